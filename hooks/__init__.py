@@ -1,0 +1,1 @@
+"""Git hooks and agent hooks: their rules and their installers."""

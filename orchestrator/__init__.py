@@ -1,0 +1,1 @@
+"""The close, and everything else that moves refs or slots."""

@@ -1,0 +1,74 @@
+"""The Python API: prove a commit, verify a slot. Both only read, and neither raises on a bad repository."""
+
+import os
+from pathlib import Path
+
+from . import cures
+from .finding import Finding, Proof, Verdict
+from .mainline import Mainline
+from .places import existing
+from .problem import Problem, as_problem
+from .proof import prove
+from .repo import Repo, enclosing_repo
+from .report import Check, Report, Status
+from .store import Store
+
+__all__ = ["Check", "Finding", "Proof", "Report", "Status", "Verdict", "check", "verify"]
+
+StrPath = str | os.PathLike[str]
+
+
+def check(rev: str, into: str | None = None, repo: StrPath = ".") -> Finding:
+    """Did `rev` land in `into`? Without `into`, the target is the repository's destination, asked now."""
+    try:
+        opened = enclosing_repo(existing(Path(repo)))
+        tip = _resolve(opened, rev)
+        # A branch with no commits made here may still have come from elsewhere with work on it.
+        fork = opened.fork(opened.branch or rev if rev == "HEAD" else rev)
+        fork = None if fork == tip else fork
+        if into is None:
+            finding = _in_destination(opened, tip, fork)
+        else:
+            with Store(opened) as store:
+                finding = prove(Mainline(store, _resolve(opened, into)), tip, fork)
+        return finding if finding.ok or finding.cure else finding._replace(cure=cures.for_check(opened, rev, finding))
+    except Exception as error:
+        return Finding.unknown(as_problem(error))
+
+
+def _resolve(repo: Repo, rev: str) -> str:
+    commit = repo.resolve(rev)
+    if not commit:
+        raise Problem(f"{rev} names no commit in {repo.path}", f"correct the name, or {repo.command('fetch')}")
+    return commit
+
+
+def _in_destination(repo: Repo, tip: str, fork: str | None) -> Finding:
+    from .site import Site
+    from .survey import Survey
+
+    site = Site(repo.path)
+    member = site.member_at(repo.path)
+    if not member:
+        raise Problem(f"{repo.path} is not one of its slot's repos", "name the target with --into")
+    with Survey(site, member) as survey:
+        target = survey.destination.hops[-1].tip
+        if isinstance(target, Problem):
+            return Finding.unknown(target, tip)
+        return prove(survey.line(target), tip, fork)
+
+
+def verify(
+    path: StrPath = ".",
+    *,
+    strict: bool = False,
+    offline: bool = False,
+    config: StrPath | None = None,
+    covers: str | None = None,
+) -> Report:
+    """Did all the work of this slot, repository or worktree reach its destination?"""
+    from .site import Overrides
+    from .verifier import verify_path
+
+    overrides = Overrides(Path(config) if config else None, covers)
+    return verify_path(Path(path), overrides, strict=strict, offline=offline)

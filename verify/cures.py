@@ -1,0 +1,98 @@
+"""For each way of not having landed, a shell command that clears it."""
+
+from .finding import Finding, Verdict
+from .repo import Repo
+from .survey import Role, Survey, Tip
+from .text import command
+
+_NAMED_PATHS = 20  # more would make the command unreadable; without any it restores all of the work
+
+
+def _restore(repo: Repo, finding: Finding, since: str | None) -> str:
+    """Put the missing change back on the checked-out branch."""
+    paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
+    plain = ("--literal-pathspecs", "diff-tree", "-p", "--binary")
+    diff = repo.command(*plain, since or "", finding.commit or "", *paths)
+    return f"{diff} | {repo.command('apply', '--3way')} && {repo.command('commit', '-m', 'Restore the work')}"
+
+
+def needs_hands(finding: Finding) -> bool:
+    """Rebasing would not bring this work back, because the target's history already has its commits."""
+    return finding.verdict is Verdict.REVERTED or finding.discarded
+
+
+def for_branch(repo: Repo, branch: str | None, finding: Finding, pull: str, land: str) -> str:
+    """`pull` merges the target into the checked-out branch, and `land` lands that."""
+    if finding.verdict is Verdict.UNKNOWN:
+        return finding.cure
+    switch = f"{repo.command('switch', branch)} && " if branch and branch != repo.branch else ""
+    if needs_hands(finding):
+        return f"{switch}{pull} && {_restore(repo, finding, finding.base)} && {land}"
+    if finding.landing and not finding.landed_up_to:
+        return f"{switch}{pull} && {land}  # it differs from what landed: settle any conflict in between"
+    return land
+
+
+def for_check(repo: Repo, rev: str, finding: Finding) -> str:
+    """For `landed check`, which knows a target but perhaps no branch to push to."""
+    branch = rev if rev in repo.branches else None
+    target = finding.target or ""
+    if finding.landed_up_to and not needs_hands(finding):
+        rebase = repo.command("rebase", "--onto", target, finding.landed_up_to, rev)
+        return f"{rebase}  # then land what remains"
+    if not branch and rev != "HEAD":
+        detach = repo.command("switch", "--detach", rev)
+        return f"{detach} && {for_check(repo, 'HEAD', finding)}"
+    return for_branch(repo, branch, finding, repo.command("merge", "--no-edit", target), command("landed", "close", repo.path))
+
+
+def pull_base(survey: Survey) -> str:
+    """Merge the destination's base into the checked-out branch."""
+    original, remote, repo = survey.original, survey.destination.remote, survey.repo
+    if remote and len(survey.destination.hops) > 1:
+        source = remote if original.common_dir == repo.common_dir else survey.destination.hops[-1].where
+    else:
+        source = str(original.path)
+    return repo.command("pull", "--no-rebase", "--no-edit", "--ff", source, survey.base)
+
+
+def catch_up(survey: Survey) -> str:
+    """Fast-forward the original's base to its remote."""
+    original, remote, base = survey.original, survey.destination.remote or "", survey.base
+    ref = original.refs.get(f"refs/heads/{base}")
+    if ref and ref.checked_out_in and not original.bare:
+        return command("git", "-C", ref.checked_out_in, "pull", "--rebase", remote, base)
+    return original.command("fetch", remote, f"{base}:{base}")
+
+
+def gather(survey: Survey, name: str, commit: str) -> str:
+    """Bring a stray commit onto the branch that the close lands."""
+    repo, branch = survey.repo, survey.branch
+    if not branch and repo.branch is None:
+        return repo.command("switch", "-c", "work", commit)
+    onto = branch or survey.base
+    if onto not in repo.branches:
+        return repo.command("switch", "-c", onto, commit)
+    switch = "" if repo.branch == onto else f"{repo.command('switch', onto)} && "
+    return switch + repo.command("merge", "--no-edit", "--ff", "-m", f"Merge {name}", commit)
+
+
+def for_tip(survey: Survey, tip: Tip, findings: list[Finding], hop: int) -> str:
+    """`findings` has one entry for each hop."""
+    finding, close = findings[hop], command("landed", "close", survey.site.root)
+    if finding.verdict is Verdict.UNKNOWN:
+        return finding.cure
+    if hop == 0 and len(findings) > 1 and findings[1].ok:
+        return catch_up(survey)
+    if hop == 1 and findings[0].ok and survey.site.config.land == "push" and not needs_hands(finding):
+        return survey.original.command("push", survey.destination.remote or "", survey.base)
+    if tip.role in (Role.OTHER, Role.PIN):
+        return f"{gather(survey, tip.name, tip.commit)} && {close}"
+    return for_branch(survey.repo, tip.name, finding, pull_base(survey), close)
+
+
+def commit_all(repo: Repo) -> str:
+    if verb := repo.unfinished():
+        return f"{repo.command('add', '-A')} && {repo.command(verb, '--continue')}  # after settling the conflicts"
+    commit = repo.command("commit", "-m", "Finish the work")
+    return f"{repo.command('add', '-A')} && {commit}  # first remove or ignore what is not work"

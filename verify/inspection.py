@@ -1,0 +1,192 @@
+"""The checks of one repo: its work at each hop, its files, its claims and what lies around it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from . import cures, pins
+from .claims import Claim, stamped_sha
+from .documents import Documents
+from .finding import Finding, Verdict, short
+from .git import Oid
+from .repo import HEADS
+from .report import Check, Status
+from .site import match
+from .store import Store
+from .survey import Role, Survey, Tip
+from .text import command, listing
+
+
+class Inspection:
+    def __init__(self, survey: Survey, claims: Sequence[Claim], named: Sequence[Tip]) -> None:
+        self.survey = survey
+        self.repo = survey.repo
+        self.name = survey.member.name
+        self.claims = claims
+        self.named = named
+        self.documents = Documents(survey) if survey.member.serves else None
+
+    def _check(self, name: str, status: Status, detail: str, cure: str = "") -> Check:
+        return Check(self.name, name, status, detail, cure)
+
+    def checks(self) -> Iterator[Check]:
+        survey = self.survey
+        tips = survey.tips + [tip for tip in self.named if tip.commit not in {t.commit for t in survey.tips}]
+        if not tips:
+            yield self._check("work", Status.UNKNOWN, "it has no commits", self.repo.command("commit"))
+        work = [check for tip in tips for check in self._at_each_hop(tip, tips[0])]
+        yield from work
+        yield from self._files()
+        yield from self._gone_branch()
+        yield from self._claims()
+        yield from self._around(tips)
+        if survey.offline and survey.destination.remote:
+            yield self._check("offline", Status.WARN, "the remote was not asked", "verify without --offline")
+        if self.documents:
+            yield from self._promotion(tips, self.documents)
+        elif survey.site.slot and survey.member.covered and self._idle(tips, work):
+            yield self._check("idle", Status.WARN, "it is covered, but has no work", "check the Covers: line")
+
+    def _findings(self, tip: Tip) -> list[Finding]:
+        findings = []
+        for hop in self.survey.destination.hops:
+            finding = self.survey.prove(tip, hop.tip)
+            if self.documents and not finding.ok:
+                finding = self.survey.prove(tip, hop.tip, self.documents.excuse)
+            findings.append(finding)
+        return findings
+
+    def _shortfall(self, tip: Tip) -> Finding | None:
+        """The finding at the first deciding hop that lacks the tip."""
+        findings = self._findings(tip)[-len(self.survey.deciding_hops) :]
+        return next((finding for finding in findings if not self.survey.accepts(finding)), None)
+
+    def _at_each_hop(self, tip: Tip, first: Tip) -> Iterator[Check]:
+        survey, findings = self.survey, self._findings(tip)
+        untouched = tip.role is Role.BASE and all(finding.ok for finding in findings) and not survey.start_of(tip)
+        if tip is not first and (tip.commit == first.commit or untouched):
+            return
+        label = f"{tip.name} (pinned at {short(tip.commit)})" if tip.role is Role.PIN else tip.name
+        for index, (hop, finding) in enumerate(zip(survey.destination.hops, findings, strict=True)):
+            lags = hop not in survey.deciding_hops
+            if finding.ok:
+                status, cure = Status.PASS, ""
+            else:
+                status = Status.UNKNOWN if finding.verdict is Verdict.UNKNOWN else Status.FAIL
+                if survey.accepts(finding) or (lags and survey.accepts(findings[-1])):
+                    status = Status.WARN
+                cure = cures.for_tip(survey, tip, findings, index)
+            verdict = finding.verdict.replace("_", " ")
+            detail = f"{label} -> {survey.base} of {hop.where}: {verdict}, {finding.describe()}"
+            yield Check(self.name, hop.kind, status, detail, cure, tip.name, hop.where, finding)
+
+    def _files(self) -> Iterator[Check]:
+        dirty = self.survey.dirty()
+        if self.documents and dirty:
+            dirty = self.documents.unsaved(dirty)
+        if verb := self.repo.unfinished():
+            yield self._check("files", Status.FAIL, f"a {verb} is unfinished", cures.commit_all(self.repo))
+        elif dirty:
+            yield self._check("files", Status.FAIL, f"uncommitted: {listing(dirty)}", cures.commit_all(self.repo))
+
+    def _own_claims(self) -> list[Claim]:
+        survey, store = self.survey, self.survey.store
+        claims = [
+            claim
+            for claim in self.claims
+            if (match(claim.repo, survey.site.repos) == self.name if claim.repo else claim.sha and store.find(claim.sha))
+        ]
+        if closed := self.repo.refs.get(f"refs/soredium/closed/{survey.branch}"):
+            claims.append(Claim(self.name, closed.id, "refs/soredium/closed"))
+        for tip in survey.branch_tips:
+            if tip.role is Role.BRANCH and survey.fork(tip) != tip.commit and survey.is_stamped(tip):
+                claims.append(Claim(self.name, stamped_sha(store.commit(tip.commit).subject), "its stamp"))
+        return list(dict.fromkeys(claims))
+
+    @property
+    def _branch_is_gone(self) -> bool:
+        branch = self.survey.branch
+        return bool(branch) and branch not in self.repo.branches and all(p.branch != branch for p in self.survey.pins)
+
+    def _claims(self) -> Iterator[Check]:
+        """With the branch gone, a claim is the thing to prove. Otherwise a false one only warns."""
+        gone, survey = self._branch_is_gone, self.survey
+        for claim in self._own_claims():
+            if not claim.sha:
+                continue
+            said = f"{claim.source} says that {short(claim.sha)} landed"
+            hops = survey.destination.hops  # asking first, as the commit may be on the remote only
+            commit = survey.store.find(claim.sha)
+            if not commit and not self._is_a_projects(claim.sha):
+                status = Status.UNKNOWN if gone else Status.WARN
+                yield self._check("claim", status, f"{said}, but there is no such commit in {hops[-1].where}", "correct the claim")
+            elif commit and (finding := self._shortfall(Tip(Role.OTHER, "", commit))):
+                status = Status.UNKNOWN if finding.verdict is Verdict.UNKNOWN else Status.FAIL
+                cure = finding.cure or cures.gather(survey, short(commit), commit)
+                yield self._check("claim", status if gone else Status.WARN, f"{said}, but: {finding.describe()}", cure)
+            elif commit and gone:
+                yield self._check("claim", Status.PASS, f"{said}, and it did")
+
+    def _is_a_projects(self, sha: str) -> bool:
+        """A workspace's stamp can carry its project's commit, which that project's checks cover."""
+        for name in self.survey.member.serves or ():
+            with Store(self.survey.site.repos[name]) as store:
+                if store.find(sha):
+                    return True
+        return False
+
+    def _last_seen(self, branch: str) -> list[Oid]:
+        """Where a deleted branch stood: when HEAD last left it, and when it was last pushed."""
+        log = self.repo.reflog("HEAD")
+        left = [n for n, (_, why) in enumerate(log) if n and why.startswith(f"checkout: moving from {branch} to ")]
+        pushed = (self.repo.refs.get(f"refs/remotes/{remote}/{branch}") for remote in self.repo.remotes)
+        tips = [log[left[-1] - 1][0]] if left else [ref.id for ref in pushed if ref]
+        arrived = {oid for oid, why in log if not re.match("checkout|clone|reset|.*Fast-forward", why)}
+        return [tip for tip in tips if not left or tip in arrived or self._shortfall(Tip(Role.OTHER, "", tip))]
+
+    def _gone_branch(self) -> Iterator[Check]:
+        branch = self.survey.branch
+        if not branch or not self._branch_is_gone:
+            return
+        if any(pin.branch == branch for pin in pins.pins(self.repo, pins.folder(self.repo, "abandoned"))):
+            return
+        claims = self._own_claims()
+        claimed = any(claim.sha and self.survey.store.find(claim.sha) for claim in claims)
+        seen = self._last_seen(branch)
+        for commit in seen:
+            finding = self._shortfall(Tip(Role.OTHER, branch, commit))
+            if finding or not claimed:
+                detail = f"{branch} is gone; it was last seen at {short(commit)}"
+                detail += f": {finding.describe()}" if finding else ", which has landed, but it may have moved since"
+                status = Status.FAIL if claimed else Status.UNKNOWN
+                yield self._check("gone", status, detail, self.repo.command("branch", branch, commit))
+        if claims and not seen and not any(claim.sha for claim in claims):
+            detail = f"{branch} is gone, and {claims[0].source} names no commit to prove"
+            yield self._check("gone", Status.UNKNOWN, detail, f"{self.repo.command('branch', branch)} <its last commit>")
+
+    def _around(self, tips: Sequence[Tip]) -> Iterator[Check]:
+        """Things that are not this slot's work, but would be lost with it."""
+        repo, known = self.repo, {tip.commit for tip in tips}
+        given_up = pins.pins(repo, pins.folder(repo, "abandoned"))
+        for pin in given_up:
+            if pin.commit not in known and self._shortfall(Tip(Role.OTHER, "", pin.commit)):
+                detail = f"work on {pin.branch} was given up, and is kept at {pin.ref}"
+                yield self._check("abandoned", Status.WARN, detail, repo.command("update-ref", "-d", pin.ref))
+        known.update(pin.commit for pin in given_up)
+        for name, commit in repo.branches.items():
+            elsewhere = repo.linked and repo.refs[HEADS + name].checked_out_in
+            if commit not in known and not elsewhere and (finding := self._shortfall(Tip(Role.OTHER, name, commit))):
+                drop = command("landed", "drop", name, "--repo", repo.path, "--reason", "not needed")
+                detail = f"another branch, {name}, is not proved: {finding.describe()}"
+                yield self._check("branch", Status.WARN, detail, finding.cure or f"{drop}  # or land it")
+        if "refs/stash" in repo.refs:
+            yield self._check("stash", Status.WARN, "it has a stash", repo.command("stash", "pop"))
+
+    def _promotion(self, tips: Sequence[Tip], documents: Documents) -> Iterator[Check]:
+        landed = (tip for tip in tips if tip.role is not Role.PIN and not self._shortfall(tip))
+        if paths := sorted({path for tip in landed for path in documents.unpromoted(tip)}):
+            cure = "map their folder under [promote] in landed.toml, and close again"
+            yield self._check("promoted", Status.WARN, f"landed, but not promoted: {listing(paths)}", cure)
+
+    def _idle(self, tips: Sequence[Tip], work: Sequence[Check]) -> bool:
+        passed = all(check.status is Status.PASS for check in work)
+        return passed and not any(map(self.survey.start_of, tips)) and not self._own_claims()

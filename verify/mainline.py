@@ -1,0 +1,145 @@
+"""A target's first-parent history, read as far back as the questions go and shared by all of them.
+
+A position counts from the tip: 0 is the target, -1 its first parent. Below the root commit
+lies the empty tree.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from .git import Oid
+from .merge import Merger
+from .problem import Problem
+from .store import Store
+
+# Commits per request to diff-tree. The request must fit a pipe's buffer (16 KB on macOS),
+# and a fresh landing should not pay for much history after it.
+_BLOCK = 32
+_VOTERS = 25  # files asked where a renamed directory went; more cost time and change no majority
+
+
+class Mainline:
+    def __init__(self, store: Store, tip: Oid) -> None:
+        self.store = store
+        self.merger = Merger(store)
+        self.tip = tip
+        self._chain = [tip]
+        self._position = {tip: 0}
+        self._first_parent: dict[Oid, Oid | None] = {}
+        self._by_tree: dict[Oid, list[Oid]] = {}
+        self._blocks: dict[int, tuple[int, dict[bytes, list[int]]]] = {}
+        self._arrivals: dict[Oid, int] = {}
+        self._moved: dict[tuple[str, int, int], str | None] = {}
+
+    def __getitem__(self, at: int) -> Oid | None:
+        return self._chain[-at] if -at < len(self._chain) else None
+
+    def __contains__(self, commit: Oid) -> bool:
+        """On the line itself, not on a branch merged into it."""
+        return self[self.arrival(commit)] == commit
+
+    def load(self, *floors: Oid) -> None:
+        """Read every commit that the floors' histories lack."""
+        listed = self.store.git("rev-list", "--no-commit-header", "--format=%H %T %P", self.tip, "--not", *floors)
+        for line in listed.splitlines():
+            commit, tree, *parents = line.split()
+            if commit not in self._first_parent:
+                self._first_parent[commit] = parents[0] if parents else None
+                self._by_tree.setdefault(tree, []).append(commit)
+        while parent := self._first_parent.get(self._chain[-1]):
+            self._position[parent] = -len(self._chain)
+            self._chain.append(parent)
+
+    def meets_a_cut(self) -> bool:
+        return any(cut in self._first_parent for cut in self.store.cuts)
+
+    def bottom(self) -> int:
+        """The position of the empty tree."""
+        self.load()
+        return -len(self._chain)
+
+    def arrival(self, ancestor: Oid) -> int:
+        """The first position whose history holds this ancestor of the tip."""
+        if ancestor not in self._position and ancestor not in self._arrivals:
+            self.load(ancestor)
+            if ancestor not in self._position:
+                later = self.store.git("rev-list", "--ancestry-path", self.tip, f"^{ancestor}").split()
+                self._arrivals[ancestor] = min(self._position.get(commit, 0) for commit in later)
+        return self._position[ancestor] if ancestor in self._position else self._arrivals[ancestor]
+
+    def with_tree(self, tree: Oid) -> list[Oid]:
+        """Commits read so far that have this tree, oldest first."""
+        return self._by_tree.get(tree, [])[::-1]
+
+    def touches(self, name: str, first: int, last: int, backwards: bool = False) -> Iterator[int]:
+        """Positions from first to last that changed a path or, given "/name", any file so named."""
+        key, step = os.fsencode(name), -1 if backwards else 1
+        for number in range(-first // _BLOCK, -last // _BLOCK - 1, -1)[::step]:
+            yield from (at for at in self._block(number).get(key, [])[::step] if first <= at <= last)
+
+    def _block(self, number: int) -> dict[bytes, list[int]]:
+        known = len(self._chain) - (self._chain[-1] not in self._first_parent)
+        depths = range(number * _BLOCK, min((number + 1) * _BLOCK, known))[::-1]
+        if number not in self._blocks or self._blocks[number][0] != len(depths):
+            index: dict[bytes, list[int]] = {}
+            for depth, paths in zip(depths, self._changed_paths(depths), strict=True):
+                for key in {*paths, *(b"/" + path.rpartition(b"/")[2] for path in paths)}:
+                    index.setdefault(key, []).append(-depth)
+            self._blocks[number] = len(depths), index
+        return self._blocks[number][1]
+
+    def _changed_paths(self, depths: range) -> list[list[bytes]]:
+        pairs = [list(filter(None, (self[-depth], self[-depth - 1]))) for depth in depths]
+        self.store.need_trees(commit for pair in pairs for commit in pair)
+        child = self.store.pipe("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id")
+        assert child.stdin and child.stdout
+        # diff-tree echoes a line that names no commit, and no path can hold "//".
+        child.stdin.write("".join(f"{' '.join(pair)}\n//\n" for pair in pairs).encode())
+        child.stdin.flush()
+        answers: list[list[bytes]] = []
+        answer = b""
+        while len(answers) < len(pairs):
+            line = child.stdout.readline()
+            if not line:
+                raise Problem(f"a tree of commit {pairs[len(answers)][0]} is missing", self.store.git.cure)
+            answer += line
+            if answer.endswith(b"//\n"):
+                answers.append(answer.split(b"\0")[:-1])
+                answer = b""
+        return answers
+
+    def locate(self, path: str, floor: int, at: int) -> str | None:
+        """Where the file that would have been `path` at floor is at a later position, following renames."""
+        here = self[at]
+        while not self.store.entry(here, path):
+            gone = next(self.touches(path, floor + 1, at, backwards=True), None)
+            if gone is None:
+                moved = self._with_its_folder(path, floor, at)
+                return moved if moved and self.store.entry(here, moved) else None
+            before, after = self[gone - 1], self[gone]
+            assert before and after
+            successor = self.store.renames(before, after).get(path)
+            if successor is None:
+                return None
+            path, floor = successor, gone
+        return path
+
+    def _with_its_folder(self, path: str, floor: int, at: int) -> str | None:
+        """Where a new file belongs after the directory it was made in has been renamed."""
+        store, folder, tree = self.store, path, None
+        while not tree and "/" in folder:
+            folder = folder.rpartition("/")[0]
+            tree = store.folder(self[floor], folder)
+        if not tree or store.folder(self[at], folder):
+            return None
+        if (folder, floor, at) not in self._moved:
+            votes: Counter[str] = Counter()
+            names = sorted((change.path for change in store.diff_trees(None, tree)), key=lambda n: n.count("/"))
+            for name in names[:_VOTERS]:
+                now = self.locate(f"{folder}/{name}", floor, at)
+                if now and f"/{now}".endswith(f"/{name}"):
+                    votes[now.removesuffix(name)] += 1
+            self._moved[folder, floor, at] = votes.most_common(1)[0][0] if votes else None
+        prefix = self._moved[folder, floor, at]
+        return None if prefix is None else prefix + path[len(folder) + 1 :]

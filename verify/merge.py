@@ -1,0 +1,143 @@
+"""Three-way merges, always by git's own engine, so that we agree with whatever did the landing.
+
+One file is merged by wrapping its three versions in throw-away commits. That costs a process,
+so results are remembered, and a cheap test of lines answers first whenever the answer is no.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from .git import Oid
+from .problem import Problem
+from .store import MARKER_SIZE, Change, Entry, Store
+
+_CONFLICT = re.compile(rb"(?ms)^<{%d} .*?\n(.*?)^={%d}\r?\n.*?^>{%d} .*?\n" % ((MARKER_SIZE,) * 3))
+
+Versions = tuple[Oid, Oid, Oid]  # base, ours, theirs
+
+
+class Merged(NamedTuple):
+    commit: Oid
+    conflicts: frozenset[str]
+
+
+def merge_commits(store: Store, ours: Oid, theirs: Oid) -> Merged:
+    for base in store.merge_bases(ours, theirs):
+        store.need_contents(base, ours)
+        store.need_contents(base, theirs)
+    return _merge_tree(store, ours, theirs)
+
+
+def _merge_tree(store: Store, ours: Oid, theirs: Oid) -> Merged:
+    flags = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    done = store.git.call("merge-tree", *flags, ours, theirs, ok=(0, 1))
+    tree, *conflicts = done.stdout.decode(errors="surrogateescape").split("\0")
+    if not tree or b"error:" in done.stderr:
+        raise Problem(f"git merge-tree failed: {done.stderr.decode(errors='replace')}", store.git.cure)
+    return Merged(store.write_commit(tree, ours, theirs), frozenset(conflicts) - {""})
+
+
+class Merger:
+    """What applying a change does to some version of its file."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._merged: dict[Versions, tuple[Oid, bool]] = {}
+        self._absent: dict[Versions, float] = {}
+        self._lines = lru_cache(8)(self._read_lines)
+        self._novel = lru_cache(256)(self._find_novel)
+
+    def _read_lines(self, blob: Oid | None) -> frozenset[bytes]:
+        return frozenset(self.store.read(blob).split(b"\n") if blob else ())
+
+    def _find_novel(self, old: Oid | None, new: Oid) -> frozenset[bytes]:
+        return self._lines(new) - self._lines(old) - {b""}
+
+    def absent(self, change: Change, entry: Entry | None) -> float:
+        """The share of the lines brought in by change that entry lacks. Above 0, entry cannot hold it."""
+        if not (entry and change.new and entry.is_file and change.new.is_file):
+            return 1.0
+        old = change.old.id if change.old and change.old.is_file else ""
+        key = (old, entry.id, change.new.id)
+        if key not in self._absent:
+            novel = self._novel(old, change.new.id)
+            self._absent[key] = len(novel - self._lines(entry.id)) / len(novel) if novel else 0.0
+        return self._absent[key]
+
+    def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
+        """Do in one process the merges that `apply` would start a process each for."""
+        wanted = list({v for pair in pairs if (v := _versions(*pair)) and v not in self._merged})
+        if not wanted:
+            return
+        store = self.store
+        store.need([blob for versions in wanted for blob in versions])
+
+        def commit(side: int, *parents: Oid) -> Oid:
+            rows = (b"100644 %08d\0%s" % (n, bytes.fromhex(v[side])) for n, v in enumerate(wanted))
+            return store.write_commit(store.write("tree", b"".join(rows)), *parents)
+
+        base = commit(0)
+        merged = _merge_tree(store, commit(1, base), commit(2, base))
+        for n, versions in enumerate(wanted):
+            result = store.entry(merged.commit, f"{n:08d}")
+            assert result
+            self._merged[versions] = result.id, f"{n:08d}" not in merged.conflicts
+
+    def apply(self, change: Change, entry: Entry | None) -> tuple[Entry | None, bool]:
+        """The merged entry, and whether the merge was clean."""
+        _, old, new = change
+        if entry in (old, new):
+            return new, True
+        if old == new:
+            return entry, True
+        if not (old and new and entry and old.is_file and new.is_file and entry.is_file):
+            return entry, False
+        mode = entry.mode if old.mode == new.mode else new.mode
+        if versions := _versions(change, entry):
+            self.prepare([(change, entry)])
+            blob, clean = self._merged[versions]
+            return Entry(mode, blob), clean
+        return Entry(mode, entry.id if old.id == new.id else new.id), True
+
+    def holds(self, change: Change, entry: Entry | None) -> bool:
+        """Merging change into entry changes nothing."""
+        if entry == change.new:
+            return True
+        if entry == change.old or not change.old or self.absent(change, entry):
+            return False
+        return self.apply(change, entry) == (entry, True)
+
+    def pending(self, change: Change, entry: Entry | None) -> bool:
+        """Change would apply cleanly to entry, and alter it."""
+        result, clean = self.apply(change, entry)
+        return clean and result != entry
+
+    def loses_clean_part(self, change: Change, entry: Entry | None) -> bool:
+        """Even with every conflict settled in entry's favour, change has something that entry lacks."""
+        result, clean = self.apply(change, entry)
+        if clean or result == entry:
+            return result != entry
+        assert result and entry
+        settled = _CONFLICT.sub(rb"\1", self.store.read(result.id))
+        return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(b"\r\n")
+
+    def drops(self, change: Change, entry: Entry | None) -> bool:
+        """Entry should have been change's result, and leaves some of it out. Rewording it is not that."""
+        if self.holds(change, entry):
+            return False
+        if not (entry and change.new and entry.is_file and change.new.is_file):
+            return True
+        old = change.old.id if change.old and change.old.is_file else None
+        own_lines = self._lines(entry.id) - self._lines(change.new.id) - self._lines(old)
+        return not own_lines or self.loses_clean_part(change, entry)
+
+
+def _versions(change: Change, entry: Entry | None) -> Versions | None:
+    """The three blobs, if it takes a merge of contents to combine them."""
+    _, old, new = change
+    if old and new and entry and old.is_file and new.is_file and entry.is_file:
+        versions = (old.id, entry.id, new.id)
+        return versions if len(set(versions)) == 3 else None
+    return None

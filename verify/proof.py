@@ -1,0 +1,191 @@
+"""The one definition of "landed". Every command, hook and step comes here."""
+
+
+from .threads import cached_property
+from . import shortfall, traps
+from .finding import Finding, Proof, Verdict
+from .git import Oid
+from .mainline import Mainline
+from .problem import as_problem
+from .replay import Excuse, Replay, Work
+
+
+def prove(line: Mainline, tip: Oid, fork: Oid | None = None, excuse: Excuse | None = None) -> Finding:
+    """Did tip land in the line's target? Any error gives `unknown`.
+
+    `fork` is where the work begins. It matters only after a fast-forward, when the graph no
+    longer shows it: without it, the work is taken to be the last commit.
+    `excuse` picks changes that need not land.
+    """
+    try:
+        finding = _ladder(line, tip, fork, excuse)
+        if finding.verdict is Verdict.NOT_LANDED and line.meets_a_cut():
+            raise line.store.too_shallow()
+        return finding
+    except Exception as error:
+        return Finding.unknown(as_problem(error), tip, line.tip)
+
+
+def _ladder(line: Mainline, tip: Oid, fork: Oid | None, excuse: Excuse | None) -> Finding:
+    if tip == line.tip:
+        return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, base=fork)
+    bases = line.store.merge_bases(tip, line.tip)
+    if tip in bases:
+        return _by_ancestry(line, tip, fork, excuse)
+    case = _Case(line, tip, bases, excuse)
+    if not case.work:
+        return case.without_work(fork)
+    if found := case.by_tree() or case.by_replay():
+        return found
+    return case.refusal()
+
+
+def _by_ancestry(line: Mainline, tip: Oid, fork: Oid | None, excuse: Excuse | None) -> Finding:
+    store, at = line.store, line.arrival(tip)
+    if tip not in line:
+        case = _Case(line, tip, traps.bases_before(line, tip, at), excuse, merged=tip)
+        return case.judge(Proof.ANCESTRY, at) or case.refusal()
+    if not (fork and store.reaches(tip, fork)):
+        last = store.past_empty(tip)
+        if last in store.cuts:
+            raise store.too_shallow()
+        fork = (*store.commit(last).parents, last)[0]
+    return _unless_undone(Replay(line, at, excuse).work([fork], tip), Proof.ANCESTRY, at)
+
+
+def _unless_undone(work: Work, proof: Proof, at: int) -> Finding:
+    line = work.line
+    finding = Finding(Verdict.LANDED, work.tip, line.tip, proof, line[at], base=work.base)
+    undone = work.undone(at)
+    if undone is None:
+        return finding
+    paths = tuple(change.path for change in work.changes)
+    return finding._replace(verdict=Verdict.REVERTED, proof=None, missing=paths, reverted_by=line[undone])
+
+
+class _Case:
+    """A tip with commits of its own. `merged` is the tip itself, if the target has it as an ancestor."""
+
+    def __init__(
+        self, line: Mainline, tip: Oid, bases: tuple[Oid, ...], excuse: Excuse | None, merged: Oid | None = None
+    ) -> None:
+        self.line, self.store, self.tip, self.bases, self.excuse = line, line.store, tip, bases, excuse
+        self.own = self.store.commits(tip, bases)
+        if self.store.cuts and (not bases or self.store.cuts.intersection(self.own)):
+            raise self.store.too_shallow()
+        floor = traps.floor_of(line, bases)
+        self.start = floor + all(base in line for base in bases)
+        self.replay = Replay(line, floor, excuse)
+        self.work = self.replay.work(bases, tip)
+        self.discards = traps.discarded(line, [merged] if merged else bases, tip, excuse)
+        self.unpaid: list[traps.Debt] = []
+        self.since: Oid | None = None  # the latest earlier tip that landed, and where
+        self.since_at = self.start
+
+    @cached_property
+    def earlier(self) -> dict[Oid, Work]:
+        """Each own commit's work, measured from its own merge base; oldest first."""
+        bases_of: dict[Oid, tuple[Oid, ...]] = {}
+        for commit in self.own:
+            parents = self.store.commit(commit).parents
+            if len(parents) == 1:
+                bases_of[commit] = bases_of.get(parents[0], parents)
+            else:
+                bases_of[commit] = self.store.merge_bases(commit, *self.bases)
+        return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
+
+    def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:
+        """Where the work is complete, given that its net change is absorbed at `at`."""
+        assert work.tip
+        own = self.own if work.tip == self.tip else self.store.commits(work.tip, self.bases)
+        before = [self.earlier[commit] for commit in own if commit != work.tip]
+        paid = [(debt, debt.paid()) for debt in debts + traps.hidden(work, before, self.start, at)]
+        unpaid = [debt for debt, when in paid if when is None]
+        if unpaid and work.tip == self.tip:
+            self.unpaid = unpaid
+        whens = [when for _, when in paid if when is not None]
+        return None if unpaid else max([self.start if at is None else at, *whens])
+
+    def judge(self, proof: Proof, at: int) -> Finding | None:
+        """A proof holds at this position. Is it fooled, and does the work still stand?"""
+        complete = self._clear_of_traps(self.work, at, self.discards)
+        if complete is None:
+            return None
+        return _unless_undone(self.work, proof if complete == at else Proof.REPLAY, complete)
+
+    def without_work(self, fork: Oid | None) -> Finding:
+        if self._clear_of_traps(self.work, None, self.discards) is None:
+            return self.by_stages() or self.refusal()
+        # A stamp, say, on top of merged work: that work still has to stand.
+        if len(self.bases) == 1 and self.store.past_empty(self.tip) == self.store.past_empty(self.bases[0]):
+            below = self.bases[0]
+            if below not in self.line or (fork and fork != below and self.store.reaches(below, fork)):
+                return _by_ancestry(self.line, below, fork, self.excuse)._replace(commit=self.tip)
+        return Finding(Verdict.NO_WORK, self.tip, self.line.tip, base=self.work.base)
+
+    def by_tree(self) -> Finding | None:
+        for twin in self.line.with_tree(self.store.commit(self.tip).tree):
+            # Sharing our merge bases keeps out our own history, and commits that only predate it.
+            if self.store.merge_bases(self.tip, twin) == self.bases:
+                lost = traps.discarded(self.line, [twin], self.tip, self.excuse)
+                if not lost and (found := self.judge(Proof.TREE, self.line.arrival(twin))):
+                    return found
+        return None
+
+    def by_replay(self) -> Finding | None:
+        at = self.work.absorbed(self.start)
+        if at is not None and (found := self.judge(Proof.REPLAY, at)):
+            return found
+        return self.by_stages() or self._before_the_base_was_merged()
+
+    def by_stages(self) -> Finding | None:
+        """An earlier tip landed, and the rest landed later, perhaps after others edited the first part."""
+        tips = [commit for commit, work in self.earlier.items() if work.base == self.work.base]
+        while tips:
+            for commit in reversed(tips):
+                if (at := self._stage(commit)) is not None:
+                    break
+            else:
+                return None
+            self.since, self.since_at = commit, at
+            tips = [tip for tip in tips[tips.index(commit) + 1 :] if self.store.reaches(tip, commit)]
+            done = self.replay.work([commit], self.tip).absorbed(at)
+            if done is not None and (found := self.judge(Proof.REPLAY, done)):
+                return found
+        return None
+
+    def _stage(self, commit: Oid) -> int | None:
+        whole = self.earlier[commit]
+        part = self.replay.work([self.since], commit) if self.since else whole
+        at = part.absorbed(self.since_at) if part else None
+        at = None if at is None else self._clear_of_traps(whole, at, [])
+        return None if at is None or whole.undone(at) is not None else at
+
+    def _before_the_base_was_merged(self) -> Finding | None:
+        """The work may have been squashed in first, and its merge base merged only afterwards."""
+        before = self.line[self.start - 1]
+        if all(base in self.line for base in self.bases) or not before:
+            return None
+        older = _Case(self.line, self.tip, self.store.merge_bases(self.tip, before), self.excuse)
+        at = older.work.absorbed(older.start) if older.work else None
+        return None if at is None else older.judge(Proof.REPLAY, at)
+
+    def refusal(self) -> Finding:
+        discards = [debt for debt in self.discards if debt.paid() is None]
+        rest = self.replay.work([self.since], self.tip) if self.since else self.work
+        near = max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
+        missing = {debt.change.path for debt in self.unpaid + discards}
+        if not self.unpaid:
+            missing.update(rest.missing(near) if near is not None else (c.path for c in rest.changes))
+        commits = self.store.commits(self.tip, [*self.bases, self.since]) if self.since else self.own
+        return Finding(
+            Verdict.NOT_LANDED,
+            self.tip,
+            self.line.tip,
+            landing=self.line[discards[0].since] if discards else None if near is None else self.line[near],
+            missing=tuple(sorted(missing)),
+            base=discards[-1].work.base if discards else self.work.base,
+            landed_up_to=self.since,
+            unaccounted=shortfall.unaccounted(rest, commits, self.since_at, search=near is not None),
+            discarded=bool(discards),
+        )

@@ -1,0 +1,103 @@
+"""Verifying a slot or a repository: every check of every repo, and the checks of the site as a whole."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from . import progress_file
+from .claims import MARKER, Claim, Marker, read_marker
+from .inspection import Inspection
+from .places import PROGRESS
+from .problem import Problem, as_problem
+from .report import Check, Report, Status
+from .site import Member, Overrides, Site
+from .survey import Role, Survey, Tip
+from .text import command
+from .threads import parallel
+
+Tick = Callable[[str], None]
+
+
+class Passed:
+    """A verification that said yes. It cannot be made from one that did not."""
+
+    def __init__(self, report: Report) -> None:
+        if not report.verified:
+            raise ValueError("not verified")
+        self.report = report
+
+
+def verify_path(
+    path: Path,
+    overrides: Overrides | None = None,
+    *,
+    strict: bool = False,
+    offline: bool = False,
+    branch: str | None = None,
+    named: Mapping[Path, Sequence[Tip]] | None = None,
+    tick: Tick | None = None,
+) -> Report:
+    """`branch` and `named` add work to prove, by name in every repo or by commit in one. They take none away."""
+    try:
+        site = Site(path, overrides)
+        checks = list(_of_the_site(site, branch))
+        markers = _markers(site)
+        checks += [Check(None, "claim", Status.WARN, m.garbled, "correct it") for m in markers if m.garbled]
+        claims = [claim for marker in markers for claim in marker.claims]
+        if site.slot and not site.branch:
+            site.branch = markers[0].branch
+
+        def examine(member: Member) -> list[Check]:
+            tips = list((named or {}).get(member.repo.path, ()))
+            found = _of_a_member(site, member._replace(covered=True) if tips else member, claims, tips, branch, offline)
+            if tick:
+                tick(member.name)
+            return found
+
+        checks += [check for found in parallel(examine, site.members) for check in found]
+        return Report(site.root, tuple(checks), strict)
+    except Exception as error:
+        return Report(path, (Check.of(None, "error", Status.UNKNOWN, as_problem(error)),), strict)
+
+
+def _markers(site: Site) -> list[Marker]:
+    if not site.slot:
+        return []
+    # A workspace's own may be left over from any earlier slot.
+    improvised = (read_marker(m.repo.path / MARKER) for m in site.covered if m.serves is not None)
+    return [read_marker(site.root / MARKER), *(m for m in improvised if m.branch in (None, site.branch))]
+
+
+def _of_the_site(site: Site, branch: str | None) -> Iterator[Check]:
+    if branch and branch == site.config.base and branch == site.branch and site.slot:
+        raise Problem(f"{branch} cannot be both the slot's branch and its base", "leave base_branch out")
+    yield from (Check.of(None, "scope", Status.FAIL, problem) for problem in site.scope_problems())
+    yield from (Check.of(None, "scope", Status.UNKNOWN, problem) for problem in site.vanished())
+    if branch and branch != site.branch and not any(branch in member.repo.branches for member in site.covered):
+        yield Check(None, "gone", Status.UNKNOWN, f"no covered repo has a branch {branch}", "restore it, or correct the name")
+    for key, error in progress_file.bypassed(site.place.state_dir / PROGRESS).items():
+        detail = f"the close's step {key} failed and was bypassed: {error}"
+        yield Check(None, "step", Status.WARN, detail, command("landed", "status", site.root))
+
+
+def _of_a_member(
+    site: Site, member: Member, claims: Sequence[Claim], named: list[Tip], branch: str | None, offline: bool
+) -> list[Check]:
+    checks: list[Check] = []
+    try:
+        if branch and branch in member.repo.branches:
+            named.append(Tip(Role.OTHER, branch, member.repo.branches[branch]))
+        with Survey(site, member, offline) as survey:
+            checks.extend(Inspection(survey, claims, named).checks())
+    except Exception as error:
+        checks.append(Check.of(member.name, "error", Status.UNKNOWN, as_problem(error)))
+    if member.covered:
+        return checks
+    return [
+        check._replace(status=Status.WARN, detail=f"(outside Covers) {check.detail}", cure=_outside(member, check), finding=None)
+        for check in checks
+        if check.status is not Status.PASS and check.name != "offline"
+    ]
+
+
+def _outside(member: Member, check: Check) -> str:
+    return f"add {member.name} to Covers: in .slot, then: {check.cure}" if check.status is Status.FAIL else check.cure
