@@ -1,18 +1,19 @@
 """For each way of not having landed, a shell command that clears it."""
 
 from .finding import Finding, Verdict
-from .repo import Repo
-from .survey import Role, Survey, Tip
+from .problem import Problem
+from .repo import HEADS, Repo
+from .survey import Survey, Tip
 from .text import command
 
 _NAMED_PATHS = 20  # more would make the command unreadable; without any it restores all of the work
 
 
-def _restore(repo: Repo, finding: Finding, since: str | None) -> str:
+def restore(repo: Repo, finding: Finding) -> str:
     """Put the missing change back on the checked-out branch."""
     paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
     plain = ("--literal-pathspecs", "diff-tree", "-p", "--binary")
-    diff = repo.command(*plain, since or "", finding.commit or "", *paths)
+    diff = repo.command(*plain, finding.base or "", finding.commit or "", *paths)
     return f"{diff} | {repo.command('apply', '--3way')} && {repo.command('commit', '-m', 'Restore the work')}"
 
 
@@ -27,7 +28,7 @@ def for_branch(repo: Repo, branch: str | None, finding: Finding, pull: str, land
         return finding.cure
     switch = f"{repo.command('switch', branch)} && " if branch and branch != repo.branch else ""
     if needs_hands(finding):
-        return f"{switch}{pull} && {_restore(repo, finding, finding.base)} && {land}"
+        return f"{switch}{pull} && {restore(repo, finding)} && {land}"
     if finding.landing and not finding.landed_up_to:
         return f"{switch}{pull} && {land}  # it differs from what landed: settle any conflict in between"
     return land
@@ -43,7 +44,13 @@ def for_check(repo: Repo, rev: str, finding: Finding) -> str:
     if not branch and rev != "HEAD":
         detach = repo.command("switch", "--detach", rev)
         return f"{detach} && {for_check(repo, 'HEAD', finding)}"
-    return for_branch(repo, branch, finding, repo.command("merge", "--no-edit", target), command("landed", "close", repo.path))
+    return for_branch(
+        repo,
+        branch,
+        finding,
+        repo.command("merge", "--no-edit", target),
+        command("landed", "close", repo.path),
+    )
 
 
 def pull_base(survey: Survey) -> str:
@@ -56,13 +63,16 @@ def pull_base(survey: Survey) -> str:
     return repo.command("pull", "--no-rebase", "--no-edit", "--ff", source, survey.base)
 
 
-def catch_up(survey: Survey) -> str:
-    """Fast-forward the original's base to its remote."""
+def reconcile(survey: Survey) -> str:
+    """Bring the original's base up to its remote, keeping any commits of its own on top."""
     original, remote, base = survey.original, survey.destination.remote or "", survey.base
-    ref = original.refs.get(f"refs/heads/{base}")
-    if ref and ref.checked_out_in and not original.bare:
-        return command("git", "-C", ref.checked_out_in, "pull", "--rebase", remote, base)
-    return original.command("fetch", remote, f"{base}:{base}")
+    ref, theirs = original.refs.get(HEADS + base), survey.destination.hops[-1].tip
+    if ref and ref.checked_out_in and not (original.bare and ref.is_head):
+        return command("git", "-C", ref.checked_out_in, "pull", "--rebase", "--autostash", remote, base)
+    if not ref or isinstance(theirs, Problem) or survey.store.reaches(theirs, ref.id):
+        return original.command("fetch", remote, f"{base}:{base}")
+    steps = (("switch", base), ("pull", "--rebase", remote, base), ("switch", "-"))
+    return " && ".join(original.command(*step) for step in steps)
 
 
 def gather(survey: Survey, name: str, commit: str) -> str:
@@ -83,12 +93,13 @@ def for_tip(survey: Survey, tip: Tip, findings: list[Finding], hop: int) -> str:
     if finding.verdict is Verdict.UNKNOWN:
         return finding.cure
     if hop == 0 and len(findings) > 1 and findings[1].ok:
-        return catch_up(survey)
+        return reconcile(survey)
     if hop == 1 and findings[0].ok and survey.site.config.land == "push" and not needs_hands(finding):
         return survey.original.command("push", survey.destination.remote or "", survey.base)
-    if tip.role in (Role.OTHER, Role.PIN):
+    lead = survey.lead
+    if not lead or (tip.commit != lead.commit and not needs_hands(finding)):
         return f"{gather(survey, tip.name, tip.commit)} && {close}"
-    return for_branch(survey.repo, tip.name, finding, pull_base(survey), close)
+    return for_branch(survey.repo, lead.name, finding, pull_base(survey), close)
 
 
 def commit_all(repo: Repo) -> str:

@@ -37,6 +37,17 @@ def local_path(repo: Repo, url: str) -> Path | None:
     return (repo.path / Path(url).expanduser()).resolve()
 
 
+def address(repo: Repo, remote: str) -> str:
+    """A remote's URL as it can be shown, and used from any folder."""
+    url = repo.remotes[remote]
+    return str(local_path(repo, url) or shown(url))
+
+
+def shown(url: str) -> str:
+    """Without credentials. Over HTTP, a token can stand in the place of the user's name."""
+    return re.sub(r"(?<=://)[^/]*@" if url.startswith("http") else r":[^/:]*(?=@)", "", url)
+
+
 def original_of(repo: Repo, in_slot: bool) -> Repo:
     """The repository that repo was made from, or repo itself."""
     if repo.linked:
@@ -67,11 +78,11 @@ def choose_remote(original: Repo, config: Config) -> str | None:
 def _likely_bases(original: Repo, config: Config) -> list[str]:
     if config.base:
         return [config.base]
-    recorded = (_recorded_default(original, name) for name in original.remotes)
+    recorded = (recorded_default(original, name) for name in original.remotes)
     return [*filter(None, recorded), *USUAL_BASES]
 
 
-def _recorded_default(repo: Repo, remote: str) -> str | None:
+def recorded_default(repo: Repo, remote: str) -> str | None:
     head = repo.refs.get(f"refs/remotes/{remote}/HEAD")
     return head.points_to.removeprefix(f"refs/remotes/{remote}/") if head else None
 
@@ -81,18 +92,26 @@ def ask(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
     try:
         answer = repo.git("ls-remote", "--symref", "--", remote, "HEAD", f"{HEADS}*", timeout=network_limit())
     except Problem as problem:
-        cure = problem.cure if "LANDED_TIMEOUT" in problem.cause else f"{repo.command('ls-remote', remote)}  # must work"
+        cure = (
+            problem.cure
+            if "LANDED_TIMEOUT" in problem.cause
+            else f"{repo.command('ls-remote', remote)}  # must work"
+        )
         raise type(problem)(f"the remote cannot be reached: {problem.cause}", cure) from None
     rows = [line.split("\t") for line in answer.split("\n") if line]
-    branches = {name.removeprefix(HEADS): oid for oid, name in rows if name.startswith(HEADS) and " " not in oid}
-    default = next((said.removeprefix(f"ref: {HEADS}") for said, name in rows if name == "HEAD" and " " in said), None)
+    branches = {
+        name.removeprefix(HEADS): oid for oid, name in rows if name.startswith(HEADS) and " " not in oid
+    }
+    default = next(
+        (said.removeprefix(f"ref: {HEADS}") for said, name in rows if name == "HEAD" and " " in said), None
+    )
     path = local_path(repo, repo.remotes.get(remote, remote))
     if path and (path / ".git").exists():  # a checkout's HEAD is where someone works, not a default
-        default = _usual(branches) or default
-    return branches, default if default in branches else _usual(branches)
+        default = usual_base(branches) or default
+    return branches, default if default in branches else usual_base(branches)
 
 
-def _usual(branches: Collection[str]) -> str | None:
+def usual_base(branches: Collection[str]) -> str | None:
     return next((name for name in USUAL_BASES if name in branches), None)
 
 
@@ -112,7 +131,12 @@ def find(original: Repo, config: Config, store: Store, offline: bool = False) ->
             theirs, default = ask(original, remote)
         except Problem as problem:
             theirs = problem
-    base = config.base or default or (remote and _recorded_default(original, remote)) or _usual(original.branches)
+    base = (
+        config.base
+        or default
+        or (remote and recorded_default(original, remote))
+        or usual_base(original.branches)
+    )
     if not base:
         unsure = Problem(f"{original.path} has no branch main or master", "set `base` in landed.toml")
         raise theirs if isinstance(theirs, Problem) else unsure
@@ -120,12 +144,15 @@ def find(original: Repo, config: Config, store: Store, offline: bool = False) ->
     absent = Problem(f"{original.path} has no branch {base}", cure)
     hops = [Hop("original", str(original.path), original.branches.get(base, absent))]
     if remote and not offline:
-        url = re.sub(r"(?<=://)[^/]*@", "", original.remotes[remote])  # never print credentials
-        hops.append(Hop("remote", url, _remote_tip(store, original, remote, base, theirs)))
+        hops.append(
+            Hop("remote", address(original, remote), _remote_tip(store, original, remote, base, theirs))
+        )
     return Destination(base, remote, tuple(hops))
 
 
-def _remote_tip(store: Store, repo: Repo, remote: str, base: str, theirs: dict[str, Oid] | Problem) -> Oid | Problem:
+def _remote_tip(
+    store: Store, repo: Repo, remote: str, base: str, theirs: dict[str, Oid] | Problem
+) -> Oid | Problem:
     if isinstance(theirs, Problem):
         return theirs
     if base not in theirs:

@@ -18,12 +18,7 @@ Oid = str
 
 _INHERITED = frozenset(
     f"GIT_{name}"
-    for name in (
-        "ALTERNATE_OBJECT_DIRECTORIES ATTR_SOURCE COMMON_DIR CONFIG CONFIG_PARAMETERS DIFF_OPTS DIR "
-        "GLOB_PATHSPECS ICASE_PATHSPECS IMPLICIT_WORK_TREE INDEX_FILE INTERNAL_SUPER_PREFIX "
-        "LITERAL_PATHSPECS NAMESPACE NOGLOB_PATHSPECS OBJECT_DIRECTORY PREFIX QUARANTINE_PATH "
-        "REFLOG_ACTION REPLACE_REF_BASE SHALLOW_FILE WORK_TREE"
-    ).split()
+    for name in ["ALTERNATE_OBJECT_DIRECTORIES", "ATTR_SOURCE", "COMMON_DIR", "CONFIG", "CONFIG_PARAMETERS", "DIFF_OPTS", "DIR", "GLOB_PATHSPECS", "ICASE_PATHSPECS", "IMPLICIT_WORK_TREE", "INDEX_FILE", "INTERNAL_SUPER_PREFIX", "LITERAL_PATHSPECS", "NAMESPACE", "NOGLOB_PATHSPECS", "OBJECT_DIRECTORY", "PREFIX", "QUARANTINE_PATH", "REFLOG_ACTION", "REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"]
 )
 _ALWAYS = {
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -98,7 +93,9 @@ class Git:
     ) -> subprocess.CompletedProcess[bytes]:
         done = execute(("git", *args), self.path, self.env, stdin, timeout)
         if done.returncode not in ok:
-            raise GitFailed(f"git {args[0]} failed: {last_words(done.stdout[-400:] + done.stderr)}", self.cure)
+            raise GitFailed(
+                f"git {args[0]} failed: {last_words(done.stdout[-400:] + done.stderr)}", self.cure
+            )
         return done
 
     def __call__(

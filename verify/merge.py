@@ -121,7 +121,9 @@ class Merger:
             return result != entry
         assert result and entry
         settled = _CONFLICT.sub(rb"\1", self.store.read(result.id))
-        return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(b"\r\n")
+        return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(
+            b"\r\n"
+        )
 
     def drops(self, change: Change, entry: Entry | None) -> bool:
         """Entry should have been change's result, and leaves some of it out. Rewording it is not that."""

@@ -69,4 +69,15 @@ class Place:
 
     def config_file(self, primary: Path | None) -> Path | None:
         folders = (self.root if self.slot_file else None, self.family, primary)
-        return next((folder / CONFIG for folder in folders if folder and os.path.lexists(folder / CONFIG)), None)
+        return next(
+            (folder / CONFIG for folder in folders if folder and os.path.lexists(folder / CONFIG)), None
+        )
+
+
+def home_of(path: Path) -> Path:
+    """What the worklog calls this place, even if it has been deleted since."""
+    try:
+        return Place(path).home
+    except Problem:
+        path = path.resolve()
+        return path.parent.parent / path.name if path.parent.name == ATTIC else path

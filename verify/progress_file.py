@@ -38,7 +38,11 @@ def read(path: Path) -> dict[str, Any] | None:
     return table
 
 
-def bypassed(path: Path) -> dict[str, str]:
+def bypassed(path: Path) -> dict[str, Problem]:
     """The steps that failed and were passed over, with their last errors."""
     steps = (read(path) or {}).get("steps", {})
-    return {key: step["error"] for key, step in steps.items() if step["state"] == "skipped_error"}
+    return {
+        key: Problem(step["error"], step["cure"])
+        for key, step in steps.items()
+        if step["state"] == "skipped_error"
+    }

@@ -1,13 +1,12 @@
 """The one definition of "landed". Every command, hook and step comes here."""
 
-
-from .threads import cached_property
 from . import shortfall, traps
 from .finding import Finding, Proof, Verdict
 from .git import Oid
 from .mainline import Mainline
 from .problem import as_problem
 from .replay import Excuse, Replay, Work
+from .threads import cached_property
 
 
 def prove(line: Mainline, tip: Oid, fork: Oid | None = None, excuse: Excuse | None = None) -> Finding:
@@ -67,7 +66,12 @@ class _Case:
     """A tip with commits of its own. `merged` is the tip itself, if the target has it as an ancestor."""
 
     def __init__(
-        self, line: Mainline, tip: Oid, bases: tuple[Oid, ...], excuse: Excuse | None, merged: Oid | None = None
+        self,
+        line: Mainline,
+        tip: Oid,
+        bases: tuple[Oid, ...],
+        excuse: Excuse | None,
+        merged: Oid | None = None,
     ) -> None:
         self.line, self.store, self.tip, self.bases, self.excuse = line, line.store, tip, bases, excuse
         self.own = self.store.commits(tip, bases)
@@ -92,7 +96,9 @@ class _Case:
                 bases_of[commit] = bases_of.get(parents[0], parents)
             else:
                 bases_of[commit] = self.store.merge_bases(commit, *self.bases)
-        return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
+        return {
+            commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip
+        }
 
     def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:
         """Where the work is complete, given that its net change is absorbed at `at`."""
@@ -173,7 +179,9 @@ class _Case:
     def refusal(self) -> Finding:
         discards = [debt for debt in self.discards if debt.paid() is None]
         rest = self.replay.work([self.since], self.tip) if self.since else self.work
-        near = max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
+        near = (
+            max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
+        )
         missing = {debt.change.path for debt in self.unpaid + discards}
         if not self.unpaid:
             missing.update(rest.missing(near) if near is not None else (c.path for c in rest.changes))

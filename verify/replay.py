@@ -5,11 +5,11 @@ Only the work's own paths are looked at, and only at the commits that touched th
 
 from collections.abc import Callable, Iterator, Sequence
 
-from .threads import cached_property
 from .git import Oid
 from .mainline import Mainline
 from .merge import merge_commits
 from .store import Change, Entry, Store
+from .threads import cached_property
 
 Excuse = Callable[[Change], bool]
 
@@ -140,7 +140,9 @@ class Work:
     def _prepare(self, at: int) -> None:
         line = self.line
         pairs = ((c, line.store.entry(line[at], c.path)) for c in self.changes if c.old and c.new)
-        line.merger.prepare((c, e) for c, e in pairs if e not in (c.old, c.new) and not line.merger.absent(c, e))
+        line.merger.prepare(
+            (c, e) for c, e in pairs if e not in (c.old, c.new) and not line.merger.absent(c, e)
+        )
 
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]

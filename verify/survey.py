@@ -93,7 +93,9 @@ class Survey:
     @property
     def tips(self) -> list[Tip]:
         current = {tip.commit for tip in self.branch_tips}
-        return self.branch_tips + [Tip(Role.PIN, p.branch, p.commit) for p in self.pins if p.commit not in current]
+        return self.branch_tips + [
+            Tip(Role.PIN, p.branch, p.commit) for p in self.pins if p.commit not in current
+        ]
 
     def fork(self, tip: Tip) -> Oid | None:
         """Where the tip's own commits begin, as far as the reflog knows."""
@@ -116,7 +118,11 @@ class Survey:
         if isinstance(target, Problem):
             return Finding.unknown(target, tip.commit)
         # Without a reflog, only the slot's own branch is taken to have commits that a revert could undo.
-        fork = None if tip.commit == target else self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
+        fork = (
+            None
+            if tip.commit == target
+            else self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
+        )
         key = (tip.commit, target, fork, excuse)
         if key not in self._findings:
             self._findings[key] = prove(self.line(target), tip.commit, fork, excuse or self.is_state)
@@ -127,6 +133,15 @@ class Survey:
 
     def has_landed(self, tip: Tip) -> bool:
         return all(self.accepts(self.prove(tip, hop.tip)) for hop in self.deciding_hops)
+
+    @cached_property
+    def lead(self) -> Tip | None:
+        """The one tip that a close lands: the slot's branch, or the base if the work was done there."""
+        by_role = {tip.role: tip for tip in self.branch_tips}
+        branch, base = by_role.get(Role.BRANCH), by_role.get(Role.BASE)
+        if not (branch and base) or self.has_landed(base) or not self.has_landed(branch):
+            return branch or base
+        return branch if self.start_of(branch) and not self.is_stamped(branch) else base
 
     def start_of(self, tip: Tip) -> Oid | None:
         """Where the tip's work begins, landed or not; None if it has none, or only a root commit's."""

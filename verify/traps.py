@@ -65,7 +65,9 @@ def _dropped_on_the_way(line: Mainline, commit: Oid, arrival: int) -> Iterator[s
         for other in (parent for parent in parents if parent not in carriers):
             automatic, conflicts = merge_commits(store, other, carrier)
             for change in store.diff(other, automatic):
-                if change.path not in conflicts and line.merger.drops(change, store.entry(merge, change.path)):
+                if change.path not in conflicts and line.merger.drops(
+                    change, store.entry(merge, change.path)
+                ):
                     yield change.path
 
 

@@ -11,7 +11,6 @@ from .problem import Problem, as_problem
 from .report import Check, Report, Status
 from .site import Member, Overrides, Site
 from .survey import Role, Survey, Tip
-from .text import command
 from .threads import parallel
 
 Tick = Callable[[str], None]
@@ -48,7 +47,9 @@ def verify_path(
 
         def examine(member: Member) -> list[Check]:
             tips = list((named or {}).get(member.repo.path, ()))
-            found = _of_a_member(site, member._replace(covered=True) if tips else member, claims, tips, branch, offline)
+            found = _of_a_member(
+                site, member._replace(covered=True) if tips else member, claims, tips, branch, offline
+            )
             if tick:
                 tick(member.name)
             return found
@@ -72,11 +73,20 @@ def _of_the_site(site: Site, branch: str | None) -> Iterator[Check]:
         raise Problem(f"{branch} cannot be both the slot's branch and its base", "leave base_branch out")
     yield from (Check.of(None, "scope", Status.FAIL, problem) for problem in site.scope_problems())
     yield from (Check.of(None, "scope", Status.UNKNOWN, problem) for problem in site.vanished())
-    if branch and branch != site.branch and not any(branch in member.repo.branches for member in site.covered):
-        yield Check(None, "gone", Status.UNKNOWN, f"no covered repo has a branch {branch}", "restore it, or correct the name")
+    if (
+        branch
+        and branch != site.branch
+        and not any(branch in member.repo.branches for member in site.covered)
+    ):
+        yield Check(
+            None,
+            "gone",
+            Status.UNKNOWN,
+            f"no covered repo has a branch {branch}",
+            "restore it, or correct the name",
+        )
     for key, error in progress_file.bypassed(site.place.state_dir / PROGRESS).items():
-        detail = f"the close's step {key} failed and was bypassed: {error}"
-        yield Check(None, "step", Status.WARN, detail, command("landed", "status", site.root))
+        yield Check(None, "step", Status.WARN, f"the close's step {key} failed: {error.cause}", error.cure)
 
 
 def _of_a_member(
@@ -93,11 +103,20 @@ def _of_a_member(
     if member.covered:
         return checks
     return [
-        check._replace(status=Status.WARN, detail=f"(outside Covers) {check.detail}", cure=_outside(member, check), finding=None)
+        check._replace(
+            status=Status.WARN,
+            detail=f"(outside Covers) {check.detail}",
+            cure=_outside(member, check),
+            finding=None,
+        )
         for check in checks
         if check.status is not Status.PASS and check.name != "offline"
     ]
 
 
 def _outside(member: Member, check: Check) -> str:
-    return f"add {member.name} to Covers: in .slot, then: {check.cure}" if check.status is Status.FAIL else check.cure
+    return (
+        f"add {member.name} to Covers: in .slot, then: {check.cure}"
+        if check.status is Status.FAIL
+        else check.cure
+    )

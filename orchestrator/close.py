@@ -1,0 +1,101 @@
+"""The close: run mechanical steps up to the next judgment, and give one answer."""
+
+from collections.abc import Callable, Sequence
+
+from ..verify.places import Place
+from ..verify.problem import Problem, as_problem
+from ..verify.site import Site
+from ..verify.text import command
+from . import answers, arguments, guards, pinning
+from .answers import Answer
+from .arguments import Call
+from .execution import ATTEMPTS, is_stale, take
+from .gate import GateFailed, gate, unmet
+from .locks import Busy, locked
+from .outcomes import Ask, Refused
+from .progress import State
+from .reconcile import begin, keep_up
+from .run import Run
+from .steps import plan_of
+
+Tick = Callable[[str], None]
+
+
+def _drive(run: Run, tick: Tick) -> Answer:
+    _configured_steps(run, tick)
+    if not unmet(run):
+        if not run.record.tail_started:
+            pinning.remember(run, run.record._replace(tail_started=True))
+        for step in plan_of(run).promotion:
+            take(run, step)
+        _configured_steps(run, tick)  # promotion may have made a commit
+    if not unmet(run):
+        for step in plan_of(run).landing:
+            tick(step.key)
+            take(run, step)
+    tick("verify")
+    gate(run)
+    for step in plan_of(run).final:
+        tick(step.key)
+        take(run, step)
+    run.forget()
+    return answers.complete(run, gate(run))
+
+
+def _configured_steps(run: Run, tick: Tick) -> None:
+    """Until none is pending. A step that commits makes required ones stale, so this can take a few passes."""
+    for _ in range(ATTEMPTS):
+        keep_up(run)
+        for step in plan_of(run).configured:
+            if is_stale(run, step):
+                run.log("reconciliation-correction", step.key, was="done", now="pending")
+                del run.progress.steps[step.key]
+            if run.progress.of(step.key).state is State.PENDING:
+                tick(step.key)
+                take(run, step)
+                keep_up(run)
+        if all(
+            step.key in run.progress.steps and not is_stale(run, step) for step in plan_of(run).configured
+        ):
+            return
+
+
+def _answer(run: Run, call: Call, tick: Tick) -> Answer:
+    if call.verb == "abandon" and not call.dry_run:
+        return answers.abandoned(run, call.value)
+    try:
+        if problems := run.site.scope_problems() + run.site.vanished():
+            raise GateFailed(problems)
+        run.resume_if_unchanged()
+        effect = guards.admit(run, call)
+        if call.dry_run:
+            run.record = pinning.widened(run)
+            return answers.rehearsal(run)
+        begin(run)
+        effect()
+        return _drive(run, tick)
+    except Ask as ask:
+        return answers.question(run, ask)
+    except (GateFailed, Problem, OSError) as error:
+        problems = error.problems if isinstance(error, GateFailed) else [as_problem(error)]
+        if call.dry_run:
+            raise Refused("cannot_close", str(problems[0])) from None
+        return answers.failure(run, problems, is_open=run.record.serial > 0)
+
+
+def close(words: Sequence[str], tick: Tick = lambda _: None) -> Answer:
+    path = arguments.locate(words)
+    try:
+        with locked(Place(path).state_dir), Run(Site(path)) as run:
+            rehearsing = any(word.lower() == "dry_run=yes" for word in words)
+            try:
+                if not rehearsing:
+                    run.log("call", arguments=list(words))
+                return _answer(run, arguments.parse(words), tick)
+            except Refused as refusal:
+                if not rehearsing:
+                    run.log(refusal.code.replace("_", "-"), refusal.step, reason=refusal.reason)
+                return answers.refused(refusal, run.progress.last_yielded, run.again())
+    except Exception as error:
+        refusal = Refused("busy" if isinstance(error, Busy) else "cannot_close", str(as_problem(error)))
+        return answers.refused(refusal, "", command("landed", "close", path))

@@ -1,0 +1,47 @@
+"""The gate: a fresh verification. It takes no argument of the caller's, and reads no step's word for it."""
+
+from ..verify.problem import Problem
+from ..verify.verifier import Passed, verify_path
+from .execution import is_stale
+from .progress import State
+from .run import Run
+from .steps import plan_of
+
+
+class GateFailed(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("the gate failed")
+        self.problems = problems
+
+
+def unmet(run: Run) -> list[Problem]:
+    """The required steps that have not passed on the work as it is now."""
+    states = ((step, run.progress.of(step.key)) for step in plan_of(run).configured if step.required)
+    return [
+        Problem(
+            f"the required step {step.key} has not passed: {state.error or 'the work has moved since'}",
+            state.cure,
+        )
+        for step, state in states
+        if state.state is not State.DONE or is_stale(run, step)
+    ]
+
+
+def gate(run: Run) -> Passed:
+    report, required = verify_path(run.site.root), unmet(run)
+    if report.verified and not required:
+        run.log("gate-passed")
+        return Passed(report)
+    # Where a step says why the work could not land, its cure is the one that helps.
+    plan = plan_of(run)
+    failed = [(step, run.progress.of(step.key)) for step in plan.promotion + plan.landing]
+    errors = {
+        step.repo: Problem(f"{step.key}: {s.error}", s.cure)
+        for step, s in reversed(failed)
+        if s.attempts and s.error
+    }
+    problems = [*required, *reversed(errors.values())]
+    for check in report.failures:
+        cause = (required[0] if required else errors.get(check.repo or "?")) if check.finding else None
+        problems.append(Problem(str(check), cause.cure if cause else check.cure))
+    raise GateFailed(problems or [Problem("nothing was put to the proof")])

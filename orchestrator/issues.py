@@ -1,0 +1,109 @@
+"""The `close_issues` step, through `gh`."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..verify.git import execute, last_words, network_limit, own_environment
+from ..verify.problem import Problem
+from ..verify.site import match
+from ..verify.slotfile import Cover
+from .outcomes import Stuck
+from .run import Run
+
+_FORGE_URL = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([^/]+/[^/]+?)(?:\.git)?/?")
+
+
+class Issue(NamedTuple):
+    number: str
+    forge_repo: str | None  # without it, gh goes by the remotes of `folder`
+    folder: Path
+    has_work: bool
+
+
+def _issues(run: Run) -> Iterator[Issue]:
+    slot = run.site.slot
+    covers = [cover for cover in run.site.covers if cover.issue]
+    if slot and slot.issue and not covers and not slot.epic:
+        covers = [slot.issue]
+    worked = [
+        s.member.name
+        for s in run.surveys()
+        if s.member.name in run.record.worked or any(map(s.start_of, s.tips))
+    ]
+    for cover in dict.fromkeys(covers):
+        name = match(cover.repo, run.names) if cover.repo else None
+        survey = run.survey(name or run.names[0])
+        yield Issue(
+            cover.issue or "",
+            _forge_repo(run, cover, name),
+            survey.original.path,
+            name in worked if name else bool(worked),
+        )
+
+
+def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
+    named = run.site.slot and run.site.slot.issue and run.site.slot.issue.forge_repo
+    if not name or (named and named.partition("/")[2].lower() == name.lower()):
+        return cover.forge_repo or named or None
+    survey = run.survey(name)
+    url = _FORGE_URL.fullmatch(survey.destination.hops[-1].where)
+    return f"{url[1]}/{url[2]}".removeprefix("github.com/") if url else None
+
+
+def _gh(issue: Issue, verb: str, *args: str) -> bytes:
+    argv = ["gh", "issue", verb, issue.number, *(["-R", issue.forge_repo] if issue.forge_repo else []), *args]
+    try:
+        done = execute(
+            argv, issue.folder, {**own_environment(), "GH_PROMPT_DISABLED": "1"}, timeout=network_limit()
+        )
+    except FileNotFoundError:
+        raise Stuck("GH_MISSING", "gh is not on PATH", "install GitHub's gh, and close again") from None
+    if done.returncode == 4:
+        raise Stuck("GH_AUTH", "gh is not logged in", "gh auth login")
+    if done.returncode:
+        raise Problem(
+            f"gh issue {verb} {issue.number} failed: {last_words(done.stderr)}", "close the issue by hand"
+        )
+    return done.stdout
+
+
+def _is_open(issue: Issue) -> bool:
+    seen = json.loads(_gh(issue, "view", "--json", "state,url"))
+    if "/issues/" not in seen["url"]:  # gh would close a pull request just as readily
+        raise Stuck("NOT_AN_ISSUE", f"{seen['url']} is not an issue", "correct the Covers: line")
+    return bool(seen["state"] == "OPEN")
+
+
+def is_done(run: Run, _: str) -> bool:
+    return not any(map(_is_open, _issues(run)))
+
+
+def close_issues(run: Run, _: str) -> None:
+    """One issue's trouble does not keep the others open."""
+    troubles = []
+    for issue in _issues(run):
+        try:
+            if not _is_open(issue):
+                continue
+            if not issue.has_work:
+                raise Stuck(
+                    "NO_WORK",
+                    f"no work landed for issue {issue.number}",
+                    "close it by hand if it needed none",
+                )
+            _gh(
+                issue,
+                "close",
+                "-r",
+                "completed",
+                "-c",
+                f"The work on {run.site.branch or 'this'} has landed and was verified.",
+            )
+            run.log("issue-closed", number=issue.number, forge_repo=issue.forge_repo)
+        except Problem as trouble:
+            troubles.append(trouble)
+    if troubles:
+        raise troubles[0]

@@ -1,0 +1,63 @@
+"""Bringing a close's record, pins and progress into line with what git shows now."""
+
+import os
+import time
+
+from ..verify.finding import short
+from ..verify.text import listing
+from . import pinning
+from .guards import fingerprint
+from .outcomes import Ask
+from .progress import State
+from .run import Run
+
+
+def begin(run: Run) -> None:
+    """The first writes of a call."""
+    path, stored = run.progress_path, run.stored
+    if (
+        os.path.lexists(path)
+        and stored is not run.progress
+        and not (stored and stored.ended and not run.site.record)
+    ):
+        aside = path.with_name(f"{path.name}.stale-{time.time_ns()}")
+        path.rename(aside)
+        run.log(
+            "stale-progress-reset",
+            why="it is another close's" if stored else "it is damaged or edited",
+            kept=str(aside),
+        )
+    elif run.site.record and not stored:
+        run.log("stale-progress-reset", why="it is missing")
+    _widen(run)
+    run.progress.ended = ""
+    if run.progress.retry:
+        run.progress.retry = False
+        configured = {step.name for step in run.site.config.steps}
+        for key in run.progress.having(State.SKIPPED_ERROR):
+            if key.partition(":")[0] in configured:  # the tail's steps are looked at on every call
+                del run.progress.steps[key]
+    run.save()
+
+
+def _widen(run: Run) -> None:
+    record = pinning.widened(run)
+    if record != run.record or not record.serial:
+        pinning.remember(run, record)
+    for name in run.names:
+        pinning.follow(run, name)
+
+
+def keep_up(run: Run) -> None:
+    """Follow the branches. Until the tail starts, a rewrite that drops work is a question for a person."""
+    _widen(run)
+    for name in [] if run.record.tail_started else run.names:
+        if rewrites := pinning.dropped(run, name):
+            key, first = f"work_dropped:{name}", rewrites[0]
+            paths = listing(sorted({path for each in rewrites for path in each.paths}))
+            prompt = f"{first.pin.branch} in {name} no longer has the work pinned at {short(first.pin.commit)}: {paths}."
+            keys = {"PATHS": paths, "RESTORE": first.cure}
+            if not any(each.emptied for each in rewrites):
+                prompt += " Ask a person whether that was meant."
+                keys["CONFIRM"] = run.again(f"step_done={key}")
+            raise Ask(key, prompt, "work_dropped", fingerprint(rewrites), **keys)

@@ -1,0 +1,93 @@
+"""Where a close stands, as recorded. Reading it changes nothing and asks no remote."""
+
+from typing import NamedTuple
+
+from ..verify.places import PROGRESS
+from ..verify.site import Site
+from . import progress as progress_store
+from .progress import Progress, State
+from .steps import Plan, plan
+
+# The state that a close has reached once every step of these names has ended.
+_LIFECYCLE = (
+    ("closing:promoted", ("promote",)),
+    ("closing:pushed", ("rebase", "push")),
+    ("closing:merged", ("await_merge", "land")),
+    ("closing:stamped", ("stamp",)),
+)
+
+
+class Row(NamedTuple):
+    step: str
+    name: str
+    repo: str | None
+    state: State
+    attempts: int
+    error: str
+
+    @property
+    def word(self) -> str:
+        return "error-skipped" if self.state is State.SKIPPED_ERROR else self.state
+
+    def __str__(self) -> str:
+        detail = f" (attempts: {self.attempts}; last error: {self.error})" if self.error else ""
+        return f"{self.step} {self.word}{detail}"
+
+
+class Status(NamedTuple):
+    state: str
+    rows: list[Row]
+    next: str = ""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "schema": 1,
+            "state": self.state,
+            "next": self.next or None,
+            "steps": [r._asdict() for r in self.rows],
+        }
+
+
+def unfinished(steps: Plan, progress: Progress) -> list[str]:
+    """The configured steps that still stand between the work and its landing."""
+    states = ((step, progress.of(step.key).state) for step in steps.configured)
+    return [
+        step.key
+        for step, state in states
+        if state is State.PENDING or (step.required and state is not State.DONE)
+    ]
+
+
+def summarise(steps: Plan, progress: Progress) -> Status:
+    states = [(step, progress.of(step.key)) for step in steps.steps]
+    rows = [Row(step.key, step.name, step.repo or None, s.state, s.attempts, s.error) for step, s in states]
+    if progress.ended:
+        return Status("idle" if progress.ended == "complete" else progress.ended, rows)
+    state = "closing:review"
+    if not unfinished(steps, progress):
+        state = "closing:verified"
+        for reached, names in _LIFECYCLE:
+            # The close goes on past a failed promotion, but not past a failed landing.
+            ended = (State.DONE, State.FORCED, *([State.SKIPPED_ERROR] if "promote" in names else []))
+            if any(row.state not in ended for row in rows if row.name in names):
+                break
+            state = reached
+    return Status(state, rows, progress.answer.get("NEXT", ""))
+
+
+def recorded(site: Site) -> tuple[Plan, Progress] | None:
+    """The open close, else the last one."""
+    progress, record = progress_store.load(site.place.state_dir / PROGRESS), site.record
+    if record and not (progress and progress.close == record.close):
+        progress = Progress(record.close)
+    if not progress or not (record or progress.ended):
+        return None
+    if record:
+        progress.ended = ""
+    worked = record.worked if record else progress.worked
+    return plan(site.config, [name for name in site.repos if name in worked], bool(site.slot)), progress
+
+
+def status(site: Site) -> Status:
+    found = recorded(site)
+    return summarise(*found) if found else Status("active", [])
