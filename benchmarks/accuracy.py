@@ -47,13 +47,9 @@ def score(clone, args):
                     yes[name, point] += method(repo, merge.head, target)
                 if finding.ok == (point == "parent"):
                     said = f"{finding.verdict}, {finding.describe()}"
-                    print(
-                        f"read #{merge.number} at {point} {target[:10]}: {said}", file=sys.stderr, flush=True
-                    )
+                    print(f"read #{merge.number} at {point} {target[:10]}: {said}", file=sys.stderr, flush=True)
     print(f"\n{clone}: {len(merges)} squash merges\n")
-    print(
-        f"| method | yes at the merge | yes {args.later} commits later | yes at the parent |\n|---|---|---|---|"
-    )
+    print(f"| method | yes at the merge | yes {args.later} commits later | yes at the parent |\n|---|---|---|---|")
     for name in (*methods, "landed", "landed: reverted"):
         print(f"| {name} | " + " | ".join(str(yes[name, point]) for point in POINTS) + " |", flush=True)
 
@@ -64,9 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=100, help="merges drawn from each clone")
     parser.add_argument("--later", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument(
-        "--no-peer", action="store_true", help="leave out git-machete, which takes most of the time"
-    )
+    parser.add_argument("--no-peer", action="store_true", help="leave out git-machete, which takes most of the time")
     arguments = parser.parse_args()
     for path in arguments.clones:
         score(path, arguments)

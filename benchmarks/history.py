@@ -30,17 +30,13 @@ def squash_merges(clone, later):
     """Every labelled squash merge that has `later` commits after it, newest first."""
     listed = git(clone, "for-each-ref", "--format=%(refname) %(objectname)", "refs/pull/*/head")
     heads = {int(ref.split("/")[2]): oid for ref, oid in map(str.split, listed.splitlines())}
-    rows = [
-        row.split("\0") for row in git(clone, "log", "--first-parent", "--format=%H%x00%P%x00%s").split("\n")
-    ]
+    rows = [row.split("\0") for row in git(clone, "log", "--first-parent", "--format=%H%x00%P%x00%s").split("\n")]
     found = {}
     for depth, (commit, parents, subject) in enumerate(rows):
         label = re.search(r"\(#(\d+)\)$", subject)
         if label and int(label[1]) in heads and len(parents.split()) == 1:
             number = int(label[1])  # where a number recurs, the oldest commit is its landing
-            found[number] = depth >= later and Merge(
-                number, heads[number], parents, commit, rows[depth - later][0]
-            )
+            found[number] = depth >= later and Merge(number, heads[number], parents, commit, rows[depth - later][0])
     return [merge for merge in found.values() if merge and merge.head != merge.landing]
 
 

@@ -26,7 +26,8 @@ def close(
 
     Each call prints one answer; NEXT= is the command to run after acting on it.
 
-    Answers: step_done=STEP, skip_step=STEP, sweep_selected=A,B, conflict_resolved=yes, reconfigure=yes, abandon=REASON, and force_done=STEP for a step that was done by hand. dry_run=yes changes nothing.
+    Answers: step_done=STEP, skip_step=STEP, sweep_selected=A,B, conflict_resolved=yes, reconfigure=yes,
+    abandon=REASON, and force_done=STEP for a step that was done by hand. dry_run=yes changes nothing.
     """
     from ..orchestrator.close import close as run_close
 

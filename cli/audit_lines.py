@@ -21,24 +21,16 @@ def audit_lines(found: Audit) -> list[Line]:
     for each in found.branches:
         word = "false_stamp" if each.false_stamp else "dropped" if each.dropped else each.finding.verdict
         place, finding = found.name(each.repo), each.finding
-        lines.append(
-            Line(each.stranded, word, "branch", place, each.branch or "-", finding.describe(), finding.cure)
-        )
+        lines.append(Line(each.stranded, word, "branch", place, each.branch or "-", finding.describe(), finding.cure))
     for tree in found.checkouts:
         word = "uncommitted" if tree.uncommitted else tree.finding.verdict
         detail = listing(tree.uncommitted, 3) or "clean"
         lines.append(
-            Line(
-                bool(tree.uncommitted), word, "worktree", found.name(tree.path), tree.branch or "HEAD", detail
-            )
+            Line(bool(tree.uncommitted), word, "worktree", found.name(tree.path), tree.branch or "HEAD", detail)
         )
     for slot in found.slots:
         failures = [] if slot.empty else slot.report.failures
-        detail = (
-            f"{len(failures)} of its checks failed" if failures else "archived" if slot.archived else "live"
-        )
+        detail = f"{len(failures)} of its checks failed" if failures else "archived" if slot.archived else "live"
         cure = command("landed", "verify", slot.report.path) if failures else ""
-        lines.append(
-            Line(slot.stranded, slot.verdict, "slot", found.name(slot.report.path), "-", detail, cure)
-        )
+        lines.append(Line(slot.stranded, slot.verdict, "slot", found.name(slot.report.path), "-", detail, cure))
     return sorted(lines, key=lambda line: not line.stranded)

@@ -51,9 +51,7 @@ def _version(asked: bool) -> None:
 
 @app.callback(epilog="Start with: landed audit")
 def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
 ) -> None:
     """Did this work really land? Proved from git objects, never taken on anyone's word."""
 

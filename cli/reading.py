@@ -49,9 +49,7 @@ def verify(
     strict: Annotated[bool, Option("--strict", help="Fail on warnings.")] = False,
     offline: Offline = False,
     config: Annotated[Path | None, Option(metavar="FILE", help="Use this in place of landed.toml.")] = None,
-    covers: Annotated[
-        str | None, Option(metavar="LIST", help="Use this in place of the Covers: line.")
-    ] = None,
+    covers: Annotated[str | None, Option(metavar="LIST", help="Use this in place of the Covers: line.")] = None,
 ) -> None:
     """Verify that all the work of a slot or repository landed.
 
@@ -78,9 +76,7 @@ def verify(
 def audit(
     path: Annotated[
         Path,
-        Argument(
-            metavar="[PATH]", help="A repository, or a folder of repositories and slots.", show_default=False
-        ),
+        Argument(metavar="[PATH]", help="A repository, or a folder of repositories and slots.", show_default=False),
     ] = HERE,
     json: Json = False,
     offline: Offline = False,
@@ -139,9 +135,7 @@ def log(
     branch: Annotated[str | None, Option(help="Only this branch's.")] = None,
     issue: Annotated[str | None, Option(help="Only this issue's.")] = None,
     step: Annotated[str | None, Option(help="Only this step's, such as land:engine.")] = None,
-    since: Annotated[
-        datetime | None, Option(metavar="DATE", help="Only from this local date or time on.")
-    ] = None,
+    since: Annotated[datetime | None, Option(metavar="DATE", help="Only from this local date or time on.")] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the newest N.")] = None,
 ) -> None:
     """Show the worklog, oldest first. It outlives the slot."""
@@ -161,8 +155,6 @@ def log(
         else:
             shown = ("repo", "step", *(["slot"] if everywhere else []))
             rest = (
-                f"{key}={value}"
-                for key, value in row.items()
-                if value and (key in shown or key not in worklog.COLUMNS)
+                f"{key}={value}" for key, value in row.items() if value and (key in shown or key not in worklog.COLUMNS)
             )
             say(" ".join([str(row["time"]), str(row["event"]), *rest]))

@@ -17,9 +17,7 @@ def new(
     ],
     branch: Annotated[str, Option("--branch", "-b", help="The branch to work on.", show_default=False)],
     issue: Annotated[str | None, Option(help="The first repo's issue: 12, or owner/repo#12.")] = None,
-    covers: Annotated[
-        str | None, Option(metavar="LIST", help="The Covers: line. Default: every repo.")
-    ] = None,
+    covers: Annotated[str | None, Option(metavar="LIST", help="The Covers: line. Default: every repo.")] = None,
     family: Annotated[
         Path | None, Option(metavar="PATH", help="Where slots/ goes. Default: beside the first repo.")
     ] = None,

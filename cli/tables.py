@@ -39,11 +39,7 @@ def _cell(check: Check | None) -> Text:
     if not (check and check.finding):
         return _text("-", "none")
     finding = check.finding
-    words = (
-        f"{finding.proof} {short(finding.landing)[:7]}"
-        if finding.proof
-        else finding.verdict.replace("_", " ")
-    )
+    words = f"{finding.proof} {short(finding.landing)[:7]}" if finding.proof else finding.verdict.replace("_", " ")
     return _text(f"{_MARKS[check.status]} {words}", check.status)
 
 
@@ -106,7 +102,5 @@ def audit(lines: Iterable[Line]) -> None:
     table.columns[0].no_wrap = True
     for line in lines:
         detail = line.detail if line.kind == "branch" else f"{line.kind}: {line.detail}"
-        table.add_row(
-            _text(line.word.replace("_", " "), line.word), *map(_text, (line.place, line.branch, detail))
-        )
+        table.add_row(_text(line.word.replace("_", " "), line.word), *map(_text, (line.place, line.branch, detail)))
     Console(highlight=False).print(table, "")

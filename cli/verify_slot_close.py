@@ -30,9 +30,7 @@ def main() -> None:
     workspace = Path(given["workspace"]) if given.get("workspace") else None
     overrides = Overrides(base=given.get("base_branch") or None, workspace=workspace)
     with output.progress("verifying") as tick:
-        report = verify_path(
-            Path(given.get("slot_dir") or paths[0]), overrides, branch=given.get("branch"), tick=tick
-        )
+        report = verify_path(Path(given.get("slot_dir") or paths[0]), overrides, branch=given.get("branch"), tick=tick)
     output.say_report(report)
     output.say_verified(report)
     sys.exit(0 if given.get("exit_zero", "").lower() == "yes" else report.exit_code)

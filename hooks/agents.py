@@ -47,19 +47,13 @@ def _read(file: Path, agent: Agent) -> tuple[dict[str, Any], list[Any]]:
     try:
         settings = json.loads(read_text(file).strip() or "{}") if file.exists() else {}
         groups = settings.setdefault("hooks", {}).setdefault(agent.event, [])
-        if all(isinstance(hook, dict) for group in [*groups] for hook in group["hooks"]) and isinstance(
-            groups, list
-        ):
+        if all(isinstance(hook, dict) for group in [*groups] for hook in group["hooks"]) and isinstance(groups, list):
             return settings, groups
     except json.JSONDecodeError as error:
-        raise Problem(
-            f"{file}:{error.lineno}: invalid JSON: {error.msg}", "correct it; it was left as it is"
-        ) from None
+        raise Problem(f"{file}:{error.lineno}: invalid JSON: {error.msg}", "correct it; it was left as it is") from None
     except (AttributeError, KeyError, TypeError):
         pass
-    raise Problem(
-        f"{file}: hooks.{agent.event} is not a list of hook groups", "correct it; it was left as it is"
-    )
+    raise Problem(f"{file}: hooks.{agent.event} is not a list of hook groups", "correct it; it was left as it is")
 
 
 def _is_ours(hook: dict[str, Any]) -> bool:
@@ -68,9 +62,7 @@ def _is_ours(hook: dict[str, Any]) -> bool:
 
 def _without_ours(groups: list[Any]) -> list[Any]:
     kept = [{**group, "hooks": [hook for hook in group["hooks"] if not _is_ours(hook)]} for group in groups]
-    return [
-        group for group, before in zip(kept, groups, strict=True) if group["hooks"] or not before["hooks"]
-    ]
+    return [group for group, before in zip(kept, groups, strict=True) if group["hooks"] or not before["hooks"]]
 
 
 def _write(file: Path, content: bytes) -> None:

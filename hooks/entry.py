@@ -49,9 +49,7 @@ def run(hook: str, args: list[str], then: str = "") -> int:
     except Exception as error:
         problems = [as_problem(error)]
     for problem in problems:
-        print(
-            f"landed: refused: {escape(problem.cause)}\nlanded: cure: {escape(problem.cure)}", file=sys.stderr
-        )
+        print(f"landed: refused: {escape(problem.cause)}\nlanded: cure: {escape(problem.cure)}", file=sys.stderr)
     return 1
 
 

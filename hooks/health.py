@@ -35,9 +35,7 @@ def survey(path: Path) -> list[Health]:
     found = []
     for repo in repos:
         # Each linked worktree can have a hooks folder of its own.
-        others = (
-            [] if repo.linked else [Repo(tree.path) for tree in repo.worktrees()[1:] if tree.path.exists()]
-        )
+        others = [] if repo.linked else [Repo(tree.path) for tree in repo.worktrees()[1:] if tree.path.exists()]
         found += [examine(checkout, "pre-push") for checkout in (repo, *others) if not checkout.bare]
         if repo.bare or is_shim(hooks_folder(repo) / "pre-receive"):
             found.append(examine(repo, "pre-receive"))
@@ -50,20 +48,16 @@ def survey(path: Path) -> list[Health]:
 def caveat(repo: Repo) -> str | None:
     """Some managers rewrite their hooks from time to time, and ours with them."""
     if (repo.path / ".husky").is_dir():
-        return 'husky undoes this at the next npm install; to last, put `landed-hook pre-push "$@"` first in .husky/pre-push'
+        return 'npm install undoes this; to make it last, put `landed-hook pre-push "$@"` first in .husky/pre-push'
     if any(config for pattern in _LEFTHOOK_FILES for config in repo.path.glob(pattern)):
-        return (
-            "lefthook may replace this hook; to last, call landed-hook from a lefthook script with use_stdin"
-        )
+        return "lefthook may replace this hook; to last, call landed-hook from a lefthook script with use_stdin"
     return None
 
 
 def examine(repo: Repo, hook: str) -> Health:
     folder = hooks_folder(repo)
     file, shim = folder / hook, place_for(folder, hook)
-    install = command(
-        "landed", "hooks", "install", repo.path, *(["--pre-receive"] if hook == "pre-receive" else [])
-    )
+    install = command("landed", "hooks", "install", repo.path, *(["--pre-receive"] if hook == "pre-receive" else []))
 
     def no(why: str, cure: str = install) -> Health:
         return Health(repo.path, hook, False, why, cure)
@@ -98,11 +92,7 @@ def _through_a_manager(repo: Repo, file: Path) -> str | None:
     text, root = text_of(file), repo.path
     if _calls_us([file]):
         return f"{file} calls it"
-    if (
-        file.parent.name == "_"
-        and _calls_us([file.parent.parent / file.name])
-        and os.environ.get("HUSKY") != "0"
-    ):
+    if file.parent.name == "_" and _calls_us([file.parent.parent / file.name]) and os.environ.get("HUSKY") != "0":
         return "through husky"
     if "lefthook" in text and _calls_us((root / ".lefthook" / file.name).glob("*")):
         configs = "".join(text_of(config) for pattern in _LEFTHOOK_FILES for config in root.glob(pattern))

@@ -71,9 +71,7 @@ def place_for(folder: Path, hook: str) -> Path:
 
 
 def _write_shim(file: Path, hook: str, then: str) -> None:
-    shim = _SHIM.format(
-        python=shlex.quote(sys.executable), entry=shlex.quote(str(_ENTRY)), hook=hook, then=then
-    )
+    shim = _SHIM.format(python=shlex.quote(sys.executable), entry=shlex.quote(str(_ENTRY)), hook=hook, then=then)
     files.replace(file, os.fsencode(shim), 0o755)
 
 
@@ -91,9 +89,9 @@ def install(repo: Repo, hook: str) -> Path:
     scope, value = _setting(repo)
     folder = hooks_folder(repo)
     ours_to_change = scope in ("local", "worktree") and os.path.isabs(value) and folder.is_dir()
-    in_a_checkout = any(
-        folder.is_relative_to(tree.path) for tree in repo.worktrees()
-    ) and not folder.is_relative_to(repo.common_dir)
+    in_a_checkout = any(folder.is_relative_to(tree.path) for tree in repo.worktrees()) and not folder.is_relative_to(
+        repo.common_dir
+    )
     if _record(folder).is_file() or (scope and (in_a_checkout or not ours_to_change)):
         return _redirect(repo, hook, folder, scope, value)
     folder.mkdir(exist_ok=True)
@@ -113,9 +111,7 @@ def _redirect(repo: Repo, hook: str, current: Path, scope: str, value: str) -> P
         own = (repo.git_dir if scope == "worktree" else repo.common_dir) / OWN_FOLDER
         before = {"version": 1, "scope": scope, "value": value}
     target = os.path.expanduser(before["value"])
-    present = [
-        file.name for file in (repo.path / target).glob("*") if re.fullmatch("[a-z]+(-[a-z]+)+", file.name)
-    ]
+    present = [file.name for file in (repo.path / target).glob("*") if re.fullmatch("[a-z]+(-[a-z]+)+", file.name)]
     own.mkdir(exist_ok=True)
     for name in {*_USUAL_HOOKS.split(), *present}:
         if name == hook or is_shim(own / name):
@@ -123,9 +119,7 @@ def _redirect(repo: Repo, hook: str, current: Path, scope: str, value: str) -> P
         else:
             files.replace(own / name, os.fsencode(_FORWARDER.format(folder=shlex.quote(target))), 0o755)
     files.replace(_record(own), json.dumps(before).encode())
-    repo.git(
-        "config", "--worktree" if before["scope"] == "worktree" else "--local", "core.hooksPath", str(own)
-    )
+    repo.git("config", "--worktree" if before["scope"] == "worktree" else "--local", "core.hooksPath", str(own))
     return own / hook
 
 

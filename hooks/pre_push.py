@@ -28,26 +28,20 @@ def stamps(repo: Repo, remote: str, updates: Sequence[Update]) -> list[Oid]:
             *flags,
             stdin=os.fsencode("\n".join(revs) + "\n"),
         )
-        return [
-            line.partition(" ")[0] for line in found.split("\n") if line.partition(" ")[2].startswith(STAMP)
-        ]
+        return [line.partition(" ")[0] for line in found.split("\n") if line.partition(" ")[2].startswith(STAMP)]
 
     if not tips:
         return []
     if len(olds) == len(updates):
         return search(tips + olds)
     # Tracking refs bound the walk for a new branch. They are only claims, so tips are looked at regardless.
-    return list(
-        dict.fromkeys(search(tips, "--no-walk") + search(tips + olds, "--not", f"--remotes={remote}"))
-    )
+    return list(dict.fromkeys(search(tips, "--no-walk") + search(tips + olds, "--not", f"--remotes={remote}")))
 
 
 def _forced(repo: Repo, update: Update) -> bool:
     if not (update.old and update.new):
         return bool(update.old)
-    return (
-        repo.git.call("merge-base", "--is-ancestor", update.old, update.new, ok=(0, 1, 128)).returncode != 0
-    )
+    return repo.git.call("merge-base", "--is-ancestor", update.old, update.new, ok=(0, 1, 128)).returncode != 0
 
 
 def _may_be_held_back(repo: Repo) -> bool:
@@ -67,9 +61,7 @@ def refusals(folder: Path, remote: str, updates: Sequence[Update]) -> list[Probl
         return []
     repo, branches = Repo(folder), [update for update in updates if update.branch]
     stamped = stamps(repo, remote, updates)
-    if not (
-        stamped or any(_forced(repo, update) for update in branches) or (branches and _may_be_held_back(repo))
-    ):
+    if not (stamped or any(_forced(repo, update) for update in branches) or (branches and _may_be_held_back(repo))):
         return []
     from .push_review import review
 

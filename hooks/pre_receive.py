@@ -33,9 +33,7 @@ def _judge(repo: Repo, store: Store, update: Update, updates: Sequence[Update]) 
         bases = [kept.pop(base)] if base in kept else []
         keep = f"git push <remote> {update.old}:refs/landed/abandoned/main/dropped/tips/{update.branch}/{update.old}"
         if not rules.was_dropped(store, repo, update.old):
-            yield rules.deletion(
-                store, update, bases, kept.values(), False, f"land it first, or give it up: {keep}"
-            )
+            yield rules.deletion(store, update, bases, kept.values(), False, f"land it first, or give it up: {keep}")
     if update.ref == HEADS + base and update.old and update.new:
         yield rules.rewrite(store, update, f"git pull --rebase <remote> {base}  # then push without force")
     target = repo.branches.get(base)

@@ -36,10 +36,8 @@ def review(repo: Repo, remote: str, updates: Sequence[Update], stamped: bool) ->
             *(destination.recorded_default(repo, name) for name in repo.remotes),
         }
         with contextlib.suppress(Problem):
-            likely.add(site and site.config.base)
-        guarded = stamped or any(
-            update.branch and (not update.new or update.branch in likely) for update in updates
-        )
+            likely.add(site.config.base if site else None)
+        guarded = stamped or any(update.branch and (not update.new or update.branch in likely) for update in updates)
         problems = [as_problem(error)] if guarded else []
     if site and problems:
         with contextlib.suppress(Problem):
@@ -91,9 +89,7 @@ class _Push:
         kept = rules.keepers(store, self._theirs, self.updates)
         last = survey.destination.hops[-1].tip
         # A base that this very push removes or rewrites keeps nothing.
-        at_stake = (
-            survey.base in self._theirs and survey.base not in kept and last == self._theirs[survey.base]
-        )
+        at_stake = survey.base in self._theirs and survey.base not in kept and last == self._theirs[survey.base]
         bases = [] if isinstance(last, Problem) or at_stake else [last]
         bases += self._obtain({survey.base: kept.pop(survey.base)} if survey.base in kept else {})
 
@@ -112,9 +108,7 @@ class _Push:
             return None
         self._obtain({update.branch: update.old})
         pull = self.repo.command("pull", "--rebase", destination.shown(self.remote), update.branch)
-        return rules.rewrite(
-            self.store, update, f"{pull}  # then push without force; to undo a commit, revert it"
-        )
+        return rules.rewrite(self.store, update, f"{pull}  # then push without force; to undo a commit, revert it")
 
     def _stamps(self, update: Update) -> list[Problem | None]:
         if not update.new:
@@ -125,15 +119,11 @@ class _Push:
             assert tip
             if self.store.past_empty(tip) == self.store.past_empty(stamp):
                 found.append(self._closing_stamp(update, stamp))
-            elif (
-                update.branch != self.survey.base
-            ):  # an old stamp under newer work; pushed to the base, it comes true
+            elif update.branch != self.survey.base:  # an old stamp under newer work; pushed to the base, it comes true
                 target = self.survey.destination.hops[-1].tip
                 remove = self.repo.command("rebase", "--force-rebase", "--no-keep-empty", f"{stamp}~1")
                 found.append(
-                    target
-                    if isinstance(target, Problem)
-                    else rules.false_stamp(self.store, stamp, target, remove)
+                    target if isinstance(target, Problem) else rules.false_stamp(self.store, stamp, target, remove)
                 )
         return found
 
@@ -151,9 +141,7 @@ class _Push:
         member, base = self.survey.member, self.survey.base
         if not member.covered:
             cure = f"add {member.name} to Covers: in {self.site.place.slot_file}, or push to another branch"
-            return Problem(
-                f"{member.name} is outside this slot's Covers:, so it may not push to {base}", cure
-            )
+            return Problem(f"{member.name} is outside this slot's Covers:, so it may not push to {base}", cure)
         recorded = status.recorded(self.site) if self.site.record else None
         if recorded and (steps := status.unfinished(*recorded)):
             return Problem(f"a close is open and has not finished {listing(steps)}", self.close)

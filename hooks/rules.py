@@ -20,9 +20,7 @@ def _refusal(what: str, finding: Finding, cure: str) -> Problem:
 def keepers(store: Store, branches: Mapping[str, Oid], updates: Sequence[Update]) -> dict[str, Oid]:
     """The branches that hold their commits however much of this push goes through."""
     rewritten = {
-        u.branch
-        for u in updates
-        if u.old and not (u.new and store.find(u.old) and store.reaches(u.new, u.old))
+        u.branch for u in updates if u.old and not (u.new and store.find(u.old) and store.reaches(u.new, u.old))
     }
     return {name: tip for name, tip in branches.items() if name not in rewritten}
 
@@ -53,16 +51,10 @@ def rewrite(store: Store, update: Update, cure: str) -> Problem | None:
     if store.reaches(update.new, update.old):
         return None
     finding = prove(Mainline(store, update.new), update.old)
-    return (
-        None if finding.ok else _refusal(f"this push would drop content from {update.branch}", finding, cure)
-    )
+    return None if finding.ok else _refusal(f"this push would drop content from {update.branch}", finding, cure)
 
 
 def false_stamp(store: Store, stamp: Oid, base: Oid, cure: str) -> Problem | None:
     """Rule 3, as far as one repository can tell: the work under the stamp has to have landed."""
     finding = prove(Mainline(store, base), stamp)
-    return (
-        None
-        if finding.ok
-        else _refusal(f"the stamp {short(stamp)} closes work that has not landed", finding, cure)
-    )
+    return None if finding.ok else _refusal(f"the stamp {short(stamp)} closes work that has not landed", finding, cure)

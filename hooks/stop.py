@@ -38,9 +38,7 @@ def _next_action(place: Place) -> str | None:
         if key.startswith(("STEP", "PROMPT", "DIFF", "FAILURE", "REMEDY"))
     ]
     again = answer.get("NEXT") or escape(command("landed", "close", place.root))
-    return "\n".join(
-        ["The close is still open, so the work is not finished.", *said, f"Do that, then run: {again}"]
-    )
+    return "\n".join(["The close is still open, so the work is not finished.", *said, f"Do that, then run: {again}"])
 
 
 def _within_retries(place: Place, session: object, reason: str) -> bool:
@@ -61,9 +59,7 @@ def decide(event: dict[str, object]) -> str | None:
     try:
         reason = _next_action(place)
     except Problem as problem:
-        reason = (
-            f"The close cannot be read: {escape(problem)}" if (place.state_dir / PROGRESS).exists() else None
-        )
+        reason = f"The close cannot be read: {escape(problem)}" if (place.state_dir / PROGRESS).exists() else None
     if not reason:
         return None
     try:

@@ -42,6 +42,4 @@ def _is_id(text: str) -> bool:
 
 
 def _garbled(hook: str, number: int) -> Problem:
-    return Problem(
-        f"line {number} of the input is not what git gives a {hook} hook", "pass git's input on unchanged"
-    )
+    return Problem(f"line {number} of the input is not what git gives a {hook} hook", "pass git's input on unchanged")

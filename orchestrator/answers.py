@@ -102,8 +102,7 @@ def complete(run: Run, passed: Passed) -> Answer:
     run.log("complete")
     keys = {"ACTION": "complete", "VERIFIED": "yes"}
     keys |= {
-        state.upper(): ",".join(progress.having(state))
-        for state in (State.SKIPPED, State.SKIPPED_ERROR, State.FORCED)
+        state.upper(): ",".join(progress.having(state)) for state in (State.SKIPPED, State.SKIPPED_ERROR, State.FORCED)
     }
     if run.site.place.archived:
         keys["ARCHIVED"] = str(run.site.root)
@@ -126,8 +125,6 @@ def rehearsal(run: Run) -> Answer:
     would = [f"{'ask for' if step.is_judgment else 'run'} {step.key}" for step in pending]
     for step in plan.promotion + plan.landing:
         if problem := postcondition(run, step):
-            would.append(
-                f"fail at {step.key}: {problem}" if isinstance(problem, Stuck) else f"run {step.key}"
-            )
+            would.append(f"fail at {step.key}: {problem}" if isinstance(problem, Stuck) else f"run {step.key}")
     would += ["verify", *(f"run {step.key}" for step in plan.final)]
     return Answer({"ACTION": "dry_run", **numbered("WOULD", would), "NEXT": run.again()})

@@ -28,11 +28,7 @@ def _obstacles(site: Site, report: Report) -> Iterator[Problem]:
         if check.status is not Status.WARN or not (check.name in _HARMLESS or check.finding or elsewhere):
             yield Problem(str(check), check.cure)
     occupant = site.root / ".occupant-pid"
-    if (
-        occupant.is_file()
-        and (pid := re.search(r"\b[1-9]\d{0,8}\b", read_text(occupant)))
-        and _is_alive(int(pid[0]))
-    ):
+    if occupant.is_file() and (pid := re.search(r"\b[1-9]\d{0,8}\b", read_text(occupant))) and _is_alive(int(pid[0])):
         yield Problem(f"process {pid[0]} of .occupant-pid is still running", "end that session")
 
 
@@ -75,9 +71,7 @@ def move(site: Site, to: Path) -> Path:
         )
     for repo in site.repos.values():
         _make_absolute(repo, site.root)
-    borrowers = {
-        file: _borrowed(file) for file in _alternates_files(site.place.family or site.place.home.parent)
-    }
+    borrowers = {file: _borrowed(file) for file in _alternates_files(site.place.family or site.place.home.parent)}
     borrowers = {
         file: paths
         for file, paths in borrowers.items()

@@ -54,9 +54,7 @@ def _configured_steps(run: Run, tick: Tick) -> None:
                 tick(step.key)
                 take(run, step)
                 keep_up(run)
-        if all(
-            step.key in run.progress.steps and not is_stale(run, step) for step in plan_of(run).configured
-        ):
+        if all(step.key in run.progress.steps and not is_stale(run, step) for step in plan_of(run).configured):
             return
 
 
@@ -97,5 +95,5 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> Answer:
                     run.log(refusal.code.replace("_", "-"), refusal.step, reason=refusal.reason)
                 return answers.refused(refusal, run.progress.last_yielded, run.again())
     except Exception as error:
-        refusal = Refused("busy" if isinstance(error, Busy) else "cannot_close", str(as_problem(error)))
-        return answers.refused(refusal, "", command("landed", "close", path))
+        code = "busy" if isinstance(error, Busy) else "cannot_close"
+        return answers.refused(Refused(code, str(as_problem(error))), "", command("landed", "close", path))

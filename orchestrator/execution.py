@@ -30,9 +30,7 @@ def is_stale(run: Run, step: Step) -> bool:
     """A required step ran, and the work has moved since."""
     state = run.progress.of(step.key)
     return (
-        step.required
-        and state.state is State.DONE
-        and state.tips != run.tips([step.repo] if step.repo else run.names)
+        step.required and state.state is State.DONE and state.tips != run.tips([step.repo] if step.repo else run.names)
     )
 
 
@@ -58,18 +56,14 @@ def _reconciled(run: Run, step: Step, state: StepState) -> bool:
     holds, recorded = not postcondition(run, step), state.state in (State.DONE, State.FORCED)
     if holds != recorded:
         if recorded or state.state is State.SKIPPED_ERROR or step.name == "land":
-            run.log(
-                "reconciliation-correction", step.key, was=state.state, now="done" if holds else "pending"
-            )
+            run.log("reconciliation-correction", step.key, was=state.state, now="done" if holds else "pending")
         run.set(step.key, StepState(State.DONE if holds else State.PENDING))
     return holds
 
 
 def _failed_need(run: Run, step: Step) -> str | None:
     needed = (
-        s
-        for s in plan_of(run).steps
-        if s.name in step.needs and (s.repo == step.repo or not (s.repo and step.repo))
+        s for s in plan_of(run).steps if s.name in step.needs and (s.repo == step.repo or not (s.repo and step.repo))
     )
     return next((s.key for s in needed if run.progress.of(s.key).state is State.SKIPPED_ERROR), None)
 

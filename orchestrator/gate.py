@@ -36,9 +36,7 @@ def gate(run: Run) -> Passed:
     plan = plan_of(run)
     failed = [(step, run.progress.of(step.key)) for step in plan.promotion + plan.landing]
     errors = {
-        step.repo: Problem(f"{step.key}: {s.error}", s.cure)
-        for step, s in reversed(failed)
-        if s.attempts and s.error
+        step.repo: Problem(f"{step.key}: {s.error}", s.cure) for step, s in reversed(failed) if s.attempts and s.error
     }
     problems = [*required, *reversed(errors.values())]
     for check in report.failures:

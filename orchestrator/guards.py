@@ -44,9 +44,7 @@ def _yielded(run: Run, key: str, code: str) -> Step:
         raise Refused(code, f"{key} is mechanical: the close runs it and records how it ended", key)
     step = plan.find(key)
     if not step or key != last:
-        raise Refused(
-            code, f"the step last yielded is {last}, not {key}" if last else "no step has been yielded", key
-        )
+        raise Refused(code, f"the step last yielded is {last}, not {key}" if last else "no step has been yielded", key)
     return step
 
 
@@ -106,9 +104,7 @@ def _select(run: Run, call: Call) -> Effect:
     offered = step.config.selects if step.config else ()
     chosen = {name.strip().removesuffix(":on") for name in call.value.split(",")} - {""}
     if not offered or not chosen <= set(offered):
-        raise Refused(
-            "invalid_step_done", f"{step.key} offers {listing(offered) or 'nothing to select'}", step.key
-        )
+        raise Refused("invalid_step_done", f"{step.key} offers {listing(offered) or 'nothing to select'}", step.key)
     _hold(run, step)
 
     def effect() -> None:
@@ -147,23 +143,15 @@ def _reconfigure(run: Run, _: Call) -> Effect:
         _refuse_if_weaker(run, old, new)
     except Problem as problem:
         raise Refused("invalid_reconfigure", str(problem)) from None
-    changed = [
-        key
-        for key in Config._fields
-        if key not in ("text", "steps") and getattr(old, key) != getattr(new, key)
-    ]
+    changed = [key for key in Config._fields if key not in ("text", "steps") and getattr(old, key) != getattr(new, key)]
     steps = sorted({step.name for step in set(old.steps) ^ set(new.steps)})
     changed += [f"step {name}" for name in steps]
 
     def effect() -> None:
         notes = [f"an edited config was adopted; it changed: {', '.join(changed)}"] if changed else []
         # Steps first: after a crash in between they run again, rather than count under a new command.
-        run.progress.steps = {
-            k: state for k, state in run.progress.steps.items() if k.partition(":")[0] not in steps
-        }
-        run.progress.deselected = [
-            s for s in run.progress.deselected if any(s in step.selects for step in new.steps)
-        ]
+        run.progress.steps = {k: state for k, state in run.progress.steps.items() if k.partition(":")[0] not in steps}
+        run.progress.deselected = [s for s in run.progress.deselected if any(s in step.selects for step in new.steps)]
         run.save()
         pinning.remember(run, run.record._replace(config=new.text, notes=run.record.notes + notes))
         run.site.config = new

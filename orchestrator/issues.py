@@ -29,9 +29,7 @@ def _issues(run: Run) -> Iterator[Issue]:
     if slot and slot.issue and not covers and not slot.epic:
         covers = [slot.issue]
     worked = [
-        s.member.name
-        for s in run.surveys()
-        if s.member.name in run.record.worked or any(map(s.start_of, s.tips))
+        s.member.name for s in run.surveys() if s.member.name in run.record.worked or any(map(s.start_of, s.tips))
     ]
     for cover in dict.fromkeys(covers):
         name = match(cover.repo, run.names) if cover.repo else None
@@ -56,17 +54,13 @@ def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
 def _gh(issue: Issue, verb: str, *args: str) -> bytes:
     argv = ["gh", "issue", verb, issue.number, *(["-R", issue.forge_repo] if issue.forge_repo else []), *args]
     try:
-        done = execute(
-            argv, issue.folder, {**own_environment(), "GH_PROMPT_DISABLED": "1"}, timeout=network_limit()
-        )
+        done = execute(argv, issue.folder, {**own_environment(), "GH_PROMPT_DISABLED": "1"}, timeout=network_limit())
     except FileNotFoundError:
         raise Stuck("GH_MISSING", "gh is not on PATH", "install GitHub's gh, and close again") from None
     if done.returncode == 4:
         raise Stuck("GH_AUTH", "gh is not logged in", "gh auth login")
     if done.returncode:
-        raise Problem(
-            f"gh issue {verb} {issue.number} failed: {last_words(done.stderr)}", "close the issue by hand"
-        )
+        raise Problem(f"gh issue {verb} {issue.number} failed: {last_words(done.stderr)}", "close the issue by hand")
     return done.stdout
 
 

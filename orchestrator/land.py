@@ -106,5 +106,5 @@ def await_merge(run: Run, name: str) -> None:
     prompt = f"Open a pull request from {branch} on {remote} into {way.survey.base}, and get it merged."
     if way.finding.landing:
         pull = cures.pull_base(way.survey)
-        prompt += f" Something close to it is in already ({way.finding.describe()}): run `{pull}` and settle the difference."
+        prompt += f" Much of it is in already ({way.finding.describe()}); run `{pull}` and settle the rest."
     raise Ask(f"await_merge:{name}", prompt, BRANCH=branch)

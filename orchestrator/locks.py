@@ -27,9 +27,7 @@ def locked(folder: Path) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise Busy(
-                        f"another landed is at work in {folder}", "wait for it, and call again"
-                    ) from None
+                    raise Busy(f"another landed is at work in {folder}", "wait for it, and call again") from None
                 time.sleep(0.05)
         yield
     finally:

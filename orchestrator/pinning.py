@@ -59,9 +59,7 @@ def widened(run: Run) -> Record:
     fresh = [survey for survey in run.surveys() if survey.member.name not in record.worked]
     worked = [survey.member.name for survey, has in zip(fresh, parallel(has_work, fresh), strict=True) if has]
     scope = list(dict.fromkeys([*record.scope, *run.names]))
-    return record._replace(
-        scope=scope, worked=record.worked + worked, branch=record.branch or run.site.branch
-    )
+    return record._replace(scope=scope, worked=record.worked + worked, branch=record.branch or run.site.branch)
 
 
 def fates(run: Run, survey: Survey) -> list[tuple[Pin, Oid | Dropped]]:
@@ -78,9 +76,7 @@ def follow(run: Run, name: str) -> None:
     """Pin a repo's tips, and let go of each earlier pin whose work they keep."""
     survey = run.survey(name)
     repo = survey.repo
-    held = {
-        (tip.name, tip.commit) for tip in survey.branch_tips if tip.name != "HEAD" or not repo.unfinished()
-    }
+    held = {(tip.name, tip.commit) for tip in survey.branch_tips if tip.name != "HEAD" or not repo.unfinished()}
     held |= {(pin.branch, pin.commit if isinstance(to, Dropped) else to) for pin, to in fates(run, survey)}
     wanted = {_ref(repo, "open", run.record.close, branch, commit): commit for branch, commit in held}
     present = {pin.ref for pin in survey.pins}
@@ -90,11 +86,9 @@ def follow(run: Run, name: str) -> None:
 
 def confirm(run: Run, name: str, rewrites: list[Dropped]) -> None:
     repo = run.survey(name).repo
-    kept = {
-        _ref(repo, "rewritten", run.record.close, d.pin.branch, d.pin.commit): d.pin.commit for d in rewrites
-    }
+    kept = {_ref(repo, "rewritten", run.record.close, d.pin.branch, d.pin.commit): d.pin.commit for d in rewrites}
     notes = [
-        f"{name}: a rewrite of {d.pin.branch} that dropped {listing(d.paths)} was confirmed; the old tip is {short(d.pin.commit)}"
+        f"{name}: a rewrite of {d.pin.branch} that dropped {listing(d.paths)} was confirmed (was {short(d.pin.commit)})"
         for d in rewrites
     ]
     remember(run, run.record._replace(notes=list(dict.fromkeys(run.record.notes + notes))))
@@ -127,9 +121,7 @@ def drop(site: Site, repo: Repo, branch: str, reason: str) -> str:
     if not reason.strip():
         raise Problem("the reason is empty", "say why the work is given up")
     if any(pin.branch == branch for pin in pins.pins(repo, pins.ROOT + "open/")):
-        raise Problem(
-            f"an open close holds {branch}", command("landed", "close", site.root, f"abandon={reason}")
-        )
+        raise Problem(f"an open close holds {branch}", command("landed", "close", site.root, f"abandon={reason}"))
     name = time.strftime("dropped-%Y%m%d-%H%M%S", time.gmtime())
     refs = {_ref(repo, "abandoned", name, branch, commit): commit for commit in commits}
     _update(repo, refs)

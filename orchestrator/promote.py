@@ -26,20 +26,14 @@ def _copies(run: Run) -> Iterator[Copy]:
     """The documents whose bytes their project's work does not have yet."""
     config = run.site.config
     for survey in run.surveys() if config.promote else ():
-        serves = {
-            project: sub for project, sub in (survey.member.serves or {}).items() if project in run.names
-        }
+        serves = {project: sub for project, sub in (survey.member.serves or {}).items() if project in run.names}
         if not serves:
             continue
         changes = (change for tip in survey.branch_tips[::-1] for change in documents.written(survey, tip))
         written = {c.path: (c.new.id, False) for c in changes if c.new and c.new.is_file}
-        written |= {
-            path: (blob, True) for path in survey.dirty() if (blob := documents.blob_on_disk(survey, path))
-        }
+        written |= {path: (blob, True) for path in survey.dirty() if (blob := documents.blob_on_disk(survey, path))}
         for source, (blob, on_disk) in written.items():
-            targets = (
-                (project, workspace.promoted_path(source, sub, config)) for project, sub in serves.items()
-            )
+            targets = ((project, workspace.promoted_path(source, sub, config)) for project, sub in serves.items())
             project, target = next(((project, target) for project, target in targets if target), ("", ""))
             if target and not _has(run, project, target, blob):
                 yield Copy(survey, source, blob, on_disk, project, target)

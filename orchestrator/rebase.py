@@ -14,7 +14,7 @@ from .run import Run
 # Spelled out, so that no setting of the user's can stash, squash, or move other branches.
 # --no-keep-empty is what leaves old stamps behind.
 _REBASE = (
-    "rebase -q --merge --no-keep-empty --empty=drop --reapply-cherry-picks "
+    "rebase -q --merge --force-rebase --no-keep-empty --empty=drop --reapply-cherry-picks "
     "--no-autostash --no-autosquash --no-update-refs --no-fork-point"
 )
 _MERGE = "merge -q --no-edit --ff --commit --no-squash --no-autostash --no-overwrite-ignore"
@@ -76,9 +76,7 @@ def _refuse_if_dirty(way: Route, commits: list[Oid]) -> None:
         )
         raise Stuck("DIRTY", f"{what} in {repo.path}", cures.commit_all(repo))
     passing = [change for commit in (way.onto, *commits) for change in store.diff(repo.head, commit)]
-    checkout.refuse_if_in_the_way(
-        repo, store, {change.path: change for change in passing if change.new}.values()
-    )
+    checkout.refuse_if_in_the_way(repo, store, {change.path: change for change in passing if change.new}.values())
     if way.tip.name != way.survey.base or way.survey.original.common_dir != repo.common_dir:
         # Better to hear now than after the rebase that the original cannot take the result.
         checkout.check_fast_forward(

@@ -15,11 +15,7 @@ from .run import Run
 def begin(run: Run) -> None:
     """The first writes of a call."""
     path, stored = run.progress_path, run.stored
-    if (
-        os.path.lexists(path)
-        and stored is not run.progress
-        and not (stored and stored.ended and not run.site.record)
-    ):
+    if os.path.lexists(path) and stored is not run.progress and not (stored and stored.ended and not run.site.record):
         aside = path.with_name(f"{path.name}.stale-{time.time_ns()}")
         path.rename(aside)
         run.log(
@@ -55,7 +51,7 @@ def keep_up(run: Run) -> None:
         if rewrites := pinning.dropped(run, name):
             key, first = f"work_dropped:{name}", rewrites[0]
             paths = listing(sorted({path for each in rewrites for path in each.paths}))
-            prompt = f"{first.pin.branch} in {name} no longer has the work pinned at {short(first.pin.commit)}: {paths}."
+            prompt = f"{first.pin.branch} in {name} lacks the work pinned at {short(first.pin.commit)}: {paths}."
             keys = {"PATHS": paths, "RESTORE": first.cure}
             if not any(each.emptied for each in rewrites):
                 prompt += " Ask a person whether that was meant."

@@ -36,18 +36,10 @@ def fate(survey: Survey, pin: Pin, replay: list[Oid] | None) -> Oid | Dropped:
         return pin.commit
     if keeper := next((other for other in others if _kept(survey, pin.commit, other)), None):
         return keeper
-    target = next(
-        (hop.tip for hop in reversed(survey.destination.hops) if not isinstance(hop.tip, Problem)), None
-    )
+    target = next((hop.tip for hop in reversed(survey.destination.hops) if not isinstance(hop.tip, Problem)), None)
     lost = _against(survey, pin.commit, now or target or pin.commit)
     emptied = not now or _emptied(survey, pinned, Tip(Role.OTHER, pin.branch, now))
-    if (
-        now
-        and not emptied
-        and replay
-        and replay[0] == pin.commit
-        and _resolves(survey, pin.commit, replay[1], now)
-    ):
+    if now and not emptied and replay and replay[0] == pin.commit and _resolves(survey, pin.commit, replay[1], now):
         return now
     cure = cures.restore(repo, lost) if lost.discarded else cures.gather(survey, pin.branch, pin.commit)
     return Dropped(pin, now, lost.missing, emptied, cure)

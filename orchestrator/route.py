@@ -28,9 +28,7 @@ class Route(NamedTuple):
         store, tip = self.survey.store, self.tip.commit
         if self.survey.accepts(self.finding):
             return False
-        return not store.reaches(tip, self.onto) or any(
-            is_stamp(store, c) for c in store.commits(tip, [self.onto])
-        )
+        return not store.reaches(tip, self.onto) or any(is_stamp(store, c) for c in store.commits(tip, [self.onto]))
 
     @property
     def goal(self) -> Oid:
@@ -83,7 +81,7 @@ def _refuse_if_not_our_work(survey: Survey, tip: Tip, ours: Oid, theirs: Oid) ->
     made_here = set(store.commits(tip.commit, [fork], "--first-parent")) if fork else set()
     foreign = [commit for commit in store.commits(ours, [theirs]) if commit not in made_here]
     if foreign and not _is_a_landing_by_hand(survey, tip, foreign, ours, theirs):
-        cause = f"{base} of {original.path} has unpushed commits that are not this work: {listing(map(short, foreign), 5)}"
+        cause = f"{base} of {original.path} has other unpushed commits: {listing(map(short, foreign), 5)}"
         raise Stuck("ORIGINAL_AHEAD", cause, push + warning)
 
 
@@ -93,10 +91,6 @@ def _is_a_landing_by_hand(survey: Survey, tip: Tip, commits: list[Oid], ours: Oi
     if finding.verdict is not Verdict.LANDED or any(store.reaches(tip.commit, commit) for commit in commits):
         return False
     paths = {change.path for change in store.diff(finding.base, tip.commit)}
-    touched = {
-        c.path
-        for commit in commits
-        for c in store.diff(next(iter(store.commit(commit).parents), None), commit)
-    }
+    touched = {c.path for commit in commits for c in store.diff(next(iter(store.commit(commit).parents), None), commit)}
     merged = merge_commits(store, theirs, tip.commit)
     return touched <= paths and not merged.conflicts and not store.diff(merged.commit, ours)

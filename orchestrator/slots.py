@@ -83,9 +83,7 @@ def new(
         if names.count(repo.path.name) > 1 or not re.fullmatch(
             r"[^,;:#()\n]*[^\d,;:#()\n][^,;:#()\n]*", repo.path.name
         ):
-            raise Problem(
-                f"the name {repo.path.name} would be ambiguous in a .slot file", "rename that folder"
-            )
+            raise Problem(f"the name {repo.path.name} would be ambiguous in a .slot file", "rename that folder")
     text = _describe(names, branch, issue, covers)
     family = (family or repos[0].path.parent).resolve()
     settings = config.read(
@@ -95,10 +93,7 @@ def new(
         slots = family / "slots"
         made = slots if not slots.exists() else None
         taken = [
-            child.name
-            for name in SLOT_FOLDERS
-            for sub in (".", ATTIC)
-            for child in (family / name / sub).glob("*")
+            child.name for name in SLOT_FOLDERS for sub in (".", ATTIC) for child in (family / name / sub).glob("*")
         ]
         number = 1 + max((int(name) for name in taken if name.isdecimal()), default=0)
         # Under a name that no command takes for a slot, until it is whole.
@@ -140,22 +135,16 @@ def _describe(names: list[str], branch: str, issue: str | None, covers: str | No
         "",
     ]
     lines += ["## Repos", f"- {names[0]} (primary)", *(f"- {name}" for name in names[1:]), ""]
-    return "\n".join(
-        [*lines, "## State", "state: active", "", "## Created", f"{date.today()}, branch: {branch}", ""]
-    )
+    return "\n".join([*lines, "## State", "state: active", "", "## Created", f"{date.today()}, branch: {branch}", ""])
 
 
 def _clone(original: Repo, path: Path, branch: str, settings: config.Config) -> None:
-    if original.git.call("check-ref-format", "--branch", branch, ok=(0, 128)).returncode or branch.startswith(
-        "@"
-    ):
+    if original.git.call("check-ref-format", "--branch", branch, ok=(0, 128)).returncode or branch.startswith("@"):
         raise Problem(f"{branch} is not a valid branch name", "choose another")
     with Store(original) as store:
         base = destination.find(original, settings, store).base
     if branch == base:
-        raise Problem(
-            f"{branch} is the base branch of {original.path}", "choose a name for the work's own branch"
-        )
+        raise Problem(f"{branch} is the base branch of {original.path}", "choose a name for the work's own branch")
     # Hard links, not --shared: a clone that borrows objects breaks when its original prunes them.
     original.git("clone", "-q", "--origin", "local", "--branch", base, "--", str(original.path), str(path))
     clone = Repo(path)

@@ -24,11 +24,7 @@ def _landing(survey: Survey) -> Oid | None:
 
 def _to_stamp(survey: Survey) -> Tip | None:
     tip = next((tip for tip in survey.branch_tips if tip.role is Role.BRANCH), None)
-    return (
-        tip
-        if tip and survey.start_of(tip) and survey.has_landed(tip) and not survey.is_stamped(tip)
-        else None
-    )
+    return tip if tip and survey.start_of(tip) and survey.has_landed(tip) and not survey.is_stamped(tip) else None
 
 
 def _claims(run: Run) -> dict[str, str]:
@@ -48,9 +44,7 @@ def stamp(run: Run, name: str) -> None:
         issue = re.match(r"issue-(\d+)-", tip.name)
         subject = f"{STAMP} — landed as {landing} on {survey.base}" + (f"  Refs #{issue[1]}" if issue else "")
         # By plumbing, so that nothing staged can ride along and the branch need not be checked out.
-        sign = (
-            ["-S"] if survey.repo.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true" else []
-        )
+        sign = ["-S"] if survey.repo.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true" else []
         commit = survey.repo.git(
             "commit-tree",
             *sign,
@@ -65,7 +59,5 @@ def stamp(run: Run, name: str) -> None:
     if run.site.slot and landing:
         shas = ",".join(f"{repo}:{sha}" for repo, sha in {**_claims(run), name: landing}.items())
         issues = ",".join(dict.fromkeys(cover.issue for cover in run.site.covers if cover.issue))
-        text = (
-            f"format={MARKER_VERSION}\nlanded_shas={shas}\nissues={issues}\nbranch={run.site.branch or ''}\n"
-        )
+        text = f"format={MARKER_VERSION}\nlanded_shas={shas}\nissues={issues}\nbranch={run.site.branch or ''}\n"
         files.replace(run.site.root / MARKER, os.fsencode(text))

@@ -51,11 +51,7 @@ class Status(NamedTuple):
 def unfinished(steps: Plan, progress: Progress) -> list[str]:
     """The configured steps that still stand between the work and its landing."""
     states = ((step, progress.of(step.key).state) for step in steps.configured)
-    return [
-        step.key
-        for step, state in states
-        if state is State.PENDING or (step.required and state is not State.DONE)
-    ]
+    return [step.key for step, state in states if state is State.PENDING or (step.required and state is not State.DONE)]
 
 
 def summarise(steps: Plan, progress: Progress) -> Status:

@@ -55,9 +55,7 @@ def _passes(config: StepConfig, run: Run, repo: str) -> bool:
 
 def _configured(config: StepConfig, repo: str) -> Step:
     act = partial(run_command, config.run, config.timeout) if config.run else None
-    return Step(
-        config.name, repo, act, partial(_passes, config) if config.check else None, config.needs, config
-    )
+    return Step(config.name, repo, act, partial(_passes, config) if config.check else None, config.needs, config)
 
 
 def plan(config: Config, repos: Sequence[str], in_slot: bool) -> Plan:
@@ -65,9 +63,7 @@ def plan(config: Config, repos: Sequence[str], in_slot: bool) -> Plan:
         return [Step(name, repo, act, holds, needs) for repo in repos]
 
     if config.land == "pr":
-        before = each("push", land.push, land.is_pushed) + each(
-            "await_merge", land.await_merge, land.is_merged, "push"
-        )
+        before = each("push", land.push, land.is_pushed) + each("await_merge", land.await_merge, land.is_merged, "push")
     else:
         before = each("rebase", rebase.rebase, rebase.is_done)
     final = each("stamp", stamp.stamp, stamp.is_done)
@@ -84,6 +80,4 @@ def plan(config: Config, repos: Sequence[str], in_slot: bool) -> Plan:
 
 
 def plan_of(run: Run) -> Plan:
-    return plan(
-        run.site.config, [name for name in run.names if name in run.record.worked], bool(run.site.slot)
-    )
+    return plan(run.site.config, [name for name in run.names if name in run.record.worked], bool(run.site.slot))

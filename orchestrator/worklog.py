@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,14 +42,12 @@ class Worklog:
         self.warning = ""
 
     def _issues(self, repo: str | None) -> str | None:
-        slot = self.site.slot
+        own = [self.site.slot.issue] if self.site.slot and self.site.slot.issue else []
         covers = [cover for cover in self.site.covers if not repo or cover.repo in (None, repo)]
-        numbers = [cover.issue for cover in covers or [slot and slot.issue] if cover and cover.issue]
+        numbers = [cover.issue for cover in covers or own if cover.issue]
         return ",".join(dict.fromkeys(numbers)) or None
 
-    def __call__(
-        self, event: str, step: str | None = None, repo: str | None = None, **detail: object
-    ) -> None:
+    def __call__(self, event: str, step: str | None = None, repo: str | None = None, **detail: object) -> None:
         if self.warning:
             return
         repo = repo or (step or "").partition(":")[2] or None
@@ -70,7 +68,7 @@ class Worklog:
 
 
 def events(
-    equal: dict[str, object], issue: str | None, since: datetime | None, limit: int | None
+    equal: Mapping[str, object], issue: str | None, since: datetime | None, limit: int | None
 ) -> Iterator[dict[str, object]]:
     """Oldest first. `equal` maps columns to the values that they must have; `limit` keeps the newest."""
     tests = {f"{column} = ?": escape(equal[column]) for column in COLUMNS if equal.get(column)}

@@ -31,11 +31,7 @@ def check(rev: str, into: str | None = None, repo: StrPath = ".") -> Finding:
         else:
             with Store(opened) as store:
                 finding = prove(Mainline(store, _resolve(opened, into)), tip, fork)
-        return (
-            finding
-            if finding.ok or finding.cure
-            else finding._replace(cure=cures.for_check(opened, rev, finding))
-        )
+        return finding if finding.ok or finding.cure else finding._replace(cure=cures.for_check(opened, rev, finding))
     except Exception as error:
         return Finding.unknown(as_problem(error))
 
@@ -43,9 +39,7 @@ def check(rev: str, into: str | None = None, repo: StrPath = ".") -> Finding:
 def _resolve(repo: Repo, rev: str) -> str:
     commit = repo.resolve(rev)
     if not commit:
-        raise Problem(
-            f"{rev} names no commit in {repo.path}", f"correct the name, or {repo.command('fetch')}"
-        )
+        raise Problem(f"{rev} names no commit in {repo.path}", f"correct the name, or {repo.command('fetch')}")
     return commit
 
 

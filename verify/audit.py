@@ -51,13 +51,7 @@ class Slot(NamedTuple):
     def verdict(self) -> str:
         if self.empty:
             return "empty"
-        return (
-            Verdict.LANDED
-            if self.report.verified
-            else Verdict.NOT_LANDED
-            if self.stranded
-            else Verdict.UNKNOWN
-        )
+        return Verdict.LANDED if self.report.verified else Verdict.NOT_LANDED if self.stranded else Verdict.UNKNOWN
 
 
 class Audit(NamedTuple):
@@ -101,9 +95,7 @@ class Audit(NamedTuple):
                 }
                 for c in self.checkouts
             ],
-            "slots": [
-                {**s.report.as_json(), "verdict": s.verdict, "archived": s.archived} for s in self.slots
-            ],
+            "slots": [{**s.report.as_json(), "verdict": s.verdict, "archived": s.archived} for s in self.slots],
         }
 
 
@@ -112,9 +104,7 @@ def _discover(root: Path) -> tuple[list[Path], list[Path]]:
     repos, slots = [], []
     for folder, children, _ in os.walk(root):
         path = Path(folder)
-        children[:] = sorted(
-            child for child in children if not child.startswith(".") and child != "node_modules"
-        )
+        children[:] = sorted(child for child in children if not child.startswith(".") and child != "node_modules")
         if slot_file(path):
             slots.append(path)
         if is_repo(path):
@@ -164,20 +154,13 @@ def _tips(survey: Survey, remotes: bool) -> list[Tip]:
     repo, base = survey.repo, survey.base
     # With nowhere further to go, the base is the target itself, and comparing it with itself says nothing.
     is_target = len(survey.destination.hops) == 1 and survey.original.common_dir == repo.common_dir
-    tips = [
-        Tip(Role.BASE if name == base else Role.BRANCH, name, commit)
-        for name, commit in repo.branches.items()
-    ]
+    tips = [Tip(Role.BASE if name == base else Role.BRANCH, name, commit) for name, commit in repo.branches.items()]
     tips += [
-        Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
-        for tree in repo.worktrees()
-        if tree.head and not tree.branch
+        Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head) for tree in repo.worktrees() if tree.head and not tree.branch
     ]
     known = {tip.commit for tip in tips}
     tips += [
-        Tip(Role.PIN, pin.ref, pin.commit)
-        for pin in pins.pins(repo, pins.ROOT + "open/")
-        if pin.commit not in known
+        Tip(Role.PIN, pin.ref, pin.commit) for pin in pins.pins(repo, pins.ROOT + "open/") if pin.commit not in known
     ]
     tracking = repo.under("refs/remotes/") if remotes else {}
     tips += [
@@ -202,13 +185,9 @@ def _branch(survey: Survey, tip: Tip) -> Branch:
         cure=cures.for_check(repo, tip.name if tip.name in repo.branches else tip.commit, finding)
     )
     subject = survey.store.commit(tip.commit).subject
-    false_stamp = (
-        finding.verdict is Verdict.NOT_LANDED and subject.startswith(STAMP) and "superseded" not in subject
-    )
+    false_stamp = finding.verdict is Verdict.NOT_LANDED and subject.startswith(STAMP) and "superseded" not in subject
     given_up = pins.pins(repo, pins.ROOT + "abandoned/")
-    return Branch(
-        repo.path, tip.name, finding, false_stamp, any(pin.commit == tip.commit for pin in given_up)
-    )
+    return Branch(repo.path, tip.name, finding, false_stamp, any(pin.commit == tip.commit for pin in given_up))
 
 
 def _checkouts(survey: Survey) -> Iterator[Checkout]:

@@ -154,9 +154,7 @@ class _Reader:
             steps.append(self._step(self.table(table, _STEP), [step.name for step in steps]))
         for index, step in enumerate(steps):
             self.start = starts[index] if index < len(starts) else 0
-            if wrong := set(step.selects) - {
-                later.name for later in steps[index + 1 :] if not later.required
-            }:
+            if wrong := set(step.selects) - {later.name for later in steps[index + 1 :] if not later.required}:
                 self.refuse("selects", f"selects names {min(wrong)}, which is not a later, optional step")
         return tuple(steps)
 

@@ -93,18 +93,12 @@ def ask(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
         answer = repo.git("ls-remote", "--symref", "--", remote, "HEAD", f"{HEADS}*", timeout=network_limit())
     except Problem as problem:
         cure = (
-            problem.cure
-            if "LANDED_TIMEOUT" in problem.cause
-            else f"{repo.command('ls-remote', remote)}  # must work"
+            problem.cure if "LANDED_TIMEOUT" in problem.cause else f"{repo.command('ls-remote', remote)}  # must work"
         )
         raise type(problem)(f"the remote cannot be reached: {problem.cause}", cure) from None
     rows = [line.split("\t") for line in answer.split("\n") if line]
-    branches = {
-        name.removeprefix(HEADS): oid for oid, name in rows if name.startswith(HEADS) and " " not in oid
-    }
-    default = next(
-        (said.removeprefix(f"ref: {HEADS}") for said, name in rows if name == "HEAD" and " " in said), None
-    )
+    branches = {name.removeprefix(HEADS): oid for oid, name in rows if name.startswith(HEADS) and " " not in oid}
+    default = next((said.removeprefix(f"ref: {HEADS}") for said, name in rows if name == "HEAD" and " " in said), None)
     path = local_path(repo, repo.remotes.get(remote, remote))
     if path and (path / ".git").exists():  # a checkout's HEAD is where someone works, not a default
         default = usual_base(branches) or default
@@ -131,28 +125,21 @@ def find(original: Repo, config: Config, store: Store, offline: bool = False) ->
             theirs, default = ask(original, remote)
         except Problem as problem:
             theirs = problem
-    base = (
-        config.base
-        or default
-        or (remote and recorded_default(original, remote))
-        or usual_base(original.branches)
-    )
+    base = config.base or default or (remote and recorded_default(original, remote)) or usual_base(original.branches)
     if not base:
         unsure = Problem(f"{original.path} has no branch main or master", "set `base` in landed.toml")
         raise theirs if isinstance(theirs, Problem) else unsure
+    if base not in original.branches and not isinstance(theirs, Problem) and base not in theirs and not offline:
+        raise Problem(f"neither {original.path} nor a remote has a branch {base}", "correct `base` in landed.toml")
     cure = original.command("fetch", remote, f"{base}:{base}") if remote else "correct `base` in landed.toml"
     absent = Problem(f"{original.path} has no branch {base}", cure)
     hops = [Hop("original", str(original.path), original.branches.get(base, absent))]
     if remote and not offline:
-        hops.append(
-            Hop("remote", address(original, remote), _remote_tip(store, original, remote, base, theirs))
-        )
+        hops.append(Hop("remote", address(original, remote), _remote_tip(store, original, remote, base, theirs)))
     return Destination(base, remote, tuple(hops))
 
 
-def _remote_tip(
-    store: Store, repo: Repo, remote: str, base: str, theirs: dict[str, Oid] | Problem
-) -> Oid | Problem:
+def _remote_tip(store: Store, repo: Repo, remote: str, base: str, theirs: dict[str, Oid] | Problem) -> Oid | Problem:
     if isinstance(theirs, Problem):
         return theirs
     if base not in theirs:

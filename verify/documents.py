@@ -21,9 +21,7 @@ def written(survey: Survey, tip: Tip) -> list[Change]:
 
 def blob_on_disk(survey: Survey, path: str) -> Oid | None:
     file = survey.repo.path / path
-    return (
-        survey.repo.git("hash-object", "--", path) if os.path.isfile(file) and not file.is_symlink() else None
-    )
+    return survey.repo.git("hash-object", "--", path) if os.path.isfile(file) and not file.is_symlink() else None
 
 
 class Documents:
@@ -43,9 +41,7 @@ class Documents:
 
     @cached_property
     def excuse(self) -> Excuse:
-        return lambda c: (
-            self.survey.is_state(c) or bool(c.new and c.new.is_file and c.new.id in self.promoted)
-        )
+        return lambda c: self.survey.is_state(c) or bool(c.new and c.new.is_file and c.new.id in self.promoted)
 
     def unsaved(self, dirty: list[str]) -> list[str]:
         return [path for path in dirty if blob_on_disk(self.survey, path) not in self.promoted]

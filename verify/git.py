@@ -16,10 +16,10 @@ from .problem import Problem, TimedOut
 
 Oid = str
 
-_INHERITED = frozenset(
-    f"GIT_{name}"
-    for name in ["ALTERNATE_OBJECT_DIRECTORIES", "ATTR_SOURCE", "COMMON_DIR", "CONFIG", "CONFIG_PARAMETERS", "DIFF_OPTS", "DIR", "GLOB_PATHSPECS", "ICASE_PATHSPECS", "IMPLICIT_WORK_TREE", "INDEX_FILE", "INTERNAL_SUPER_PREFIX", "LITERAL_PATHSPECS", "NAMESPACE", "NOGLOB_PATHSPECS", "OBJECT_DIRECTORY", "PREFIX", "QUARANTINE_PATH", "REFLOG_ACTION", "REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"]
-)
+_TIES = """ALTERNATE_OBJECT_DIRECTORIES ATTR_SOURCE COMMON_DIR CONFIG CONFIG_PARAMETERS DIFF_OPTS DIR GLOB_PATHSPECS
+ICASE_PATHSPECS IMPLICIT_WORK_TREE INDEX_FILE INTERNAL_SUPER_PREFIX LITERAL_PATHSPECS NAMESPACE NOGLOB_PATHSPECS
+OBJECT_DIRECTORY PREFIX QUARANTINE_PATH REFLOG_ACTION REPLACE_REF_BASE SHALLOW_FILE WORK_TREE"""
+_INHERITED = frozenset(f"GIT_{name}" for name in _TIES.split())
 _ALWAYS = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": "",
@@ -93,14 +93,10 @@ class Git:
     ) -> subprocess.CompletedProcess[bytes]:
         done = execute(("git", *args), self.path, self.env, stdin, timeout)
         if done.returncode not in ok:
-            raise GitFailed(
-                f"git {args[0]} failed: {last_words(done.stdout[-400:] + done.stderr)}", self.cure
-            )
+            raise GitFailed(f"git {args[0]} failed: {last_words(done.stdout[-400:] + done.stderr)}", self.cure)
         return done
 
-    def __call__(
-        self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,), timeout: float | None = None
-    ) -> str:
+    def __call__(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,), timeout: float | None = None) -> str:
         return os.fsdecode(self.call(*args, stdin=stdin, ok=ok, timeout=timeout).stdout).removesuffix("\n")
 
     def with_env(self, **extra: str) -> "Git":

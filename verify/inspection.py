@@ -62,9 +62,7 @@ class Inspection:
 
     def _at_each_hop(self, tip: Tip, first: Tip) -> Iterator[Check]:
         survey, findings = self.survey, self._findings(tip)
-        untouched = (
-            tip.role is Role.BASE and all(finding.ok for finding in findings) and not survey.start_of(tip)
-        )
+        untouched = tip.role is Role.BASE and all(finding.ok for finding in findings) and not survey.start_of(tip)
         if tip is not first and (tip.commit == first.commit or untouched):
             return
         label = f"{tip.name} (pinned at {short(tip.commit)})" if tip.role is Role.PIN else tip.name
@@ -88,9 +86,7 @@ class Inspection:
         if verb := self.repo.unfinished():
             yield self._check("files", Status.FAIL, f"a {verb} is unfinished", cures.commit_all(self.repo))
         elif dirty:
-            yield self._check(
-                "files", Status.FAIL, f"uncommitted: {listing(dirty)}", cures.commit_all(self.repo)
-            )
+            yield self._check("files", Status.FAIL, f"uncommitted: {listing(dirty)}", cures.commit_all(self.repo))
 
     def _own_claims(self) -> list[Claim]:
         survey, store = self.survey, self.survey.store
@@ -98,9 +94,7 @@ class Inspection:
             claim
             for claim in self.claims
             if (
-                match(claim.repo, survey.site.repos) == self.name
-                if claim.repo
-                else claim.sha and store.find(claim.sha)
+                match(claim.repo, survey.site.repos) == self.name if claim.repo else claim.sha and store.find(claim.sha)
             )
         ]
         if closed := self.repo.refs.get(f"refs/soredium/closed/{survey.branch}"):
@@ -113,11 +107,7 @@ class Inspection:
     @property
     def _branch_is_gone(self) -> bool:
         branch = self.survey.branch
-        return (
-            bool(branch)
-            and branch not in self.repo.branches
-            and all(p.branch != branch for p in self.survey.pins)
-        )
+        return bool(branch) and branch not in self.repo.branches and all(p.branch != branch for p in self.survey.pins)
 
     def _claims(self) -> Iterator[Check]:
         """With the branch gone, a claim is the thing to prove. Otherwise a false one only warns."""
@@ -139,9 +129,7 @@ class Inspection:
             elif commit and (finding := self._shortfall(Tip(Role.OTHER, "", commit))):
                 status = Status.UNKNOWN if finding.verdict is Verdict.UNKNOWN else Status.FAIL
                 cure = finding.cure or cures.gather(survey, short(commit), commit)
-                yield self._check(
-                    "claim", status if gone else Status.WARN, f"{said}, but: {finding.describe()}", cure
-                )
+                yield self._check("claim", status if gone else Status.WARN, f"{said}, but: {finding.describe()}", cure)
             elif commit and gone:
                 yield self._check("claim", Status.PASS, f"{said}, and it did")
 
@@ -156,15 +144,11 @@ class Inspection:
     def _last_seen(self, branch: str) -> list[Oid]:
         """Where a deleted branch stood: when HEAD last left it, and when it was last pushed."""
         log = self.repo.reflog("HEAD")
-        left = [
-            n for n, (_, why) in enumerate(log) if n and why.startswith(f"checkout: moving from {branch} to ")
-        ]
+        left = [n for n, (_, why) in enumerate(log) if n and why.startswith(f"checkout: moving from {branch} to ")]
         pushed = (self.repo.refs.get(f"refs/remotes/{remote}/{branch}") for remote in self.repo.remotes)
         tips = [log[left[-1] - 1][0]] if left else [ref.id for ref in pushed if ref]
         arrived = {oid for oid, why in log if not re.match("checkout|clone|reset|.*Fast-forward", why)}
-        return [
-            tip for tip in tips if not left or tip in arrived or self._shortfall(Tip(Role.OTHER, "", tip))
-        ]
+        return [tip for tip in tips if not left or tip in arrived or self._shortfall(Tip(Role.OTHER, "", tip))]
 
     def _gone_branch(self) -> Iterator[Check]:
         branch = self.survey.branch
@@ -180,11 +164,7 @@ class Inspection:
             finding = self._shortfall(Tip(Role.OTHER, branch, commit))
             if finding or not claimed:
                 detail = f"{branch} is gone; it was last seen at {short(commit)}"
-                detail += (
-                    f": {finding.describe()}"
-                    if finding
-                    else ", which has landed, but it may have moved since"
-                )
+                detail += f": {finding.describe()}" if finding else ", which has landed, but it may have moved since"
                 status = Status.FAIL if claimed else Status.UNKNOWN
                 yield self._check("gone", status, detail, self.repo.command("branch", branch, commit))
         if claims and not seen and not any(claim.sha for claim in claims):
@@ -204,11 +184,7 @@ class Inspection:
         known.update(pin.commit for pin in given_up)
         for name, commit in repo.branches.items():
             elsewhere = repo.linked and repo.refs[HEADS + name].checked_out_in
-            if (
-                commit not in known
-                and not elsewhere
-                and (finding := self._shortfall(Tip(Role.OTHER, name, commit)))
-            ):
+            if commit not in known and not elsewhere and (finding := self._shortfall(Tip(Role.OTHER, name, commit))):
                 drop = command("landed", "drop", name, "--repo", repo.path, "--reason", "not needed")
                 detail = f"another branch, {name}, is not proved: {finding.describe()}"
                 yield self._check("branch", Status.WARN, detail, finding.cure or f"{drop}  # or land it")

@@ -41,9 +41,7 @@ class Mainline:
 
     def load(self, *floors: Oid) -> None:
         """Read every commit that the floors' histories lack."""
-        listed = self.store.git(
-            "rev-list", "--no-commit-header", "--format=%H %T %P", self.tip, "--not", *floors
-        )
+        listed = self.store.git("rev-list", "--no-commit-header", "--format=%H %T %P", self.tip, "--not", *floors)
         for line in listed.splitlines():
             commit, tree, *parents = line.split()
             if commit not in self._first_parent:
@@ -137,9 +135,7 @@ class Mainline:
             return None
         if (folder, floor, at) not in self._moved:
             votes: Counter[str] = Counter()
-            names = sorted(
-                (change.path for change in store.diff_trees(None, tree)), key=lambda n: n.count("/")
-            )
+            names = sorted((change.path for change in store.diff_trees(None, tree)), key=lambda n: n.count("/"))
             for name in names[:_VOTERS]:
                 now = self.locate(f"{folder}/{name}", floor, at)
                 if now and f"/{now}".endswith(f"/{name}"):

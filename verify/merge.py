@@ -55,14 +55,19 @@ class Merger:
     def _find_novel(self, old: Oid | None, new: Oid) -> frozenset[bytes]:
         return self._lines(new) - self._lines(old) - {b""}
 
+    def brought(self, change: Change) -> frozenset[bytes]:
+        """The lines of the new version that the old one has nowhere."""
+        if not (change.new and change.new.is_file):
+            return frozenset()
+        return self._novel(change.old.id if change.old and change.old.is_file else None, change.new.id)
+
     def absent(self, change: Change, entry: Entry | None) -> float:
         """The share of the lines brought in by change that entry lacks. Above 0, entry cannot hold it."""
         if not (entry and change.new and entry.is_file and change.new.is_file):
             return 1.0
-        old = change.old.id if change.old and change.old.is_file else ""
-        key = (old, entry.id, change.new.id)
+        key = (change.old.id if change.old else "", entry.id, change.new.id)
         if key not in self._absent:
-            novel = self._novel(old, change.new.id)
+            novel = self.brought(change)
             self._absent[key] = len(novel - self._lines(entry.id)) / len(novel) if novel else 0.0
         return self._absent[key]
 
@@ -121,19 +126,7 @@ class Merger:
             return result != entry
         assert result and entry
         settled = _CONFLICT.sub(rb"\1", self.store.read(result.id))
-        return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(
-            b"\r\n"
-        )
-
-    def drops(self, change: Change, entry: Entry | None) -> bool:
-        """Entry should have been change's result, and leaves some of it out. Rewording it is not that."""
-        if self.holds(change, entry):
-            return False
-        if not (entry and change.new and entry.is_file and change.new.is_file):
-            return True
-        old = change.old.id if change.old and change.old.is_file else None
-        own_lines = self._lines(entry.id) - self._lines(change.new.id) - self._lines(old)
-        return not own_lines or self.loses_clean_part(change, entry)
+        return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(b"\r\n")
 
 
 def _versions(change: Change, entry: Entry | None) -> Versions | None:

@@ -50,9 +50,7 @@ def pins(repo: Repo, prefix: str) -> list[Pin]:
 
 
 def record_blobs(repo: Repo) -> list[Oid]:
-    return [
-        oid for name, oid in repo.under(folder(repo, "open")).items() if name.split("/")[1:] == ["record"]
-    ]
+    return [oid for name, oid in repo.under(folder(repo, "open")).items() if name.split("/")[1:] == ["record"]]
 
 
 def open_record(repos: Iterable[Repo]) -> Record | None:

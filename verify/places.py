@@ -69,9 +69,7 @@ class Place:
 
     def config_file(self, primary: Path | None) -> Path | None:
         folders = (self.root if self.slot_file else None, self.family, primary)
-        return next(
-            (folder / CONFIG for folder in folders if folder and os.path.lexists(folder / CONFIG)), None
-        )
+        return next((folder / CONFIG for folder in folders if folder and os.path.lexists(folder / CONFIG)), None)
 
 
 def home_of(path: Path) -> Path:

@@ -42,7 +42,5 @@ def bypassed(path: Path) -> dict[str, Problem]:
     """The steps that failed and were passed over, with their last errors."""
     steps = (read(path) or {}).get("steps", {})
     return {
-        key: Problem(step["error"], step["cure"])
-        for key, step in steps.items()
-        if step["state"] == "skipped_error"
+        key: Problem(step["error"], step["cure"]) for key, step in steps.items() if step["state"] == "skipped_error"
     }

@@ -96,9 +96,7 @@ class _Case:
                 bases_of[commit] = bases_of.get(parents[0], parents)
             else:
                 bases_of[commit] = self.store.merge_bases(commit, *self.bases)
-        return {
-            commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip
-        }
+        return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
 
     def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:
         """Where the work is complete, given that its net change is absorbed at `at`."""
@@ -179,9 +177,7 @@ class _Case:
     def refusal(self) -> Finding:
         discards = [debt for debt in self.discards if debt.paid() is None]
         rest = self.replay.work([self.since], self.tip) if self.since else self.work
-        near = (
-            max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
-        )
+        near = max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
         missing = {debt.change.path for debt in self.unpaid + discards}
         if not self.unpaid:
             missing.update(rest.missing(near) if near is not None else (c.path for c in rest.changes))

@@ -17,6 +17,8 @@ Excuse = Callable[[Change], bool]
 # so only the tip's exact entry counts as holding the change.
 _DISPUTED = Entry(b"disputed", "")
 
+_MOVED_LINES = 3  # fewer could turn up in another file by chance, and would hide a revert
+
 
 class Replay:
     """Work measured against a mainline, on which paths have their names as of position `floor`."""
@@ -140,9 +142,7 @@ class Work:
     def _prepare(self, at: int) -> None:
         line = self.line
         pairs = ((c, line.store.entry(line[at], c.path)) for c in self.changes if c.old and c.new)
-        line.merger.prepare(
-            (c, e) for c, e in pairs if e not in (c.old, c.new) and not line.merger.absent(c, e)
-        )
+        line.merger.prepare((c, e) for c, e in pairs if e not in (c.old, c.new) and not line.merger.absent(c, e))
 
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]
@@ -160,6 +160,14 @@ class Work:
         while (undone := inverse.absorbed(at + 1)) is not None:
             again = self.absorbed(undone + 1)
             if again is None:
-                return undone
+                return None if self._moved_elsewhere(undone) else undone
             at = again
         return None
+
+    def _moved_elsewhere(self, at: int) -> bool:
+        """The commit that took the work's lines out of its files put most of them into others."""
+        line, own = self.line, {self.where(change, at - 1) for change in self.changes}
+        lines = {text for change in self.changes for text in line.merger.brought(change)}
+        others = (change for change in line.store.diff(line[at - 1], line[at]) if change.path not in own)
+        moved = {text for change in others for text in line.merger.brought(change) & lines}
+        return len(moved) >= max(_MOVED_LINES, len(lines) / 2)

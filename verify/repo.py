@@ -97,9 +97,7 @@ class Repo:
     @cached_property
     def refs(self) -> dict[str, Ref]:
         form = "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(worktreepath)%00"
-        done = self.git.call(
-            "for-each-ref", form, HEADS, "refs/remotes", "refs/landed", "refs/soredium", "refs/stash"
-        )
+        done = self.git.call("for-each-ref", form, HEADS, "refs/remotes", "refs/landed", "refs/soredium", "refs/stash")
         if b"broken ref refs/heads/" in done.stderr or b"broken ref refs/landed/" in done.stderr:
             raise Problem(f"{self.path}: {os.fsdecode(done.stderr).strip()}", self.command("fsck"))
         rows = (row.split("\0") for row in os.fsdecode(done.stdout).split("\0\n")[:-1])
@@ -133,9 +131,7 @@ class Repo:
     def reflog(self, ref: str) -> list[tuple[Oid, str]]:
         """Where ref has been, and why it moved there; oldest first."""
         lines = self.git("log", "-g", "--no-show-signature", "--format=%H %gs", "--ignore-missing", ref, "--")
-        return [(oid, why) for oid, _, why in (line.partition(" ") for line in lines.split("\n")) if oid][
-            ::-1
-        ]
+        return [(oid, why) for oid, _, why in (line.partition(" ") for line in lines.split("\n")) if oid][::-1]
 
     def fork(self, branch: str) -> Oid | None:
         """Where the commits made on branch in this repository begin, if the reflog tells.
@@ -146,9 +142,7 @@ class Repo:
         for oid, why in self.reflog(HEADS + branch):
             if rebased := _REBASED.match(why):
                 fork = rebased[1]
-            elif fork is None or not (
-                _MADE_HERE.match(why) or why.startswith(("Branch: renamed", "landed: "))
-            ):
+            elif fork is None or not (_MADE_HERE.match(why) or why.startswith(("Branch: renamed", "landed: "))):
                 fork = oid
         return fork
 
@@ -170,9 +164,7 @@ class Repo:
             fields = {key: value for key, _, value in (field.partition(" ") for field in record.split("\0"))}
             head = fields.get("HEAD", "")
             branch = fields.get("branch", "").removeprefix(HEADS)
-            found.append(
-                Worktree(Path(fields["worktree"]), head if head.strip("0") else None, branch or None)
-            )
+            found.append(Worktree(Path(fields["worktree"]), head if head.strip("0") else None, branch or None))
         return found
 
 

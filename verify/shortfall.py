@@ -32,7 +32,8 @@ def nearest(work: Work, start: int) -> int | None:
 
 def unaccounted(work: Work, commits: Sequence[Oid], start: int, search: bool) -> tuple[Oid, ...]:
     """Those of the branch's commits that landed neither alone nor squashed with all that follow them."""
-    store, replay, left = work.line.store, work.replay, []
+    store, replay = work.line.store, work.replay
+    left: list[Oid] = []
     for commit in commits:
         parents = store.commit(commit).parents
         if len(parents) > 1 or store.is_empty(commit):

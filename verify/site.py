@@ -56,11 +56,7 @@ class Site:
             if linked and (other := enclosing_repo(linked.resolve()).path) != self.root:
                 folders[other.name if other.name not in folders else f"{other.name}-workspace"] = other
             return folders
-        found = [
-            path
-            for path in repos_in(self.root)
-            if not path.is_symlink() or path.resolve().parent != self.root
-        ]
+        found = [path for path in repos_in(self.root) if not path.is_symlink() or path.resolve().parent != self.root]
         nested = [self.root / name for name in self.slot.repos if "/" in name and ".." not in name]
         found += [path for path in nested if path.is_relative_to(self.root) and is_repo(path)]
         folders = {str(path.relative_to(self.root)): path for path in found}
@@ -77,13 +73,9 @@ class Site:
             return False
 
         repos = list(self.repos.values()) if self.slot else [next(iter(self.repos.values()))]
-        record = pins.open_record(
-            repo for repo, ok in zip(repos, parallel(readable, repos), strict=True) if ok
-        )
+        record = pins.open_record(repo for repo, ok in zip(repos, parallel(readable, repos), strict=True) if ok)
         if record and record.in_slot and not self.slot:
-            raise Problem(
-                f"{self.root} is part of a slot's open close, but the .slot file is gone", "put it back"
-            )
+            raise Problem(f"{self.root} is part of a slot's open close, but the .slot file is gone", "put it back")
         return record
 
     def config_on_disk(self) -> config.Config:
@@ -121,9 +113,7 @@ class Site:
         named = {match(cover.repo, self.repos) for cover in self.covers if cover.repo}
         scope = named if slotfile.narrows(self.covers) else set(self.repos)
         scope = scope | set(self.record.scope if self.record else ())
-        listed = {
-            name for typed in (self.slot.repos if self.slot else ()) if (name := match(typed, self.repos))
-        }
+        listed = {name for typed in (self.slot.repos if self.slot else ()) if (name := match(typed, self.repos))}
         served = workspace.pair({name: repo.path for name, repo in self.repos.items()}, listed)
         if not self.slot:
             first, *others = self.repos
@@ -144,9 +134,7 @@ class Site:
         """The member whose repository is checked out at path, directly or as a worktree of it."""
         repo = enclosing_repo(path.resolve())
         sharing = [member for member in self.members if member.repo.common_dir == repo.common_dir]
-        return next(
-            (member for member in sharing if member.repo.path == repo.path), sharing[0] if sharing else None
-        )
+        return next((member for member in sharing if member.repo.path == repo.path), sharing[0] if sharing else None)
 
     def scope_problems(self) -> list[Problem]:
         """Reasons why the scope itself is wrong. Checking fewer repos than were meant must not pass."""

@@ -105,11 +105,7 @@ class Store:
         """The shallow boundaries that none of our repositories has the history behind."""
         files = (repo.common_dir / "shallow" for repo in self.repos)
         listed = {cut for file in files if file.exists() for cut in file.read_text().split()}
-        return [
-            cut
-            for cut in listed
-            if git.call("rev-list", "--no-walk", cut, f"{cut}^@", ok=(0, 128)).returncode
-        ]
+        return [cut for cut in listed if git.call("rev-list", "--no-walk", cut, f"{cut}^@", ok=(0, 128)).returncode]
 
     @cached_property
     def cuts(self) -> frozenset[Oid]:
@@ -171,9 +167,7 @@ class Store:
 
     def write_commit(self, tree: Oid, *parents: Oid) -> Oid:
         links = "".join(f"parent {parent}\n" for parent in parents)
-        return self.write(
-            "commit", f"tree {tree}\n{links}author - <> 1 +0000\ncommitter - <> 1 +0000\n\n".encode()
-        )
+        return self.write("commit", f"tree {tree}\n{links}author - <> 1 +0000\ncommitter - <> 1 +0000\n\n".encode())
 
     def fetch(self, repo: Repo, remote: str, wanted: Iterable[str], *flags: str) -> None:
         """Fetch with repo's own config and credentials, but into the scratch repository."""
@@ -295,9 +289,7 @@ class Store:
     def renames(self, old: Oid, new: Oid) -> dict[str, str]:
         if (old, new) not in self._renames:
             self.need_contents(old, new, moved_only=True)
-            fields = self.git(
-                "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new
-            ).split("\0")
+            fields = self.git("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new).split("\0")
             self._renames[old, new] = dict(zip(fields[1::3], fields[2::3], strict=True))
         return self._renames[old, new]
 

@@ -93,9 +93,7 @@ class Survey:
     @property
     def tips(self) -> list[Tip]:
         current = {tip.commit for tip in self.branch_tips}
-        return self.branch_tips + [
-            Tip(Role.PIN, p.branch, p.commit) for p in self.pins if p.commit not in current
-        ]
+        return self.branch_tips + [Tip(Role.PIN, p.branch, p.commit) for p in self.pins if p.commit not in current]
 
     def fork(self, tip: Tip) -> Oid | None:
         """Where the tip's own commits begin, as far as the reflog knows."""
@@ -118,11 +116,7 @@ class Survey:
         if isinstance(target, Problem):
             return Finding.unknown(target, tip.commit)
         # Without a reflog, only the slot's own branch is taken to have commits that a revert could undo.
-        fork = (
-            None
-            if tip.commit == target
-            else self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
-        )
+        fork = None if tip.commit == target else self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
         key = (tip.commit, target, fork, excuse)
         if key not in self._findings:
             self._findings[key] = prove(self.line(target), tip.commit, fork, excuse or self.is_state)

@@ -33,7 +33,7 @@ def escape(text: object) -> str:
 
 
 def command(*argv: str | os.PathLike[str]) -> str:
-    return shlex.join(map(os.fspath, argv))
+    return shlex.join(os.fspath(word) for word in argv)
 
 
 def listing(names: Iterable[str], most: int = 10) -> str:

@@ -1,6 +1,7 @@
 """The two ways in which every proof can hold while some of the work is not in the target."""
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from .git import Oid
@@ -65,9 +66,13 @@ def _dropped_on_the_way(line: Mainline, commit: Oid, arrival: int) -> Iterator[s
         for other in (parent for parent in parents if parent not in carriers):
             automatic, conflicts = merge_commits(store, other, carrier)
             for change in store.diff(other, automatic):
-                if change.path not in conflicts and line.merger.drops(
-                    change, store.entry(merge, change.path)
-                ):
+                entry = store.entry(merge, change.path)
+                if change.path in conflicts or entry == change.new:
+                    continue
+                if not change.old:  # perhaps renamed by the work, and then it has a base to merge from
+                    sources = (old for old, new in store.renames(other, automatic).items() if new == change.path)
+                    change = change._replace(old=next((store.entry(other, old) for old in sources), None))
+                if not line.merger.holds(change, entry):
                     yield change.path
 
 
@@ -78,17 +83,16 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None)
     """
     line, debts = work.line, []
     net = {change.path: change for change in work.changes}
-    undoings = [(tip, list(_undoings(tip, work))) for tip in earlier]
+    rests = [(tip, *_rest(work, tip)) for tip in earlier]
     if landing is not None:
-        line.merger.prepare((undo, work.entry(undo, landing)) for _, pairs in undoings for _, undo in pairs)
-    for tip, pairs in undoings:
-        rest = Work(work.replay, tip.tip, work.tip, [undo for _, undo in pairs] + work.changes)
-        for made, undo in pairs:
+        line.merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undos in rests for undo in undos)
+        debts += _strayed(work, earlier, landing)
+    for tip, rest, undos in rests:
+        for undo in undos:
             own = net.get(undo.path)
-            settled = landing is not None and rest.holds(undo, landing)
-            if settled and not _resurfaced(tip, made, undo):
+            if landing is not None and rest.holds(undo, landing):
                 continue
-            if landing is not None and not settled and _came_along(rest, undo, own, landing):
+            if landing is not None and _came_along(rest, undo, own, landing):
                 debts.append(Debt(rest, undo, landing))
             elif (seen := tip.absorbed(start)) is not None:
                 at = max(seen, landing) if own and landing is not None else seen
@@ -97,21 +101,42 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None)
     return debts
 
 
-def _undoings(earlier: Work, work: Work) -> Iterator[tuple[Change, Change]]:
-    """Each change of an earlier tip that the branch went on to alter, with the alteration."""
-    for made in earlier.changes:
-        final = work.line.store.entry(work.tip, made.path)
-        if final != made.new:
-            yield made, Change(made.path, made.new, final)
+def _rest(work: Work, earlier: Work, made: Sequence[Change] | None = None) -> tuple[Work, list[Change]]:
+    """What the branch went on to do to each file that an earlier tip had changed, following its own renames."""
+    store, undos = work.line.store, []
+    assert earlier.tip and work.tip
+    for path, _, was in earlier.changes if made is None else made:
+        final = store.entry(work.tip, path)
+        if final != was:
+            undos.append(Change(path, was, final))
+        renamed = store.renames(earlier.tip, work.tip).get(path) if was and not final else None
+        if renamed and (final := store.entry(work.tip, renamed)) != was:
+            undos.append(Change(renamed, was, final))
+    return Work(work.replay, earlier.tip, work.tip, undos + work.changes), undos
 
 
-def _resurfaced(earlier: Work, made: Change, undo: Change) -> bool:
-    """The target now has the earlier version, though the landing did not."""
-    line = earlier.line
-    entry = line.store.entry(line.tip, made.path)
-    if entry == undo.new or (made.new and line.merger.absent(made, entry)):
-        return False
-    return line.merger.pending(undo, entry) and line.merger.holds(made, entry)
+def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt]:
+    """A branch can reach its net change, stray from it and come back.
+
+    Landed commit by commit, it then looks complete early. If the straying lands too, so must the way back.
+    """
+    for tip in list(dropwhile(lambda tip: not _has_all_of(work, tip.tip), earlier))[1:]:
+        assert tip.tip
+        step = work.replay.work(work.line.store.commit(tip.tip).parents[:1], tip.tip)
+        for made in step.changes:
+            rest, undos = _rest(work, tip, [made])
+            arrived = step.next_holding(made, landing) if undos else None
+            if arrived is not None and arrived > landing:
+                yield from (Debt(rest, undo, arrived) for undo in undos)
+
+
+def _has_all_of(work: Work, commit: Oid | None) -> bool:
+    merger = work.line.merger
+    pairs = [(change, work.line.store.entry(commit, change.path)) for change in work.changes]
+    differing = [(change, entry) for change, entry in pairs if entry != change.new]
+    if any(entry == change.old or merger.absent(change, entry) for change, entry in differing):
+        return False  # known without a merge
+    return all(merger.holds(change, entry) for change, entry in differing)
 
 
 def _came_along(rest: Work, undo: Change, own: Change | None, landing: int) -> bool:

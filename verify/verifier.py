@@ -47,9 +47,7 @@ def verify_path(
 
         def examine(member: Member) -> list[Check]:
             tips = list((named or {}).get(member.repo.path, ()))
-            found = _of_a_member(
-                site, member._replace(covered=True) if tips else member, claims, tips, branch, offline
-            )
+            found = _of_a_member(site, member._replace(covered=True) if tips else member, claims, tips, branch, offline)
             if tick:
                 tick(member.name)
             return found
@@ -73,11 +71,7 @@ def _of_the_site(site: Site, branch: str | None) -> Iterator[Check]:
         raise Problem(f"{branch} cannot be both the slot's branch and its base", "leave base_branch out")
     yield from (Check.of(None, "scope", Status.FAIL, problem) for problem in site.scope_problems())
     yield from (Check.of(None, "scope", Status.UNKNOWN, problem) for problem in site.vanished())
-    if (
-        branch
-        and branch != site.branch
-        and not any(branch in member.repo.branches for member in site.covered)
-    ):
+    if branch and branch != site.branch and not any(branch in member.repo.branches for member in site.covered):
         yield Check(
             None,
             "gone",
@@ -115,8 +109,4 @@ def _of_a_member(
 
 
 def _outside(member: Member, check: Check) -> str:
-    return (
-        f"add {member.name} to Covers: in .slot, then: {check.cure}"
-        if check.status is Status.FAIL
-        else check.cure
-    )
+    return f"add {member.name} to Covers: in .slot, then: {check.cure}" if check.status is Status.FAIL else check.cure
