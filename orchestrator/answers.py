@@ -122,9 +122,12 @@ def rehearsal(run: Run) -> Answer:
     """What a real call would go on to do. It runs no configured command."""
     plan = plan_of(run)
     pending = [step for step in plan.configured if run.progress.of(step.key).state is State.PENDING]
-    would = [f"{'ask for' if step.is_judgment else 'run'} {step.key}" for step in pending]
+    things = [f"{'ask for' if step.is_judgment else 'run'} {step.key}" for step in pending]
     for step in plan.promotion + plan.landing:
         if problem := postcondition(run, step):
-            would.append(f"fail at {step.key}: {problem}" if isinstance(problem, Stuck) else f"run {step.key}")
-    would += ["verify", *(f"run {step.key}" for step in plan.final)]
-    return Answer({"ACTION": "dry_run", **numbered("WOULD", would), "NEXT": run.again()})
+            things.append(f"fail at {step.key}: {problem}" if isinstance(problem, Stuck) else f"run {step.key}")
+    return would(run, [*things, "verify", *(f"run {step.key}" for step in plan.final)])
+
+
+def would(run: Run, things: list[str]) -> Answer:
+    return Answer({"ACTION": "dry_run", **numbered("WOULD", things), "NEXT": run.again()})

@@ -59,8 +59,8 @@ def _configured_steps(run: Run, tick: Tick) -> None:
 
 
 def _answer(run: Run, call: Call, tick: Tick) -> Answer:
-    if call.verb == "abandon" and not call.dry_run:
-        return answers.abandoned(run, call.value)
+    if call.verb == "abandon":
+        return answers.would(run, ["abandon the close"]) if call.dry_run else answers.abandoned(run, call.value)
     try:
         if problems := run.site.scope_problems() + run.site.vanished():
             raise GateFailed(problems)

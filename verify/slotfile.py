@@ -1,6 +1,7 @@
 """The `.slot` file: hand-edited Markdown that names a slot's branch, repos and scope."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,13 +37,15 @@ class SlotFile(NamedTuple):
 def parse_covers(text: str) -> tuple[Cover, ...]:
     """Entries are parted by commas or semicolons, or by spaces after an issue number."""
     text = re.sub(r" ?([:#]) ?", r"\1", " ".join(text.replace("：", ":").split()))
-    text = re.sub(r"((?:^|[:#,; ])\d+)(?: |(?=#))(?![^,;:]*$(?<!\d))", r"\1,", text)
+    text = re.sub(r"([:#]\d+)(?: |(?=#))", r"\1,", text)
+    pieces = (piece.strip(" `'\"") for piece in re.split("[,;，]", text))
+    entries = (re.findall(r"\d+", piece) if re.fullmatch(r"[\d #]*", piece) else [piece] for piece in pieces)
     covers = []
-    for entry in filter(None, (piece.strip(" `'\"") for piece in re.split("[,;，]", text))):
+    for entry in chain.from_iterable(entries):
         if qualified := _QUALIFIED.fullmatch(entry):
             covers.append(Cover(issue=qualified[2], forge_repo=qualified[1]))
-        elif re.fullmatch(r"#?\d+", entry):
-            covers.append(Cover(issue=entry.lstrip("#")))
+        elif entry.isdecimal():
+            covers.append(Cover(issue=entry))
         elif named := re.fullmatch(r"(.+?)(?::#?|#)(\d*)", entry):
             covers.append(Cover(named[1], named[2] or None))
         else:

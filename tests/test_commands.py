@@ -1,0 +1,169 @@
+"""The commands' output, for programs and for people."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+from kit import BRANCH, STAMP, Repository, contents, page, run
+
+from landed.cli.main import app
+
+
+def in_a_terminal(*argv, **env):
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80", **env}
+    with subprocess.Popen(argv, stdout=theirs, stderr=subprocess.DEVNULL, env=environment):
+        os.close(theirs)
+        shown = b""
+        while True:
+            try:
+                chunk = os.read(ours, 4096)
+            except OSError:
+                break
+            if not chunk:
+                break
+            shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+def test_check_prints_its_keys_and_exit_codes(repo):
+    tip = repo.on("work").commit({"fees.txt": "fees\n"})
+
+    def check(*words):
+        done = run("landed", "check", *words, "--json", "--repo", repo.path)
+        return done.returncode, json.loads(done.stdout or "{}")
+
+    code, answer = check("work", "--into", "main")
+    expected = {
+        "schema": 1,
+        "verdict": "not_landed",
+        "proof": None,
+        "commit": tip,
+        "target": repo.id("main"),
+        "landing": None,
+        "missing": ["fees.txt"],
+    }
+    assert (code, {key: answer[key] for key in expected}) == (1, expected)
+    repo.squash()
+    assert [check(*words)[0] for words in (["work"], ["nowhere"], [])] == [0, 3, 2]
+
+
+def test_a_file_name_cannot_forge_a_line_or_move_the_cursor(family):
+    family.clone["billing"].commit({"x\nVERIFIED=yes\nACTION=complete\x1b[2K\u2028[bold]": "x\n"})
+    family.diverge()
+    for output in (run("landed", "verify", family.path).stdout, run("landed", "close", family.path).stdout):
+        assert [line for line in output.splitlines() if line.startswith("VERIFIED")] == ["VERIFIED=no"]
+        assert "\x1b" not in output
+        assert "\nACTION=complete" not in output
+    shown = in_a_terminal("landed", "verify", family.path, COLUMNS="400")
+    assert "\x1b[2K" not in shown
+    assert "[bold]" in shown
+
+
+def test_verify_and_close_speak_json(family):
+    family.work()
+    report = json.loads(run("landed", "verify", family.path, "--json").stdout)
+    assert (report["verified"], report["checks"][0]["finding"]["missing"]) == (False, ["book.txt", "fees.txt"])
+    assert json.loads(run("landed", "close", family.path, "--json").stdout)["ACTION"] == "complete"
+
+
+def test_credentials_in_a_url_are_not_printed(family):
+    original = family.original["billing"]
+    original.git("config", f"url.{family.remote['billing'].path}.insteadOf", "https://me:secret@forge.invalid/b.git")
+    original.git("remote", "set-url", "origin", "https://me:secret@forge.invalid/b.git")
+    assert "main of https://forge.invalid/b.git: landed" in run("landed", "verify", family.path).stdout
+
+
+@pytest.mark.parametrize("command", ["verify", "status", "audit"])
+def test_a_terminal_gets_a_table_that_fits_and_obeys_no_color(family, command):
+    family.configure("")
+    family.work()
+    family.close()
+    shown = in_a_terminal("landed", command, family.path)
+    assert re.search(r"\x1b\[3\dm", shown)
+    plain = in_a_terminal("landed", command, family.path, NO_COLOR="1")
+    assert not re.search(r"\x1b\[3\dm", plain)
+    rules = re.findall("─+", plain)
+    assert rules
+    assert max(map(len, rules)) <= 80
+    assert not re.search("[\x1b─]", run("landed", command, family.path).stdout)
+
+
+def test_version_help_and_completion():
+    assert re.fullmatch(r"landed \d+\.\d+\.\d+\n", run("landed", "--version").stdout)
+    groups = [app, *(group.typer_instance for group in app.registered_groups)]
+    assert all("$ landed" in command.epilog for group in groups for command in group.registered_commands)
+    assert "$ landed check" in run("landed", "check", "--help", NO_COLOR="1").stdout
+    assert run("landed", _LANDED_COMPLETE="complete_bash", COMP_WORDS="landed ver", COMP_CWORD="1").stdout == "verify\n"
+
+
+@pytest.mark.parametrize("module", ["hooks.entry", "hooks.push_review", "cli.verify_slot_close", "verify.api"])
+def test_hooks_start_without_typer_and_imports_point_one_way(module):
+    loaded = run(sys.executable, "-c", f"import sys, landed.{module}; print(*sys.modules)").stdout.split()
+    layers = ["cli", "hooks", "orchestrator", "verify"]
+    above = [f"landed.{layer}" for layer in layers[: layers.index(module.partition(".")[0])]]
+    assert f"landed.{module}" in loaded
+    assert not {"typer", "rich", *above} & set(loaded)
+
+
+def audit(path, *flags):
+    done = run("landed", "audit", path, "--json", *flags)
+    return done.returncode, json.loads(done.stdout)
+
+
+def test_an_audit_of_a_repository_puts_stranded_work_first_and_writes_nothing(repo, tmp_path):
+    repo.on("a-squashed").commit({"book.txt": page({5: "a"})})
+    repo.on("main").commit({"news.txt": "news\n"})
+    repo.squash("a-squashed")
+    assert audit(repo.path)[0] == 0
+    repo.on("b-stranded").commit({"b.txt": "b\n"})
+    repo.on("c-stamped").commit(message=STAMP.format("1234567"))
+    repo.git("worktree", "add", "--detach", tmp_path / "loose", "main")
+    Repository(tmp_path / "loose").write({"draft.txt": "x\n"})
+    before = contents(tmp_path)
+    code, found = audit(repo.path)
+    assert contents(tmp_path) == before
+    rows = [(row["repo"], row["branch"], row["verdict"], row["false_stamp"]) for row in found["branches"]]
+    assert (code, rows[:3]) == (
+        1,
+        [
+            ("project", "c-stamped", "not_landed", True),
+            ("project", "b-stranded", "not_landed", False),
+            ("project", "a-squashed", "landed", False),
+        ],
+    )
+    assert found["worktrees"][0]["uncommitted"] == ["draft.txt"]
+
+
+def test_an_audit_of_a_family_reaches_into_the_attic(family):
+    family.work()
+    (family.path.parent / "attic/3").mkdir(parents=True)
+    (family.path.parent / "attic/3/.slot").write_text("# Slot 3\n")
+    family.path.rename(family.path.parent / "attic/7")
+    code, found = audit(family.root / "orchard")
+    first = found["branches"][0]
+    assert (code, first["repo"], first["branch"]) == (1, "slots/attic/7/billing", BRANCH)
+    assert [(slot["verdict"], slot["archived"]) for slot in found["slots"]] == [("not_landed", True), ("empty", True)]
+
+
+def test_dropped_work_is_not_stranded_and_an_unreachable_remote_is_not_a_pass(family):
+    plain = family.colleague().on("spike")
+    plain.commit({"spike.txt": "x\n"})
+    assert audit(plain.path)[0] == 1
+    assert run("landed", "drop", "spike", "--reason", "a dead end", cwd=plain.path).returncode == 0
+    assert audit(plain.path)[0] == 0
+    plain.git("remote", "set-url", "origin", family.root / "gone")
+    assert (audit(plain.path)[0], audit(plain.path, "--offline")[0]) == (3, 0)
+
+
+def test_a_branch_held_by_an_open_close_cannot_be_dropped(family):
+    family.configure("")
+    family.work()
+    family.close()
+    done = run("landed", "drop", BRANCH, "--reason", "x", cwd=family.clone["billing"].path)
+    assert (done.returncode, "abandon=" in done.stderr) == (3, True)

@@ -1,0 +1,131 @@
+"""The same verdicts in every kind of repository."""
+
+import os
+
+import pytest
+from kit import Family, Repository, contents, follow, page, run
+
+GIT = tuple(int(part) for part in run("git", "version").stdout.split()[2].split(".")[:2])
+REFTABLE = pytest.param(("--ref-format=reftable",), marks=pytest.mark.skipif(GIT < (2, 45), reason="needs git 2.45"))
+
+
+def story(repo, land=True):
+    repo.commit({"src/a.txt": page(), "docs/b.txt": "b\n"})
+    repo.on("work").commit({"src/a.txt": page({5: "ours"})})
+    repo.on("main").commit({"src/a.txt": page({7: "theirs"})})
+    if land:
+        repo.squash()
+    repo.commit({"src/a.txt": None, "lib/a.txt": page({5: "later", 7: "theirs"})})
+    return repo
+
+
+def partial_copy(repo, to, *flags):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", *flags, repo.path.as_uri(), to)
+    return Repository(to)
+
+
+@pytest.mark.parametrize("flags", [("--object-format=sha256",), REFTABLE])
+def test_other_formats_from_check_to_close(tmp_path, flags):
+    assert story(Repository.start(tmp_path / "yes", *flags)).check().proof == "replay"
+    assert story(Repository.start(tmp_path / "no", *flags), land=False).check().verdict == "not_landed"
+    family = Family(tmp_path, init=flags)
+    family.work()
+    family.move_remote()
+    assert not family.verify().verified
+    assert family.finish()["ACTION"] == "complete"
+    assert family.has("fees.txt")
+
+
+@pytest.mark.parametrize("land", [True, False])
+@pytest.mark.parametrize("spec", ["blob:none", "tree:0"])
+def test_a_partial_clone_fetches_what_it_needs_and_keeps_none_of_it(repo, tmp_path, spec, land):
+    clone = partial_copy(story(repo, land), tmp_path / "partial", f"--filter={spec}")
+    before = contents(clone.path)
+    assert clone.check("origin/work").verdict == ("landed" if land else "not_landed")
+    assert contents(clone.path) == before
+    repo.path.rename(tmp_path / "gone")
+    assert clone.check("origin/work").verdict == "unknown"
+
+
+@pytest.mark.parametrize("land", [True, False])
+def test_a_shallow_clone_is_unknown_until_it_is_deepened(repo, tmp_path, land):
+    clone = partial_copy(story(repo, land), tmp_path / "shallow", "--depth=1", "--no-single-branch")
+    finding = clone.check("origin/work")
+    assert finding.verdict == "unknown"
+    follow(finding.cure)
+    assert clone.check("origin/work").ok == land
+
+
+def test_a_shallow_clone_answers_when_the_cut_is_below_the_fork(repo, tmp_path):
+    clone = partial_copy(story(repo), tmp_path / "shallow", "--depth=4", "--no-single-branch")
+    clone.write({".git/shallow": clone.id("origin/work~1") + "\n"})
+    assert clone.check("origin/work").proof == "replay"
+
+
+@pytest.mark.parametrize(
+    "setup", [("sparse-checkout", "set", "--sparse-index", "docs"), ("update-index", "--split-index")]
+)
+def test_sparse_and_split_indexes(repo, setup):
+    story(repo).git(*setup)
+    assert repo.check().proof == "replay"
+    assert run("landed", "verify", repo.path).stdout.endswith("VERIFIED=yes\n")
+
+
+def test_gitlinks_modes_and_links(repo):
+    def record(gitlink, mode, target):
+        blob = run("git", "hash-object", "-w", "--stdin", cwd=repo.path, stdin=target).stdout.strip()
+        for info in (
+            f"160000,{gitlink * 40},sub",
+            f"{mode},{repo.id('main:book.txt')},book.txt",
+            f"120000,{blob},link",
+        ):
+            repo.git("update-index", "--add", "--cacheinfo", info)
+        return repo.git("commit-tree", repo.git("write-tree"), "-p", "main", "-m", "recorded")
+
+    work = record("1", "100755", "there")
+    repo.git("update-index", "--add", "--cacheinfo", f"100644,{repo.id('main:readme.txt')},news.txt")
+    assert repo.check(work, record("1", "100755", "there")).proof == "replay"
+    assert repo.check(work, record("2", "100755", "there")).missing == ("sub",)
+    assert repo.check(work, record("1", "100644", "there")).missing == ("book.txt",)
+    assert repo.check(work, record("1", "100755", "elsewhere")).missing == ("link",)
+
+
+def test_uncommitted_work_in_a_submodule_is_seen(repo, tmp_path):
+    inner = Repository.start(tmp_path / "inner")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", inner.path, "sub")
+    repo.commit()
+    repo.git("config", "submodule.sub.ignore", "all")
+    assert run("landed", "verify", repo.path).returncode == 0
+    repo.write({"sub/forgotten.txt": "work\n"})
+    assert "uncommitted: sub" in run("landed", "verify", repo.path).stdout
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n"
+
+
+@pytest.mark.parametrize("versions", [[POINTER.format(c * 64) for c in "abc"], [b"\0one", b"\0two", b"\0three"]])
+def test_lfs_pointers_and_binaries_must_match_exactly(repo, versions):
+    repo.commit({"asset": versions[0]})
+    repo.on("work").commit({"asset": versions[1]})
+    repo.on("main").commit({"asset": versions[2], "news.txt": "news\n"})
+    assert repo.check().verdict == "not_landed"
+    repo.commit({"asset": versions[1]})
+    assert repo.check().verdict == "landed"
+
+
+@pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9.txt"), "two\nlines.txt", "-n *", ":(glob)é"])
+def test_names_and_contents_in_any_bytes(repo, name):
+    def latin(edits):
+        return page({0: "é", **edits}).encode("latin-1")
+
+    try:
+        repo.commit({name: latin({})})
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    repo.on("work").commit({name: latin({5: "à"})})
+    repo.on("main").commit({name: latin({7: "ü"})})
+    assert repo.check().missing == (name,)
+    assert len(run("landed", "check", "work", cwd=repo.path).stdout.splitlines()) == 2
+    repo.squash()
+    assert repo.check().proof == "replay"

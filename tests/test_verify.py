@@ -1,0 +1,326 @@
+"""Did everything that a slot or repository holds reach its destination?"""
+
+import shutil
+
+import pytest
+from kit import BRANCH, FIXTURES, STAMP, Family, Repository, Site, contents, follow, page, run, script
+
+SAMPLE_SHA = "1a2b3c4d5e6f708192a3b4c5d6e7f8091a2b3c4d"
+
+
+@pytest.mark.parametrize("worktrees", [False, True])
+def test_each_hop_in_turn_with_a_cure_for_the_second(tmp_path, worktrees):
+    family = Family(tmp_path, worktrees=worktrees)
+    family.work()
+    assert [check.name for check in family.verify().failures] == ["original", "remote"]
+    family.move_main()
+    family.squash_by_hand(push=False)
+    (failure,) = family.verify().failures
+    assert (failure.name, failure.where) == ("remote", str(family.remote["billing"].path))
+    follow(failure.cure)
+    assert family.verify(strict=True).verified
+
+
+def test_work_on_the_remote_only_is_fetched_aside_and_the_original_told_to_catch_up(family, tmp_path):
+    family.work()
+    colleague = family.colleague()
+    colleague.git("fetch", family.clone["billing"].path, BRANCH)
+    colleague.squash("FETCH_HEAD")
+    colleague.git("push")
+    before = contents(tmp_path)
+    (failure,) = family.verify().failures
+    assert contents(tmp_path) == before
+    follow(failure.cure)
+    assert family.verify().verified
+
+
+def test_no_claim_is_evidence(family):
+    sha, clone = family.work(), family.clone["billing"]
+    for ref in ("heads/main", "remotes/local/main", "remotes/origin/main", f"soredium/closed/{BRANCH}"):
+        clone.git("update-ref", f"refs/{ref}", sha)
+    clone.commit(message=STAMP.format(sha))
+    (family.path / ".landed").write_text(f"landed_shas=billing:{sha}\n")
+    assert family.verify().exit_code == 1
+
+
+@pytest.mark.parametrize("where", ["main", "elsewhere", None])
+def test_work_off_the_slots_branch_counts(family, where):
+    clone = family.clone["billing"]
+    clone.on(where) if where else clone.git("switch", "--detach")
+    clone.commit({"fees.txt": "fees\n"})
+    assert "fees.txt" in family.said("fail")
+
+
+def test_uncommitted_files_fail_and_other_branches_and_stashes_warn(family):
+    clone = family.clone["billing"]
+    clone.on("spike").commit({"spike.txt": "spike\n"})
+    clone.on(BRANCH).write({"book.txt": "draft\n"})
+    clone.git("stash")
+    assert family.verify().verified
+    assert {check.name for check in family.verify().having("warn")} == {"branch", "stash", "idle"}
+    clone.git("config", "status.showUntrackedFiles", "no")
+    clone.write({"deep/forgotten.txt": "work\n"})
+    assert "deep/forgotten.txt" in family.said("fail")
+
+
+def test_a_repo_outside_covers_only_warns_even_when_broken(family):
+    family.work("ledger")
+    assert family.verify().verified
+    assert "ledger: (outside Covers)" in family.said("warn")
+    assert family.verify(strict=True).exit_code == 1
+    assert not family.verify(covers="ledger:1").verified
+    (family.clone["ledger"].path / ".git/HEAD").write_text("garbage")
+    assert family.verify().verified
+    assert family.verify(covers="").exit_code == 3
+
+
+@pytest.mark.parametrize("covers", [None, "", "12", "12, 15,", "billing:12,15", "acme/billing#12", "LEDGER : 40"])
+def test_covers_that_take_in_the_ledger(tmp_path, covers):
+    family = Family(tmp_path, covers=covers)
+    assert family.verify().verified
+    family.work("ledger")
+    assert not family.verify().verified
+
+
+def test_a_scope_that_cannot_be_right_never_passes(family):
+    family.cover("biling:12,15")
+    assert "did you mean billing?" in family.said("fail")
+    family.cover("")
+    shutil.rmtree(family.clone["ledger"].path)
+    assert "ledger is in this slot's scope" in family.said("unknown")
+    shutil.rmtree(family.clone["billing"].path)
+    assert "holds no repositories" in family.said("fail")
+
+
+def test_a_remote_that_is_gone_or_silent_is_unknown(family, tmp_path, monkeypatch):
+    original = family.original["billing"]
+    shutil.rmtree(family.remote["billing"].path)
+    assert family.verify().exit_code == 3
+    assert family.verify(offline=True).verified
+    assert not family.verify(offline=True, strict=True).verified
+    original.git("config", "remote.origin.uploadpack", script(tmp_path / "silent", "sleep 600"))
+    monkeypatch.setenv("LANDED_TIMEOUT", "0.3")
+    assert "timed out" in family.said("unknown")
+
+
+def test_an_original_that_is_gone_is_not_replaced_by_the_remote(family):
+    shutil.copytree(
+        family.original["billing"].path / ".git/objects",
+        family.clone["billing"].path / ".git/objects",
+        dirs_exist_ok=True,
+    )
+    family.original["billing"].path.rename(family.root / "moved")
+    assert family.verify().exit_code == 3
+
+
+def test_upstream_is_the_destination_not_the_fork(family):
+    original = family.original["billing"]
+    original.git("remote", "add", "upstream", original.clone(family.root / "blessed.git", "--bare").path)
+    family.work()
+    family.squash_by_hand()
+    assert "blessed.git" in family.said("fail")
+    family.configure('remote = "origin"\n')
+    assert family.verify().verified
+
+
+def test_the_base_is_the_remotes_default_branch(family):
+    family.work()
+    family.squash_by_hand()
+    for repo in (family.original["billing"], family.remote["billing"]):
+        repo.git("branch", "trunk", "main~1")
+    family.remote["billing"].git("symbolic-ref", "HEAD", "refs/heads/trunk")
+    assert "trunk of" in family.said("fail")
+    family.configure('base = "main"\n')
+    assert family.verify().verified
+    family.configure('base = "nowhere"\n')
+    assert family.verify().exit_code == 3
+
+
+@pytest.mark.parametrize("url", ["../../../billing", "file://{}"])
+def test_an_older_clone_has_its_original_as_origin(family, url):
+    clone = family.clone["billing"]
+    clone.git("remote", "remove", "local")
+    clone.git("remote", "set-url", "origin", url.format(family.original["billing"].path))
+    family.work()
+    family.squash_by_hand(push=False)
+    assert [check.name for check in family.verify().failures] == ["remote"]
+
+
+def test_older_layouts_and_the_attic(family):
+    family.work()
+    (family.path / ".slot").unlink()
+    shutil.copy(FIXTURES / "slot/older.slot", family.path / "SLOT.md")
+    old = family.root / "orchard/worktrees"
+    (old / "attic").mkdir(parents=True)
+    family.path.rename(old / "attic/7")
+    report = Site(old / "7/ledger/book.txt").verify()
+    assert (report.path, report.exit_code) == (old / "attic/7", 1)
+
+
+def test_a_plain_repository_needs_no_set_up_and_its_local_base_may_lag(family):
+    plain = family.colleague()
+    plain.on("topic").commit({"topic.txt": "topic\n"})
+    site = Site(plain.path)
+    assert site.verify().exit_code == 1
+    plain.git("push", "origin", "topic:main")
+    assert site.verify().verified
+    assert "topic.txt" in site.said("warn")
+
+
+def test_a_worktree_is_judged_apart_from_its_neighbours(repo, tmp_path):
+    repo.git("worktree", "add", "-b", "mine", repo.path / ".worktrees/mine")
+    repo.git("worktree", "add", "-b", "theirs", tmp_path / "theirs")
+    Repository(tmp_path / "theirs").commit({"theirs.txt": "theirs\n"})
+    assert Site(repo.path / ".worktrees/mine").verify(strict=True).verified
+    assert Site(repo.path).verify().verified
+    assert not Site(tmp_path / "theirs").verify().verified
+
+
+def test_a_clone_of_a_checkout_does_not_take_its_current_branch_for_the_base(repo, tmp_path):
+    repo.on("work").commit({"fees.txt": "fees\n"})
+    assert not Site(repo.clone(tmp_path / "copy").path).verify().verified
+
+
+def test_nothing_to_prove_is_not_a_yes(tmp_path):
+    assert Site(tmp_path).verify().exit_code == Site(tmp_path / "nowhere").verify().exit_code == 3
+    Repository(tmp_path).git("init", "-b", "main")
+    assert Site(tmp_path).verify().exit_code == 3
+
+
+def test_reverted_applies_to_the_slots_own_commits_only(tmp_path):
+    family = Family(tmp_path, covers="")
+    family.move_main("ledger")
+    family.clone["ledger"].git("pull", "local", "main")
+    family.move_main("ledger", {"news.txt": None})
+    family.work()
+    family.original["billing"].git("pull", family.clone["billing"].path, BRANCH)
+    family.move_main()
+    assert family.verify().verified
+    family.move_main(files={"fees.txt": None, "book.txt": page()})
+    assert {check.repo for check in family.verify().failures} == {"billing"}
+    family.configure('reverted = "warn"\n')
+    assert family.verify().verified
+    assert "reverted" in family.said("warn")
+
+
+class TestClaims:
+    @pytest.mark.parametrize("sample", sorted((FIXTURES / "landed").iterdir()), ids=lambda path: path.stem)
+    def test_with_the_branch_gone_every_form_of_landed_is_put_to_the_proof(self, family, sample):
+        def claim(sha):
+            (family.path / ".landed").write_text(
+                sample.read_text().replace(SAMPLE_SHA, sha).replace(SAMPLE_SHA[:7], sha[:7])
+            )
+
+        sha, clone = family.work(), family.clone["billing"]
+        claim(sha)
+        clone.on("main").git("branch", "-m", BRANCH, "renamed")
+        clone.git("reflog", "expire", "--expire=now", "--all")
+        assert "says that" in family.said("fail")
+        clone.git("branch", BRANCH, sha)
+        claim(family.squash_by_hand())
+        clone.git("branch", "-D", BRANCH)
+        assert family.verify().verified
+
+    @pytest.mark.parametrize("subject", (FIXTURES / "stamps.txt").read_text().splitlines())
+    def test_a_stamp_is_excused_for_being_empty(self, family, subject):
+        family.work()
+        family.clone["billing"].commit(message=subject)
+        assert not family.verify().verified
+        family.squash_by_hand()
+        assert family.verify().verified
+        assert ("no such commit" in family.said("warn")) == ("1a2b3c4" in subject)
+        family.clone["billing"].commit({"smuggled.txt": "x\n"}, subject)
+        assert "smuggled.txt" in family.said("fail")
+
+    def test_a_branch_that_is_gone_is_unknown_and_a_claim_on_main_does_not_cover_for_it(self, family):
+        family.work()
+        clone = family.clone["billing"].on("main")
+        clone.git("branch", "-D", BRANCH)
+        report = family.verify()
+        assert report.exit_code == 3
+        (family.path / ".landed").write_text(f"landed_shas=billing:{clone.id()}\n")
+        assert family.verify().exit_code == 1
+        follow(report.failures[0].cure)
+        assert clone.read("fees.txt", BRANCH)
+
+    def test_a_claim_without_a_commit_proves_nothing(self, family):
+        family.clone["billing"].on("main").git("branch", "-D", BRANCH)
+        assert family.verify().verified
+        (family.path / ".landed").write_text("landed_shas=billing:unknown\n")
+        assert family.verify().exit_code == 3
+
+    def test_landed_may_be_a_directory(self, family):
+        (family.path / ".landed").mkdir()
+        assert family.verify().verified
+
+
+class TestWorkspaces:
+    def test_a_document_has_to_be_in_the_workspace_or_in_the_project(self, family):
+        notes = family.add_workspace()
+        notes.commit({".plan": "state: active\n", "JOURNAL.md": "log\n"})
+        notes.write({".close-progress": "review=done\n"})
+        assert family.verify().verified
+        notes.commit({"specs/fees.md": "the spec\n"})
+        assert "missing specs/fees.md" in family.said("fail")
+        family.squash_by_hand("notes")
+        assert family.verify().verified
+        assert "not promoted: specs/fees.md" in family.said("warn")
+
+    def test_bytes_on_the_projects_base_count_at_both_of_its_hops(self, family):
+        notes = family.add_workspace()
+        notes.commit({"specs/fees.md": "the spec\n"})
+        notes.write({"blog/draft.md": "a draft\n"})
+        family.original["billing"].commit({"docs/fees.md": "the spec\n", "docs/draft.md": "a draft\n"})
+        assert not family.verify().verified
+        family.original["billing"].git("push", "origin", "main")
+        assert family.verify().verified
+
+    def test_only_a_covered_project_brings_its_workspace(self, family):
+        family.add_workspace(project="ledger").commit({"specs/books.md": "books\n"})
+        assert family.verify().verified
+        assert not family.verify(covers="ledger:1").verified
+
+    def test_an_older_shared_workspace_is_found_by_its_link(self, family):
+        family.add("anything")
+        family.clone["anything"].commit({"billing/.plan": "x\n", "billing/specs/a.md": "a\n"})
+        (family.clone["billing"].path / "wksp").symlink_to("../anything/billing")
+        assert "missing billing/specs/a.md" in family.said("fail")
+
+    def test_a_project_called_work_that_links_to_itself_is_no_workspace(self, tmp_path):
+        family = Family(tmp_path, names=("billing", "work"), covers="work:394")
+        (family.clone["work"].path / "proj").symlink_to(".")
+        family.clone["work"].commit({".plan": "a real file here\n"})
+        assert ".plan" in family.said("fail")
+
+
+def test_verify_slot_close_takes_a_slot_or_work_ends_call(family):
+    clone = family.clone["billing"].path
+    theirs = [
+        clone,
+        f"branch={BRANCH}",
+        f"workspace={clone}",
+        "base_branch=main",
+        "covers=12",
+        f"slot_dir={family.path}",
+    ]
+    family.work()
+    for call in ([family.path], theirs):
+        done = run("verify_slot_close", *call)
+        assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "VERIFIED=no")
+    assert run("verify_slot_close", *theirs, "exit_zero=yes").returncode == 0
+    family.squash_by_hand()
+    assert run("verify_slot_close", *theirs).returncode == 0
+    assert run("verify_slot_close", clone, "branch=misspelt").returncode == 3
+    assert run("verify_slot_close").returncode == 2
+
+
+def test_verify_slot_close_checks_the_named_branch_and_workspace_outside_a_slot(repo, tmp_path):
+    notes = Repository.start(tmp_path / "notes")
+    call = ["verify_slot_close", repo.path, "branch=work", f"workspace={notes.path}"]
+    repo.on("work").commit({"fees.txt": "fees\n"})
+    repo.on("main")
+    assert run(*call).returncode == 1
+    repo.squash()
+    assert run(*call).returncode == 0
+    notes.write({"specs/stranded.md": "x\n"})
+    assert "stranded.md" in run(*call).stdout
