@@ -25,7 +25,7 @@ def land(run: Run, name: str) -> None:
     with locked(run.survey(name).original.common_dir / "objects"):
         before = run.tips([name])
         run.forget(name)
-        if run.tips([name]) != before:
+        if run.has_moved(before, [name]):
             raise Stuck("TIP_MOVED", f"{name} got new commits during this call", run.again())
         if run.site.config.land == "push":
             rebase.rebase(run, name)

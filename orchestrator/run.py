@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ from ..verify.pins import Record
 from ..verify.places import PROGRESS
 from ..verify.repo import Repo
 from ..verify.site import Site
-from ..verify.survey import Role, Survey
+from ..verify.survey import Role, Survey, Tip
 from ..verify.text import command
 from ..verify.threads import parallel
 from . import progress
@@ -82,14 +82,20 @@ class Run:
             if survey := self._surveys.pop(each, None):
                 survey.__exit__()
 
+    def _tips(self, names: Iterable[str]) -> Iterator[tuple[str, Survey, Tip]]:
+        for survey in map(self.survey, names):
+            yield from ((f"{survey.member.name}:{t.name}", survey, t) for t in survey.branch_tips if t.role is not Role.OTHER)
+
     def tips(self, names: Iterable[str]) -> dict[str, Oid]:
         """Where the work stands. Stamps and other empty commits do not count as moving it."""
-        return {
-            f"{survey.member.name}:{tip.name}": survey.store.past_empty(tip.commit)
-            for survey in map(self.survey, names)
-            for tip in survey.branch_tips
-            if tip.role is not Role.OTHER
-        }
+        return {key: survey.store.past_empty(tip.commit) for key, survey, tip in self._tips(names)}
+
+    def has_moved(self, since: dict[str, Oid], names: Iterable[str]) -> bool:
+        """A base branch that has only caught up with the destination does not count either."""
+        return any(
+            since.get(key) != survey.store.past_empty(tip.commit) and (tip.role is Role.BRANCH or not survey.has_landed(tip))
+            for key, survey, tip in self._tips(names)
+        )
 
     def set(self, key: str, state: StepState) -> None:
         self.progress.steps[key] = state
