@@ -65,4 +65,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             (before, _), (after, memory) = (case(Path(scratch, str(size)), size) for size in (small, small * 10))
         name = case.__name__.replace("_", ", ")
-        print(f"| {name} | {small:,} | {before:.2f} s to {after:.2f} s | {after / before:.1f} | {memory:.0f} MB |", flush=True)
+        print(
+            f"| {name} | {small:,} | {before:.2f} s to {after:.2f} s | {after / before:.1f} | {memory:.0f} MB |",
+            flush=True,
+        )

@@ -79,7 +79,10 @@ def floor(clone, folder, args):
     repo, (merge,) = borrow(clone, folder), sample(clone, 1, 0, seed=1)
     set_branches(repo, merge.landing, work=merge.head)
     empty = [sys.executable, "-c", "import typer; typer.run(lambda: None)"]
-    row("an empty typer command, against a fresh merge", [(timed(empty, repo), timed(PEER, repo)) for _ in range(args.rounds)])
+    row(
+        "an empty typer command, against a fresh merge",
+        [(timed(empty, repo), timed(PEER, repo)) for _ in range(args.rounds)],
+    )
 
 
 if __name__ == "__main__":

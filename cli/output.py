@@ -1,5 +1,6 @@
 """Plain output: stable lines for pipes, in which users' text cannot pass for ours."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from ..verify.text import escape
 
 
 def prepare() -> None:
+    gc.set_threshold(100_000)  # long histories make millions of small objects, and hardly any cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

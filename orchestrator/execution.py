@@ -30,7 +30,9 @@ def is_stale(run: Run, step: Step) -> bool:
     """A required step ran, and the work has moved since."""
     state = run.progress.of(step.key)
     return (
-        step.required and state.state is State.DONE and run.has_moved(state.tips, [step.repo] if step.repo else run.names)
+        step.required
+        and state.state is State.DONE
+        and run.has_moved(state.tips, [step.repo] if step.repo else run.names)
     )
 
 

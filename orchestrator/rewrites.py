@@ -46,7 +46,7 @@ def fate(survey: Survey, pin: Pin, replay: list[Oid] | None) -> Oid | Dropped:
 
 
 def _against(survey: Survey, old: Oid, new: Oid) -> Finding:
-    return prove(survey.line(new), old, old, survey.is_state)
+    return prove(survey.line(new), old, lambda: old, survey.is_state)
 
 
 def _kept(survey: Survey, old: Oid, new: Oid) -> bool:

@@ -84,7 +84,9 @@ class Run:
 
     def _tips(self, names: Iterable[str]) -> Iterator[tuple[str, Survey, Tip]]:
         for survey in map(self.survey, names):
-            yield from ((f"{survey.member.name}:{t.name}", survey, t) for t in survey.branch_tips if t.role is not Role.OTHER)
+            yield from (
+                (f"{survey.member.name}:{t.name}", survey, t) for t in survey.branch_tips if t.role is not Role.OTHER
+            )
 
     def tips(self, names: Iterable[str]) -> dict[str, Oid]:
         """Where the work stands. Stamps and other empty commits do not count as moving it."""
@@ -93,7 +95,8 @@ class Run:
     def has_moved(self, since: dict[str, Oid], names: Iterable[str]) -> bool:
         """A base branch that has only caught up with the destination does not count either."""
         return any(
-            since.get(key) != survey.store.past_empty(tip.commit) and (tip.role is Role.BRANCH or not survey.has_landed(tip))
+            since.get(key) != survey.store.past_empty(tip.commit)
+            and (tip.role is Role.BRANCH or not survey.has_landed(tip))
             for key, survey, tip in self._tips(names)
         )
 

@@ -100,7 +100,7 @@ class Repository:
     def commit(self, files=None, message=None):
         self.write(files or {})
         self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message or f"change {ascii(list(files or ()))}")
+        self.git("commit", "-q", "--allow-empty", "-m", message or f"change {list(files or ())!a}")
         return self.id()
 
     def id(self, rev="HEAD"):

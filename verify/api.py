@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from . import cures
 from .finding import Finding, Proof, Verdict
 from .mainline import Mainline
 from .places import existing
 from .problem import Problem, as_problem
-from .proof import prove
+from .proof import Fork, prove
 from .repo import Repo, enclosing_repo
 from .report import Check, Report, Status
 from .store import Store
@@ -23,15 +22,22 @@ def check(rev: str, into: str | None = None, repo: StrPath = ".") -> Finding:
     try:
         opened = enclosing_repo(existing(Path(repo)))
         tip = _resolve(opened, rev)
-        # A branch with no commits made here may still have come from elsewhere with work on it.
-        fork = opened.fork(opened.branch or rev if rev == "HEAD" else rev)
-        fork = None if fork == tip else fork
+
+        def fork() -> str | None:
+            # A branch with no commits made here may still have come from elsewhere with work on it.
+            start = opened.fork(opened.branch or rev if rev == "HEAD" else rev)
+            return None if start == tip else start
+
         if into is None:
             finding = _in_destination(opened, tip, fork)
         else:
             with Store(opened) as store:
                 finding = prove(Mainline(store, _resolve(opened, into)), tip, fork)
-        return finding if finding.ok or finding.cure else finding._replace(cure=cures.for_check(opened, rev, finding))
+        if finding.ok or finding.cure:
+            return finding
+        from .cures import for_check
+
+        return finding._replace(cure=for_check(opened, rev, finding))
     except Exception as error:
         return Finding.unknown(as_problem(error))
 
@@ -43,7 +49,7 @@ def _resolve(repo: Repo, rev: str) -> str:
     return commit
 
 
-def _in_destination(repo: Repo, tip: str, fork: str | None) -> Finding:
+def _in_destination(repo: Repo, tip: str, fork: Fork) -> Finding:
     from .site import Site
     from .survey import Survey
 

@@ -2,11 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .git import Oid
-from .store import Store
 from .text import read_text
+
+if TYPE_CHECKING:  # pre-push imports this module, and should not pay for the store
+    from .store import Store
 
 STAMP = "chore: branch closed"
 MARKER = ".landed"
@@ -26,7 +28,7 @@ class Marker(NamedTuple):
     garbled: str = ""
 
 
-def is_stamp(store: Store, commit: Oid) -> bool:
+def is_stamp(store: "Store", commit: Oid) -> bool:
     """The subject alone makes no stamp: it has to be empty too."""
     return store.commit(commit).subject.startswith(STAMP) and store.is_empty(commit)
 

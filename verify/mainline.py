@@ -12,10 +12,12 @@ from .git import Oid
 from .merge import Merger
 from .problem import Problem
 from .store import Store
+from .threads import parallel
 
 # Commits per request to diff-tree. The request must fit a pipe's buffer (16 KB on macOS),
 # and a fresh landing should not pay for much history after it.
 _BLOCK = 32
+_BLOCKS_PER_PROCESS = 64  # diff-tree keeps every tree that it has read, so it is replaced now and then
 _VOTERS = 25  # files asked where a renamed directory went; more cost time and change no majority
 
 
@@ -50,6 +52,18 @@ class Mainline:
         while parent := self._first_parent.get(self._chain[-1]):
             self._position[parent] = -len(self._chain)
             self._chain.append(parent)
+
+    def merge_bases(self, commit: Oid) -> tuple[Oid, ...]:
+        if not self._first_parent:  # two walks of the same stretch of history: let them run side by side
+            self.store.git  # noqa: B018 - made once, before there are two threads
+            parallel(lambda walk: walk(), [lambda: self.store.merge_bases(commit, self.tip), lambda: self.load(commit)])
+        return self.store.merge_bases(commit, self.tip)
+
+    def latest(self, commits: set[Oid]) -> tuple[Oid, ...]:
+        """The one of these ancestors that descends from the others, if that is plain without a walk."""
+        if len(commits) > 1 and all(commit in self._position for commit in commits):
+            return (max(commits, key=self._position.__getitem__),)
+        return tuple(commits) if len(commits) == 1 else ()
 
     def meets_a_cut(self) -> bool:
         return any(cut in self._first_parent for cut in self.store.cuts)
@@ -92,7 +106,8 @@ class Mainline:
     def _changed_paths(self, depths: range) -> list[list[bytes]]:
         pairs = [list(filter(None, (self[-depth], self[-depth - 1]))) for depth in depths]
         self.store.need_trees(commit for pair in pairs for commit in pair)
-        child = self.store.pipe("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id")
+        flags = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id")
+        child = self.store.pipe("diff-tree", *flags, afresh=len(self._blocks) % _BLOCKS_PER_PROCESS == 0)
         assert child.stdin and child.stdout
         # diff-tree echoes a line that names no commit, and no path can hold "//".
         child.stdin.write("".join(f"{' '.join(pair)}\n//\n" for pair in pairs).encode())

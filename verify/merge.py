@@ -55,6 +55,9 @@ class Merger:
     def _find_novel(self, old: Oid | None, new: Oid) -> frozenset[bytes]:
         return self._lines(new) - self._lines(old) - {b""}
 
+    def lines(self, entry: Entry) -> frozenset[bytes]:
+        return self._lines(entry.id if entry.is_file else None)
+
     def brought(self, change: Change) -> frozenset[bytes]:
         """The lines of the new version that the old one has nowhere."""
         if not (change.new and change.new.is_file):
@@ -68,7 +71,7 @@ class Merger:
         key = (change.old.id if change.old else "", entry.id, change.new.id)
         if key not in self._absent:
             novel = self.brought(change)
-            self._absent[key] = len(novel - self._lines(entry.id)) / len(novel) if novel else 0.0
+            self._absent[key] = len(novel - self.lines(entry)) / len(novel) if novel else 0.0
         return self._absent[key]
 
     def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
@@ -110,7 +113,9 @@ class Merger:
         """Merging change into entry changes nothing."""
         if entry == change.new:
             return True
-        if entry == change.old or not change.old or self.absent(change, entry):
+        if entry == change.old or not change.old:
+            return False
+        if _versions(change, entry) not in self._merged and self.absent(change, entry):
             return False
         return self.apply(change, entry) == (entry, True)
 

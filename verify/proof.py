@@ -1,5 +1,7 @@
 """The one definition of "landed". Every command, hook and step comes here."""
 
+from collections.abc import Callable
+
 from . import shortfall, traps
 from .finding import Finding, Proof, Verdict
 from .git import Oid
@@ -8,11 +10,13 @@ from .problem import as_problem
 from .replay import Excuse, Replay, Work
 from .threads import cached_property
 
+Fork = Callable[[], Oid | None]
 
-def prove(line: Mainline, tip: Oid, fork: Oid | None = None, excuse: Excuse | None = None) -> Finding:
+
+def prove(line: Mainline, tip: Oid, fork: Fork = lambda: None, excuse: Excuse | None = None) -> Finding:
     """Did tip land in the line's target? Any error gives `unknown`.
 
-    `fork` is where the work begins. It matters only after a fast-forward, when the graph no
+    `fork` tells where the work begins. It is asked only after a fast-forward, when the graph no
     longer shows it: without it, the work is taken to be the last commit.
     `excuse` picks changes that need not land.
     """
@@ -25,10 +29,10 @@ def prove(line: Mainline, tip: Oid, fork: Oid | None = None, excuse: Excuse | No
         return Finding.unknown(as_problem(error), tip, line.tip)
 
 
-def _ladder(line: Mainline, tip: Oid, fork: Oid | None, excuse: Excuse | None) -> Finding:
+def _ladder(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Finding:
     if tip == line.tip:
-        return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, base=fork)
-    bases = line.store.merge_bases(tip, line.tip)
+        return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip)
+    bases = line.merge_bases(tip)
     if tip in bases:
         return _by_ancestry(line, tip, fork, excuse)
     case = _Case(line, tip, bases, excuse)
@@ -39,17 +43,18 @@ def _ladder(line: Mainline, tip: Oid, fork: Oid | None, excuse: Excuse | None) -
     return case.refusal()
 
 
-def _by_ancestry(line: Mainline, tip: Oid, fork: Oid | None, excuse: Excuse | None) -> Finding:
+def _by_ancestry(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Finding:
     store, at = line.store, line.arrival(tip)
     if tip not in line:
         case = _Case(line, tip, traps.bases_before(line, tip, at), excuse, merged=tip)
         return case.judge(Proof.ANCESTRY, at) or case.refusal()
-    if not (fork and store.reaches(tip, fork)):
+    start = fork()
+    if not (start and store.reaches(tip, start)):
         last = store.past_empty(tip)
         if last in store.cuts:
             raise store.too_shallow()
-        fork = (*store.commit(last).parents, last)[0]
-    return _unless_undone(Replay(line, at, excuse).work([fork], tip), Proof.ANCESTRY, at)
+        start = (*store.commit(last).parents, last)[0]
+    return _unless_undone(Replay(line, at, excuse).work([start], tip), Proof.ANCESTRY, at)
 
 
 def _unless_undone(work: Work, proof: Proof, at: int) -> Finding:
@@ -92,10 +97,8 @@ class _Case:
         bases_of: dict[Oid, tuple[Oid, ...]] = {}
         for commit in self.own:
             parents = self.store.commit(commit).parents
-            if len(parents) == 1:
-                bases_of[commit] = bases_of.get(parents[0], parents)
-            else:
-                bases_of[commit] = self.store.merge_bases(commit, *self.bases)
+            inherited = {base for parent in parents for base in bases_of.get(parent, (parent,))}
+            bases_of[commit] = self.line.latest(inherited) or self.store.merge_bases(commit, *self.bases)
         return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
 
     def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:
@@ -117,13 +120,13 @@ class _Case:
             return None
         return _unless_undone(self.work, proof if complete == at else Proof.REPLAY, complete)
 
-    def without_work(self, fork: Oid | None) -> Finding:
+    def without_work(self, fork: Fork) -> Finding:
         if self._clear_of_traps(self.work, None, self.discards) is None:
             return self.by_stages() or self.refusal()
         # A stamp, say, on top of merged work: that work still has to stand.
         if len(self.bases) == 1 and self.store.past_empty(self.tip) == self.store.past_empty(self.bases[0]):
             below = self.bases[0]
-            if below not in self.line or (fork and fork != below and self.store.reaches(below, fork)):
+            if below not in self.line or ((start := fork()) and start != below and self.store.reaches(below, start)):
                 return _by_ancestry(self.line, below, fork, self.excuse)._replace(commit=self.tip)
         return Finding(Verdict.NO_WORK, self.tip, self.line.tip, base=self.work.base)
 

@@ -3,7 +3,7 @@
 Only the work's own paths are looked at, and only at the commits that touched them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 
 from .git import Oid
 from .mainline import Mainline
@@ -17,7 +17,7 @@ Excuse = Callable[[Change], bool]
 # so only the tip's exact entry counts as holding the change.
 _DISPUTED = Entry(b"disputed", "")
 
-_MOVED_LINES = 3  # fewer could turn up in another file by chance, and would hide a revert
+_TELLING_LINES = 3  # fewer could turn up again by chance, and would hide a revert
 
 
 class Replay:
@@ -90,9 +90,11 @@ class Work:
         if entry and not change.old and change.path in self._sources:
             source = self._sources[change.path]
             change = change._replace(old=source.old)
-        if not change.old or entry == change.old or merger.absent(change, entry):
+        if not change.old or entry == change.old:
             return False
-        return merger.holds(change, entry) or self._was_merged(change, source, at)
+        return merger.holds(change, entry) or (
+            not merger.absent(change, entry) and self._was_merged(change, source, at)
+        )
 
     def _was_merged(self, change: Change, source: Change, at: int) -> bool:
         """The file's last edit is exactly what merging the change gave.
@@ -147,14 +149,19 @@ class Work:
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]
 
-    def shows_at_tip(self, change: Change) -> bool:
-        """The target holds this edit under the same name. Needs no look at history."""
-        entry = self.line.store.entry(self.line.tip, change.path)
-        return bool(entry) and self.line.merger.holds(change, entry)
+    def _stands(self) -> bool:
+        """Some of the work is in the target now, under the same name. Needs no look at history."""
+        merger = self.line.merger
+        pairs = [(c, entry) for c in self.changes if (entry := self.line.store.entry(self.line.tip, c.path))]
+        return (
+            any(entry == change.new for change, entry in pairs)
+            or any(_most_of(merger.brought(change), merger.lines(entry)) for change, entry in pairs)
+            or any(merger.holds(change, entry) for change, entry in pairs)
+        )
 
     def undone(self, landing: int) -> int | None:
         """Where the whole work was undone after landing, unless it has come back since."""
-        if not self.changes or landing == 0 or any(map(self.shows_at_tip, self.changes)):
+        if not self.changes or landing == 0 or self._stands():
             return None
         inverse, at = self.inverse(), landing
         while (undone := inverse.absorbed(at + 1)) is not None:
@@ -169,5 +176,8 @@ class Work:
         line, own = self.line, {self.where(change, at - 1) for change in self.changes}
         lines = {text for change in self.changes for text in line.merger.brought(change)}
         others = (change for change in line.store.diff(line[at - 1], line[at]) if change.path not in own)
-        moved = {text for change in others for text in line.merger.brought(change) & lines}
-        return len(moved) >= max(_MOVED_LINES, len(lines) / 2)
+        return _most_of(lines, {text for change in others for text in line.merger.brought(change)})
+
+
+def _most_of(lines: Set[bytes], found: Set[bytes]) -> bool:
+    return len(lines & found) >= max(_TELLING_LINES, len(lines) / 2)

@@ -122,7 +122,9 @@ class Store:
         repo = self.repos[0]
         return f"find the damage with {repo.command('fsck')}; {repo.command('fetch', '--refetch')} restores objects"
 
-    def pipe(self, *args: str) -> "subprocess.Popen[bytes]":
+    def pipe(self, *args: str, afresh: bool = False) -> "subprocess.Popen[bytes]":
+        if afresh and args in self._pipes:
+            self._pipes.pop(args).communicate()
         if args not in self._pipes:
             child = self._pipes[args] = self.git.pipe(*args)
             self._cleanup.enter_context(contextlib.suppress(BrokenPipeError))

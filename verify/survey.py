@@ -42,7 +42,7 @@ class Survey:
         self.store = Store(self.repo, self.original, offline=offline)
         self._lines: dict[Oid, Mainline] = {}
         self._forks: dict[str, Oid | None] = {}
-        self._findings: dict[tuple[Oid, Oid, Oid | None, Excuse | None], Finding] = {}
+        self._findings: dict[tuple[Tip, Oid, Excuse | None], Finding] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -115,9 +115,12 @@ class Survey:
     def prove(self, tip: Tip, target: Oid | Problem, excuse: Excuse | None = None) -> Finding:
         if isinstance(target, Problem):
             return Finding.unknown(target, tip.commit)
-        # Without a reflog, only the slot's own branch is taken to have commits that a revert could undo.
-        fork = None if tip.commit == target else self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
-        key = (tip.commit, target, fork, excuse)
+
+        def fork() -> Oid | None:
+            # Without a reflog, only the slot's own branch is taken to have commits that a revert could undo.
+            return self.fork(tip) or (None if tip.role is Role.BRANCH else tip.commit)
+
+        key = (tip, target, excuse)
         if key not in self._findings:
             self._findings[key] = prove(self.line(target), tip.commit, fork, excuse or self.is_state)
         return self._findings[key]

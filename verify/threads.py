@@ -1,6 +1,7 @@
 """Repositories are examined side by side: the time goes into waiting for git and for remotes."""
 
 from collections.abc import Callable, Sequence
+from threading import Thread
 from typing import TYPE_CHECKING, TypeVar
 
 T = TypeVar("T")
@@ -27,9 +28,28 @@ else:
 
 
 def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    if len(items) < 2:
-        return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+    """Like `map`. With plain threads, because importing concurrent.futures costs as much as five git calls."""
+    waiting = list(enumerate(items))[::-1]
+    results: dict[int, R] = {}
+    errors: dict[int, Exception] = {}
 
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        return list(pool.map(function, items))
+    def work() -> None:
+        while True:
+            try:
+                index, item = waiting.pop()
+            except IndexError:
+                return
+            try:
+                results[index] = function(item)
+            except Exception as error:
+                errors[index] = error
+
+    helpers = [Thread(target=work, daemon=True) for _ in range(min(_WORKERS, len(items)) - 1)]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]

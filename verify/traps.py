@@ -134,8 +134,8 @@ def _has_all_of(work: Work, commit: Oid | None) -> bool:
     merger = work.line.merger
     pairs = [(change, work.line.store.entry(commit, change.path)) for change in work.changes]
     differing = [(change, entry) for change, entry in pairs if entry != change.new]
-    if any(entry == change.old or merger.absent(change, entry) for change, entry in differing):
-        return False  # known without a merge
+    if any(entry == change.old for change, entry in differing):
+        return False  # known without reading a file
     return all(merger.holds(change, entry) for change, entry in differing)
 
 

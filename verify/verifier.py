@@ -8,6 +8,7 @@ from .claims import MARKER, Claim, Marker, read_marker
 from .inspection import Inspection
 from .places import PROGRESS
 from .problem import Problem, as_problem
+from .repo import Repo
 from .report import Check, Report, Status
 from .site import Member, Overrides, Site
 from .survey import Role, Survey, Tip
@@ -88,6 +89,8 @@ def _of_a_member(
 ) -> list[Check]:
     checks: list[Check] = []
     try:
+        if not member.covered and _is_untouched(member.repo):
+            return []
         if branch and branch in member.repo.branches:
             named.append(Tip(Role.OTHER, branch, member.repo.branches[branch]))
         with Survey(site, member, offline) as survey:
@@ -106,6 +109,15 @@ def _of_a_member(
         for check in checks
         if check.status is not Status.PASS and check.name != "offline"
     ]
+
+
+def _is_untouched(repo: Repo) -> bool:
+    """Nothing has happened here since the clone was made, so there is no need to ask its remote."""
+    ours = {ref.id for name, ref in repo.refs.items() if not name.startswith("refs/remotes/")}
+    if ours != {repo.head}:
+        return False
+    log = repo.reflog("HEAD")
+    return {oid for oid, _ in log} == ours and log[0][1].startswith("clone") and not repo.dirty()
 
 
 def _outside(member: Member, check: Check) -> str:
