@@ -15,7 +15,8 @@ LANDED = Path(sys.executable).with_name("landed")
 def commit(branch, mark, parent, path, text):
     link = f"from :{parent}\n" if parent else ""
     who = f"committer B <b@example.invalid> {1_000_000 + mark} +0000"
-    return f"commit refs/heads/{branch}\nmark :{mark}\n{who}\ndata 0\n{link}M 644 inline {path}\ndata {len(text)}\n{text}\n"
+    file = f"M 644 inline {path}\ndata {len(text)}\n{text}\n"
+    return f"commit refs/heads/{branch}\nmark :{mark}\n{who}\ndata 0\n{link}{file}"
 
 
 def history(repo, commits, branches):

@@ -11,7 +11,7 @@ from ..verify.verifier import Passed
 from . import pinning
 from .execution import ATTEMPTS, postcondition
 from .outcomes import Ask, Refused, Stuck
-from .progress import State
+from .progress import UNOPENED, State
 from .run import Run
 from .status import summarise
 from .steps import plan_of
@@ -71,8 +71,12 @@ def question(run: Run, ask: Ask) -> Answer:
     return _recorded(run, {**head, **keys, **ask.keys, **_warnings(run), "NEXT": run.again(*reply)})
 
 
-def failure(run: Run, problems: Sequence[Problem], is_open: bool) -> Answer:
+def failure(run: Run, problems: Sequence[Problem]) -> Answer:
     progress = run.progress
+    if not run.record.serial:  # it failed before anything could be pinned; only the count is worth keeping
+        progress.ended = UNOPENED
+        if run.stored and run.stored.ended == UNOPENED:
+            progress.gate_failure, progress.gate_failures = run.stored.gate_failure, run.stored.gate_failures
     digest = hashlib.sha256(ascii([problem.cause for problem in problems]).encode()).hexdigest()
     progress.gate_failures = progress.gate_failures + 1 if digest == progress.gate_failure else 1
     progress.gate_failure, progress.retry = digest, True
@@ -83,7 +87,7 @@ def failure(run: Run, problems: Sequence[Problem], is_open: bool) -> Answer:
     for n, problem in enumerate(problems, 1):
         keys |= {f"FAILURE_{n}": problem.cause, f"REMEDY_{n}": problem.cure or run.again()}
     keys |= {**_warnings(run), "NEXT": run.again()}
-    return _recorded(run, keys, 1) if is_open else Answer(keys, 1)
+    return _recorded(run, keys, 1)
 
 
 def _end(run: Run, how: str) -> None:

@@ -78,7 +78,7 @@ def _answer(run: Run, call: Call, tick: Tick) -> Answer:
         problems = error.problems if isinstance(error, GateFailed) else [as_problem(error)]
         if call.dry_run:
             raise Refused("cannot_close", str(problems[0])) from None
-        return answers.failure(run, problems, is_open=run.record.serial > 0)
+        return answers.failure(run, problems)
 
 
 def close(words: Sequence[str], tick: Tick = lambda _: None) -> Answer:

@@ -81,7 +81,7 @@ def _attempt(run: Run, step: Step) -> None:
         except Exception as error:
             problem = as_problem(error)
         if not isinstance(problem, TimedOut):  # looking again would only wait for the same remote
-            run.forget(None if step.config else step.repo)
+            run.forget(step.repo)
         problem = problem or postcondition(run, step)
         if not problem:
             finish(run, step, State.DONE, attempt)

@@ -85,7 +85,7 @@ def is_pushed(run: Run, name: str) -> bool:
     if not theirs:
         return False
     destination.obtain(survey.store, survey.original, remote, branch, theirs)
-    return survey.store.reaches(theirs, route.lead(run, name).commit)
+    return survey.store.reaches(theirs, survey.store.past_empty(route.lead(run, name).commit))
 
 
 def push(run: Run, name: str) -> None:
@@ -98,7 +98,7 @@ def push(run: Run, name: str) -> None:
         cause = f"{branch} on {remote} has commits that {tip.name} lacks, and we never force"
         raise Stuck("DIVERGED_BRANCH", cause, f"{merge}  # or replace that branch yourself")
     checkout.bring(tip.commit, survey.repo, survey.original)
-    _push(run, survey, remote, tip.commit, branch)
+    _push(run, survey, remote, survey.store.past_empty(tip.commit), branch)  # without a premature stamp
 
 
 def await_merge(run: Run, name: str) -> None:

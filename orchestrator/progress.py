@@ -10,6 +10,8 @@ from ..verify import progress_file
 from ..verify.git import Oid
 from . import files
 
+UNOPENED = "unopened"  # in place of an ending
+
 
 class State(StrEnum):
     PENDING = "pending"

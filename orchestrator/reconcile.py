@@ -1,8 +1,5 @@
 """Bringing a close's record, pins and progress into line with what git shows now."""
 
-import os
-import time
-
 from ..verify.finding import short
 from ..verify.text import listing
 from . import pinning
@@ -14,17 +11,6 @@ from .run import Run
 
 def begin(run: Run) -> None:
     """The first writes of a call."""
-    path, stored = run.progress_path, run.stored
-    if os.path.lexists(path) and stored is not run.progress and not (stored and stored.ended and not run.site.record):
-        aside = path.with_name(f"{path.name}.stale-{time.time_ns()}")
-        path.rename(aside)
-        run.log(
-            "stale-progress-reset",
-            why="it is another close's" if stored else "it is damaged or edited",
-            kept=str(aside),
-        )
-    elif run.site.record and not stored:
-        run.log("stale-progress-reset", why="it is missing")
     _widen(run)
     run.progress.ended = ""
     if run.progress.retry:

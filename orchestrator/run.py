@@ -105,4 +105,17 @@ class Run:
         self.save()
 
     def save(self) -> None:
+        if self.stored is not self.progress:
+            self._set_aside()
         progress.save(self.progress_path, self.progress)
+        self.stored = self.progress
+
+    def _set_aside(self) -> None:
+        """A progress file that we did not take up is kept, unless it is only the summary of a close that ended."""
+        path, stored = self.progress_path, self.stored
+        if os.path.lexists(path) and not (stored and stored.ended and not self.site.record):
+            aside = path.rename(path.with_name(f"{path.name}.stale-{time.time_ns()}"))
+            why = "it is another close's" if stored else "it is damaged or edited"
+            self.log("stale-progress-reset", why=why, kept=str(aside))
+        elif self.site.record and not stored:
+            self.log("stale-progress-reset", why="it is missing")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..verify.places import PROGRESS
 from ..verify.site import Site
 from . import progress as progress_store
-from .progress import Progress, State
+from .progress import UNOPENED, Progress, State
 from .steps import Plan, plan
 
 # The state that a close has reached once every step of these names has ended.
@@ -76,7 +76,7 @@ def recorded(site: Site) -> tuple[Plan, Progress] | None:
     progress, record = progress_store.load(site.place.state_dir / PROGRESS), site.record
     if record and not (progress and progress.close == record.close):
         progress = Progress(record.close)
-    if not progress or not (record or progress.ended):
+    if not progress or not (record or progress.ended not in ("", UNOPENED)):
         return None
     if record:
         progress.ended = ""

@@ -112,7 +112,8 @@ class History:
 
     def _commit(self, ref, state, *parents):
         self.marks += 1
-        head = f"commit refs/heads/{ref}\nmark :{self.marks}\ncommitter T <t@example.invalid> {1000 + self.marks} +0000\ndata 0\n"
+        who = f"committer T <t@example.invalid> {1000 + self.marks} +0000"
+        head = f"commit refs/heads/{ref}\nmark :{self.marks}\n{who}\ndata 0\n"
         links = "".join(f"{'merge' if n else 'from'} :{parent}\n" for n, parent in enumerate(parents))
         files = (
             b"M %s inline %s\ndata %d\n%s\n" % (mode.encode(), path.encode(), len(body), body)

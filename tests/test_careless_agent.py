@@ -7,14 +7,16 @@ it has landed when `git show` finds it on main in the original and in the remote
 import os
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
-from hypothesis import HealthCheck, event, seed, settings
+from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 from kit import BRANCH, Family, run, step
 
 EXAMPLES = int(os.environ.get("CARELESS_EXAMPLES", "8"))
+ANSWERS = Counter()
 REPOS = st.sampled_from(["billing", "ledger"])
 STEPS = [
     "review:billing",
@@ -76,7 +78,7 @@ class CarelessAgent(RuleBasedStateMachine):
         scope = self.scope | (named or set())
         present = {work for name in scope for work in self.work_in(name)}
         self.answer = answer = family.close(*words)
-        event(f"answer: {answer['ACTION'].partition(':')[0]}")
+        ANSWERS["judgment" if answer["ACTION"] == answer.get("STEP") else answer.get("CONTEXT", answer["ACTION"])] += 1
         if answer["ACTION"] == "abandoned":
             self.forget_the_close()
         elif usable and answer["ACTION"] not in ("error", "dry_run"):
@@ -190,3 +192,5 @@ def test_a_careless_agent():
         phases=["generate"],
     )
     run_state_machine_as_test(seed(int(os.environ.get("CARELESS_SEED", "1")))(CarelessAgent), settings=rules)
+    print(f"{EXAMPLES} stories, {ANSWERS.total()} calls: {dict(ANSWERS)}")
+    assert ANSWERS["complete"] >= EXAMPLES

@@ -1,6 +1,7 @@
 """The files that people type, as they really type them; and the parsers under fuzzing."""
 
 import contextlib
+import re
 import unicodedata
 
 import pytest
@@ -19,6 +20,9 @@ HABITS = {
     "bom": lambda text: "\ufeff" + text,
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "indented": lambda text: "".join(f"  {line}\n" for line in text.splitlines()),
+    "comments": lambda text: re.sub(
+        r"(?m)^((slug|Covers|base|branch|billing|issue|- ledger).*)", r"\1  # checked", text
+    ),
     "no final newline": str.rstrip,
     "letter case": lambda text: (
         text.replace("Covers", "COVERS")
@@ -122,8 +126,8 @@ def test_an_unreadable_file_is_a_message_and_never_a_yes(family, name):
         assert family.finish()["ACTION"] in ("error", "verify_recover")
 
 
-PIECES = """# Slot ## Repos Covers: slug: - , ; : # = ( ) primary 12 a/b ``` — { } " [ ] [[step]] [promote] name run true
-landed_shas repos sha issue branch 1a2b3c4 landed as refs/heads/x"""
+PIECES = """# Slot ## Repos Covers: slug: - , ; : # = ( ) primary 12 a/b ``` — { } " [ ] [[step]] [promote] name
+run true landed_shas repos sha issue branch 1a2b3c4 landed as refs/heads/x"""
 FRAGMENTS = st.sampled_from([*PIECES.split(), " ", "\n", "\r\n", "## Repos\n", "0" * 40, "a" * 40, "\0", "\ufeff"])
 TEXTS = st.lists(FRAGMENTS | st.text(max_size=3), max_size=40).map("".join).map(str.encode) | st.binary()
 

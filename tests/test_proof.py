@@ -169,6 +169,13 @@ class TestTakingBackPartOfWhatLanded:
         work.commit({"fees.txt": "edited\n"})
         assert work.check().missing == ("fees.txt",)
 
+    def test_is_work_when_a_rebased_copy_was_merged(self, work):
+        work.commit({"news.txt": "news\n"})
+        work.on("copy").git("cherry-pick", "main..work")
+        work.on("main").git("merge", "--no-ff", "copy")
+        work.on("work").commit({"fees.txt": None})
+        assert work.check().missing == ("fees.txt",)
+
     def test_the_cure_replays_only_the_rest(self, work):
         work.squash()
         work.on("work").commit({"fees.txt": None})
@@ -322,3 +329,10 @@ def test_generated_landings_pass_exactly_when_nothing_was_left_out(tmp_path, see
     for seed in seeds:
         History(seed, damaged).write(tmp_path)
         assert repo.check().verdict in (("not_landed", "reverted") if damaged else ("landed",)), seed
+
+
+def test_what_later_commits_put_back_before_the_merge_is_not_owed(work):
+    work.on("work").commit({"fees.txt": None})
+    work.on("next").commit({"fees.txt": "fees\n"})
+    work.on("main").git("merge", "--no-ff", "next")
+    assert work.check().verdict == "landed"

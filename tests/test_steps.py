@@ -278,3 +278,12 @@ def test_only_the_close_runs_configured_commands(family, tmp_path):
         assert run("landed", *words, cwd=family.clone["billing"].path).returncode in (0, 1)
     family.clone["billing"].git("push", "origin", "HEAD:main")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_scope_that_is_wrong_pins_nothing_and_reaches_a_person(family):
+    family.work()
+    family.cover("biling:12")
+    assert [family.close()["ACTION"] for _ in range(3)] == ["verify_recover", "verify_recover", "blocked"]
+    assert not family.clone["billing"].git("for-each-ref", "refs/landed")
+    family.cover("billing:12")
+    assert family.close()["ACTION"] == "complete"

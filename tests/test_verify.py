@@ -324,3 +324,18 @@ def test_verify_slot_close_checks_the_named_branch_and_workspace_outside_a_slot(
     assert run(*call).returncode == 0
     notes.write({"specs/stranded.md": "x\n"})
     assert "stranded.md" in run(*call).stdout
+
+
+def test_base_branch_cannot_make_the_work_its_own_destination(repo):
+    repo.git("branch", "develop")
+    repo.on("work").commit({"fees.txt": "fees\n"})
+    assert run("verify_slot_close", repo.path, "branch=work", "base_branch=work").returncode == 1
+    repo.git("branch", "-f", "develop", "work")
+    assert run("verify_slot_close", repo.path, "branch=work", "base_branch=develop").returncode == 0
+
+
+def test_the_slug_finds_its_branch_in_another_letter_case(family):
+    family.work()
+    family.clone["billing"].on("main")
+    (family.path / ".slot").write_text(f"Slug: {BRANCH.upper()}\n")
+    assert "fees.txt" in family.said("fail")

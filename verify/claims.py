@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .git import Oid
-from .text import read_text
+from .text import read_text, without_comment
 
 if TYPE_CHECKING:  # pre-push imports this module, and should not pay for the store
     from .store import Store
@@ -41,18 +41,22 @@ def stamped_sha(subject: str) -> str | None:
 def read_marker(path: Path) -> Marker:
     if not path.is_file():  # work-end allows for a directory, which says nothing
         return Marker()
-    text = read_text(path).strip()
-    return _from_json(text, path) if text.startswith("{") else _from_lines(text, path.name)
+    typed = (without_comment(line) for line in read_text(path).split("\n"))
+    lines = ["" if line.startswith(("```", "//", ";")) else line for line in typed]  # comments and fences
+    text = "\n".join(lines)
+    return _from_json(text, path) if text.lstrip().startswith("{") else _from_lines(lines, path)
 
 
 def _claim(repo: str | None, sha: object, source: str) -> Claim:
-    digits = sha.strip().lower() if isinstance(sha, str) else ""
-    return Claim(repo.strip() if repo else None, digits if _HEX.fullmatch(digits) else None, source)
+    digits = sha.strip(" '\"").lower() if isinstance(sha, str) else ""
+    return Claim(repo.strip(" '\"") if repo else None, digits if _HEX.fullmatch(digits) else None, source)
 
 
-def _from_lines(text: str, source: str) -> Marker:
-    branch, claims = None, []
-    for line in text.split("\n"):
+def _from_lines(lines: list[str], path: Path) -> Marker:
+    branch, claims, garbled, source = None, [], "", path.name
+    for number, line in enumerate(lines, 1):
+        if line and "=" not in line:
+            garbled = garbled or f"{path}:{number}: not key=value"
         typed, _, value = (part.strip(" \t'\"") for part in line.partition("="))
         key = typed.lower()
         items = [item for item in re.split("[,;]", value) if item.strip()]
@@ -67,9 +71,9 @@ def _from_lines(text: str, source: str) -> Marker:
             fields = dict(zip(map(str.lower, pieces[1::2]), pieces[2::2], strict=True))
             if "sha" in fields:
                 claims.append(_claim(fields.get("repo"), fields["sha"], source))
-        elif key not in _NOT_REPOS and not key.startswith("#") and _HEX.fullmatch(value.lower()):
+        elif key not in _NOT_REPOS and _HEX.fullmatch(value.lower()):
             claims.append(_claim(typed, value, source))
-    return Marker(branch, tuple(claims))
+    return Marker(branch, tuple(claims), garbled)
 
 
 def _from_json(text: str, path: Path) -> Marker:

@@ -14,7 +14,8 @@ def restore(repo: Repo, finding: Finding) -> str:
     paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
     plain = ("--literal-pathspecs", "diff-tree", "-p", "--binary")
     diff = repo.command(*plain, finding.base or "", finding.commit or "", *paths)
-    return f"{diff} | {repo.command('apply', '--3way')} && {repo.command('commit', '--allow-empty', '-m', 'Restore the work')}"
+    commit = repo.command("commit", "--allow-empty", "-m", "Restore the work")
+    return f"{diff} | {repo.command('apply', '--3way')} && {commit}"
 
 
 def needs_hands(finding: Finding) -> bool:

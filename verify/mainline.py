@@ -5,8 +5,10 @@ lies the empty tree.
 """
 
 import os
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 from .git import Oid
 from .merge import Merger
@@ -30,7 +32,9 @@ class Mainline:
         self._position = {tip: 0}
         self._first_parent: dict[Oid, Oid | None] = {}
         self._by_tree: dict[Oid, list[Oid]] = {}
-        self._blocks: dict[int, tuple[int, dict[bytes, list[int]]]] = {}
+        self._touched: dict[bytes, list[int]] = {}  # path -> the depths that changed it, as far as indexed
+        self._indexed = bytearray()  # a flag for each depth
+        self._blocks = 0
         self._arrivals: dict[Oid, int] = {}
         self._moved: dict[tuple[str, int, int], str | None] = {}
 
@@ -52,11 +56,17 @@ class Mainline:
         while parent := self._first_parent.get(self._chain[-1]):
             self._position[parent] = -len(self._chain)
             self._chain.append(parent)
+        known = len(self._chain) - (self._chain[-1] not in self._first_parent)
+        self._indexed.extend(bytes(known - len(self._indexed)))
 
     def merge_bases(self, commit: Oid) -> tuple[Oid, ...]:
         if not self._first_parent:  # two walks of the same stretch of history: let them run side by side
             self.store.git  # noqa: B018 - made once, before there are two threads
-            parallel(lambda walk: walk(), [lambda: self.store.merge_bases(commit, self.tip), lambda: self.load(commit)])
+            walks: list[Callable[[], object]] = [
+                partial(self.store.merge_bases, commit, self.tip),
+                partial(self.load, commit),
+            ]
+            parallel(lambda walk: walk(), walks)
         return self.store.merge_bases(commit, self.tip)
 
     def latest(self, commits: set[Oid]) -> tuple[Oid, ...]:
@@ -86,28 +96,37 @@ class Mainline:
         """Commits read so far that have this tree, oldest first."""
         return self._by_tree.get(tree, [])[::-1]
 
-    def touches(self, name: str, first: int, last: int, backwards: bool = False) -> Iterator[int]:
-        """Positions from first to last that changed a path or, given "/name", any file so named."""
-        key, step = os.fsencode(name), -1 if backwards else 1
-        for number in range(-first // _BLOCK, -last // _BLOCK - 1, -1)[::step]:
-            yield from (at for at in self._block(number).get(key, [])[::step] if first <= at <= last)
+    def touch(self, name: str, first: int, last: int, latest: bool = False) -> int | None:
+        """The earliest position from first to last that changed a path or, given "/name", any file so named."""
+        key, low, high = os.fsencode(name), -last, -first
+        while low <= high:
+            depths = self._touched.get(key, [])
+            if latest:
+                index = bisect_left(depths, low)
+                hit = depths[index] if index < len(depths) else high + 1
+                unread = self._indexed.find(0, low, min(hit, high) + 1)
+            else:
+                index = bisect_right(depths, high)
+                hit = depths[index - 1] if index else low - 1
+                unread = self._indexed.rfind(0, max(hit, low), high + 1)
+            if unread < 0:
+                return -hit if low <= hit <= high else None
+            self._index_block(unread - unread % _BLOCK)
+        return None
 
-    def _block(self, number: int) -> dict[bytes, list[int]]:
-        known = len(self._chain) - (self._chain[-1] not in self._first_parent)
-        depths = range(number * _BLOCK, min((number + 1) * _BLOCK, known))[::-1]
-        if number not in self._blocks or self._blocks[number][0] != len(depths):
-            index: dict[bytes, list[int]] = {}
-            for depth, paths in zip(depths, self._changed_paths(depths), strict=True):
-                for key in {*paths, *(b"/" + path.rpartition(b"/")[2] for path in paths)}:
-                    index.setdefault(key, []).append(-depth)
-            self._blocks[number] = len(depths), index
-        return self._blocks[number][1]
+    def _index_block(self, start: int) -> None:
+        depths = [start + offset for offset, done in enumerate(self._indexed[start : start + _BLOCK]) if not done][::-1]
+        for depth, paths in zip(depths, self._changed_paths(depths), strict=True):
+            for key in {*paths, *(b"/" + path.rpartition(b"/")[2] for path in paths)}:
+                insort(self._touched.setdefault(key, []), depth)
+            self._indexed[depth] = 1
+        self._blocks += 1
 
-    def _changed_paths(self, depths: range) -> list[list[bytes]]:
+    def _changed_paths(self, depths: list[int]) -> list[list[bytes]]:
         pairs = [list(filter(None, (self[-depth], self[-depth - 1]))) for depth in depths]
         self.store.need_trees(commit for pair in pairs for commit in pair)
         flags = ("--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id")
-        child = self.store.pipe("diff-tree", *flags, afresh=len(self._blocks) % _BLOCKS_PER_PROCESS == 0)
+        child = self.store.pipe("diff-tree", *flags, afresh=self._blocks % _BLOCKS_PER_PROCESS == 0)
         assert child.stdin and child.stdout
         # diff-tree echoes a line that names no commit, and no path can hold "//".
         child.stdin.write("".join(f"{' '.join(pair)}\n//\n" for pair in pairs).encode())
@@ -128,7 +147,7 @@ class Mainline:
         """Where the file that would have been `path` at floor is at a later position, following renames."""
         here = self[at]
         while not self.store.entry(here, path):
-            gone = next(self.touches(path, floor + 1, at, backwards=True), None)
+            gone = self.touch(path, floor + 1, at, latest=True)
             if gone is None:
                 moved = self._with_its_folder(path, floor, at)
                 return moved if moved and self.store.entry(here, moved) else None

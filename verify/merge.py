@@ -7,6 +7,7 @@ so results are remembered, and a cheap test of lines answers first whenever the 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from .git import Oid
@@ -14,6 +15,7 @@ from .problem import Problem
 from .store import MARKER_SIZE, Change, Entry, Store
 
 _CONFLICT = re.compile(rb"(?ms)^<{%d} .*?\n(.*?)^={%d}\r?\n.*?^>{%d} .*?\n" % ((MARKER_SIZE,) * 3))
+_SEAMS = 50  # searched for before a merge; with fewer, more merges are run that come to nothing
 
 Versions = tuple[Oid, Oid, Oid]  # base, ours, theirs
 
@@ -45,7 +47,9 @@ class Merger:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._merged: dict[Versions, tuple[Oid, bool]] = {}
-        self._absent: dict[Versions, float] = {}
+        self._plausible: dict[Versions, bool] = {}
+        self._text = lru_cache(16)(self._framed)
+        self._seams = lru_cache(4096)(self._find_seams)
         self._lines = lru_cache(8)(self._read_lines)
         self._novel = lru_cache(256)(self._find_novel)
 
@@ -64,15 +68,27 @@ class Merger:
             return frozenset()
         return self._novel(change.old.id if change.old and change.old.is_file else None, change.new.id)
 
-    def absent(self, change: Change, entry: Entry | None) -> float:
-        """The share of the lines brought in by change that entry lacks. Above 0, entry cannot hold it."""
-        if not (entry and change.new and entry.is_file and change.new.is_file):
-            return 1.0
-        key = (change.old.id if change.old else "", entry.id, change.new.id)
-        if key not in self._absent:
-            novel = self.brought(change)
-            self._absent[key] = len(novel - self.lines(entry)) / len(novel) if novel else 0.0
-        return self._absent[key]
+    def share(self, change: Change, entry: Entry | None) -> float:
+        """How much of what change brings in is somewhere in entry."""
+        brought = self.brought(change)
+        return len(brought & self.lines(entry)) / len(brought) if brought and entry else 0.0
+
+    def _framed(self, blob: Oid) -> bytes:
+        return b"\n\0\n%s\n\0\n" % self.store.read(blob)
+
+    def _find_seams(self, old: Oid, new: Oid) -> list[bytes]:
+        before, after = (pairwise(self._text(blob).split(b"\n")) for blob in (old, new))
+        return [b"\n%s\n%s\n" % pair for pair in islice(set(after).difference(before), _SEAMS)]
+
+    def may_hold(self, change: Change, entry: Entry | None) -> bool:
+        """A quick no. Adjacent edits conflict, so a clean merge keeps together the lines that change joined."""
+        if not (change.old and change.new and entry and change.old.is_file and change.new.is_file and entry.is_file):
+            return False
+        key = (change.old.id, entry.id, change.new.id)
+        if key not in self._plausible:
+            seams, text = self._seams(change.old.id, change.new.id), self._text(entry.id)
+            self._plausible[key] = all(seam in text for seam in seams)
+        return self._plausible[key]
 
     def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
         """Do in one process the merges that `apply` would start a process each for."""
@@ -115,7 +131,7 @@ class Merger:
             return True
         if entry == change.old or not change.old:
             return False
-        if _versions(change, entry) not in self._merged and self.absent(change, entry):
+        if _versions(change, entry) not in self._merged and not self.may_hold(change, entry):
             return False
         return self.apply(change, entry) == (entry, True)
 

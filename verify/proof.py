@@ -87,6 +87,8 @@ class _Case:
         self.replay = Replay(line, floor, excuse)
         self.work = self.replay.work(bases, tip)
         self.discards = traps.discarded(line, [merged] if merged else bases, tip, excuse)
+        merge = merged and line[line.arrival(merged)]
+        self.alone = not merge or tip in self.store.commit(merge).parents
         self.unpaid: list[traps.Debt] = []
         self.since: Oid | None = None  # the latest earlier tip that landed, and where
         self.since_at = self.start
@@ -106,7 +108,7 @@ class _Case:
         assert work.tip
         own = self.own if work.tip == self.tip else self.store.commits(work.tip, self.bases)
         before = [self.earlier[commit] for commit in own if commit != work.tip]
-        paid = [(debt, debt.paid()) for debt in debts + traps.hidden(work, before, self.start, at)]
+        paid = [(debt, debt.paid()) for debt in debts + traps.hidden(work, before, self.start, at, self.alone)]
         unpaid = [debt for debt, when in paid if when is None]
         if unpaid and work.tip == self.tip:
             self.unpaid = unpaid
@@ -164,7 +166,7 @@ class _Case:
     def _stage(self, commit: Oid) -> int | None:
         whole = self.earlier[commit]
         part = self.replay.work([self.since], commit) if self.since else whole
-        at = part.absorbed(self.since_at) if part else None
+        at = part.absorbed(self.since_at) if part and part.may_be_absorbed(self.since_at) else None
         at = None if at is None else self._clear_of_traps(whole, at, [])
         return None if at is None or whole.undone(at) is not None else at
 

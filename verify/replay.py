@@ -3,7 +3,8 @@
 Only the work's own paths are looked at, and only at the commits that touched them.
 """
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from itertools import chain
 
 from .git import Oid
 from .mainline import Mainline
@@ -30,10 +31,15 @@ class Replay:
         self.never: dict[Change, int] = {}  # changes held nowhere from this position on
 
     def work(self, bases: Sequence[Oid], tip: Oid | None) -> "Work":
-        base, disputed = _common_base(self.line.store, bases)
-        changes = [c for c in self.line.store.diff(base, tip) if c.path not in disputed]
-        changes += [Change(path, _DISPUTED, self.line.store.entry(tip, path)) for path in sorted(disputed)]
-        return Work(self, base, tip, [c for c in changes if not (self.excuse and self.excuse(c))])
+        store = self.line.store
+        base, disputed = _common_base(store, bases)
+
+        def changes() -> Iterator[Change]:
+            agreed = (change for change in store.changes(base, tip) if change.path not in disputed)
+            others = (Change(path, _DISPUTED, store.entry(tip, path)) for path in sorted(disputed))
+            return (change for change in chain(agreed, others) if not (self.excuse and self.excuse(change)))
+
+        return Work(self, base, tip, changes)
 
 
 def _common_base(store: Store, bases: Sequence[Oid]) -> tuple[Oid | None, frozenset[str]]:
@@ -46,21 +52,28 @@ def _common_base(store: Store, bases: Sequence[Oid]) -> tuple[Oid | None, frozen
 
 
 class Work:
-    """The changes from base to tip."""
+    """The changes from base to tip. They are listed on demand: a long branch has one Work for each commit."""
 
-    def __init__(self, replay: Replay, base: Oid | None, tip: Oid | None, changes: list[Change]) -> None:
+    def __init__(self, replay: Replay, base: Oid | None, tip: Oid | None, find: Callable[[], Iterable[Change]]) -> None:
         self.replay = replay
         self.line = replay.line
         self.base = base
         self.tip = tip
-        self.changes = changes
+        self._find = find
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return list(self._find())
 
     def __bool__(self) -> bool:
-        return bool(self.changes)
+        return any(self._find())
 
     def inverse(self) -> "Work":
-        undoing = [Change(path, new, old) for path, old, new in self.changes]
-        return Work(self.replay, self.tip, self.base, undoing)
+        return Work(self.replay, self.tip, self.base, lambda: (Change(p, new, old) for p, old, new in self.changes))
+
+    def may_be_absorbed(self, start: int) -> bool:
+        """A quick no, which stops at the first change that is held nowhere."""
+        return all(self.next_holding(change, start) is not None for change in self._find())
 
     def where(self, change: Change, at: int) -> str | None:
         return self.line.locate(change.path, self.replay.floor, at)
@@ -92,9 +105,7 @@ class Work:
             change = change._replace(old=source.old)
         if not change.old or entry == change.old:
             return False
-        return merger.holds(change, entry) or (
-            not merger.absent(change, entry) and self._was_merged(change, source, at)
-        )
+        return merger.holds(change, entry) or (merger.may_hold(change, entry) and self._was_merged(change, source, at))
 
     def _was_merged(self, change: Change, source: Change, at: int) -> bool:
         """The file's last edit is exactly what merging the change gave.
@@ -103,37 +114,39 @@ class Work:
         """
         path = self.where(change, at)
         assert path
-        edited = next(self.line.touches(path, self.replay.floor + 1, at, backwards=True), None)
+        edited = self.line.touch(path, self.replay.floor + 1, at, latest=True)
         return edited is not None and self.merged_at(change, edited, source)
 
     def merged_at(self, change: Change, at: int, source: Change | None = None) -> bool:
         before = self.entry(source or change, at - 1)
         return self.line.merger.apply(change, before) == (self.entry(change, at), True)
 
-    def turns(self, change: Change, at: int | None) -> Iterator[int]:
+    def turns(self, change: Change, at: int | None, last: int = 0) -> Iterator[int]:
         """This position, and each later one at which the change's file may differ."""
-        while at is not None and at <= 0:
+        while at is not None and at <= last:
             yield at
-            watched = self.where(change, at) or "/" + change.path.rpartition("/")[2]
-            at = next(self.line.touches(watched, at + 1, 0), None) if at < 0 else None
+            # A new file may turn up in a directory that has been renamed.
+            awaited = change.path if change.old else "/" + change.path.rpartition("/")[2]
+            at = self.line.touch(self.where(change, at) or awaited, at + 1, last)
 
-    def next_holding(self, change: Change, start: int) -> int | None:
+    def next_holding(self, change: Change, start: int, last: int = 0) -> int | None:
         never = self.replay.never
         if never.get(change, 1) <= start:
             return None
-        found = next((at for at in self.turns(change, start) if self.holds(change, at)), None)
-        if found is None and change.old and change.new:  # how the others fare depends on the rest of the work
+        found = next((at for at in self.turns(change, start, last) if self.holds(change, at)), None)
+        # How a new or removed file fares depends on the rest of the work, so that is not remembered.
+        if found is None and not last and change.old and change.new:
             never[change] = start
         return found
 
-    def absorbed(self, start: int) -> int | None:
+    def absorbed(self, start: int, last: int = 0) -> int | None:
         """The first position from start on that holds every change at once."""
-        if start > 0 or any(self.replay.never.get(change, 1) <= start for change in self.changes):
+        if start > last or any(self.replay.never.get(change, 1) <= start for change in self.changes):
             return None
         changes = sorted(self.changes, key=lambda change: bool(change.old))  # new files need no merge
         at, agreed, turn = start, 0, 0
         while agreed < len(changes):
-            found = self.next_holding(changes[turn % len(changes)], at)
+            found = self.next_holding(changes[turn % len(changes)], at, last)
             if found is None:
                 return None
             if found > at:
@@ -144,7 +157,7 @@ class Work:
     def _prepare(self, at: int) -> None:
         line = self.line
         pairs = ((c, line.store.entry(line[at], c.path)) for c in self.changes if c.old and c.new)
-        line.merger.prepare((c, e) for c, e in pairs if e not in (c.old, c.new) and not line.merger.absent(c, e))
+        line.merger.prepare((c, e) for c, e in pairs if e not in (c.old, c.new) and line.merger.may_hold(c, e))
 
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]

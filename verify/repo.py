@@ -60,6 +60,9 @@ class Repo:
         env = environment({"GIT_CEILING_DIRECTORIES": str(self.path.parent)})
         self.git = Git(self.path, env, f"see what is wrong with {self.command('status')}")
 
+        # For reading: in a partial clone git would otherwise fetch, and a file monitor would start a daemon.
+        self._quiet = self.git.with_env(GIT_NO_LAZY_FETCH="1", GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'")
+
     def command(self, *args: str | Path) -> str:
         """A git command for the user to run here."""
         return command("git", "-C", self.path, *args)
@@ -125,12 +128,12 @@ class Repo:
         if "\n" in rev or not rev:
             return None
         asked = os.fsencode("".join(f"{name}^{{commit}}\n" for name in names))
-        answers = self.git("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
+        answers = self._quiet("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
         return next((answer for answer in answers if re.fullmatch("[0-9a-f]+", answer)), None)
 
     def reflog(self, ref: str) -> list[tuple[Oid, str]]:
         """Where ref has been, and why it moved there; oldest first."""
-        lines = self.git("log", "-g", "--no-show-signature", "--format=%H %gs", "--ignore-missing", ref, "--")
+        lines = self._quiet("log", "-g", "--no-show-signature", "--format=%H %gs", "--ignore-missing", ref, "--")
         return [(oid, why) for oid, _, why in (line.partition(" ") for line in lines.split("\n")) if oid][::-1]
 
     def fork(self, branch: str) -> Oid | None:
@@ -150,8 +153,7 @@ class Repo:
         """Modified, staged and untracked paths, whatever the user's config hides."""
         if self.bare:
             return []
-        quiet = self.git.with_env(GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'")
-        out = quiet("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
+        out = self._quiet("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
         return [entry[3:] for entry in out.split("\0") if entry]
 
     def unfinished(self) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .git import Oid
 from .replay import Work
+from .store import Change
 
 
 def nearest(work: Work, start: int) -> int | None:
@@ -13,12 +14,7 @@ def nearest(work: Work, start: int) -> int | None:
     for change in work.changes:
         had = 0
         for at in work.turns(change, start):
-            entry = work.entry(change, at)
-            if work.holds(change, at):
-                has = 100
-            else:  # some of its new lines are there: a landing with hand edits, or part of one
-                absent = 1.0 if entry == change.old else work.line.merger.absent(change, entry)
-                has = int(90 * (1 - absent)) if 0 < absent <= 0.5 else 0
+            has = _score(work, change, at)
             gains[at] += has - had
             had = has
     best, best_total, total = None, 0, 0
@@ -30,6 +26,17 @@ def nearest(work: Work, start: int) -> int | None:
     return best if best_total >= 10 * len(work.changes) else None
 
 
+def _score(work: Work, change: Change, at: int) -> int:
+    """Out of 100. An estimate will do, and spares a merge for every version of the file."""
+    merger, entry = work.line.merger, work.entry(change, at)
+    if entry == change.old:
+        return 0
+    if merger.may_hold(change, entry) if change.old and change.new and entry != change.new else work.holds(change, at):
+        return 100
+    share = merger.share(change, entry)  # a landing with hand edits, or part of one
+    return int(90 * share) if share >= 0.5 else 0
+
+
 def unaccounted(work: Work, commits: Sequence[Oid], start: int, search: bool) -> tuple[Oid, ...]:
     """Those of the branch's commits that landed neither alone nor squashed with all that follow them."""
     store, replay = work.line.store, work.replay
@@ -38,8 +45,12 @@ def unaccounted(work: Work, commits: Sequence[Oid], start: int, search: bool) ->
         parents = store.commit(commit).parents
         if len(parents) > 1 or store.is_empty(commit):
             continue
-        if search and left and (rest := replay.work(parents, work.tip)) and rest.absorbed(start) is not None:
+        if search and left and _has_landed(replay.work(parents, work.tip), start):
             break
-        if not search or replay.work(parents, commit).absorbed(start) is None:
+        if not search or not _has_landed(replay.work(parents, commit), start):
             left.append(commit)
     return tuple(left)
+
+
+def _has_landed(work: Work, start: int) -> bool:
+    return bool(work) and work.may_be_absorbed(start) and work.absorbed(start) is not None

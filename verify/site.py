@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import config, pins, slotfile, workspace
-from .places import Place, repos_in
+from .places import Place, existing, repos_in
 from .problem import Problem
 from .repo import Repo, enclosing_repo, is_repo
 from .slotfile import Cover
@@ -32,7 +32,7 @@ class Overrides(NamedTuple):
 
 
 def match(name: str, names: Collection[str]) -> str | None:
-    """The repo that a typed name means: itself, else the only one that differs just in case or accents' encoding."""
+    """The name that a typed one means: itself, else the only one that differs just in case or accents' encoding."""
 
     def folded(text: str) -> str:
         return unicodedata.normalize("NFC", text.rstrip("/")).casefold()
@@ -52,8 +52,11 @@ class Site:
     def _folders(self) -> dict[str, Path]:
         if not self.slot:
             folders = {self.root.name: self.root}
-            linked = self.overrides.workspace or workspace.link(self.root, "wksp")
-            if linked and (other := enclosing_repo(linked.resolve()).path) != self.root:
+            link = workspace.link(self.root, "wksp")
+            linked = self.overrides.workspace or (
+                link if link and link.exists() and any(map(is_repo, (link, *link.parents))) else None
+            )
+            if linked and (other := enclosing_repo(existing(linked)).path) != self.root:
                 folders[other.name if other.name not in folders else f"{other.name}-workspace"] = other
             return folders
         found = [path for path in repos_in(self.root) if not path.is_symlink() or path.resolve().parent != self.root]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .problem import Problem
-from .text import read_text
+from .text import read_text, without_comment
 
 NAMES = (".slot", "SLOT.md")
 _LINE_LIMIT = 10_000  # characters in a line that we interpret; keeps the patterns below quick
@@ -67,14 +67,14 @@ def read(path: Path) -> SlotFile:
             raise Problem(f"{path}:{number}: a merge conflict marker", "settle the conflict")
         if line.startswith("```"):
             fenced = not fenced
-        if line.startswith("##") and not fenced:
+        if line.startswith("##") and not (fenced or (line.startswith("###") and section in _FREE_TEXT)):
             section = " ".join(line.strip("#: \t").lower().split())
         elif fenced or section in _FREE_TEXT:
             continue
         elif len(line) > _LINE_LIMIT:
             raise Problem(f"{path}:{number}: longer than the limit of {_LINE_LIMIT} characters", "shorten it")
         elif field := _FIELD.fullmatch(line):
-            key, value = field[1].lower(), field[2].strip().strip("`'\"")
+            key, value = field[1].lower(), without_comment(field[2]).strip("`'\"")
             if key == "covers":
                 covers += parse_covers(value) or [Cover()]
                 covers_line = covers_line or number
@@ -87,8 +87,8 @@ def read(path: Path) -> SlotFile:
         elif section == "issue" and not issue and (named := _QUALIFIED.match(line)):
             issue = Cover(issue=named[2], forge_repo=named[1])
         elif section == "repos" and (item := re.fullmatch(r"(?:[-*+•–]|\d+\.)\s*([^-\s].*)", line)):
-            name, _, note = item[1].partition("(")
-            repos.insert(0 if note.lower().startswith("primary") else len(repos), name.strip().strip("`/"))
+            name = re.split(r"\(|:| [—–-] ", without_comment(item[1]))[0].strip(" \t\xa0`*/")
+            repos.insert(0 if "(primary" in line.lower() else len(repos), name)
     branch = fields.get("slug") or older_branch
     state = (fields.get("state") or fields.get("status") or "active").lower()
     epic = fields.get("type", "").lower() == "epic"

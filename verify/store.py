@@ -162,9 +162,10 @@ class Store:
     def write(self, kind: str, body: bytes) -> Oid:
         raw = b"%s %d\0%s" % (kind.encode(), len(body), body)
         oid = hashlib.new(self.hash_name, raw).hexdigest()
-        file = self.git.path / "objects" / oid[:2] / oid[2:]
-        file.parent.mkdir(exist_ok=True)
-        file.write_bytes(zlib.compress(raw, 1))
+        folder = f"{self.git.path}/objects/{oid[:2]}"
+        os.makedirs(folder, exist_ok=True)
+        with open(f"{folder}/{oid[2:]}", "wb") as file:
+            file.write(zlib.compress(raw, 1))
         return oid
 
     def write_commit(self, tree: Oid, *parents: Oid) -> Oid:
@@ -265,7 +266,10 @@ class Store:
         return found.id if found and found.mode == TREE else None
 
     def diff(self, old: Oid | None, new: Oid | None) -> list[Change]:
-        return list(self.diff_trees(self._root(old), self._root(new)))
+        return list(self.changes(old, new))
+
+    def changes(self, old: Oid | None, new: Oid | None) -> Iterator[Change]:
+        return self.diff_trees(self._root(old), self._root(new))
 
     def diff_trees(self, old: Oid | None, new: Oid | None, prefix: str = "") -> Iterator[Change]:
         if old == new:

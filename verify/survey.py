@@ -14,7 +14,7 @@ from .problem import Problem
 from .proof import prove
 from .replay import Excuse
 from .repo import Repo, is_repo
-from .site import Member, Site
+from .site import Member, Site, match
 from .store import Change, Store
 from .threads import cached_property
 
@@ -70,7 +70,7 @@ class Survey:
         named = self.site.branch
         if not self.site.slot and self.member is not self.site.members[0] and named not in self.repo.branches:
             named = None  # a lone project's workspace need not share its branch
-        branch = named or self.repo.branch
+        branch = (match(named, self.repo.branches) or named) if named else self.repo.branch
         return None if branch == self.base else branch
 
     @cached_property

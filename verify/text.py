@@ -1,6 +1,7 @@
 """Text on its way in from users' files and on its way out to terminals and shells."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,6 +26,11 @@ def read_text(path: Path) -> str:
         line = text[: text.index("\0")].count("\n") + 1
         raise Problem(f"{path}:{line}: not UTF-8 text (it holds a NUL byte)", "save the file as UTF-8")
     return text
+
+
+def without_comment(line: str) -> str:
+    """A `#` begins a comment unless it is part of a word or begins an issue number."""
+    return re.split(r"(?<!\S)#(?! ?\d)|<!--", line, maxsplit=1)[0].strip()
 
 
 def escape(text: object) -> str:

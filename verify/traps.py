@@ -76,12 +76,15 @@ def _dropped_on_the_way(line: Mainline, commit: Oid, arrival: int) -> Iterator[s
                     yield change.path
 
 
-def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None) -> list[Debt]:
+def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None, alone: bool) -> list[Debt]:
     """What later commits took back from an earlier tip that landed: the net change does not show it.
 
-    `landing` is where the net change was absorbed, or None if there is none.
+    `landing` is where the net change was absorbed, or None if there is none. Unless the tip came
+    `alone`, later commits came with it, and what they put back is theirs.
     """
-    line, debts = work.line, []
+    line = work.line
+    debts: list[Debt] = []
+    last = 0 if alone or landing is None else landing - 1
     net = {change.path: change for change in work.changes}
     rests = [(tip, *_rest(work, tip)) for tip in earlier]
     if landing is not None:
@@ -92,9 +95,9 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None)
             own = net.get(undo.path)
             if landing is not None and rest.holds(undo, landing):
                 continue
-            if landing is not None and _came_along(rest, undo, own, landing):
+            if landing is not None and alone and _came_along(rest, undo, own, landing):
                 debts.append(Debt(rest, undo, landing))
-            elif (seen := tip.absorbed(start)) is not None:
+            elif (seen := tip.absorbed(start, last)) is not None:
                 at = max(seen, landing) if own and landing is not None else seen
                 if line.merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)):
                     debts.append(Debt(rest, undo, at))
@@ -112,7 +115,7 @@ def _rest(work: Work, earlier: Work, made: Sequence[Change] | None = None) -> tu
         renamed = store.renames(earlier.tip, work.tip).get(path) if was and not final else None
         if renamed and (final := store.entry(work.tip, renamed)) != was:
             undos.append(Change(renamed, was, final))
-    return Work(work.replay, earlier.tip, work.tip, undos + work.changes), undos
+    return Work(work.replay, earlier.tip, work.tip, lambda: undos + work.changes), undos
 
 
 def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt]:

@@ -7,7 +7,7 @@ from . import progress_file
 from .claims import MARKER, Claim, Marker, read_marker
 from .inspection import Inspection
 from .places import PROGRESS
-from .problem import Problem, as_problem
+from .problem import as_problem
 from .repo import Repo
 from .report import Check, Report, Status
 from .site import Member, Overrides, Site
@@ -39,12 +39,14 @@ def verify_path(
     """`branch` and `named` add work to prove, by name in every repo or by commit in one. They take none away."""
     try:
         site = Site(path, overrides)
-        checks = list(_of_the_site(site, branch))
         markers = _markers(site)
-        checks += [Check(None, "claim", Status.WARN, m.garbled, "correct it") for m in markers if m.garbled]
-        claims = [claim for marker in markers for claim in marker.claims]
         if site.slot and not site.branch:
             site.branch = markers[0].branch
+        if site.overrides.base and site.overrides.base == (site.branch if site.slot else branch or site.branch):
+            site.overrides = site.overrides._replace(base=None)  # no argument makes the work its own destination
+        checks = list(_of_the_site(site, branch))
+        checks += [Check(None, "claim", Status.WARN, m.garbled, "correct it") for m in markers if m.garbled]
+        claims = [claim for marker in markers for claim in marker.claims]
 
         def examine(member: Member) -> list[Check]:
             tips = list((named or {}).get(member.repo.path, ()))
@@ -68,8 +70,7 @@ def _markers(site: Site) -> list[Marker]:
 
 
 def _of_the_site(site: Site, branch: str | None) -> Iterator[Check]:
-    if branch and branch == site.config.base and branch == site.branch and site.slot:
-        raise Problem(f"{branch} cannot be both the slot's branch and its base", "leave base_branch out")
+    site.config  # noqa: B018 - an unreadable config is one failure, not one for each repo
     yield from (Check.of(None, "scope", Status.FAIL, problem) for problem in site.scope_problems())
     yield from (Check.of(None, "scope", Status.UNKNOWN, problem) for problem in site.vanished())
     if branch and branch != site.branch and not any(branch in member.repo.branches for member in site.covered):
