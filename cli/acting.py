@@ -26,8 +26,13 @@ def close(
 
     Each call prints one answer; NEXT= is the command to run after acting on it.
 
-    Answers: step_done=STEP, skip_step=STEP, sweep_selected=A,B, conflict_resolved=yes, reconfigure=yes,
-    abandon=REASON, and force_done=STEP for a step that was done by hand. dry_run=yes changes nothing.
+    step_done=STEP, skip_step=STEP  answer the step last yielded
+    sweep_selected=A,B              choose among its ITEMS
+    force_done=STEP                 record a failed step as done by hand
+    conflict_resolved=yes           look again after a rebase conflict
+    reconfigure=yes                 adopt an edited landed.toml
+    abandon=REASON                  end the close, keeping the work
+    dry_run=yes                     say what would happen
     """
     from ..orchestrator.close import close as run_close
 

@@ -22,7 +22,8 @@ def audit_lines(found: Audit) -> list[Line]:
         word = "false_stamp" if each.false_stamp else "dropped" if each.dropped else each.finding.verdict
         place, finding = found.name(each.repo), each.finding
         lines.append(Line(each.stranded, word, "branch", place, each.branch or "-", finding.describe(), finding.cure))
-    for tree in found.checkouts:
+    # A clean main checkout would only repeat its branch's line.
+    for tree in (tree for tree in found.checkouts if tree.linked or tree.uncommitted):
         word = "uncommitted" if tree.uncommitted else tree.finding.verdict
         detail = listing(tree.uncommitted, 3) or "clean"
         lines.append(

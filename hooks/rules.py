@@ -34,7 +34,7 @@ def deletion(
 ) -> Problem | None:
     """Rule 1. With `lenient`, work that landed and was reverted may go."""
     assert update.old
-    findings = [prove(Mainline(store, base), update.old) for base in bases]
+    findings = [prove(Mainline(store, base), update.old, lambda: update.old) for base in bases]
     if any(finding.ok or (lenient and finding.verdict is Verdict.REVERTED) for finding in findings):
         return None
     # Every branch made from the base has whatever the base has as an ancestor, discarded or not.

@@ -18,7 +18,7 @@ from .outcomes import Stuck
 from .run import Run
 
 # Warnings that are about something other than work left in the slot.
-_HARMLESS = ("idle", "claim", "step", "promoted", "abandoned", "offline")
+_HARMLESS = ("idle", "claim", "step", "promoted", "abandoned", "offline", "hidden")
 
 
 def _obstacles(site: Site, report: Report) -> Iterator[Problem]:

@@ -339,3 +339,13 @@ def test_the_slug_finds_its_branch_in_another_letter_case(family):
     family.clone["billing"].on("main")
     (family.path / ".slot").write_text(f"Slug: {BRANCH.upper()}\n")
     assert "fees.txt" in family.said("fail")
+
+
+@pytest.mark.parametrize(("flag", "status"), [("assume-unchanged", "fail"), ("skip-worktree", "warn")])
+def test_an_edit_that_the_index_hides_is_seen(repo, flag, status):
+    repo.git("update-index", f"--{flag}", "book.txt")
+    assert Site(repo.path).verify(strict=True).verified
+    repo.write({"book.txt": "edited\n"})
+    (check,) = Site(repo.path).verify().having(status)
+    follow(check.cure)
+    assert "uncommitted: book.txt" in Site(repo.path).said("fail")

@@ -36,6 +36,7 @@ class Checkout(NamedTuple):
     branch: str | None
     finding: Finding
     uncommitted: list[str]
+    linked: bool
 
 
 class Slot(NamedTuple):
@@ -195,9 +196,5 @@ def _checkouts(survey: Survey) -> Iterator[Checkout]:
         if tree.head and (tree.path / ".git").exists():
             role = Role.BASE if tree.branch == survey.base else Role.BRANCH if tree.branch else Role.OTHER
             with Survey(survey.site, survey.member._replace(repo=Repo(tree.path))) as there:
-                yield Checkout(
-                    tree.path,
-                    tree.branch,
-                    _verdict(survey, Tip(role, tree.branch or "HEAD", tree.head)),
-                    there.dirty(),
-                )
+                finding = _verdict(survey, Tip(role, tree.branch or "HEAD", tree.head))
+                yield Checkout(tree.path, tree.branch, finding, there.dirty(), there.repo.linked)

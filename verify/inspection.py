@@ -1,6 +1,5 @@
 """The checks of one repo: its work at each hop, its files, its claims and what lies around it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from . import cures, pins
@@ -8,7 +7,7 @@ from .claims import Claim, stamped_sha
 from .documents import Documents
 from .finding import Finding, Verdict, short
 from .git import Oid
-from .repo import HEADS
+from .repo import HEADS, MADE_HERE
 from .report import Check, Status
 from .site import match
 from .store import Store
@@ -36,6 +35,7 @@ class Inspection:
         work = [check for tip in tips for check in self._at_each_hop(tip, tips[0])]
         yield from work
         yield from self._files()
+        yield from self._hidden_edits()
         yield from self._gone_branch()
         yield from self._claims()
         yield from self._around(tips)
@@ -87,6 +87,13 @@ class Inspection:
             yield self._check("files", Status.FAIL, f"a {verb} is unfinished", cures.commit_all(self.repo))
         elif dirty:
             yield self._check("files", Status.FAIL, f"uncommitted: {listing(dirty)}", cures.commit_all(self.repo))
+
+    def _hidden_edits(self) -> Iterator[Check]:
+        """skip-worktree keeps a local edit on purpose; assume-unchanged only promises that there is none."""
+        for path, flag in self.repo.hidden_edits().items():
+            show = self.repo.command("update-index", f"--no-{flag}", "--", path)
+            status = Status.WARN if flag == "skip-worktree" else Status.FAIL
+            yield self._check("hidden", status, f"{path} is edited, but marked {flag}", show)
 
     def _own_claims(self) -> list[Claim]:
         survey, store = self.survey, self.survey.store
@@ -147,7 +154,7 @@ class Inspection:
         left = [n for n, (_, why) in enumerate(log) if n and why.startswith(f"checkout: moving from {branch} to ")]
         pushed = (self.repo.refs.get(f"refs/remotes/{remote}/{branch}") for remote in self.repo.remotes)
         tips = [log[left[-1] - 1][0]] if left else [ref.id for ref in pushed if ref]
-        arrived = {oid for oid, why in log if not re.match("checkout|clone|reset|.*Fast-forward", why)}
+        arrived = {oid for oid, why in log if MADE_HERE.match(why) or why.startswith("rebase")}
         return [tip for tip in tips if not left or tip in arrived or self._shortfall(Tip(Role.OTHER, "", tip))]
 
     def _gone_branch(self) -> Iterator[Check]:

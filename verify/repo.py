@@ -14,7 +14,7 @@ from .text import command
 from .threads import cached_property
 
 HEADS = "refs/heads/"
-_MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|.*: Merge made by")
+MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|.*: Merge made by")
 _REBASED = re.compile(r".*\(finish\): .* onto ([0-9a-f]{40,64})$")
 _UNFINISHED = {
     "rebase-merge": "rebase",
@@ -145,7 +145,7 @@ class Repo:
         for oid, why in self.reflog(HEADS + branch):
             if rebased := _REBASED.match(why):
                 fork = rebased[1]
-            elif fork is None or not (_MADE_HERE.match(why) or why.startswith(("Branch: renamed", "landed: "))):
+            elif fork is None or not (MADE_HERE.match(why) or why.startswith(("Branch: renamed", "landed: "))):
                 fork = oid
         return fork
 
@@ -155,6 +155,23 @@ class Repo:
             return []
         out = self._quiet("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
         return [entry[3:] for entry in out.split("\0") if entry]
+
+    def hidden_edits(self) -> dict[str, str]:
+        """Edited files that git has been told not to look at, each with the index flag that hides it."""
+        index = "" if self.bare else self._quiet("ls-files", "-svz", "--sparse")
+        listed = re.findall(r"\x00([hsS]) (\d+) (\w+) 0\t([^\x00]+)", "\0" + index)
+        flagged = [
+            (tag, oid, path)
+            for tag, mode, oid, path in listed
+            if mode.startswith("100") and (self.path / path).is_file()
+        ]
+        asked = os.fsencode("".join(f"{_quoted(path)}\n" for _, _, path in flagged))
+        now = self._quiet("hash-object", "--stdin-paths", stdin=asked).split() if flagged else []
+        return {
+            path: "assume-unchanged" if tag == "h" else "skip-worktree"
+            for (tag, oid, path), blob in zip(flagged, now, strict=True)
+            if blob != oid
+        }
 
     def unfinished(self) -> str | None:
         """The rebase, merge or the like that has stopped half-way here."""
@@ -172,3 +189,7 @@ class Repo:
 
 def _path_in(file: Path) -> str:
     return os.fsdecode(file.read_bytes()).rstrip("\r\n")
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
