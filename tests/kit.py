@@ -1,6 +1,7 @@
 """Real repositories and slots for the tests to tell stories about."""
 
 import os
+import pty
 import shlex
 import subprocess
 from pathlib import Path
@@ -25,6 +26,24 @@ def run(*argv, cwd=None, stdin="", **env):
     return subprocess.run(
         words, cwd=cwd, input=stdin, env=environment, capture_output=True, errors="surrogateescape", timeout=120
     )
+
+
+def in_a_terminal(*argv, **env):
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80", **env}
+    with subprocess.Popen(argv, stdout=theirs, stderr=subprocess.DEVNULL, env=environment):
+        os.close(theirs)
+        shown = b""
+        while True:
+            try:
+                chunk = os.read(ours, 4096)
+            except OSError:
+                break
+            if not chunk:
+                break
+            shown += chunk
+    os.close(ours)
+    return shown.decode()
 
 
 def follow(cure):

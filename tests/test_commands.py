@@ -1,34 +1,14 @@
 """The commands' output, for programs and for people."""
 
 import json
-import os
-import pty
 import re
-import subprocess
 import sys
 
 import pytest
-from kit import BRANCH, STAMP, Repository, contents, page, run
+from kit import BRANCH, STAMP, Repository, contents, in_a_terminal, page, run
 
 from landed.cli.main import app
-
-
-def in_a_terminal(*argv, **env):
-    ours, theirs = pty.openpty()
-    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80", **env}
-    with subprocess.Popen(argv, stdout=theirs, stderr=subprocess.DEVNULL, env=environment):
-        os.close(theirs)
-        shown = b""
-        while True:
-            try:
-                chunk = os.read(ours, 4096)
-            except OSError:
-                break
-            if not chunk:
-                break
-            shown += chunk
-    os.close(ours)
-    return shown.decode()
+from landed.verify import api
 
 
 def test_check_prints_its_keys_and_exit_codes(repo):
@@ -167,3 +147,11 @@ def test_a_branch_held_by_an_open_close_cannot_be_dropped(family):
     family.close()
     done = run("landed", "drop", BRANCH, "--reason", "x", cwd=family.clone["billing"].path)
     assert (done.returncode, "abandon=" in done.stderr) == (3, True)
+
+
+def test_the_api_is_false_on_a_no(family):
+    family.work()
+    clone = family.clone["billing"].path
+    assert not any([api.check(BRANCH, repo=clone), api.check("nowhere", repo=clone), api.verify(family.path)])
+    family.squash_by_hand()
+    assert all([api.check(BRANCH, repo=str(clone)), api.verify(str(family.path))])

@@ -17,8 +17,19 @@ __all__ = ["Check", "Finding", "Proof", "Report", "Status", "Verdict", "check", 
 StrPath = str | os.PathLike[str]
 
 
+class _Answer(Finding):
+    """A plain Finding is a tuple and always true, which would make `if check(...)` a wrong yes."""
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
 def check(rev: str, into: str | None = None, repo: StrPath = ".") -> Finding:
     """Did `rev` land in `into`? Without `into`, the target is the repository's destination, asked now."""
+    return _Answer(*_check(rev, into, repo))
+
+
+def _check(rev: str, into: str | None, repo: StrPath) -> Finding:
     try:
         opened = enclosing_repo(existing(Path(repo)))
         tip = _resolve(opened, rev)

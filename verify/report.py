@@ -53,6 +53,9 @@ class Report(NamedTuple):
         """Nothing failed, and something was in fact put to the proof."""
         return not self.failures and any(check.finding for check in self.checks)
 
+    def __bool__(self) -> bool:
+        return self.verified
+
     @property
     def exit_code(self) -> int:
         return 0 if self.verified else 1 if self.having(Status.FAIL) or not self.having(Status.UNKNOWN) else 3
