@@ -10,9 +10,7 @@ from ..verify.problem import as_problem
 from . import acting, hook_commands, output, reading, slot_commands
 
 app = Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 hooks = Typer(no_args_is_help=True, help="Install the git hooks and the coding agents' hooks.")
 slot = Typer(no_args_is_help=True, help="Make, list, archive and restore slots.")

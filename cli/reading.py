@@ -36,10 +36,7 @@ def check(
     if json:
         say_json(finding.as_json())
     else:
-        say(
-            f"{finding.verdict}: {rev}: {finding.describe()}",
-            *([f"cure: {finding.cure}"] if finding.cure else []),
-        )
+        say(f"{finding.verdict}: {rev}: {finding.describe()}", *([f"cure: {finding.cure}"] if finding.cure else []))
     raise Exit(finding.exit_code)
 
 

@@ -33,11 +33,7 @@ AGENTS = {
         ".codex/hooks.json", "Stop", 30, ".codex/skills", "Codex runs it only once you trust it with /hooks"
     ),
     "gemini": Agent(
-        ".gemini/settings.json",
-        "AfterAgent",
-        30_000,
-        ".gemini/skills",
-        "Gemini runs it only in a trusted folder",
+        ".gemini/settings.json", "AfterAgent", 30_000, ".gemini/skills", "Gemini runs it only in a trusted folder"
     ),
 }
 
@@ -94,10 +90,7 @@ def install(root: Path, agent: Agent) -> list[Path]:
     settings, groups = _read(file, agent)
     # Agents started from a GUI have a bare PATH; a teammate's own landed comes first.
     call = f'PATH="$PATH":{shlex.quote(sysconfig.get_path("scripts"))} {_CALL}'
-    groups[:] = [
-        *_without_ours(groups),
-        {"hooks": [{"type": "command", "command": call, "timeout": agent.timeout}]},
-    ]
+    groups[:] = [*_without_ours(groups), {"hooks": [{"type": "command", "command": call, "timeout": agent.timeout}]}]
     _exclude(root, [str(path.relative_to(root)) for path in (file, skill) if not path.exists()], True)
     _write(file, _dump(settings))
     _write(skill, Path(__file__).with_name("SKILL.md").read_bytes())

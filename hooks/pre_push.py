@@ -21,12 +21,7 @@ def stamps(repo: Repo, remote: str, updates: Sequence[Update]) -> list[Oid]:
     def search(revs: Sequence[str], *flags: str) -> list[Oid]:
         form = ("--no-commit-header", "--format=%H %s", "--fixed-strings", f"--grep={STAMP}")
         found = repo.git(
-            "rev-list",
-            *form,
-            "--ignore-missing",
-            "--stdin",
-            *flags,
-            stdin=os.fsencode("\n".join(revs) + "\n"),
+            "rev-list", *form, "--ignore-missing", "--stdin", *flags, stdin=os.fsencode("\n".join(revs) + "\n")
         )
         return [line.partition(" ")[0] for line in found.split("\n") if line.partition(" ")[2].startswith(STAMP)]
 

@@ -31,10 +31,7 @@ def review(repo: Repo, remote: str, updates: Sequence[Update], stamped: bool) ->
             problems = list(_Push(survey, repo, remote, updates).refusals(stamped))
     except Exception as error:
         # We cannot tell which branch is the base. Fail closed on whatever might be guarded, and on nothing else.
-        likely = {
-            *destination.USUAL_BASES,
-            *(destination.recorded_default(repo, name) for name in repo.remotes),
-        }
+        likely = {*destination.USUAL_BASES, *(destination.recorded_default(repo, name) for name in repo.remotes)}
         with contextlib.suppress(Problem):
             likely.add(site.config.base if site else None)
         guarded = stamped or any(update.branch and (not update.new or update.branch in likely) for update in updates)

@@ -1,6 +1,7 @@
 """The one answer that a call gives, and what is recorded with it."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -36,9 +37,8 @@ def _warnings(run: Run, *more: str) -> dict[str, str]:
 
 
 def _recorded(run: Run, keys: dict[str, str], exit_code: int = 0) -> Answer:
-    run.progress.answer = {key: escape(value)[:2000] for key, value in list(keys.items())[:20]} | {
-        "NEXT": escape(keys.get("NEXT", ""))
-    }
+    brief = [*list(keys.items())[:20], ("NEXT", keys["NEXT"])]  # the progress file has a size limit
+    run.progress.answer = {key: escape(value)[:2000] for key, value in brief}
     run.save()
     return Answer(keys, exit_code)
 
@@ -63,10 +63,7 @@ def question(run: Run, ask: Ask) -> Answer:
         reply = [f"sweep_selected={items.replace(':on', '')}" if items else f"step_done={ask.step}"]
         if state.attempts > ATTEMPTS:
             context = "step_failed"
-            keys |= {
-                "ATTEMPTS": str(state.attempts - 1),
-                "REASON": "it was yielded and not answered; ask a person",
-            }
+            keys |= {"ATTEMPTS": str(state.attempts - 1), "REASON": "it was yielded and not answered; ask a person"}
     head = {"ACTION": "user_input", "CONTEXT": context} if context else {"ACTION": ask.step}
     return _recorded(run, {**head, **keys, **ask.keys, **_warnings(run), "NEXT": run.again(*reply)})
 
@@ -77,7 +74,8 @@ def failure(run: Run, problems: Sequence[Problem]) -> Answer:
         progress.ended = UNOPENED
         if run.stored and run.stored.ended == UNOPENED:
             progress.gate_failure, progress.gate_failures = run.stored.gate_failure, run.stored.gate_failures
-    digest = hashlib.sha256(ascii([problem.cause for problem in problems]).encode()).hexdigest()
+    # Less its numbers: a test run that fails again has taken a different time.
+    digest = hashlib.sha256(re.sub(r"\d+", "", ascii([problem.cause for problem in problems])).encode()).hexdigest()
     progress.gate_failures = progress.gate_failures + 1 if digest == progress.gate_failure else 1
     progress.gate_failure, progress.retry = digest, True
     run.log("gate-failed", failures=[problem.cause for problem in problems], times=progress.gate_failures)

@@ -64,11 +64,7 @@ def archive(run: Run, _: str) -> None:
 def move(site: Site, to: Path) -> Path:
     """Each stage leaves every repository usable, so that a crash between two does no harm."""
     if os.path.lexists(to):
-        raise Stuck(
-            "NOT_ARCHIVED" if to.parent.name == ATTIC else "NOT_RESTORED",
-            f"{to} exists",
-            "rename that folder",
-        )
+        raise Stuck("NOT_ARCHIVED" if to.parent.name == ATTIC else "NOT_RESTORED", f"{to} exists", "rename that folder")
     for repo in site.repos.values():
         _make_absolute(repo, site.root)
     borrowers = {file: _borrowed(file) for file in _alternates_files(site.place.family or site.place.home.parent)}

@@ -10,15 +10,7 @@ from ..verify.store import Change, Store
 from ..verify.text import listing
 from .outcomes import Stuck
 
-_FETCH = (
-    "fetch",
-    "-q",
-    "--no-tags",
-    "--no-prune",
-    "--no-write-fetch-head",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-)
+_FETCH = ("fetch", "-q", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 
 
 def fetch(repo: Repo, source: str | Path, refspec: str) -> None:
@@ -44,23 +36,16 @@ def refuse_if_in_the_way(repo: Repo, store: Store, changes: Iterable[Change]) ->
         found |= dirty & {change.path}
         if change.new and change.new.mode != b"160000":
             below = (os.path.join(top, name) for top, _, names in os.walk(repo.path / change.path) for name in names)
-            near = (
-                *(os.path.relpath(file, repo.path) for file in below),
-                *map(str, Path(change.path).parents),
-            )
+            near = (*(os.path.relpath(file, repo.path) for file in below), *map(str, Path(change.path).parents))
             found.update(filter(untracked, (change.path, *near)))
     if verb := repo.unfinished():
         raise Stuck(
-            "DIRTY",
-            f"a {verb} is unfinished in {repo.path}",
-            f"{repo.command(verb, '--continue')}  # or --abort",
+            "DIRTY", f"a {verb} is unfinished in {repo.path}", f"{repo.command(verb, '--continue')}  # or --abort"
         )
     if found:
         aside = repo.command("--literal-pathspecs", "stash", "push", "--all", "--", *sorted(found))
         raise Stuck(
-            "DIRTY",
-            f"files are in the way in {repo.path}: {listing(sorted(found))}",
-            f"{aside}  # or commit them",
+            "DIRTY", f"files are in the way in {repo.path}: {listing(sorted(found))}", f"{aside}  # or commit them"
         )
 
 
@@ -73,9 +58,7 @@ def holder(repo: Repo, branch: str) -> Repo | None:
     where = Repo(repo.path if ref.is_head else Path(ref.checked_out_in))
     if not where.path.exists():
         raise Stuck(
-            "DIRTY",
-            f"{branch} is checked out in {where.path}, which is gone",
-            repo.command("worktree", "prune"),
+            "DIRTY", f"{branch} is checked out in {where.path}, which is gone", repo.command("worktree", "prune")
         )
     return None if where.bare else where
 

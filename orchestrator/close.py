@@ -1,11 +1,12 @@
 """The close: run mechanical steps up to the next judgment, and give one answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..verify.places import Place
 from ..verify.problem import Problem, as_problem
 from ..verify.site import Site
 from ..verify.text import command
+from ..verify.verifier import Tick
 from . import answers, arguments, guards, pinning
 from .answers import Answer
 from .arguments import Call
@@ -17,8 +18,6 @@ from .progress import State
 from .reconcile import begin, keep_up
 from .run import Run
 from .steps import plan_of
-
-Tick = Callable[[str], None]
 
 
 def _drive(run: Run, tick: Tick) -> Answer:

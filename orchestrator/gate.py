@@ -18,10 +18,7 @@ def unmet(run: Run) -> list[Problem]:
     """The required steps that have not passed on the work as it is now."""
     states = ((step, run.progress.of(step.key)) for step in plan_of(run).configured if step.required)
     return [
-        Problem(
-            f"the required step {step.key} has not passed: {state.error or 'the work has moved since'}",
-            state.cure,
-        )
+        Problem(f"the required step {step.key} has not passed: {state.error or 'the work has moved since'}", state.cure)
         for step, state in states
         if state.state is not State.DONE or is_stale(run, step)
     ]

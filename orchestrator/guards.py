@@ -13,7 +13,7 @@ from .outcomes import Refused
 from .progress import State
 from .rewrites import Dropped
 from .run import Run
-from .steps import Step, plan_of
+from .steps import Step, plan, plan_of
 
 Effect = Callable[[], None]
 
@@ -21,8 +21,7 @@ Effect = Callable[[], None]
 def admit(run: Run, call: Call) -> Effect:
     if call.base_branch and (bases := {survey.base for survey in run.surveys()}) != {call.base_branch}:
         raise Refused(
-            "base_mismatch",
-            f"the base is {listing(sorted(bases))}, not {call.base_branch}; only landed.toml sets it",
+            "base_mismatch", f"the base is {listing(sorted(bases))}, not {call.base_branch}; only landed.toml sets it"
         )
     if call.verb == "step_done" and call.value.startswith("work_dropped:"):
         return _confirm(run, call.value)
@@ -39,10 +38,10 @@ def admit(run: Run, call: Call) -> Effect:
 
 def _yielded(run: Run, key: str, code: str) -> Step:
     """The judgment step so named, provided that it is the one last given to the caller."""
-    plan, last = plan_of(run), run.progress.last_yielded
-    if any(key in (step.key, step.name) and not step.is_judgment for step in plan.steps):
+    steps, last = plan_of(run), run.progress.last_yielded
+    if any(key in (step.key, step.name) and not step.is_judgment for step in steps.steps):
         raise Refused(code, f"{key} is mechanical: the close runs it and records how it ended", key)
-    step = plan.find(key)
+    step = steps.find(key)
     if not step or key != last:
         raise Refused(code, f"the step last yielded is {last}, not {key}" if last else "no step has been yielded", key)
     return step
@@ -89,9 +88,7 @@ def _force(run: Run, call: Call) -> Effect:
     failed = run.progress.of(call.value).state is State.SKIPPED_ERROR
     if not step or not (failed or call.value == run.progress.last_yielded):
         raise Refused(
-            "invalid_force_done",
-            f"{call.value} is neither the step last yielded nor one that failed",
-            call.value,
+            "invalid_force_done", f"{call.value} is neither the step last yielded nor one that failed", call.value
         )
     if step.required:
         raise Refused("invalid_force_done", f"{step.key} is required", step.key)
@@ -129,9 +126,7 @@ def _confirm(run: Run, key: str) -> Effect:
     for each in rewrites:
         if each.emptied:
             raise Refused(
-                "postcondition_failed",
-                f"{each.pin.branch} has none of its work left; to get it back: {each.cure}",
-                key,
+                "postcondition_failed", f"{each.pin.branch} has none of its work left; to get it back: {each.cure}", key
             )
     return lambda: pinning.confirm(run, name, rewrites) if rewrites else None
 
@@ -150,7 +145,8 @@ def _reconfigure(run: Run, _: Call) -> Effect:
     def effect() -> None:
         notes = [f"an edited config was adopted; it changed: {', '.join(changed)}"] if changed else []
         # Steps first: after a crash in between they run again, rather than count under a new command.
-        run.progress.steps = {k: state for k, state in run.progress.steps.items() if k.partition(":")[0] not in steps}
+        kept = {step.key for step in plan(new, run.record.worked, bool(run.site.slot)).steps if step.name not in steps}
+        run.progress.steps = {key: state for key, state in run.progress.steps.items() if key in kept}
         run.progress.deselected = [s for s in run.progress.deselected if any(s in step.selects for step in new.steps)]
         run.save()
         pinning.remember(run, run.record._replace(config=new.text, notes=run.record.notes + notes))

@@ -83,11 +83,7 @@ def close_issues(run: Run, _: str) -> None:
             if not _is_open(issue):
                 continue
             if not issue.has_work:
-                raise Stuck(
-                    "NO_WORK",
-                    f"no work landed for issue {issue.number}",
-                    "close it by hand if it needed none",
-                )
+                raise Stuck("NO_WORK", f"no work landed for issue {issue.number}", "close it by hand if it needed none")
             _gh(
                 issue,
                 "close",

@@ -65,9 +65,7 @@ def _request(run: Run, name: str) -> tuple[str, str]:
     if not remote or not survey.destination.remote or remote not in survey.original.remotes:
         cure = f"correct land or push_remote in landed.toml and run {run.again('reconfigure=yes')}"
         raise Stuck(
-            "NO_REMOTE",
-            f'land = "pr" needs a remote, and {survey.original.path} has no {remote or "such"}',
-            cure,
+            "NO_REMOTE", f'land = "pr" needs a remote, and {survey.original.path} has no {remote or "such"}', cure
         )
     return remote, tip.name if tip.role is Role.BRANCH else survey.branch or f"landed/{run.record.close}"
 

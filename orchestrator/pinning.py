@@ -22,10 +22,7 @@ from .worklog import Worklog
 
 def _update(repo: Repo, create: dict[str, Oid], delete: Iterable[str] = ()) -> None:
     """Deleting comes second: git does not promise that a transaction survives a crash whole."""
-    for lines in (
-        [f"update {ref} {oid}\n" for ref, oid in create.items()],
-        [f"delete {ref}\n" for ref in delete],
-    ):
+    for lines in ([f"update {ref} {oid}\n" for ref, oid in create.items()], [f"delete {ref}\n" for ref in delete]):
         if lines:
             repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(lines)))
 

@@ -86,11 +86,7 @@ def _refuse_to_overwrite(project: Survey, copy: Copy) -> None:
     """Only an earlier version of the same document may be replaced."""
     file = project.repo.path / copy.target
     if file.resolve() != file:
-        raise Stuck(
-            "PROMOTE_CONFLICT",
-            f"{file} is behind a symbolic link",
-            "map its folder elsewhere under [promote]",
-        )
+        raise Stuck("PROMOTE_CONFLICT", f"{file} is behind a symbolic link", "map its folder elsewhere under [promote]")
     there = documents.blob_on_disk(project, copy.target)
     earlier = _versions(copy.workspace, copy.source, [tip.commit for tip in copy.workspace.branch_tips])
     if file.exists() and there != copy.blob and there not in earlier:

@@ -68,13 +68,8 @@ def _has_edits_of_its_own(store: Store, commit: Oid) -> bool:
 
 def _refuse_if_dirty(way: Route, commits: list[Oid]) -> None:
     repo, store = way.survey.repo, way.survey.store
-    if repo.unfinished() or (edited := repo.git("status", "--porcelain", "-uno", "--ignore-submodules")):
-        what = (
-            f"a {repo.unfinished()} is unfinished"
-            if repo.unfinished()
-            else f"{len(edited.splitlines())} files are uncommitted"
-        )
-        raise Stuck("DIRTY", f"{what} in {repo.path}", cures.commit_all(repo))
+    if repo.unfinished() or repo.git("status", "--porcelain", "-uno", "--ignore-submodules"):
+        raise Stuck("DIRTY", f"{repo.path} has uncommitted changes", cures.commit_all(repo))
     passing = [change for commit in (way.onto, *commits) for change in store.diff(repo.head, commit)]
     checkout.refuse_if_in_the_way(repo, store, {change.path: change for change in passing if change.new}.values())
     if way.tip.name != way.survey.base or way.survey.original.common_dir != repo.common_dir:

@@ -10,6 +10,7 @@ from ..verify.pins import Pin
 from ..verify.problem import Problem
 from ..verify.proof import prove
 from ..verify.replay import Replay
+from ..verify.store import Change
 from ..verify.survey import Role, Survey, Tip
 from ..verify.traps import floor_of
 
@@ -72,17 +73,12 @@ def _resolves(survey: Survey, old: Oid, onto: Oid, new: Oid) -> bool:
     work = Replay(line, floor_of(line, bases), survey.is_state).work([since] if since else bases, old)
     conflicts, start = merge_commits(store, onto, old).conflicts, line.arrival(onto)
 
-    def settled(at: int) -> bool:
-        return all(
-            work.holds(change, at)
-            or (
-                (
-                    conflicts & {change.path, work.where(change, at)}
-                    or not line.merger.apply(change, work.entry(change, start))[1]
-                )
-                and not line.merger.loses_clean_part(change, work.entry(change, at))
-            )
-            for change in work.changes
-        )
+    def is_kept(change: Change, at: int) -> bool:
+        if work.holds(change, at):
+            return True
+        _, applied_cleanly = line.merger.apply(change, work.entry(change, start))
+        conflicted = not applied_cleanly or not conflicts.isdisjoint((change.path, work.where(change, at)))
+        return conflicted and not line.merger.loses_clean_part(change, work.entry(change, at))
 
-    return any(map(settled, range(start + 1, 1)))
+    # Not only at the tip: more commits may have followed the resolution.
+    return any(all(is_kept(change, at) for change in work.changes) for at in range(start + 1, 1))

@@ -120,8 +120,7 @@ def _describe(names: list[str], branch: str, issue: str | None, covers: str | No
     for cover in parse_covers(covers or ""):
         if cover.repo and not match(cover.repo, names):
             raise Problem(
-                f"--covers names {cover.repo}{did_you_mean(cover.repo, names)}",
-                f"name one of: {', '.join(names)}",
+                f"--covers names {cover.repo}{did_you_mean(cover.repo, names)}", f"name one of: {', '.join(names)}"
             )
     # The issue belongs to the first repo; in another, the same number would be some other issue.
     default = [f"{names[0]}:{named[2]}" if named else names[0], *names[1:]]

@@ -46,12 +46,7 @@ def stamp(run: Run, name: str) -> None:
         # By plumbing, so that nothing staged can ride along and the branch need not be checked out.
         sign = ["-S"] if survey.repo.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true" else []
         commit = survey.repo.git(
-            "commit-tree",
-            *sign,
-            "-p",
-            tip.commit,
-            f"{tip.commit}^{{tree}}",
-            stdin=os.fsencode(subject + "\n"),
+            "commit-tree", *sign, "-p", tip.commit, f"{tip.commit}^{{tree}}", stdin=os.fsencode(subject + "\n")
         )
         survey.repo.git("update-ref", "-m", "landed: stamp", HEADS + tip.name, commit, tip.commit)
         run.forget(name)

@@ -40,12 +40,7 @@ class Status(NamedTuple):
     next: str = ""
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "schema": 1,
-            "state": self.state,
-            "next": self.next or None,
-            "steps": [r._asdict() for r in self.rows],
-        }
+        return {"schema": 1, "state": self.state, "next": self.next or None, "steps": [r._asdict() for r in self.rows]}
 
 
 def unfinished(steps: Plan, progress: Progress) -> list[str]:

@@ -294,7 +294,7 @@ def test_a_name_that_is_no_commit_is_unknown(work, rev):
     assert work.check(rev).verdict == work.check(into=rev).verdict == "unknown"
 
 
-@pytest.mark.parametrize("lost", ["work:book.txt", "work^{tree}", "work~1", "main^{tree}"])
+@pytest.mark.parametrize("lost", ["work:book.txt", "work:fees.txt", "work^{tree}", "work~1", "main^{tree}"])
 def test_a_missing_object_is_unknown(work, lost):
     work.commit({"book.txt": page({7: "theirs"})})
     work.squash()

@@ -113,6 +113,11 @@ def test_a_step_is_held_back_only_by_what_it_needs(family, tmp_path):
     assert family.events().count("step-error") == 1  # trying a missing program again would not help
 
 
+def test_a_required_step_that_fails_alike_three_times_blocks(family, tmp_path):
+    family.configure(step("tests", script(tmp_path / "tests", 'echo "1 failed in $$ ms"; exit 1'), required=True))
+    assert [family.close()["ACTION"] for _ in range(3)] == ["verify_recover", "verify_recover", "blocked"]
+
+
 def test_a_flaky_step_passes_within_the_call(family, tmp_path):
     family.work()
     family.configure(

@@ -88,12 +88,7 @@ class Audit(NamedTuple):
                 for b in self.branches
             ],
             "worktrees": [
-                {
-                    "path": str(c.path),
-                    "branch": c.branch,
-                    "verdict": c.finding.verdict,
-                    "uncommitted": c.uncommitted,
-                }
+                {"path": str(c.path), "branch": c.branch, "verdict": c.finding.verdict, "uncommitted": c.uncommitted}
                 for c in self.checkouts
             ],
             "slots": [{**s.report.as_json(), "verdict": s.verdict, "archived": s.archived} for s in self.slots],

@@ -46,11 +46,7 @@ def for_check(repo: Repo, rev: str, finding: Finding) -> str:
         detach = repo.command("switch", "--detach", rev)
         return f"{detach} && {for_check(repo, 'HEAD', finding)}"
     return for_branch(
-        repo,
-        branch,
-        finding,
-        repo.command("merge", "--no-edit", target),
-        command("landed", "close", repo.path),
+        repo, branch, finding, repo.command("merge", "--no-edit", target), command("landed", "close", repo.path)
     )
 
 

@@ -89,12 +89,11 @@ def recorded_default(repo: Repo, remote: str) -> str | None:
 
 def ask(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
     """A remote's branches and its default branch, now."""
+    limit = network_limit()
     try:
-        answer = repo.git("ls-remote", "--symref", "--", remote, "HEAD", f"{HEADS}*", timeout=network_limit())
+        answer = repo.git("ls-remote", "--symref", "--", remote, "HEAD", f"{HEADS}*", timeout=limit)
     except Problem as problem:
-        cure = (
-            problem.cure if "LANDED_TIMEOUT" in problem.cause else f"{repo.command('ls-remote', remote)}  # must work"
-        )
+        cure = f"{repo.command('ls-remote', shown(remote))}  # must work"
         raise type(problem)(f"the remote cannot be reached: {problem.cause}", cure) from None
     rows = [line.split("\t") for line in answer.split("\n") if line]
     branches = {name.removeprefix(HEADS): oid for oid, name in rows if name.startswith(HEADS) and " " not in oid}

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from .git import Oid
 from .problem import Problem
-from .store import MARKER_SIZE, Change, Entry, Store
+from .scratch import MARKER_SIZE
+from .store import Change, Entry, Store
 
 _CONFLICT = re.compile(rb"(?ms)^<{%d} .*?\n(.*?)^={%d}\r?\n.*?^>{%d} .*?\n" % ((MARKER_SIZE,) * 3))
 _SEAMS = 50  # searched for before a merge; with fewer, more merges are run that come to nothing

@@ -59,6 +59,7 @@ def _by_ancestry(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) ->
 
 def _unless_undone(work: Work, proof: Proof, at: int) -> Finding:
     line = work.line
+    line.store.require(change.new.id for change in work.changes if change.new and change.new.is_file)
     finding = Finding(Verdict.LANDED, work.tip, line.tip, proof, line[at], base=work.base)
     undone = work.undone(at)
     if undone is None:
@@ -71,12 +72,7 @@ class _Case:
     """A tip with commits of its own. `merged` is the tip itself, if the target has it as an ancestor."""
 
     def __init__(
-        self,
-        line: Mainline,
-        tip: Oid,
-        bases: tuple[Oid, ...],
-        excuse: Excuse | None,
-        merged: Oid | None = None,
+        self, line: Mainline, tip: Oid, bases: tuple[Oid, ...], excuse: Excuse | None, merged: Oid | None = None
     ) -> None:
         self.line, self.store, self.tip, self.bases, self.excuse = line, line.store, tip, bases, excuse
         self.own = self.store.commits(tip, bases)

@@ -68,7 +68,7 @@ class Survey:
     def branch(self) -> str | None:
         """The branch for this repo's work, whether or not it exists."""
         named = self.site.branch
-        if not self.site.slot and self.member is not self.site.members[0] and named not in self.repo.branches:
+        if not self.site.slot and self.member.name != self.site.members[0].name and named not in self.repo.branches:
             named = None  # a lone project's workspace need not share its branch
         branch = (match(named, self.repo.branches) or named) if named else self.repo.branch
         return None if branch == self.base else branch

@@ -75,11 +75,7 @@ def _of_the_site(site: Site, branch: str | None) -> Iterator[Check]:
     yield from (Check.of(None, "scope", Status.UNKNOWN, problem) for problem in site.vanished())
     if branch and branch != site.branch and not any(branch in member.repo.branches for member in site.covered):
         yield Check(
-            None,
-            "gone",
-            Status.UNKNOWN,
-            f"no covered repo has a branch {branch}",
-            "restore it, or correct the name",
+            None, "gone", Status.UNKNOWN, f"no covered repo has a branch {branch}", "restore it, or correct the name"
         )
     for key, error in progress_file.bypassed(site.place.state_dir / PROGRESS).items():
         yield Check(None, "step", Status.WARN, f"the close's step {key} failed: {error.cause}", error.cure)
@@ -102,10 +98,7 @@ def _of_a_member(
         return checks
     return [
         check._replace(
-            status=Status.WARN,
-            detail=f"(outside Covers) {check.detail}",
-            cure=_outside(member, check),
-            finding=None,
+            status=Status.WARN, detail=f"(outside Covers) {check.detail}", cure=_outside(member, check), finding=None
         )
         for check in checks
         if check.status is not Status.PASS and check.name != "offline"
