@@ -130,6 +130,12 @@ class TestAMergeThatDiscardsWork:
         work.commit()
         assert work.check().missing == ("book.txt", "fees.txt")
 
+    def test_of_an_edit_to_a_file_that_main_had_renamed(self, work):
+        work.commit({"book.txt": None, "tome.txt": page()})
+        work.git("merge", "--no-commit", "work")
+        work.commit({"tome.txt": None})
+        assert work.check().missing == ("book.txt",)
+
     def test_on_an_integration_branch(self, work):
         work.on("next").commit({"next.txt": "next\n"})
         work.git("merge", "-s", "ours", "work")
@@ -322,7 +328,7 @@ def test_without_a_target_the_remote_is_asked(family):
 
 
 @pytest.mark.parametrize("damaged", [False, True])
-@pytest.mark.parametrize("seeds", [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428)])
+@pytest.mark.parametrize("seeds", [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 2329)])
 def test_generated_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
+from posixpath import basename
 from typing import NamedTuple
 
 from .git import Oid
@@ -41,7 +42,9 @@ def discarded(line: Mainline, merged: Sequence[Oid], tip: Oid, excuse: Excuse | 
         doubtful = [change for change in work.changes if not work.holds(change, at)]
         dropped = set(_dropped_on_the_way(line, commit, at)) if doubtful else set()
         for change in doubtful:
-            if dropped & {change.path, work.where(change, at)}:
+            # Git may have merged it under another name: the target had renamed the file, or its directory.
+            names = {change.path, work.where(change, at - 1), work.where(change, at)}
+            if dropped & names or (not change.old and basename(change.path) in map(basename, dropped)):
                 # The branch may have gone on to edit or undo it; then that version is the one owed.
                 latest = change._replace(new=store.entry(tip, change.path))
                 if latest.new != latest.old and Debt(work, change, at).paid() is None:
