@@ -184,9 +184,8 @@ class TestTakingBackPartOfWhatLanded:
 
     def test_the_cure_replays_only_the_rest(self, work):
         work.squash()
-        work.on("work").commit({"fees.txt": None})
+        work.on("work").commit({"fees.txt": None, "landed.toml": "step = []\n"})
         follow(work.check().cure)
-        work.squash()
         assert work.check().ok
         assert work.read("fees.txt") is None
 
@@ -342,3 +341,12 @@ def test_what_later_commits_put_back_before_the_merge_is_not_owed(work):
     work.on("next").commit({"fees.txt": "fees\n"})
     work.on("main").git("merge", "--no-ff", "next")
     assert work.check().verdict == "landed"
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
+    work.commit({"landed.toml": "step = []\n"})
+    work.on("work").git("merge", "main")
+    rev = work.id() if by_id else "work"
+    follow(work.on("main").check(rev).cure)
+    assert work.read("fees.txt") == "fees\n"

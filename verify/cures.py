@@ -1,6 +1,6 @@
 """For each way of not having landed, a shell command that clears it."""
 
-from .finding import Finding, Verdict
+from .finding import Finding, Verdict, short
 from .problem import Problem
 from .repo import HEADS, Repo
 from .survey import Survey, Tip
@@ -36,18 +36,15 @@ def for_branch(repo: Repo, branch: str | None, finding: Finding, pull: str, land
 
 
 def for_check(repo: Repo, rev: str, finding: Finding) -> str:
-    """For `landed check`, which knows a target but perhaps no branch to push to."""
-    branch = rev if rev in repo.branches else None
-    target = finding.target or ""
-    if finding.landed_up_to and not needs_hands(finding):
-        rebase = repo.command("rebase", "--onto", target, finding.landed_up_to, rev)
-        return f"{rebase}  # then land what remains"
-    if not branch and rev != "HEAD":
-        detach = repo.command("switch", "--detach", rev)
-        return f"{detach} && {for_check(repo, 'HEAD', finding)}"
-    return for_branch(
-        repo, branch, finding, repo.command("merge", "--no-edit", target), command("landed", "close", repo.path)
-    )
+    """For `landed check` and the audit, which are given any commit. The close lands what is checked out."""
+    if rev == repo.branch or (rev == "HEAD" and repo.branch):
+        switch = ""
+    elif rev in repo.branches:
+        switch = f"{repo.command('switch', rev)} && "
+    else:
+        switch = f"{repo.command('switch', '-c', f'land-{short(finding.commit)}', finding.commit or rev)} && "
+    merge, close = repo.command("merge", "--no-edit", finding.target or ""), command("landed", "close", repo.path)
+    return switch + for_branch(repo, None, finding, merge, close)
 
 
 def pull_base(survey: Survey) -> str:
