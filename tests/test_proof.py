@@ -350,3 +350,11 @@ def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
     rev = work.id() if by_id else "work"
     follow(work.on("main").check(rev).cure)
     assert work.read("fees.txt") == "fees\n"
+
+
+def test_what_the_branch_merged_in_and_main_then_undid_is_not_owed(work):
+    work.commit({"book.txt": page({30: "theirs"})})
+    work.on("work").git("merge", "main")
+    work.on("main").commit({"book.txt": page()})
+    work.squash()
+    assert work.check().verdict == "landed"

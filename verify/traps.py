@@ -98,6 +98,8 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
             own = net.get(undo.path)
             if landing is not None and rest.holds(undo, landing):
                 continue
+            if any(made.path == undo.path and line.merger.holds(made, undo.new) for made in tip.changes):
+                continue  # nothing was taken back: the file differs by what the branch merged in from the target
             if landing is not None and alone and _came_along(rest, undo, own, landing):
                 debts.append(Debt(rest, undo, landing))
             elif (seen := tip.absorbed(start, last)) is not None:
