@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shlex
-import sysconfig
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +53,7 @@ def _read(file: Path, agent: Agent) -> tuple[dict[str, Any], list[Any]]:
 
 
 def _is_ours(hook: dict[str, Any]) -> bool:
-    return str(hook.get("command")).endswith(_CALL)
+    return _CALL in str(hook.get("command"))
 
 
 def _without_ours(groups: list[Any]) -> list[Any]:
@@ -89,7 +89,7 @@ def install(root: Path, agent: Agent) -> list[Path]:
     file, skill = root / agent.settings, root / agent.skills / _SKILL
     settings, groups = _read(file, agent)
     # Agents started from a GUI have a bare PATH; a teammate's own landed comes first.
-    call = f'PATH="$PATH":{shlex.quote(sysconfig.get_path("scripts"))} {_CALL}'
+    call = shlex.join(["sh", "-c", f'PATH="$PATH:$0"; exec {_CALL}', str(Path(sys.argv[0]).resolve().parent)])
     groups[:] = [*_without_ours(groups), {"hooks": [{"type": "command", "command": call, "timeout": agent.timeout}]}]
     _exclude(root, [str(path.relative_to(root)) for path in (file, skill) if not path.exists()], True)
     _write(file, _dump(settings))
