@@ -25,10 +25,9 @@ _FOR_A_PERSON = ("user_input", "blocked")
 
 def _next_action(place: Place) -> str | None:
     kept = progress.load(place.state_dir / PROGRESS)
-    if not kept or kept.ended:  # the pins, not the progress file, say whether a close is open
-        if not Site(place.root).record:
-            return None
-        kept = None
+    is_open = not kept.ended if kept else Site(place.root).record  # with the progress gone, the pins still tell
+    if not is_open:
+        return None
     answer = kept.answer if kept else {}
     if answer.get("ACTION") in _FOR_A_PERSON:
         return None

@@ -150,6 +150,8 @@ def _has_all_of(work: Work, commit: Oid | None) -> bool:
 def _came_along(rest: Work, undo: Change, own: Change | None, landing: int) -> bool:
     """The landing commit itself brought in what the branch took back, as when a squash skips a commit."""
     before, after = rest.entry(undo, landing - 1), rest.entry(undo, landing)
+    if after and not (before or undo.new):  # a file, or a name, that only an earlier tip had
+        return True
     if before == after or not rest.line.merger.pending(undo, after):
         return False
     return not (own and rest.merged_at(own, landing))
