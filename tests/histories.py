@@ -6,6 +6,7 @@ identity, not by path, so the result of any landing is computed here without ask
 
 import random
 import subprocess
+from itertools import accumulate
 from typing import NamedTuple
 
 STYLES = ("merge", "squash", "rebase", "cherry-pick")
@@ -36,6 +37,13 @@ def tree(state):
             body = fields["blob"] or ("\n".join(lines) + f"\nend of {file}\n").encode("latin-1")
             files[f"{fields['folder']}/{fields['name']}"] = (fields["mode"], body)
     return files
+
+
+def only_adds(base, commits, landed):
+    """The landing differs just by an edit that one commit made and unmade, which the branch never held."""
+    states = list(accumulate(commits, applied, initial=base))
+    fields = ((file, field) for file in base for field in base[file] if landed[file][field] != states[-1][file][field])
+    return all(state[file][field] == base[file][field] for file, field in fields for state in states)
 
 
 class History:
@@ -142,6 +150,8 @@ class History:
         landing = self._spoil(commits) if damaged else commits
         if damaged and tree(applied(base, sum(landing, []))) == tree(whole):
             return False  # a later commit made up for it, so nothing was lost
+        if damaged and only_adds(base, commits, applied(base, sum(landing, []))):
+            return False
         main = work = self._commit("main", base)
         state = base
         for edits in commits:
