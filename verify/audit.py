@@ -137,8 +137,9 @@ def _of_a_repo(path: Path, offline: bool, remotes: bool, tick: Tick) -> tuple[li
         site = Site(path)
         member = site.member_at(path) or Member(path.name, Repo(path), True, None)
         with Survey(site, member, offline) as survey:
-            rows = []
-            for tip in _tips(survey, remotes):
+            rows, tips = [], _tips(survey, remotes)
+            survey.expect([tip.commit for tip in tips], survey.deciding_hops)
+            for tip in tips:
                 tick(f"{path.name} {tip.name}")
                 rows.append(_branch(survey, tip))
             return rows, list(_checkouts(survey))

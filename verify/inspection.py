@@ -29,6 +29,7 @@ class Inspection:
         tips = survey.tips + [tip for tip in self.named if tip.commit not in {t.commit for t in survey.tips}]
         if not tips:
             yield self._check("work", Status.UNKNOWN, "it has no commits", self.repo.command("commit"))
+        survey.expect({*(tip.commit for tip in tips), *self.repo.branches.values()}, survey.destination.hops)
         work = [check for tip in tips for check in self._at_each_hop(tip, tips[0])]
         yield from work
         yield from self._files()

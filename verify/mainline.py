@@ -1,20 +1,14 @@
-"""A target's first-parent history, read as far back as the questions go and shared by all of them.
-
-A position counts from the tip: 0 is the target, -1 its first parent. Below the root commit
-lies the empty tree.
-"""
+"""What each commit of a target's first-parent line changed, indexed as far as the questions go."""
 
 import os
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 
 from .git import Oid
+from .graph import Graph
 from .merge import Merger
 from .problem import Problem
 from .store import Store
-from .threads import parallel
 
 # Commits per request to diff-tree. The request must fit a pipe's buffer (16 KB on macOS),
 # and a fresh landing should not pay for much history after it.
@@ -23,82 +17,19 @@ _BLOCKS_PER_PROCESS = 64  # diff-tree keeps every tree that it has read, so it i
 _VOTERS = 25  # files asked where a renamed directory went; more cost time and change no majority
 
 
-class Mainline:
+class Mainline(Graph):
     def __init__(self, store: Store, tip: Oid) -> None:
-        self.store = store
+        super().__init__(store, tip)
         self.merger = Merger(store)
-        self.tip = tip
-        self._chain = [tip]
-        self._position = {tip: 0}
-        self._first_parent: dict[Oid, Oid | None] = {}
-        self._by_tree: dict[Oid, list[Oid]] = {}
         self._touched: dict[bytes, list[int]] = {}  # path -> the depths that changed it, as far as indexed
         self._indexed = bytearray()  # a flag for each depth
         self._blocks = 0
-        self._arrivals: dict[Oid, int] = {}
         self._moved: dict[tuple[str, int, int], str | None] = {}
-
-    def __getitem__(self, at: int) -> Oid | None:
-        return self._chain[-at] if -at < len(self._chain) else None
-
-    def __contains__(self, commit: Oid) -> bool:
-        """On the line itself, not on a branch merged into it."""
-        return self[self.arrival(commit)] == commit
-
-    def load(self, *floors: Oid) -> None:
-        """Read every commit that the floors' histories lack."""
-        listed = self.store.git("rev-list", "--no-commit-header", "--format=%H %T %P", self.tip, "--not", *floors)
-        for line in listed.splitlines():
-            commit, tree, *parents = line.split()
-            if commit not in self._first_parent:
-                self._first_parent[commit] = parents[0] if parents else None
-                self._by_tree.setdefault(tree, []).append(commit)
-        while parent := self._first_parent.get(self._chain[-1]):
-            self._position[parent] = -len(self._chain)
-            self._chain.append(parent)
-        known = len(self._chain) - (self._chain[-1] not in self._first_parent)
-        self._indexed.extend(bytes(known - len(self._indexed)))
-
-    def merge_bases(self, commit: Oid) -> tuple[Oid, ...]:
-        if not self._first_parent:  # two walks of the same stretch of history: let them run side by side
-            self.store.git  # noqa: B018 - made once, before there are two threads
-            walks: list[Callable[[], object]] = [
-                partial(self.store.merge_bases, commit, self.tip),
-                partial(self.load, commit),
-            ]
-            parallel(lambda walk: walk(), walks)
-        return self.store.merge_bases(commit, self.tip)
-
-    def latest(self, commits: set[Oid]) -> tuple[Oid, ...]:
-        """The one of these ancestors that descends from the others, if that is plain without a walk."""
-        if len(commits) > 1 and all(commit in self._position for commit in commits):
-            return (max(commits, key=self._position.__getitem__),)
-        return tuple(commits) if len(commits) == 1 else ()
-
-    def meets_a_cut(self) -> bool:
-        return any(cut in self._first_parent for cut in self.store.cuts)
-
-    def bottom(self) -> int:
-        """The position of the empty tree."""
-        self.load()
-        return -len(self._chain)
-
-    def arrival(self, ancestor: Oid) -> int:
-        """The first position whose history holds this ancestor of the tip."""
-        if ancestor not in self._position and ancestor not in self._arrivals:
-            self.load(ancestor)
-            if ancestor not in self._position:
-                later = self.store.git("rev-list", "--ancestry-path", self.tip, f"^{ancestor}").split()
-                self._arrivals[ancestor] = min(self._position.get(commit, 0) for commit in later)
-        return self._position[ancestor] if ancestor in self._position else self._arrivals[ancestor]
-
-    def with_tree(self, tree: Oid) -> list[Oid]:
-        """Commits read so far that have this tree, oldest first."""
-        return self._by_tree.get(tree, [])[::-1]
 
     def touch(self, name: str, first: int, last: int, latest: bool = False) -> int | None:
         """The earliest position from first to last that changed a path or, given "/name", any file so named."""
         key, low, high = os.fsencode(name), -last, -first
+        self._indexed.extend(bytes(self.depth - len(self._indexed)))
         while low <= high:
             depths = self._touched.get(key, [])
             if latest:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from . import shortfall, traps
 from .finding import Finding, Proof, Verdict
 from .git import Oid
+from .graph import Parting
 from .mainline import Mainline
 from .problem import as_problem
 from .replay import Excuse, Replay, Work
@@ -32,10 +33,10 @@ def prove(line: Mainline, tip: Oid, fork: Fork = lambda: None, excuse: Excuse | 
 def _ladder(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Finding:
     if tip == line.tip:
         return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip)
-    bases = line.merge_bases(tip)
-    if tip in bases:
+    parting = line.parting(tip)
+    if tip in parting.bases:
         return _by_ancestry(line, tip, fork, excuse)
-    case = _Case(line, tip, bases, excuse)
+    case = _Case(line, parting, excuse)
     if not case.work:
         return case.without_work(fork)
     if found := case.by_tree() or case.by_replay():
@@ -46,7 +47,7 @@ def _ladder(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Find
 def _by_ancestry(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Finding:
     store, at = line.store, line.arrival(tip)
     if tip not in line:
-        case = _Case(line, tip, traps.bases_before(line, tip, at), excuse, merged=tip)
+        case = _Case(line, Parting.at(store, tip, traps.bases_before(line, tip, at)), excuse, merged=tip)
         return case.judge(Proof.ANCESTRY, at) or case.refusal()
     start = fork()
     if not (start and store.reaches(tip, start)):
@@ -71,11 +72,9 @@ def _unless_undone(work: Work, proof: Proof, at: int) -> Finding:
 class _Case:
     """A tip with commits of its own. `merged` is the tip itself, if the target has it as an ancestor."""
 
-    def __init__(
-        self, line: Mainline, tip: Oid, bases: tuple[Oid, ...], excuse: Excuse | None, merged: Oid | None = None
-    ) -> None:
+    def __init__(self, line: Mainline, parting: Parting, excuse: Excuse | None, merged: Oid | None = None) -> None:
+        tip, bases, self.own = parting
         self.line, self.store, self.tip, self.bases, self.excuse = line, line.store, tip, bases, excuse
-        self.own = self.store.commits(tip, bases)
         if self.store.cuts and (not bases or self.store.cuts.intersection(self.own)):
             raise self.store.too_shallow()
         floor = traps.floor_of(line, bases)
@@ -130,12 +129,17 @@ class _Case:
 
     def by_tree(self) -> Finding | None:
         for twin in self.line.with_tree(self.store.commit(self.tip).tree):
-            # Sharing our merge bases keeps out our own history, and commits that only predate it.
-            if self.store.merge_bases(self.tip, twin) == self.bases:
+            if self._follows_the_bases(twin):
                 lost = traps.discarded(self.line, [twin], self.tip, self.excuse)
                 if not lost and (found := self.judge(Proof.TREE, self.line.arrival(twin))):
                     return found
         return None
+
+    def _follows_the_bases(self, commit: Oid) -> bool:
+        """Sharing our merge bases keeps out our own history, and commits that only predate it."""
+        if commit in self.line:
+            return self.line.arrival(commit) >= self.replay.floor
+        return self.store.merge_bases(self.tip, commit) == self.bases
 
     def by_replay(self) -> Finding | None:
         at = self.work.absorbed(self.start)
@@ -171,7 +175,8 @@ class _Case:
         before = self.line[self.start - 1]
         if all(base in self.line for base in self.bases) or not before:
             return None
-        older = _Case(self.line, self.tip, self.store.merge_bases(self.tip, before), self.excuse)
+        parting = Parting.at(self.store, self.tip, self.store.merge_bases(self.tip, before))
+        older = _Case(self.line, parting, self.excuse)
         at = older.work.absorbed(older.start) if older.work else None
         return None if at is None else older.judge(Proof.REPLAY, at)
 

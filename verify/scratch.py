@@ -21,6 +21,7 @@ from .repo import Repo
 from .threads import cached_property
 
 MARKER_SIZE = 97  # of conflict markers: no real file has such a line, so they can be parsed
+_NOBODY = "- <> 9999999999 +0000"  # git walks newest first: an old date would send it through all of history
 _CONFIG = """\
 [core]
 repositoryformatversion = 1
@@ -141,7 +142,7 @@ class Scratch:
 
     def write_commit(self, tree: Oid, *parents: Oid) -> Oid:
         links = "".join(f"parent {parent}\n" for parent in parents)
-        return self.write("commit", f"tree {tree}\n{links}author - <> 1 +0000\ncommitter - <> 1 +0000\n\n".encode())
+        return self.write("commit", f"tree {tree}\n{links}author {_NOBODY}\ncommitter {_NOBODY}\n\n".encode())
 
     def fetch(self, repo: Repo, remote: str, wanted: Iterable[str], *flags: str) -> None:
         """Fetch with repo's own config and credentials, but into the scratch repository."""

@@ -134,16 +134,20 @@ class Store(Scratch):
             self._renames[old, new] = dict(zip(fields[1::3], fields[2::3], strict=True))
         return self._renames[old, new]
 
+    def walk(self, *args: str) -> str:
+        """Run a command that searches for merge bases."""
+        done = self.git.call(*args, ok=(0, 1))
+        if b"error:" in done.stderr:  # before 2.45 git takes a missing commit for "no common ancestor"
+            raise Problem(f"history is damaged: {os.fsdecode(done.stderr).strip()}", self._cure)
+        return done.stdout.decode()
+
     def merge_bases(self, one: Oid, *others: Oid) -> tuple[Oid, ...]:
         """The best common ancestors of one commit and the union of the others' histories."""
         if one in others:
             return (one,)
         key = (one, *others)
         if others and key not in self._bases:
-            done = self.git.call("merge-base", "--all", *key, ok=(0, 1))
-            if b"error:" in done.stderr:  # before 2.45 git takes a missing commit for "no common ancestor"
-                raise Problem(f"history is damaged: {os.fsdecode(done.stderr).strip()}", self._cure)
-            self._bases[key] = tuple(sorted(done.stdout.decode().split()))
+            self._bases[key] = tuple(sorted(self.walk("merge-base", "--all", *key).split()))
         return self._bases.get(key, ())
 
     def reaches(self, tip: Oid, ancestor: Oid) -> bool:

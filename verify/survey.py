@@ -1,6 +1,8 @@
 """One repo of a site, at one moment: its tips, its destination, and the proof of each tip at each hop."""
 
+import contextlib
 import os
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -107,6 +109,13 @@ class Survey:
         if target not in self._lines:
             self._lines[target] = Mainline(self.store, target)
         return self._lines[target]
+
+    def expect(self, tips: Collection[Oid], hops: Iterable[Hop]) -> None:
+        """Share one walk of each hop's history among these tips."""
+        for hop in hops:
+            if not isinstance(hop.tip, Problem):
+                with contextlib.suppress(Problem):  # a damaged tip is reported when it is proved, and alone
+                    self.line(hop.tip).expect(tips)
 
     def is_state(self, change: Change) -> bool:
         serves = self.member.serves
