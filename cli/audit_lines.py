@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..verify.audit import Audit
+from ..verify.audit_report import Audit
 from ..verify.text import command, listing
 
 

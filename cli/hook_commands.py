@@ -59,10 +59,7 @@ def status(
     if json:
         say_json({"schema": 1, "hooks": [each._asdict() for each in found]})
     else:
-        say(
-            *(
-                with_cure(f"{'active' if h.runs else 'off':6} {h.hook} in {h.checkout}: {h.detail}", h.cure)
-                for h in found
-            )
-        )
+        for each in found:
+            word = "active" if each.runs else "off"
+            say(with_cure(f"{word:6} {each.hook} in {each.checkout}: {each.detail}", each.cure))
     raise Exit(int(check and not all(each.runs for each in found)))

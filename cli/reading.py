@@ -97,12 +97,8 @@ def audit(
 
         tables.audit(lines)
     else:
-        say(
-            *(
-                with_cure(f"{line.word:11} {line.kind} {line.place} {line.branch}: {line.detail}", line.cure)
-                for line in lines
-            )
-        )
+        for line in lines:
+            say(with_cure(f"{line.word:11} {line.kind} {line.place} {line.branch}: {line.detail}", line.cure))
     say(f"STRANDED={found.stranded}")
     raise Exit(found.exit_code)
 

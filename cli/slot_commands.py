@@ -24,10 +24,10 @@ def new(
 ) -> None:
     """Make a slot: a clone of each repo on a new branch, with hooks. Prints its path."""
     from ..hooks.install import install
-    from ..orchestrator import slots
+    from ..orchestrator import new_slot
 
     with progress("cloning"):
-        made = slots.new(repos, branch, issue, covers, family, equip=lambda clone: install(clone, "pre-push"))
+        made = new_slot.create(repos, branch, issue, covers, family, equip=lambda clone: install(clone, "pre-push"))
     say(made)
 
 
@@ -44,12 +44,9 @@ def list_slots(
     if json:
         say_json({"schema": 1, "slots": [slot._asdict() for slot in found]})
     else:
-        say(
-            *(
-                f"{s.path.name:4} {s.state:17} {s.branch or '-'}  {','.join(s.repos)}  {s.error or s.path}"
-                for s in found
-            )
-        )
+        for slot in found:
+            repos = ",".join(slot.repos)
+            say(f"{slot.path.name:4} {slot.state:17} {slot.branch or '-'}  {repos}  {slot.error or slot.path}")
 
 
 def archive(slot: Slot = ".") -> None:

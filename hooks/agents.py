@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..orchestrator import files
+from ..orchestrator.files import text_of
 from ..verify.problem import Problem
 from ..verify.repo import Repo, is_repo
 from ..verify.text import read_text
-from .install import text_of
 
 _SKILL = "landed-close/SKILL.md"
 _CALL = "landed-hook stop"

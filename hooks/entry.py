@@ -36,9 +36,8 @@ def _refusals(hook: str, args: list[str], stdin: bytes) -> list[Problem]:
     from . import pre_push
 
     remote, changes = _from_pre_commit() if hook == "pre-commit" else (args[0], updates.parse(hook, stdin))
-    return pre_push.refusals(
-        Path.cwd() if os.path.lexists(".git") else Path(os.environ.get("GIT_DIR", ".")).resolve(), remote, changes
-    )
+    folder = Path.cwd() if os.path.lexists(".git") else Path(os.environ.get("GIT_DIR", ".")).resolve()
+    return pre_push.refusals(folder, remote, changes)
 
 
 def run(hook: str, args: list[str], then: str = "") -> int:

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..orchestrator.files import text_of
 from ..verify.places import Place, existing, repos_in
 from ..verify.repo import Repo
 from ..verify.text import command
 from . import agents
-from .install import hooks_folder, is_shim, place_for, program_of, text_of
+from .install import hooks_folder, is_shim, place_for, program_of
 
 _LEFTHOOK_FILES = ("lefthook*.*", ".lefthook*.*", ".config/lefthook*.*")
 
@@ -69,18 +70,12 @@ def examine(repo: Repo, hook: str) -> Health:
         if each.exists() and not os.access(each, os.X_OK):
             return no(f"{each} is not executable", command("chmod", "+x", each))
     if is_shim(shim):
-        gone = [path for path in program_of(shim) if not path.exists()]
-        return (
-            no(f"its program is gone, so it refuses every push: {gone[0]}")
-            if gone
-            else Health(repo.path, hook, True, str(shim))
-        )
-    through = _through_a_manager(repo, file)
-    return (
-        Health(repo.path, hook, True, through)
-        if through
-        else no(f"{file} is another tool's hook, and does not call ours")
-    )
+        if gone := [path for path in program_of(shim) if not path.exists()]:
+            return no(f"its program is gone, so it refuses every push: {gone[0]}")
+        return Health(repo.path, hook, True, str(shim))
+    if through := _through_a_manager(repo, file):
+        return Health(repo.path, hook, True, through)
+    return no(f"{file} is another tool's hook, and does not call ours")
 
 
 def _calls_us(files: Iterable[Path]) -> bool:

@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from ..orchestrator import files
+from ..orchestrator.files import text_of
 from ..verify.repo import Repo
 from .chain import KEPT
 
@@ -52,10 +53,6 @@ def hooks_folder(repo: Repo) -> Path:
     return Path(repo.git("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
 
 
-def text_of(file: Path) -> str:
-    return os.fsdecode(file.read_bytes()) if file.is_file() else ""
-
-
 def is_shim(file: Path) -> bool:
     return MARK in (text := text_of(file)) and "\npython=" in text
 
@@ -89,9 +86,8 @@ def install(repo: Repo, hook: str) -> Path:
     scope, value = _setting(repo)
     folder = hooks_folder(repo)
     ours_to_change = scope in ("local", "worktree") and os.path.isabs(value) and folder.is_dir()
-    in_a_checkout = any(folder.is_relative_to(tree.path) for tree in repo.worktrees()) and not folder.is_relative_to(
-        repo.common_dir
-    )
+    checkouts = [] if folder.is_relative_to(repo.common_dir) else repo.worktrees()
+    in_a_checkout = any(folder.is_relative_to(tree.path) for tree in checkouts)
     if _record(folder).is_file() or (scope and (in_a_checkout or not ours_to_change)):
         return _redirect(repo, hook, folder, scope, value)
     folder.mkdir(exist_ok=True)

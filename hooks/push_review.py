@@ -38,14 +38,9 @@ def review(repo: Repo, remote: str, updates: Sequence[Update], stamped: bool) ->
         problems = [as_problem(error)] if guarded else []
     if site and problems:
         with contextlib.suppress(Problem):
-            refs = [update.ref for update in updates]
-            Worklog(site)(
-                "push-refused",
-                repo=repo.path.name,
-                remote=destination.shown(remote),
-                refs=refs,
-                reasons=[p.cause for p in problems],
-            )
+            refs, reasons = [update.ref for update in updates], [problem.cause for problem in problems]
+            shown = destination.shown(remote)
+            Worklog(site)("push-refused", repo=repo.path.name, remote=shown, refs=refs, reasons=reasons)
     return problems
 
 

@@ -26,7 +26,7 @@ def keepers(store: Store, branches: Mapping[str, Oid], updates: Sequence[Update]
 
 
 def was_dropped(store: Store, repo: Repo, commit: Oid) -> bool:
-    return any(store.reaches(pin.commit, commit) for pin in pins.pins(repo, pins.ROOT + "abandoned/"))
+    return any(store.reaches(pin.commit, commit) for pin in pins.of_repository(repo, "abandoned"))
 
 
 def deletion(

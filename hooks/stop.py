@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 from ..orchestrator import files, progress
+from ..orchestrator.files import text_of
 from ..verify.places import PROGRESS, Place
 from ..verify.problem import Problem, as_problem
 from ..verify.site import Site
 from ..verify.text import command, escape
-from .install import text_of
 from .updates import INPUT_LIMIT
 
 RETRIES = 5  # with no change in the close; Claude Code gives up at 8 and reports success

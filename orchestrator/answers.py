@@ -12,7 +12,7 @@ from ..verify.verifier import Passed
 from . import pinning
 from .execution import ATTEMPTS, postcondition
 from .outcomes import Ask, Refused, Stuck
-from .progress import UNOPENED, State
+from .progress import Ending, State
 from .run import Run
 from .status import summarise
 from .steps import plan_of
@@ -71,8 +71,8 @@ def question(run: Run, ask: Ask) -> Answer:
 def failure(run: Run, problems: Sequence[Problem]) -> Answer:
     progress = run.progress
     if not run.record.serial:  # it failed before anything could be pinned; only the count is worth keeping
-        progress.ended = UNOPENED
-        if run.stored and run.stored.ended == UNOPENED:
+        progress.ended = Ending.UNOPENED
+        if run.stored and run.stored.ended is Ending.UNOPENED:
             progress.gate_failure, progress.gate_failures = run.stored.gate_failure, run.stored.gate_failures
     # Less its numbers: a test run that fails again has taken a different time.
     digest = hashlib.sha256(re.sub(r"\d+", "", ascii([problem.cause for problem in problems])).encode()).hexdigest()
@@ -88,7 +88,7 @@ def failure(run: Run, problems: Sequence[Problem]) -> Answer:
     return _recorded(run, keys, 1)
 
 
-def _end(run: Run, how: str) -> None:
+def _end(run: Run, how: Ending) -> None:
     """The progress first: whoever finds the pins gone must find the ending too."""
     run.progress.ended, run.progress.worked, run.progress.notes = how, run.record.worked, run.record.notes
     run.progress.answer = {}
@@ -99,7 +99,7 @@ def complete(run: Run, passed: Passed) -> Answer:
     """Only a passing verification can be turned into this answer."""
     progress = run.progress
     progress.tips = run.tips(run.names)
-    _end(run, "complete")
+    _end(run, Ending.COMPLETE)
     pinning.release(run)
     run.log("complete")
     keys = {"ACTION": "complete", "VERIFIED": "yes"}
@@ -114,7 +114,7 @@ def complete(run: Run, passed: Passed) -> Answer:
 
 
 def abandoned(run: Run, reason: str) -> Answer:
-    _end(run, "abandoned")
+    _end(run, Ending.ABANDONED)
     refs = pinning.release(run, keep=True)
     run.log("abandoned", reason=reason, refs=refs)
     return Answer({"ACTION": "abandoned", "VERIFIED": "no", "REASON": reason, **numbered("KEPT", refs)}, 1)

@@ -16,7 +16,6 @@ _KEYS = (*_ANSWERS, *_SWITCHES, *_LOCATORS, "produced", "base_branch", *_IGNORED
 
 
 class Call(NamedTuple):
-    words: tuple[str, ...]
     verb: str = ""  # the call's one answer, if it has one
     value: str = ""
     produced: int = 0
@@ -59,4 +58,4 @@ def parse(words: Sequence[str]) -> Call:
     produced = given.get("produced", "0")
     if not (produced.isascii() and produced.isdigit() and len(produced) < 10):
         raise Refused("invalid_argument", "produced takes a count")
-    return Call(tuple(words), verb, value, int(produced), given.get("base_branch", ""), "dry_run" in given)
+    return Call(verb, value, int(produced), given.get("base_branch", ""), "dry_run" in given)

@@ -34,7 +34,7 @@ def refuse_if_in_the_way(repo: Repo, store: Store, changes: Iterable[Change]) ->
     dirty, found = set(repo.dirty()), set[str]()
     for change in changes:
         found |= dirty & {change.path}
-        if change.new and change.new.mode != b"160000":
+        if change.new and not change.new.is_gitlink:
             below = (os.path.join(top, name) for top, _, names in os.walk(repo.path / change.path) for name in names)
             near = (*(os.path.relpath(file, repo.path) for file in below), *map(str, Path(change.path).parents))
             found.update(filter(untracked, (change.path, *near)))

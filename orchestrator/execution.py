@@ -102,4 +102,4 @@ def _question(run: Run, step: Step) -> Ask:
         keys["REPOS"] = ",".join(repos)
     if step.config.selects:
         keys["ITEMS"] = ",".join(f"{name}:on" for name in step.config.selects)
-    return Ask(step.key, step.config.prompt or f"Do {step.name}.", **keys)
+    return Ask(step.key, step.config.prompt or f"Do {step.name}.", keys)

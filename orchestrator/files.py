@@ -1,10 +1,16 @@
-"""Writing a file so that a crash leaves either the old one or the new."""
+"""Whole files that we own or share with other tools."""
 
 import os
 from pathlib import Path
 
 
+def text_of(file: Path) -> str:
+    """Empty if there is no such file."""
+    return os.fsdecode(file.read_bytes()) if file.is_file() else ""
+
+
 def replace(path: Path, content: bytes, mode: int | None = None) -> None:
+    """A crash leaves either the old file or the new."""
     draft = path.with_name(f"{path.name}.tmp")
     with draft.open("wb") as file:
         file.write(content)

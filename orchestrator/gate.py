@@ -1,7 +1,8 @@
 """The gate: a fresh verification. It takes no argument of the caller's, and reads no step's word for it."""
 
 from ..verify.problem import Problem
-from ..verify.verifier import Passed, verify_path
+from ..verify.report import Check
+from ..verify.verifier import Passed, attest
 from .execution import is_stale
 from .progress import State
 from .run import Run
@@ -25,18 +26,22 @@ def unmet(run: Run) -> list[Problem]:
 
 
 def gate(run: Run) -> Passed:
-    report, required = verify_path(run.site.root), unmet(run)
-    if report.verified and not required:
-        run.log("gate-passed")
-        return Passed(report)
-    # Where a step says why the work could not land, its cure is the one that helps.
+    result, required = attest(run.site.root), unmet(run)
+    if required or not isinstance(result, Passed):
+        raise GateFailed(_reasons(run, required, [] if isinstance(result, Passed) else result.failures))
+    run.log("gate-passed")
+    return result
+
+
+def _reasons(run: Run, required: list[Problem], failures: list[Check]) -> list[Problem]:
+    """Where a step says why the work could not land, its cure is the one that helps."""
     plan = plan_of(run)
     failed = [(step, run.progress.of(step.key)) for step in plan.promotion + plan.landing]
     errors = {
         step.repo: Problem(f"{step.key}: {s.error}", s.cure) for step, s in reversed(failed) if s.attempts and s.error
     }
     problems = [*required, *reversed(errors.values())]
-    for check in report.failures:
+    for check in failures:
         cause = (required[0] if required else errors.get(check.repo or "?")) if check.finding else None
         problems.append(Problem(str(check), cause.cure if cause else check.cure))
-    raise GateFailed(problems or [Problem("nothing was put to the proof")])
+    return problems or [Problem("nothing was put to the proof")]

@@ -28,18 +28,11 @@ def _issues(run: Run) -> Iterator[Issue]:
     covers = [cover for cover in run.site.covers if cover.issue]
     if slot and slot.issue and not covers and not slot.epic:
         covers = [slot.issue]
-    worked = [
-        s.member.name for s in run.surveys() if s.member.name in run.record.worked or any(map(s.start_of, s.tips))
-    ]
+    worked = {*run.record.worked, *(s.member.name for s in run.surveys() if any(map(s.start_of, s.tips)))}
     for cover in dict.fromkeys(covers):
         name = match(cover.repo, run.names) if cover.repo else None
-        survey = run.survey(name or run.names[0])
-        yield Issue(
-            cover.issue or "",
-            _forge_repo(run, cover, name),
-            survey.original.path,
-            name in worked if name else bool(worked),
-        )
+        folder = run.survey(name or run.names[0]).original.path
+        yield Issue(cover.issue or "", _forge_repo(run, cover, name), folder, name in worked if name else bool(worked))
 
 
 def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
@@ -84,14 +77,8 @@ def close_issues(run: Run, _: str) -> None:
                 continue
             if not issue.has_work:
                 raise Stuck("NO_WORK", f"no work landed for issue {issue.number}", "close it by hand if it needed none")
-            _gh(
-                issue,
-                "close",
-                "-r",
-                "completed",
-                "-c",
-                f"The work on {run.site.branch or 'this'} has landed and was verified.",
-            )
+            comment = f"The work on {run.site.branch or 'this'} has landed and was verified."
+            _gh(issue, "close", "-r", "completed", "-c", comment)
             run.log("issue-closed", number=issue.number, forge_repo=issue.forge_repo)
         except Problem as trouble:
             troubles.append(trouble)

@@ -105,4 +105,4 @@ def await_merge(run: Run, name: str) -> None:
     if way.finding.landing:
         pull = cures.pull_base(way.survey)
         prompt += f" Much of it is in already ({way.finding.describe()}); run `{pull}` and settle the rest."
-    raise Ask(f"await_merge:{name}", prompt, BRANCH=branch)
+    raise Ask(f"await_merge:{name}", prompt, {"BRANCH": branch})

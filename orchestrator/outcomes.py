@@ -1,6 +1,10 @@
 """The ways in which a call stops short of the end."""
 
+from typing import Literal
+
 from ..verify.problem import Problem
+
+Context = Literal["", "step_failed", "rebase_conflict", "work_dropped"]
 
 
 class Refused(Exception):
@@ -16,7 +20,7 @@ class Refused(Exception):
 class Ask(Exception):
     """A step needs judgment. With a context, it is a person's."""
 
-    def __init__(self, step: str, prompt: str, context: str = "", about: str = "", **keys: str) -> None:
+    def __init__(self, step: str, prompt: str, keys: dict[str, str], context: Context = "", about: str = "") -> None:
         super().__init__(prompt)
         self.step = step
         self.prompt = prompt

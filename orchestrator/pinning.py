@@ -27,8 +27,8 @@ def _update(repo: Repo, create: dict[str, Oid], delete: Iterable[str] = ()) -> N
             repo.git("update-ref", "--stdin", stdin=os.fsencode("".join(lines)))
 
 
-def _ref(repo: Repo, state: str, close: str, branch: str, commit: Oid) -> str:
-    return f"{pins.folder(repo, state)}{close}/tips/{branch}/{commit}"
+def _ref(repo: Repo, shelf: pins.Shelf, close: str, branch: str, commit: Oid) -> str:
+    return f"{pins.folder(repo, shelf)}{close}/tips/{branch}/{commit}"
 
 
 def remember(run: Run, record: Record) -> None:
@@ -101,7 +101,7 @@ def release(run: Run, keep: bool = False) -> list[str]:
     for member in run.site.covered:
         repo = Repo(member.repo.path)
         folder = pins.folder(repo, "open")
-        tips = {(pin.branch, pin.commit) for pin in pins.pins(repo, folder)}
+        tips = {(pin.branch, pin.commit) for pin in pins.of_checkout(repo, "open")}
         tips |= {(name, oid) for name, oid in repo.branches.items() if name in (run.site.branch, repo.branch)}
         refs = {_ref(repo, "abandoned", run.record.close, *tip): tip[1] for tip in sorted(tips) if keep}
         _update(repo, refs, [folder + name for name in repo.under(folder)])
@@ -117,7 +117,7 @@ def drop(site: Site, repo: Repo, branch: str, reason: str) -> str:
         raise Problem(f"{repo.path} has no branch {branch}", f"correct the name, or {repo.command('fetch')}")
     if not reason.strip():
         raise Problem("the reason is empty", "say why the work is given up")
-    if any(pin.branch == branch for pin in pins.pins(repo, pins.ROOT + "open/")):
+    if any(pin.branch == branch for pin in pins.of_repository(repo, "open")):
         raise Problem(f"an open close holds {branch}", command("landed", "close", site.root, f"abandon={reason}"))
     name = time.strftime("dropped-%Y%m%d-%H%M%S", time.gmtime())
     refs = {_ref(repo, "abandoned", name, branch, commit): commit for commit in commits}

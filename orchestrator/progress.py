@@ -10,7 +10,12 @@ from ..verify import progress_file
 from ..verify.git import Oid
 from . import files
 
-UNOPENED = "unopened"  # in place of an ending
+
+class Ending(StrEnum):
+    NONE = ""  # the close is open
+    COMPLETE = "complete"
+    ABANDONED = "abandoned"
+    UNOPENED = "unopened"  # it failed before anything was pinned
 
 
 class State(StrEnum):
@@ -46,10 +51,13 @@ class Progress:
     retry: bool = False  # the gate has failed, so failed steps get another go
     answer: dict[str, str] = field(default_factory=dict)  # the last one, for the agents' stop hook
     # Once the close has ended, these say what it ended with.
-    ended: str = ""
+    ended: Ending = Ending.NONE
     tips: dict[str, Oid] = field(default_factory=dict)
     worked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.ended = Ending(self.ended)
 
     def of(self, key: str) -> StepState:
         return self.steps.get(key) or StepState()

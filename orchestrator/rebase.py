@@ -98,7 +98,7 @@ def _ask_if_in_conflict(run: Run, name: str) -> None:
         paths = listing(_unmerged(repo))
         todo = f"Settle the conflicts in {paths}, `git add` them, and run" if paths else "Run"
         prompt = f"The {verb} in {repo.path} has stopped. {todo} `{repo.command(verb, '--continue')}`."
-        raise Ask(f"rebase:{name}", prompt, "rebase_conflict", CONFLICTS=paths)
+        raise Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 
 def carry_on(run: Run) -> None:

@@ -5,14 +5,14 @@ from ..verify.text import listing
 from . import pinning
 from .guards import fingerprint
 from .outcomes import Ask
-from .progress import State
+from .progress import Ending, State
 from .run import Run
 
 
 def begin(run: Run) -> None:
     """The first writes of a call."""
     _widen(run)
-    run.progress.ended = ""
+    run.progress.ended = Ending.NONE
     if run.progress.retry:
         run.progress.retry = False
         configured = {step.name for step in run.site.config.steps}
@@ -42,4 +42,4 @@ def keep_up(run: Run) -> None:
             if not any(each.emptied for each in rewrites):
                 prompt += " Ask a person whether that was meant."
                 keys["CONFIRM"] = run.again(f"step_done={key}")
-            raise Ask(key, prompt, "work_dropped", fingerprint(rewrites), **keys)
+            raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))

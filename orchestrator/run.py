@@ -16,7 +16,7 @@ from ..verify.survey import Role, Survey, Tip
 from ..verify.text import command
 from ..verify.threads import parallel
 from . import progress
-from .progress import Progress, StepState
+from .progress import Ending, Progress, StepState
 from .worklog import Worklog
 
 
@@ -47,7 +47,7 @@ class Run:
     def resume_if_unchanged(self) -> None:
         """A call after `complete`, with no new work, is the same close again, not a fresh one."""
         last = self.stored
-        if self.site.record or not last or last.ended != "complete":
+        if self.site.record or not last or last.ended is not Ending.COMPLETE:
             return
         if last.tips == self.tips(self.names) and not any(survey.dirty() for survey in self.surveys()):
             self.record = self.record._replace(close=last.close, worked=last.worked, notes=last.notes)

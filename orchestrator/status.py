@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..verify.places import PROGRESS
 from ..verify.site import Site
 from . import progress as progress_store
-from .progress import UNOPENED, Progress, State
+from .progress import Ending, Progress, State
 from .steps import Plan, plan
 
 # The state that a close has reached once every step of these names has ended.
@@ -53,7 +53,7 @@ def summarise(steps: Plan, progress: Progress) -> Status:
     states = [(step, progress.of(step.key)) for step in steps.steps]
     rows = [Row(step.key, step.name, step.repo or None, s.state, s.attempts, s.error) for step, s in states]
     if progress.ended:
-        return Status("idle" if progress.ended == "complete" else progress.ended, rows)
+        return Status("idle" if progress.ended is Ending.COMPLETE else progress.ended, rows)
     state = "closing:review"
     if not unfinished(steps, progress):
         state = "closing:verified"
@@ -71,10 +71,10 @@ def recorded(site: Site) -> tuple[Plan, Progress] | None:
     progress, record = progress_store.load(site.place.state_dir / PROGRESS), site.record
     if record and not (progress and progress.close == record.close):
         progress = Progress(record.close)
-    if not progress or not (record or progress.ended not in ("", UNOPENED)):
+    if not progress or not (record or progress.ended in (Ending.COMPLETE, Ending.ABANDONED)):
         return None
     if record:
-        progress.ended = ""
+        progress.ended = Ending.NONE
     worked = record.worked if record else progress.worked
     return plan(site.config, [name for name in site.repos if name in worked], bool(site.slot)), progress
 

@@ -3,96 +3,19 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from . import cures, pins
+from .audit_report import Audit, Branch, Checkout, Slot
 from .claims import STAMP
 from .documents import Documents
 from .finding import Finding, Verdict
 from .places import SLOT_FOLDERS, Place, existing, slot_file
 from .problem import as_problem
 from .repo import Repo, is_repo
-from .report import Report, Status
 from .site import Member, Site
 from .survey import Role, Survey, Tip
 from .threads import parallel
 from .verifier import Tick, verify_path
-
-
-class Branch(NamedTuple):
-    repo: Path
-    branch: str | None  # None if the repository could not be read
-    finding: Finding
-    false_stamp: bool = False
-    dropped: bool = False
-
-    @property
-    def stranded(self) -> bool:
-        return self.finding.exit_code == 1 and not self.dropped
-
-
-class Checkout(NamedTuple):
-    path: Path
-    branch: str | None
-    finding: Finding
-    uncommitted: list[str]
-    linked: bool
-
-
-class Slot(NamedTuple):
-    report: Report
-    archived: bool
-    empty: bool  # an early attic entry, with markers and no repos
-
-    @property
-    def stranded(self) -> bool:
-        return not self.empty and bool(self.report.having(Status.FAIL))
-
-    @property
-    def verdict(self) -> str:
-        if self.empty:
-            return "empty"
-        return Verdict.LANDED if self.report.verified else Verdict.NOT_LANDED if self.stranded else Verdict.UNKNOWN
-
-
-class Audit(NamedTuple):
-    root: Path
-    branches: list[Branch]
-    checkouts: list[Checkout]
-    slots: list[Slot]
-
-    @property
-    def stranded(self) -> int:
-        found = [*(each.stranded for each in self.branches), *(each.stranded for each in self.slots)]
-        return sum(found) + sum(bool(checkout.uncommitted) for checkout in self.checkouts)
-
-    @property
-    def exit_code(self) -> int:
-        verdicts = [*(each.finding.verdict for each in self.branches), *(each.verdict for each in self.slots)]
-        return 1 if self.stranded else 3 if Verdict.UNKNOWN in verdicts else 0
-
-    def name(self, path: Path) -> str:
-        return (
-            path.name
-            if path == self.root
-            else str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
-        )
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "schema": 1,
-            "stranded": self.stranded,
-            "branches": [
-                {"repo": self.name(b.repo), "path": str(b.repo), "branch": b.branch, **b.finding.as_json()}
-                | {"stranded": b.stranded, "false_stamp": b.false_stamp, "dropped": b.dropped}
-                for b in self.branches
-            ],
-            "worktrees": [
-                {"path": str(c.path), "branch": c.branch, "verdict": c.finding.verdict, "uncommitted": c.uncommitted}
-                for c in self.checkouts
-            ],
-            "slots": [{**s.report.as_json(), "verdict": s.verdict, "archived": s.archived} for s in self.slots],
-        }
 
 
 def _discover(root: Path) -> tuple[list[Path], list[Path]]:
@@ -152,19 +75,14 @@ def _tips(survey: Survey, remotes: bool) -> list[Tip]:
     # With nowhere further to go, the base is the target itself, and comparing it with itself says nothing.
     is_target = len(survey.destination.hops) == 1 and survey.original.common_dir == repo.common_dir
     tips = [Tip(Role.BASE if name == base else Role.BRANCH, name, commit) for name, commit in repo.branches.items()]
-    tips += [
-        Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head) for tree in repo.worktrees() if tree.head and not tree.branch
-    ]
+    for tree in repo.worktrees():
+        if tree.head and not tree.branch:
+            tips.append(Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head))
     known = {tip.commit for tip in tips}
-    tips += [
-        Tip(Role.PIN, pin.ref, pin.commit) for pin in pins.pins(repo, pins.ROOT + "open/") if pin.commit not in known
-    ]
-    tracking = repo.under("refs/remotes/") if remotes else {}
-    tips += [
-        Tip(Role.BRANCH, name, commit)
-        for name, commit in tracking.items()
-        if name.partition("/")[2] not in ("HEAD", base)
-    ]
+    tips += [Tip(Role.PIN, pin.ref, pin.commit) for pin in pins.of_repository(repo, "open") if pin.commit not in known]
+    for name, commit in repo.under("refs/remotes/").items() if remotes else ():
+        if name.partition("/")[2] not in ("HEAD", base):
+            tips.append(Tip(Role.BRANCH, name, commit))
     return [tip for tip in tips if not (is_target and tip.role is Role.BASE)]
 
 
@@ -178,12 +96,11 @@ def _branch(survey: Survey, tip: Tip) -> Branch:
     repo, finding = survey.repo, _verdict(survey, tip)
     if finding.exit_code != 1:
         return Branch(repo.path, tip.name, finding)
-    finding = finding._replace(
-        cure=cures.for_check(repo, tip.name if tip.name in repo.branches else tip.commit, finding)
-    )
+    rev = tip.name if tip.name in repo.branches else tip.commit
+    finding = finding._replace(cure=cures.for_check(repo, rev, finding))
     subject = survey.store.commit(tip.commit).subject
     false_stamp = finding.verdict is Verdict.NOT_LANDED and subject.startswith(STAMP) and "superseded" not in subject
-    given_up = pins.pins(repo, pins.ROOT + "abandoned/")
+    given_up = pins.of_repository(repo, "abandoned")
     return Branch(repo.path, tip.name, finding, false_stamp, any(pin.commit == tip.commit for pin in given_up))
 
 

@@ -92,7 +92,7 @@ class ClaimChecks:
         branch = self.survey.branch
         if not branch or not self._branch_is_gone:
             return
-        given_up = pins.pins(self.repo, pins.folder(self.repo, "abandoned"))
+        given_up = pins.of_checkout(self.repo, "abandoned")
         claims = self.own
         claimed = any(claim.sha and self.survey.store.find(claim.sha) for claim in claims)
         seen = self._last_seen(branch)

@@ -42,7 +42,7 @@ _RESERVED = (
 
 class StepConfig(NamedTuple):
     name: str
-    kind: str = "judgment"
+    kind: Literal["mechanical", "judgment"] = "judgment"
     prompt: str = ""
     run: tuple[str, ...] = ()
     check: tuple[str, ...] = ()
@@ -63,10 +63,10 @@ DEFAULT_STEPS = (
 class Config(NamedTuple):
     text: str = ""
     base: str | None = None
-    land: str = "push"
+    land: Literal["push", "pr"] = "push"
     archive: bool = True
     close_issues: bool = False
-    reverted: str = "fail"
+    reverted: Literal["fail", "warn"] = "fail"
     remote: str | Literal[False] | None = None
     push_remote: str | None = None
     promote: tuple[tuple[str, str], ...] = ()

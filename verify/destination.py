@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .config import Config
 from .git import Oid, network_limit
@@ -15,7 +15,7 @@ USUAL_BASES = ("main", "master")
 
 
 class Hop(NamedTuple):
-    kind: str  # "original" or "remote"
+    kind: Literal["original", "remote"]
     where: str  # path or URL
     tip: Oid | Problem
 

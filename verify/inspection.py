@@ -95,7 +95,7 @@ class Inspection:
     def _around(self, tips: Sequence[Tip]) -> Iterator[Check]:
         """Things that are not this slot's work, but would be lost with it."""
         repo, known = self.repo, {tip.commit for tip in tips}
-        given_up = pins.pins(repo, pins.folder(repo, "abandoned"))
+        given_up = pins.of_checkout(repo, "abandoned")
         for pin in given_up:
             if pin.commit not in known and self._shortfall(Tip(Role.OTHER, "", pin.commit)):
                 detail = f"work on {pin.branch} was given up, and is kept at {pin.ref}"

@@ -9,7 +9,7 @@ Worktrees share refs, so each checkout has a folder of its own, under a name tha
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .git import Oid
 from .problem import Problem
@@ -17,6 +17,8 @@ from .repo import Repo
 
 ROOT = "refs/landed/"
 VERSION = 1
+
+Shelf = Literal["open", "abandoned", "rewritten"]
 
 
 class Pin(NamedTuple):
@@ -40,11 +42,20 @@ class Record(NamedTuple):
     serial: int = 0  # copies are written one after another; the highest is current
 
 
-def folder(repo: Repo, state: str) -> str:
-    return f"{ROOT}{state}/{'worktree-' + repo.git_dir.name if repo.linked else 'main'}/"
+def folder(repo: Repo, shelf: Shelf) -> str:
+    return f"{ROOT}{shelf}/{'worktree-' + repo.git_dir.name if repo.linked else 'main'}/"
 
 
-def pins(repo: Repo, prefix: str) -> list[Pin]:
+def of_checkout(repo: Repo, shelf: Shelf) -> list[Pin]:
+    return _under(repo, folder(repo, shelf))
+
+
+def of_repository(repo: Repo, shelf: Shelf) -> list[Pin]:
+    """Those of all its checkouts."""
+    return _under(repo, f"{ROOT}{shelf}/")
+
+
+def _under(repo: Repo, prefix: str) -> list[Pin]:
     tips = ((prefix + name, name.partition("/tips/")[2], oid) for name, oid in repo.under(prefix).items())
     return [Pin(ref, rest.rpartition("/")[0], oid) for ref, rest, oid in tips if rest]
 

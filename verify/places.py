@@ -22,6 +22,12 @@ def slot_file(folder: Path) -> Path | None:
     return None
 
 
+def slot_folders(family: Path) -> list[Path]:
+    """Where a family keeps its slots, live and archived."""
+    folders = (family / name / sub for name in SLOT_FOLDERS for sub in (".", ATTIC))
+    return [folder for folder in folders if folder.is_dir()]
+
+
 def repos_in(folder: Path) -> list[Path]:
     return sorted(child for child in folder.iterdir() if child.name != ".git" and is_repo(child))
 

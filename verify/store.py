@@ -22,6 +22,10 @@ class Entry(NamedTuple):
     def is_file(self) -> bool:
         return self.mode.startswith(b"100")
 
+    @property
+    def is_gitlink(self) -> bool:
+        return self.mode == b"160000"
+
 
 class Change(NamedTuple):
     path: str
@@ -121,7 +125,7 @@ class Store(Scratch):
         """Before git itself reads what differs between two commits."""
         if self._promisors:
             changes = (c for c in self.diff(old, new) if not (moved_only and c.old and c.new))
-            self.need([e.id for c in changes for e in (c.old, c.new) if e and e.mode != b"160000"])
+            self.need([e.id for c in changes for e in (c.old, c.new) if e and not e.is_gitlink])
 
     def need_trees(self, commits: Iterable[Oid]) -> None:
         if self._promisors:

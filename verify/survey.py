@@ -90,7 +90,7 @@ class Survey:
 
     @cached_property
     def pins(self) -> list[pins.Pin]:
-        return pins.pins(self.repo, pins.folder(self.repo, "open"))
+        return pins.of_checkout(self.repo, "open")
 
     @property
     def tips(self) -> list[Tip]:

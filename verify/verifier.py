@@ -61,6 +61,12 @@ def verify_path(
         return Report(path, (Check.of(None, "error", Status.UNKNOWN, as_problem(error)),), strict)
 
 
+def attest(path: Path) -> Passed | Report:
+    """For the gate: a verification that takes no options. The report comes back bare if it says no."""
+    report = verify_path(path)
+    return Passed(report) if report.verified else report
+
+
 def _markers(site: Site) -> list[Marker]:
     if not site.slot:
         return []
