@@ -1,17 +1,17 @@
 """Plain output: stable lines for pipes, in which users' text cannot pass for ours."""
 
-import gc
 import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ..verify.process import spare_the_collector
 from ..verify.report import Report
 from ..verify.text import escape
 
 
 def prepare() -> None:
-    gc.set_threshold(100_000)  # long histories make millions of small objects, and hardly any cycles
+    spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from ..verify.problem import Problem, as_problem
+from ..verify.process import spare_the_collector
 from ..verify.text import escape
 from . import chain, updates
 from .updates import Update
@@ -55,11 +56,13 @@ def run(hook: str, args: list[str], then: str = "") -> int:
 
 
 def shim() -> None:
+    spare_the_collector()
     hook, then, *args = sys.argv[1:]
     sys.exit(run(hook, args, then))
 
 
 def main() -> None:
+    spare_the_collector()
     hook, *args = sys.argv[1:] or [""]
     if hook == "stop":
         from .stop import main as stop

@@ -7,7 +7,7 @@ import sys
 import pytest
 from kit import BRANCH, STAMP, Repository, contents, in_a_terminal, page, run
 
-from landed.cli.main import app
+from landed.cli.app import app
 from landed.verify import api
 
 

@@ -4,19 +4,23 @@ One file is merged by wrapping its three versions in throw-away commits. That co
 so results are remembered, and a cheap test of lines answers first whenever the answer is no.
 """
 
+import math
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from typing import NamedTuple
 
 from .git import Oid
 from .problem import Problem
 from .scratch import MARKER_SIZE
 from .store import Change, Entry, Store
+from .threads import parallel
 
 _CONFLICT = re.compile(rb"(?ms)^<{%d} .*?\n(.*?)^={%d}\r?\n.*?^>{%d} .*?\n" % ((MARKER_SIZE,) * 3))
 _SEAMS = 50  # searched for before a merge; with fewer, more merges are run that come to nothing
+_BATCH = 8  # merges; fewer are not worth starting another process for
 
 Versions = tuple[Oid, Oid, Oid]  # base, ours, theirs
 
@@ -75,11 +79,14 @@ class Merger:
         return len(brought & self.lines(entry)) / len(brought) if brought and entry else 0.0
 
     def _framed(self, blob: Oid) -> bytes:
-        return b"\n\0\n%s\n\0\n" % self.store.read(blob)
+        return b"\n\n\0\n%s\n\0\n\n" % self.store.read(blob)
 
     def _find_seams(self, old: Oid, new: Oid) -> list[bytes]:
-        before, after = (pairwise(self._text(blob).split(b"\n")) for blob in (old, new))
-        return [b"\n%s\n%s\n" % pair for pair in islice(set(after).difference(before), _SEAMS)]
+        """Pairs of lines that new has made neighbours. Only the paragraphs that differ are looked at."""
+        before, after = (self._text(blob).split(b"\n\n") for blob in (old, new))
+        parted = set(_neighbours(before, set(after)))
+        joined = filterfalse(parted.__contains__, _neighbours(after, set(before)))
+        return [b"\n%s\n%s\n" % pair for pair in islice(joined, _SEAMS)]
 
     def may_hold(self, change: Change, entry: Entry | None) -> bool:
         """A quick no. Adjacent edits conflict, so a clean merge keeps together the lines that change joined."""
@@ -88,27 +95,39 @@ class Merger:
         key = (change.old.id, entry.id, change.new.id)
         if key not in self._plausible:
             seams, text = self._seams(change.old.id, change.new.id), self._text(entry.id)
-            self._plausible[key] = all(seam in text for seam in seams)
+            # A pair that old has too, in some other paragraph, tells nothing.
+            self._plausible[key] = all(seam in text or seam in self._text(key[0]) for seam in seams)
         return self._plausible[key]
 
+    def is_open(self, change: Change, entry: Entry | None) -> bool:
+        """Only a merge that has not been run yet can tell whether entry holds change."""
+        versions = _versions(change, entry)
+        return bool(versions) and versions not in self._merged and self.may_hold(change, entry)
+
     def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
-        """Do in one process the merges that `apply` would start a process each for."""
+        """Do in a few processes the merges that `apply` would start a process each for."""
         wanted = list({v for pair in pairs if (v := _versions(*pair)) and v not in self._merged})
         if not wanted:
             return
-        store = self.store
+        store, count = self.store, min(os.cpu_count() or 1, math.ceil(len(wanted) / _BATCH))
         store.need([blob for versions in wanted for blob in versions])
+        batches = [wanted[n::count] for n in range(count)]
+        sides = [self._wrap(batch) for batch in batches]
+        for batch, merged in zip(batches, parallel(lambda pair: _merge_tree(store, *pair), sides), strict=True):
+            for n, versions in enumerate(batch):
+                result = store.entry(merged.commit, f"{n:08d}")
+                assert result
+                self._merged[versions] = result.id, f"{n:08d}" not in merged.conflicts
+
+    def _wrap(self, batch: list[Versions]) -> tuple[Oid, Oid]:
+        """Ours and theirs, as commits of numbered files."""
 
         def commit(side: int, *parents: Oid) -> Oid:
-            rows = (b"100644 %08d\0%s" % (n, bytes.fromhex(v[side])) for n, v in enumerate(wanted))
-            return store.write_commit(store.write("tree", b"".join(rows)), *parents)
+            rows = (b"100644 %08d\0%s" % (n, bytes.fromhex(v[side])) for n, v in enumerate(batch))
+            return self.store.write_commit(self.store.write("tree", b"".join(rows)), *parents)
 
         base = commit(0)
-        merged = _merge_tree(store, commit(1, base), commit(2, base))
-        for n, versions in enumerate(wanted):
-            result = store.entry(merged.commit, f"{n:08d}")
-            assert result
-            self._merged[versions] = result.id, f"{n:08d}" not in merged.conflicts
+        return commit(1, base), commit(2, base)
 
     def apply(self, change: Change, entry: Entry | None) -> tuple[Entry | None, bool]:
         """The merged entry, and whether the merge was clean."""
@@ -149,6 +168,11 @@ class Merger:
         assert result and entry
         settled = _CONFLICT.sub(rb"\1", self.store.read(result.id))
         return result.mode != entry.mode or settled.rstrip(b"\r\n") != self.store.read(entry.id).rstrip(b"\r\n")
+
+
+def _neighbours(paragraphs: list[bytes], leave_out: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    lines = ((b"\n%s\n" % text).split(b"\n") for text in paragraphs if text not in leave_out)
+    return chain.from_iterable(map(pairwise, lines))
 
 
 def _versions(change: Change, entry: Entry | None) -> Versions | None:

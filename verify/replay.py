@@ -129,11 +129,18 @@ class Work:
             awaited = change.path if change.old else "/" + change.path.rpartition("/")[2]
             at = self.line.touch(self.where(change, at) or awaited, at + 1, last)
 
-    def next_holding(self, change: Change, start: int, last: int = 0) -> int | None:
+    def next_holding(self, change: Change, start: int, last: int = 0, together: bool = False) -> int | None:
+        """`together` says that the other changes will be asked about next, so one merge may serve them all."""
+
+        def is_held(at: int) -> bool:
+            if together and self._needs_a_merge(change, at):
+                self._merge_all(at)
+            return self.holds(change, at)
+
         never = self.replay.never
         if never.get(change, 1) <= start:
             return None
-        found = next((at for at in self.turns(change, start, last) if self.holds(change, at)), None)
+        found = next(filter(is_held, self.turns(change, start, last)), None)
         # How a new or removed file fares depends on the rest of the work, so that is not remembered.
         if found is None and not last and change.old and change.new:
             never[change] = start
@@ -146,18 +153,18 @@ class Work:
         changes = sorted(self.changes, key=lambda change: bool(change.old))  # new files need no merge
         at, agreed, turn = start, 0, 0
         while agreed < len(changes):
-            found = self.next_holding(changes[turn % len(changes)], at, last)
+            found = self.next_holding(changes[turn % len(changes)], at, last, together=True)
             if found is None:
                 return None
-            if found > at:
-                self._prepare(found)
             at, agreed, turn = found, agreed + 1 if found == at else 1, turn + 1
         return at
 
-    def _prepare(self, at: int) -> None:
-        line = self.line
-        pairs = ((c, line.store.entry(line[at], c.path)) for c in self.changes if c.old and c.new)
-        line.merger.prepare((c, e) for c, e in pairs if e not in (c.old, c.new) and line.merger.may_hold(c, e))
+    def _needs_a_merge(self, change: Change, at: int) -> bool:
+        return self.line.merger.is_open(change, self.line.store.entry(self.line[at], change.path))
+
+    def _merge_all(self, at: int) -> None:
+        line, changes = self.line, (change for change in self.changes if self._needs_a_merge(change, at))
+        line.merger.prepare((change, line.store.entry(line[at], change.path)) for change in changes)
 
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]

@@ -26,6 +26,7 @@ _CONFIG = """\
 [core]
 repositoryformatversion = 1
 bare = true
+looseCompression = 0
 attributesFile = /dev/null
 [merge]
 directoryRenames = true

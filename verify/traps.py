@@ -1,7 +1,6 @@
 """The two ways in which every proof can hold while some of the work is not in the target."""
 
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
 from posixpath import basename
 from typing import NamedTuple
 
@@ -85,27 +84,25 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
     `landing` is where the net change was absorbed, or None if there is none. Unless the tip came
     `alone`, later commits came with it, and what they put back is theirs.
     """
-    line = work.line
+    merger = work.line.merger
     debts: list[Debt] = []
     last = 0 if alone or landing is None else landing - 1
     net = {change.path: change for change in work.changes}
-    rests = [(tip, *_rest(work, tip)) for tip in earlier]
+    doubts = [(tip, rest, undo) for tip in earlier for rest, undos in [_rest(work, tip)] for undo in undos]
     if landing is not None:
-        line.merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undos in rests for undo in undos)
+        merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undo in doubts)
+        doubts = [(tip, rest, undo) for tip, rest, undo in doubts if not rest.holds(undo, landing)]
         debts += _strayed(work, earlier, landing)
-    for tip, rest, undos in rests:
-        for undo in undos:
-            own = net.get(undo.path)
-            if landing is not None and rest.holds(undo, landing):
-                continue
-            if any(made.path == undo.path and line.merger.holds(made, undo.new) for made in tip.changes):
-                continue  # nothing was taken back: the file differs by what the branch merged in from the target
-            if landing is not None and alone and _came_along(rest, undo, own, landing):
-                debts.append(Debt(rest, undo, landing))
-            elif (seen := tip.absorbed(start, last)) is not None:
-                at = max(seen, landing) if own and landing is not None else seen
-                if line.merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)):
-                    debts.append(Debt(rest, undo, at))
+    for tip, rest, undo in doubts:
+        own = net.get(undo.path)
+        if any(made.path == undo.path and merger.holds(made, undo.new) for made in tip.changes):
+            continue  # nothing was taken back: the file differs by what the branch merged in from the target
+        if landing is not None and alone and _came_along(rest, undo, own, landing):
+            debts.append(Debt(rest, undo, landing))
+        elif (seen := tip.absorbed(start, last)) is not None:
+            at = max(seen, landing) if own and landing is not None else seen
+            if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)):
+                debts.append(Debt(rest, undo, at))
     return debts
 
 
@@ -128,7 +125,10 @@ def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt
 
     Landed commit by commit, it then looks complete early. If the straying lands too, so must the way back.
     """
-    for tip in list(dropwhile(lambda tip: not _has_all_of(work, tip.tip), earlier))[1:]:
+    if landing == 0:  # nothing has landed since
+        return
+    complete = next((n for n, tip in enumerate(earlier[:-1]) if _has_all_of(work, tip.tip)), len(earlier))
+    for tip in earlier[complete + 1 :]:
         assert tip.tip
         step = work.replay.work(work.line.store.commit(tip.tip).parents[:1], tip.tip)
         for made in step.changes:

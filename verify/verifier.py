@@ -55,7 +55,9 @@ def verify_path(
                 tick(member.name)
             return found
 
-        checks += [check for found in parallel(examine, site.members) for check in found]
+        members = sorted(site.members, key=lambda member: not member.covered)  # the slowest start first
+        found = dict(zip((member.name for member in members), parallel(examine, members), strict=True))
+        checks += [check for member in site.members for check in found[member.name]]
         return Report(site.root, tuple(checks), strict)
     except Exception as error:
         return Report(path, (Check.of(None, "error", Status.UNKNOWN, as_problem(error)),), strict)
