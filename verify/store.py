@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .git import Oid
@@ -47,6 +48,7 @@ class Store(Scratch):
         self._commits: dict[Oid, Commit] = {}
         self._trees: dict[Oid, dict[bytes, tuple[bytes, bytes]]] = {}
         self._cached = 0
+        self._lookup = lru_cache(4096)(self._descend)
         self._bases: dict[tuple[Oid, ...], tuple[Oid, ...]] = {}
         self._renames: dict[tuple[Oid, Oid], dict[str, str]] = {}
 
@@ -85,7 +87,7 @@ class Store(Scratch):
     def _root(self, commit: Oid | None) -> Oid | None:
         return commit and self.commit(commit).tree
 
-    def _lookup(self, commit: Oid | None, path: str) -> Entry | None:
+    def _descend(self, commit: Oid | None, path: str) -> Entry | None:
         mode, oid = TREE, self._root(commit)
         for name in os.fsencode(path).split(b"/"):
             found = self._tree(oid).get(name) if mode == TREE else None

@@ -85,25 +85,30 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
     `alone`, later commits came with it, and what they put back is theirs.
     """
     merger = work.line.merger
-    debts: list[Debt] = []
     last = 0 if alone or landing is None else landing - 1
     net = {change.path: change for change in work.changes}
+
+    def owed_since(tip: Work, rest: Work, undo: Change) -> int | None:
+        own = net.get(undo.path)
+        if landing is not None and merger.holds(undo, rest.entry(undo, landing)):
+            return None
+        if any(made.path == undo.path and merger.holds(made, undo.new) for made in tip.changes):
+            return None  # nothing was taken back: the file differs by what the branch merged in from the target
+        if landing is not None and alone and _came_along(rest, undo, own, landing):
+            return landing
+        if (seen := tip.absorbed(start, last)) is None:
+            return None
+        at = max(seen, landing) if own and landing is not None else seen
+        return at if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)) else None
+
     doubts = [(tip, rest, undo) for tip in earlier for rest, undos in [_rest(work, tip)] for undo in undos]
     if landing is not None:
         merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undo in doubts)
-        doubts = [(tip, rest, undo) for tip, rest, undo in doubts if not rest.holds(undo, landing)]
-        debts += _strayed(work, earlier, landing)
-    for tip, rest, undo in doubts:
-        own = net.get(undo.path)
-        if any(made.path == undo.path and merger.holds(made, undo.new) for made in tip.changes):
-            continue  # nothing was taken back: the file differs by what the branch merged in from the target
-        if landing is not None and alone and _came_along(rest, undo, own, landing):
-            debts.append(Debt(rest, undo, landing))
-        elif (seen := tip.absorbed(start, last)) is not None:
-            at = max(seen, landing) if own and landing is not None else seen
-            if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)):
-                debts.append(Debt(rest, undo, at))
-    return debts
+    debts = [Debt(rest, undo, at) for tip, rest, undo in doubts if (at := owed_since(tip, rest, undo)) is not None]
+    if landing is None:
+        return debts
+    # The full test of holding can take a merge of its own for each, so it comes last.
+    return [*_strayed(work, earlier, landing), *(debt for debt in debts if not debt.work.holds(debt.change, landing))]
 
 
 def _rest(work: Work, earlier: Work, made: Sequence[Change] | None = None) -> tuple[Work, list[Change]]:
