@@ -53,19 +53,13 @@ class Merger:
         self.store = store
         self._merged: dict[Versions, tuple[Oid, bool]] = {}
         self._plausible: dict[Versions, bool] = {}
+        self._read = lru_cache(16)(store.read)
         self._text = lru_cache(16)(self._framed)
         self._seams = lru_cache(4096)(self._find_seams)
-        self._lines = lru_cache(8)(self._read_lines)
         self._novel = lru_cache(256)(self._find_novel)
 
-    def _read_lines(self, blob: Oid | None) -> frozenset[bytes]:
-        return frozenset(self.store.read(blob).split(b"\n") if blob else ())
-
     def _find_novel(self, old: Oid | None, new: Oid) -> frozenset[bytes]:
-        return self._lines(new) - self._lines(old) - {b""}
-
-    def lines(self, entry: Entry) -> frozenset[bytes]:
-        return self._lines(entry.id if entry.is_file else None)
+        return frozenset(self._read(new).split(b"\n")).difference(self._read(old).split(b"\n") if old else (), [b""])
 
     def brought(self, change: Change) -> frozenset[bytes]:
         """The lines of the new version that the old one has nowhere."""
@@ -73,13 +67,13 @@ class Merger:
             return frozenset()
         return self._novel(change.old.id if change.old and change.old.is_file else None, change.new.id)
 
-    def share(self, change: Change, entry: Entry | None) -> float:
-        """How much of what change brings in is somewhere in entry."""
+    def found(self, change: Change, entry: Entry | None) -> frozenset[bytes]:
+        """Those of the lines that change brings which are somewhere in entry."""
         brought = self.brought(change)
-        return len(brought & self.lines(entry)) / len(brought) if brought and entry else 0.0
+        return brought.intersection(self._read(entry.id).split(b"\n") if brought and entry and entry.is_file else ())
 
     def _framed(self, blob: Oid) -> bytes:
-        return b"\n\n\0\n%s\n\0\n\n" % self.store.read(blob)
+        return b"\n\n\0\n%s\n\0\n\n" % self._read(blob)
 
     def _find_seams(self, old: Oid, new: Oid) -> list[bytes]:
         """Pairs of lines that new has made neighbours. Only the paragraphs that differ are looked at."""

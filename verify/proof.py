@@ -157,11 +157,19 @@ class _Case:
             else:
                 return None
             self.since, self.since_at = commit, at
-            tips = [tip for tip in tips[tips.index(commit) + 1 :] if self.store.reaches(tip, commit)]
+            later = self._descendants(commit)
+            tips = [tip for tip in tips if tip in later]
             done = self.replay.work([commit], self.tip).absorbed(at)
             if done is not None and (found := self.judge(Proof.REPLAY, done)):
                 return found
         return None
+
+    def _descendants(self, commit: Oid) -> set[Oid]:
+        found = {commit}
+        for each in self.own:
+            if found.intersection(self.store.commit(each).parents):
+                found.add(each)
+        return found - {commit}
 
     def _stage(self, commit: Oid) -> int | None:
         whole = self.earlier[commit]

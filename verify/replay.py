@@ -4,7 +4,7 @@ Only the work's own paths are looked at, and only at the commits that touched th
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from itertools import chain
+from itertools import chain, islice
 
 from .git import Oid
 from .mainline import Mainline
@@ -19,6 +19,7 @@ Excuse = Callable[[Change], bool]
 _DISPUTED = Entry(b"disputed", "")
 
 _TELLING_LINES = 3  # fewer could turn up again by chance, and would hide a revert
+_REACH = 63  # versions of a file merged ahead of need; more would only fill the scratch repository
 
 
 class Replay:
@@ -130,17 +131,12 @@ class Work:
             at = self.line.touch(self.where(change, at) or awaited, at + 1, last)
 
     def next_holding(self, change: Change, start: int, last: int = 0, together: bool = False) -> int | None:
-        """`together` says that the other changes will be asked about next, so one merge may serve them all."""
-
-        def is_held(at: int) -> bool:
-            if together and self._needs_a_merge(change, at):
-                self._merge_all(at)
-            return self.holds(change, at)
-
+        """`together` says that the other changes will be asked about next."""
         never = self.replay.never
         if never.get(change, 1) <= start:
             return None
-        found = next(filter(is_held, self.turns(change, start, last)), None)
+        turns = self._merging_ahead(change, self.turns(change, start, last), self.changes if together else ())
+        found = next((at for at in turns if self.holds(change, at)), None)
         # How a new or removed file fares depends on the rest of the work, so that is not remembered.
         if found is None and not last and change.old and change.new:
             never[change] = start
@@ -159,12 +155,22 @@ class Work:
             at, agreed, turn = found, agreed + 1 if found == at else 1, turn + 1
         return at
 
-    def _needs_a_merge(self, change: Change, at: int) -> bool:
-        return self.line.merger.is_open(change, self.line.store.entry(self.line[at], change.path))
+    def _merging_ahead(self, change: Change, turns: Iterator[int], fellows: Sequence[Change]) -> Iterator[int]:
+        """The same turns, with the merges that they need done in batches.
 
-    def _merge_all(self, at: int) -> None:
-        line, changes = self.line, (change for change in self.changes if self._needs_a_merge(change, at))
-        line.merger.prepare((change, line.store.entry(line[at], change.path)) for change in changes)
+        The first merge is likely to find the landing, and takes the fellow changes along.
+        Each that comes to nothing makes the next look further ahead.
+        """
+        line, reach = self.line, 0
+        for at in turns:
+            block = [at]
+            if line.merger.is_open(change, self.entry(change, at)):
+                block += islice(turns, reach)
+                pairs = [(change, self.entry(change, turn)) for turn in block]
+                pairs += [] if reach else [(each, line.store.entry(line[at], each.path)) for each in fellows]
+                line.merger.prepare(pair for pair in pairs if line.merger.is_open(*pair))
+                reach = min(2 * reach + 1, _REACH)
+            yield from block
 
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]
@@ -175,7 +181,7 @@ class Work:
         pairs = [(c, entry) for c in self.changes if (entry := self.line.store.entry(self.line.tip, c.path))]
         return (
             any(entry == change.new for change, entry in pairs)
-            or any(_most_of(merger.brought(change), merger.lines(entry)) for change, entry in pairs)
+            or any(_most_of(merger.brought(change), merger.found(change, entry)) for change, entry in pairs)
             or any(merger.holds(change, entry) for change, entry in pairs)
         )
 

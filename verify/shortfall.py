@@ -33,7 +33,8 @@ def _score(work: Work, change: Change, at: int) -> int:
         return 0
     if merger.may_hold(change, entry) if change.old and change.new and entry != change.new else work.holds(change, at):
         return 100
-    share = merger.share(change, entry)  # a landing with hand edits, or part of one
+    # A landing with hand edits, or part of one.
+    share = len(merger.found(change, entry)) / (len(merger.brought(change)) or 1)
     return int(90 * share) if share >= 0.5 else 0
 
 
