@@ -7,7 +7,7 @@ Git ends a walk by commit dates, so where those are out of order it lists commit
 to leave out. It never omits one. Each answer that the surplus could falsify is checked.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple, Self
 
 from .git import Oid
@@ -108,7 +108,7 @@ class Graph:
                     stack += [(commit, True), *((parent, False) for parent in reversed(self._beside[commit]))]
         return own, seen.difference(own)
 
-    def latest(self, commits: set[Oid]) -> tuple[Oid, ...]:
+    def latest(self, commits: Set[Oid]) -> tuple[Oid, ...]:
         """The one of these ancestors that descends from the others, if that is plain without a walk."""
         if len(commits) > 1 and all(commit in self._position for commit in commits):
             return (max(commits, key=self._position.__getitem__),)

@@ -92,10 +92,13 @@ class _Case:
     def earlier(self) -> dict[Oid, Work]:
         """Each own commit's work, measured from its own merge base; oldest first."""
         bases_of: dict[Oid, tuple[Oid, ...]] = {}
+        best: dict[frozenset[Oid], tuple[Oid, ...]] = {frozenset(): ()}
         for commit in self.own:
             parents = self.store.commit(commit).parents
-            inherited = {base for parent in parents for base in bases_of.get(parent, (parent,))}
-            bases_of[commit] = self.line.latest(inherited) or self.store.merge_bases(commit, *self.bases)
+            inherited = frozenset(base for parent in parents for base in bases_of.get(parent, (parent,)))
+            if inherited not in best:
+                best[inherited] = self.line.latest(inherited) or self.store.merge_bases(commit, *self.bases)
+            bases_of[commit] = best[inherited]
         return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
 
     def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:

@@ -7,6 +7,10 @@ from .git import Oid
 from .replay import Work
 from .store import Change
 
+# Commits at the end of a branch that are tried as one squash. Each try reads all of them, so the cost
+# is its square; past it, commits that did land may be named too. No verdict depends on it.
+_SQUASHED = 100
+
 
 def nearest(work: Work, start: int) -> int | None:
     """The first position that holds most of the work, if it holds a fair part of it."""
@@ -42,11 +46,11 @@ def unaccounted(work: Work, commits: Sequence[Oid], start: int, search: bool) ->
     """Those of the branch's commits that landed neither alone nor squashed with all that follow them."""
     store, replay = work.line.store, work.replay
     left: list[Oid] = []
-    for commit in commits:
+    for remaining, commit in zip(range(len(commits), 0, -1), commits, strict=True):
         parents = store.commit(commit).parents
         if len(parents) > 1 or store.is_empty(commit):
             continue
-        if search and left and _has_landed(replay.work(parents, work.tip), start):
+        if search and left and remaining <= _SQUASHED and _has_landed(replay.work(parents, work.tip), start):
             break
         if not search or not _has_landed(replay.work(parents, commit), start):
             left.append(commit)
