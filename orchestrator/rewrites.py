@@ -12,7 +12,6 @@ from ..verify.proof import prove
 from ..verify.replay import Replay
 from ..verify.store import Change
 from ..verify.survey import Role, Survey, Tip
-from ..verify.traps import floor_of
 
 
 class Dropped(NamedTuple):
@@ -70,7 +69,7 @@ def _resolves(survey: Survey, old: Oid, onto: Oid, new: Oid) -> bool:
     if not store.reaches(new, onto):
         return False
     bases, since = store.merge_bases(old, onto), _against(survey, old, onto).landed_up_to
-    work = Replay(line, floor_of(line, bases), survey.is_state).work([since] if since else bases, old)
+    work = Replay(line, line.floor(bases), survey.is_state).work([since] if since else bases, old)
     conflicts, start = merge_commits(store, onto, old).conflicts, line.arrival(onto)
 
     def is_kept(change: Change, at: int) -> bool:

@@ -7,7 +7,7 @@ Git ends a walk by commit dates, so where those are out of order it lists commit
 to leave out. It never omits one. Each answer that the surplus could falsify is checked.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple, Self
 
 from .git import Oid
@@ -117,7 +117,7 @@ class Graph:
     def meets_a_cut(self) -> bool:
         return any(cut in self._first_parent for cut in self.store.cuts)
 
-    def bottom(self) -> int:
+    def _bottom(self) -> int:
         """The position of the empty tree."""
         self._read_down_to(None)
         return -len(self._chain)
@@ -141,6 +141,15 @@ class Graph:
                 seen |= children
                 above += children
         return min(self._position.get(each, 0) for each in above)
+
+    def floor(self, bases: Sequence[Oid]) -> int:
+        """The position by which all of these merge bases have arrived."""
+        return max(map(self.arrival, bases)) if bases else self._bottom()
+
+    def bases_before(self, ancestor: Oid) -> tuple[Oid, ...]:
+        """Its merge bases with the line, just before it arrived."""
+        before = self[self.arrival(ancestor) - 1]
+        return self.store.merge_bases(ancestor, before) if before else ()
 
     def with_tree(self, tree: Oid) -> list[Oid]:
         """Commits read so far that have this tree, oldest first."""

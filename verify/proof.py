@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from . import shortfall, traps
+from . import shortfall, takebacks
+from .discards import discarded
 from .finding import Finding, Proof, Verdict
 from .git import Oid
 from .graph import Parting
 from .mainline import Mainline
 from .problem import as_problem
-from .replay import Excuse, Replay, Work
+from .replay import Debt, Excuse, Replay, Work
 from .threads import cached_property
 
 Fork = Callable[[], Oid | None]
@@ -47,7 +48,7 @@ def _ladder(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Find
 def _by_ancestry(line: Mainline, tip: Oid, fork: Fork, excuse: Excuse | None) -> Finding:
     store, at = line.store, line.arrival(tip)
     if tip not in line:
-        case = _Case(line, Parting.at(store, tip, traps.bases_before(line, tip, at)), excuse, merged=tip)
+        case = _Case(line, Parting.at(store, tip, line.bases_before(tip)), excuse, merged=tip)
         return case.judge(Proof.ANCESTRY, at) or case.refusal()
     start = fork()
     if not (start and store.reaches(tip, start)):
@@ -77,14 +78,14 @@ class _Case:
         self.line, self.store, self.tip, self.bases, self.excuse = line, line.store, tip, bases, excuse
         if self.store.cuts and (not bases or self.store.cuts.intersection(self.own)):
             raise self.store.too_shallow()
-        floor = traps.floor_of(line, bases)
+        floor = line.floor(bases)
         self.start = floor + all(base in line for base in bases)
         self.replay = Replay(line, floor, excuse)
         self.work = self.replay.work(bases, tip)
-        self.discards = traps.discarded(line, [merged] if merged else bases, tip, excuse)
+        self.discards = discarded(line, [merged] if merged else bases, tip, excuse)
         merge = merged and line[line.arrival(merged)]
         self.alone = not merge or tip in self.store.commit(merge).parents
-        self.unpaid: list[traps.Debt] = []
+        self.unpaid: list[Debt] = []
         self.since: Oid | None = None  # the latest earlier tip that landed, and where
         self.since_at = self.start
 
@@ -101,12 +102,12 @@ class _Case:
             bases_of[commit] = best[inherited]
         return {commit: self.replay.work(bases_of[commit], commit) for commit in self.own if commit != self.tip}
 
-    def _clear_of_traps(self, work: Work, at: int | None, debts: list[traps.Debt]) -> int | None:
+    def _clear_of_traps(self, work: Work, at: int | None, debts: list[Debt]) -> int | None:
         """Where the work is complete, given that its net change is absorbed at `at`."""
         assert work.tip
         own = self.own if work.tip == self.tip else self.store.commits(work.tip, self.bases)
         before = [self.earlier[commit] for commit in own if commit != work.tip]
-        paid = [(debt, debt.paid()) for debt in debts + traps.hidden(work, before, self.start, at, self.alone)]
+        paid = [(debt, debt.paid()) for debt in debts + takebacks.hidden(work, before, self.start, at, self.alone)]
         unpaid = [debt for debt, when in paid if when is None]
         if unpaid and work.tip == self.tip:
             self.unpaid = unpaid
@@ -133,7 +134,7 @@ class _Case:
     def by_tree(self) -> Finding | None:
         for twin in self.line.with_tree(self.store.commit(self.tip).tree):
             if self._follows_the_bases(twin):
-                lost = traps.discarded(self.line, [twin], self.tip, self.excuse)
+                lost = discarded(self.line, [twin], self.tip, self.excuse)
                 if not lost and (found := self.judge(Proof.TREE, self.line.arrival(twin))):
                     return found
         return None

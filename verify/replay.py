@@ -5,6 +5,7 @@ Only the work's own paths are looked at, and only at the commits that touched th
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain, islice
+from typing import NamedTuple
 
 from .git import Oid
 from .mainline import Mainline
@@ -31,6 +32,9 @@ class Replay:
         self.excuse = excuse
         self.never: dict[Change, int] = {}  # changes held nowhere from this position on
 
+    def counts(self, change: Change) -> bool:
+        return change.old != change.new and not (self.excuse and self.excuse(change))
+
     def work(self, bases: Sequence[Oid], tip: Oid | None) -> "Work":
         store = self.line.store
         base, disputed = _common_base(store, bases)
@@ -38,9 +42,9 @@ class Replay:
         def changes() -> Iterator[Change]:
             agreed = (change for change in store.changes(base, tip) if change.path not in disputed)
             others = (Change(path, _DISPUTED, store.entry(tip, path)) for path in sorted(disputed))
-            return (change for change in chain(agreed, others) if not (self.excuse and self.excuse(change)))
+            return filter(self.counts, chain(agreed, others))
 
-        return Work(self, base, tip, changes)
+        return Work(self, base, tip, changes, disputed)
 
 
 def _common_base(store: Store, bases: Sequence[Oid]) -> tuple[Oid | None, frozenset[str]]:
@@ -55,26 +59,45 @@ def _common_base(store: Store, bases: Sequence[Oid]) -> tuple[Oid | None, frozen
 class Work:
     """The changes from base to tip. They are listed on demand: a long branch has one Work for each commit."""
 
-    def __init__(self, replay: Replay, base: Oid | None, tip: Oid | None, find: Callable[[], Iterable[Change]]) -> None:
+    def __init__(
+        self,
+        replay: Replay,
+        base: Oid | None,
+        tip: Oid | None,
+        find: Callable[[], Iterable[Change]],
+        disputed: Set[str] = frozenset(),
+    ) -> None:
         self.replay = replay
         self.line = replay.line
         self.base = base
         self.tip = tip
         self._find = find
+        self._disputed = disputed
 
     @cached_property
     def changes(self) -> list[Change]:
         return list(self._find())
 
+    def change_of(self, path: str) -> Change | None:
+        """One of the changes, without listing the others."""
+        store = self.line.store
+        old = _DISPUTED if path in self._disputed else store.entry(self.base, path)
+        change = Change(path, old, store.entry(self.tip, path))
+        return change if self.replay.counts(change) else None
+
     def __bool__(self) -> bool:
-        return any(self._find())
+        return any(self)
+
+    def __iter__(self) -> Iterator[Change]:
+        """The changes, without keeping them."""
+        return iter(self._find())
 
     def inverse(self) -> "Work":
         return Work(self.replay, self.tip, self.base, lambda: (Change(p, new, old) for p, old, new in self.changes))
 
     def may_be_absorbed(self, start: int) -> bool:
         """A quick no, which stops at the first change that is held nowhere."""
-        return all(self.next_holding(change, start) is not None for change in self._find())
+        return all(self.next_holding(change, start) is not None for change in self)
 
     def where(self, change: Change, at: int) -> str | None:
         return self.line.locate(change.path, self.replay.floor, at)
@@ -203,6 +226,17 @@ class Work:
         lines = {text for change in self.changes for text in line.merger.brought(change)}
         others = (change for change in line.store.diff(line[at - 1], line[at]) if change.path not in own)
         return _most_of(lines, {text for change in others for text in line.merger.brought(change)})
+
+
+class Debt(NamedTuple):
+    """A change that the target lacked at a position, though a proof says it has it."""
+
+    work: Work
+    change: Change
+    since: int
+
+    def paid(self) -> int | None:
+        return self.work.next_holding(self.change, self.since)
 
 
 def _most_of(lines: Set[bytes], found: Set[bytes]) -> bool:

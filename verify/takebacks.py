@@ -1,0 +1,130 @@
+"""A trap: an earlier tip landed and later commits took part of it back, which the net change does not show."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .replay import Debt, Work
+from .store import Change
+
+
+class _Doubt(NamedTuple):
+    """The branch went on to change a file that an earlier tip had changed."""
+
+    earlier: Work
+    rest: Work
+    undo: Change
+
+
+def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None, alone: bool) -> list[Debt]:
+    """What was taken back on the branch and not in the target.
+
+    `landing` is where the net change was absorbed, or None if there is none. Unless the tip came
+    `alone`, later commits came with it, and what they put back is theirs.
+    """
+    merger = work.line.merger
+    last = 0 if alone or landing is None else landing - 1
+
+    def owed_since(tip: Work, rest: Work, undo: Change) -> int | None:
+        if landing is not None and merger.holds(undo, rest.entry(undo, landing)):
+            return None
+        if (made := tip.change_of(undo.path)) and merger.holds(made, undo.new):
+            return None  # nothing was taken back: the file differs by what the branch merged in from the target
+        own = work.change_of(undo.path)
+        if landing is not None and alone and _came_along(rest, undo, own, landing):
+            return landing
+        if (seen := tip.absorbed(start, last)) is None:
+            return None
+        at = max(seen, landing) if own and landing is not None else seen
+        return at if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)) else None
+
+    doubts = list(_doubts(work, earlier, landing))
+    if landing is not None:
+        merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undo in doubts)
+    debts = [Debt(doubt.rest, doubt.undo, at) for doubt in doubts if (at := owed_since(*doubt)) is not None]
+    if landing is None:
+        return debts
+    # The full test of holding can take a merge of its own for each, so it comes last.
+    return [*_strayed(work, earlier, landing), *(debt for debt in debts if not debt.work.holds(debt.change, landing))]
+
+
+def _doubts(work: Work, earlier: Sequence[Work], landing: int | None) -> Iterator[_Doubt]:
+    """A file that landed exactly as the branch left it raises none, so a long branch costs little."""
+
+    def is_settled(change: Change) -> bool:
+        return landing is not None and work.entry(change, landing) == change.new
+
+    finals = (Change(path, None, work.line.store.entry(work.tip, path)) for path in sorted(_touched(earlier)))
+    # One that is gone may live on under another name.
+    paths = [final.path for final in finals if not (final.new and is_settled(final))]
+    for tip in earlier:
+        rest = _rest(work, tip)
+        undos = _undos(work, tip, filter(None, map(tip.change_of, paths)))
+        yield from (_Doubt(tip, rest, undo) for undo in undos if not is_settled(undo))
+
+
+def _touched(earlier: Sequence[Work]) -> set[str]:
+    """Every path that any of these tips has changed."""
+    paths: set[str] = set()
+    for work in earlier:
+        assert work.tip
+        parents = work.line.store.commit(work.tip).parents
+        changes = work.line.store.changes(parents[0], work.tip) if len(parents) == 1 else work
+        paths.update(change.path for change in changes)
+    return paths
+
+
+def _undos(work: Work, earlier: Work, made: Iterable[Change]) -> Iterator[Change]:
+    """What the branch went on to do to these files of an earlier tip, following its own renames."""
+    store = work.line.store
+    assert earlier.tip and work.tip
+    for path, _, was in made:
+        final = store.entry(work.tip, path)
+        if final != was:
+            yield Change(path, was, final)
+        renamed = store.renames(earlier.tip, work.tip).get(path) if was and not final else None
+        if renamed and (final := store.entry(work.tip, renamed)) != was:
+            yield Change(renamed, was, final)
+
+
+def _rest(work: Work, earlier: Work, made: Iterable[Change] | None = None) -> Work:
+    return Work(work.replay, earlier.tip, work.tip, lambda: [*_undos(work, earlier, made or earlier), *work.changes])
+
+
+def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt]:
+    """A branch can reach its net change, stray from it and come back.
+
+    Landed commit by commit, it then looks complete early. If the straying lands too, so must the way back.
+    """
+    if landing == 0:  # nothing has landed since
+        return
+    for tip in _after_the_first_complete(work, earlier):
+        assert tip.tip
+        step = work.replay.work(work.line.store.commit(tip.tip).parents[:1], tip.tip)
+        for made in step.changes:
+            undos = list(_undos(work, tip, [made]))
+            arrived = step.next_holding(made, landing) if undos else None
+            if arrived is not None and arrived > landing:
+                yield from (Debt(_rest(work, tip, [made]), undo, arrived) for undo in undos)
+
+
+def _after_the_first_complete(work: Work, earlier: Sequence[Work]) -> Sequence[Work]:
+    """The tips that follow the first one to hold all of the net change."""
+    store, changes = work.line.store, deque(work.changes)
+    for index, tip in enumerate(earlier[:-1]):
+        unmade = next((n for n, change in enumerate(changes) if store.entry(tip.tip, change.path) == change.old), None)
+        if unmade is not None:  # known without reading a file; the next tip probably lacks that change too
+            changes.rotate(-unmade)
+        elif all(work.line.merger.holds(change, store.entry(tip.tip, change.path)) for change in changes):
+            return earlier[index + 1 :]
+    return ()
+
+
+def _came_along(rest: Work, undo: Change, own: Change | None, landing: int) -> bool:
+    """The landing commit itself brought in what the branch took back, as when a squash skips a commit."""
+    before, after = rest.entry(undo, landing - 1), rest.entry(undo, landing)
+    if after and not (before or undo.new):  # a file, or a name, that only an earlier tip had
+        return True
+    if before == after or not rest.line.merger.pending(undo, after):
+        return False
+    return not (own and rest.merged_at(own, landing))
