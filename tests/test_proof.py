@@ -250,7 +250,7 @@ def test_criss_cross_merges(repo):
     repo.commit({"book.txt": page({2: "left", 12: "right", 22: "work"})})
     repo.on("main").commit({"book.txt": page({2: "left, edited", 12: "right, edited"})})
     assert len(repo.git("merge-base", "--all", "main", "work").split()) == 2
-    assert repo.check().verdict == "not_landed"
+    assert (repo.check().verdict, repo.check().base in (left, right)) == ("not_landed", True)
     repo.squash()
     assert repo.check().verdict == "landed"
 
@@ -261,6 +261,17 @@ def test_unrelated_histories(repo):
     assert repo.check().missing == ("orphan.txt",)
     repo.on("main").commit({"orphan.txt": "orphan\n"})
     assert repo.check().verdict == "landed"
+
+
+@pytest.mark.parametrize("discarded", [False, True])
+def test_the_cures_work_for_unrelated_histories(repo, discarded):
+    repo.git("switch", "--orphan", "work")
+    repo.commit({"one.txt": "one\n", "two.txt": "two\n"})
+    repo.on("main").commit({"landed.toml": "step = []\n", "one.txt": "one\n"})
+    if discarded:
+        repo.git("merge", "-s", "ours", "--allow-unrelated-histories", "work")
+    follow(repo.check().cure)
+    assert (repo.check().ok, repo.read("two.txt")) == (True, "two\n")
 
 
 @pytest.mark.parametrize("near_miss", ["ours ", "ours\r", "\tours", "Ours"])

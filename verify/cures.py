@@ -13,7 +13,8 @@ def restore(repo: Repo, finding: Finding) -> str:
     """Put the missing change back on the checked-out branch."""
     paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
     plain = ("--literal-pathspecs", "diff-tree", "-p", "--binary")
-    diff = repo.command(*plain, finding.base or "", finding.commit or "", *paths)
+    start = finding.base or repo.git("hash-object", "-t", "tree", "--stdin")  # the empty tree
+    diff = repo.command(*plain, start, finding.commit or "", *paths)
     commit = repo.command("commit", "--allow-empty", "-m", "Restore the work")
     return f"{diff} | {repo.command('apply', '--3way')} && {commit}"
 
@@ -28,6 +29,7 @@ def for_branch(repo: Repo, branch: str | None, finding: Finding, pull: str, land
     if finding.verdict is Verdict.UNKNOWN:
         return finding.cure
     switch = f"{repo.command('switch', branch)} && " if branch and branch != repo.branch else ""
+    pull += "" if finding.base else " --allow-unrelated-histories"
     if needs_hands(finding):
         return f"{switch}{pull} && {restore(repo, finding)} && {land}"
     if finding.landing and not finding.landed_up_to:

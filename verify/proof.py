@@ -26,7 +26,7 @@ def prove(line: Mainline, tip: Oid, fork: Fork = lambda: None, excuse: Excuse | 
         finding = _ladder(line, tip, fork, excuse)
         if finding.verdict is Verdict.NOT_LANDED and line.meets_a_cut():
             raise line.store.too_shallow()
-        return finding
+        return finding._replace(base=line.store.lasting(finding.base))
     except Exception as error:
         return Finding.unknown(as_problem(error), tip, line.tip)
 

@@ -43,6 +43,7 @@ class Scratch:
         self._offline = offline
         self._quarantine = quarantine
         self._cleanup = contextlib.ExitStack()
+        self._first_parents: dict[Oid, Oid | None] = {}  # of the commits written here
         self._pipes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
@@ -143,7 +144,15 @@ class Scratch:
 
     def write_commit(self, tree: Oid, *parents: Oid) -> Oid:
         links = "".join(f"parent {parent}\n" for parent in parents)
-        return self.write("commit", f"tree {tree}\n{links}author {_NOBODY}\ncommitter {_NOBODY}\n\n".encode())
+        commit = self.write("commit", f"tree {tree}\n{links}author {_NOBODY}\ncommitter {_NOBODY}\n\n".encode())
+        self._first_parents[commit] = parents[0] if parents else None
+        return commit
+
+    def lasting(self, commit: Oid | None) -> Oid | None:
+        """A commit that can be named to the user: this one or, if it was written here, its nearest real ancestor."""
+        while commit and commit in self._first_parents:
+            commit = self._first_parents[commit]
+        return commit
 
     def fetch(self, repo: Repo, remote: str, wanted: Iterable[str], *flags: str) -> None:
         """Fetch with repo's own config and credentials, but into the scratch repository."""
