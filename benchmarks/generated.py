@@ -33,11 +33,16 @@ def batch(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=10_000, help="of each kind")
+    parser.add_argument("--step", type=int, default=1, help="between seeds; 5 takes only branches that merge main in")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
+    counts = Counter()
     with Pool(args.jobs) as pool:
-        batches = pool.map(batch, [range(n, min(n + 25, args.count)) for n in range(0, args.count, 25)], 1)
-    counts = Counter(result for results in batches for result in results)
+        seeds = range(0, args.count * args.step, args.step)
+        for results in pool.imap_unordered(batch, [seeds[n : n + 25] for n in range(0, args.count, 25)]):
+            counts.update(results)
+            if sys.stderr.isatty():
+                print(f"{counts.total()} of {2 * args.count}", end="\r", file=sys.stderr)
     print("| left out | verdict | histories |\n|---|---|---|")
     for (damage, verdict), count in sorted(counts.items()):
         print(f"| {damage} | {verdict} | {count} |")

@@ -47,10 +47,15 @@ def only_adds(base, commits, landed):
 
 
 class History:
-    """`damaged` leaves one hunk, mode bit, file or commit out of the landing."""
+    """`damaged` leaves one hunk, mode bit, file or commit out of the landing.
+
+    In every fifth the branch merges main in on its way, and in every third the commits' dates are random.
+    """
 
     def __init__(self, seed, damaged):
         self.random = random.Random(f"{seed} {damaged}")
+        self.extras = random.Random(seed)  # apart, so that a seed keeps its edits whatever is added here
+        self.merges_main, self.skewed = seed % 5 == 0, seed % 3 == 0
         self.serial, self.stream, self.marks = 0, [], 0
         self.style = self.random.choice(STYLES)
         self.damage = None
@@ -120,7 +125,7 @@ class History:
 
     def _commit(self, ref, state, *parents):
         self.marks += 1
-        who = f"committer T <t@example.invalid> {1000 + self.marks} +0000"
+        who = f"committer T <t@example.invalid> {self.extras.randrange(1000) if self.skewed else self.marks} +0000"
         head = f"commit refs/heads/{ref}\nmark :{self.marks}\n{who}\ndata 0\n"
         links = "".join(f"{'merge' if n else 'from'} :{parent}\n" for n, parent in enumerate(parents))
         files = (
@@ -152,11 +157,7 @@ class History:
             return False  # a later commit made up for it, so nothing was lost
         if damaged and only_adds(base, commits, applied(base, sum(landing, []))):
             return False
-        main = work = self._commit("main", base)
-        state = base
-        for edits in commits:
-            state = applied(state, edits)
-            work = self._commit("work", state, work)
+        main = work = root = self._commit("main", base)
         state = base
 
         def others(landed, most=3):
@@ -166,6 +167,14 @@ class History:
                 main = self._commit("main", state, main)
 
         others(landed=False)
+        ours = base
+        catches_up = self.extras.randint(1, len(commits)) if self.merges_main and main != root else None
+        for count, edits in enumerate(commits, 1):
+            ours = applied(ours, edits)
+            work = self._commit("work", ours, work)
+            if count == catches_up:
+                ours = applied(state, sum(commits[:count], []))
+                work = self._commit("work", ours, work, main)
         for edits in [sum(landing, [])] if self.style in ("merge", "squash") else landing:
             if self.style == "cherry-pick":
                 others(landed=False, most=1)

@@ -1,9 +1,10 @@
 """A trap: an earlier tip landed and later commits took part of it back, which the net change does not show."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .merge import merge_commits
 from .replay import Debt, Work
 from .store import Change
 
@@ -26,8 +27,6 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
     last = 0 if alone or landing is None else landing - 1
 
     def owed_since(tip: Work, rest: Work, undo: Change) -> int | None:
-        if landing is not None and merger.holds(undo, rest.entry(undo, landing)):
-            return None
         if (made := tip.change_of(undo.path)) and merger.holds(made, undo.new):
             return None  # nothing was taken back: the file differs by what the branch merged in from the target
         own = work.change_of(undo.path)
@@ -38,9 +37,9 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
         at = max(seen, landing) if own and landing is not None else seen
         return at if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)) else None
 
-    doubts = list(_doubts(work, earlier, landing))
-    if landing is not None:
-        merger.prepare((undo, rest.entry(undo, landing)) for _, rest, undo in doubts)
+    doubts = _doubts(work, earlier, landing)
+    updated = _brought_up_to_date(work, dict.fromkeys(doubt.earlier for doubt in doubts))
+    doubts = [doubt for doubt in doubts if doubt.earlier not in updated] + _doubts(work, updated.values(), landing)
     debts = [Debt(doubt.rest, doubt.undo, at) for doubt in doubts if (at := owed_since(*doubt)) is not None]
     if landing is None:
         return debts
@@ -48,22 +47,42 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
     return [*_strayed(work, earlier, landing), *(debt for debt in debts if not debt.work.holds(debt.change, landing))]
 
 
-def _doubts(work: Work, earlier: Sequence[Work], landing: int | None) -> Iterator[_Doubt]:
-    """A file that landed exactly as the branch left it raises none, so a long branch costs little."""
+def _doubts(work: Work, earlier: Collection[Work], landing: int | None) -> list[_Doubt]:
+    """Those that the landing does not plainly answer.
+
+    A file that landed exactly as the branch left it raises none, so a long branch costs little.
+    """
 
     def is_settled(change: Change) -> bool:
         return landing is not None and work.entry(change, landing) == change.new
 
     finals = (Change(path, None, work.line.store.entry(work.tip, path)) for path in sorted(_touched(earlier)))
-    # One that is gone may live on under another name.
-    paths = [final.path for final in finals if not (final.new and is_settled(final))]
+    paths = [final.path for final in finals if not (final.new and is_settled(final))]  # one that is gone may be renamed
+    doubts: list[_Doubt] = []
     for tip in earlier:
-        rest = _rest(work, tip)
-        undos = _undos(work, tip, filter(None, map(tip.change_of, paths)))
-        yield from (_Doubt(tip, rest, undo) for undo in undos if not is_settled(undo))
+        rest, undos = _rest(work, tip), _undos(work, tip, filter(None, map(tip.change_of, paths)))
+        doubts += (_Doubt(tip, rest, undo) for undo in undos if not is_settled(undo))
+    if landing is None:
+        return doubts
+    work.line.merger.prepare((doubt.undo, work.entry(doubt.undo, landing)) for doubt in doubts)
+    return [doubt for doubt in doubts if not work.line.merger.holds(doubt.undo, work.entry(doubt.undo, landing))]
 
 
-def _touched(earlier: Sequence[Work]) -> set[str]:
+def _brought_up_to_date(work: Work, earlier: Iterable[Work]) -> dict[Work, Work]:
+    """For each tip from before the branch merged the target in: that tip with the same merged in, if it goes cleanly.
+
+    Otherwise the target's own edits and renames would pass for the branch's.
+    """
+    updated = {}
+    for tip in earlier:
+        if work.base and tip.tip and tip.base != work.base:
+            merged = merge_commits(work.line.store, work.base, tip.tip)
+            if not merged.conflicts:
+                updated[tip] = work.replay.work([work.base], merged.commit)
+    return updated
+
+
+def _touched(earlier: Iterable[Work]) -> set[str]:
     """Every path that any of these tips has changed."""
     paths: set[str] = set()
     for work in earlier:
