@@ -339,7 +339,7 @@ def test_without_a_target_the_remote_is_asked(family):
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize(
-    "seeds", [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 1400, 1885, 2329, 7016, 7175)]
+    "seeds", [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 1400, 1885, 2329, 7016, 7175, 10660, 26305)]
 )
 def test_generated_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):
     repo = Repository(tmp_path)

@@ -56,16 +56,22 @@ def _doubts(work: Work, earlier: Collection[Work], landing: int | None) -> list[
     def is_settled(change: Change) -> bool:
         return landing is not None and work.entry(change, landing) == change.new
 
+    def may_have_moved(doubt: _Doubt) -> bool:
+        """In the target, before the branch merged that in."""
+        return not doubt.undo.new and doubt.earlier.base != work.base
+
     finals = (Change(path, None, work.line.store.entry(work.tip, path)) for path in sorted(_touched(earlier)))
     paths = [final.path for final in finals if not (final.new and is_settled(final))]  # one that is gone may be renamed
     doubts: list[_Doubt] = []
     for tip in earlier:
-        rest, undos = _rest(work, tip), _undos(work, tip, filter(None, map(tip.change_of, paths)))
-        doubts += (_Doubt(tip, rest, undo) for undo in undos if not is_settled(undo))
+        rest, undos = _rest(work, tip, tip), _undos(work, tip, filter(None, map(tip.change_of, paths)))
+        raised = (_Doubt(tip, rest, undo) for undo in undos)
+        doubts += (doubt for doubt in raised if may_have_moved(doubt) or not is_settled(doubt.undo))
     if landing is None:
         return doubts
-    work.line.merger.prepare((doubt.undo, work.entry(doubt.undo, landing)) for doubt in doubts)
-    return [doubt for doubt in doubts if not work.line.merger.holds(doubt.undo, work.entry(doubt.undo, landing))]
+    merger = work.line.merger
+    merger.prepare((doubt.undo, work.entry(doubt.undo, landing)) for doubt in doubts)
+    return [d for d in doubts if may_have_moved(d) or not merger.holds(d.undo, work.entry(d.undo, landing))]
 
 
 def _brought_up_to_date(work: Work, earlier: Iterable[Work]) -> dict[Work, Work]:
@@ -106,8 +112,8 @@ def _undos(work: Work, earlier: Work, made: Iterable[Change]) -> Iterator[Change
             yield Change(renamed, was, final)
 
 
-def _rest(work: Work, earlier: Work, made: Iterable[Change] | None = None) -> Work:
-    return Work(work.replay, earlier.tip, work.tip, lambda: [*_undos(work, earlier, made or earlier), *work.changes])
+def _rest(work: Work, earlier: Work, made: Iterable[Change]) -> Work:
+    return Work(work.replay, earlier.tip, work.tip, lambda: [*_undos(work, earlier, made), *work.changes])
 
 
 def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt]:
@@ -124,7 +130,7 @@ def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt
             undos = list(_undos(work, tip, [made]))
             arrived = step.next_holding(made, landing) if undos else None
             if arrived is not None and arrived > landing:
-                yield from (Debt(_rest(work, tip, [made]), undo, arrived) for undo in undos)
+                yield from (Debt(_rest(work, tip, step), undo, arrived) for undo in undos)
 
 
 def _after_the_first_complete(work: Work, earlier: Sequence[Work]) -> Sequence[Work]:
