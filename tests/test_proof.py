@@ -175,6 +175,14 @@ class TestTakingBackPartOfWhatLanded:
         work.commit({"fees.txt": "edited\n"})
         assert work.check().missing == ("fees.txt",)
 
+    def test_the_cure_takes_back_what_a_merge_did_not(self, work):
+        work.squash()
+        work.on("work").commit({"fees.txt": None})
+        work.on("main").git("merge", "work")
+        work.commit({"landed.toml": "step = []\n"})
+        follow(work.check().cure)
+        assert (work.check().ok, work.read("fees.txt")) == (True, None)
+
     def test_is_work_when_a_rebased_copy_was_merged(self, work):
         work.commit({"news.txt": "news\n"})
         work.on("copy").git("cherry-pick", "main..work")
@@ -196,6 +204,17 @@ def test_work_landed_in_two_parts_with_an_edit_in_between(work):
     work.on("work").commit({"late.txt": "late\n"})
     work.on("main").git("cherry-pick", "work")
     assert work.check().proof == "replay"
+
+
+def test_a_second_part_whose_landing_wipes_out_the_first(work):
+    work.squash()
+    work.on("work").commit({"late.txt": "late\n"})
+    work.on("main").commit({"late.txt": "late\n", "fees.txt": None})
+    finding = work.check()
+    assert (finding.verdict, finding.missing) == ("not_landed", ("fees.txt",))
+    work.commit({"landed.toml": "step = []\n"})
+    follow(work.check().cure)
+    assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")
 
 
 def test_a_stacked_branch_whose_parent_was_rewritten_names_the_parents_commit(repo):
@@ -339,7 +358,8 @@ def test_without_a_target_the_remote_is_asked(family):
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize(
-    "seeds", [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 1400, 1885, 2329, 7016, 7175, 10660, 26305)]
+    "seeds",
+    [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 1400, 1885, 2329, 7016, 7175, 10660, 26305, 51480)],
 )
 def test_generated_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):
     repo = Repository(tmp_path)
@@ -371,3 +391,12 @@ def test_what_the_branch_merged_in_and_main_then_undid_is_not_owed(work):
     work.on("main").commit({"book.txt": page()})
     work.squash()
     assert work.check().verdict == "landed"
+
+
+@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
+def test_the_cure_brings_back_reverted_work_without_losing_the_revert_in_a_merge(work, how):
+    work.git("merge", how, "work")
+    work.commit({"landed.toml": "step = []\n"})
+    work.commit({"fees.txt": None, "book.txt": page()})
+    follow(work.check().cure)
+    assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")

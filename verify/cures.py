@@ -9,14 +9,23 @@ from .text import command
 _NAMED_PATHS = 20  # more would make the command unreadable; without any it restores all of the work
 
 
+def _diff(repo: Repo, old: str, new: str | None, finding: Finding) -> str:
+    paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
+    return repo.command("--literal-pathspecs", "diff-tree", "-p", "--binary", old, new or "", *paths)
+
+
 def restore(repo: Repo, finding: Finding) -> str:
     """Put the missing change back on the checked-out branch."""
-    paths = ["--", *finding.missing] if len(finding.missing) <= _NAMED_PATHS else []
-    plain = ("--literal-pathspecs", "diff-tree", "-p", "--binary")
     start = finding.base or repo.git("hash-object", "-t", "tree", "--stdin")  # the empty tree
-    diff = repo.command(*plain, start, finding.commit or "", *paths)
     commit = repo.command("commit", "--allow-empty", "-m", "Restore the work")
-    return f"{diff} | {repo.command('apply', '--3way')} && {commit}"
+    return f"{_diff(repo, start, finding.commit, finding)} | {repo.command('apply', '--3way')} && {commit}"
+
+
+def _yield_to_the_target(repo: Repo, finding: Finding) -> list[str]:
+    """If the target undid a squash of the work, merging it does not bring the undoing, which has to land too."""
+    merged = repo.quiet.call("merge-base", "--is-ancestor", finding.commit or "", finding.target or "", ok=(0, 1, 128))
+    apply = f"{_diff(repo, 'HEAD', finding.target, finding)} | {repo.command('apply', '--index', '--allow-empty')}"
+    return [apply, repo.command("commit", "--allow-empty", "-m", "Follow the base")] if merged.returncode else []
 
 
 def needs_hands(finding: Finding) -> bool:
@@ -31,7 +40,7 @@ def for_branch(repo: Repo, branch: str | None, finding: Finding, pull: str, land
     switch = f"{repo.command('switch', branch)} && " if branch and branch != repo.branch else ""
     pull += "" if finding.base else " --allow-unrelated-histories"
     if needs_hands(finding):
-        return f"{switch}{pull} && {restore(repo, finding)} && {land}"
+        return switch + " && ".join([pull, *_yield_to_the_target(repo, finding), restore(repo, finding), land])
     if finding.landing and not finding.landed_up_to:
         return f"{switch}{pull} && {land}  # it differs from what landed: settle any conflict in between"
     return land

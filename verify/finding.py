@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     landed_up_to: Oid | None = None  # an earlier tip that did land
     unaccounted: tuple[Oid, ...] = ()
     reverted_by: Oid | None = None
-    discarded: bool = False  # a merge took the commits and left out their content
+    discarded: bool = False  # a commit that landed the work left part of it out
     cause: str = ""
     cure: str = ""
 

@@ -83,6 +83,7 @@ class _Case:
         self.replay = Replay(line, floor, excuse)
         self.work = self.replay.work(bases, tip)
         self.discards = discarded(line, [merged] if merged else bases, tip, excuse)
+        self.merged = merged
         merge = merged and line[line.arrival(merged)]
         self.alone = not merge or tip in self.store.commit(merge).parents
         self.unpaid: list[Debt] = []
@@ -152,7 +153,10 @@ class _Case:
         return self.by_stages() or self._before_the_base_was_merged()
 
     def by_stages(self) -> Finding | None:
-        """An earlier tip landed, and the rest landed later, perhaps after others edited the first part."""
+        """An earlier tip landed, and the rest landed later, perhaps after others edited the first part.
+
+        A commit that lands one part and takes away another is no such edit: it has discarded work.
+        """
         tips = [commit for commit, work in self.earlier.items() if work.base == self.work.base]
         while tips:
             for commit in reversed(tips):
@@ -160,12 +164,15 @@ class _Case:
                     break
             else:
                 return None
+            self.discards += self.work.lost_at(at) if self.since else []
             self.since, self.since_at = commit, at
             later = self._descendants(commit)
             tips = [tip for tip in tips if tip in later]
             done = self.replay.work([commit], self.tip).absorbed(at)
-            if done is not None and (found := self.judge(Proof.REPLAY, done)):
-                return found
+            if done is not None:
+                self.discards += self.work.lost_at(done)
+                if found := self.judge(Proof.REPLAY, done):
+                    return found
         return None
 
     def _descendants(self, commit: Oid) -> set[Oid]:
@@ -193,7 +200,8 @@ class _Case:
         return None if at is None else older.judge(Proof.REPLAY, at)
 
     def refusal(self) -> Finding:
-        discards = [debt for debt in self.discards if debt.paid() is None]
+        # Once a merge has taken the commits, what they took back can only be restored by hand, like a discard.
+        discards = [debt for debt in self.discards if debt.paid() is None] or (self.unpaid if self.merged else [])
         rest = self.replay.work([self.since], self.tip) if self.since else self.work
         near = max(debt.since for debt in self.unpaid) if self.unpaid else shortfall.nearest(rest, self.since_at)
         missing = {debt.change.path for debt in self.unpaid + discards}

@@ -198,6 +198,10 @@ class Work:
     def missing(self, at: int) -> list[str]:
         return [change.path for change in self.changes if not self.holds(change, at)]
 
+    def lost_at(self, at: int) -> list["Debt"]:
+        """The changes that this commit took away."""
+        return [Debt(self, c, at) for c in self.changes if not self.holds(c, at) and self.holds(c, at - 1)]
+
     def _stands(self) -> bool:
         """Some of the work is in the target now, under the same name. Needs no look at history."""
         merger = self.line.merger

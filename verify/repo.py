@@ -61,7 +61,7 @@ class Repo:
         self.git = Git(self.path, env, f"see what is wrong with {self.command('status')}")
 
         # For reading: in a partial clone git would otherwise fetch, and a file monitor would start a daemon.
-        self._quiet = self.git.with_env(GIT_NO_LAZY_FETCH="1", GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'")
+        self.quiet = self.git.with_env(GIT_NO_LAZY_FETCH="1", GIT_CONFIG_PARAMETERS="'core.fsmonitor=false'")
 
     def command(self, *args: str | Path) -> str:
         """A git command for the user to run here."""
@@ -128,12 +128,12 @@ class Repo:
         if "\n" in rev or not rev:
             return None
         asked = os.fsencode("".join(f"{name}^{{commit}}\n" for name in names))
-        answers = self._quiet("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
+        answers = self.quiet("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n")
         return next((answer for answer in answers if re.fullmatch("[0-9a-f]+", answer)), None)
 
     def reflog(self, ref: str) -> list[tuple[Oid, str]]:
         """Where ref has been, and why it moved there; oldest first."""
-        lines = self._quiet("log", "-g", "--no-show-signature", "--format=%H %gs", "--ignore-missing", ref, "--")
+        lines = self.quiet("log", "-g", "--no-show-signature", "--format=%H %gs", "--ignore-missing", ref, "--")
         return [(oid, why) for oid, _, why in (line.partition(" ") for line in lines.split("\n")) if oid][::-1]
 
     def fork(self, branch: str) -> Oid | None:
@@ -153,12 +153,12 @@ class Repo:
         """Modified, staged and untracked paths, whatever the user's config hides."""
         if self.bare:
             return []
-        out = self._quiet("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
+        out = self.quiet("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
         return [entry[3:] for entry in out.split("\0") if entry]
 
     def hidden_edits(self) -> dict[str, str]:
         """Edited files that git has been told not to look at, each with the index flag that hides it."""
-        index = "" if self.bare else self._quiet("ls-files", "-svz", "--sparse")
+        index = "" if self.bare else self.quiet("ls-files", "-svz", "--sparse")
         listed = re.findall(r"\x00([hsS]) (\d+) (\w+) 0\t([^\x00]+)", "\0" + index)
         flagged = [
             (tag, oid, path)
@@ -166,7 +166,7 @@ class Repo:
             if mode.startswith("100") and (self.path / path).is_file()
         ]
         asked = os.fsencode("".join(f"{_quoted(path)}\n" for _, _, path in flagged))
-        now = self._quiet("hash-object", "--stdin-paths", stdin=asked).split() if flagged else []
+        now = self.quiet("hash-object", "--stdin-paths", stdin=asked).split() if flagged else []
         return {
             path: "assume-unchanged" if tag == "h" else "skip-worktree"
             for (tag, oid, path), blob in zip(flagged, now, strict=True)

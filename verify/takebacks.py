@@ -82,7 +82,7 @@ def _brought_up_to_date(work: Work, earlier: Iterable[Work]) -> dict[Work, Work]
     updated = {}
     for tip in earlier:
         if work.base and tip.tip and tip.base != work.base:
-            merged = merge_commits(work.line.store, work.base, tip.tip)
+            merged = merge_commits(work.line.store, tip.tip, work.base)
             if not merged.conflicts:
                 updated[tip] = work.replay.work([work.base], merged.commit)
     return updated
