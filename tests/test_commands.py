@@ -120,6 +120,19 @@ def test_an_audit_of_a_repository_puts_stranded_work_first_and_writes_nothing(re
     assert found["worktrees"][0]["uncommitted"] == ["draft.txt"]
 
 
+def test_a_damaged_branch_leaves_the_others_their_verdicts(repo):
+    lost = repo.on("damaged").commit({"a.txt": "a\n"})
+    repo.commit({"b.txt": "b\n"})
+    repo.on("main").on("work").commit({"fees.txt": "fees\n"})
+    repo.squash()
+    (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    code, found = audit(repo.path)
+    assert (code, [(row["branch"], row["verdict"]) for row in found["branches"]]) == (
+        3,
+        [("damaged", "unknown"), ("work", "landed")],
+    )
+
+
 def test_an_audit_of_a_family_reaches_into_the_attic(family):
     family.work()
     (family.path.parent / "attic/3").mkdir(parents=True)

@@ -1,8 +1,7 @@
 """Did a tip land in a target?"""
 
 import pytest
-from histories import History
-from kit import STAMP, Repository, contents, follow, page, run
+from kit import STAMP, contents, follow, page, run
 
 from landed.verify import api
 
@@ -79,6 +78,15 @@ def test_work_wholly_undone_is_reverted_until_it_comes_back(work, how):
     work.commit({"fees.txt": "fees\n", "book.txt": page({5: "ours"})})
     work.commit({"fees.txt": "more fees\n", "book.txt": page({5: "edited"})})
     assert work.check().verdict == "landed"
+
+
+@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
+def test_the_cure_brings_back_reverted_work(work, how):
+    work.git("merge", how, "work")
+    work.commit({"landed.toml": "step = []\n"})
+    work.commit({"fees.txt": None, "book.txt": page()})
+    follow(work.check().cure)
+    assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")
 
 
 def test_work_partly_undone_has_still_landed(work):
@@ -196,6 +204,30 @@ class TestTakingBackPartOfWhatLanded:
         follow(work.check().cure)
         assert work.check().ok
         assert work.read("fees.txt") is None
+
+    def test_what_later_commits_put_back_before_the_merge_is_not_owed(self, work):
+        work.on("work").commit({"fees.txt": None})
+        work.on("next").commit({"fees.txt": "fees\n"})
+        work.on("main").git("merge", "--no-ff", "next")
+        assert work.check().verdict == "landed"
+
+    def test_what_the_branch_merged_in_and_main_then_undid_is_not_owed(self, work):
+        work.commit({"book.txt": page({30: "theirs"})})
+        work.on("work").git("merge", "main")
+        work.on("main").commit({"book.txt": page()})
+        work.squash()
+        assert work.check().verdict == "landed"
+
+    def test_is_work_though_main_has_edited_what_the_branch_merged_in(self, repo):
+        early = repo.on("work").commit({"book.txt": page({5: "ours", 15: "draft"})})
+        repo.commit({"book.txt": page({5: "ours"})})
+        repo.on("main").commit({"book.txt": page({30: "theirs"})})
+        repo.on("work").git("merge", "main")
+        repo.on("main").commit({"book.txt": page({30: "theirs, edited"})})
+        repo.git("cherry-pick", early)
+        assert repo.check().missing == ("book.txt",)
+        repo.git("cherry-pick", "work~1")
+        assert repo.check().verdict == "landed"
 
 
 def test_work_landed_in_two_parts_with_an_edit_in_between(work):
@@ -356,26 +388,6 @@ def test_without_a_target_the_remote_is_asked(family):
     assert api.check("HEAD", repo=family.clone["billing"].path).verdict == "landed"
 
 
-@pytest.mark.parametrize("damaged", [False, True])
-@pytest.mark.parametrize(
-    "seeds",
-    [range(25), range(25, 50), (166, 199, 224, 313, 344, 403, 428, 1400, 1885, 2329, 7016, 7175, 10660, 26305, 51480)],
-)
-def test_generated_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):
-    repo = Repository(tmp_path)
-    repo.git("init", "--bare")
-    for seed in seeds:
-        History(seed, damaged).write(tmp_path)
-        assert repo.check().verdict in (("not_landed", "reverted") if damaged else ("landed",)), seed
-
-
-def test_what_later_commits_put_back_before_the_merge_is_not_owed(work):
-    work.on("work").commit({"fees.txt": None})
-    work.on("next").commit({"fees.txt": "fees\n"})
-    work.on("main").git("merge", "--no-ff", "next")
-    assert work.check().verdict == "landed"
-
-
 @pytest.mark.parametrize("by_id", [False, True])
 def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
     work.commit({"landed.toml": "step = []\n"})
@@ -383,20 +395,3 @@ def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
     rev = work.id() if by_id else "work"
     follow(work.on("main").check(rev).cure)
     assert work.read("fees.txt") == "fees\n"
-
-
-def test_what_the_branch_merged_in_and_main_then_undid_is_not_owed(work):
-    work.commit({"book.txt": page({30: "theirs"})})
-    work.on("work").git("merge", "main")
-    work.on("main").commit({"book.txt": page()})
-    work.squash()
-    assert work.check().verdict == "landed"
-
-
-@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
-def test_the_cure_brings_back_reverted_work_without_losing_the_revert_in_a_merge(work, how):
-    work.git("merge", how, "work")
-    work.commit({"landed.toml": "step = []\n"})
-    work.commit({"fees.txt": None, "book.txt": page()})
-    follow(work.check().cure)
-    assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")

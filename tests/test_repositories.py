@@ -5,6 +5,9 @@ import os
 import pytest
 from kit import Family, Repository, contents, follow, page, run
 
+from landed.verify.repo import Repo
+from landed.verify.store import Store
+
 GIT = tuple(int(part) for part in run("git", "version").stdout.split()[2].split(".")[:2])
 REFTABLE = pytest.param(("--ref-format=reftable",), marks=pytest.mark.skipif(GIT < (2, 45), reason="needs git 2.45"))
 
@@ -129,3 +132,11 @@ def test_names_and_contents_in_any_bytes(repo, name):
     assert len(run("landed", "check", "work", cwd=repo.path).stdout.splitlines()) == 2
     repo.squash()
     assert repo.check().proof == "replay"
+
+
+def test_an_object_that_git_wrote_into_the_scratch_repository_is_not_written_over(repo):
+    with Store(Repo(repo.path)) as store:
+        oid = store.git("hash-object", "-w", "--stdin", stdin=b"twice")
+        before = contents(store.git.path)
+        assert store.write("blob", b"twice") == oid
+        assert contents(store.git.path) == before

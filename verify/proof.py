@@ -10,6 +10,7 @@ from .graph import Parting
 from .mainline import Mainline
 from .problem import as_problem
 from .replay import Debt, Excuse, Replay, Work
+from .reverts import undoing
 from .threads import cached_property
 
 Fork = Callable[[], Oid | None]
@@ -63,7 +64,7 @@ def _unless_undone(work: Work, proof: Proof, at: int) -> Finding:
     line = work.line
     line.store.require(change.new.id for change in work.changes if change.new and change.new.is_file)
     finding = Finding(Verdict.LANDED, work.tip, line.tip, proof, line[at], base=work.base)
-    undone = work.undone(at)
+    undone = undoing(work, at)
     if undone is None:
         return finding
     paths = tuple(change.path for change in work.changes)
@@ -187,7 +188,7 @@ class _Case:
         part = self.replay.work([self.since], commit) if self.since else whole
         at = part.absorbed(self.since_at) if part and part.may_be_absorbed(self.since_at) else None
         at = None if at is None else self._clear_of_traps(whole, at, [])
-        return None if at is None or whole.undone(at) is not None else at
+        return None if at is None or undoing(whole, at) is not None else at
 
     def _before_the_base_was_merged(self) -> Finding | None:
         """The work may have been squashed in first, and its merge base merged only afterwards."""

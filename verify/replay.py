@@ -19,7 +19,6 @@ Excuse = Callable[[Change], bool]
 # so only the tip's exact entry counts as holding the change.
 _DISPUTED = Entry(b"disputed", "")
 
-_TELLING_LINES = 3  # fewer could turn up again by chance, and would hide a revert
 _REACH = 63  # versions of a file merged ahead of need; more would only fill the scratch repository
 
 
@@ -202,35 +201,6 @@ class Work:
         """The changes that this commit took away."""
         return [Debt(self, c, at) for c in self.changes if not self.holds(c, at) and self.holds(c, at - 1)]
 
-    def _stands(self) -> bool:
-        """Some of the work is in the target now, under the same name. Needs no look at history."""
-        merger = self.line.merger
-        pairs = [(c, entry) for c in self.changes if (entry := self.line.store.entry(self.line.tip, c.path))]
-        return (
-            any(entry == change.new for change, entry in pairs)
-            or any(_most_of(merger.brought(change), merger.found(change, entry)) for change, entry in pairs)
-            or any(merger.holds(change, entry) for change, entry in pairs)
-        )
-
-    def undone(self, landing: int) -> int | None:
-        """Where the whole work was undone after landing, unless it has come back since."""
-        if not self.changes or landing == 0 or self._stands():
-            return None
-        inverse, at = self.inverse(), landing
-        while (undone := inverse.absorbed(at + 1)) is not None:
-            again = self.absorbed(undone + 1)
-            if again is None:
-                return None if self._moved_elsewhere(undone) else undone
-            at = again
-        return None
-
-    def _moved_elsewhere(self, at: int) -> bool:
-        """The commit that took the work's lines out of its files put most of them into others."""
-        line, own = self.line, {self.where(change, at - 1) for change in self.changes}
-        lines = {text for change in self.changes for text in line.merger.brought(change)}
-        others = (change for change in line.store.diff(line[at - 1], line[at]) if change.path not in own)
-        return _most_of(lines, {text for change in others for text in line.merger.brought(change)})
-
 
 class Debt(NamedTuple):
     """A change that the target lacked at a position, though a proof says it has it."""
@@ -241,7 +211,3 @@ class Debt(NamedTuple):
 
     def paid(self) -> int | None:
         return self.work.next_holding(self.change, self.since)
-
-
-def _most_of(lines: Set[bytes], found: Set[bytes]) -> bool:
-    return len(lines & found) >= max(_TELLING_LINES, len(lines) / 2)

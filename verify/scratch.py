@@ -138,7 +138,8 @@ class Scratch:
         oid = hashlib.new(self.hash_name, raw).hexdigest()
         folder = f"{self.git.path}/objects/{oid[:2]}"
         os.makedirs(folder, exist_ok=True)
-        with open(f"{folder}/{oid[2:]}", "wb") as file:
+        # Git may have written the same object, and leaves it read-only.
+        with contextlib.suppress(FileExistsError), open(f"{folder}/{oid[2:]}", "xb") as file:
             file.write(zlib.compress(raw, 1))
         return oid
 
