@@ -123,14 +123,17 @@ def _strayed(work: Work, earlier: Sequence[Work], landing: int) -> Iterator[Debt
     """
     if landing == 0:  # nothing has landed since
         return
+    store = work.line.store
     for tip in _after_the_first_complete(work, earlier):
         assert tip.tip
-        step = work.replay.work(work.line.store.commit(tip.tip).parents[:1], tip.tip)
+        step = work.replay.work(store.commit(tip.tip).parents[:1], tip.tip)
         for made in step.changes:
-            undos = list(_undos(work, tip, [made]))
-            arrived = step.next_holding(made, landing) if undos else None
+            arrived = step.next_holding(made, landing) if any(_undos(work, tip, [made])) else None
             if arrived is not None and arrived > landing:
-                yield from (Debt(_rest(work, tip, step), undo, arrived) for undo in undos)
+                current = _brought_up_to_date(work, [tip]).get(tip, tip)
+                strayed = [change._replace(new=store.entry(current.tip, change.path)) for change in step.changes]
+                undos = _undos(work, current, (change for change in strayed if change.path == made.path))
+                yield from (Debt(_rest(work, current, strayed), undo, arrived) for undo in undos)
 
 
 def _after_the_first_complete(work: Work, earlier: Sequence[Work]) -> Sequence[Work]:
