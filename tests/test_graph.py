@@ -56,3 +56,19 @@ def test_partings_and_arrivals_in_random_graphs(tmp_path, skew, together):
                 assert all(own.index(p) < n for n, commit in enumerate(own) for p in parents[commit] if p in own), seed
                 for base in bases:
                     assert graph.arrival(base) == 1 - sum(base in history[commit] for commit in line), seed
+
+
+def test_an_ancestor_behind_commits_with_old_dates_is_not_taken_for_a_branch(repo):
+    def commit(date, *parents):
+        links = [word for parent in parents for word in ("-p", parent)]
+        return repo.git("commit-tree", "HEAD^{tree}", *links, "-m", date, GIT_COMMITTER_DATE=f"@{date} +0000")
+
+    root = commit("5000")
+    ancestor = top = commit("6000", root)
+    for date in range(100, 120):
+        top = commit(str(date), top)
+    merge = commit("8000", top, commit("7000", root))
+    with Store(Repo(repo.path)) as store:
+        graph = Graph(store, commit("9000", merge))
+        graph.expect([ancestor, commit("9001", merge)])
+        assert graph.parting(ancestor).bases == (ancestor,)
