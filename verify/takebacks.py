@@ -16,6 +16,10 @@ class _Doubt(NamedTuple):
     rest: Work
     undo: Change
 
+    def may_have_moved(self, work: Work) -> bool:
+        """In the target, before the branch merged that in."""
+        return not self.undo.new and self.earlier.base != work.base
+
 
 def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None, alone: bool) -> list[Debt]:
     """What was taken back on the branch and not in the target.
@@ -37,8 +41,15 @@ def hidden(work: Work, earlier: Sequence[Work], start: int, landing: int | None,
         at = max(seen, landing) if own and landing is not None else seen
         return at if merger.pending(undo, rest.entry(undo, at)) and (not own or work.holds(own, at)) else None
 
+    def may_be_owed(doubt: _Doubt) -> bool:
+        """Some of the earlier tip may have landed. If not, a merge of whole trees is spared."""
+        tip, rest, undo = doubt
+        odd = landing is not None and alone and not _landed_plainly(rest, undo, work.change_of(undo.path), landing)
+        return doubt.may_have_moved(work) or odd or tip.absorbed(start, last) is not None
+
     doubts = _doubts(work, earlier, landing)
-    updated = _brought_up_to_date(work, dict.fromkeys(doubt.earlier for doubt in doubts))
+    stale = (doubt.earlier for doubt in doubts if doubt.earlier.base != work.base and may_be_owed(doubt))
+    updated = _brought_up_to_date(work, dict.fromkeys(stale))
     doubts = [doubt for doubt in doubts if doubt.earlier not in updated] + _doubts(work, updated.values(), landing)
     debts = [Debt(doubt.rest, doubt.undo, at) for doubt in doubts if (at := owed_since(*doubt)) is not None]
     if landing is None:
@@ -56,22 +67,18 @@ def _doubts(work: Work, earlier: Collection[Work], landing: int | None) -> list[
     def is_settled(change: Change) -> bool:
         return landing is not None and work.entry(change, landing) == change.new
 
-    def may_have_moved(doubt: _Doubt) -> bool:
-        """In the target, before the branch merged that in."""
-        return not doubt.undo.new and doubt.earlier.base != work.base
-
     finals = (Change(path, None, work.line.store.entry(work.tip, path)) for path in sorted(_touched(earlier)))
     paths = [final.path for final in finals if not (final.new and is_settled(final))]  # one that is gone may be renamed
     doubts: list[_Doubt] = []
     for tip in earlier:
         rest, undos = _rest(work, tip, tip), _undos(work, tip, filter(None, map(tip.change_of, paths)))
         raised = (_Doubt(tip, rest, undo) for undo in undos)
-        doubts += (doubt for doubt in raised if may_have_moved(doubt) or not is_settled(doubt.undo))
+        doubts += (doubt for doubt in raised if doubt.may_have_moved(work) or not is_settled(doubt.undo))
     if landing is None:
         return doubts
     merger = work.line.merger
     merger.prepare((doubt.undo, work.entry(doubt.undo, landing)) for doubt in doubts)
-    return [d for d in doubts if may_have_moved(d) or not merger.holds(d.undo, work.entry(d.undo, landing))]
+    return [d for d in doubts if d.may_have_moved(work) or not merger.holds(d.undo, work.entry(d.undo, landing))]
 
 
 def _brought_up_to_date(work: Work, earlier: Iterable[Work]) -> dict[Work, Work]:
@@ -153,6 +160,9 @@ def _came_along(rest: Work, undo: Change, own: Change | None, landing: int) -> b
     before, after = rest.entry(undo, landing - 1), rest.entry(undo, landing)
     if after and not (before or undo.new):  # a file, or a name, that only an earlier tip had
         return True
-    if before == after or not rest.line.merger.pending(undo, after):
-        return False
-    return not (own and rest.merged_at(own, landing))
+    return rest.line.merger.pending(undo, after) and not _landed_plainly(rest, undo, own, landing)
+
+
+def _landed_plainly(rest: Work, undo: Change, own: Change | None, landing: int) -> bool:
+    """The landing commit did nothing to this file but merge the net change."""
+    return rest.entry(undo, landing - 1) == rest.entry(undo, landing) or bool(own and rest.merged_at(own, landing))
