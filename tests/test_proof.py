@@ -1,7 +1,9 @@
 """Did a tip land in a target?"""
 
+import shutil
+
 import pytest
-from kit import STAMP, contents, follow, page, run
+from kit import STAMP, contents, follow, page, run, script
 
 from landed.verify import api
 
@@ -370,6 +372,13 @@ def test_a_missing_object_is_unknown(work, lost):
     finding = work.check()
     assert (finding.verdict, finding.exit_code) == ("unknown", 3)
     assert "fsck" in finding.cure
+
+
+def test_a_walk_that_fails_in_silence_is_unknown(work, tmp_path, monkeypatch):
+    work.commit({"news.txt": "news\n"})
+    script(tmp_path / "bin/git", f'case "$*" in *...*) exit 1;; esac; exec {shutil.which("git")} "$@"')
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    assert work.check().verdict == "unknown"
 
 
 def test_checking_writes_nothing(work):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -140,9 +140,9 @@ class Store(Scratch):
             self._renames[old, new] = dict(zip(fields[1::3], fields[2::3], strict=True))
         return self._renames[old, new]
 
-    def walk(self, *args: str) -> str:
+    def walk(self, *args: str, ok: Container[int] = (0,)) -> str:
         """Run a command that searches for merge bases."""
-        done = self.git.call(*args, ok=(0, 1))
+        done = self.git.call(*args, ok=ok)
         if b"error:" in done.stderr:  # before 2.45 git takes a missing commit for "no common ancestor"
             raise Problem(f"history is damaged: {os.fsdecode(done.stderr).strip()}", self._cure)
         return done.stdout.decode()
@@ -153,7 +153,7 @@ class Store(Scratch):
             return (one,)
         key = (one, *others)
         if others and key not in self._bases:
-            self._bases[key] = tuple(sorted(self.walk("merge-base", "--all", *key).split()))
+            self._bases[key] = tuple(sorted(self.walk("merge-base", "--all", *key, ok=(0, 1)).split()))
         return self._bases.get(key, ())
 
     def reaches(self, tip: Oid, ancestor: Oid) -> bool:
