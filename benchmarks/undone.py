@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from history import borrowing, git
 
-from landed.verify.checks.suspects import find_suspects
+from landed.verify.wipes.suspects import find_suspects
 
 LANDED = Path(sys.executable).with_name("landed")
 LANDINGS = 1000

@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 from landed.cli.output import with_cure
-from landed.verify.checks.audit_report import Audit, AuditedSlot, Branch, Checkout
-from landed.verify.checks.policy import WorkState
+from landed.verify.audit.report import Audit, AuditedSlot, Branch, Checkout
+from landed.verify.judge.policy import WorkState
 from landed.verify.support.remedy import Remedy, argv, cure_of, local
 from landed.verify.support.text import listing
 

@@ -12,8 +12,8 @@ from rich.text import Text
 from landed.cli.audit_lines import Line, audit_lines
 from landed.cli.output import counted, near
 from landed.cli.tables import print_remedies
-from landed.verify.checks.audit_report import Audit, Branch, Checkout
-from landed.verify.checks.policy import WorkState
+from landed.verify.audit.report import Audit, Branch, Checkout
+from landed.verify.judge.policy import WorkState
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.slot.location import slot_file
 from landed.verify.support.shell import command

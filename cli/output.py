@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from landed.verify.support.text import escape
 
 if TYPE_CHECKING:
-    from landed.verify.checks.report import Report
+    from landed.verify.verification.report import Report
 
 _BAR_WIDTH = 24
 

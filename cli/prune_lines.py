@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from landed.cli.output import counted, near, with_cure
-from landed.orchestrator.slots.prune_items import Item, Kind, Outcome, of_kind
+from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind
 from landed.verify.support.remedy import cure_of
 from landed.verify.support.shell import command
 

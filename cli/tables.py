@@ -9,10 +9,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from landed.verify.checks.report import Check, Report, Status
 from landed.verify.proof.finding import short
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.text import escape
+from landed.verify.verification.report import Check, Report, Status
 
 if TYPE_CHECKING:
     from landed.orchestrator.protocol.status import Row

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from landed.cli import output
-from landed.verify.checks.report import Report
-from landed.verify.checks.verifier import verify_path
 from landed.verify.slot.slot import Overrides
 from landed.verify.support.process import run_as_command
+from landed.verify.verification.report import Report
+from landed.verify.verification.verifier import verify_path
 
 USAGE = """\
 usage: verify_slot_close SLOT [exit_zero=yes]

@@ -8,7 +8,6 @@ from collections.abc import Collection
 
 from landed.orchestrator.steps import plumbing
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
-from landed.verify.checks import reapplying
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import Repo
@@ -16,6 +15,7 @@ from landed.verify.git.run import GitFailed, Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.proof.prove import prove
+from landed.verify.remedies import reapplying
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import listing
 

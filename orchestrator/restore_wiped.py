@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.steps import plumbing
-from landed.verify.checks.inquiry import Inquiry
-from landed.verify.checks.ranges import parse_range
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, network_limit
 from landed.verify.git.store import Store
-from landed.verify.proof.edit import Edit
+from landed.verify.judge.inquiry import Inquiry
+from landed.verify.judge.ranges import parse_range
 from landed.verify.proof.finding import short
-from landed.verify.proof.wipe_repair import repair
-from landed.verify.proof.wipe_scan import scan
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean, listing
+from landed.verify.wipes.edit import Edit
+from landed.verify.wipes.repair import repair
+from landed.verify.wipes.scan import scan
 
 
 class Restored(NamedTuple):

@@ -12,7 +12,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from landed.orchestrator.close import close
+from landed.orchestrator.close.loop import close
 from landed.orchestrator.state import files
 from landed.verify.git import run
 

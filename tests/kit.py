@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from landed.orchestrator.close import close
+from landed.orchestrator.close.loop import close
 from landed.orchestrator.state import worklog
 from landed.verify import api
 

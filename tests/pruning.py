@@ -2,8 +2,9 @@
 
 from kit import Repository, run
 
-from landed.orchestrator.slots import prune_plan, prune_undo
-from landed.orchestrator.slots.prune import carry_out
+from landed.orchestrator.prune import plan as prune_plan
+from landed.orchestrator.prune import undo as prune_undo
+from landed.orchestrator.prune.removal import carry_out
 from landed.verify.support.tally import Tally
 
 undo = prune_undo.undo

@@ -3,7 +3,7 @@
 import pytest
 from kit import BRANCH, Family, Repository, Site, follow, page, run, script, step
 
-from landed.orchestrator.close import close
+from landed.orchestrator.close.loop import close
 
 EIGHT_RULES = {n: f"a new rule, number {n}" for n in range(20, 28)}
 

@@ -11,8 +11,8 @@ from typer.main import get_command
 from landed.cli import tables
 from landed.cli.app import app
 from landed.verify import api
-from landed.verify.checks.report import Check, Report, Status
 from landed.verify.support.remedy import discards, publishes
+from landed.verify.verification.report import Check, Report, Status
 
 
 def test_check_prints_its_keys_and_exit_codes(repo):

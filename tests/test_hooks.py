@@ -5,8 +5,8 @@ from kit import BRANCH, STAMP, Family, follow, page, run, step
 from pushing import hooks, refusal, remedies
 
 from landed.hooks.push import reversal, updates
-from landed.verify.proof import wipes
 from landed.verify.support.problem import Problem
+from landed.verify.wipes import rule as wipes
 
 
 @pytest.fixture

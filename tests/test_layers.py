@@ -12,10 +12,13 @@ ROOT = Path(__file__).parent.parent
 # Each may import only from itself and from those before it. A package's own name
 # stands for the modules that lie directly in it.
 LAYERS = [
-    *("verify.support", "verify.git", "verify.proof", "verify.slot", "verify.checks"),
-    "verify",
-    *("orchestrator.state", "orchestrator.protocol", "orchestrator.steps"),
-    *("orchestrator.slots", "orchestrator"),
+    *("verify.support", "verify.git", "verify.checker", "verify.vetoes"),
+    *("verify.proof", "verify.remote", "verify.slot", "verify.judge"),
+    *("verify.receipts", "verify.wipes", "verify.remedies"),
+    *("verify.verification", "verify.audit", "verify"),
+    *("orchestrator.state", "orchestrator.protocol", "orchestrator.publish"),
+    *("orchestrator.queue", "orchestrator.steps", "orchestrator.close"),
+    *("orchestrator.slots", "orchestrator.prune", "orchestrator"),
     *("hooks.push", "hooks.agents", "hooks.install", "hooks"),
     "cli",
 ]

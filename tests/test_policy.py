@@ -5,9 +5,9 @@ from forge import Forge
 from kit import Site, follow, page, run
 
 from landed.verify import api
-from landed.verify.checks.policy import Context, judge
-from landed.verify.checks.verifier import NotVerified, Passed
+from landed.verify.judge.policy import Context, judge
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.verification.verifier import NotVerified, Passed
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from kit import Repository, contents, follow, run
 from pruning import Desk, plan, prune, undo
 
-from landed.orchestrator.slots import prune_journal
-from landed.orchestrator.slots.prune import carry_out
+from landed.orchestrator.prune import journal as prune_journal
+from landed.orchestrator.prune.removal import carry_out
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import pytest
 from forge import Forge
 from kit import contents, page
 
-from landed.verify.checks.reviews import Reviews
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
+from landed.verify.judge.reviews import Reviews
 from landed.verify.proof.prove import prove
 
 WORK = {"book.txt": page({5: "fee"}), "debug.txt": "debug\n"}

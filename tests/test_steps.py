@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 from kit import BRANCH, Family, contents, follow, run, script, step
 
-from landed.orchestrator.close import close
+from landed.orchestrator.close.loop import close
 
 
 def test_one_step_timed_out_and_the_agent_tried_to_skip_two_others(family):

@@ -5,12 +5,12 @@ import json
 import pytest
 from kit import contents, follow, page, run
 
-from landed.verify.checks.suspects import find_suspects
-from landed.verify.checks.undone import restore_remedy
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.proof.wipe_search import wipes_by
+from landed.verify.wipes.search import wipes_by
+from landed.verify.wipes.suspects import find_suspects
+from landed.verify.wipes.undone import restore_remedy
 
 RULES = {number: f"charge rule {number}" for number in range(3, 11)}
 RULE_TEXT = "".join(f"{rule}\n" for rule in RULES.values())

@@ -11,10 +11,10 @@ import pytest
 from kit import BRANCH, Repository, run
 from troubles import LINE, Story
 
-from landed.orchestrator.close import close
+from landed.orchestrator.close.loop import close
 from landed.verify import api
-from landed.verify.checks.verifier import verify_path
 from landed.verify.slot.slot import Overrides
+from landed.verify.verification.verifier import verify_path
 
 FIRST = int(os.environ.get("FIRST_STORY", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("STORIES", "16")))

@@ -212,7 +212,7 @@ def test_ordinary_work_starts_no_process_to_be_found_whole(
 
     with_the_check = processes()
     monkeypatch.setattr(
-        "landed.verify.checks.repo_checks.RepoChecks._wholeness", lambda *_: ()
+        "landed.verify.verification.repo_checks.RepoChecks._wholeness", lambda *_: ()
     )
     assert processes() == with_the_check
 

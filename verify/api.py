@@ -6,10 +6,10 @@ Both only read, and neither raises on a bad repository.
 import os
 from pathlib import Path
 
-from landed.verify.checks import revision
-from landed.verify.checks.report import Check, Report, Status
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.support.remedy import Effect, Remedy
+from landed.verify.verification import revision
+from landed.verify.verification.report import Check, Report, Status
 
 __all__ = [
     "Check",
@@ -50,8 +50,8 @@ def verify(
     covers: str | None = None,
 ) -> Report:
     """Did all the work of this slot, repository or worktree reach its destination?"""
-    from landed.verify.checks.verifier import verify_path
     from landed.verify.slot.slot import Overrides
+    from landed.verify.verification.verifier import verify_path
 
     overrides = Overrides(Path(config) if config else None, covers)
     return verify_path(Path(path), overrides, strict=strict, offline=offline)

@@ -10,13 +10,13 @@ from landed.cli.options import HERE, Json, Offline, Under
 from landed.cli.output import progress_bar, say, say_json
 
 if TYPE_CHECKING:
-    from landed.verify.checks.policy import WorkState
+    from landed.verify.judge.policy import WorkState
 
 EXAMPLES = ["audit", "audit --state only_here --verbose", "audit ~/src --json"]
 
 
 def _states(lists: list[str]) -> "set[WorkState]":
-    from landed.verify.checks.policy import WorkState
+    from landed.verify.judge.policy import WorkState
 
     typed = ",".join(lists).lower().replace("-", "_")
     names = re.findall(r"[^\s,;]+", typed)
@@ -27,7 +27,7 @@ def _states(lists: list[str]) -> "set[WorkState]":
 
 
 def _state_names() -> list[str]:
-    from landed.verify.checks.policy import WorkState
+    from landed.verify.judge.policy import WorkState
 
     return list(WorkState)
 
@@ -56,8 +56,8 @@ def run(
     Exits 1 if anything is stranded, else 3 if anything is unknown.
     """
     from landed.cli.audit_lines import audit_lines
-    from landed.verify.checks.audit import Choices, audit
-    from landed.verify.checks.policy import WorkState
+    from landed.verify.audit.audit import Choices, audit
+    from landed.verify.judge.policy import WorkState
     from landed.verify.support.tally import Tally
 
     wanted = _states(state or [])

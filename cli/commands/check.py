@@ -11,8 +11,8 @@ from landed.cli.revision_options import Into, RepoPath, Rev
 from landed.verify.support.text import escape, listing
 
 if TYPE_CHECKING:
-    from landed.verify.checks.revision import Answer
     from landed.verify.proof.patch import Patch
+    from landed.verify.verification.revision import Answer
 
 EXAMPLES = [
     "check",
@@ -39,7 +39,7 @@ def run(
 
     Exits 0 for landed and no_work, 1 for not_landed and reverted, 3 for unknown.
     """
-    from landed.verify.checks.revision import check
+    from landed.verify.verification.revision import check
 
     with progress("proving"):
         answer = check(repo, rev, into, offline=offline, each=each, diff=diff)
@@ -70,8 +70,8 @@ def _as_json(answer: "Answer", each: bool) -> dict[str, object]:
 
 
 def _lines(rev: str, answer: "Answer") -> list[str]:
-    from landed.verify.checks.undone import describe
     from landed.verify.proof.finding import short
+    from landed.verify.wipes.undone import describe
 
     finding = answer.finding
     lines = [f"{finding.verdict}: {rev}: {finding.describe()}"]

@@ -36,7 +36,7 @@ def run(
     abandon=REASON                  end the close, keeping the work
     dry_run=yes                     say what would happen
     """
-    from landed.orchestrator.close import close as run_close
+    from landed.orchestrator.close.loop import close as run_close
 
     with progress("closing") as tick:
         answer = run_close(words or [], tick)

@@ -11,7 +11,7 @@ from landed.cli.options import HERE, Json, Under
 from landed.cli.output import progress, progress_bar, say, say_json
 
 if TYPE_CHECKING:
-    from landed.orchestrator.slots.prune_items import Outcome
+    from landed.orchestrator.prune.items import Outcome
 
 EXAMPLES = ["prune", "prune ~/src --older-than 30d --remote --yes", "prune --undo"]
 
@@ -56,7 +56,9 @@ def run(
     Exits 1 if something could not be done, else 3 if anything is unknown.
     """
     from landed.cli import prune_lines
-    from landed.orchestrator.slots import prune, prune_plan, prune_undo
+    from landed.orchestrator.prune import plan as prune_plan
+    from landed.orchestrator.prune import removal as prune
+    from landed.orchestrator.prune import undo as prune_undo
     from landed.verify.support.tally import Tally
 
     if undo:

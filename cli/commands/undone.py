@@ -13,7 +13,7 @@ from landed.verify.support.remedy import cure_of
 from landed.verify.support.text import listing
 
 if TYPE_CHECKING:
-    from landed.verify.checks.suspects import Suspect, Suspects
+    from landed.verify.wipes.suspects import Suspect, Suspects
 
 EXAMPLES = [
     "undone",
@@ -52,7 +52,7 @@ def run(
 
     Exits 0 if there is no suspect, 1 if there is, 3 if the history cannot be read.
     """
-    from landed.verify.checks.suspects import find_suspects
+    from landed.verify.wipes.suspects import find_suspects
 
     if restore:
         raise Exit(_restore(path, restore, victim or [], into, onto, json))
@@ -68,7 +68,7 @@ def run(
 
 
 def _say_suspects(found: "Suspects") -> None:
-    from landed.verify.checks.undone import describe
+    from landed.verify.wipes.undone import describe
 
     for suspect in found.undone:
         _say_suspect(suspect)
@@ -105,7 +105,7 @@ def _restore(
     json: bool,
 ) -> int:
     from landed.orchestrator.restore_wiped import restore
-    from landed.verify.checks.inquiry import Inquiry
+    from landed.verify.judge.inquiry import Inquiry
 
     with Inquiry(path, onto or into) as inquiry:
         done = restore(inquiry, by, victims, onto)

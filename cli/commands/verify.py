@@ -39,8 +39,8 @@ def run(
     Ends with VERIFIED=yes or VERIFIED=no.
     Exits 0 for yes, 1 for no, 3 if something is unknown.
     """
-    from landed.verify.checks.verifier import verify_path
     from landed.verify.slot.slot import Overrides
+    from landed.verify.verification.verifier import verify_path
 
     with progress("verifying") as tick:
         report = verify_path(

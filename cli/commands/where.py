@@ -9,7 +9,7 @@ from landed.cli.output import complain, progress, say, say_json
 from landed.cli.revision_options import RepoPath, Rev
 
 if TYPE_CHECKING:
-    from landed.verify.checks.where import OnLine, Reach
+    from landed.verify.verification.where import OnLine, Reach
 
 EXAMPLES = ["where 'a1b2c3d^!'", "where my-branch --json"]
 
@@ -19,7 +19,7 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
 
     Exits 0 if a line has it, 1 if none does, 3 if any answer is unknown.
     """
-    from landed.verify.checks.where import where
+    from landed.verify.verification.where import where
 
     with progress("proving") as show:
         reach = where(repo, rev, show)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from landed.verify.checks.policy import WorkState
-from landed.verify.checks.repo_state import RepoState
-from landed.verify.checks.tips import Tip
-from landed.verify.checks.verifier import verify_path
 from landed.verify.git.repo import HEADS
+from landed.verify.judge.policy import WorkState
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import short
 from landed.verify.slot.lines import is_line
 from landed.verify.slot.location import Location
@@ -14,6 +13,7 @@ from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import escape, listing
+from landed.verify.verification.verifier import verify_path
 
 _MOST_LISTED = 5
 

@@ -8,13 +8,12 @@ from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.rules import Remedies, Rules, refusal
 from landed.hooks.push.updates import Push, Update
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.checks import policy
-from landed.verify.checks.policy import Standing, WorkState
-from landed.verify.checks.repo_state import RepoState
-from landed.verify.checks.tips import Role, Tip
-from landed.verify.checks.verifier import verify_path
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.judge import policy
+from landed.verify.judge.policy import Standing, WorkState
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.slot import destination
 from landed.verify.slot.config import Config
@@ -23,6 +22,7 @@ from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.text import listing
 from landed.verify.support.threads import cached_property
+from landed.verify.verification.verifier import verify_path
 
 
 def judge(

@@ -3,7 +3,7 @@
 from landed.orchestrator.protocol import status
 from landed.orchestrator.state.required import unmet
 from landed.orchestrator.state.run import Run
-from landed.verify.checks.repo_state import RepoState
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing

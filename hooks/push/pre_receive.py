@@ -10,14 +10,14 @@ from landed.hooks.push import outgoing
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.rules import Remedies, Rules
 from landed.hooks.push.updates import Update
-from landed.verify.checks import policy
-from landed.verify.checks.policy import Standing
-from landed.verify.checks.tips import Role, Tip
-from landed.verify.checks.whereabouts import Whereabouts
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge import policy
+from landed.verify.judge.policy import Standing
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.judge.whereabouts import Whereabouts
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.slot import config, own_config, pins
@@ -103,7 +103,7 @@ class _Receiver(Rules):
         finding = prove(line, tip.commit, fork=lambda: tip.commit)
         if finding.verdict is not Verdict.NOT_LANDED:
             return finding
-        from landed.verify.checks.reviews import Reviews
+        from landed.verify.judge.reviews import Reviews
 
         reviews = Reviews(self.store, self.repo, self.repo, None, None)
         return reviews.reconsider(line, [(None, finding)])[0]

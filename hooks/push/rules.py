@@ -10,12 +10,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from landed.hooks.push import outgoing
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.updates import Update
-from landed.verify.checks import policy
-from landed.verify.checks.policy import Context, Standing, WorkState
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge import policy
+from landed.verify.judge.policy import Context, Standing, WorkState
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.proof.prove import prove
 from landed.verify.slot import pins

@@ -3,19 +3,19 @@
 from collections.abc import Container, Sequence
 
 from landed.hooks.push.updates import Push, Update
-from landed.verify.checks.undone import describe, restore_remedy
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.proof.prove import prove
-from landed.verify.proof.wipe_search import wipes_by
 from landed.verify.slot import own_config
 from landed.verify.slot.lines import is_line
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import listing
+from landed.verify.wipes.search import wipes_by
+from landed.verify.wipes.undone import describe, restore_remedy
 
 
 def merged_branch(

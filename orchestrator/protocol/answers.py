@@ -9,11 +9,11 @@ from landed.orchestrator.state import failures, pinning
 from landed.orchestrator.state.plan import plan
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
 from landed.orchestrator.state.run import Run
-from landed.verify.checks.report import Status
-from landed.verify.checks.verifier import Passed
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape
+from landed.verify.verification.report import Status
+from landed.verify.verification.verifier import Passed
 
 # Of an answer, the progress file takes this much. It has a size limit.
 _RECORDED_KEYS = 40

@@ -3,8 +3,8 @@
 from landed.orchestrator.protocol.outcomes import Refused, Stuck
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.run import Run
-from landed.verify.checks import lineage
-from landed.verify.checks.repo_state import RepoState, Role, Tip
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import publishes

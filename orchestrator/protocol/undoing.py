@@ -5,13 +5,13 @@ from collections.abc import Callable
 from landed.orchestrator.protocol.outcomes import Ask
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.run import Run
-from landed.verify.checks import lineage
-from landed.verify.checks.undone import describe, restore_remedy
+from landed.verify.judge import lineage
 from landed.verify.proof.finding import short
-from landed.verify.proof.wipe_search import wipes_by
-from landed.verify.proof.wipes import Wipe
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import escape, listing
+from landed.verify.wipes.rule import Wipe
+from landed.verify.wipes.search import wipes_by
+from landed.verify.wipes.undone import describe, restore_remedy
 
 
 def _losses(wipe: Wipe) -> list[str]:

@@ -1,1 +1,1 @@
-"""Making, archiving and tidying slots and branches."""
+"""Making, listing, archiving and restoring slots."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.protocol.status import status
-from landed.orchestrator.slots.prune_journal import SLOT_NOTE
+from landed.orchestrator.prune.journal import SLOT_NOTE
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.steps import attic

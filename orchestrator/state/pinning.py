@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from landed.orchestrator.state.rewrites import Dropped, fate
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.checks.repo_state import RepoState
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
 from landed.verify.slot import pins
 from landed.verify.slot.pins import Pin, Record, Shelf

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from landed.verify.checks import branch_remedies, workplaces
-from landed.verify.checks.repo_state import RepoState, Role, Tip
 from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.proof.resolution import is_resolution
+from landed.verify.remedies import branch_remedies, workplaces
 from landed.verify.slot.pins import Pin
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy

@@ -11,9 +11,9 @@ from landed.orchestrator.state import progress
 from landed.orchestrator.state.plan import Plan, Step, plan
 from landed.orchestrator.state.progress import Ending, Progress, StepState
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.checks.repo_state import RepoState, Role, Tip
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.pins import Mode, Record
 from landed.verify.slot.slot import Slot

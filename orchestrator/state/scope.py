@@ -1,7 +1,7 @@
 """Which repos a close covers, which of them have work, and by whose rules."""
 
 from landed.orchestrator.state.run import Run
-from landed.verify.checks.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.proof.finding import Verdict
 from landed.verify.slot.pins import Record
 from landed.verify.support.threads import parallel

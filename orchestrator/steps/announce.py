@@ -6,7 +6,7 @@ from landed.orchestrator.protocol.answers import numbered
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import private, request, stamp
-from landed.verify.checks.repo_state import RepoState, Tip
+from landed.verify.judge.repo_state import RepoState, Tip
 from landed.verify.proof.finding import Verdict
 from landed.verify.support.problem import Problem
 

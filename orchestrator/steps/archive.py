@@ -8,13 +8,13 @@ from pathlib import Path
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import attic
-from landed.verify.checks.verifier import verify_path
 from landed.verify.slot import queue
 from landed.verify.slot.location import ATTIC, OCCUPANTS
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import read_text
+from landed.verify.verification.verifier import verify_path
 
 
 def obstacles(slot: Slot) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import files
-from landed.verify.checks.strays import has_moved
+from landed.verify.audit.strays import has_moved
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.slot.destination import local_path
 from landed.verify.slot.location import ATTIC

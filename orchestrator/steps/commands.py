@@ -4,8 +4,8 @@ from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import workbench
-from landed.verify.checks.repo_state import RepoState
 from landed.verify.git.run import execute, last_words, own_environment
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem, TimedOut
 from landed.verify.support.shell import command
 

@@ -5,10 +5,10 @@ from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import checkout, workbench
 from landed.orchestrator.steps.private import Unpushed, bases, find, hides_own_commits
-from landed.verify.checks import lineage
-from landed.verify.checks.repo_state import RepoState, Role
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState, Role
 from landed.verify.proof.finding import short
 from landed.verify.slot import private_branches
 from landed.verify.support.text import listing

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.run import Run
-from landed.verify.checks import lineage
-from landed.verify.checks.repo_state import RepoState, Tip
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState, Tip
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.slot.private_branches import is_private
 from landed.verify.support.remedy import Remedy, publishes

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import obstacles, route, workbench
-from landed.verify.checks import documents
-from landed.verify.checks.repo_state import RepoState
 from landed.verify.git.run import Oid
+from landed.verify.judge import documents
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.slot import workspace
 from landed.verify.support.remedy import argv, discards
 

@@ -6,7 +6,7 @@ from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps.actions import postcondition
-from landed.verify.checks import lineage
+from landed.verify.judge import lineage
 
 
 def rehearse(run: Run) -> Iterator[str]:

@@ -10,9 +10,9 @@ from landed.orchestrator.state import offers
 from landed.orchestrator.state.offers import Offer
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps.push import is_same_repository
-from landed.verify.checks import lineage
-from landed.verify.checks.repo_state import RepoState, Role, Tip
 from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.slot import destination
 
 

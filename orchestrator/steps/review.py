@@ -21,9 +21,9 @@ from landed.orchestrator.steps import (
 from landed.orchestrator.steps.push import push as push_commit
 from landed.orchestrator.steps.request import Request
 from landed.orchestrator.steps.route import Route
-from landed.verify.checks import workplaces
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.remedies import workplaces
 from landed.verify.slot import destination, pins
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, discards, local

@@ -6,12 +6,12 @@ from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import private
-from landed.verify.checks import branch_remedies, workplaces
-from landed.verify.checks.repo_state import RepoState, Tip
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge.repo_state import RepoState, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.remedies import branch_remedies, workplaces
 from landed.verify.slot.claims import is_stamp
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import listing

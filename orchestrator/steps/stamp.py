@@ -6,9 +6,9 @@ import re
 from landed.orchestrator.state import files, pinning
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import plumbing
-from landed.verify.checks.repo_state import RepoState, Role, Tip
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.proof.finding import Finding
 from landed.verify.slot.claims import MARKER, STAMP, read_marker
 

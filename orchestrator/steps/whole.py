@@ -8,10 +8,11 @@ from pathlib import Path
 
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.steps.route import Route
-from landed.verify.checks import lfs, whole
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid, network_limit
+from landed.verify.remote import lfs
 from landed.verify.support.problem import Problem
+from landed.verify.verification import whole
 
 _OBJECTS_AT_ONCE = 500  # on one command line
 

@@ -4,10 +4,10 @@ from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.rewrites import is_kept
 from landed.orchestrator.state.run import Run
 from landed.orchestrator.steps import checkout, shelf, submodules
-from landed.verify.checks import branch_remedies
-from landed.verify.checks.commit_remedies import for_uncommitted
-from landed.verify.checks.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState, Role, Tip
 from landed.verify.proof.finding import short
+from landed.verify.remedies import branch_remedies
+from landed.verify.remedies.commit_remedies import for_uncommitted
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 

@@ -1,0 +1,1 @@
+"""Which step of a close is next, and the answer."""

@@ -1,0 +1,1 @@
+"""Removing branches and worktrees whose work has landed, and bringing them back."""

@@ -1,0 +1,96 @@
+"""Why a worktree or a branch must stay, though its commits have landed."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from landed.orchestrator.state.files import text_of
+from landed.verify.audit.strays import has_moved
+from landed.verify.git.repo import HEADS, Repo, is_repo
+from landed.verify.slot import pins
+from landed.verify.slot.location import slot_file
+from landed.verify.support.text import listing
+
+# The files in which a rebase or a bisection names the branches that it will return to.
+_BORROWED = (
+    "rebase-merge/head-name",
+    "rebase-merge/update-refs",
+    "rebase-apply/head-name",
+    "BISECT_START",
+)
+
+
+def holds_us(folder: Path) -> bool:
+    """Whether the user's shell is in there."""
+    return Path.cwd().is_relative_to(folder.resolve())
+
+
+def worktree(repo: Repo, path: Path, give_up_ignored: bool) -> str | None:
+    """Looks afresh each time, so it is asked again just before the removal."""
+    if not (path / ".git").is_file():
+        return "its folder is gone or has been moved"
+    tree = Repo(path)
+    if tree.common_dir != repo.common_dir or has_moved(tree):
+        return "it is not where git has recorded it"
+    if holds_us(path):
+        return "it is the current worktree"
+    if (tree.git_dir / "locked").exists():
+        return "it is locked"
+    if any(map(slot_file, path.parents)):
+        return "it belongs to a slot"
+    if tree.under(pins.folder(tree, "open")):
+        return "a close is open in it"
+    if operation := _operation(tree):
+        return f"it has an unfinished {operation}"
+    if _has_submodules(tree):
+        return "it has submodules"
+    if changed := [*tree.dirty(), *tree.hidden_edits()]:
+        return f"it has changes: {listing(changed, 3)}"
+    if tree.quiet("for-each-ref", "refs/worktree"):
+        return "it has refs of its own"
+    return _ignored_files(tree, give_up_ignored)
+
+
+def _operation(tree: Repo) -> str | None:
+    if (tree.git_dir / "BISECT_START").exists():
+        return "bisection"
+    return tree.unfinished()
+
+
+def _has_submodules(tree: Repo) -> bool:
+    entries = tree.quiet("ls-files", "--stage", "-z").split("\0")
+    has_gitlink = any(entry.startswith("160000 ") for entry in entries)
+    return has_gitlink or (tree.git_dir / "modules").is_dir()
+
+
+def _ignored_files(tree: Repo, give_up: bool) -> str | None:
+    flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+    ignored = list(filter(None, tree.quiet("ls-files", *flags).split("\0")))
+    if ignored and not give_up:
+        return f"it has ignored files (--ignored gives them up): {listing(ignored, 3)}"
+    for name in filter(lambda name: name.endswith("/"), ignored):
+        for folder, _, _ in os.walk(tree.path / name):
+            if is_repo(Path(folder)):
+                return f"there is another repository in it: {folder}"
+    return None
+
+
+def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]:
+    """Each with the reason. `leaving` has the worktrees that are to be removed."""
+    reasons = {}
+    for name, ref in repo.refs.items():
+        if name.startswith(HEADS) and ref.points_to:
+            reasons[name.removeprefix(HEADS)] = "it is a symbolic ref"
+            reasons[ref.points_to.removeprefix(HEADS)] = "a symbolic ref points to it"
+    for git_dir in (repo.common_dir, *(repo.common_dir / "worktrees").glob("*")):
+        named = "\n".join(text_of(git_dir / file) for file in _BORROWED)
+        for name in named.split("\n"):
+            reasons[name.removeprefix(HEADS)] = "a rebase or bisection is using it"
+    if repo.branch and repo.bare:
+        reasons[repo.branch] = "it is the repository's HEAD"
+    for tree in repo.worktrees():
+        if tree.branch and str(tree.path) not in leaving:
+            reasons[tree.branch] = f"it is checked out in {tree.path}"
+    for pin in pins.of_repository(repo, "open"):
+        reasons[pin.branch] = "an open close holds it"
+    return reasons

@@ -1,0 +1,1 @@
+"""The one way in which work leaves a close."""

@@ -1,0 +1,1 @@
+"""Turns and batches, for closes that run at the same time."""

@@ -1,0 +1,97 @@
+"""The repositories and slots at or under a path, and the tips of each repository."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.verify.audit import strays
+from landed.verify.git.repo import Repo, Worktree, is_repo
+from landed.verify.git.run import Oid
+from landed.verify.judge.documents import Documents
+from landed.verify.judge.policy import Standing
+from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
+from landed.verify.slot.slot import Member, Slot
+from landed.verify.support.tally import Tally
+
+
+class Found(NamedTuple):
+    root: Path
+    checkouts: list[Path]
+    slots: list[Path]
+
+    @property
+    def repos(self) -> list[Path]:
+        """One checkout of each: worktrees share their branches."""
+        chosen: dict[Path, Path] = {}
+        for repo in sorted(map(Repo, self.checkouts), key=_is_not_main):
+            owner = strays.owner(repo)
+            speaker = Repo(owner) if strays.is_forgotten(repo) else repo
+            chosen.setdefault(owner, speaker.path)
+        return sorted(chosen.values())
+
+
+def _is_not_main(repo: Repo) -> bool:
+    return repo.git_dir != strays.owner(repo)
+
+
+def discover(path: Path) -> Found:
+    """If there is nothing under path, it means the slot or repository around it."""
+    found = _search(existing(path))
+    return found if found.checkouts or found.slots else _search(Location(path).root)
+
+
+def _search(root: Path) -> Found:
+    """It goes inside no repository, but for one at the root that holds slots."""
+    found = Found(root, [], [])
+    root_has_slots = any((root / name).is_dir() for name in SLOT_FOLDERS)
+    for folder, children, _ in os.walk(root):
+        path = Path(folder)
+        children[:] = sorted(filter(_is_searched, children))
+        if slot_file(path):
+            found.slots.append(path)
+        if is_repo(path):
+            if path == root or not Repo(path).bare:
+                found.checkouts.append(path)
+            if not (path == root and root_has_slots):
+                children.clear()
+    return found
+
+
+def _is_searched(name: str) -> bool:
+    return not name.startswith(".") and name != "node_modules"
+
+
+def state_of(path: Path, offline: bool = False) -> RepoState:
+    """Of one repository, under the rules of the slot that it is in, if any."""
+    slot = Slot(path)
+    member = slot.member_at(path) or Member(path.name, Repo(path), True, None)
+    return RepoState(slot, member, offline)
+
+
+def tips_of(state: RepoState, worktrees: list[Worktree]) -> list[Tip]:
+    """A repository's branches, and the HEADs that are on none."""
+    tips = [_branch_tip(state, *branch) for branch in state.repo.branches.items()]
+    detached = (head_of(state, tree) for tree in worktrees if not tree.branch)
+    return tips + list(filter(None, detached))
+
+
+def _branch_tip(state: RepoState, name: str, commit: Oid) -> Tip:
+    return Tip(Role.BASE if name == state.base else Role.BRANCH, name, commit)
+
+
+def head_of(state: RepoState, tree: Worktree) -> Tip | None:
+    if not tree.head:
+        return None
+    if tree.branch:
+        return _branch_tip(state, tree.branch, tree.head)
+    return Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
+
+
+def standings_of(
+    state: RepoState, tips: list[Tip], tally: Tally
+) -> dict[Tip, Standing]:
+    """In one batch, so that the remote is asked for reviews only once."""
+    is_exempt = Documents(state).is_exempt if state.member.serves else None
+    tally.expect(len(tips))
+    return dict(zip(tips, state.standings(tips, is_exempt, tally.tick), strict=True))

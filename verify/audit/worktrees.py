@@ -1,0 +1,95 @@
+"""The checkouts of one repository: those that git lists, and those that it has lost."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.verify.audit import strays
+from landed.verify.audit.discover import head_of
+from landed.verify.audit.report import Checkout, Trouble
+from landed.verify.git.repo import Repo, Worktree
+from landed.verify.judge.policy import Context, Standing, judge
+from landed.verify.judge.repo_state import RepoState, Tip
+from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import Remedy, argv, local
+from landed.verify.support.threads import parallel
+
+
+class Folder(NamedTuple):
+    """What can be seen of a checkout without any proof."""
+
+    path: Path
+    tree: Worktree | None  # git's record of it
+    uncommitted: list[str]
+    trouble: Trouble | None = None
+    remedies: tuple[Remedy, ...] = ()
+    error: str = ""  # why its state cannot be known
+
+
+def folders(
+    state: RepoState, worktrees: list[Worktree], finder: strays.Finder
+) -> list[Folder]:
+    """It leaves the state's store alone, so it can run beside the proofs."""
+    lost = finder.of(state.repo, (tree.path for tree in worktrees))
+    forgotten = [stray for stray in lost if strays.is_forgotten(stray)]
+    moved: dict[Path, list[Path]] = {}  # a copy is a stray too, so there can be several
+    for stray in lost:
+        if stray not in forgotten:
+            moved.setdefault(strays.recorded_path(stray), []).append(stray.path)
+    places = []
+    for tree in worktrees:
+        places += [(tree, now) for now in moved.get(tree.path, [])]
+        is_missing = not tree.path.exists() and tree.path not in moved
+        if is_missing or (tree.path / ".git").exists():
+            places.append((tree, tree.path))
+    recorded = parallel(lambda place: _recorded(state, *place), places)
+    return recorded + [_forgotten(state.repo, stray) for stray in forgotten]
+
+
+def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
+    if not path.exists():
+        advice = local("if it was moved, audit the folder that holds it now")
+        return Folder(path, tree, [], "missing", (advice,))
+    repair = local("link the two again", state.repo.argv("worktree", "repair", path))
+    try:
+        with RepoState(state.slot, state.member._replace(repo=Repo(path))) as there:
+            seen = (state if path == state.repo.path else there).status_as_found
+            files = [file.path for file in there.uncommitted(seen)]
+    except Problem as problem:
+        return Folder(path, tree, [], "unreadable", (repair,), problem.cause)
+    if path == tree.path:
+        look = local("see what to do with them", argv("landed", "verify", path))
+        return Folder(path, tree, files, None, (look,) if files else ())
+    keep_one = local(f"keep only one of this folder and {tree.path}")
+    is_a_copy = tree.path.exists()
+    return Folder(path, tree, files, "moved", (keep_one if is_a_copy else repair,))
+
+
+def _forgotten(repo: Repo, stray: Repo) -> Folder:
+    """Even with no new file in it, nobody can say which commits it had."""
+    advice = local(f"make a new worktree of {repo.path}, and copy these files into it")
+    files, error = strays.unsaved_files(stray), "git has forgotten this worktree"
+    return Folder(stray.path, None, files, "forgotten", (advice,), error)
+
+
+def judged(
+    state: RepoState, folder: Folder, standings: Mapping[Tip, Standing]
+) -> Checkout:
+    tip = head_of(state, folder.tree) if folder.tree else None
+    finding, context = Finding(Verdict.NO_WORK, None, None), Context()  # with no commit
+    if tip in standings and not folder.error:
+        assert tip
+        _, finding, context = standings[tip]
+    elif tip or folder.error:
+        cause = folder.error or "its HEAD moved during the audit"
+        finding = Finding.unknown(Problem(cause, *folder.remedies))
+    return Checkout(
+        folder.path,
+        folder.tree.branch if folder.tree else None,
+        judge(finding, context._replace(uncommitted=bool(folder.uncommitted))),
+        folder.uncommitted,
+        bool(folder.trouble) or Repo(folder.path).linked,
+        folder.trouble,
+        folder.remedies,
+    )

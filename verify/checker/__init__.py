@@ -1,0 +1,1 @@
+"""A witness in; a yes or a refusal out."""

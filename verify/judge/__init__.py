@@ -1,0 +1,1 @@
+"""The one question: where does this work stand?"""

@@ -1,0 +1,250 @@
+"""What the revisions that someone typed stand for: commits, and the target.
+
+What is not in the repository is asked of its remote, and fetched into the scratch
+repository. With a local target, nothing of slots or remotes is even imported.
+"""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from landed.verify.git.mainline import Mainline
+from landed.verify.git.repo import HEADS, Repo, enclosing_repo
+from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.store import Store
+from landed.verify.slot.location import existing
+from landed.verify.support.problem import Problem
+from landed.verify.support.text import did_you_mean
+from landed.verify.support.threads import cached_property
+
+if TYPE_CHECKING:
+    from landed.verify.judge.repo_state import RepoState
+    from landed.verify.slot.destination import Advertised
+
+_TRACKING = "refs/remotes/"
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_NAME_AND_STEPS = re.compile(r"(?s)(.*?)((?:[~^]\d*)*)")
+_NOT_IN_REFS = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|(^|/)([./]|$)|\.$")
+
+
+class Target(NamedTuple):
+    commit: Oid
+    name: str | None = None  # a branch's, without its remote; None for the base
+    stale_because: str = ""  # why a tracking ref had to stand for its remote
+
+
+class Source(NamedTuple):
+    """A remote, and the repository whose settings reach it."""
+
+    repo: Repo
+    name: str
+
+
+class Inquiry:
+    def __init__(self, path: Path, into: str | None, offline: bool = False) -> None:
+        self.repo = enclosing_repo(existing(path))
+        self.into = into
+        self.offline = offline
+        self._answers: dict[tuple[Path, str], Advertised] = {}
+        self._cleanup = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @cached_property
+    def state(self) -> "RepoState":
+        from landed.verify.judge.repo_state import RepoState
+        from landed.verify.slot.slot import Slot
+
+        slot = Slot(self.repo.path)
+        member = slot.member_at(self.repo.path)
+        if not member:
+            cause = f"{self.repo.path} is not one of its slot's repos"
+            raise Problem(cause, "name a local target with --into")
+        offline = self.offline or self._local_target is not None
+        return self._cleanup.enter_context(RepoState(slot, member, offline))
+
+    @cached_property
+    def store(self) -> Store:
+        if self.into is None:
+            return self.state.store
+        if not self._local_target:
+            # A tracking ref can be asked about whatever is wrong with the slot.
+            with contextlib.suppress(Problem):
+                return self.state.store
+        return self._cleanup.enter_context(Store(self.repo, offline=self.offline))
+
+    @cached_property
+    def source(self) -> Source | None:
+        """The remote that work is bound for. Choosing it asks no remote."""
+        from landed.verify.slot.destination import choose_remote
+
+        original = self.state.original
+        name = choose_remote(original, self.state.config)
+        return Source(original, name) if name else None
+
+    @cached_property
+    def line(self) -> Mainline:
+        return Mainline(self.store, self.target.commit)
+
+    @cached_property
+    def target(self) -> Target:
+        if self.into is None:
+            return self._base()
+        if self._local_target:
+            return self._local_target
+        if tracked := self._tracked_branch(self.into):
+            return self._as_it_is_now(*tracked)
+        return Target(self.commit(self.into), self.into.removeprefix(HEADS))
+
+    @cached_property
+    def _local_target(self) -> Target | None:
+        if not self.into:
+            return None
+        name = self.into.removeprefix(HEADS)
+        commit = None
+        if is_ref_name(name):
+            commit = self._here(name if _FULL_ID.fullmatch(name) else HEADS + name)
+        if not commit and not self._tracked_branch(self.into):
+            commit = self._here(self.into)
+        return Target(commit, name) if commit else None
+
+    @property
+    def remote_branches(self) -> Mapping[str, Oid] | None:
+        """What the remote that work is bound for has, if it has been asked."""
+        if self.into is None:
+            return self.state.destination.branches
+        answer = self.source and self._answers.get(_key(self.source))
+        return answer.branches if answer else None
+
+    def _base(self) -> Target:
+        found = self.state.destination
+        if self.offline and found.remote:
+            cause = f"the target is on {found.remote}, and no remote is asked offline"
+            raise Problem(cause, "name a local target with --into, or go online")
+        tip = found.hops[-1].tip
+        if isinstance(tip, Problem):
+            raise tip
+        return Target(tip)
+
+    def _tracked_branch(self, name: str) -> tuple[Source, str] | None:
+        """The remote and branch behind a tracking ref, which this clone may lack."""
+        flags = ("--symbolic-full-name", "--verify", "-q", "--end-of-options")
+        full = self.repo.quiet("rev-parse", *flags, name, ok=(0, 1, 128))
+        if full and not full.startswith(_TRACKING):
+            return None
+        short = (full or name).removeprefix("refs/").removeprefix("remotes/")
+        for remote in sorted(self.repo.remotes, key=len, reverse=True):
+            branch = short.removeprefix(f"{remote}/")
+            if branch != short and is_ref_name(branch):
+                return Source(self.repo, remote), branch
+        return None
+
+    def _as_it_is_now(self, source: Source, branch: str) -> Target:
+        remembered = self.repo.resolve(f"{_TRACKING}{source.name}/{branch}")
+        try:
+            branches, default = self._ask(source)
+        except Problem as problem:
+            if not remembered:
+                raise
+            self._give_up_on_remotes()
+            return Target(remembered, branch, problem.cause)
+        branch = default if branch == "HEAD" and default else branch
+        if branch not in branches:
+            cause = f"{source.name} has no branch {branch}"
+            raise Problem(cause + did_you_mean(branch, branches), "correct the name")
+        return Target(self._obtain(source, branches[branch], HEADS + branch), branch)
+
+    def _give_up_on_remotes(self) -> None:
+        """Or each later question would wait as long again."""
+        self.offline = True
+        with contextlib.suppress(Problem):
+            self.state.offline = True
+
+    def _ask(self, source: Source) -> "Advertised":
+        from landed.verify.slot import destination
+
+        if self.offline:
+            cause = f"{source.name} would have to be asked, and none is asked offline"
+            raise Problem(cause, "name something local, or go online")
+        if _key(source) not in self._answers:
+            self._answers[_key(source)] = destination.ask(*source)
+        return self._answers[_key(source)]
+
+    def _obtain(self, source: Source, commit: Oid, wanted: str) -> Oid:
+        if not self.store.find(commit):
+            self.store.fetch(*source, [wanted])
+        return commit
+
+    def commit(self, rev: str) -> Oid:
+        if commit := self._here(rev):
+            return commit
+        parts = _NAME_AND_STEPS.fullmatch(rev)
+        assert parts
+        name, steps = parts.groups()
+        start = (steps and self._here(name)) or self._elsewhere(name)
+        if start and (commit := self._step_back(start, steps)):
+            return commit
+        known = [*self.repo.branches, *self.repo.under(_TRACKING)]
+        known += (each for answer in self._answers.values() for each in answer.branches)
+        nearest = "" if start else did_you_mean(name, known)
+        unasked = ", and no remote is asked offline" if self.offline else ""
+        cause = f"{rev} names no commit in {self.repo.path}{nearest}{unasked}"
+        raise Problem(cause, "correct the name")
+
+    def _here(self, rev: str) -> Oid | None:
+        if "@{" not in rev:
+            return self.repo.resolve(rev)
+        # Git stops at an upstream or a reflog entry that does not exist.
+        words = ("rev-parse", "-q", "--verify", "--end-of-options", f"{rev}^{{commit}}")
+        return self.repo.quiet(*words, ok=(0, 1, 128)) or None
+
+    def _step_back(self, start: Oid, steps: str) -> Oid | None:
+        wanted = f"{start}{steps}^{{commit}}"
+        words = ("rev-parse", "-q", "--verify", wanted)
+        while not (found := self.store.git(*words, ok=(0, 1))):
+            if not self.deepen():
+                return None
+        return found
+
+    def deepen(self) -> bool:
+        """False if the history is whole already."""
+        if not self.store.shallow_boundary:
+            return False
+        if not self.store.deepen():
+            raise self.store.too_shallow()
+        return True
+
+    def _elsewhere(self, name: str) -> Oid | None:
+        """A branch, tag or commit that only a remote has."""
+        if not is_ref_name(name):
+            return None
+        if found := re.fullmatch("[0-9a-f]{7,}", name) and self.store.find(name):
+            return found
+        if tracked := self._tracked_branch(name):
+            return self._as_it_is_now(*tracked).commit
+        if self.offline or not (self.repo.remotes and self.source):
+            return None
+        branches, _ = self._ask(self.source)
+        branch = name.removeprefix(HEADS)
+        if branch in branches:
+            return self._obtain(self.source, branches[branch], HEADS + branch)
+        if _FULL_ID.fullmatch(name):
+            with contextlib.suppress(Problem):
+                return self._obtain(self.source, name, name)
+        ref = name if name.startswith("refs/") else f"refs/tags/{name}"
+        limit = network_limit(transfer=True)
+        return self.store.fetch_existing(*self.source, [ref], limit).get(ref)
+
+
+def is_ref_name(name: str) -> bool:
+    return not _NOT_IN_REFS.search(name)
+
+
+def _key(source: Source) -> tuple[Path, str]:
+    return source.repo.common_dir, source.name

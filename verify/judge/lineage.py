@@ -1,0 +1,101 @@
+"""Where a branch began, and which of its commits were made on it.
+
+Much of this is the reflog's word. It guides a close, and proves nothing.
+"""
+
+import re
+
+from landed.verify.git import reflog
+from landed.verify.git.repo import HEADS
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.support.problem import Problem
+
+_REWRITE = re.compile(r".*\(finish\): |landed: ")
+_RESET = re.compile("reset: |branch: Reset to ")
+_LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritten since
+
+
+def made_here(repo_state: RepoState, tip: Tip) -> set[Oid]:
+    """The commits that were made on this branch, in this repository."""
+    if not repo_state.is_local_branch(tip):
+        return set()
+    log = repo_state.repo.reflog(HEADS + tip.name)
+    made = {move.commit for move in log if move.made_the_commit}
+    # A rebase or a rewrite of ours makes many commits, and logs only the last.
+    ends = [end for end, move in enumerate(log, 1) if _REWRITE.match(move.why)]
+    for end in ends[-_LATEST_REWRITES:]:
+        if fork := reflog.fork_point(log[:end]):
+            last = log[end - 1].commit
+            made.update(repo_state.store.commits(last, [fork], "--first-parent"))
+    return made
+
+
+def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
+    """Where the branch last stood with nothing left to land."""
+    log = repo_state.repo.reflog(HEADS + tip.name)
+    if not log:
+        return None
+    # A reset is how a stale tree gets on top of newer work, so it begins nothing.
+    moves = [move.commit for move in log[1:] if not _RESET.match(move.why)]
+    asked = "".join(f"{commit}\n" for commit in [*moves, f"^{target}"]).encode()
+    unlanded = set(repo_state.store.git("rev-list", "--stdin", stdin=asked).split())
+    landed = [commit for commit in moves if commit not in unlanded]
+    return landed[-1] if landed else log[0].commit
+
+
+def _inherited(repo_state: RepoState, tip: Tip) -> list[Oid]:
+    """The commits that the branch began with, and that the base lacks."""
+    target = repo_state.destination.hops[-1].tip
+    if isinstance(target, Problem):
+        return []
+    own = made_here(repo_state, tip)
+    store = repo_state.store
+    unlanded = store.commits(tip.commit, [target], "--first-parent")
+    # An earlier tip of its own may have been merged back in, as after a reset.
+    merged = [p for each in unlanded for p in store.commit(each).parents[1:]]
+    for earlier in own.intersection(merged):
+        unlanded += store.commits(earlier, [target], "--first-parent")
+    return [commit for commit in dict.fromkeys(unlanded) if commit not in own]
+
+
+def _of_line(repo_state: RepoState, line: str, commits: list[Oid]) -> list[Oid]:
+    """Those of these commits that are the line's own."""
+    if not commits:
+        return []
+    base = repo_state.line_tip(repo_state.base)
+    own = set(
+        repo_state.store.commits(repo_state.line_tip(line), [base], "--first-parent")
+    )
+    return [commit for commit in commits if commit in own]
+
+
+def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
+    """The other line that the work was forked from, and its commits under the work."""
+    tip, base = repo_state.tip_to_land, repo_state.base
+    others = [line for line in repo_state.destination.lines if line != base]
+    if not tip or not others or tip.name in others or repo_state.has_landed(tip):
+        return None
+    inherited = _inherited(repo_state, tip)
+    carried = {line: _of_line(repo_state, line, inherited) for line in others}
+    source = repo_state.repo.created_from(tip.name)
+    line = max(others, key=lambda each: (len(carried[each]), each == source))
+    return (line, carried[line]) if carried[line] else None
+
+
+def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:
+    """And landing there would carry none of the base's own commits."""
+    store, base = repo_state.store, repo_state.base
+    if not {line, base} <= repo_state.destination.lines.keys():
+        return False
+    line_tip = repo_state.line_tip(line)
+    shared = store.merge_bases(tip.commit, repo_state.line_tip(base))
+    if not all(store.reaches(line_tip, commit) for commit in shared):
+        return False
+    if _of_line(repo_state, line, _inherited(repo_state, tip)):
+        return True
+    is_a_branch = repo_state.is_local_branch(tip)
+    source = repo_state.repo.created_from(tip.name) if is_a_branch else None
+    if tip.role is Role.BASE or source == base:
+        return False
+    return source == line or shared == (line_tip,)

@@ -1,0 +1,1 @@
+"""For each no, the commands that cure it."""

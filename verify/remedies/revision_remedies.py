@@ -1,0 +1,116 @@
+"""The remedies of `landed check` and the audit, for any commit and any target."""
+
+from landed.verify.git.repo import HEADS
+from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.proof.finding import Finding
+from landed.verify.remedies import workplaces
+from landed.verify.remedies.branch_remedies import (
+    Remedies,
+    close,
+    for_a_line,
+    for_branch,
+    from_the_target,
+    into_word,
+    is_another_line,
+    needs_hands,
+    prepared,
+    restoring,
+)
+from landed.verify.remedies.workplaces import Workplace
+from landed.verify.slot.lines import is_line
+from landed.verify.slot.location import Location
+from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import Remedy, local
+
+
+def for_revision(
+    repo_state: RepoState,
+    rev: str,
+    finding: Finding,
+    into: str | None = None,
+    is_range: bool = False,
+) -> Remedies:
+    """`into` is the name of the target, if that is not the base."""
+    if finding.exit_code != 1:
+        return finding.remedies
+    assert finding.commit
+    repo = repo_state.repo
+    branch = repo.branch if rev == "HEAD" else rev.removeprefix(HEADS)
+    branch = branch if branch in repo.branches else None
+    if into and not _can_close_into(repo_state, into):
+        return _merging_locally(repo_state, finding, into, is_range)
+    line = into or repo_state.base
+    if is_range:
+        old, new = finding.base, finding.commit
+        return (from_the_target(repo_state, finding, line, old, new),)
+    if branch and is_another_line(repo_state, branch, line):
+        return for_a_line(repo_state, branch, finding.commit, line)
+    tip = Tip(Role.BRANCH, branch or "", finding.commit)
+    if line != repo_state.base and not lineage.was_forked_from(repo_state, tip, line):
+        return _backporting(repo_state, finding, line)
+    if branch == line != repo_state.base:
+        branch = None  # a close lands a branch on a line, and never a line on itself
+    place = workplaces.for_closing(repo_state, branch, finding.commit)
+    root = Location(place.path).root if place.path.exists() else place.path
+    if root == repo_state.slot.root and not repo_state.member.covered:
+        name = repo_state.member.name
+        return (Remedy(f"add {name} to the Covers line of {root}, and close the slot"),)
+    what = f"the slot of {place.branch}" if root != place.path else place.branch
+    same_base = root == repo_state.slot.root and line == repo_state.base
+    word = "" if same_base else into_word(repo_state, line)
+    land = close(repo_state, root, what, word)
+    return for_branch(repo_state, place, finding, land, line)
+
+
+def _can_close_into(repo_state: RepoState, branch: str) -> bool:
+    try:
+        bound = repo_state.destination
+    except Problem:
+        return False
+    if not is_line(branch, bound.trunk, repo_state.config.lines):
+        return False
+    if bound.remote and not bound.branches:  # it was not asked, or did not answer
+        tracking = f"refs/remotes/{bound.remote}/{branch}"
+        return branch == bound.base or tracking in repo_state.original.refs
+    return branch in bound.lines
+
+
+def _trunk_tip(repo_state: RepoState) -> list[Oid]:
+    bound = repo_state.destination
+    return [repo_state.line_tip(bound.trunk)] if bound.trunk in bound.lines else []
+
+
+def _backporting(repo_state: RepoState, finding: Finding, line: str) -> Remedies:
+    """The branch's own change, without the history of the base that it began on."""
+    assert finding.commit
+    forks = repo_state.store.merge_bases(finding.commit, *_trunk_tip(repo_state))
+    if len(forks) != 1 or forks[0] == finding.commit:
+        advice = (
+            f"ask about the commits that {line} should get, as a range such as A..B"
+        )
+        return (Remedy(advice),)
+    own = repo_state.store.changes(forks[0], finding.commit)
+    only_own = finding._replace(missing=tuple(change.path for change in own))
+    return (from_the_target(repo_state, only_own, line, forks[0], finding.commit),)
+
+
+def _merging_locally(
+    repo_state: RepoState, finding: Finding, into: str, is_range: bool
+) -> Remedies:
+    """The target is no line, so nothing says that it is meant to be published."""
+    assert finding.commit
+    repo = repo_state.repo
+    if into not in repo.branches:
+        return (
+            Remedy(f"merge the work into {into} yourself, as it is no branch here"),
+        )
+    if path := repo.holder(into):
+        place = Workplace(path, into)
+    else:
+        place = workplaces.new_worktree(repo_state, into, repo.branches[into])
+    if is_range or needs_hands(finding):
+        return (prepared(place, restoring(repo_state, place, finding)),)
+    merge = local(f"merge the work into {into}", place.merge(finding.commit))
+    return (prepared(place, merge),)

@@ -1,0 +1,1 @@
+"""All that names or reaches a remote."""

@@ -1,0 +1,1 @@
+"""What `check`, `where` and `verify` make of the judge's answers."""

@@ -1,0 +1,167 @@
+"""Verifying a slot or a repository: the checks of each repo, and those of the whole."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from landed.verify.git.repo import Repo
+from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.slot import progress_file
+from landed.verify.slot.claims import MARKER, Claim, Marker, read_marker
+from landed.verify.slot.location import PROGRESS
+from landed.verify.slot.slot import Member, Overrides, Slot
+from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.remedy import Remedy
+from landed.verify.support.threads import parallel
+from landed.verify.verification.repo_checks import RepoChecks
+from landed.verify.verification.report import Check, Report, Status
+
+Tick = Callable[[str], None]
+
+
+class NotVerified(Exception):
+    def __init__(self, report: Report) -> None:
+        super().__init__("not verified")
+        self.report = report
+
+
+class Passed:
+    """A whole verification that said yes. To make one is to run one."""
+
+    def __init__(self, path: Path) -> None:
+        self.report = verify_path(path)
+        if not self.report.verified:
+            raise NotVerified(self.report)
+
+
+def attest(path: Path) -> Passed | Report:
+    """For the gate. The report comes back bare if it says no."""
+    try:
+        return Passed(path)
+    except NotVerified as no:
+        return no.report
+
+
+def verify_path(
+    path: Path,
+    overrides: Overrides | None = None,
+    *,
+    strict: bool = False,
+    offline: bool = False,
+    branch: str | None = None,
+    named: Mapping[Path, Sequence[Tip]] | None = None,
+    tick: Tick | None = None,
+) -> Report:
+    """`branch` and `named` add work to prove: by name in every repo, or by commit."""
+    try:
+        slot = Slot(path, overrides)
+        markers = _markers(slot)
+        if slot.file and not slot.branch:
+            slot.branch = markers[0].branch
+        own_branch = slot.branch if slot.file else branch or slot.branch
+        if slot.overrides.base == own_branch:  # work is not its own destination
+            slot.overrides = slot.overrides._replace(base=None)
+        checks = list(_of_the_slot(slot, markers, branch))
+        claims = [claim for marker in markers for claim in marker.claims]
+
+        def examine(member: Member) -> tuple[str, list[Check]]:
+            tips = list((named or {}).get(member.repo.path, ()))
+            member = member._replace(covered=member.covered or bool(tips))
+            found = _of_a_member(slot, member, claims, tips, branch, offline)
+            if tick:
+                tick(member.name)
+            return member.name, found
+
+        slowest_first = sorted(slot.members, key=lambda member: not member.covered)
+        found = dict(parallel(examine, slowest_first))
+        checks += [check for member in slot.members for check in found[member.name]]
+        return Report(slot.root, tuple(checks), strict)
+    except Exception as error:
+        failure = Check.of(None, "error", Status.UNKNOWN, as_problem(error))
+        return Report(path, (failure,), strict)
+
+
+def _markers(slot: Slot) -> list[Marker]:
+    if not slot.file:
+        return []
+    workspaces = [member for member in slot.covered if member.serves is not None]
+    improvised = (read_marker(member.repo.path / MARKER) for member in workspaces)
+    # A workspace's own may be left over from any earlier slot.
+    ours = (marker for marker in improvised if marker.branch in (None, slot.branch))
+    return [read_marker(slot.root / MARKER), *ours]
+
+
+def _of_the_slot(
+    slot: Slot, markers: Sequence[Marker], branch: str | None
+) -> Iterator[Check]:
+    def warning(name: str, problem: Problem) -> Check:
+        return Check.of(None, name, Status.WARN, problem)._replace(harmless=True)
+
+    slot.config  # noqa: B018 - an unreadable one is one failure, not one for each repo
+    for problem in slot.scope_problems():
+        yield Check.of(None, "scope", Status.FAIL, problem)
+    for problem in slot.vanished():
+        yield Check.of(None, "scope", Status.UNKNOWN, problem)
+    if branch and branch != slot.branch and not _has_branch(slot, branch):
+        cause = f"no covered repo has a branch {branch}"
+        gone = Problem(cause, "restore it, or correct the name")
+        yield Check.of(None, "gone", Status.UNKNOWN, gone)
+    bypassed = progress_file.bypassed(slot.location.state_dir / PROGRESS)
+    for key, error in bypassed.items():
+        cause = f"the close's step {key} failed: {error.cause}"
+        yield warning("step", Problem(cause, *error.remedies))
+    for marker in markers:
+        if marker.garbled:
+            yield warning("claim", Problem(marker.garbled, "correct it"))
+
+
+def _has_branch(slot: Slot, branch: str) -> bool:
+    return any(branch in member.repo.branches for member in slot.covered)
+
+
+def _of_a_member(
+    slot: Slot,
+    member: Member,
+    claims: Sequence[Claim],
+    named: list[Tip],
+    branch: str | None,
+    offline: bool,
+) -> list[Check]:
+    checks: list[Check] = []
+    try:
+        if not member.covered and _is_untouched(member.repo):
+            return []
+        if branch and branch in member.repo.branches:
+            named.append(Tip(Role.OTHER, branch, member.repo.branches[branch]))
+        with RepoState(slot, member, offline) as repo_state:
+            checks.extend(RepoChecks(repo_state, claims, named).checks())
+    except Exception as error:
+        checks.append(Check.of(member.name, "error", Status.UNKNOWN, as_problem(error)))
+    if member.covered:
+        return checks
+    troubles = (check for check in checks if check.status is not Status.PASS)
+    return [_outside_covers(check) for check in troubles if check.name != "offline"]
+
+
+def _is_untouched(repo: Repo) -> bool:
+    """Nothing has happened since it was cloned, so its remote need not be asked."""
+    refs = repo.refs.items()
+    ours = {ref.id for name, ref in refs if not name.startswith("refs/remotes/")}
+    if ours != {repo.head} or (repo.common_dir / "worktrees").is_dir():
+        return False
+    log = repo.reflog("HEAD")
+    never_moved = {move.commit for move in log} == ours
+    return never_moved and log[0].why.startswith("clone") and not repo.status()
+
+
+def _outside_covers(check: Check) -> Check:
+    """It can only warn, and nobody has asked for its work to be published."""
+    remedies = check.remedies
+    if check.status is Status.FAIL:
+        advice = f"for it to land with the slot, add {check.repo} to Covers in .slot"
+        remedies = (Remedy(advice), *remedies)
+    return check._replace(
+        status=Status.WARN,
+        detail=f"(outside Covers) {check.detail}",
+        remedies=remedies,
+        finding=None,
+    )

@@ -1,0 +1,1 @@
+"""Reverts and take-backs, which are asked of every accepted witness."""

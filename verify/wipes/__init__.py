@@ -1,0 +1,1 @@
+"""Work that landed, and that a later commit wiped by accident."""

@@ -1,0 +1,111 @@
+"""`undone`: the suspects among a target's last landings."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.verify.git.run import Oid
+from landed.verify.judge.inquiry import Inquiry
+from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.remedy import Remedy, cure_of
+from landed.verify.support.text import listing
+from landed.verify.wipes.edit import LARGEST_FILE
+from landed.verify.wipes.rule import Wipe
+from landed.verify.wipes.scan import scan
+from landed.verify.wipes.undone import restore_remedy
+
+
+class Suspect(NamedTuple):
+    wipe: Wipe
+    by_subject: str
+    subject: str  # the victim's
+    remedies: tuple[Remedy, ...]
+
+    def as_json(self) -> dict[str, object]:
+        wipe = self.wipe
+        return {
+            "by": wipe.by,
+            "by_subject": self.by_subject,
+            "commit": wipe.victim,
+            "subject": self.subject,
+            "paths": wipe.paths,
+            "lines": wipe.lines,
+            "of": wipe.of,
+            "in_merge": wipe.in_merge,
+            **_remedy_keys(self.remedies),
+        }
+
+
+class Suspects(NamedTuple):
+    target: Oid | None = None
+    landings: int = 0
+    undone: Sequence[Suspect] = ()  # the most suspect first
+    repaired: Sequence[Suspect] = ()
+    skipped: Sequence[str] = ()
+    stale_because: str = ""
+    problem: Problem | None = None  # why the scan is not complete
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.problem else 1 if self.undone else 0
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.stale_because:
+            notes.append(f"the target is as it was last fetched: {self.stale_because}")
+        if self.skipped:
+            limit = f"{LARGEST_FILE >> 20} MiB"
+            notes.append(f"skipped, as larger than {limit}: {listing(self.skipped)}")
+        return notes
+
+    def as_json(self) -> dict[str, object]:
+        of_suspects = (each for suspect in self.undone for each in suspect.remedies)
+        remedies = self.problem.remedies if self.problem else dict.fromkeys(of_suspects)
+        return {
+            "schema": 1,
+            "target": self.target,
+            "landings": self.landings,
+            "undone": [suspect.as_json() for suspect in self.undone],
+            "repaired": [suspect.as_json() for suspect in self.repaired],
+            "skipped": self.skipped,
+            "stale": bool(self.stale_because),
+            "notes": self.notes,
+            "cause": self.problem.cause if self.problem else "",
+            **_remedy_keys(list(remedies)),
+        }
+
+
+def _remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
+    return {"cure": cure_of(remedies), "remedies": [r.as_json() for r in remedies]}
+
+
+def find_suspects(
+    path: Path, into: str | None, last: int, show: Callable[[int], None]
+) -> Suspects:
+    try:
+        with Inquiry(path, into) as inquiry:
+            store, target = inquiry.store, inquiry.target
+            found = scan(store, target.commit, last, show)
+
+            def suspect(wipe: Wipe) -> Suspect:
+                unrepaired = [each for each in found.undone if each.by == wipe.by]
+                remedy = restore_remedy(inquiry.repo.path, unrepaired, into)
+                return Suspect(
+                    wipe,
+                    store.commit(wipe.by).subject,
+                    store.commit(wipe.victim).subject,
+                    (remedy,) if wipe in unrepaired else (),
+                )
+
+            return Suspects(
+                target.commit,
+                found.landings,
+                [suspect(wipe) for wipe in found.undone],
+                [suspect(wipe) for wipe in found.repaired],
+                sorted(found.skipped),
+                target.stale_because,
+                found.problem,
+            )
+    except Exception as error:
+        return Suspects(problem=as_problem(error))
