@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from landed.orchestrator.prune.items import Item, Kind
+from landed.orchestrator.slots.manage import PRUNED
 from landed.orchestrator.state import files
 from landed.verify.git.repo import Repo
 from landed.verify.support.problem import Problem
 
 VERSION = 1
 ROOT = "refs/landed/pruned/"
-SLOT_NOTE = ".pruned"
 KEPT_FOR = timedelta(days=90)
 _STORED = ("kind", "name", "commit", "branch", "remote")
 
@@ -114,9 +114,9 @@ def _transact(repo: Repo, lines: list[str]) -> None:
 
 def note_slot(slot: Path, run: str) -> None:
     note = json.dumps({"version": VERSION, "run": run})
-    files.replace(slot / SLOT_NOTE, note.encode())
+    files.replace(slot / PRUNED, note.encode())
 
 
 def run_of_slot(slot: Path) -> str | None:
-    note = files.text_of(slot / SLOT_NOTE)
+    note = files.text_of(slot / PRUNED)
     return str(_decode(note, slot)["run"]) if note else None

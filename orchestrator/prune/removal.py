@@ -55,7 +55,7 @@ def _archive(slot: Path, run: str) -> None:
     try:
         manage.archive(slot)
     finally:
-        (slot / prune_journal.SLOT_NOTE).unlink(missing_ok=True)  # if it has not moved
+        (slot / manage.PRUNED).unlink(missing_ok=True)  # if it has not moved
 
 
 def _prune_repo(

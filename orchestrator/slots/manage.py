@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.protocol.status import status
-from landed.orchestrator.prune.journal import SLOT_NOTE
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.steps import attic
@@ -13,6 +12,8 @@ from landed.verify.slot.location import ATTIC, Location, slot_file, slot_folders
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, local
+
+PRUNED = ".pruned"  # in an archived slot: which pruning put it there
 
 
 class Overview(NamedTuple):
@@ -86,6 +87,6 @@ def restore(path: Path) -> Path:
         if not slot.location.archived:
             raise Problem(f"{slot.root} is not in the attic", _show_slots(slot.root))
         moved = attic.move(slot, slot.location.home)
-        (moved / SLOT_NOTE).unlink(missing_ok=True)
+        (moved / PRUNED).unlink(missing_ok=True)
     Worklog(Slot(moved))("restored", to=str(moved))
     return moved

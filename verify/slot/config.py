@@ -18,7 +18,12 @@ _TOP: Types = {
     "remote": (str, bool),
     "push_remote": (str,),
     "open_request": (bool,),
+    "auto_merge": (bool,),
+    "publish_receipts": (bool,),
+    "attempts": (int,),
+    "batch": (int,),
     "order": (list,),
+    "keep": (list,),
     "lines": (list,),
     "setup": (list,),
     "promote": (dict,),
@@ -33,7 +38,7 @@ _STEP: Types = {
     "per_repo": (bool,),
     "required": (bool,),
     "needs": (list,),
-    "timeout": (int, float),
+    "timeout": (float, int),
     "selects": (list,),
     "produced": (bool,),
 }
@@ -41,9 +46,11 @@ _STEP: Types = {
 _RESERVED = re.compile(
     "promote|rebase|push|await_merge|land|stamp|close_issues|archive|gate|verify"
     "|work_dropped|complete|error|user_input|verify_recover|blocked|abandoned|dry_run"
+    "|await_turn"
 )
 _GIT_NAME = re.compile(r"(?!-)[^\s:*?[\\^~\0]+")
 _LONGEST_TIMEOUT = 7 * 24 * 60 * 60
+_MOST = {"attempts": 100, "batch": 1000}
 
 
 class StepConfig(NamedTuple):
@@ -77,6 +84,7 @@ DEFAULT_STEPS = (
 
 class Config(NamedTuple):
     text: str = ""
+    given: frozenset[str] = frozenset()  # the keys that the text has
     base: str | None = None
     land: Literal["push", "pr"] | None = None  # unless a repo's own says so: push
     archive: bool = True
@@ -85,11 +93,34 @@ class Config(NamedTuple):
     remote: str | Literal[False] | None = None
     push_remote: str | None = None
     open_request: bool = False
+    auto_merge: bool = False
+    publish_receipts: bool = False
+    attempts: int = 3  # tries of a required command
+    batch: int = 1  # closes that may be tested and pushed together
     order: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # patterns of branches that are never pruned
     lines: tuple[str, ...] | None = None  # None: the usual names
     setup: tuple[str, ...] = ()
     promote: tuple[tuple[str, str], ...] = ()
     steps: tuple[StepConfig, ...] = DEFAULT_STEPS
+
+    @property
+    def settings(self) -> Table:
+        """What the text gives, apart from its steps."""
+        return {key: getattr(self, key) for key in self._fields if key in self.given}
+
+
+def as_text(settings: Table, steps: tuple[StepConfig, ...]) -> str:
+    """A file that `parse` reads as these."""
+    import tomli_w
+
+    usual = StepConfig._field_defaults
+    tables = [
+        {key: value for key, value in step._asdict().items() if value != usual.get(key)}
+        for step in steps
+    ]
+    promote = dict(settings.get("promote", ()))
+    return tomli_w.dumps({**settings, "promote": promote, "step": tables})
 
 
 def read(path: Path | None) -> Config:
@@ -106,14 +137,18 @@ def parse(text: str, source: str) -> Config:
     for key in ("base", "remote", "push_remote"):
         if isinstance(top.get(key), str) and not _GIT_NAME.fullmatch(top[key]):
             file.refuse(key, f"{key} is not a name that git accepts")
-    file.require_strings(top, "order", "lines", "setup")
-    for key in top.keys() & {"order", "lines"}:
+    file.require_strings(top, "order", "keep", "lines", "setup")
+    for key in top.keys() & {"order", "keep", "lines"}:
         top[key] = tuple(name.strip() for name in top[key])
+    for key, most in _MOST.items():
+        if not 1 <= top.get(key, 1) <= most:
+            file.refuse(key, f"{key} must be from 1 to {most}")
+    given = frozenset(top)
     file.require_choice(top, "land", "push", "pr")
     file.require_choice(top, "reverted", "fail", "warn")
     promote = tuple(_folders(file, *pair) for pair in top.pop("promote", {}).items())
     steps = _steps(file, top.pop("step")) if "step" in top else DEFAULT_STEPS
-    return Config(text, promote=promote, steps=steps, **top)
+    return Config(text, given, promote=promote, steps=steps, **top)
 
 
 def _folders(file: ConfigText, source: str, target: object) -> tuple[str, str]:

@@ -13,7 +13,8 @@ Types = Mapping[str, tuple[type, ...]]
 _TYPE_NAMES = {
     str: "a string",
     bool: "true or false",
-    int: "a number",
+    int: "a whole number",
+    float: "a number",
     list: "a list",
     dict: "a table",
 }

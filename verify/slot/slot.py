@@ -6,12 +6,12 @@ A repository that is in no slot is treated as a slot of one, with no `.slot` fil
 import contextlib
 import os
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
-from landed.verify.slot import config, pins, slotfile, workspace
+from landed.verify.slot import config, pins, rules, slotfile, workspace
 from landed.verify.slot.destination import original_of
 from landed.verify.slot.location import CONFIG, Location, existing, repos_in
 from landed.verify.slot.slotfile import Cover, SlotFile
@@ -104,19 +104,35 @@ class Slot:
         return record
 
     def config_on_disk(self) -> config.Config:
-        files = (folder / CONFIG for folder in self._config_folders() if folder)
-        return config.read(next(filter(os.path.lexists, files), None))
+        return self._rules_on_disk().config
 
-    def _config_folders(self) -> Iterator[Path | None]:
+    def passed_over(self) -> list[Problem]:
+        """What the slot's own file says in vain, because the family's is stricter."""
+        return [] if self.overrides.config else self._rules_on_disk().passed_over
+
+    def _rules_on_disk(self) -> rules.Sum:
+        own, family = _config_in(self._slot_roots()), _config_in(self._families())
+        if own and family:
+            return rules.add_up(own, family)
+        primary = [self.primary.path] if self.repos else []
+        return rules.Sum(config.read(own or family or _config_in(primary)), [])
+
+    @cached_property
+    def _main_checkout(self) -> Location | None:
+        """A worktree lands by its main checkout's rules."""
+        is_worktree = not self.file and self.primary.linked
+        return Location(Repo(self.primary.common_dir).path) if is_worktree else None
+
+    def _slot_roots(self) -> list[Path]:
+        places = (self.location, self._main_checkout)
+        return [place.root for place in places if place and place.slot_file]
+
+    def _families(self) -> Iterator[Path | None]:
         if self.file:
-            yield self.root
             yield from filter(self.location.is_kept_by, self._possible_families())
-        elif self.primary.linked:  # a worktree lands by its main checkout's rules
-            main = Location(Repo(self.primary.common_dir).path)
-            yield main.root if main.slot_file else None
-            yield main.family
+        if self._main_checkout:
+            yield self._main_checkout.family
         yield self.location.family
-        yield self.primary.path if self.repos else None
 
     def _possible_families(self) -> Iterator[Path]:
         """If `slots` is a symbolic link, the slot's real path does not tell."""
@@ -229,6 +245,11 @@ class Slot:
             for name in dict.fromkeys((*pinned, *listed))
             if not match(name, self.repos)
         ]
+
+
+def _config_in(folders: Iterable[Path | None]) -> Path | None:
+    files = (folder / CONFIG for folder in folders if folder)
+    return next(filter(os.path.lexists, files), None)
 
 
 def _if_readable(repo: Repo) -> Repo | None:
