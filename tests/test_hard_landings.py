@@ -6,7 +6,7 @@ import pytest
 from kit import page
 
 from landed.verify.git import texts
-from landed.verify.proof.neighbours import is_applied
+from landed.verify.replay.neighbours import is_applied
 
 
 class TestWhoBroughtIt:

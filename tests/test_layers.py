@@ -12,7 +12,8 @@ ROOT = Path(__file__).parent.parent
 # Each may import only from itself and from those before it. A package's own name
 # stands for the modules that lie directly in it.
 LAYERS = [
-    *("verify.support", "verify.git", "verify.checker", "verify.vetoes"),
+    *("verify.support", "verify.git", "verify.checker"),
+    *("verify.replay", "verify.vetoes"),
     *("verify.proof", "verify.remote", "verify.slot", "verify.judge"),
     *("verify.receipts", "verify.wipes", "verify.remedies"),
     *("verify.verification", "verify.audit", "verify"),

@@ -178,6 +178,16 @@ class Graph:
         before = self[self.arrival(ancestor) - 1]
         return self.store.merge_bases(ancestor, before) if before else ()
 
+    def route(self, ancestor: Oid) -> list[Oid]:
+        """The commits that lead from this one to the line, parents first."""
+        end = self[self.arrival(ancestor)]
+        assert end
+        if end == ancestor:
+            return []
+        if self.store.commit(end).parents[1:] == (ancestor,):
+            return [end]
+        return self.store.commits(end, [ancestor], "--ancestry-path")
+
     def with_tree(self, tree: Oid) -> list[Oid]:
         """Commits read so far that have this tree, oldest first."""
         return self._by_tree.get(tree, [])[::-1]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from landed.verify.git.mainline import Mainline
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import policy
@@ -14,7 +15,6 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.judge.whereabouts import Whereabouts
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
-from landed.verify.proof.work import IsExempt
 from landed.verify.slot import pins
 from landed.verify.slot.claims import is_stamp
 from landed.verify.slot.destination import Hop

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.message import Message
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.review_hints import Hint, hints
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.proof.review import Head, through_reviews
-from landed.verify.proof.work import IsExempt
 from landed.verify.remote.review_refs import (
     LocalReviews,
     RemoteRefs,

@@ -9,11 +9,11 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof.finding import Proof
 from landed.verify.proof.merges import is_carried_whole, merges_under
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.reverts import undoing
 from landed.verify.proof.shortfall import spread
-from landed.verify.proof.takebacks import take_backs
-from landed.verify.proof.work import Branch
+from landed.verify.replay.branch import Branch
+from landed.verify.replay.replay import Replay, Target
+from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.takebacks import take_backs
 
 _WATCHED = 40  # files; the sides of a merge that changed none of them are not read
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import Merged, merge_commits, merge_trees
+from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.git.trees import TREE
 from landed.verify.proof.ledger import Event
-from landed.verify.proof.neighbours import makes_exactly
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.subtree import subtree_prefix
-from landed.verify.proof.work import IsExempt, Work
+from landed.verify.replay.neighbours import makes_exactly
+from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.subtree import subtree_prefix
 
 
 class Crossing(NamedTuple):
@@ -69,7 +69,7 @@ def merges_under(
     merges: dict[Oid, Merge] = {}
     for commit in sorted(found, key=line.arrival):
         bases = line.bases_before(commit)
-        work = Work(line.store, bases, commit, is_exempt)
+        work = NetChange(line.store, bases, commit, is_exempt)
         merges[commit] = merge_of(line, work, bases, prefix_of(bases, merges))
     return merges
 
@@ -79,7 +79,9 @@ def prefix_of(commits: Sequence[Oid], merges: dict[Oid, Merge]) -> str:
     return next((merges[oid].prefix for oid in commits if oid in merges), "")
 
 
-def merge_of(line: Mainline, work: Work, bases: Sequence[Oid], prefix: str) -> Merge:
+def merge_of(
+    line: Mainline, work: NetChange, bases: Sequence[Oid], prefix: str
+) -> Merge:
     """`bases` are those of the work's tip with the line, just before it arrived."""
     store, at = line.store, line.arrival(work.tip)
 

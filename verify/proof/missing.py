@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_trees
+from landed.verify.git.net_change import DISPUTED
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import MARKER_SIZE
 from landed.verify.git.store import Entry, Store
 from landed.verify.proof.finding import Finding
-from landed.verify.proof.work import DISPUTED
 
 _MARKER = re.compile(rb"(?m)^([<=>])\1{%d}[^\r\n]*" % (MARKER_SIZE - 1))
 _USUAL = {b"<": b"<<<<<<< target", b"=": b"=======", b">": b">>>>>>> work"}

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from landed.verify.git.graph import Divergence
 from landed.verify.git.mainline import Mainline
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import TooShallow
 from landed.verify.proof.decide import decide
@@ -16,9 +17,9 @@ from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.proof.landings import Search
 from landed.verify.proof.ledger import Arrival, Event, Ledger
 from landed.verify.proof.merges import merge_of, merges_under, prefix_of
-from landed.verify.proof.replay import Replay, Target
 from landed.verify.proof.trace import trace_merged, trace_unmerged
-from landed.verify.proof.work import Branch, IsExempt
+from landed.verify.replay.branch import Branch
+from landed.verify.replay.replay import Replay, Target
 from landed.verify.support.problem import as_problem
 
 Fork = Callable[[], Oid | None]
@@ -32,6 +33,7 @@ def prove(
     *,
     since: Oid | None = None,
     just_made: bool = False,
+    is_inherited: Callable[[Oid], bool] = lambda _: False,
 ) -> Finding:
     """Did tip land in the line's target? Any error gives `unknown`.
 

@@ -2,10 +2,10 @@
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
+from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.work import IsExempt, Work
+from landed.verify.replay.replay import Replay, Target
 
 
 def is_resolution(
@@ -23,7 +23,7 @@ def is_resolution(
     if not store.reaches(line.tip, onto):
         return False
     bases = store.merge_bases(old, onto)
-    work = Work(store, [landed_up_to] if landed_up_to else bases, old, is_exempt)
+    work = NetChange(store, [landed_up_to] if landed_up_to else bases, old, is_exempt)
     target = Target(line, line.floor(bases))
     replay = Replay(target, work)
     conflicts = merge_commits(store, onto, old).conflicts

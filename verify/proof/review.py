@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import MARKER_SIZE
 from landed.verify.git.store import Change, Entry
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.proof.prove import prove
-from landed.verify.proof.work import IsExempt
 from landed.verify.support.problem import Problem
 
 _ARRIVED = (Verdict.LANDED, Verdict.REVERTED)

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.work import Branch
+from landed.verify.replay.branch import Branch
+from landed.verify.replay.replay import Replay, Target
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from landed.verify.proof.finding import Proof
 from landed.verify.proof.landings import Landing, Search, landings
 from landed.verify.proof.ledger import Arrival, Event, Kind, Ledger, LedgerEntry
 from landed.verify.proof.merges import Merge
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.reverts import undoing
-from landed.verify.proof.takebacks import TakeBack, take_backs
+from landed.verify.replay.replay import Replay, Target
+from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.takebacks import TakeBack, take_backs
 
 
 def trace_merged(search: Search, merges: Mapping[Oid, Merge]) -> Ledger:

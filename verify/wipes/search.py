@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from landed.verify.git.mainline import Mainline
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.proof.work import IsExempt
 from landed.verify.wipes.edit import Edit
 from landed.verify.wipes.rule import (
     WINDOW,

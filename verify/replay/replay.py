@@ -8,11 +8,11 @@ from itertools import islice
 from posixpath import basename
 
 from landed.verify.git.mainline import Mainline
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.store import Change, Entry
 from landed.verify.proof.finding import Wanted
 from landed.verify.proof.ledger import Event
-from landed.verify.proof.neighbours import makes_exactly
-from landed.verify.proof.work import Work
+from landed.verify.replay.neighbours import makes_exactly
 
 _REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
 _READ_AT_ONCE = 16  # versions; all of them have to fit the cache of texts
@@ -75,7 +75,7 @@ class Target:
 
 
 class Replay:
-    def __init__(self, target: Target, work: Work) -> None:
+    def __init__(self, target: Target, work: NetChange) -> None:
         self.target = target
         self.work = work
         self._merger = target.line.merger

@@ -7,8 +7,8 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof.ledger import Event
 from landed.verify.proof.merges import route
-from landed.verify.proof.replay import Replay
 from landed.verify.proof.shortfall import spread
+from landed.verify.replay.replay import Replay
 
 # Less than this could turn up again by chance, and would hide a revert.
 _TELLING_LINES = 3

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from landed.verify.git.facts import Marks
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.proof.neighbours import makes_exactly
-from landed.verify.proof.ownership import Ownership
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.work import Branch, Step
+from landed.verify.replay.branch import Branch, Delta
+from landed.verify.replay.neighbours import makes_exactly
+from landed.verify.replay.replay import Replay, Target
 from landed.verify.support.threads import cached_property
+from landed.verify.vetoes.ownership import Ownership
 
 
 class TakeBack(NamedTuple):
@@ -28,7 +28,7 @@ class TakeBack(NamedTuple):
 class _Draft(NamedTuple):
     """A version of a file that the branch went on to change."""
 
-    step: Step
+    delta: Delta
     undo: Change
 
 
@@ -58,19 +58,19 @@ class _Search:
         self.merger = target.line.merger
         self.facts = self.merger.facts
         self.replay = Replay(target, branch.net)
-        self.steps_of_file: dict[str, list[Step]] = {}
-        for step in branch.steps:
-            self.steps_of_file.setdefault(step.name, []).append(step)
+        self.deltas_of_file: dict[str, list[Delta]] = {}
+        for delta in branch.deltas:
+            self.deltas_of_file.setdefault(delta.name, []).append(delta)
 
     def _drafts(self) -> Iterator[_Draft]:
-        for step in self.branch.steps:
-            path, _, version = step.change
-            final = self.store.entry(self.branch.tip, step.name)
+        for delta in self.branch.deltas:
+            path, _, version = delta.change
+            final = self.store.entry(self.branch.tip, delta.name)
             if final != version:
-                yield _Draft(step, Change(step.name, version, final))
+                yield _Draft(delta, Change(delta.name, version, final))
             # A name that only earlier commits had has to be gone too.
-            if path != step.name and path not in self.net.by_path:
-                named = step._replace(
+            if path != delta.name and path not in self.net.by_path:
+                named = delta._replace(
                     change=Change(path, None, version), forked_from=None
                 )
                 yield _Draft(named, Change(path, version, None))
@@ -88,20 +88,20 @@ class _Search:
         unsettled = [d for d in drafts if d in later or entry(d) != d.undo.new]
         current = self._up_to_date(unsettled)
         self.merger.prepare((draft.undo, entry(draft)) for draft in current)
-        steps = {draft.step for draft in later}
+        deltas = {draft.delta for draft in later}
         return [
             draft
             for draft in current
-            if draft.step in steps or not self.replay.holds(draft.undo, landing)
+            if draft.delta in deltas or not self.replay.holds(draft.undo, landing)
         ]
 
     def _up_to_date(self, drafts: Sequence[_Draft]) -> list[_Draft]:
         """Add what the branch has merged in since, or that would pass for its own."""
 
         def merged_in(draft: _Draft) -> tuple[Change, Entry | None]:
-            path, _, version = draft.step.change
+            path, _, version = draft.delta.change
             now = self.store.entry(self.net.base, path)
-            then = draft.step.forked_from
+            then = draft.delta.forked_from
             return Change(path, then, now if then and now else then), version
 
         self.merger.prepare(map(merged_in, drafts))
@@ -110,7 +110,7 @@ class _Search:
             version, clean = self.merger.apply(*merged_in(draft))
             undo = draft.undo._replace(old=version) if clean else draft.undo
             if undo.old != undo.new:
-                current.append(_Draft(draft.step, undo))
+                current.append(_Draft(draft.delta, undo))
         return current
 
     def _may_land_later(self, draft: _Draft) -> bool:
@@ -123,7 +123,7 @@ class _Search:
         if today == final or today == self.target.entry(path, self.landing):
             return False
         is_there = today == version or not final
-        return is_there or draft.step.commit in self._after_first_complete
+        return is_there or draft.delta.commit in self._after_first_complete
 
     @cached_property
     def _after_first_complete(self) -> frozenset[Oid]:
@@ -132,21 +132,23 @@ class _Search:
         order = {commit: index for index, commit in enumerate(own)}
         first = 0
         # The file that was begun last is the likeliest to end the search.
-        for name, steps in reversed(self.steps_of_file.items()):
+        for name, deltas in reversed(self.deltas_of_file.items()):
             change = self.net.by_path.get(name)
             if change and first < len(own) - 2:
-                made = next(s for s in steps if s is steps[-1] or self._has(s, change))
+                made = next(
+                    s for s in deltas if s is deltas[-1] or self._has(s, change)
+                )
                 first = max(first, order[made.commit])
         return frozenset(own[first + 1 :])
 
-    def _has(self, step: Step, change: Change) -> bool:
+    def _has(self, delta: Delta, change: Change) -> bool:
         marks = self.facts.marks(self.net.with_source(change))
-        return self.facts.bears(marks, step.change.new)
+        return self.facts.bears(marks, delta.change.new)
 
     def _only_in(self, draft: _Draft) -> Marks:
         """What sets the draft apart from both where it began and where it ended."""
-        step = draft.step
-        made = self.facts.marks(step.since_the_fork)
+        delta = draft.delta
+        made = self.facts.marks(delta.since_the_fork)
         final = draft.undo.new
         dropped = made.gained - self.facts.among(made.gained, final)
         return Marks(dropped, self.facts.among(made.lost, final))
@@ -158,7 +160,7 @@ class _Search:
         for at, edit in self._edits(draft, self.window):
             if ownership.is_put_off(at) or not self._may_bring(edit, draft):
                 continue
-            if not ownership.is_own(at, edit, draft.step):
+            if not ownership.is_own(at, edit, draft.delta):
                 continue
             seen = at
             # Before the landing, undoing a draft would also make the net change.
@@ -174,9 +176,9 @@ class _Search:
 
     def _entry(self, draft: _Draft, at: int) -> Entry | None:
         """The draft's file, whether or not the branch's rename of it has landed."""
-        target, path, final_name = self.target, draft.undo.path, draft.step.name
+        target, path, final_name = self.target, draft.undo.path, draft.delta.name
         if path == final_name:
-            return target.entry(path, at) or target.entry(draft.step.change.path, at)
+            return target.entry(path, at) or target.entry(draft.delta.change.path, at)
         name = target.where(path, at)
         is_renamed = name and basename(name) != basename(path)
         if is_renamed or name == target.translate(final_name):
@@ -186,7 +188,7 @@ class _Search:
     def _edits(self, draft: _Draft, window: range) -> Iterator[tuple[int, Change]]:
         turns = {
             at
-            for path in {draft.undo.path, draft.step.change.path}
+            for path in {draft.undo.path, draft.delta.change.path}
             for at in self.target.turns(path, window.start, window.stop - 1)
         }
         for at in sorted(turns):
@@ -195,7 +197,7 @@ class _Search:
                 yield at, Change(draft.undo.path, before, after)
 
     def _may_bring(self, edit: Change, draft: _Draft) -> bool:
-        changes = (draft.step.change, draft.step.since_the_fork, draft.undo.inverse)
+        changes = (draft.delta.change, draft.delta.since_the_fork, draft.undo.inverse)
         return any(self.facts.shares(edit, change) for change in changes)
 
     def _brought(self, edit: Change, draft: _Draft, entry: Entry | None) -> bool:
@@ -213,13 +215,15 @@ class _Search:
         return Marks(self.facts.among(marks.gained, entry), still_lost)
 
     def _times_made(self, draft: _Draft) -> int:
-        steps = self.steps_of_file[draft.step.name]
-        return sum(self.facts.shares(s.change, draft.step.change) for s in steps)
+        deltas = self.deltas_of_file[draft.delta.name]
+        return sum(self.facts.shares(s.change, draft.delta.change) for s in deltas)
 
     def _undoing(self, draft: _Draft, seen: int) -> int | None:
         """Where the take-back landed. Other people's edits do not settle it."""
-        steps = self.steps_of_file[draft.step.name]
-        later = steps[[step.commit for step in steps].index(draft.step.commit) + 1 :]
+        deltas = self.deltas_of_file[draft.delta.name]
+        later = deltas[
+            [delta.commit for delta in deltas].index(draft.delta.commit) + 1 :
+        ]
         for at, edit in self._edits(draft, range(seen + 1, 1)):
             if edit.new == draft.undo.new or self.replay.holds(draft.undo, at):
                 return at

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.proof.neighbours import makes_exactly
-from landed.verify.proof.replay import Replay, Target
-from landed.verify.proof.work import Branch, Step
+from landed.verify.replay.branch import Branch, Delta
+from landed.verify.replay.neighbours import makes_exactly
+from landed.verify.replay.replay import Replay, Target
 from landed.verify.support.threads import cached_property
 
 
@@ -20,8 +20,8 @@ class Ownership:
         self.merger = target.line.merger
         self.replay = Replay(target, branch.net)
 
-    def is_own(self, at: int, edit: Change, step: Step) -> bool:
-        """The commit that made this edit, which brought the step, is our landing.
+    def is_own(self, at: int, edit: Change, delta: Delta) -> bool:
+        """The commit that made this edit, which brought the delta, is our landing.
 
         It is if it also brought other parts of the work, or replays one of our commits.
         """
@@ -33,13 +33,15 @@ class Ownership:
         if brings_more and not self._is_late(at):
             return True
 
-        fellows = [each for each in self.branch.steps if each.commit == step.commit]
+        fellows = [each for each in self.branch.deltas if each.commit == delta.commit]
         has_lasting_parts = any(self._advances(s.name, s.change) for s in fellows)
         if has_lasting_parts and not brings_more:
             return False  # a replay would have brought those
-        if self._replays(at, edit, step.change, [each.change for each in fellows]):
-            return not self._was_split_out(at, step)
-        return self._replays(at, edit, step.since_the_fork, self._squashed(step.commit))
+        if self._replays(at, edit, delta.change, [each.change for each in fellows]):
+            return not self._was_split_out(at, delta)
+        return self._replays(
+            at, edit, delta.since_the_fork, self._squashed(delta.commit)
+        )
 
     def _advances(self, path: str, edit: Change) -> bool:
         """The edit makes a part of the net change to this file."""
@@ -52,7 +54,7 @@ class Ownership:
             return True
         return self.merger.facts.shares(edit, self.branch.net.with_source(change))
 
-    def _was_split_out(self, at: int, step: Step) -> bool:
+    def _was_split_out(self, at: int, delta: Delta) -> bool:
         """It landed alone, ahead of the work under it.
 
         The branch then dropped it, and went on to more work that has landed too.
@@ -63,10 +65,10 @@ class Ownership:
             if self._advances(path, Change(path, old, self.target.entry(path, at))):
                 return False
         order = {commit: index for index, commit in enumerate(self.branch.own)}
-        steps = self.branch.steps
-        lasting = [order[s.commit] for s in steps if self._advances(s.name, s.change)]
-        dropped = max(order[s.commit] for s in steps if s.name == step.name)
-        has_work_under = any(index < order[step.commit] for index in lasting)
+        deltas = self.branch.deltas
+        lasting = [order[s.commit] for s in deltas if self._advances(s.name, s.change)]
+        dropped = max(order[s.commit] for s in deltas if s.name == delta.name)
+        has_work_under = any(index < order[delta.commit] for index in lasting)
         return has_work_under and any(index > dropped for index in lasting)
 
     def _is_late(self, at: int) -> bool:
@@ -85,7 +87,7 @@ class Ownership:
         """The branch's files that have kept their names since, and the others."""
         assert self.landing is not None
         target, line = self.target, self.target.line
-        paths = {step.change.path for step in self.branch.steps}
+        paths = {delta.change.path for delta in self.branch.deltas}
         ends = (self.landing, 0)
         names = {target.translate(path) for path in paths}
         kept = {name for name in names if all(line.entry(at, name) for at in ends)}
@@ -104,6 +106,6 @@ class Ownership:
     def _squashed(self, commit: Oid) -> list[Change]:
         """What this commit and all before it come to."""
         own = set(self.branch.own[: self.branch.own.index(commit) + 1])
-        latest = {s.change.path: s for s in self.branch.steps if s.commit in own}
-        changes = (step.since_the_fork for step in latest.values())
+        latest = {s.change.path: s for s in self.branch.deltas if s.commit in own}
+        changes = (delta.since_the_fork for delta in latest.values())
         return [change for change in changes if change.old != change.new]
