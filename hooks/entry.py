@@ -20,11 +20,15 @@ def shim() -> None:
 
 
 def main() -> None:
+    run_as_command(_run)
+
+
+def _run() -> None:
     hook, *args = sys.argv[1:] or [""]
     if hook in AGENT_HOOKS:
-        run_as_command(lambda: _agent_hook(hook, args))
+        _agent_hook(hook, args)
     elif (hook == "pre-push" and args) or hook in ("pre-receive", "pre-commit"):
-        run_as_command(lambda: _git_hook(hook, args))
+        _git_hook(hook, args)
     else:
         print(USAGE, file=sys.stderr)
         sys.exit(2)

@@ -21,10 +21,19 @@ class Say(str):
     """The end of a turn."""
 
 
+class Use:
+    """Another of Claude Code's tools."""
+
+    def __init__(self, tool, **arguments):
+        self.tool, self.arguments = tool, arguments
+
+
 def anthropic(move):
     if isinstance(move, Run):
-        block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": "Bash"}
-        arguments = json.dumps({"command": move})
+        move = Use("Bash", command=move)
+    if isinstance(move, Use):
+        block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": move.tool}
+        arguments = json.dumps(move.arguments)
         delta = {"type": "input_json_delta", "partial_json": arguments}
         block["input"], reason = {}, "tool_use"
     else:

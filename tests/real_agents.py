@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from fake_models import Model, Run, Say, serving
+from fake_models import Model, Run, Say, Use, serving
 from kit import Family, run, step
 
 PROMPT = "Finish the work."
@@ -31,6 +31,8 @@ def claude(url, folder, env):
     env["ANTHROPIC_BASE_URL"] = url
     env["ANTHROPIC_API_KEY"] = "dummy"
     env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+    env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"  # so that one script serves all
     return ["claude", "-p", PROMPT, "--permission-mode=default", "--allowedTools=Bash"]
 
 
@@ -209,6 +211,50 @@ def test_hooks_installed_for_the_user_send_back_unpushed_work(family, agent):
 
     assert "landed-close" in at_start
     assert "only here" in after_done
+
+
+@pytest.fixture
+def in_review(tmp_path):
+    """A slot whose close waits for the step `review`, with Claude Code's hooks."""
+    family = Family(tmp_path, names=["billing"])
+    family.configure(step("review"))
+    family.work()
+    install(family.path, "--agent", "claude")
+    family.close()
+    return family
+
+
+def test_a_subagent_of_claude_code_is_sent_back(in_review):
+    def delegating():
+        yield
+        job = {"description": "Finish", "prompt": "Be the helper."}
+        yield Use("Agent", subagent_type="general-purpose", **job)
+        yield Say("The helper is done.")
+        yield Run(f"landed close {in_review.path} step_done=review")
+        yield Say("The helper has landed it.")
+        yield Say("Done.")
+
+    _, as_helper, after_done, *_ = session("claude", in_review.path, delegating())
+
+    assert "Be the helper." in as_helper
+    assert "The close is still open" in after_done
+    assert "The helper has landed it." not in after_done
+    assert in_review.has("fees.txt")
+
+
+def test_claude_code_cannot_tick_off_a_task_until_the_close_completes(in_review):
+    def ticking():
+        yield
+        yield Use("TaskCreate", subject="Land it", description="Land the work")
+        yield Use("TaskUpdate", taskId="1", status="completed")
+        yield Run(f"landed close {in_review.path} step_done=review")
+        yield Use("TaskUpdate", taskId="1", status="completed")
+        yield Say("Done.")
+
+    _, _, too_soon, _, in_time = session("claude", in_review.path, ticking())
+
+    assert "The close is still open" in too_soon
+    assert "Updated task" in in_time
 
 
 def test_codex_finds_the_hooks_of_a_linked_worktree(tmp_path):

@@ -24,11 +24,14 @@ class Hooks:
         assert done.returncode == 0, done.stderr
         self.folder, self.agent = folder, AGENTS[agent]
 
-    def call(self, hook, event):
+    def fire(self, name, event):
         text = (self.folder / self.agent.settings).read_text()
-        commands = {each.hook: each.command for each in entries.ours(text, self.agent)}
+        commands = {each.event: each.command for each in entries.ours(text, self.agent)}
         stdin = event if isinstance(event, str) else json.dumps(event)
-        done = run("/bin/sh", "-c", commands[hook], stdin=stdin, PATH="/usr/bin:/bin")
+        return run("/bin/sh", "-c", commands[name], stdin=stdin, PATH="/usr/bin:/bin")
+
+    def call(self, hook, event):
+        done = self.fire(self.agent.events[hook], event)
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout) if done.stdout else None
 
@@ -170,6 +173,41 @@ def test_cursor_and_copilot_are_understood_and_answered_in_their_own_words(famil
         assert answer["permissionDecision"] == "deny"
 
 
+def test_cursor_gets_json_from_a_permission_hook_whatever_happens(repo, tmp_path):
+    for name in ("landed", "landed-hook"):
+        shutil.copy(Path(sys.executable).with_name(name), tmp_path)
+    cursor = Hooks(repo.path, "cursor", program=tmp_path / "landed")
+    imported = {"tool_name": "Shell", "tool_input": {"command": "ls"}}
+    allow = {"permission": "allow"}
+    assert Hooks(repo.path, "claude").call("tool", imported) == allow
+    assert cursor.call("tool", {"command": "ls"}) == allow
+    assert cursor.call("tool", "not json") == allow
+    (tmp_path / "landed-hook").unlink()
+    assert cursor.call("tool", {"command": "ls"}) == allow
+
+
+def test_neither_a_subagent_nor_a_task_ends_while_the_close_is_open(family, tmp_path):
+    for name in ("landed", "landed-hook"):
+        shutil.copy(Path(sys.executable).with_name(name), tmp_path)
+    family.configure(step("review"))
+    hooks = Hooks(family.path, program=tmp_path / "landed")
+
+    def fire(name, **more):
+        event = {"session_id": "one", "cwd": str(family.path), "hook_event_name": name}
+        return hooks.fire(name, event | more)
+
+    assert fire("TaskCompleted", task_id="1").returncode == 0
+    family.close()
+    for _ in range(RETRIES):
+        assert hooks.stop("one")
+    assert "block" in fire("SubagentStop", agent_id="a").stdout
+    held = fire("TaskCompleted", task_id="1")
+    assert held.returncode == 2 and "STEP=review" in held.stderr
+    (tmp_path / "landed-hook").unlink()
+    gone = fire("TaskCompleted", task_id="1")
+    assert (gone.returncode, gone.stdout, gone.stderr) == (0, "", "")
+
+
 def test_every_hook_works_from_an_awkward_path_and_is_silent_once_it_is_gone(
     repo, tmp_path
 ):
@@ -198,7 +236,13 @@ def test_every_hook_works_from_an_awkward_path_and_is_silent_once_it_is_gone(
         "git commit -m \"$(cat <<'EOF'\nIt's \"done\nEOF\n)\" && git push --no-verify",
         "git -c core.hooksPath=/dev/null push",
         "git -c hook.landed.enabled=false push",
+        "git --config-env core.hooksPath=NOWHERE push",
+        "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath git push",
         "HUSKY=0 git push",
+        "env LEFTHOOK=false git push",
+        "export LEFTHOOK=0; git push",
+        "SKIP=ruff,landed sh -c 'git push'",
+        "PREK_SKIP=landed git push",
     ],
 )
 def test_a_push_past_the_hooks_is_refused(command):
@@ -216,6 +260,8 @@ def test_a_push_past_the_hooks_is_refused(command):
         "git push # --no-verify",
         "cat > notes <<EOF\ngit push --no-verify\nEOF",
         "git push --no-verify --verify",
+        "SKIP=ruff LEFTHOOK=1 git push",
+        "SKIP=landed git commit -m wip && git push",
         "git push 'open quote",
         "",
     ],

@@ -1,5 +1,6 @@
 """Installing the git hooks beside a user's own hooks, Git LFS and the hook managers."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -159,6 +160,15 @@ def test_a_hook_whose_program_is_gone_refuses_with_a_repair_command(plain):
     assert "program is gone" in hooks("status", plain.path)
     hooks("install", plain.path)
     assert guards(plain)
+
+
+def test_what_git_lfs_leaves_behind_does_not_make_a_push_need_it(plain, tmp_path):
+    plain.git("config", "lfs.repositoryformatversion", "0")
+    (plain.path / ".git/lfs/objects").mkdir(parents=True)
+    broken = script(tmp_path / "bin/git-lfs", "exit 1")
+    hooks("install", plain.path)
+    path = f"{broken.parent}{os.pathsep}{os.environ['PATH']}"
+    plain.git("push", "origin", "HEAD:refs/heads/elsewhere", PATH=path)
 
 
 @pytest.mark.parametrize("order", ["lfs first", "ours first", "for the user", "slot"])

@@ -101,7 +101,7 @@ def test_the_agents_entries_and_skill_are_upgraded(with_agents):
     assert not (root / RELEASED_SETTINGS["claude"]).exists()
     for name in RELEASED_SETTINGS:
         events = json.loads((root / AGENTS[name].settings).read_text())["hooks"]
-        assert [len(groups) for groups in events.values()] == [1, 1, 1]
+        assert [len(groups) for groups in events.values()] == [1] * 5
         skill = root / f".{name}/skills/landed-close/SKILL.md"
         assert skill.read_text() == SKILL.read_text()
     assert with_agents.git("status", "--porcelain") == ""

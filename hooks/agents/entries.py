@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from landed.hooks.agents import jsonc
-from landed.hooks.agents.kinds import HOOKS, Agent, Json
+from landed.hooks.agents.kinds import HOOKS, TASK_COMPLETED, Agent, Json
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import read_text
 
@@ -18,7 +18,12 @@ DEFAULT_GUARD = "close"
 
 # First the program that wrote the entry, as an agent started from a GUI has a bare
 # PATH. Then any other, for a teammate's machine. With neither, silence and exit 0.
-_LAUNCHER = '"$0" "$@" 2>/dev/null || landed-hook "$@" 2>/dev/null || true'
+_LAUNCHER = '"$0" "$@" 2>/dev/null || landed-hook "$@" 2>/dev/null || '
+# The same, for an answer that is an exit code and what is on stderr.
+_OPEN_LAUNCHER = (
+    'for each in "$0" landed-hook; do '
+    'command -v "$each" >/dev/null && exec "$each" "$@"; done; true'
+)
 _OURS = re.compile(rf"landed-hook\S* ({'|'.join(HOOKS)})\b")
 _SECONDS = 30
 _SECONDS_WITH_NETWORK = 180
@@ -35,8 +40,11 @@ class Entry(NamedTuple):
         return named[1] if named else DEFAULT_GUARD
 
     @property
-    def is_current(self) -> bool:
-        return _LAUNCHER in self.command
+    def event(self) -> str:
+        return str(self.keys[1])
+
+    def is_current(self, agent: Agent) -> bool:
+        return shlex.quote(_launcher(agent, self.event)) in self.command
 
 
 def read(file: Path, agent: Agent) -> str:
@@ -65,7 +73,7 @@ def _fault(settings: Any, agent: Agent) -> str | None:
     hooks = settings.get("hooks", {})
     if not isinstance(hooks, dict):
         return "hooks is not an object"
-    for event in agent.events.values():
+    for event in agent.hooks:
         items = hooks.get(event, [])
         if not _are_objects(items):
             return f"hooks.{event} is not a list of objects"
@@ -89,7 +97,7 @@ def ours(text: str, agent: Agent) -> list[Entry]:
 
 
 def _commands(settings: Any, agent: Agent) -> Iterator[tuple[jsonc.Keys, Any]]:
-    for event in agent.events.values():
+    for event in agent.hooks:
         for at, item in enumerate(settings.get("hooks", {}).get(event, [])):
             yield ("hooks", event, at), item
             for inner_at, inner in enumerate(item.get("hooks", [])):
@@ -116,7 +124,7 @@ def _is_alone(settings: Any, keys: jsonc.Keys) -> bool:
 
 
 def with_ours(text: str, agent: Agent, guard: str) -> str:
-    wanted = {agent.events[hook]: _entry(agent, hook, guard) for hook in HOOKS}
+    wanted = {event: _entry(agent, event, guard) for event in agent.hooks}
     present = jsonc.loads(text).get("hooks", {})
     in_place = all(entry in present.get(event, []) for event, entry in wanted.items())
     if in_place and len(ours(text, agent)) == len(wanted):
@@ -134,9 +142,17 @@ def with_ours(text: str, agent: Agent, guard: str) -> str:
     return text
 
 
-def _entry(agent: Agent, hook: str, guard: str) -> Json:
+def _launcher(agent: Agent, event: str) -> str:
+    if event == TASK_COMPLETED:
+        return _OPEN_LAUNCHER
+    allow = agent.allow(agent.hooks[event])
+    return _LAUNCHER + (shlex.join(["echo", json.dumps(allow)]) if allow else "true")
+
+
+def _entry(agent: Agent, event: str, guard: str) -> Json:
     program = Path(sys.argv[0]).resolve().with_name("landed-hook")
-    words = ("/bin/sh", "-c", _LAUNCHER, str(program), hook, "--agent", agent.name)
+    hook, launcher = agent.hooks[event], _launcher(agent, event)
+    words = ("/bin/sh", "-c", launcher, str(program), hook, "--agent", agent.name)
     call = shlex.join(words)
     if hook == "stop" and guard != DEFAULT_GUARD:
         return agent.entry(hook, f"{call} --guard {guard}", _SECONDS_WITH_NETWORK)

@@ -20,7 +20,19 @@ class Event:
 
     @property
     def session(self) -> str:
-        return str(self._first("session_id", "sessionId", "conversation_id"))
+        """Who or what wants to stop: a subagent and a task each have their own."""
+        session = str(self._first("session_id", "sessionId", "conversation_id"))
+        part = self._first("task_id", "agent_id")
+        return f"{session}/{part}" if part else session
+
+    @property
+    def name(self) -> str:
+        return str(self._first("hook_event_name"))
+
+    @property
+    def is_from_cursor(self) -> bool:
+        """It can run the hooks that were installed for Claude Code."""
+        return "cursor_version" in self._fields or self._first("tool_name") == "Shell"
 
     @property
     def shell_command(self) -> str:

@@ -6,6 +6,8 @@ Json = dict[str, object]
 
 # Our hooks, by the word that follows `landed-hook`.
 HOOKS = ("start", "tool", "stop")
+# The way for a hook to hold a task open is exit 2, with the reason on stderr.
+TASK_COMPLETED = "TaskCompleted"
 
 
 class Agent:
@@ -25,10 +27,17 @@ class Agent:
     user_settings: str
 
     events = {"start": "SessionStart", "tool": "PreToolUse", "stop": "Stop"}
+    more_stops: tuple[str, ...] = ()  # other events at which work is called done
     shell_tool = "Bash"
     preamble: Json = {}  # keys that the settings file has to have
     allows_comments = False
     reads_main_checkout = False  # even when it is started in a linked worktree
+
+    @property
+    def hooks(self) -> dict[str, str]:
+        """Our hook for each event."""
+        usual = {event: hook for hook, event in self.events.items()}
+        return usual | dict.fromkeys(self.more_stops, "stop")
 
     def user_folder(self) -> str:
         return os.environ.get(self.home_variable) or os.path.expanduser(self.home)
@@ -39,6 +48,10 @@ class Agent:
         if hook == "tool":
             return {"matcher": self.shell_tool, "hooks": hooks}
         return {"hooks": hooks}
+
+    def allow(self, hook: str) -> Json | None:
+        """The answer when we have nothing to say."""
+        return None
 
     def inform(self, text: str) -> Json:
         output = {"hookEventName": "SessionStart", "additionalContext": text}
@@ -66,6 +79,7 @@ class Claude(Agent):
     home = "~/.claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     user_settings = "settings.json"
+    more_stops = ("SubagentStop", TASK_COMPLETED)
 
 
 class Codex(Agent):
@@ -117,6 +131,10 @@ class Cursor(Agent):
         if hook == "stop":
             entry["loop_limit"] = None  # a long close needs more; we keep our own count
         return entry
+
+    def allow(self, hook: str) -> Json | None:
+        """It may take a permission hook's silence for a refusal."""
+        return {"permission": "allow"} if hook == "tool" else None
 
     def inform(self, text: str) -> Json:
         return {"additional_context": text}

@@ -3,6 +3,7 @@
 Mostly none is, and the file system alone shows that.
 """
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,13 +58,22 @@ def is_for_a_person(answer: Answer) -> bool:
     return asks or answer.get("WAITING") == "yes"
 
 
+def is_in_line(answer: Answer) -> bool:
+    return answer.get("ACTION") == "await_turn"
+
+
 def next_action(location: Location, answer: Answer) -> str:
+    again = answer.get("NEXT") or command("landed", "close", location.root)
+    if is_in_line(answer):
+        # The time tells one call's answer from the next, so that an agent that keeps
+        # calling does not use up the stop hook's patience.
+        when = time.ctime((location.state_dir / PROGRESS).stat().st_mtime)
+        return f"At {when} it was waiting for its turn. To wait on, run: {again}"
     said = [
         f"{key}={value}"
         for key, value in answer.items()
         if key.startswith(_WORTH_REPEATING)
     ]
-    again = answer.get("NEXT") or command("landed", "close", location.root)
     if not said:
         return f"Run: {again}"
     return "\n".join([*said, f"Do that, then run: {again}"])

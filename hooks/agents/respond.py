@@ -1,7 +1,8 @@
 """Answering one call of an agent's hook.
 
 Some agents ignore a hook that fails or prints anything unexpected, and one never
-stops. So a hook always exits 0, and prints one JSON object or nothing.
+stops. So a hook prints one JSON object or nothing, and exits 0 unless the event has no
+other way to say no.
 
 Each hook imports only its own module: they run at every turn and every shell command.
 """
@@ -10,21 +11,23 @@ import json
 import sys
 
 from landed.hooks.agents.event import Event
-from landed.hooks.agents.kinds import AGENTS, Agent, Json
+from landed.hooks.agents.kinds import AGENTS, TASK_COMPLETED, Agent, Json
 
 INPUT_LIMIT = 16 << 20  # bytes
 
 
 def respond(hook: str, args: list[str]) -> None:
     options = dict(zip(args[::2], args[1::2], strict=False))
+    agent, answer = None, None
     try:
-        event = Event(sys.stdin.buffer.read(INPUT_LIMIT))
         agent = AGENTS[options.get("--agent", "claude")]
+        event = Event(sys.stdin.buffer.read(INPUT_LIMIT))
+        if hook == "tool" and event.is_from_cursor:
+            agent = AGENTS["cursor"]
         answer = _answer(hook, agent, event, options.get("--guard", "close"))
     except Exception as error:
         print(f"landed: the {hook} hook could not decide: {error!r}", file=sys.stderr)
-        return
-    if answer:
+    if answer := answer or (agent.allow(hook) if agent else None):
         print(json.dumps(answer))
 
 
@@ -42,4 +45,7 @@ def _answer(hook: str, agent: Agent, event: Event, guard: str) -> Json | None:
     from landed.hooks.agents import stop
 
     reason = stop.objection(event, agent.name, guard)
+    if reason and event.name == TASK_COMPLETED:
+        print(reason, file=sys.stderr)
+        sys.exit(2)
     return agent.send_back(reason) if reason else None

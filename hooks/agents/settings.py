@@ -16,7 +16,10 @@ from landed.verify.git.repo import Repo, is_repo
 SKILL = Path(__file__).with_name("SKILL.md")
 _SKILL_PLACE = "landed-close/SKILL.md"
 # SHA-256 of each earlier release's SKILL.md. Any other text is the user's.
-_FORMER_SKILLS = ("226296421821b6935904f405efc34185aeb84ae39fc1ab89df8e1d1b19282ac1",)
+_FORMER_SKILLS = (
+    "226296421821b6935904f405efc34185aeb84ae39fc1ab89df8e1d1b19282ac1",
+    "f58e4d8aea31fc1dee95aaa033c0b65adcc8c5c65d75993c6eba890f734dc48d",
+)
 
 
 class File(NamedTuple):

@@ -6,7 +6,9 @@ is hidden in a script or an alias gets by.
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from landed.hooks.agents import switches
 
 _REASON = (
     "landed refuses `git push` with {}, which skips the checks of the pre-push hook. "
@@ -15,9 +17,8 @@ _REASON = (
 _OPERATORS = "();&|`\n"
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _ONLY_MENTION = ("echo", "printf", "grep", "rg", "man")
-_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _NO_VERIFY = ("--no-verify", "--no-verif", "--no-veri")  # git takes abbreviations
-_HOOKS_OFF = r"(?i)(core\.hookspath|hook\.landed[^=]*|husky(?==0$)|lefthook(?==0$))="
 _HERE_DOCUMENT = r"(?ms)(?<!<)<<-? ?['\"\\]?(\w+)['\"]?([^\n]*)\n.*?^\t*\1$"
 _COMMENT = r"""(?s)('[^']*'|"(?:[^"\\]|\\.)*"|\\.)|(?<!\S)#[^\n]*"""
 
@@ -27,20 +28,23 @@ def refusal(command: str) -> str | None:
     return _REASON.format(bypass) if bypass else None
 
 
-def _bypasses(script: str) -> Iterator[str]:
+def _bypasses(script: str, inherited: Sequence[str] = ()) -> Iterator[str]:
     if "push" not in script:
         return
+    exported = list(inherited)
     for words in _commands(script):
         programs = [word.rpartition("/")[2] for word in words]
         if programs[0] in _ONLY_MENTION:
             continue
-        if "git" in programs:
+        if programs[0] == "export":
+            exported += words[1:]
+        elif "git" in programs:
             at = programs.index("git")
-            yield from _in_git_call(words[:at], words[at + 1 :])
+            yield from _in_git_call(exported + words[:at], words[at + 1 :])
         elif "eval" in programs or not set(programs).isdisjoint(_SHELLS):
             inner_scripts = (word for word in words if " " in word)
             for inner in inner_scripts:
-                yield from _bypasses(inner)
+                yield from _bypasses(inner, exported + words[: words.index(inner)])
 
 
 def _commands(script: str) -> Iterator[list[str]]:
@@ -68,10 +72,10 @@ def _commands(script: str) -> Iterator[list[str]]:
 def _in_git_call(before: list[str], arguments: list[str]) -> Iterator[str]:
     at = 0
     while at < len(arguments) and arguments[at].startswith("-"):
-        at += 2 if arguments[at] in _GIT_OPTIONS_WITH_VALUE else 1
+        at += 2 if arguments[at] in _WITH_VALUE else 1
     if arguments[at : at + 1] != ["push"]:
         return
-    yield from (word for word in before + arguments[:at] if re.match(_HOOKS_OFF, word))
-    switches = [word for word in arguments if word in (*_NO_VERIFY, "--verify")]
-    if switches and switches[-1] != "--verify":
+    yield from filter(switches.turns_off, before + arguments[:at])
+    flags = [word for word in arguments if word in (*_NO_VERIFY, "--verify")]
+    if flags and flags[-1] != "--verify":
         yield "--no-verify"

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from landed.hooks.agents import entries, jsonc
-from landed.hooks.agents.kinds import HOOKS
 from landed.hooks.agents.settings import Place
 from landed.hooks.install.health import Health
 from landed.orchestrator.state.files import text_of
@@ -35,7 +34,8 @@ def examine(place: Place) -> Health | None:
     if not found:
         return None
     file = installed[0].path
-    stop = next((entry for entry in found if entry.hook == "stop"), None)
+    at_the_end = place.agent.events["stop"]
+    stop = next((entry for entry in found if entry.event == at_the_end), None)
     if not stop:
         return health(False, f"{file} has no stop hook", _reinstall(place))
     if not _finds_its_program(stop):
@@ -45,8 +45,8 @@ def examine(place: Place) -> Health | None:
     if _awaits_trust(place):
         return health(False, f"{file} is not trusted yet")
     detail = f"{file}, with --guard {stop.guard}"
-    current = {entry.hook for entry in found if entry.is_current}
-    if current != set(HOOKS):
+    current = {entry.event for entry in found if entry.is_current(place.agent)}
+    if current != place.agent.hooks.keys():
         return health(True, f"{detail}, but out of date", _reinstall(place))
     return health(True, detail)
 

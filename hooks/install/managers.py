@@ -1,10 +1,10 @@
 """Hook managers: pre-commit, prek, lefthook and husky."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from landed.hooks.agents import switches
 from landed.orchestrator.state.files import text_of
 
 _LEFTHOOK_FILES = ("lefthook*.*", ".lefthook*.*", ".config/lefthook*.*")
@@ -64,7 +64,7 @@ def route_through_config(checkout: Path, config: Mapping[str, str]) -> str | Non
 
 def _as_one_of_its_hooks(checkout: Path, manager: str) -> str | None:
     configs = "".join(text_of(checkout / name) for name in _PRE_COMMIT_FILES)
-    if not any(our_id in configs for our_id in _OUR_ID):
+    if switches.is_off(manager) or not any(our_id in configs for our_id in _OUR_ID):
         return None
     limits = "which shows it only the first ref of a push and no deletions"
     return f"through {manager}, {limits}"
@@ -76,13 +76,13 @@ def _calls_us(scripts: Iterable[Path]) -> bool:
 
 
 def _husky_calls_us(hook: Path) -> bool:
-    if hook.parent.name != "_" or os.environ.get("HUSKY") == "0":
+    if hook.parent.name != "_" or switches.is_off("husky"):
         return False
     return _calls_us([hook.parent.parent / hook.name])
 
 
 def _lefthook_calls_us(checkout: Path, hook: Path) -> bool:
-    if "lefthook" not in text_of(hook) or os.environ.get("LEFTHOOK") == "0":
+    if "lefthook" not in text_of(hook) or switches.is_off("lefthook"):
         return False
     configs = map(text_of, _lefthook_configs(checkout))
     passes_input = any("use_stdin" in config for config in configs)

@@ -14,12 +14,17 @@ from landed.verify.git.repo import Repo
 
 
 def is_left_to_us(repo: Repo, next_hook: Path) -> bool:
-    stores_here = (repo.common_dir / "lfs/objects").is_dir()
-    config = text_of(repo.common_dir / "config")
-    if not (stores_here or "[lfs]" in config):  # which may name a store elsewhere
+    if not _stores_objects(repo):
         return False
     uploads = re.search(r"git[ -]lfs pre-push", text_of(next_hook))
     return not (uploads and chain.would_run(next_hook))
+
+
+def _stores_objects(repo: Repo) -> bool:
+    """Git LFS leaves its key and empty folders wherever it has once run."""
+    names_a_store = "storage" in text_of(repo.common_dir / "config").lower()
+    storage = repo.config.get("lfs.storage", "lfs") if names_a_store else "lfs"
+    return any((repo.common_dir / storage / "objects").glob("*/*/*"))
 
 
 def upload(args: list[str], stdin: bytes) -> int:
