@@ -5,8 +5,8 @@ import random
 import pytest
 from kit import page
 
+from landed.verify.checker.lines import is_applied
 from landed.verify.git import texts
-from landed.verify.replay.neighbours import is_applied
 
 
 class TestWhoBroughtIt:

@@ -28,10 +28,19 @@ class Divergence(NamedTuple):
         return cls(tip, bases, store.commits(tip, bases))
 
 
+class Crossing(NamedTuple):
+    """A merge on a commit's way to the line."""
+
+    merge: Oid
+    carrier: Oid  # the parent that has the commit
+    other: Oid  # a parent that does not
+
+
 class Graph:
     def __init__(self, store: Store, tip: Oid) -> None:
         self.store = store
         self.tip = tip
+        self.expected: Sequence[Oid] = ()  # the last tips that were read together
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -49,9 +58,16 @@ class Graph:
     def __getitem__(self, at: int) -> Oid | None:
         return self._chain[-at] if -at < len(self._chain) else None
 
+    def commit(self, at: int) -> Oid:
+        return self._chain[-at]
+
     def __contains__(self, commit: Oid) -> bool:
         """On the line itself, not on a branch merged into it."""
         return self[self.arrival(commit)] == commit
+
+    def has(self, commit: Oid) -> bool:
+        """It is the target, or an ancestor of it."""
+        return not self.divergence(commit).own
 
     @property
     def depth(self) -> int:
@@ -102,6 +118,7 @@ class Graph:
             return
         side = new[0]
         if len(new) > 1:
+            self.expected = new
             side = self.store.write_commit(self.store.write("tree", b""), *new)
         self._read(f"{side}...{self.tip}")
         self._shared.update(tip for tip in new if tip not in self._beside)
@@ -180,13 +197,22 @@ class Graph:
 
     def route(self, ancestor: Oid) -> list[Oid]:
         """The commits that lead from this one to the line, parents first."""
-        end = self[self.arrival(ancestor)]
-        assert end
+        end = self.commit(self.arrival(ancestor))
         if end == ancestor:
             return []
         if self.store.commit(end).parents[1:] == (ancestor,):
             return [end]
         return self.store.commits(end, [ancestor], "--ancestry-path")
+
+    def crossings(self, ancestor: Oid) -> Iterator[Crossing]:
+        route = self.route(ancestor)
+        carriers = {ancestor, *route}
+        for merge in route:
+            parents = self.store.commit(merge).parents
+            carrier = next((each for each in parents if each in carriers), None)
+            if carrier:
+                others = (each for each in parents if each not in carriers)
+                yield from (Crossing(merge, carrier, other) for other in others)
 
     def with_tree(self, tree: Oid) -> list[Oid]:
         """Commits read so far that have this tree, oldest first."""

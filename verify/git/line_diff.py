@@ -5,7 +5,13 @@ Importing it costs as much as a whole check, so that waits for the first diff.
 """
 
 import io
-from typing import NamedTuple
+import os
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from pygit2 import Patch
 
 SNIFFED_BYTES = 8000  # as far as git looks to tell a binary file
 
@@ -40,10 +46,7 @@ def hunks(old: bytes, new: bytes) -> list[Hunk]:
     """What turns old into new, top to bottom. Both are taken as text."""
     if old == new:
         return []
-    from pygit2 import Patch
-    from pygit2.enums import DiffOption
-
-    patch = Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0)
+    patch = _differ()(old, new)
     old_lines, new_lines = lines_of(old), lines_of(new)
     return [
         Hunk(
@@ -52,6 +55,25 @@ def hunks(old: bytes, new: bytes) -> list[Hunk]:
         )
         for hunk in patch.hunks
     ]
+
+
+@cache
+def _differ() -> "Callable[[bytes, bytes], Patch]":
+    import ssl
+
+    # pygit2 will not load without a place for certificates, though we need none.
+    found = ssl.get_default_verify_paths()
+    name, given = found.openssl_capath_env, os.environ.get(found.openssl_capath_env)
+    if not (found.cafile or found.capath):
+        os.environ[name] = os.path.dirname(__file__)
+    from pygit2 import Patch
+    from pygit2.enums import DiffOption
+
+    if given is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = given
+    return partial(Patch.create_from, flag=DiffOption.FORCE_TEXT, context_lines=0)
 
 
 def _span(lines: list[bytes], number: int, count: int) -> tuple[int, tuple[bytes, ...]]:

@@ -6,21 +6,17 @@ process, so results are remembered, and a test of lines answers first if it is a
 
 import math
 import os
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from landed.verify.git.facts import Facts
+from landed.verify.git.markers import with_our_side
 from landed.verify.git.run import Oid
-from landed.verify.git.scratch import MARKER_SIZE
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.git.texts import Texts
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import parallel
 
-_CONFLICT = re.compile(
-    rb"(?ms)^<{%d} .*?\n(.*?)^={%d}\r?\n.*?^>{%d} .*?\n" % ((MARKER_SIZE,) * 3)
-)
 _BATCH = 24  # merges; fewer are not worth a thread and another process
 
 _Versions = tuple[Oid, Oid, Oid]  # base, ours, theirs
@@ -127,7 +123,7 @@ class Merger:
         if clean or result == entry:
             return result != entry
         assert result and entry
-        settled = _CONFLICT.sub(rb"\1", self.store.read(result.id))
+        settled = with_our_side(self.store.read(result.id))
         text = self.store.read(entry.id)
         return result.mode != entry.mode or _chomp(settled) != _chomp(text)
 

@@ -14,6 +14,19 @@ IsExempt = Callable[[Change], bool]
 DISPUTED = Entry(b"disputed", "")
 
 
+def with_untracked_files(store: Store, commit: Oid) -> Oid:
+    """A stash keeps those in a third parent, and they are part of its work."""
+    parents = store.commit(commit).parents
+    if len(parents) != 3:
+        return commit
+    head, index, untracked = parents
+    if store.commit(untracked).parents or store.commit(index).parents != (head,):
+        return commit
+    files = {c.path: c.new for c in store.changes(None, untracked)}
+    absent = {path: new for path, new in files.items() if not store.entry(commit, path)}
+    return store.commit_on(commit, absent) if absent else commit
+
+
 class NetChange:
     """The changes from some merge bases to a tip.
 
@@ -24,7 +37,7 @@ class NetChange:
         self, store: Store, bases: Sequence[Oid], tip: Oid, is_exempt: IsExempt | None
     ) -> None:
         self.store = store
-        self.tip = tip
+        self.tip = with_untracked_files(store, tip)
         self.is_exempt = is_exempt
         self.base = bases[0] if bases else None
         self._disputed: set[str] = set()
@@ -70,10 +83,17 @@ class NetChange:
         renames = self.store.renames(self.base, self.tip)
         return {new: removed[old] for old, new in renames.items() if old in removed}
 
+    def source_of(self, change: Change) -> Change:
+        """For a file that the work renamed, the removal of its old name."""
+        return change if change.old else self.sources.get(change.path, change)
+
     def with_source(self, change: Change) -> Change:
         """For a file that the work renamed, the change since its old name's version."""
-        source = change if change.old else self.sources.get(change.path, change)
-        return change._replace(old=source.old)
+        return change._replace(old=self.source_of(change).old)
+
+    def require_contents(self) -> None:
+        """Equal ids are no evidence of content that a fresh clone could not get."""
+        self.store.require(c.new.id for c in self.changes if c.new and c.new.is_file)
 
     def inverse(self) -> "NetChange":
         """What would undo this."""

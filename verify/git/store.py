@@ -116,12 +116,12 @@ class Store(Scratch):
 
     def need_versions(self, changes: Iterable[Change]) -> None:
         """Before git itself reads these files, which a partial clone may lack."""
-        if self._promisors:
+        if self.is_partial:
             entries = (entry for _, *both in changes for entry in both if entry)
             self.need([entry.id for entry in entries if not entry.is_gitlink])
 
     def need_trees(self, commits: Iterable[Oid]) -> None:
-        if self._promisors:
+        if self.is_partial:
             self.need([self.commit(commit).tree for commit in commits])
 
     def renames(self, old: Oid, new: Oid) -> dict[str, str]:
@@ -158,3 +158,19 @@ class Store(Scratch):
         """Commits of tip that the others lack, parents first."""
         order = ("--topo-order", "--reverse")
         return self.git("rev-list", *order, *flags, tip, "--not", *exclude).split()
+
+    def edits_of(
+        self, paths: Sequence[str], tip: Oid, exclude: Sequence[Oid]
+    ) -> Iterator[Oid]:
+        """The tip's first parents that changed any of these paths, latest first."""
+
+        def edits(commit: Oid) -> bool:
+            parent = self.first_parent(commit)
+            return any(self.entry(commit, p) != self.entry(parent, p) for p in paths)
+
+        # The tip is usually all that is wanted, and takes no process.
+        if tip not in exclude and edits(tip):
+            yield tip
+        if paths:
+            older = self.commits(tip, exclude, "--first-parent")[:-1]
+            yield from filter(edits, reversed(older))

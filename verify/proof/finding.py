@@ -1,8 +1,10 @@
 """The answer to "did this tip land in that target?"."""
 
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
+from landed.verify.checker.yes import Yes
 from landed.verify.git.run import Oid
 from landed.verify.git.trees import Change
 from landed.verify.support.problem import Problem
@@ -42,7 +44,7 @@ class Wanted(NamedTuple):
     named_in: Oid | None  # since this commit, the target may have renamed it
 
 
-class Finding(NamedTuple):
+class _Fields(NamedTuple):
     verdict: Verdict
     commit: Oid | None
     target: Oid | None
@@ -59,8 +61,31 @@ class Finding(NamedTuple):
     via: str | None = None  # the review ref through which it was proved
     stale: bool = False  # the target is a tracking ref, as its remote was out of reach
     undone: tuple[Undone, ...] = ()
-    notes: tuple[str, ...] = ()  # what could not be looked at; no verdict rests on it
+    notes: tuple[str, ...] = ()  # no verdict rests on them
     wanted: tuple[Wanted, ...] = ()  # the changes behind `missing`; not in the JSON
+    witness: Yes | None = None
+
+
+class Finding(_Fields):
+    """One that passes cannot be made without a witness that the checker accepted."""
+
+    __slots__ = ()
+
+    def __new__(cls, *args: Any, **keys: Any) -> Self:
+        finding = super().__new__(cls, *args, **keys)
+        if not finding.ok:
+            return tuple.__new__(cls, (*finding[:-1], None))
+        yes, asked = finding.witness, (finding.commit, finding.target)
+        is_checked = isinstance(yes, Yes) and (yes.tip, yes.target) == asked
+        is_about_nothing = finding.verdict is Verdict.NO_WORK and not any(asked)
+        if not (is_checked or is_about_nothing):
+            raise TypeError("only the checker can make a yes")
+        return finding
+
+    @classmethod
+    def _make(cls, fields: Iterable[Any]) -> Self:  # type: ignore[override]
+        """`_replace` comes here."""
+        return cls(*fields)
 
     @classmethod
     def unknown(
@@ -99,6 +124,7 @@ class Finding(NamedTuple):
             "cure": self.cure,
             "remedies": [remedy.as_json() for remedy in self.remedies],
             "undone": [each._asdict() for each in self.undone],
+            "witness": self.witness and [step.as_json() for step in self.witness],
         }
 
     def describe(self) -> str:

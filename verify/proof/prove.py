@@ -1,28 +1,27 @@
 """The one definition of "landed". Every command, hook and step comes here.
 
-A proof has three stages: `work` says what the branch asks for, `trace` writes into a
-ledger what became of that, and `decide` adds the ledger up. This module finds where the
-work begins, and runs them.
+The search offers witnesses, the checker accepts or refuses each, and the vetoes are
+asked of one that it accepts.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
-from landed.verify.git.graph import Divergence
+from landed.verify.checker.witness import Refused, Step, Work
+from landed.verify.checker.yes import Checker, Yes
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import TooShallow
-from landed.verify.proof.decide import decide
+from landed.verify.proof import search
+from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.proof.landings import Search
-from landed.verify.proof.ledger import Arrival, Event, Ledger
-from landed.verify.proof.merges import merge_of, merges_under, prefix_of
-from landed.verify.proof.trace import trace_merged, trace_unmerged
-from landed.verify.replay.branch import Branch
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.proof.inherited import left_out_of_its_line
+from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
 from landed.verify.support.problem import as_problem
+from landed.verify.vetoes.ask import Objections, objections
 
-Fork = Callable[[], Oid | None]
+_checkers: WeakKeyDictionary[Mainline, Checker] = WeakKeyDictionary()
 
 
 def prove(
@@ -34,6 +33,7 @@ def prove(
     since: Oid | None = None,
     just_made: bool = False,
     is_inherited: Callable[[Oid], bool] = lambda _: False,
+    explain: bool = True,
 ) -> Finding:
     """Did tip land in the line's target? Any error gives `unknown`.
 
@@ -42,16 +42,20 @@ def prove(
     `is_exempt` picks changes that need not land.
     `since` makes the work the change from that commit, which the target need not have.
     `just_made` says that the branch has not moved since it was made from the base.
+    `is_inherited` picks merged commits under the tip that are not its own work.
+    Without `explain`, a no does not say which commits are unaccounted for.
     """
 
     def attempt() -> Finding:
-        if just_made and not line.divergence(tip).own and tip in line:
-            ledger = Ledger(tip, line.tip, base=tip, entries=())
-        elif since:
-            ledger = _of_range(line, since, tip, is_exempt)
-        else:
-            ledger = _of_tip(line, tip, fork, is_exempt)
-        finding = decide(ledger)
+        work = Work(tip, starts_of(line, since, tip), is_exempt, is_inherited)
+        if just_made and line.has(tip) and tip in line:
+            yes = checked(line, work, [Step(tip, tip, tip)])
+            return Finding(Verdict.NO_WORK, tip, line.tip, base=tip, witness=yes)
+        if tip == line.tip and not since:
+            yes = checked(line, work, [Step(tip, tip, tip)])
+            return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, witness=yes)
+        begins = (lambda: work.starts[0]) if since else fork
+        finding = _conclude(scope_of(line, work, begins), work, explain)
         if finding.verdict is Verdict.NOT_LANDED and line.meets_shallow_boundary():
             raise line.store.too_shallow()
         return finding
@@ -67,128 +71,72 @@ def prove(
         return Finding.unknown(as_problem(error), tip, line.tip)
 
 
-def _of_tip(line: Mainline, tip: Oid, fork: Fork, is_exempt: IsExempt | None) -> Ledger:
-    if tip == line.tip:
-        return Ledger(tip, tip, None, (), Arrival(Event(0, tip), Proof.ANCESTRY))
-    divergence = line.divergence(tip)
-    if tip in divergence.bases:
-        return _of_ancestor(line, tip, fork, is_exempt)
-    branch = _branch(line, divergence, is_exempt)
-    merges = merges_under(line, branch.bases, is_exempt)
-    search = Search.since_the_fork(branch, prefix_of(branch.bases, merges))
-    ledger = trace_unmerged(search, merges)
-    if not decide(ledger).ok or not (below := _work_under_stamps(branch, fork)):
-        return ledger
-    return _of_ancestor(line, below, fork, is_exempt)._replace(tip=tip)
-
-
-def _branch(
-    line: Mainline, divergence: Divergence, is_exempt: IsExempt | None
-) -> Branch:
-    boundary = line.store.shallow_boundary
-    if boundary and (not divergence.bases or boundary.intersection(divergence.own)):
+def starts_of(line: Mainline, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
+    """Where the range from `since` to the tip begins."""
+    if not since:
+        return ()
+    starts = line.store.merge_bases(since, tip)
+    if not starts and line.store.shallow_boundary:
         raise line.store.too_shallow()
-    return Branch(line, divergence, is_exempt)
+    return starts or (since,)
 
 
-def _work_under_stamps(branch: Branch, fork: Fork) -> Oid | None:
-    """Merged work with only empty commits on top. That work still has to stand."""
-    store, line = branch.store, branch.line
-    if len(branch.bases) != 1 or branch.net:
-        return None
-    (below,) = branch.bases
-    if store.past_empty(branch.tip) != store.past_empty(below):
-        return None
-    if below not in line:
-        return below
-    start = fork()
-    return below if start and start != below and store.reaches(below, start) else None
+def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
+    if line not in _checkers:
+        _checkers[line] = Checker(line.store, line.tip)
+    checker = _checkers[line]
+    if work.tip in line.expected:
+        checker.line.expect(line.expected)
+    return Yes(checker, work, steps)
 
 
-def _of_ancestor(
-    line: Mainline, tip: Oid, fork: Fork, is_exempt: IsExempt | None
-) -> Ledger:
-    store = line.store
-    if tip in line:
-        return _of_fast_forward(line, _start_of(line, tip, fork), tip, is_exempt)
-    branch = _branch(line, Divergence.at(store, tip, line.bases_before(tip)), is_exempt)
-    merges = merges_under(line, [tip], is_exempt)
-    target = merges[tip].replay.target
-    start = max(Search.since_the_fork(branch).start, target.floor)
-    return trace_merged(Search(branch, target, start), merges)
+def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
+    attempts = Attempts(scope)
+    for steps, is_whole in search.offers(scope):
+        if not is_whole:
+            attempts.stage = steps[-1]
+            continue
+        if scope.branch.tip != work.tip:  # stamps, which change nothing
+            steps = [*steps, Step(scope.branch.tip, work.tip, steps[-1].at)]
+        try:
+            yes = checked(scope.line, work, steps)
+        except Refused as refusal:
+            attempts.refused = steps, refusal
+            continue
+        vetoes = objections(scope, yes.steps)
+        if not vetoes.owed:
+            return _landed(yes, vetoes)
+        attempts.vetoed = vetoes
+    return attempts.finding(work.tip, explain)
 
 
-def _start_of(line: Mainline, tip: Oid, fork: Fork) -> Oid:
-    store, start = line.store, fork()
-    if start and store.reaches(tip, start):
-        return start
-    last = store.past_empty(tip)
-    if last in store.shallow_boundary:
-        raise store.too_shallow()
-    return store.first_parent(last) or last
+def _landed(yes: Yes, vetoes: Objections) -> Finding:
+    scope, line = vetoes.scope, vetoes.scope.line
+    net = scope.branch.net
+    base, landing = line.store.lasting(net.base), line.commit(vetoes.at)
+    if vetoes.reverted_by:
+        undone = Finding(
+            Verdict.REVERTED, yes.tip, yes.target, None, landing, base=base
+        )
+        undone = undone._replace(reverted_by=vetoes.reverted_by)
+        return lacking_these(undone, wanted_in(scope.target, net.changes))
+    found = Finding(Verdict.NO_WORK, yes.tip, yes.target, base=base, witness=yes)
+    if scope.kind is Kind.MOOT or (scope.kind is Kind.APART and not net):
+        return found
+    return found._replace(
+        verdict=Verdict.LANDED,
+        proof=_evidence(scope, yes.steps[-1], vetoes.at),
+        landing=landing,
+        notes=left_out_of_its_line(scope),
+    )
 
 
-def _of_fast_forward(
-    line: Mainline, start: Oid, tip: Oid, is_exempt: IsExempt | None
-) -> Ledger:
-    branch = Branch(line, Divergence(tip, (start,), own=[]), is_exempt)
-    at = line.arrival(tip)
-    return trace_merged(Search(branch, Target(line, at), at), merges={})
-
-
-def _of_range(
-    line: Mainline, since: Oid, tip: Oid, is_exempt: IsExempt | None
-) -> Ledger:
-    store = line.store
-    starts = store.merge_bases(since, tip)
-    if not starts and store.shallow_boundary:
-        raise store.too_shallow()
-    starts = starts or (since,)
-    forks = line.divergence(tip).bases
-    if tip in forks and tip in line:
-        return _of_fast_forward(line, starts[0], tip, is_exempt)
-    if tip in forks:
-        branch = _branch(line, Divergence.at(store, tip, starts), is_exempt)
-        merge = merge_of(line, branch.net, line.bases_before(tip), prefix="")
-        target = merge.replay.target
-        return trace_merged(Search(branch, target, target.floor + 1), {tip: merge})
-    if not any(line.divergence(start).own for start in starts):
-        return _of_tip(line, tip, lambda: starts[0], is_exempt)
-    divergence = Divergence.at(store, tip, starts)
-    branch = Branch(line, divergence, is_exempt, is_from_another_line=True)
-    return _of_backport(branch, forks)
-
-
-def _of_backport(branch: Branch, forks: tuple[Oid, ...]) -> Ledger:
-    """`forks` are where the range's own line parted from the target."""
-    store, line = branch.store, branch.line
-    if not forks and store.shallow_boundary:
-        raise store.too_shallow()
-    target = Target(line, line.floor(forks), _older_names(branch, forks))
-    start = _first_lacking(Replay(target, branch.net))
-    if start is None:
-        return Ledger(branch.tip, line.tip, store.lasting(branch.net.base), entries=())
-    return trace_unmerged(Search(branch, target, start), merges={})
-
-
-def _older_names(branch: Branch, forks: tuple[Oid, ...]) -> Callable[[str], str]:
-    """The range's own line may have renamed files since it parted from the target."""
-    store, base = branch.store, branch.net.base
-    edited = [change.path for change in branch.net.changes if change.old]
-    if not (forks and base) or all(store.entry(forks[0], path) for path in edited):
-        return str
-    older = {new: old for old, new in store.renames(forks[0], base).items()}
-    return lambda path: older.get(path, path)
-
-
-def _first_lacking(replay: Replay) -> int | None:
-    """A range may undo what the target never had. Then it has nothing to land there."""
-    target, firsts = replay.target, []
-    for change in replay.work.changes:
-        turns = target.turns(change.path, target.floor)
-        first = next((at for at in turns if not replay.holds(change, at)), None)
-        if first == target.floor:
-            return first + 1
-        if first is not None:
-            firsts.append(first)
-    return min(firsts, default=None)
+def _evidence(scope: Scope, last: Step, at: int) -> Proof:
+    """For the last of the work to arrive."""
+    line, store, tip = scope.line, scope.line.store, scope.branch.tip
+    if scope.kind is not Kind.APART:
+        return Proof.ANCESTRY if at == line.arrival(tip) else Proof.REPLAY
+    folder = scope.target.translate("").removesuffix("/")
+    tree = store.folder(last.at, folder) if folder else store.root(last.at)
+    is_a_twin = tree == store.root(tip) and at == line.arrival(last.at)
+    return Proof.TREE if is_a_twin else Proof.REPLAY

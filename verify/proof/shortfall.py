@@ -7,15 +7,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from math import ceil
-from typing import TypeVar
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay, Target
-
-T = TypeVar("T")
+from landed.verify.support.sampling import spread
 
 # Commits at the end of a branch that are tried as one squash. Each try reads all of
 # them, so the cost is its square. Past it, commits that did land may be named too.
@@ -38,11 +35,6 @@ def nearest(replay: Replay, start: int) -> int | None:
         if total > best_total:
             best, best_total = at, total
     return best if best_total >= _FAIR_PART * len(changes) else None
-
-
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """Evenly spaced, and ending with the last."""
-    return list(items[:: -max(1, ceil(len(items) / most))])[::-1]
 
 
 def _gains(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, int]]:

@@ -47,6 +47,10 @@ class Branch:
     def work(self, bases: Sequence[Oid], tip: Oid) -> NetChange:
         return NetChange(self.store, bases, tip, self.is_exempt)
 
+    @property
+    def start(self) -> Oid | None:
+        return next(iter(self.bases), None)
+
     def up_to(self, commit: Oid) -> "Branch":
         """The branch as it was at an earlier tip with the same merge bases."""
         reached = {commit}
@@ -119,7 +123,9 @@ class Branch:
         then = self.bases_of[commit]
         if then == self.bases or not then or self.is_from_another_line:
             return path
-        if self.store.entry(self.tip, path) or self.store.entry(self.net.base, path):
+        if self.store.entry(self.net.tip, path) or self.store.entry(
+            self.net.base, path
+        ):
             return path
         line = self.line
         return line.name_at(path, line.floor(then), line.floor(self.bases))
@@ -127,7 +133,7 @@ class Branch:
     def _name_at_tip(self, change: Change, renamed: dict[str, str]) -> str:
         name, seen = change.path, set()
         while change.new and name in renamed and name not in seen:
-            if self.store.entry(self.tip, name):
+            if self.store.entry(self.net.tip, name):
                 break
             seen.add(name)
             name = renamed[name]

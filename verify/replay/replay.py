@@ -7,16 +7,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from posixpath import basename
 
+from landed.verify.checker import holding
+from landed.verify.checker.witness import Step
 from landed.verify.git.mainline import Mainline
+from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.proof.finding import Wanted
-from landed.verify.proof.ledger import Event
-from landed.verify.replay.neighbours import makes_exactly
 
 _REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
 _READ_AT_ONCE = 16  # versions; all of them have to fit the cache of texts
 _RECENT = 4  # edits of a file, while the rest of the work lands; each costs a diff
+
+
+def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
+    """As the checker has it, after a quick no by counting lines."""
+    shares = merger.facts.shares(edit, change)
+    return shares and holding.makes_exactly(merger, edit, change)
 
 
 class Target:
@@ -65,13 +72,13 @@ class Target:
             yield edited
             at = edited - 1
 
-    def event(self, at: int) -> Event:
-        commit = self.line[at]
-        assert commit
-        return Event(at, commit)
-
-    def wanted(self, change: Change) -> Wanted:
-        return Wanted(change, self.translate(change.path), self.line[self.floor])
+    def moved(self, changes: Iterable[Change], at: int) -> tuple[tuple[str, str], ...]:
+        """The other names that these files have at a position."""
+        names = (
+            (path, (new and self.where(path, at)) or self.translate(path))
+            for path, _, new in changes
+        )
+        return tuple((path, name) for path, name in names if name != path)
 
 
 class Replay:
@@ -89,7 +96,7 @@ class Replay:
             return self._is_renamed_as_asked(change.path, at)
         if not entry:
             return False
-        source = change if change.old else self.work.sources.get(change.path, change)
+        source = self.work.source_of(change)
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
@@ -126,23 +133,28 @@ class Replay:
                 return so_far == edit or makes_exactly(self._merger, so_far, change)
         return False
 
+    def step(self, start: Oid | None, end: Oid, at: int) -> Step:
+        """The claim that this work holds at a position."""
+        moved = self.target.moved(self.work.changes, at)
+        return Step(start, end, self.target.line.commit(at), moved)
+
     def missing(self, at: int) -> list[Change]:
         self._prepare(self.work.changes, at)
         return [change for change in self.work.changes if not self.holds(change, at)]
 
     def next_holding(
-        self, change: Change, start: int, last: int = 0, fellows: Sequence[Change] = ()
+        self, change: Change, start: int, fellows: Sequence[Change] = ()
     ) -> int | None:
         """`fellows` are the changes that will be asked about next."""
         nowhere = self.target.held_nowhere_from
         if nowhere.get(change, 1) <= start:
             return None
-        turns = self._reading_ahead(change, self.target.turns(change.path, start, last))
+        turns = self._reading_ahead(change, self.target.turns(change.path, start))
         for at in self._merging_ahead(change, turns, fellows):
             if self.holds(change, at):
                 return at
         # How a new or removed file fares depends on the rest of the work.
-        if last == 0 and change.old and change.new:
+        if change.old and change.new:
             nowhere[change] = start
         return None
 
@@ -150,15 +162,15 @@ class Replay:
         """A quick no, which lists the changes only up to one that is held nowhere."""
         return all(self.next_holding(c, start) is not None for c in self.work)
 
-    def absorbed(self, start: int, last: int = 0) -> int | None:
+    def absorbed(self, start: int, only: Sequence[Change] = ()) -> int | None:
         """The first position from start on that holds every change at once."""
         nowhere = self.target.held_nowhere_from
-        changes = sorted(self.work.changes, key=lambda change: bool(change.old))
-        if start > last or any(nowhere.get(change, 1) <= start for change in changes):
+        changes = sorted(only or self.work.changes, key=lambda c: bool(c.old))
+        if start > 0 or any(nowhere.get(change, 1) <= start for change in changes):
             return None
         at, agreed, turn = start, 0, 0
         while agreed < len(changes):
-            found = self.next_holding(changes[turn % len(changes)], at, last, changes)
+            found = self.next_holding(changes[turn % len(changes)], at, changes)
             if found is None:
                 return None
             agreed = agreed + 1 if found == at else 1

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator
 
+from landed.verify.git.graph import Graph
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.git.trees import TREE
 
 
-def subtree_prefix(store: Store, merge: Oid, other: Oid, carrier: Oid) -> str:
-    """The folder, with its slash, in which a merge put the carrier's files, or "".
+def folder_of(line: Graph, commit: Oid) -> str:
+    """The folder, with its slash, in which a merge put the commit's files, or ""."""
+    folders = (_folder(line.store, *crossing) for crossing in line.crossings(commit))
+    return next(filter(None, folders), "")
+
+
+def _folder(store: Store, merge: Oid, carrier: Oid, other: Oid) -> str:
+    """Where one merge put the carrier's files.
 
     An unrelated history is in the folder that looks most like it. A related one is
     meant for the root, unless the merge made an exact copy of it in a folder.

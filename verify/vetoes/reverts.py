@@ -1,24 +1,25 @@
 """Work that landed: has all of it been undone since, and by which commit?"""
 
-from collections.abc import Set
+import re
+from collections.abc import Iterable, Set
 from itertools import islice
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.proof.ledger import Event
-from landed.verify.proof.merges import route
-from landed.verify.proof.shortfall import spread
 from landed.verify.replay.replay import Replay
+from landed.verify.support.sampling import spread
 
 # Less than this could turn up again by chance, and would hide a revert.
 _TELLING_LINES = 3
 _TELLING_LETTERS = 80
+_CERTAIN_LINES = 20  # so many do not, whatever their words
 # Files compared, and edits counted in each, to choose the one to follow first.
 _COMPARED = 10
 _BUSY = 100
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
-def undoing(replay: Replay, landing: int, carrier: Oid | None = None) -> Event | None:
+def undoing(replay: Replay, landing: int, carrier: Oid | None = None) -> Oid | None:
     """The commit that undid the last of the work, unless that has come back since.
 
     `carrier` is a commit with the work on a side of the landing. The side itself may
@@ -35,9 +36,8 @@ def undoing(replay: Replay, landing: int, carrier: Oid | None = None) -> Event |
         undone = inverse.absorbed(again + 1)
     if undone is None or _moved_elsewhere(replay, undone):
         return None
-    if carrier and undone == landing:
-        return _on_the_side(inverse, carrier) or replay.target.event(undone)
-    return replay.target.event(undone)
+    on_the_side = carrier and undone == landing and _on_the_side(inverse, carrier)
+    return on_the_side or replay.target.line.commit(undone)
 
 
 def _quietest(replay: Replay, start: int) -> Change:
@@ -51,27 +51,32 @@ def _quietest(replay: Replay, start: int) -> Change:
 
 
 def _stands(replay: Replay) -> bool:
-    """Some of the work is in the target now. This needs no look at history."""
+    """The work is in the target now. This needs no look at history.
+
+    A part of it is not enough: other work may have brought the same import.
+    """
     target, line = replay.target, replay.target.line
-    facts = line.merger.facts
-    entries = (
-        (change, line.store.entry(line.tip, target.translate(change.path)))
-        for change in replay.work.changes
-    )
-    pairs = [(change, entry) for change, entry in entries if entry]
-    if any(entry == change.new for change, entry in pairs):
+    facts, work = line.merger.facts, replay.work
+    now = {
+        c: line.store.entry(line.tip, target.translate(c.path)) for c in work.changes
+    }
+    kept = {change: entry for change, entry in now.items() if change.new}
+    if kept and all(entry == change.new for change, entry in now.items()):
         return True
-    for change, entry in pairs:
-        lines = facts.marks(change).new_lines
-        found = facts.among(lines, entry)
-        is_all_there = found == lines and _letters(lines) >= _TELLING_LETTERS
-        if is_all_there or _most_of(lines, found):
-            return True
-    return any(line.merger.holds(change, entry) for change, entry in pairs)
+    lines: set[bytes] = set()
+    found: set[bytes] = set()
+    for change, entry in kept.items():
+        new_lines = facts.marks(change).new_lines
+        lines |= new_lines
+        found |= facts.among(new_lines, entry)
+    texts = (line.merger.texts.text(entry) or b"" for entry in kept.values())
+    if _letters(found) >= _TELLING_LETTERS and _is_the_same_work(lines, found, texts):
+        return True
+    return bool(kept) and all(line.merger.holds(*pair) for pair in now.items())
 
 
 def _moved_elsewhere(replay: Replay, at: int) -> bool:
-    """The commit that took the work's lines away put most of them into other files."""
+    """The commit that took the work's lines away put them into other files."""
     target, line = replay.target, replay.target.line
 
     def new_lines(changes: list[Change]) -> set[bytes]:
@@ -81,24 +86,39 @@ def _moved_elsewhere(replay: Replay, at: int) -> bool:
     changes = replay.work.changes
     own = {target.where(change.path, at - 1) for change in changes}
     others = [c for c in line.store.diff(line[at - 1], line[at]) if c.path not in own]
-    return _most_of(new_lines(changes), new_lines(others))
+    lines, elsewhere = new_lines(changes), new_lines(others)
+    found = lines & elsewhere
+    return len(found) >= _TELLING_LINES and _is_the_same_work(lines, found, elsewhere)
+
+
+def _is_the_same_work(
+    lines: Set[bytes], found: Set[bytes], texts: Iterable[bytes]
+) -> bool:
+    """Half of its lines were found, and the words of the others are in the texts.
+
+    Other work has the same `try:` and `return None`, but not the same names.
+    """
+    if 2 * len(found) < len(lines):
+        return False
+    if len(found) >= _CERTAIN_LINES:
+        return True
+    words = {word for line in lines - found for word in _WORD.findall(line)}
+    for text in texts if words else ():
+        words.difference_update(_WORD.findall(text))
+    return not words
 
 
 def _letters(lines: Set[bytes]) -> int:
     return sum(len(line.strip()) for line in lines)
 
 
-def _most_of(lines: Set[bytes], found: Set[bytes]) -> bool:
-    return len(lines & found) >= max(_TELLING_LINES, len(lines) / 2)
-
-
-def _on_the_side(inverse: Replay, carrier: Oid) -> Event | None:
+def _on_the_side(inverse: Replay, carrier: Oid) -> Oid | None:
     """The first commit on the carrier's way to the target that has none of the work."""
     line = inverse.target.line
-    for commit in route(line, carrier):
+    for commit in line.route(carrier):
         if all(
             line.merger.holds(change, line.store.entry(commit, change.path))
             for change in inverse.work.changes
         ):
-            return Event(line.arrival(carrier), commit)
+            return commit
     return None

@@ -13,8 +13,7 @@ from landed.verify.git.facts import Marks
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.branch import Branch, Delta
-from landed.verify.replay.neighbours import makes_exactly
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay, Target, makes_exactly
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.ownership import Ownership
 
@@ -65,7 +64,7 @@ class _Search:
     def _drafts(self) -> Iterator[_Draft]:
         for delta in self.branch.deltas:
             path, _, version = delta.change
-            final = self.store.entry(self.branch.tip, delta.name)
+            final = self.store.entry(self.net.tip, delta.name)
             if final != version:
                 yield _Draft(delta, Change(delta.name, version, final))
             # A name that only earlier commits had has to be gone too.

@@ -1,0 +1,54 @@
+"""What the checker is given: the work by the judge, and a witness by the search."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from landed.verify.git.net_change import IsExempt
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Change
+
+
+class Work(NamedTuple):
+    """All that the tip has and the target's first-parent line lacks."""
+
+    tip: Oid
+    starts: tuple[Oid, ...] = ()  # of a range; what lies under them is not its work
+    is_exempt: IsExempt | None = None
+    # Asked only of commits that an earlier merge has brought to the target.
+    is_inherited: Callable[[Oid], bool] = lambda _: False
+    reviews: tuple[Oid, ...] = ()  # the heads through which it may have landed
+
+
+class Step(NamedTuple):
+    """The change from `start` to `end` holds in `at`, with paths renamed as `moved`."""
+
+    start: Oid | None  # None for a history that shares nothing with the target
+    end: Oid
+    at: Oid
+    moved: tuple[tuple[str, str], ...] = ()
+    review: Oid | None = None  # `at` is in this head, which a later step ends with
+
+    def as_json(self) -> dict[str, object]:
+        moved = dict(self.moved)
+        return {"from": self.start, "to": self.end, "at": self.at, "moved": moved}
+
+
+class Refused(Exception):
+    """The witness does not show a landing. Another one still may."""
+
+    def __init__(self, why: str, lacking: Sequence[Change] = ()) -> None:
+        super().__init__(why)
+        self.lacking = lacking
+
+
+class Discarded(Refused):
+    """The commit `by` landed one part of the work, and removed another."""
+
+    def __init__(self, by: Oid, lacking: Sequence[Change]) -> None:
+        super().__init__("a later step removes what an earlier one brought", lacking)
+        self.by = by
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise Refused(otherwise)

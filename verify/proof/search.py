@@ -1,0 +1,161 @@
+"""The search for a witness, cheapest first. An error here can only cost a yes."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from landed.verify.checker.witness import Step
+from landed.verify.git.mainline import Mainline
+from landed.verify.git.run import Oid
+from landed.verify.replay.parts import Part
+from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.scope import Kind, Scope
+from landed.verify.replay.subtree import folder_of
+from landed.verify.support.sampling import spread
+from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.takebacks import take_backs
+
+_WATCHED = 40  # files; the sides of a merge that changed none of them are not read
+
+
+class Offer(NamedTuple):
+    steps: Sequence[Step]
+    is_whole: bool = True  # or only an earlier tip has landed, which explains a no
+
+
+def offers(scope: Scope) -> Iterator[Offer]:
+    branch = scope.branch
+    merged = [_step_for(part, branch.tip) for part in scope.parts]
+    if scope.kind is Kind.ON_THE_LINE:
+        yield Offer([Step(branch.start, branch.tip, branch.tip)])
+    elif scope.kind is Kind.MERGED:
+        yield Offer(merged)
+    elif scope.kind is Kind.MOOT:
+        yield Offer([scope.replay.step(branch.start, branch.tip, 0)])
+    else:
+        for steps, is_whole in _copies(scope) if branch.net else _no_change(scope):
+            yield Offer([*merged, *steps], is_whole)
+
+
+def _step_for(part: Part, tip: Oid) -> Step:
+    """At the merge itself or, if that dropped something, where it was put back."""
+    dropped = list(part.as_it_stands(part.dropped, tip))
+    at = part.replay.absorbed(part.at, dropped) if dropped else None
+    return part.replay.step(part.start, part.end, part.at if at is None else at)
+
+
+def _no_change(scope: Scope) -> Iterator[Offer]:
+    branch, line = scope.branch, scope.line
+    at = line.commit(scope.target.floor) if branch.bases else line.tip
+    yield Offer([Step(branch.start, branch.tip, at)])
+    yield from _in_stages(scope)
+
+
+def _copies(scope: Scope) -> Iterator[Offer]:
+    yield from _with_the_same_tree(scope)
+    yield from _at_once(scope)
+    yield from _in_stages(scope)
+    yield from _on_a_side(scope)
+
+
+def _with_the_same_tree(scope: Scope) -> Iterator[Offer]:
+    branch, line = scope.branch, scope.line
+    for twin in line.with_tree(line.store.commit(branch.tip).tree):
+        at = line.arrival(twin)
+        if at < scope.start:
+            continue
+        if twin not in line and not branch.bases and (folder := folder_of(line, twin)):
+            yield Offer([scope.under(folder).replay.step(None, branch.tip, at)])
+        yield Offer([Step(branch.start, branch.tip, twin)])
+
+
+def _at_once(scope: Scope) -> Iterator[Offer]:
+    branch, replay = scope.branch, scope.replay
+    at = replay.absorbed(scope.start)
+    if at is not None:
+        yield Offer([replay.step(branch.start, branch.tip, at)])
+
+
+def _in_stages(scope: Scope) -> Iterator[Offer]:
+    """An earlier tip landed, and the rest later, perhaps after others had edited it."""
+    branch, line = scope.branch, scope.line
+    tips = [tip for tip in branch.own[:-1] if branch.bases_of[tip] == branch.bases]
+    stages: list[Step] = []
+    while stage := _next_stage(scope, tips, stages[-1] if stages else None):
+        stages = [*stages, stage]
+        yield Offer(stages, is_whole=False)
+        rest = Replay(scope.target, branch.work([stage.end], branch.tip))
+        at = rest.absorbed(line.arrival(stage.at))
+        if at is not None:
+            yield Offer([*stages, rest.step(stage.end, branch.tip, at)])
+        later = branch.descendants(stage.end)
+        tips = [tip for tip in tips if tip in later]
+
+
+def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | None:
+    """The latest of these tips whose change since the previous stage has landed."""
+    branch, target = scope.branch, scope.target
+    bases = (previous.end,) if previous else branch.bases
+    after = scope.line.arrival(previous.at) if previous else scope.start
+    for tip in reversed(tips):
+        part = Replay(target, branch.work(bases, tip))
+        if not part.work or not part.may_be_absorbed(after):
+            continue
+        at = part.absorbed(after)
+        if at is None:
+            continue
+        earlier = branch.up_to(tip)
+        found = take_backs(earlier, target, scope.start, at)
+        if any(each.undone_at is None for each in found):
+            continue
+        if not undoing(Replay(target, earlier.net), at):
+            return part.step(next(iter(bases), None), tip, at)
+    return None
+
+
+def _on_a_side(scope: Scope) -> Iterator[Offer]:
+    """A stack was rebased and merged whole, and its upper part edited the lower."""
+    branch, target, line = scope.branch, scope.target, scope.line
+    merges = line.merges_from(scope.start)
+    if not merges:
+        return
+    changes = spread(branch.net.changes, _WATCHED)
+    turns = {at for c in changes for at in target.turns(c.path, scope.start)}
+    tried = set()
+    for commit in line.merged_at(sorted(turns & merges)):
+        versions = _versions_if_likely(scope, commit)
+        if not versions or versions in tried or not _follows_the_fork(scope, commit):
+            continue
+        tried.add(versions)
+        side = Mainline(line.store, commit, line.merger)
+        floor = side.floor(side.divergence(branch.tip).bases)
+        replay = Replay(Target(side, floor, target.translate), branch.net)
+        held = replay.absorbed(floor + 1)
+        if held is not None and side.commit(held) not in line:
+            yield Offer([replay.step(branch.start, branch.tip, held)])
+
+
+def _follows_the_fork(scope: Scope, commit: Oid) -> bool:
+    """This keeps out the branch's own history, and commits that only predate it."""
+    line, tip = scope.line, scope.branch.tip
+    if line.arrival(commit) < scope.start:
+        return False
+    return line.store.merge_bases(tip, commit) == line.divergence(tip).bases
+
+
+def _versions_if_likely(scope: Scope, commit: Oid) -> tuple[object, ...]:
+    """The work's files in a commit of a side, if they have all of the work's lines."""
+    target, line = scope.target, scope.line
+    net, facts = scope.branch.net, line.merger.facts
+    versions = []
+    for change in net.changes:
+        entry = line.store.entry(commit, target.translate(change.path))
+        if not entry and change.old and change.new:
+            name = target.where(change.path, line.arrival(commit) - 1)
+            entry = line.store.entry(commit, name) if name else None
+        if entry != change.new:
+            if not entry or not change.new or entry == change.old:
+                return ()
+            if not facts.may_bear(facts.marks(net.with_source(change)), entry):
+                return ()
+        versions.append(entry)
+    return tuple(versions)

@@ -1,0 +1,99 @@
+"""The vetoes, which are asked of every witness. They can only turn a yes into a no."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from landed.verify.checker.witness import Step
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Change
+from landed.verify.replay.replay import Replay
+from landed.verify.replay.scope import Kind, Scope
+from landed.verify.replay.subtree import folder_of
+from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.takebacks import TakeBack, take_backs
+
+
+class Objections(NamedTuple):
+    scope: Scope  # whose target knows the files' names
+    at: int  # where the last of the work arrived, or the last of what is owed came
+    owed: Sequence[Change] = ()  # what still has to land
+    reverted_by: Oid | None = None
+
+
+def objections(scope: Scope, steps: Sequence[Step]) -> Objections:
+    line, branch = scope.line, scope.branch
+    at = max(line.arrival(step.at) for step in steps)
+    if scope.kind is Kind.MOOT:
+        return Objections(scope, at)
+    if scope.kind is Kind.APART:
+        return _to_a_copy(scope, steps, at)
+
+    arrival = line.arrival(branch.tip)
+    carrier, found = None, []
+    if scope.kind is Kind.MERGED:
+        # If later commits came in with the tip, what they put back is theirs.
+        came_alone = branch.tip in line.store.commit(line.commit(arrival)).parents
+        last = arrival if came_alone else arrival - 1
+        found = take_backs(branch, scope.target, scope.start, arrival, last)
+        carrier = branch.tip
+    return _still_owed(scope, found) or Objections(
+        scope, _last_undone(found, at), (), undoing(scope.replay, arrival, carrier)
+    )
+
+
+def _to_a_copy(scope: Scope, steps: Sequence[Step], at: int) -> Objections:
+    """The target has the work's changes, and not its commits."""
+    line, branch = scope.line, scope.branch
+    *stages, last = (step for step in steps if not line.has(step.end))
+    if not branch.net and not stages:
+        found = take_backs(branch, scope.target, scope.start, landing=None)
+        return _still_owed(scope, found) or Objections(scope, at)
+
+    landing = line.arrival(last.at)
+    carrier = None if last.at in line else last.at
+    if folder := folder_of(line, carrier) if carrier else _subtree(scope, last):
+        scope = scope.under(folder)._replace(start=landing)
+    found = take_backs(branch, scope.target, scope.start, landing)
+    owed = _only_renamed(scope.replay, landing)
+    for stage in stages:
+        earlier = Replay(scope.target, branch.work(branch.bases, stage.end))
+        if undoing(earlier, line.arrival(stage.at)):
+            owed += (c for c in scope.replay.missing(landing) if c not in owed)
+    if owed:
+        return Objections(scope, at, owed)
+    at = _last_undone(found, at)
+    return _still_owed(scope, found) or Objections(
+        scope, at, (), undoing(scope.replay, landing, carrier)
+    )
+
+
+def _subtree(scope: Scope, step: Step) -> str:
+    """The folder into which the step copied an unrelated history, if it did."""
+    if step.start or not step.moved or scope.parts:
+        return ""
+    old, new = step.moved[0]
+    return new.removesuffix(old) if new.endswith(f"/{old}") else ""
+
+
+def _only_renamed(replay: Replay, at: int) -> list[Change]:
+    """The work removes these files, and the target has them under another name."""
+    target = replay.target
+    return [
+        change
+        for change in replay.work.changes
+        if not change.new
+        and not target.line.entry(at, target.translate(change.path))
+        and not replay.holds(change, at)
+    ]
+
+
+def _still_owed(scope: Scope, found: list[TakeBack]) -> Objections | None:
+    owed = [each for each in found if each.undone_at is None]
+    if not owed:
+        return None
+    brought_at = max(each.brought_at for each in owed)
+    return Objections(scope, brought_at, [each.undo for each in owed])
+
+
+def _last_undone(found: list[TakeBack], at: int) -> int:
+    return max([at, *(each.undone_at for each in found if each.undone_at is not None)])
