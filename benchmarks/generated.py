@@ -29,7 +29,8 @@ def verdicts(seeds, installs):
                 history.write(repo)
                 answers = [each.check("work", "main", repo) for each in installs]
                 if answers[0].ok == damaged or answers[0].verdict == "unknown":
-                    story = f"seed {seed}, {history.style}, lacking {history.damage}:"
+                    how = f"{history.style}, {history.twist}"
+                    story = f"seed {seed}, {how}, lacking {history.damage}:"
                     print(story, *answers, file=sys.stderr, flush=True)
                 yield history.damage or "nothing", *(each.verdict for each in answers)
 

@@ -1,93 +1,57 @@
-"""Random histories whose truth is known by construction.
-
-A project is a set of files, each a row of regions between fixed lines. An edit names a
-file by identity, not by path, so the result of any landing is computed here without
-asking git to merge.
-"""
+"""Random histories whose truth is known by construction."""
 
 import random
 import subprocess
-from itertools import accumulate, chain
-from typing import NamedTuple
+from itertools import chain
+
+from projects import REGIONS, Edit, after, applied, back_to, lost_fields, tree
 
 STYLES = ("merge", "squash", "rebase", "cherry-pick")
-REGIONS = range(6)
+TWISTS = (None, None, "conflict", "revert", "line", "review")
 THE_WORKS, THE_OTHERS = REGIONS[::2], REGIONS[1::2]
 COMMON = ("", "}", "    return", "pass")  # repeated lines, which make diffs ambiguous
+STOCK = (
+    "    try:",
+    "    except (KeyError, ValueError) as error:",
+    "        return None",
+)
 KINDS = ("hunk",) * 5 + ("mode", "add", "delete", "rename", "binary", "undo")
-
-
-class Edit(NamedTuple):
-    file: int
-    # A region's number, ("above", region), ("below", region), or one of "mode", "name",
-    # "folder", "exists" and "blob".
-    field: object
-    value: object
-
-
-def applied(state, edits):
-    state = {file: dict(fields) for file, fields in state.items()}
-    for file, field, value in edits:
-        state[file][field] = value
-    return state
-
-
-def after(state, commits):
-    return applied(state, chain.from_iterable(commits))
-
-
-def text(file, fields):
-    lines = []
-    for region in REGIONS:
-        lines += (f"fixed {file}.{region}.{n}" for n in range(3))
-        lines += (*fields["above", region], *fields[region], *fields["below", region])
-    return "".join(f"{line}\n" for line in lines).encode("latin-1")
-
-
-def tree(state):
-    return {
-        f"{fields['folder']}/{fields['name']}": (
-            fields["mode"],
-            fields["blob"] or text(file, fields),
-        )
-        for file, fields in state.items()
-        if fields["exists"]
-    }
-
-
-def only_adds(base, commits, landed):
-    """The landing differs just by an edit that one commit both made and unmade."""
-    states = list(accumulate(commits, applied, initial=base))
-    return all(
-        state[file][field] == base[file][field]
-        for file in base
-        for field in base[file]
-        if landed[file][field] != states[-1][file][field]
-        for state in states
-    )
+REVIEW, OTHER_REVIEW = "refs/pull/1/head", "refs/pull/2/head"
+REFS = ("refs/heads/main", "refs/heads/work", "refs/heads/stable", REVIEW, OTHER_REVIEW)
 
 
 class History:
-    """`damaged` leaves one hunk, mode bit, file or commit out of the landing.
+    """`damaged` leaves one hunk, mode bit, file or commit out, or undoes the work.
 
     Other people edit and rename the work's files. In every second history they also
     edit the lines next to the work's, in every fifth the branch merges main in on its
-    way, and in every third the commits' dates are random.
+    way, and in every third the commits' dates are random. Two thirds have a twist:
+
+    - conflict: others rewrite the work's own lines before it lands.
+    - revert: it is undone, others add stock lines, and if whole it then lands again.
+    - line: it lands on a release line, of which an old merge had left a commit out.
+    - review: a reviewer rewords or removes some of it. If damaged, that may be all.
     """
 
     def __init__(self, seed, damaged):
         self.random = random.Random(f"{seed} {damaged}")
         self.style = self.random.choice(STYLES)
-        self.merges_main = seed % 5 == 0
+        self.twist = self.random.choice(TWISTS)
+        self.merges_main = seed % 5 == 0 and self.twist != "line"
         self.skewed = seed % 3 == 0
-        # What a merge leaves out of a conflict is a person's decision, and no damage.
-        self.crowded = seed % 2 == 1 and not (damaged and self.style == "merge")
+        self.crowded = seed % 2 == 1
+        self.damaged = damaged
         self.damage = None
+        self.lost = None  # a field that is left out, and that no conflict excuses
         self.serial = 0
         self.stream = []
         self.marks = 0
-        base, self.commits, landing = self._invent(damaged)
-        self._tell(base, self.commits, landing)
+        self.state, self.commits, landing = self._invent()
+        self.edits = list(chain.from_iterable(self.commits))
+        self.main = self._commit("main", self.state)
+        tell = {"line": self._tell_of_a_line, "review": self._tell_of_a_review}
+        tell.get(self.twist, self._tell)(landing)
+        self._others_commit(landed=True)
 
     def _fresh(self):
         self.serial += 1
@@ -96,7 +60,9 @@ class History:
     def _lines(self, at_least=0):
         lines = [self.random.choice(COMMON) for _ in range(self.random.randrange(3))]
         lines += [self._fresh() for _ in range(self.random.randint(at_least, 2))]
-        return tuple(self.random.sample(lines, len(lines)))
+        lines = self.random.sample(lines, len(lines))
+        has_stock = self.twist == "revert" and self.random.random() < 0.5
+        return (*lines, self._fresh(), *STOCK) if has_stock else tuple(lines)
 
     def _file(self, file):
         fields = {
@@ -157,28 +123,38 @@ class History:
         rest = [each for each in commits[index] if each is not edit]
         return [*commits[:index], rest, *commits[index + 1 :]]
 
-    def _invent(self, damaged):
+    def _invent(self):
         """A project, the branch's commits, and those commits as they land."""
+        if self.damaged and self.twist == "revert":
+            self.damage = "revert"
+        if self.damaged and self.twist == "review" and self.random.random() < 0.5:
+            self.damage = "review"
+        is_spoiled = self.damaged and not self.damage
         while True:
             base = {file: self._file(file) for file in range(12)}
             commits = self._work(base)
-            whole = tree(after(base, commits))
-            if whole == tree(base):
+            if tree(after(base, commits)) == tree(base):
                 continue
-            if not damaged:
+            if not is_spoiled:
                 return base, commits, commits
             spoiled = self._spoil(commits)
-            landed = after(base, spoiled)
             # A later commit can make up for the damage, so that nothing is lost.
-            if tree(landed) != whole and not only_adds(base, commits, landed):
+            if lost := lost_fields(base, commits, after(base, spoiled)):
+                self.lost = self.random.choice(lost)
                 return base, commits, spoiled
 
-    def _by_others(self, state, work, landed):
+    @property
+    def _hunks(self):
+        """Those that others may come near. What a merge leaves out must be clean."""
+        has_a_merge = self.style == "merge" or self.twist == "line"
+        spared = self.lost if has_a_merge else None
+        return [e for e in self.edits if e.field in REGIONS and e[:2] != spared]
+
+    def _by_others(self, landed):
         """One commit. Before the landing it keeps off the work's own lines."""
-        pick = self.random
-        hunks = [edit for edit in work if edit.field in REGIONS]
-        if self.crowded and hunks and pick.random() < 0.5:
-            return [self._beside(state, pick.choice(hunks))]
+        pick, state = self.random, self.state
+        if self.crowded and self._hunks and pick.random() < 0.5:
+            return [self._beside(state, pick.choice(self._hunks))]
         match pick.randrange(8):
             case 0:
                 name = f"moved{self._fresh().split()[1]}.txt"
@@ -203,8 +179,9 @@ class History:
     def _commit(self, branch, state, *parents):
         self.marks += 1
         date = self.random.randrange(1000) if self.skewed else self.marks
+        ref = branch if "/" in branch else f"refs/heads/{branch}"
         lines = [
-            f"commit refs/heads/{branch}",
+            f"commit {ref}",
             f"mark :{self.marks}",
             f"committer T <t@example.invalid> {date} +0000",
             "data 0",
@@ -218,43 +195,114 @@ class History:
             self.stream.append(header.encode() + body + b"\n")
         return self.marks
 
-    def _tell(self, base, commits, landing):
-        main = work = root = self._commit("main", base)
-        state = base
-        all_edits = list(chain.from_iterable(commits))
+    def _on_main(self, edits, *merged):
+        self.state = applied(self.state, edits)
+        self.main = self._commit("main", self.state, self.main, *merged)
 
-        def others_commit(landed, most=3):
-            nonlocal state, main
-            for _ in range(self.random.randint(0, most)):
-                state = applied(state, self._by_others(state, all_edits, landed))
-                main = self._commit("main", state, main)
+    def _others_commit(self, landed, most=3):
+        for _ in range(self.random.randint(0, most)):
+            self._on_main(self._by_others(landed))
 
-        others_commit(landed=False)
-        can_catch_up = self.merges_main and main != root
-        catches_up = self.random.randint(1, len(commits)) if can_catch_up else None
-        ours = base
-        for count, edits in enumerate(commits, 1):
+    def _branch(self, fork, ours):
+        """Returns the tip and its state."""
+        can_catch_up = self.merges_main and self.main != fork
+        catches_up = self.random.randint(1, len(self.commits)) if can_catch_up else None
+        tip = fork
+        for count, edits in enumerate(self.commits, 1):
             ours = applied(ours, edits)
-            work = self._commit("work", ours, work)
+            tip = self._commit("work", ours, tip)
             if count == catches_up:
-                ours = after(state, commits[:count])
-                work = self._commit("work", ours, work, main)
+                ours = after(self.state, self.commits[:count])
+                tip = self._commit("work", ours, tip, self.main)
+        return tip, ours
 
-        if self.style in ("merge", "squash"):
-            landing = [list(chain.from_iterable(landing))]
-        merged = [work] if self.style == "merge" else []
-        for edits in landing:
+    def _in_its_style(self, landing):
+        is_one = self.style in ("merge", "squash")
+        return [list(chain.from_iterable(landing))] if is_one else landing
+
+    def _land(self, landing, tip):
+        for edits in self._in_its_style(landing):
             if self.style == "cherry-pick":
-                others_commit(landed=False, most=1)
-            state = applied(state, edits)
-            main = self._commit("main", state, main, *merged)
-        others_commit(landed=True)
+                self._others_commit(landed=False, most=1)
+            self._on_main(edits, *([tip] if self.style == "merge" else []))
+
+    def _tell(self, landing):
+        fork, base = self.main, self.state
+        self._others_commit(landed=False)
+        if self.twist == "conflict" or (self.twist and self.random.random() < 0.3):
+            landing = self._conflict(landing)
+        tip, _ = self._branch(fork, base)
+        before = self.state
+        self._land(landing, tip)
+        if self.twist == "revert":
+            self._revert(before)
+
+    def _conflict(self, landing):
+        """Others rewrite a hunk. Whoever merges may keep theirs, or the whole file."""
+        if not self._hunks:
+            return landing
+        file, region, _ = self.random.choice(self._hunks)
+        self._on_main([Edit(file, region, (self._fresh(),))])
+        may_choose = self.style == "merge" and not self.merges_main
+        if not (may_choose and self.twist == "conflict" and self.random.random() < 0.7):
+            return landing
+        return [[e for e in edits if e[:2] != (file, region)] for edits in landing]
+
+    def _revert(self, before):
+        self._others_commit(landed=False, most=1)
+        self._on_main(back_to(before, self.edits))
+        for file in {edit.file for edit in self.edits} & {0, 1, 2, 3}:
+            noise = (self._fresh(), *STOCK, *self.random.sample(COMMON, 2))
+            self._on_main([Edit(file, self.random.choice(THE_OTHERS), noise)])
+        if not self.damaged:
+            self._on_main(self.edits)
+
+    def _tell_of_a_line(self, landing):
+        ours = applied(self.state, [Edit(6, 0, ("version 1.0.1",))])
+        stable = self._commit("stable", ours, self.main)
+        self._on_main([Edit(5, 1, (self._fresh(),))])
+        self._on_main([], stable)
+        tip, _ = self._branch(stable, ours)
+        # It is spoiled on the line, or by the merge that carries it on.
+        on_the_line = self.random.choice((landing, self.commits))
+        for edits in self._in_its_style(on_the_line):
+            ours = applied(ours, edits)
+            merged = [tip] if self.style == "merge" else []
+            stable = self._commit("stable", ours, stable, *merged)
+        self._others_commit(landed=False)
+        self._on_main(chain.from_iterable(landing), stable)
+
+    def _tell_of_a_review(self, landing):
+        fork, base = self.main, self.state
+        self._others_commit(landed=False)
+        tip, ours = self._branch(fork, base)
+        review = [Edit(5, 0, (self._fresh(),)), *self._by_the_reviewer(base)]
+        head = self._commit(REVIEW, applied(ours, review), tip)
+        self._land([*landing, review], head)
+
+        other = [Edit(6, 2, (self._fresh(),))]
+        self._commit(OTHER_REVIEW, applied(self.state, other), self.main)
+        self._on_main(other)
+
+    def _by_the_reviewer(self, base):
+        if self.damage:
+            return back_to(base, self.edits) if self.damage == "review" else []
+        edit = self.random.choice(self.edits)
+        removal = back_to(base, [edit])
+        if edit.field in REGIONS and self.random.random() < 0.5:
+            return [edit._replace(value=(*edit.value, self._fresh()))]
+        is_all = tree(after(base, [*self.commits, removal])) == tree(base)
+        return [] if is_all else removal
 
     def write(self, repo):
-        """Make `main` and `work` of an existing repository this history."""
-        reset = b"reset refs/heads/main\nreset refs/heads/work\n"
+        """Make the refs of an existing repository this history."""
+        told = b"".join(self.stream)
+        resets = (
+            f"reset {ref}\n" + ("" if ref.encode() in told else f"from {'0' * 40}\n")
+            for ref in REFS
+        )
         subprocess.run(
             ["git", "-C", repo, "fast-import", "--quiet", "--force"],
-            input=reset + b"".join(self.stream),
+            input="".join(resets).encode() + told,
             check=True,
         )

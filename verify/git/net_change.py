@@ -1,6 +1,6 @@
 """What a tip changes since its merge bases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.run import Oid
@@ -95,9 +95,9 @@ class NetChange:
         """Equal ids are no evidence of content that a fresh clone could not get."""
         self.store.require(c.new.id for c in self.changes if c.new and c.new.is_file)
 
-    def inverse(self) -> "NetChange":
-        """What would undo this."""
+    def undone_by(self, changes: Iterable[Change]) -> "NetChange":
+        """The way back from the tip, made of these changes."""
         base = self.base or self.store.write_commit(self.store.write("tree", b""))
         inverse = NetChange(self.store, [self.tip], base, self.is_exempt)
-        inverse.changes = [change.inverse for change in self.changes]
+        inverse.changes = list(changes)
         return inverse

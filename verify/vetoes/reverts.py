@@ -1,7 +1,7 @@
 """Work that landed: has all of it been undone since, and by which commit?"""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 
 from landed.verify.git.run import Oid
@@ -16,6 +16,7 @@ _CERTAIN_LINES = 20  # so many do not, whatever their words
 # Files compared, and edits counted in each, to choose the one to follow first.
 _COMPARED = 10
 _BUSY = 100
+_EDITS = 8  # of a file up to the landing, among which the first of the work is sought
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -27,17 +28,52 @@ def undoing(replay: Replay, landing: int, carrier: Oid | None = None) -> Oid | N
     """
     if not replay.work.changes or (landing == 0 and not carrier) or _stands(replay):
         return None
-    inverse = Replay(replay.target, replay.work.inverse())
     start = landing if carrier else landing + 1
+    for inverse in _inverses(replay, landing):
+        undone = _undone_at(replay, inverse, start)
+        if undone is not None and not _moved_elsewhere(replay, undone):
+            is_early = carrier and undone == landing
+            on_the_side = carrier and is_early and _on_the_side(inverse, carrier)
+            return on_the_side or replay.target.line.commit(undone)
+    return None
+
+
+def _inverses(replay: Replay, landing: int) -> Iterator[Replay]:
+    """A revert puts back what the work replaced, or what its landing overruled."""
+    target, work = replay.target, replay.work
+    yield Replay(target, work.undone_by(change.inverse for change in work.changes))
+
+    overruling = {c: _overruling(replay, c, landing) for c in work.changes}
+    if any(overruling.values()):
+        undoes = ((edit or change).inverse for change, edit in overruling.items())
+        yield Replay(target, work.undone_by(undoes))
+
+
+def _overruling(replay: Replay, change: Change, landing: int) -> Change | None:
+    """The edit that first brought the change, if it went against somebody else's."""
+    target, merger = replay.target, replay.target.line.merger
+    whole = replay.work.with_source(change)
+    new_lines = merger.facts.marks(whole).new_lines
+    source = replay.work.source_of(change).path
+    for at in islice(target.edits_up_to(change.path, landing), _EDITS):
+        edit = target.edit(change.path, at)._replace(old=target.entry(source, at - 1))
+        if not edit.old or edit.old == whole.old:
+            return None
+        is_first = not merger.facts.among(new_lines, edit.old)
+        if is_first and merger.facts.shares(edit, whole):
+            _, is_clean = merger.apply(whole, edit.old)
+            return None if is_clean else edit
+    return None
+
+
+def _undone_at(replay: Replay, inverse: Replay, start: int) -> int | None:
+    """Where the inverse last came to hold, if the work has not held since."""
     if inverse.next_holding(_quietest(inverse, start), start) is None:
         return None
     undone = inverse.absorbed(start)
     while undone is not None and (again := replay.absorbed(undone + 1)) is not None:
         undone = inverse.absorbed(again + 1)
-    if undone is None or _moved_elsewhere(replay, undone):
-        return None
-    on_the_side = carrier and undone == landing and _on_the_side(inverse, carrier)
-    return on_the_side or replay.target.line.commit(undone)
+    return undone
 
 
 def _quietest(replay: Replay, start: int) -> Change:
@@ -66,7 +102,7 @@ def _stands(replay: Replay) -> bool:
     lines: set[bytes] = set()
     found: set[bytes] = set()
     for change, entry in kept.items():
-        new_lines = facts.marks(change).new_lines
+        new_lines = facts.marks(work.with_source(change)).new_lines
         lines |= new_lines
         found |= facts.among(new_lines, entry)
     texts = (line.merger.texts.text(entry) or b"" for entry in kept.values())
@@ -83,8 +119,8 @@ def _moved_elsewhere(replay: Replay, at: int) -> bool:
         marks = map(line.merger.facts.marks, changes)
         return {text for each in marks for text in each.new_lines}
 
-    changes = replay.work.changes
-    own = {target.where(change.path, at - 1) for change in changes}
+    changes = list(map(replay.work.with_source, replay.work.changes))
+    own = {target.where(c.path, on) for c in changes for on in (at - 1, at)}
     others = [c for c in line.store.diff(line[at - 1], line[at]) if c.path not in own]
     lines, elsewhere = new_lines(changes), new_lines(others)
     found = lines & elsewhere
