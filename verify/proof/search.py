@@ -107,7 +107,7 @@ def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | 
         found = take_backs(earlier, target, scope.start, at)
         if any(each.undone_at is None for each in found):
             continue
-        if not undoing(Replay(target, earlier.net), at):
+        if not undoing(earlier, target, at):
             return part.step(next(iter(bases), None), tip, at)
     return None
 

@@ -37,7 +37,10 @@ def objections(scope: Scope, steps: Sequence[Step]) -> Objections:
         found = take_backs(branch, scope.target, scope.start, arrival, last)
         carrier = branch.tip
     return _still_owed(scope, found) or Objections(
-        scope, _last_undone(found, at), (), undoing(scope.replay, arrival, carrier)
+        scope,
+        _last_undone(found, at),
+        (),
+        undoing(branch, scope.target, arrival, carrier),
     )
 
 
@@ -56,14 +59,13 @@ def _to_a_copy(scope: Scope, steps: Sequence[Step], at: int) -> Objections:
     found = take_backs(branch, scope.target, scope.start, landing)
     owed = _only_renamed(scope.replay, landing)
     for stage in stages:
-        earlier = Replay(scope.target, branch.work(branch.bases, stage.end))
-        if undoing(earlier, line.arrival(stage.at)):
+        if undoing(branch.up_to(stage.end), scope.target, line.arrival(stage.at)):
             owed += (c for c in scope.replay.missing(landing) if c not in owed)
     if owed:
         return Objections(scope, at, owed)
     at = _last_undone(found, at)
     return _still_owed(scope, found) or Objections(
-        scope, at, (), undoing(scope.replay, landing, carrier)
+        scope, at, (), undoing(branch, scope.target, landing, carrier)
     )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
-from landed.verify.replay.replay import Replay
+from landed.verify.git.store import Change, Entry
+from landed.verify.replay.branch import Branch
+from landed.verify.replay.replay import Replay, Target
 from landed.verify.support.sampling import spread
 
 # Less than this could turn up again by chance, and would hide a revert.
@@ -20,57 +21,74 @@ _EDITS = 8  # of a file up to the landing, among which the first of the work is 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
-def undoing(replay: Replay, landing: int, carrier: Oid | None = None) -> Oid | None:
+def undoing(
+    branch: Branch, target: Target, landing: int, carrier: Oid | None = None
+) -> Oid | None:
     """The commit that undid the last of the work, unless that has come back since.
 
     `carrier` is a commit with the work on a side of the landing. The side itself may
     have gone on to remove it.
     """
+    replay = Replay(target, branch.net)
     if not replay.work.changes or (landing == 0 and not carrier) or _stands(replay):
         return None
-    start = landing if carrier else landing + 1
-    for inverse in _inverses(replay, landing):
-        undone = _undone_at(replay, inverse, start)
+    for inverse in _inverses(branch, replay, landing):
+        is_absent = carrier and replay.missing(landing)
+        on_the_side = _on_the_side(inverse, carrier) if carrier and is_absent else None
+        first = landing if on_the_side else _first_undone(inverse, landing, carrier)
+        undone = _last_undone(replay, inverse, first)
         if undone is not None and not _moved_elsewhere(replay, undone):
-            is_early = carrier and undone == landing
-            on_the_side = carrier and is_early and _on_the_side(inverse, carrier)
-            return on_the_side or replay.target.line.commit(undone)
+            is_early = on_the_side and undone == landing
+            return on_the_side if is_early else target.line.commit(undone)
     return None
 
 
-def _inverses(replay: Replay, landing: int) -> Iterator[Replay]:
+def _inverses(branch: Branch, replay: Replay, landing: int) -> Iterator[Replay]:
     """A revert puts back what the work replaced, or what its landing overruled."""
     target, work = replay.target, replay.work
     yield Replay(target, work.undone_by(change.inverse for change in work.changes))
 
-    overruling = {c: _overruling(replay, c, landing) for c in work.changes}
+    overruling = {c: _overruling(branch, replay, c, landing) for c in work.changes}
     if any(overruling.values()):
         undoes = ((edit or change).inverse for change, edit in overruling.items())
         yield Replay(target, work.undone_by(undoes))
 
 
-def _overruling(replay: Replay, change: Change, landing: int) -> Change | None:
-    """The edit that first brought the change, if it went against somebody else's."""
+def _overruling(
+    branch: Branch, replay: Replay, change: Change, landing: int
+) -> Change | None:
+    """The landing's first edit to a file, if that went against somebody else's."""
     target, merger = replay.target, replay.target.line.merger
-    whole = replay.work.with_source(change)
-    new_lines = merger.facts.marks(whole).new_lines
-    source = replay.work.source_of(change).path
+    facts, whole = merger.facts, branch.net.with_source(change)
+    source = branch.net.source_of(change).path
+
+    def has_begun(entry: Entry) -> bool:
+        drafts = (d.since_the_fork for d in branch.deltas if d.name == change.path)
+        return any(
+            entry == each.new or facts.among(facts.marks(each).new_lines, entry)
+            for each in (whole, *drafts)
+        )
+
     for at in islice(target.edits_up_to(change.path, landing), _EDITS):
-        edit = target.edit(change.path, at)._replace(old=target.entry(source, at - 1))
-        if not edit.old or edit.old == whole.old:
+        before = target.entry(source, at - 1)
+        if not before or before == whole.old:
             return None
-        is_first = not merger.facts.among(new_lines, edit.old)
-        if is_first and merger.facts.shares(edit, whole):
-            _, is_clean = merger.apply(whole, edit.old)
+        if not replay.holds(change, at - 1) and not has_begun(before):
+            _, is_clean = merger.apply(whole, before)
+            edit = Change(change.path, before, target.entry(change.path, at))
             return None if is_clean else edit
     return None
 
 
-def _undone_at(replay: Replay, inverse: Replay, start: int) -> int | None:
-    """Where the inverse last came to hold, if the work has not held since."""
+def _first_undone(inverse: Replay, landing: int, carrier: Oid | None) -> int | None:
+    start = landing if carrier else landing + 1
     if inverse.next_holding(_quietest(inverse, start), start) is None:
         return None
-    undone = inverse.absorbed(start)
+    return inverse.absorbed(start)
+
+
+def _last_undone(replay: Replay, inverse: Replay, undone: int | None) -> int | None:
+    """The work may have come back since, and gone again."""
     while undone is not None and (again := replay.absorbed(undone + 1)) is not None:
         undone = inverse.absorbed(again + 1)
     return undone
@@ -149,12 +167,16 @@ def _letters(lines: Set[bytes]) -> int:
 
 
 def _on_the_side(inverse: Replay, carrier: Oid) -> Oid | None:
-    """The first commit on the carrier's way to the target that has none of the work."""
+    """Where the side lost all of the work, if that is how it came to the target."""
     line = inverse.target.line
-    for commit in line.route(carrier):
-        if all(
-            line.merger.holds(change, line.store.entry(commit, change.path))
-            for change in inverse.work.changes
-        ):
-            return commit
-    return None
+
+    def lacks_the_work(commit: Oid) -> bool:
+        changes = inverse.work.changes
+        entries = (line.store.entry(commit, change.path) for change in changes)
+        return all(map(line.merger.holds, changes, entries))
+
+    *side, merge = line.route(carrier)
+    merged = [commit for commit in side if commit in line.store.commit(merge).parents]
+    if not merged or not all(map(lacks_the_work, merged)):
+        return None
+    return next(filter(lacks_the_work, side))

@@ -1,0 +1,100 @@
+"""The search is replaced by one that lies. No damaged landing may get a yes from it."""
+
+import os
+import random
+
+import pytest
+from histories import OTHER_REVIEW, History
+from kit import Repository
+
+from landed.verify.checker.witness import Refused, Step, Work
+from landed.verify.checker.yes import Checker, Yes
+from landed.verify.git.repo import Repo
+from landed.verify.git.store import Store
+from landed.verify.proof import search
+
+LANDINGS = int(os.environ.get("SABOTAGED", 40))
+PER_REPOSITORY = 20
+
+
+def lies(scope, commits, pick):
+    """Witnesses that are wrong in one way each, and otherwise as likely as can be."""
+    branch, store = scope.branch, scope.line.store
+    fork, tip = branch.start, branch.tip
+    arrived = [commit for commit in commits if scope.line.has(commit)]
+    earlier = [p.replay.step(p.start, p.end, p.at) for p in scope.parts if p.end != tip]
+
+    def step(start, end, at):
+        if at not in arrived or scope.line.arrival(at) < scope.target.floor:
+            return Step(start, end, at)
+        changes = store.diff(start, end)
+        return Step(start, end, at, scope.target.moved(changes, scope.line.arrival(at)))
+
+    def falsely_moved(at):
+        paths = [change.path for change in store.changes(None, at)]
+        true = dict(step(fork, tip, at).moved)
+        false = {pick.choice(branch.net.changes).path: pick.choice(paths)}
+        return Step(fork, tip, at, tuple((true | false).items()))
+
+    for at in commits:
+        yield [*earlier, step(fork, tip, at)]
+    for _ in range(3):
+        at, later = pick.choice(arrived), pick.choice(arrived[:4])
+        middle = pick.choice(branch.own or [tip])
+        yield [*earlier, step(fork, middle, at)]
+        yield [*earlier, step(middle, tip, later)]
+        yield [*earlier, step(fork, middle, at), step(middle, tip, later)]
+        yield [*earlier, step(pick.choice(commits), tip, later)]
+        if branch.net:
+            yield [*earlier, falsely_moved(later)]
+
+
+def through_another_review(repo, commits):
+    """As if the judge had named the wrong head. That one did land."""
+    head, tip, main = repo.id(OTHER_REVIEW), repo.id("work"), repo.id("main")
+    fork = repo.git("merge-base", "work", f"{OTHER_REVIEW}^")
+    landing = repo.git("rev-list", "--reverse", f"{head}..main").split()[0]
+    with Store(Repo(repo.path)) as store:
+        checker, work = Checker(store, main), Work(tip, reviews=(head,))
+        merged = Step(store.first_parent(head), head, landing)
+        assert Yes(checker, Work(head), [merged])
+        for at in commits:
+            with pytest.raises(Refused):
+                Yes(checker, work, [Step(fork, tip, at, review=head), merged])
+
+
+@pytest.mark.parametrize("first", range(0, LANDINGS, PER_REPOSITORY))
+def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    honest, told = search.offers, []
+
+    def offers(scope):
+        if scope.branch.tip not in commits:  # a veto's own question
+            yield from honest(scope)
+            return
+        for steps in lies(scope, commits, random.Random(seed)):
+            told.append(steps)
+            yield search.Offer(steps)
+
+    monkeypatch.setattr(search, "offers", offers)
+    for seed in range(first, first + PER_REPOSITORY):
+        history = History(seed, damaged=True)
+        history.write(tmp_path)
+        commits = repo.git("rev-list", "--topo-order", "--all").split()
+        assert repo.check().verdict in ("not_landed", "reverted"), seed
+        if history.twist == "review":
+            through_another_review(repo, commits)
+    assert len(told) > 20 * PER_REPOSITORY
+
+
+def test_the_same_search_does_get_a_yes_where_it_happens_to_be_right(work, monkeypatch):
+    work.commit({"news.txt": "news\n"})
+    work.squash()
+    commits = work.git("rev-list", "--all").split()
+
+    def offers(scope):
+        return map(search.Offer, lies(scope, commits, random.Random(0)))
+
+    monkeypatch.setattr(search, "offers", offers)
+    assert work.check().verdict == "landed"
