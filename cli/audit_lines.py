@@ -49,13 +49,13 @@ def _branch(row: Branch, place: str) -> Line:
         word = row.state
     elif row.state is WorkState.LONG_LIVED:
         word, detail = row.state, "all of it is on the remote"
-    elif row.standing.line:
-        detail += f", in {row.standing.line} and not in {row.base}"
+    elif row.ruling.line:
+        detail += f", in {row.ruling.line} and not in {row.base}"
     return Line(row, word, "branch", place, row.branch or "-", detail, finding.remedies)
 
 
 def _checkout(row: Checkout, place: str) -> Line:
-    finding = row.standing.finding
+    finding = row.ruling.finding
     word = "uncommitted" if row.uncommitted else finding.verdict
     trouble = _TROUBLES.get(row.trouble, finding.cause) if row.trouble else ""
     detail = "; ".join(filter(None, [trouble, listing(row.uncommitted, 3)])) or "clean"

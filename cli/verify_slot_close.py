@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from landed.cli import output
-from landed.verify.slot.slot import Overrides
 from landed.verify.support.process import run_as_command
-from landed.verify.verification.report import Report
-from landed.verify.verification.verifier import verify_path
+
+if TYPE_CHECKING:
+    from landed.verify.verification.report import Report
 
 USAGE = """\
 usage: verify_slot_close SLOT [exit_zero=yes]
@@ -21,7 +21,6 @@ _ACCEPTED = ("covers", "issue_repo", "on_main")
 
 
 def main() -> None:
-    output.prepare()
     run_as_command(lambda: sys.exit(_run(sys.argv[1:])))
 
 
@@ -30,6 +29,12 @@ def _is_pair(word: str) -> bool:
 
 
 def _run(words: list[str]) -> int:
+    # Imported here, where the platform is known to have what they need.
+    from landed.cli import output
+    from landed.verify.slot.slot import Overrides
+    from landed.verify.verification.verifier import verify_path
+
+    output.prepare()
     if {"-h", "--help"} & set(words):
         print(USAGE)
         return 0
@@ -55,7 +60,7 @@ def _run(words: list[str]) -> int:
     return 0 if given.get("exit_zero", "").lower() == "yes" else report.exit_code
 
 
-def _failure_keys(report: Report) -> Iterator[str]:
+def _failure_keys(report: "Report") -> Iterator[str]:
     """Every no blocks: work that cannot be shown to have landed may not have."""
     for number, check in enumerate(report.failures, 1):
         yield f"FAILURE_{number}={check.name}: {check}"

@@ -12,10 +12,10 @@ from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid
-from landed.verify.git.store import Store
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.proof.prove import prove
 from landed.verify.remedies import reapplying
+from landed.verify.remote.store import FetchingStore
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import listing
 
@@ -31,7 +31,7 @@ def _commit_named(repo: Repo, rev: str) -> Oid:
 
 def merge(repo: Repo, rev: str) -> None:
     head, commit = _commit_named(repo, "HEAD"), _commit_named(repo, rev)
-    with Store(repo) as store:
+    with FetchingStore(repo) as store:
         result = merge_commits(store, head, commit)
         refuse_if_in_the_way(repo, store, store.diff(head, result.commit))
     flags = (*_MERGE.split(), "--allow-unrelated-histories")
@@ -48,7 +48,7 @@ def apply(
     """Commit the change from old to new, in these paths or in all. None is nothing."""
     head, new = _commit_named(repo, "HEAD"), _commit_named(repo, new_rev)
     old = _commit_named(repo, old_rev) if old_rev else None
-    with Store(repo) as store:
+    with FetchingStore(repo) as store:
         changes = [c for c in store.diff(old, new) if not paths or c.path in paths]
         if not changes:
             cause = f"{new_rev} changes nothing in {listing(paths) or 'any file'}"
@@ -68,7 +68,7 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
     """Merge the target and commit what it lacks of the work: both, or neither."""
     head, target = _commit_named(repo, "HEAD"), _commit_named(repo, target_rev)
     base = _commit_named(repo, base_rev) if base_rev else None
-    with Store(repo) as store:
+    with FetchingStore(repo) as store:
         line = Mainline(store, target)
         finding = prove(line, _commit_named(repo, rev), lambda: base)
         if finding.verdict is Verdict.UNKNOWN:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from landed.orchestrator.steps import plumbing
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.inquiry import Inquiry
-from landed.verify.judge.ranges import parse_range
+from landed.verify.judge.ranges import ends_of
+from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import short
+from landed.verify.remote import cloning
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean, listing
 from landed.verify.wipes.edit import Edit
@@ -25,24 +26,24 @@ class Restored(NamedTuple):
 
 
 def restore(
-    inquiry: Inquiry, by: str, ranges: Sequence[str], onto: str | None
+    revisions: Revisions, by: str, ranges: Sequence[str], onto: str | None
 ) -> Restored:
-    """On a new branch from the inquiry's target, or on the local branch `onto`."""
-    repo, store = inquiry.repo, inquiry.store
+    """On a new branch from the revisions's target, or on the local branch `onto`."""
+    repo, store = revisions.repo, revisions.store
     if onto and onto not in repo.branches:
         cause = f"{repo.path} has no branch {onto}{did_you_mean(onto, repo.branches)}"
         raise Problem(cause, "correct the name")
-    parent = repo.branches[onto] if onto else inquiry.target.commit
-    commit = inquiry.commit(by)
+    parent = repo.branches[onto] if onto else revisions.target.commit
+    commit = revisions.commit(by)
     if not store.reaches(parent, commit):
         place = onto or "the target"
         raise Problem(f"{by} is not a commit of {place}", "name the branch that has it")
-    victims = _victims(inquiry, commit, ranges)
+    victims = _victims(revisions, commit, ranges)
     entries, to_look_over = repair(victims, _culprit(store, commit, victims), parent)
     if not entries:
         return Restored(None, None, [], to_look_over)
 
-    branch = onto or _new_branch(inquiry, f"restore-{short(commit)}", parent)
+    branch = onto or _new_branch(revisions, f"restore-{short(commit)}", parent)
     store.need(entry.id for entry in entries.values() if entry and not entry.is_gitlink)
     repaired = store.commit_on(parent, entries)
     new = plumbing.adopt(repo, store, repaired, [parent], _message(commit, victims))
@@ -55,11 +56,11 @@ def restore(
     return Restored(branch, new, sorted(entries), to_look_over)
 
 
-def _victims(inquiry: Inquiry, commit: Oid, ranges: Sequence[str]) -> list[Edit]:
+def _victims(revisions: Revisions, commit: Oid, ranges: Sequence[str]) -> list[Edit]:
     """Oldest first. If none is named, those that a scan finds."""
-    store = inquiry.store
+    store = revisions.store
     if ranges:
-        named = (parse_range(inquiry, each) for each in ranges)
+        named = (ends_of(revisions, each) for each in ranges)
         ends = [(since, tip) for tip, since in named]
     else:
         found = scan(store, commit, last=1)
@@ -92,11 +93,10 @@ def _message(commit: Oid, victims: Sequence[Edit]) -> str:
     )
 
 
-def _new_branch(inquiry: Inquiry, wanted: str, start: Oid) -> str:
-    repo, store = inquiry.repo, inquiry.store
+def _new_branch(revisions: Revisions, wanted: str, start: Oid) -> str:
+    repo, store = revisions.repo, revisions.store
     if store.is_partial:
-        # Reading them makes git fetch the commit and its trees, as a checkout would.
-        repo.git("ls-tree", "-r", start, timeout=network_limit(transfer=True))
+        cloning.fill_in(repo, start)
     elif not repo.resolve(start):
         plumbing.fetch_from_scratch(repo, store, start)
     name = repo.free_branch_name(wanted)

@@ -6,7 +6,7 @@ import pytest
 from fake_forge import HOST, FakeForge
 from kit import BRANCH, FIXTURES, script
 
-from landed.orchestrator.steps import forge as forge_names
+from landed.verify.remote import urls
 
 needs_gh = pytest.mark.skipif(not shutil.which("gh"), reason="needs gh")
 OPENING = 'land = "pr"\nopen_request = true\nstep = []\n'
@@ -81,4 +81,4 @@ def test_issues_are_closed_on_the_repos_own_host_unless_they_are_queued(family, 
 def test_the_host_of_a_url(url, expected, tmp_path, monkeypatch):
     aliases = '[ "$3" = work ] && echo hostname behind.example.invalid'
     monkeypatch.setenv("PATH", str(script(tmp_path / "ssh", aliases).parent))
-    assert str(forge_names.parse(url)) == f"{expected}/acme/app"
+    assert str(urls.parse(url)) == f"{expected}/acme/app"

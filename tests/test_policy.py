@@ -5,7 +5,7 @@ from forge import Forge
 from kit import Site, follow, page, run
 
 from landed.verify import api
-from landed.verify.judge.policy import Context, judge
+from landed.verify.judge.policy import Context, rule
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.verification.verifier import NotVerified, Passed
 
@@ -28,15 +28,15 @@ from landed.verify.verification.verifier import NotVerified, Passed
     ],
 )
 def test_the_table(verdict, context, state, allowed):
-    standing = judge(Finding(Verdict(verdict), "a", "b"), Context(**context))
+    ruling = rule(Finding(Verdict(verdict), "a", "b"), Context(**context))
     answers = {
-        "pass": standing.passes,
-        "stranded": standing.stranded,
-        "archive": standing.may_archive,
-        "delete": standing.may_delete_remote_branch(kept_by_another=False),
-        "prune": standing.may_prune,
+        "pass": ruling.passes,
+        "stranded": ruling.stranded,
+        "archive": ruling.may_archive,
+        "delete": ruling.may_delete_remote_branch(kept_by_another=False),
+        "prune": ruling.may_prune,
     }
-    assert standing.state == state
+    assert ruling.state == state
     assert " ".join(word for word, yes in answers.items() if yes) == allowed
 
 

@@ -4,11 +4,13 @@ import pytest
 from forge import Forge
 from kit import contents, page
 
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.judge.reviews import Reviews
-from landed.verify.proof.prove import prove
+from landed.verify.judge.judge import Judge
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.remote.remote import Remote
+from landed.verify.slot import destination
+from landed.verify.slot.config import Config
 
 WORK = {"book.txt": page({5: "fee"}), "debug.txt": "debug\n"}
 REVIEW = {"book.txt": page({5: "Fee", 20: "also"}), "debug.txt": None}
@@ -28,13 +30,14 @@ def reviewed(forge):
 
 def search(repository, *branches, target="origin/main", remote="origin"):
     repo = Repo(repository.path)
+    tips = [Tip(Role.BRANCH, name, repository.id(name)) for name in branches]
+    source, base = remote and Remote(repo, remote), ("main", repository.id(target))
+    bound = destination.named(repo, Config(), source, base, {}, offline=False)
     with Store(repo) as store:
-        line = Mainline(store, repository.id(target))
-        direct = [(name, prove(line, repository.id(name))) for name in branches]
-        reviews = Reviews(store, repo, repo, remote, None)
-        findings = reviews.reconsider(line, direct)
-        assert reviews.reconsider(line, direct) == findings
-        return findings, [reviews.holds(finding.commit) for finding in findings]
+        judge = Judge(store, repo, "main", lambda: bound)
+        rulings = judge.rule_on_all(tips)
+        assert judge.rule_on_all(tips) == rulings
+        return [r.finding for r in rulings], [r.context.pushed for r in rulings]
 
 
 def found(forge):

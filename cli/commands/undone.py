@@ -105,10 +105,10 @@ def _restore(
     json: bool,
 ) -> int:
     from landed.orchestrator.restore_wiped import restore
-    from landed.verify.judge.inquiry import Inquiry
+    from landed.verify.judge.revisions import Revisions
 
-    with Inquiry(path, onto or into) as inquiry:
-        done = restore(inquiry, by, victims, onto)
+    with Revisions(path, onto or into) as revisions:
+        done = restore(revisions, by, victims, onto)
     if json:
         say_json({"schema": 1, **done._asdict()})
     elif done.branch:

@@ -9,14 +9,11 @@ from collections.abc import Sequence
 
 from landed.hooks.push import outgoing
 from landed.hooks.push.updates import Push, Update
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge.judge import Judge
 from landed.verify.proof.finding import Finding
-from landed.verify.proof.prove import prove
-
-# Names a tip as ours. The close pushes from a repository that never had the branch.
-LEASE = "LANDED_LEASE"
+from landed.verify.remote.pushing import LEASE
 
 
 def earlier_tips(push: Push, update: Update) -> set[Oid]:
@@ -43,21 +40,20 @@ def is_own_rewrite(push: Push, update: Update) -> bool:
 
 
 def first_loss(
-    store: Store, old: Oid, new: Oid, known: Sequence[Oid]
+    judge: Judge, store: Store, old: Oid, new: Oid, known: Sequence[Oid]
 ) -> Finding | None:
     """A commit of old's that no known one has, and whose content new does not keep."""
-    line = Mainline(store, new)
     foreign = outgoing.walk(store.git, [old], [new, *known], "--topo-order")
-    if not foreign or prove(line, old).ok:
+    if not foreign or judge.prove_alone(old, new).ok:
         return None
     parents = {parent for commit in foreign.values() for parent in commit.parents}
     starts = list(parents - foreign.keys())
-    if len(starts) == 1 and prove(line, old, since=starts[0]).ok:
+    if len(starts) == 1 and judge.prove_alone(old, new, since=starts[0]).ok:
         return None  # as when they were squashed into one
     for oid, commit in reversed(foreign.items()):
         if len(commit.parents) > 1 and _is_plain_merge(store, oid):
             continue
-        finding = prove(line, oid, since=next(iter(commit.parents), None))
+        finding = judge.prove_alone(oid, new, since=next(iter(commit.parents), None))
         if not finding.ok:
             return finding
     return None

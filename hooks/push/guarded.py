@@ -8,16 +8,15 @@ from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.rules import Remedies, Rules, refusal
 from landed.hooks.push.updates import Push, Update
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import policy
-from landed.verify.judge.policy import Standing, WorkState
+from landed.verify.judge.judge import Judge
+from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
-from landed.verify.slot import destination
-from landed.verify.slot.config import Config
-from landed.verify.slot.lines import is_line
+from landed.verify.remote import urls
+from landed.verify.slot.lines import likely_defaults, may_be_line
 from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.text import listing
@@ -42,7 +41,7 @@ def judge(
             Worklog(slot)(
                 "push-refused",
                 repo=repo.path.name,
-                remote=destination.shown(push.remote),
+                remote=urls.shown(push.remote),
                 refs=[update.ref for update in push.updates],
                 reasons=[problem.cause for problem in outcome.refusals],
             )
@@ -52,12 +51,12 @@ def _might_be_guarded(
     push: Push, dropping: Sequence[Update], slot: Slot | None
 ) -> bool:
     """With the base unknown, we fail closed on what a rule might cover, and no more."""
-    bases = {*destination.USUAL_BASES, *destination.likely_defaults(push.repo)}
+    defaults = likely_defaults(push.repo)
     if slot:
         with contextlib.suppress(Problem):
-            bases.update(filter(None, [slot.config.base]))
+            defaults += filter(None, [slot.config.base])
     branches = filter(None, (update.branch for update in push.updates))
-    if any(is_line(b, base, None) for b in branches for base in bases):
+    if any(may_be_line(branch, defaults) for branch in branches):
         return True
     return not all(forcing.is_own_rewrite(push, update) for update in dropping)
 
@@ -103,11 +102,11 @@ class _Pusher(Rules):
         assert update.branch and update.old and update.new
         self.obtain({update.branch: update.old})
         known = [*forcing.earlier_tips(self.push, update), *self.surviving]
-        lost = forcing.first_loss(self.store, update.old, update.new, known)
+        lost = forcing.first_loss(self.judge, self.store, update.old, update.new, known)
         if lost is None:
             return
-        standing = self.standing_of_branch(update.branch, update.old)
-        if not self.may_lose(standing, update.old):
+        ruling = self.ruling_on_branch(update.branch, update.old)
+        if not self.may_lose(ruling, update.old):
             what = (
                 f"this push would drop {short(lost.commit)} from {update.branch}, "
                 "which this clone never had there"
@@ -126,9 +125,9 @@ class _Pusher(Rules):
             for stamp in self._closing_stamps(update, stamps)
         ]
         if not self.repo_state.slot.file:  # only a slot remembers its line
-            standings = self.repo_state.standings(closing)
-            pairs = zip(closing, standings, strict=True)
-            closing = [tip for tip, standing in pairs if not standing.line]
+            rulings = self.rulings(closing)
+            pairs = zip(closing, rulings, strict=True)
+            closing = [tip for tip, ruling in pairs if not ruling.line]
         if closing:
             self._require_verified(closing)
         # Pushed to a line, an old stamp comes true.
@@ -162,49 +161,37 @@ class _Pusher(Rules):
         cause = f"the stamp {stamps} says closed, but the work is not verified: {why}"
         raise Problem(cause, *cures or [holding.closing(self.repo_state)])
 
-    def config(self) -> Config:
-        return self.repo_state.config
-
-    def is_line(self, branch: str | None) -> bool:
-        if not branch:
-            return False
-        patterns = self.config().lines
-        return branch == self.bound.base or is_line(branch, self.bound.trunk, patterns)
+    @cached_property
+    def judge(self) -> Judge:
+        """A slot's original may lag: what the remote has is not lost."""
+        bound = self.bound._replace(every_hop_decides=False)
+        is_state = self.repo_state.files.is_state
+        return Judge(self.store, self.repo, bound.base, lambda: bound, is_state)
 
     @cached_property
     def _branches(self) -> Mapping[str, Oid]:
-        return destination.ask(self.repo, self.receiver).branches
+        return self.receiver.branches()
 
     def branches(self) -> Mapping[str, Oid]:
         return self._branches
 
     def obtain(self, branches: Mapping[str, Oid]) -> None:
-        absent = [name for name, tip in branches.items() if not self.store.find(tip)]
-        if absent:
-            self.store.fetch(self.repo, self.receiver, [HEADS + n for n in absent])
+        self.receiver.obtain_branches(self.store, branches)
 
-    def standings(self, work: Sequence[tuple[str, Oid]]) -> list[Standing]:
-        tips = [self._tip(name, commit) for name, commit in work]
-        standings = self.repo_state.standings(tips)
-        return list(map(self._at_the_remote, tips, standings))
+    def rulings(self, tips: Sequence[Tip]) -> list[Ruling]:
+        return list(map(self._or_on_the_fork, tips, super().rulings(tips)))
 
-    def _tip(self, name: str, commit: Oid) -> Tip:
-        is_local = self.repo.branches.get(name) == commit
-        return Tip(Role.BRANCH if is_local else Role.OTHER, name, commit)
-
-    def _at_the_remote(self, tip: Tip, standing: Standing) -> Standing:
-        """A slot's original may lag, and a fork has a base of its own."""
-        if standing.passes or standing.line:
-            return standing
-        last, base = self.bound.hops[-1].tip, self.bound.base
-        standing = policy.judge(self.repo_state.prove(tip, last), self.context)
-        theirs = None if standing.passes else self.branches().get(base)
-        if theirs is None or theirs == last:
-            return standing
-        self.obtain({base: theirs})
-        there = policy.judge(self.repo_state.prove(tip, theirs), self.context)
-        says_more = there.passes or standing.state is WorkState.UNKNOWN
-        return there if says_more else standing
+    def _or_on_the_fork(self, tip: Tip, ruling: Ruling) -> Ruling:
+        """A fork has a base of its own."""
+        if ruling.passes or ruling.line:
+            return ruling
+        theirs = self.branches().get(self.bound.base)
+        if theirs is None or theirs == self.bound.hops[-1].tip:
+            return ruling
+        self.obtain({self.bound.base: theirs})
+        context = ruling.context._replace(pushed=True)
+        there = policy.rule(self.judge.prove(tip, theirs), context)
+        return there if there.passes or ruling.state is WorkState.UNKNOWN else ruling
 
     def instead_of_deleting(self, branch: str, old: Oid) -> Remedies:
         return remedies.instead_of_deleting(self.push, branch, old)

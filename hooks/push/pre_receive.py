@@ -10,21 +10,12 @@ from landed.hooks.push import outgoing
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.rules import Remedies, Rules
 from landed.hooks.push.updates import Update
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge import policy
-from landed.verify.judge.policy import Standing
-from landed.verify.judge.tips import Role, Tip
-from landed.verify.judge.whereabouts import Whereabouts
-from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.proof.prove import prove
-from landed.verify.slot import config, own_config, pins
+from landed.verify.judge.judge import Judge
+from landed.verify.slot import destination, own_config, pins
 from landed.verify.slot.config import Config
-from landed.verify.slot.destination import Destination, usual_base
-from landed.verify.slot.lines import is_line
-from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.threads import cached_property
 
@@ -49,23 +40,15 @@ def judge(repo: Repo, updates: Sequence[Update], outcome: Outcome) -> None:
 
 class _Receiver(Rules):
     @cached_property
-    def _config(self) -> Config:
-        """Read only for a push that a rule covers, so that a fix can be pushed."""
-        return own_config.read(self.repo, self.store) or config.read(None)
+    def judge(self) -> Judge:
+        """The config is read only if a rule covers the push, so a fix can be pushed."""
+        config = own_config.read(self.repo, self.store) or Config()
+        here = destination.of_a_receiver(self.repo, config)
+        return Judge(self.store, self.repo, here.base, lambda: here)
 
-    def config(self) -> Config:
-        return self._config
-
-    @cached_property
+    @property
     def _base(self) -> str:
-        repo = self.repo
-        # In a checkout, HEAD is where someone works, and not the default branch.
-        default = repo.branch if repo.bare else None
-        named = repo.config.get("landed.base") or self._config.base
-        return named or default or usual_base(repo.branches) or repo.branch or ""
-
-    def is_line(self, branch: str | None) -> bool:
-        return bool(branch and is_line(branch, self._base, self._config.lines))
+        return self.judge.destination.base
 
     def branches(self) -> Mapping[str, Oid]:
         return self.repo.branches
@@ -83,36 +66,6 @@ class _Receiver(Rules):
         stamps = outgoing.stamps_among(outgoing.walk(self.store.git, elsewhere, known))
         advice = f"land the work on {self._base} first, or push without the stamp"
         self.stamps_over_landed_work(stamps, advice)
-
-    def standings(self, work: Sequence[tuple[str, Oid]]) -> list[Standing]:
-        return [self._standing(Tip(Role.OTHER, name, commit)) for name, commit in work]
-
-    def _standing(self, tip: Tip) -> Standing:
-        if self._base not in self.repo.branches:
-            advice = "name the base with the setting landed.base of that repository"
-            raise Problem(f"{self.repo.path} has no branch {self._base}", advice)
-        finding = self._prove(tip, self.repo.branches[self._base])
-        for name, target in self._whereabouts.lines_to_try(tip, finding).items():
-            there = self._prove(tip, target)
-            if there.verdict is Verdict.LANDED:
-                return policy.judge(there, self.context._replace(landed_on_line=name))
-        return policy.judge(finding, self.context)
-
-    def _prove(self, tip: Tip, target: Oid) -> Finding:
-        line = Mainline(self.store, target)
-        finding = prove(line, tip.commit, fork=lambda: tip.commit)
-        if finding.verdict is not Verdict.NOT_LANDED:
-            return finding
-        from landed.verify.judge.reviews import Reviews
-
-        reviews = Reviews(self.store, self.repo, self.repo, None, None)
-        return reviews.reconsider(line, [(None, finding)])[0]
-
-    @cached_property
-    def _whereabouts(self) -> Whereabouts:
-        lines = {n: tip for n, tip in self.repo.branches.items() if self.is_line(n)}
-        here = Destination(self._base, None, (), self._base, {}, lines)
-        return Whereabouts(self.store, self.repo, self.repo, here, offline=True)
 
     # We do not know what the pusher calls this repository, so these are only advice.
 

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from landed.hooks.push.forcing import LEASE
 from landed.hooks.push.rules import is_named_after
 from landed.hooks.push.updates import Push, Update
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.slot.destination import shown
+from landed.verify.remote.pushing import LEASE, push_argv
 from landed.verify.support.remedy import Command, Remedy, argv, discards, local
 
 
@@ -24,8 +23,8 @@ class _Copy(NamedTuple):
             if commit == tip and is_named_after(name, branch):
                 return cls(name)
         name = repo.free_branch_name(branch)
-        source, refspec = shown(push.receiver()), f"{HEADS}{branch}:{HEADS}{name}"
-        return cls(name, (repo.argv("fetch", "--no-tags", "--", source, refspec),))
+        refspec = f"{HEADS}{branch}:{HEADS}{name}"
+        return cls(name, (push.receiver().fetch_argv(refspec),))
 
     def then(self, advice: str) -> Remedy:
         if not self.fetch:
@@ -48,13 +47,8 @@ def instead_of_forcing(push: Push, update: Update, is_line: bool) -> list[Remedy
     integrate = copy.then(f"rebase onto {copy.name} or merge it, and push again")
     if is_line:
         return [integrate, Remedy("to undo a commit, revert it")]
-    forced = push.repo.argv(
-        "push",
-        f"--force-with-lease={update.ref}:{update.old}",
-        "--",
-        shown(push.receiver()),
-        f"{update.new}:{update.ref}",
-    )
+    assert update.new
+    forced = push_argv(push.receiver(), update.new, update.ref, lease=update.old)
     overrule = argv("env", f"{LEASE}={update.old}", *forced)
     says = f"discard them, keeping a copy as {copy.name}"
     return [integrate, discards(says, *copy.fetch, overrule)]

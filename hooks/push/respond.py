@@ -59,7 +59,7 @@ def _judge(
 
 def _from_pre_commit(repo: Repo) -> tuple[list[str], list[Update]]:
     """It passes one ref, in variables. Its "from" need not be the remote's tip."""
-    from landed.verify.slot.destination import ask
+    from landed.verify.remote.remote import Remote
 
     def variable(name: str) -> str:
         return os.environ.get(f"PRE_COMMIT_{name}", "")
@@ -71,5 +71,5 @@ def _from_pre_commit(repo: Repo) -> tuple[list[str], list[Update]]:
         advice = "run this hook at the pre-push stage only"
         raise Problem("pre-commit named no push", advice)
     update = Update(ref, None, new, source)
-    old = ask(repo, url).branches.get(update.branch or "")
+    old = Remote(repo, url).branches().get(update.branch or "")
     return [remote, url], [update._replace(old=old)]

@@ -10,16 +10,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from landed.hooks.push import outgoing
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.updates import Update
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge import policy
-from landed.verify.judge.policy import Context, Standing, WorkState
+from landed.verify.judge.judge import Judge
+from landed.verify.judge.policy import Context, Ruling, WorkState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.proof.prove import prove
 from landed.verify.slot import pins
-from landed.verify.slot.config import Config
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.threads import cached_property
@@ -36,12 +35,9 @@ class Rules(ABC):
         self.dropping = dropping  # the branches that are deleted or forced
         self.outcome = outcome
 
+    @property
     @abstractmethod
-    def config(self) -> Config: ...
-
-    @abstractmethod
-    def is_line(self, branch: str | None) -> bool:
-        """The base is one."""
+    def judge(self) -> Judge: ...
 
     @abstractmethod
     def branches(self) -> Mapping[str, Oid]:
@@ -52,55 +48,49 @@ class Rules(ABC):
         """Make the tips of some of them readable in the store."""
 
     @abstractmethod
-    def standings(self, work: Sequence[tuple[str, Oid]]) -> list[Standing]:
-        """Of each named commit."""
-
-    @abstractmethod
     def instead_of_deleting(self, branch: str, old: Oid) -> Remedies: ...
 
     @abstractmethod
     def instead_of_forcing(self, update: Update) -> Remedies: ...
 
-    @property
-    def context(self) -> Context:
-        return Context(tolerates_reverts=self.config().reverted == "warn")
+    def is_line(self, branch: str | None) -> bool:
+        """The base is one."""
+        return bool(branch and self.judge.destination.is_line(branch))
+
+    def rulings(self, tips: Sequence[Tip]) -> list[Ruling]:
+        """What a push carries or replaces is pushed by definition."""
+        return self.judge.rule_on_all(tips, pushed=True)
 
     def deletion(self, branch: str, old: Oid) -> None:
         """A branch may go only if its work has landed, is kept, or was given up."""
         self.obtain({branch: old})
-        standing = self.standing_of_branch(branch, old)
-        if self.may_lose(standing, old):
-            if standing.line:
-                self.outcome.notes.append(f"{branch} has landed on {standing.line}")
+        ruling = self.ruling_on_branch(branch, old)
+        if self.may_lose(ruling, old):
+            if ruling.line:
+                self.outcome.notes.append(f"{branch} has landed on {ruling.line}")
             return
         remedies = self.instead_of_deleting(branch, old)
-        if standing.state is WorkState.LONG_LIVED:
+        if ruling.state is WorkState.LONG_LIVED:
             advice = Remedy(f"leave {branch} where it is, as other work lands on it")
             raise Problem(f"{branch} is a long-lived branch", advice, *remedies[1:])
         what = f"deleting {branch} would lose work that has not landed"
-        raise refusal(what, standing.finding, remedies)
+        raise refusal(what, ruling.finding, remedies)
 
-    def standing_of_branch(self, branch: str, tip: Oid) -> Standing:
-        """Of the receiving repository's branch, which is pushed by definition."""
-        dropped = self._was_dropped(branch, tip)
-        if self.is_line(branch):  # there is nothing that it has to land on
-            finding = Finding(Verdict.NOT_LANDED, tip, None)
-            context = self.context._replace(long_lived=not dropped)
-        else:
-            _, finding, context = self.standings([(branch, tip)])[0]
-        return policy.judge(finding, context._replace(pushed=True, dropped=dropped))
-
-    def may_lose(self, standing: Standing, tip: Oid) -> bool:
-        is_pushed = standing.state is WorkState.PUSHED
-        kept = is_pushed and self._is_kept_by_another(tip, standing.finding.target)
-        return standing.may_delete_remote_branch(kept)
-
-    def _was_dropped(self, branch: str, tip: Oid) -> bool:
+    def ruling_on_branch(self, branch: str, tip: Oid) -> Ruling:
+        if not self.is_line(branch):
+            return self.rulings([Tip(Role.BRANCH, branch, tip)])[0]
+        # A line has nothing to land on. Any branch that was made from it has its
+        # commits, so only a pin of its own name gives it up.
         given_up = pins.of_repository(self.repo, "abandoned")
-        if self.is_line(branch):  # any branch that was made from it has its commits
-            own = (pin for pin in given_up if is_named_after(pin.branch, branch))
-            return any(pin.commit == tip for pin in own)
-        return self.any_reaches([pin.commit for pin in given_up], tip)
+        own = (pin for pin in given_up if is_named_after(pin.branch, branch))
+        dropped = any(pin.commit == tip for pin in own)
+        context = Context(pushed=True, dropped=dropped, long_lived=not dropped)
+        return policy.rule(Finding(Verdict.NOT_LANDED, tip, None), context)
+
+    def may_lose(self, ruling: Ruling, tip: Oid) -> bool:
+        is_pushed = ruling.state is WorkState.PUSHED
+        kept = is_pushed and self._is_kept_by_another(tip, ruling.finding.target)
+        return ruling.may_delete_remote_branch(kept)
 
     def _is_kept_by_another(self, tip: Oid, base: Oid | None) -> bool:
         if tip in self.surviving:
@@ -109,9 +99,9 @@ class Rules(ABC):
         # content a merge discarded.
         if base and self.store.reaches(base, tip):
             return False
-        return self.any_reaches(self.surviving, tip)
+        return self._any_reaches(self.surviving, tip)
 
-    def any_reaches(self, tips: Iterable[Oid], commit: Oid) -> bool:
+    def _any_reaches(self, tips: Iterable[Oid], commit: Oid) -> bool:
         is_here = bool(self.store.find(commit))
         return is_here and not outgoing.walk(self.store.git, [commit], tips, "-1")
 
@@ -127,17 +117,17 @@ class Rules(ABC):
         """A line's history may be rewritten, but none of its content dropped."""
         assert update.branch and update.old and update.new
         self.obtain({update.branch: update.old})
-        finding = prove(Mainline(self.store, update.new), update.old)
-        if not policy.judge(finding, self.context).passes:
+        finding = self.judge.prove_alone(update.old, update.new)
+        if not self.judge.accepts(finding):
             what = f"this push would drop content from {update.branch}"
             raise refusal(what, finding, self.instead_of_forcing(update))
 
     def stamps_over_landed_work(self, stamps: Sequence[Oid], advice: str) -> None:
-        standings = self.standings([(short(stamp), stamp) for stamp in stamps])
-        for stamp, standing in zip(stamps, standings, strict=True):
-            if not (standing.passes or standing.line):
+        rulings = self.rulings([Tip(Role.OTHER, short(each), each) for each in stamps])
+        for stamp, ruling in zip(stamps, rulings, strict=True):
+            if not (ruling.passes or ruling.line):
                 what = f"the stamp {short(stamp)} closes work that has not landed"
-                problem = refusal(what, standing.finding, [Remedy(advice)])
+                problem = refusal(what, ruling.finding, [Remedy(advice)])
                 self.outcome.refusals.append(problem)
 
 

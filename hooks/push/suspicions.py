@@ -12,7 +12,7 @@ from landed.hooks.push.reversal import MOST_PATHS, reverses_a_recent_change
 from landed.hooks.push.updates import Push, Update
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid
-from landed.verify.slot.lines import is_line
+from landed.verify.slot.lines import likely_defaults, may_be_line
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import meanwhile
 
@@ -45,15 +45,9 @@ def find(push: Push, outgoing: Outgoing) -> list[Problem]:
 
 def _tracked_lines(repo: Repo) -> list[str]:
     """The tracking refs of each remote's default branch, and of the usual lines."""
-    tracking = {n: ref for n, ref in repo.refs.items() if n.startswith("refs/remotes/")}
-    defaults = {ref.points_to for ref in tracking.values()}
-    return [
-        name
-        for name in tracking
-        if name in defaults
-        or _branch_of(name) == "master"
-        or is_line(_branch_of(name), "main", None)
-    ]
+    tracking = (name for name in repo.refs if name.startswith("refs/remotes/"))
+    defaults = likely_defaults(repo)
+    return [name for name in tracking if may_be_line(_branch_of(name), defaults)]
 
 
 def _branch_of(tracking_ref: str) -> str:

@@ -1,11 +1,14 @@
 """What git tells a hook: the refs about to change."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.support.problem import Problem
+
+if TYPE_CHECKING:
+    from landed.verify.remote.remote import Remote
 
 INPUT_LIMIT = 16 << 20  # bytes: about 100,000 refs in one push
 
@@ -29,11 +32,13 @@ class Push(NamedTuple):
     url: str
     updates: list[Update]
 
-    def receiver(self) -> str:
-        """What to ask about the repository pushed to. A name means its fetch URL."""
-        is_named = self.remote in self.repo.remotes
-        is_same = is_named and self.url in (self.remote, self.repo.url(self.remote))
-        return self.remote if is_same else self.url
+    def receiver(self) -> "Remote":
+        """The repository pushed to. A remote's name would mean its fetch URL."""
+        from landed.verify.remote.remote import Remote
+
+        named = Remote(self.repo, self.remote)
+        is_same = named.is_named and self.url in (self.remote, named.url)
+        return named if is_same else Remote(self.repo, self.url)
 
     def tracking_ref(self, update: Update) -> str:
         return f"refs/remotes/{self.remote}/{update.branch}"

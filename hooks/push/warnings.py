@@ -27,7 +27,7 @@ def merged_branch(
     """
     assert update.branch and update.new
     repo = push.repo
-    with Store(repo, offline=True) as store:
+    with Store(repo) as store:
         own = own_config.read(repo, store)
         config = own_config.filled_in(Slot(repo.path).config, own)
         if is_line(update.branch, config.base or "", config.lines):
@@ -66,7 +66,7 @@ def wipes(
     source = next(refs, None)
     log = repo.reflog(source) if source else []
     own = push.commits_made_here(update)
-    with Store(repo, offline=True) as store:
+    with Store(repo) as store:
         line = Mainline(store, fork)
         # Less is enough to suspect where the work landed after the branch began.
         found = wipes_by(line, update.new, log[0].commit, made_here=own) if log else []

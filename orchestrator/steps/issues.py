@@ -1,29 +1,17 @@
 """The `close_issues` step, through `gh`."""
 
-import json
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import contextmanager
 
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import forge
-from landed.orchestrator.steps.forge import ForgeRepo
+from landed.verify.remote import gh
+from landed.verify.remote.gh import Issue
+from landed.verify.remote.urls import Address
 from landed.verify.slot import queue
 from landed.verify.slot.slot import match
 from landed.verify.slot.slotfile import Cover
 from landed.verify.support.problem import Problem
-
-
-class Issue(NamedTuple):
-    number: str
-    forge_repo: str | None  # without it, gh goes by the remotes of `folder`
-    folder: Path
-    has_work: bool
-
-    def gh(self, verb: str, *args: str) -> str:
-        where = ["-R", self.forge_repo] if self.forge_repo else []
-        return forge.gh(self.folder, "issue", verb, self.number, *where, *args)
 
 
 def _covers(run: Run) -> list[Cover]:
@@ -34,11 +22,11 @@ def _covers(run: Run) -> list[Cover]:
     return list(dict.fromkeys(covers))
 
 
-def _issues(run: Run) -> Iterator[Issue]:
-    """The covered issues, less those that the slot's queue still has to do."""
+def _issues(run: Run) -> Iterator[tuple[Issue, bool]]:
+    """Those covered and no longer queued, and whether work landed for each."""
     worked = {*run.record.worked}
     for repo_state in run.repo_states():
-        if any(map(repo_state.start_of, repo_state.tips)):
+        if any(map(repo_state.judge.start_of, repo_state.tips)):
             worked.add(repo_state.member.name)
     queued = queue.remaining(run.slot)
     for cover in _covers(run):
@@ -47,12 +35,12 @@ def _issues(run: Run) -> Iterator[Issue]:
         if not any(entry.may_be(number, forge_repo) for entry in queued):
             folder = run.repo_state(name or run.names[0]).original.path
             has_work = name in worked if name else bool(worked)
-            yield Issue(number, forge_repo, folder, has_work)
+            yield Issue(number, forge_repo, folder), has_work
 
 
-def _home(run: Run, name: str) -> ForgeRepo | None:
-    repo_state = run.repo_state(name)
-    return forge.of_remote(repo_state.original, repo_state.destination.remote)
+def _home(run: Run, name: str) -> Address | None:
+    source = run.repo_state(name).destination.source
+    return source.on_its_forge() if source else None
 
 
 def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
@@ -67,7 +55,7 @@ def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
         return str(home) if home else None
     homes = [home for each in names if (home := _home(run, each))]
     same = [home for home in homes if home.path.lower() == named.lower()]
-    hosts = {home.host for home in same or homes}
+    hosts = {home.site for home in same or homes}
     if len(hosts) > 1:
         raise Stuck(
             "UNKNOWN_HOST",
@@ -77,35 +65,38 @@ def _forge_repo(run: Run, cover: Cover, name: str | None) -> str | None:
     return f"{hosts.pop()}/{named}" if hosts else named
 
 
-def _is_open(issue: Issue) -> bool:
-    seen = json.loads(issue.gh("view", "--json", "state,url"))
-    if "/issues/" not in seen["url"]:  # gh would close a pull request just as readily
-        cause = f"{seen['url']} is not an issue"
-        raise Stuck("NOT_AN_ISSUE", cause, "correct the Covers: line")
-    return bool(seen["state"] == "OPEN")
-
-
 def is_done(run: Run, _: str) -> bool:
-    return not any(map(_is_open, _issues(run)))
+    with _stuck_if_unusable():
+        return not any(issue.is_open() for issue, _ in _issues(run))
+
+
+@contextmanager
+def _stuck_if_unusable() -> Iterator[None]:
+    try:
+        yield
+    except gh.Unusable as problem:
+        code, _, cause = problem.cause.partition(": ")
+        raise Stuck(code, cause, *problem.remedies) from None
 
 
 def close_issues(run: Run, _: str) -> None:
     """One issue's trouble does not keep the others open."""
     troubles = []
-    for issue in _issues(run):
+    for issue, has_work in _issues(run):
         try:
-            if _is_open(issue):
-                _close(run, issue)
+            with _stuck_if_unusable():
+                if issue.is_open():
+                    _close(run, issue, has_work)
         except Problem as trouble:
             troubles.append(trouble)
     if troubles:
         raise troubles[0]
 
 
-def _close(run: Run, issue: Issue) -> None:
-    if not issue.has_work:
+def _close(run: Run, issue: Issue, has_work: bool) -> None:
+    if not has_work:
         cause = f"no work landed for issue {issue.number}"
         raise Stuck("NO_WORK", cause, "close it by hand if it needed none")
     comment = f"The work on {run.slot.branch or 'this'} has landed and was verified."
-    issue.gh("close", "-r", "completed", "-c", comment)
-    run.log("issue-closed", number=issue.number, forge_repo=issue.forge_repo)
+    issue.close(comment)
+    run.log("issue-closed", number=issue.number, forge_repo=issue.repository)

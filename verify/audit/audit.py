@@ -1,17 +1,18 @@
 """Every branch, worktree and slot under a folder, with its state."""
 
 import contextlib
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.audit import strays
+from landed.verify.audit import lost_worktrees
 from landed.verify.audit import worktrees as audit_worktrees
-from landed.verify.audit.discover import discover, standings_of, state_of, tips_of
+from landed.verify.audit.discover import discover, rulings_of, tips_of
 from landed.verify.audit.report import Audit, AuditedSlot, Branch, Checkout
-from landed.verify.judge.policy import Context, Standing, WorkState, judge
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.git.message import Message
+from landed.verify.judge.policy import Context, Ruling, WorkState, rule
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.slot import pins
 from landed.verify.slot.claims import STAMP
@@ -29,7 +30,7 @@ class Choices(NamedTuple):
 
 def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
     found = discover(path)
-    finder = strays.Finder(found.checkouts)
+    finder = lost_worktrees.Finder(found.checkouts)
     tally.expect(len(found.slots))
     rows = parallel(lambda repo: _of_a_repo(repo, choices, finder, tally), found.repos)
     branches = sorted((row for each, _ in rows for row in each), key=_urgency)
@@ -45,7 +46,7 @@ def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
 
 def _urgency(row: Branch | Checkout) -> tuple[bool, ...]:
     lies = isinstance(row, Branch) and row.false_stamp
-    return not lies, not row.stranded, row.standing.finding.ok
+    return not lies, not row.stranded, row.ruling.finding.ok
 
 
 def _of_a_slot(root: Path, empty: bool, audited: Audit, offline: bool) -> AuditedSlot:
@@ -58,38 +59,38 @@ def _of_a_slot(root: Path, empty: bool, audited: Audit, offline: bool) -> Audite
 def _worst_in(slot: Path, audited: Audit) -> WorkState | None:
     branches = [row for row in audited.branches if row.repo.is_relative_to(slot)]
     checkouts = [row for row in audited.checkouts if row.path.is_relative_to(slot)]
-    standings = [row.standing for row in branches] + [row.standing for row in checkouts]
-    states = [standing.state for standing in standings if standing.stranded]
+    rulings = [row.ruling for row in branches] + [row.ruling for row in checkouts]
+    states = [ruling.state for ruling in rulings if ruling.stranded]
     return min(states, key=list(WorkState).index, default=None)
 
 
 def _of_a_repo(
-    path: Path, choices: Choices, finder: strays.Finder, tally: Tally
+    path: Path, choices: Choices, finder: lost_worktrees.Finder, tally: Tally
 ) -> tuple[list[Branch], list[Checkout]]:
     try:
-        with state_of(path, choices.offline) as state:
+        with RepoState.at(path, choices.offline) as state:
             return _rows(state, choices, finder, tally)
     except Exception as error:
-        unknown = judge(Finding.unknown(as_problem(error)), Context())
+        unknown = rule(Finding.unknown(as_problem(error)), Context())
         return [Branch(path, None, unknown)], []
 
 
 def _rows(
-    state: RepoState, choices: Choices, finder: strays.Finder, tally: Tally
+    state: RepoState, choices: Choices, finder: lost_worktrees.Finder, tally: Tally
 ) -> tuple[list[Branch], list[Checkout]]:
     worktrees = state.repo.worktrees()
     with ThreadPoolExecutor(1) as meanwhile:
         folders = meanwhile.submit(audit_worktrees.folders, state, worktrees, finder)
         tips = tips_of(state, worktrees)
         tips += _other_tips(state, tips, choices.remotes)
-        standings = standings_of(state, tips, tally)
+        rulings = rulings_of(state, tips, tally)
     checkouts = [
-        audit_worktrees.judged(state, folder, standings) for folder in folders.result()
+        audit_worktrees.judged(state, folder, rulings) for folder in folders.result()
     ]
     edited = {checkout.branch for checkout in checkouts if checkout.uncommitted}
     branches = [
-        _branch(state, tip, _with_edits(standing, tip.name in edited), choices)
-        for tip, standing in standings.items()
+        _branch(state, tip, _with_edits(ruling, tip.name in edited), choices)
+        for tip, ruling in rulings.items()
         if not _is_the_target(state, tip)
     ]
     return branches, checkouts
@@ -113,26 +114,25 @@ def _is_the_target(state: RepoState, tip: Tip) -> bool:
     return tip.role is Role.BASE and is_original and len(state.destination.hops) == 1
 
 
-def _with_edits(standing: Standing, edited: bool) -> Standing:
+def _with_edits(ruling: Ruling, edited: bool) -> Ruling:
     """Work is not all on the remote while its checkout has more."""
-    if edited and standing.state is WorkState.PUSHED:
-        return judge(standing.finding, standing.context._replace(uncommitted=True))
-    return standing
+    if edited and ruling.state is WorkState.PUSHED:
+        return rule(ruling.finding, ruling.context._replace(uncommitted=True))
+    return ruling
 
 
-def _branch(state: RepoState, tip: Tip, standing: Standing, choices: Choices) -> Branch:
-    finding = standing.finding
-    row = Branch(state.repo.path, tip.name, standing, state.base)
-    if standing.stranded or standing.state is WorkState.DROPPED:
+def _branch(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Branch:
+    finding = ruling.finding
+    row = Branch(state.repo.path, tip.name, ruling, state.base)
+    if ruling.stranded or ruling.state is WorkState.DROPPED:
         from landed.verify.remedies.revision_remedies import for_revision
 
-        rev = tip.name if tip.name in state.repo.branches else tip.commit
-        finding = finding._replace(remedies=for_revision(state, rev, finding))
+        finding = finding._replace(remedies=for_revision(state, tip, finding))
         row = row._replace(
-            standing=standing._replace(finding=finding),
+            ruling=ruling._replace(finding=finding),
             false_stamp=_is_false_stamp(state, tip, finding),
         )
-    if standing.state in choices.count_commits:
+    if ruling.state in choices.count_commits:
         with contextlib.suppress(Problem):  # its verdict already names the damage
             row = row._replace(committed=commit_time(state, tip.commit))
             row = row._replace(commits=_count_commits(state, finding))
@@ -152,6 +152,5 @@ def _is_false_stamp(state: RepoState, tip: Tip, finding: Finding) -> bool:
     return claims_landing and finding.verdict is Verdict.NOT_LANDED
 
 
-def commit_time(state: RepoState, commit: str) -> int:
-    committer = re.search(rb"\ncommitter .*> (\d+)", state.store.read(commit))
-    return int(committer[1]) if committer else 0
+def commit_time(state: RepoState, commit: str) -> int:  # FORMER NAMES
+    return Message.of(state.store, commit).committed

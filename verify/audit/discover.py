@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.audit import strays
+from landed.verify.audit import lost_worktrees
 from landed.verify.git.repo import Repo, Worktree, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.documents import Documents
-from landed.verify.judge.policy import Standing
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
-from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.tally import Tally
 
 
@@ -25,14 +25,14 @@ class Found(NamedTuple):
         """One checkout of each: worktrees share their branches."""
         chosen: dict[Path, Path] = {}
         for repo in sorted(map(Repo, self.checkouts), key=_is_not_main):
-            owner = strays.owner(repo)
-            speaker = Repo(owner) if strays.is_forgotten(repo) else repo
+            owner = lost_worktrees.owner(repo)
+            speaker = Repo(owner) if lost_worktrees.is_forgotten(repo) else repo
             chosen.setdefault(owner, speaker.path)
         return sorted(chosen.values())
 
 
 def _is_not_main(repo: Repo) -> bool:
-    return repo.git_dir != strays.owner(repo)
+    return repo.git_dir != lost_worktrees.owner(repo)
 
 
 def discover(path: Path) -> Found:
@@ -62,11 +62,7 @@ def _is_searched(name: str) -> bool:
     return not name.startswith(".") and name != "node_modules"
 
 
-def state_of(path: Path, offline: bool = False) -> RepoState:
-    """Of one repository, under the rules of the slot that it is in, if any."""
-    slot = Slot(path)
-    member = slot.member_at(path) or Member(path.name, Repo(path), True, None)
-    return RepoState(slot, member, offline)
+state_of = RepoState.at  # FORMER NAMES
 
 
 def tips_of(state: RepoState, worktrees: list[Worktree]) -> list[Tip]:
@@ -88,10 +84,19 @@ def head_of(state: RepoState, tree: Worktree) -> Tip | None:
     return Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
 
 
-def standings_of(
-    state: RepoState, tips: list[Tip], tally: Tally
-) -> dict[Tip, Standing]:
+def rulings_of(
+    state: RepoState, tips: list[Tip], tally: Tally, pushed: bool | None = None
+) -> dict[Tip, Ruling]:
     """In one batch, so that the remote is asked for reviews only once."""
     is_exempt = Documents(state).is_exempt if state.member.serves else None
     tally.expect(len(tips))
-    return dict(zip(tips, state.standings(tips, is_exempt, tally.tick), strict=True))
+    return dict(
+        zip(
+            tips,
+            state.judge.rule_on_all(tips, is_exempt, tally.tick, pushed),
+            strict=True,
+        )
+    )
+
+
+standings_of = rulings_of  # FORMER NAMES

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from landed.verify.judge.policy import Standing, WorkState
+from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.support.remedy import Remedy, cure_of
 from landed.verify.verification.report import Report, Status
@@ -15,7 +15,7 @@ Trouble = Literal["moved", "forgotten", "missing", "unreadable"]
 class Branch(NamedTuple):
     repo: Path
     branch: str | None  # None if the repository could not be read
-    standing: Standing
+    ruling: Ruling
     base: str | None = None
     false_stamp: bool = False
     committed: int | None = None  # the tip's time, in seconds since 1970
@@ -23,15 +23,15 @@ class Branch(NamedTuple):
 
     @property
     def finding(self) -> Finding:
-        return self.standing.finding
+        return self.ruling.finding
 
     @property
     def state(self) -> WorkState:
-        return self.standing.state
+        return self.ruling.state
 
     @property
     def stranded(self) -> bool:
-        return self.standing.stranded
+        return self.ruling.stranded
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -39,17 +39,17 @@ class Branch(NamedTuple):
             "branch": self.branch,
             **self.finding.as_json(),
             "state": self.state,
-            "line": self.standing.line,
+            "line": self.ruling.line,
             "stranded": self.stranded,
             "false_stamp": self.false_stamp,
-            "dropped": self.standing.context.dropped and not self.finding.ok,
+            "dropped": self.ruling.context.dropped and not self.finding.ok,
         }
 
 
 class Checkout(NamedTuple):
     path: Path
     branch: str | None
-    standing: Standing
+    ruling: Ruling
     uncommitted: list[str]
     linked: bool
     trouble: Trouble | None = None  # between the folder and git's record of it
@@ -57,7 +57,7 @@ class Checkout(NamedTuple):
 
     @property
     def state(self) -> WorkState:
-        return self.standing.state
+        return self.ruling.state
 
     @property
     def stranded(self) -> bool:
@@ -68,7 +68,7 @@ class Checkout(NamedTuple):
         return {
             "path": str(self.path),
             "branch": self.branch,
-            "verdict": self.standing.finding.verdict,
+            "verdict": self.ruling.finding.verdict,
             "state": self.state,
             "uncommitted": self.uncommitted,
             "trouble": self.trouble,

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.audit import strays
+from landed.verify.audit import lost_worktrees
 from landed.verify.audit.discover import head_of
 from landed.verify.audit.report import Checkout, Trouble
 from landed.verify.git.repo import Repo, Worktree
-from landed.verify.judge.policy import Context, Standing, judge
-from landed.verify.judge.repo_state import RepoState, Tip
+from landed.verify.judge.checkout_files import CheckoutFiles
+from landed.verify.judge.policy import Context, Ruling, rule
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, local
@@ -28,15 +30,15 @@ class Folder(NamedTuple):
 
 
 def folders(
-    state: RepoState, worktrees: list[Worktree], finder: strays.Finder
+    state: RepoState, worktrees: list[Worktree], finder: lost_worktrees.Finder
 ) -> list[Folder]:
     """It leaves the state's store alone, so it can run beside the proofs."""
     lost = finder.of(state.repo, (tree.path for tree in worktrees))
-    forgotten = [stray for stray in lost if strays.is_forgotten(stray)]
-    moved: dict[Path, list[Path]] = {}  # a copy is a stray too, so there can be several
-    for stray in lost:
-        if stray not in forgotten:
-            moved.setdefault(strays.recorded_path(stray), []).append(stray.path)
+    forgotten = [each for each in lost if lost_worktrees.is_forgotten(each)]
+    moved: dict[Path, list[Path]] = {}  # a copy is lost too, so there can be several
+    for each in lost:
+        if each not in forgotten:
+            moved.setdefault(lost_worktrees.recorded_path(each), []).append(each.path)
     places = []
     for tree in worktrees:
         places += [(tree, now) for now in moved.get(tree.path, [])]
@@ -44,7 +46,7 @@ def folders(
         if is_missing or (tree.path / ".git").exists():
             places.append((tree, tree.path))
     recorded = parallel(lambda place: _recorded(state, *place), places)
-    return recorded + [_forgotten(state.repo, stray) for stray in forgotten]
+    return recorded + [_forgotten(state.repo, each) for each in forgotten]
 
 
 def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
@@ -53,9 +55,10 @@ def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
         return Folder(path, tree, [], "missing", (advice,))
     repair = local("link the two again", state.repo.argv("worktree", "repair", path))
     try:
-        with RepoState(state.slot, state.member._replace(repo=Repo(path))) as there:
-            seen = (state if path == state.repo.path else there).status_as_found
-            files = [file.path for file in there.uncommitted(seen)]
+        there = state.files
+        if path != state.repo.path:
+            there = CheckoutFiles(Repo(path), state.original.path, state.member.serves)
+        files = [file.path for file in there.uncommitted(there.as_found)]
     except Problem as problem:
         return Folder(path, tree, [], "unreadable", (repair,), problem.cause)
     if path == tree.path:
@@ -66,28 +69,26 @@ def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
     return Folder(path, tree, files, "moved", (keep_one if is_a_copy else repair,))
 
 
-def _forgotten(repo: Repo, stray: Repo) -> Folder:
+def _forgotten(repo: Repo, lost: Repo) -> Folder:
     """Even with no new file in it, nobody can say which commits it had."""
     advice = local(f"make a new worktree of {repo.path}, and copy these files into it")
-    files, error = strays.unsaved_files(stray), "git has forgotten this worktree"
-    return Folder(stray.path, None, files, "forgotten", (advice,), error)
+    files, error = lost_worktrees.unsaved_files(lost), "git has forgotten this worktree"
+    return Folder(lost.path, None, files, "forgotten", (advice,), error)
 
 
-def judged(
-    state: RepoState, folder: Folder, standings: Mapping[Tip, Standing]
-) -> Checkout:
+def judged(state: RepoState, folder: Folder, rulings: Mapping[Tip, Ruling]) -> Checkout:
     tip = head_of(state, folder.tree) if folder.tree else None
     finding, context = Finding(Verdict.NO_WORK, None, None), Context()  # with no commit
-    if tip in standings and not folder.error:
+    if tip in rulings and not folder.error:
         assert tip
-        _, finding, context = standings[tip]
+        _, finding, context = rulings[tip]
     elif tip or folder.error:
         cause = folder.error or "its HEAD moved during the audit"
         finding = Finding.unknown(Problem(cause, *folder.remedies))
     return Checkout(
         folder.path,
         folder.tree.branch if folder.tree else None,
-        judge(finding, context._replace(uncommitted=bool(folder.uncommitted))),
+        rule(finding, context._replace(uncommitted=bool(folder.uncommitted))),
         folder.uncommitted,
         bool(folder.trouble) or Repo(folder.path).linked,
         folder.trouble,

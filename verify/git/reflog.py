@@ -43,6 +43,11 @@ def only_created(log: Sequence[Move], sources: Collection[str]) -> bool:
     return len(log) == 1 and log[0].why in creations
 
 
+def names(move: Move, branch: str) -> bool:
+    """The command that made this move was given that branch, or a remote's."""
+    return bool(re.search(rf"[ /]{re.escape(branch)}(:|$)", move.why))
+
+
 def created_from(
     branch: str, log: Sequence[Move], head_log: Sequence[Move]
 ) -> str | None:

@@ -84,7 +84,7 @@ class Repo:
         named = ["--git-dir=."] if self._is_named else []
         return argv("git", "-C", self.path, *named, *args)
 
-    def fetch_argv(self, source: str | Path, wanted: str) -> Command:
+    def fetch_argv(self, source: str | Path, wanted: str) -> Command:  # FORMER NAMES
         """It brings this ref or commit, and nothing else."""
         flags = ("-q", "--no-tags", "--no-recurse-submodules")
         return self.argv("fetch", *flags, "--", source, wanted)
@@ -250,6 +250,12 @@ class Repo:
         tracking = [f"{remote}/{base}" for remote in self.remotes]
         in_full = [HEADS + base, *(f"refs/remotes/{name}" for name in tracking)]
         return reflog.only_created(log, ["HEAD", base, *tracking, *in_full])
+
+    def only_followed(self, branch: str, base: str) -> bool:
+        """It was made from the base, and has moved only to where the base was."""
+        moves = self.reflog(HEADS + branch)[1:]
+        follows = all(reflog.names(move, base) for move in moves)
+        return follows and self.created_from(branch) == base
 
     def created_from(self, branch: str) -> str | None:
         """The branch that this one was made from, without any remote's name."""

@@ -8,8 +8,10 @@ from `git -c`, and GIT_ASKPASS, stay: CI systems and editors pass credentials in
 import contextlib
 import math
 import os
+import re
 import subprocess
 from collections.abc import Container, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from landed.verify.support.problem import Problem
@@ -17,6 +19,8 @@ from landed.verify.support.programs import Completed, run_limited, run_unlimited
 from landed.verify.support.remedy import Remedy
 
 Oid = str
+
+OLDEST_GIT = (2, 38)  # the first with merge-tree --write-tree
 
 _TIES = """
 ALTERNATE_OBJECT_DIRECTORIES ATTR_SOURCE COMMON_DIR CONFIG DIFF_OPTS DIR GLOB_PATHSPECS
@@ -48,7 +52,7 @@ def environment(extra: Mapping[str, str]) -> dict[str, str]:
     return {**own_environment(), **_ALWAYS, **extra}
 
 
-def network_limit(transfer: bool = False) -> float:
+def network_limit(transfer: bool = False) -> float:  # FORMER NAMES
     """Seconds to wait for a remote. A fetch or push carries data, and gets longer."""
     typed = os.environ.get("LANDED_TIMEOUT") or "20"
     with contextlib.suppress(ValueError):
@@ -58,6 +62,20 @@ def network_limit(transfer: bool = False) -> float:
         f"LANDED_TIMEOUT={typed} is not a number of seconds",
         "give it a number, or leave it out",
     )
+
+
+def require_recent_git() -> None:
+    found = _version(os.environ.get("PATH"))
+    if found < OLDEST_GIT:
+        have, need = (".".join(map(str, each)) for each in (found, OLDEST_GIT))
+        cause = f"git {have} is too old: landed needs git {need} or later"
+        raise Problem(cause, "install a newer git, and put it first on PATH")
+
+
+@cache
+def _version(_search_path: str | None) -> tuple[int, ...]:
+    said = execute(("git", "version"), Path("/"), own_environment()).stdout
+    return tuple(map(int, re.findall(rb"\d+", said)[:2])) or OLDEST_GIT
 
 
 def execute(
@@ -102,6 +120,7 @@ class Git:
     ) -> Completed:
         done = execute(("git", *args), self.path, self.env, stdin, timeout)
         if done.returncode not in ok:
+            require_recent_git()
             said = last_words(done.stdout[-400:] + done.stderr)
             raise GitFailed(f"git {args[0]} failed: {said}", self.cure)
         return done

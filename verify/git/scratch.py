@@ -9,15 +9,14 @@ import hashlib
 import os
 import subprocess
 import zlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Self
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, environment, network_limit
-from landed.verify.git.transfer import Transfer
+from landed.verify.git.run import Git, Oid, environment, require_recent_git
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
 from landed.verify.support.threads import cached_property
@@ -27,8 +26,6 @@ MARKER_SIZE = 97
 # Git walks newest first, so an old date would send it through all of history.
 _NOBODY = "- <> 9999999999 +0000"
 _ASKED_AT_ONCE = 100  # objects; the requests must fit a pipe, or both ends would wait
-# Each step is a question to the remote. Most branches are younger than the first.
-_DEEPENINGS = ("--deepen=100", "--deepen=1000", "--unshallow")
 _CONFIG = """\
 [core]
 repositoryformatversion = 1
@@ -53,20 +50,16 @@ class TooShallow(Problem):
 
 
 class Scratch:
-    """It is made when first used."""
+    """It is made when first used, and reaches no remote."""
 
     def __init__(
         self, *repos: Repo, offline: bool = False, quarantine: str | None = None
     ) -> None:
         self.repos = list({repo.common_dir: repo for repo in repos}.values())
-        self._offline = offline
         self._quarantine = quarantine
         self._cleanup = contextlib.ExitStack()
         self._first_parents: dict[Oid, Oid | None] = {}  # of the commits written here
         self._pipes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
-        self._transfers: dict[Path, Transfer] = {}
-        self._questions = 0
-        self._deepenings = list(_DEEPENINGS)
         self._why_not_deeper = ""
         self._forgetters: list[Callable[[], object]] = []
 
@@ -82,6 +75,7 @@ class Scratch:
 
     @cached_property
     def git(self) -> Git:
+        require_recent_git()
         folder = TemporaryDirectory(prefix="landed-", ignore_cleanup_errors=True)
         path = Path(self._cleanup.enter_context(folder))
         for name in ("refs", "info", "objects", "objects/info"):
@@ -196,53 +190,10 @@ class Scratch:
             commit = self._first_parents[commit]
         return commit
 
-    def _transfer(self, repo: Repo) -> Transfer:
-        return self._transfers.setdefault(repo.path, Transfer(repo, self.git.path))
-
-    def fetch(self, repo: Repo, remote: str, wanted: Iterable[str]) -> None:
-        """Fetch refs or commits, all of which the remote must have."""
-        self._transfer(repo).fetch(remote, wanted, timeout=network_limit(True))
-
-    def fetch_existing(
-        self, repo: Repo, remote: str, refs: Collection[str], timeout: float
-    ) -> dict[str, Oid]:
-        """Fetch those of these refs that the remote has, in one question.
-
-        A plain name fails a fetch if it is absent, and a pattern does not. The server
-        lists only the refs that begin like a pattern, however many others it has.
-        """
-        self._questions += 1
-        folder = f"refs/fetched/{self._questions}/"
-        patterns = (f"{ref[:-1]}*{ref[-1]}" for ref in refs)
-        refspecs = (f"{pattern}:{folder}{pattern}" for pattern in patterns)
-        self._transfer(repo).fetch(remote, refspecs, timeout=timeout)
-        listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", folder)
-        rows = (row.removeprefix(folder).split(" ") for row in listed.splitlines())
-        return {ref: oid for ref, oid in rows if ref in refs}
+    def need(self, oids: Iterable[Oid]) -> None:
+        """Get those that a partial clone left on its remote, if this store fetches."""
 
     @cached_property
-    def _promisors(self) -> list[tuple[Repo, str]]:
-        return [
-            (repo, name)
-            for repo in ([] if self._offline else self.repos)
-            for name in repo.remotes
-            if f"remote.{name}.partialclonefilter" in repo.config
-        ]
-
-    def need(self, oids: Iterable[Oid]) -> None:
-        """Get those of these objects that a partial clone left on its remote."""
-        for repo, remote in self._promisors:
-            if oids := self._absent(oids):
-                # Their commits are here, and offering those would get us nothing.
-                self._transfer(repo).fetch(
-                    remote,
-                    oids,
-                    "--filter=blob:none",
-                    timeout=network_limit(True),
-                    negotiate=False,
-                )
-
-    @property
     def is_partial(self) -> bool:
         return any("partialclonefilter" in key for r in self.repos for key in r.config)
 
@@ -284,28 +235,5 @@ class Scratch:
         self._forgetters.append(forget)
 
     def deepen(self) -> bool:
-        """Fetch more of a shallow history. False if no more can be had."""
-        before = self.shallow_boundary
-        while before and self._deepenings and not self._offline:
-            self._fetch_behind(before, self._deepenings.pop(0))
-            del self.shallow_boundary
-            if self.shallow_boundary != before:
-                for forget in self._forgetters:
-                    forget()
-                return True
+        """Get more of a shallow history. False if no more can be had."""
         return False
-
-    def _fetch_behind(self, boundary: Collection[Oid], how_far: str) -> None:
-        sources = [
-            (repo, remote) for repo in self._shallow_repos for remote in repo.remotes
-        ]
-        sources.sort(key=lambda source: source[1] != "origin")
-        for repo, remote in sources:
-            try:
-                limit = network_limit(True)
-                self._transfer(repo).fetch(remote, boundary, how_far, timeout=limit)
-            except Problem as problem:
-                self._why_not_deeper = f" ({remote} gave no more: {problem.cause})"
-            else:
-                return
-        self._deepenings.clear()

@@ -1,10 +1,55 @@
 """What an uncommitted path is: work, something that cannot be committed, or neither."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.status import FileStatus
+from landed.verify.git.store import Change
 from landed.verify.slot import work_end
+from landed.verify.support.threads import cached_property
+
+
+class CheckoutFiles:
+    """`serves` has a workspace's subfolder for each of its projects."""
+
+    def __init__(
+        self, repo: Repo, original: Path, serves: Mapping[str, str] | None = None
+    ) -> None:
+        self._repo = repo
+        self._original = original
+        self._serves = serves
+
+    @cached_property
+    def _state_folders(self) -> Collection[str] | None:
+        if self._serves is not None:
+            return self._serves.values()
+        return () if work_end.has_plan(self._repo.path) else None
+
+    def is_state_file(self, path: str) -> bool:
+        """One of work-end's own files, in a repo where work-end keeps them."""
+        folders = self._state_folders
+        return folders is not None and work_end.is_state_file(path, folders)
+
+    def is_state(self, change: Change) -> bool:
+        return self.is_state_file(change.path)
+
+    def uncommitted(self, files: list[FileStatus] | None = None) -> list[FileStatus]:
+        """What `git status` shows now, less what is nobody's work."""
+        return [
+            file
+            for file in (self._repo.status() if files is None else files)
+            if not self.is_state_file(file.path)
+            and is_work(self._repo, file, self._original)
+        ]
+
+    def dirty(self) -> list[str]:
+        return [file.path for file in self.uncommitted()]
+
+    @cached_property
+    def as_found(self) -> list[FileStatus]:
+        """For those who only read. In a large checkout, each look is slow."""
+        return self._repo.status()
 
 
 def is_work(repo: Repo, file: FileStatus, original: Path) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.judge.repo_state import RepoState, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Tip
 from landed.verify.slot import workspace
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import cached_property
@@ -13,10 +14,12 @@ from landed.verify.support.threads import cached_property
 
 def written(repo_state: RepoState, tip: Tip) -> list[Change]:
     """The files that a tip's own commits added or edited."""
-    start = repo_state.start_of(tip)
+    start = repo_state.judge.start_of(tip)
     changes = repo_state.store.diff(start, tip.commit) if start else []
     return [
-        change for change in changes if change.new and not repo_state.is_state(change)
+        change
+        for change in changes
+        if change.new and not repo_state.files.is_state(change)
     ]
 
 
@@ -38,12 +41,12 @@ class Documents:
         slot, blobs = self.repo_state.slot, frozenset[Oid]()
         for name in self.serves:
             with RepoState(slot, slot.member(name), self.repo_state.offline) as project:
-                tips = {hop.tip for hop in project.deciding_hops}
+                tips = {hop.tip for hop in project.destination.deciding_hops}
                 blobs |= frozenset.intersection(*(_blobs(project, tip) for tip in tips))
         return blobs
 
     def is_exempt(self, change: Change) -> bool:
-        if self.repo_state.is_state(change):
+        if self.repo_state.files.is_state(change):
             return True
         new = change.new
         return bool(new and new.is_file and new.id in self.promoted)

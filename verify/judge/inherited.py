@@ -4,11 +4,30 @@ A fix that is forked from a release line has that line's commits under it, and a
 merge may have left some of them out of the target on purpose. They are not its work.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
+from landed.verify.git import reflog
 from landed.verify.git.graph import Graph
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+
+_REWRITE = re.compile(r".*\(finish\): |landed: ")
+_LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritten since
+
+
+def made_on(branch: str, repo: Repo, store: Store) -> set[Oid]:
+    """The commits that were made on a branch in this repository, by its reflog."""
+    log = repo.reflog(HEADS + branch)
+    made = {move.commit for move in log if move.made_the_commit}
+    # A rebase or a rewrite of ours makes many commits, and logs only the last.
+    ends = [end for end, move in enumerate(log, 1) if _REWRITE.match(move.why)]
+    for end in ends[-_LATEST_REWRITES:]:
+        if fork := reflog.fork_point(log[:end]):
+            made.update(store.commits(log[end - 1].commit, [fork], "--first-parent"))
+    return made
 
 
 def inherited_by(

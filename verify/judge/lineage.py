@@ -5,30 +5,21 @@ Much of this is the reflog's word. It guides a close, and proves nothing.
 
 import re
 
-from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.inherited import made_on
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.support.problem import Problem
 
-_REWRITE = re.compile(r".*\(finish\): |landed: ")
 _RESET = re.compile("reset: |branch: Reset to ")
-_LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritten since
 
 
 def made_here(repo_state: RepoState, tip: Tip) -> set[Oid]:
     """The commits that were made on this branch, in this repository."""
-    if not repo_state.is_local_branch(tip):
+    if not tip.is_branch_of(repo_state.repo):
         return set()
-    log = repo_state.repo.reflog(HEADS + tip.name)
-    made = {move.commit for move in log if move.made_the_commit}
-    # A rebase or a rewrite of ours makes many commits, and logs only the last.
-    ends = [end for end, move in enumerate(log, 1) if _REWRITE.match(move.why)]
-    for end in ends[-_LATEST_REWRITES:]:
-        if fork := reflog.fork_point(log[:end]):
-            last = log[end - 1].commit
-            made.update(repo_state.store.commits(last, [fork], "--first-parent"))
-    return made
+    return made_on(tip.name, repo_state.repo, repo_state.store)
 
 
 def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
@@ -63,9 +54,11 @@ def _of_line(repo_state: RepoState, line: str, commits: list[Oid]) -> list[Oid]:
     """Those of these commits that are the line's own."""
     if not commits:
         return []
-    base = repo_state.line_tip(repo_state.base)
+    base = repo_state.judge.line_tip(repo_state.base)
     own = set(
-        repo_state.store.commits(repo_state.line_tip(line), [base], "--first-parent")
+        repo_state.store.commits(
+            repo_state.judge.line_tip(line), [base], "--first-parent"
+        )
     )
     return [commit for commit in commits if commit in own]
 
@@ -74,7 +67,7 @@ def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     """The other line that the work was forked from, and its commits under the work."""
     tip, base = repo_state.tip_to_land, repo_state.base
     others = [line for line in repo_state.destination.lines if line != base]
-    if not tip or not others or tip.name in others or repo_state.has_landed(tip):
+    if not tip or not others or tip.name in others or repo_state.judge.has_landed(tip):
         return None
     inherited = _inherited(repo_state, tip)
     carried = {line: _of_line(repo_state, line, inherited) for line in others}
@@ -88,13 +81,13 @@ def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:
     store, base = repo_state.store, repo_state.base
     if not {line, base} <= repo_state.destination.lines.keys():
         return False
-    line_tip = repo_state.line_tip(line)
-    shared = store.merge_bases(tip.commit, repo_state.line_tip(base))
+    line_tip = repo_state.judge.line_tip(line)
+    shared = store.merge_bases(tip.commit, repo_state.judge.line_tip(base))
     if not all(store.reaches(line_tip, commit) for commit in shared):
         return False
     if _of_line(repo_state, line, _inherited(repo_state, tip)):
         return True
-    is_a_branch = repo_state.is_local_branch(tip)
+    is_a_branch = tip.is_branch_of(repo_state.repo)
     source = repo_state.repo.created_from(tip.name) if is_a_branch else None
     if tip.role is Role.BASE or source == base:
         return False

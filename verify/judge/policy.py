@@ -1,6 +1,6 @@
 """The one policy: what a finding amounts to, and what may be done with the work.
 
-Verification, the audit, the hooks, the archive and pruning all ask `judge`, so they
+Verification, the audit, the hooks, the archive and pruning all go by `rule`, so they
 cannot disagree.
 """
 
@@ -34,7 +34,9 @@ class Context(NamedTuple):
     tolerates_reverts: bool = False  # reverted = "warn"
 
 
-class Standing(NamedTuple):
+class Ruling(NamedTuple):
+    """The judge's answer for one piece of work."""
+
     state: WorkState
     finding: Finding
     context: Context
@@ -73,8 +75,8 @@ class Standing(NamedTuple):
         return self.state is WorkState.LANDED
 
 
-def judge(finding: Finding, context: Context) -> Standing:
-    return Standing(_state(finding.verdict, context), finding, context)
+def rule(finding: Finding, context: Context) -> Ruling:
+    return Ruling(_state(finding.verdict, context), finding, context)
 
 
 def _state(verdict: Verdict, context: Context) -> WorkState:
@@ -95,3 +97,6 @@ def _state(verdict: Verdict, context: Context) -> WorkState:
     if verdict is Verdict.REVERTED:
         return WorkState.REVERTED
     return WorkState.PUSHED if context.pushed else WorkState.ONLY_HERE
+
+
+Standing = Ruling  # FORMER NAMES

@@ -1,6 +1,5 @@
 """Which requests may have carried some work? Hints only order a search."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,6 +10,7 @@ from landed.verify.git.mainline import Mainline
 from landed.verify.git.message import Message
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
+from landed.verify.remote import forges
 
 # A hint past any of these limits is missed, and the plain no stands.
 _PATHS = 50  # of the work, followed through the target's history
@@ -20,18 +20,9 @@ _LINES = 20  # of each changed file, looked for in them
 _LIKELY = 5  # commits that resemble the work
 _GUESSES = 2  # commits that only touch its paths
 
-_NUMBER = re.compile(
-    r"(?:[#!]|GH-|/(?:pulls?|merge_requests|pull-requests)/)(\d{1,9})\b"
-)
-_FORGE_SUBJECT = re.compile(r"\([#!]\d+\)|[Pp]ull request #\d+")
-
 
 def requests_named(message: Message) -> list[int]:
-    """The numbers that may be its request's. Forges add theirs last."""
-    numbers = _NUMBER.findall(message.subject)[::-1]
-    if not _FORGE_SUBJECT.search(message.subject):
-        numbers += _NUMBER.findall(message.body)[::-1]
-    return [int(number) for number in numbers[:3]]
+    return forges.requests_named(message.subject, message.body)
 
 
 class Hint(NamedTuple):

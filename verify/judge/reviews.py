@@ -1,7 +1,8 @@
 """The search for a review that carried work which did not land as it is."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from landed.verify.git.mainline import Mainline
@@ -11,21 +12,18 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.review_hints import Hint, hints
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.proof.review import Head, through_reviews
-from landed.verify.remote.review_refs import (
-    LocalReviews,
-    RemoteRefs,
-    number_of,
-    refs_of,
-)
+from landed.verify.remote.forges import request_number, review_refs
+from landed.verify.remote.remote import Remote
+from landed.verify.remote.review_refs import LocalReviews, RemoteRefs
+from landed.verify.slot.destination import Destination
 from landed.verify.support.problem import Problem, as_problem
 
 # Review refs that are here, and are tried although no commit names them. Each costs
 # two proofs, and stacked requests make many that have the work's commits.
 _UNNAMED = 8
-
-_Named = tuple[str | None, Finding]  # a branch's name, and its direct finding
 
 
 class _Work(NamedTuple):
@@ -40,93 +38,85 @@ class _Work(NamedTuple):
     @property
     def numbers(self) -> list[int]:
         named = (hint.number for hint in self.hints)
-        here = filter(None, (number_of(head.ref) for head in self.local))
+        here = filter(None, (request_number(head.ref) for head in self.local))
         return list(dict.fromkeys([*named, *here]))
 
 
 class Reviews:
-    """`remote` is a remote of `original`, and `remote_branches` is what it has now.
-
-    Those are None if there is no remote, and if it has not been asked.
-    """
-
-    def __init__(
-        self,
-        store: Store,
-        repo: Repo,
-        original: Repo,
-        remote: str | None,
-        remote_branches: Mapping[str, Oid] | None,
-        offline: bool = False,
-    ) -> None:
+    def __init__(self, store: Store, repo: Repo, destination: Destination) -> None:
+        original, source = destination.original, destination.source
         self._store = store
-        self._original = original
+        self._repo = repo
+        self._destination = destination
         self._repos = list({r.common_dir: r for r in (original, repo)}.values())
-        self._remote_branches = remote_branches
-        self._offline = offline
-        self._is_forge = not remote and original.bare
-        self._remote: RemoteRefs | None = None
-        if remote:
-            self._remote = RemoteRefs(store, original, remote, bool(remote_branches))
-        self._forks: dict[str, RemoteRefs] = {}  # by URL
+        self._is_forge = not source and original.bare
+        self._remote = source and RemoteRefs(store, source, bool(destination.branches))
+        self._forks: dict[Remote, RemoteRefs] = {}
         self._local = LocalReviews(store, self._repos)
-        self._answers: dict[object, dict[_Named, Finding]] = {}  # by question
+        self._answers: dict[object, dict[Tip, Finding]] = {}  # by question
 
     def reconsider(
         self,
         line: Mainline,
-        findings: Sequence[_Named],
-        is_exempt: IsExempt | None = None,
-        are_ranges: bool = False,
-    ) -> list[Finding]:
-        """Given branch names and their direct findings, the final findings.
+        noes: Mapping[Tip, Finding],
+        is_exempt: IsExempt | None,
+        inherited_by: Callable[[Tip], Callable[[Oid], bool]],
+    ) -> dict[Tip, Finding]:
+        """Given findings of `not_landed`, the final ones.
 
         Each remote is asked at most one question, and only if a no remains.
         """
-        answers = self._answers.setdefault((line.tip, is_exempt, are_ranges), {})
+        answers = self._answers.setdefault((line.tip, is_exempt), {})
 
-        def through(work: _Work, heads: list[Head]) -> Finding:
-            worthwhile = self._worth_proving(line, work, heads)
-            return through_reviews(line, work.direct, worthwhile, is_exempt, are_ranges)
+        def through(tip: Tip, work: _Work, heads: list[Head]) -> Finding:
+            heads = self._worth_proving(line, work, heads)
+            scope = (is_exempt, bool(tip.since), inherited_by(tip))
+            return through_reviews(line, work.direct, heads, *scope)
 
-        unsettled = []
-        for named in findings:
-            branch, direct = named
-            if named in answers or direct.verdict is not Verdict.NOT_LANDED:
+        unsettled = {}
+        for tip, direct in noes.items():
+            if tip in answers:
                 continue
             try:
-                work = self._look_around(line, branch, direct, is_exempt)
-                answers[named] = through(work, work.local)
+                work = self._look_around(line, self._branch_of(tip), direct, is_exempt)
+                answers[tip] = through(tip, work, work.local)
             except Exception as error:
-                answers[named] = _noted(direct, _could_not_look(as_problem(error)))
+                answers[tip] = unsearched(direct, as_problem(error))
             else:
-                if not answers[named].ok:
-                    unsettled.append(work)
+                if not answers[tip].ok:
+                    unsettled[tip] = work
 
-        self._ask(unsettled)
-        for work in unsettled:
-            answer = answers[work.branch, work.direct]
+        self._ask(list(unsettled.values()))
+        for tip, work in unsettled.items():
+            answer = answers[tip]
             try:
                 if fetched := self._fetched(work):
-                    answer = through(work, fetched + work.local)
+                    answer = through(tip, work, fetched + work.local)
                 if answer.verdict is Verdict.NOT_LANDED and not answer.via:
                     answer = _noted(answer, *self._gaps(work))
             except Exception as error:
-                answer = _noted(answer, _could_not_look(as_problem(error)))
-            answers[work.branch, work.direct] = answer
-        return [answers.get((branch, direct), direct) for branch, direct in findings]
+                answer = unsearched(answer, as_problem(error))
+            answers[tip] = answer
+        return {tip: answers[tip] for tip in noes}
 
-    def holds(self, commit: Oid) -> bool:
-        """One of the remote's review refs that the search has come by has this commit.
+    def _branch_of(self, tip: Tip) -> str | None:
+        is_a_branch = tip.role is not Role.OTHER or tip.is_branch_of(self._repo)
+        return tip.name if is_a_branch and tip.role is not Role.BASE else None
 
-        A copy of such a ref is only a claim, except in the forge's own repository.
+    def heads_that_may_hold(self, numbers: Mapping[Oid, Sequence[int]]) -> list[Oid]:
+        """Of the remote's reviews, given the requests that each commit may be from.
+
+        A copy of a review ref is only a claim, except in the forge's own repository.
         """
+        dates = {oid: Message.of(self._store, oid).committed for oid in numbers}
+        copies = [head for each in dates.items() for head in self._local.having(*each)]
         if self._is_forge:
-            committed = Message.of(self._store, commit).committed
-            return bool(self._local.having(commit, committed))
-        refs = self._remote.refs if self._remote else {}
-        heads = {oid for ref, oid in refs.items() if number_of(ref)}
-        return commit in self._store.merge_bases(commit, *heads)
+            return [head.commit for head in copies]
+        if not self._remote or self._destination.offline:
+            return []
+        likely = [*chain(*numbers.values()), *(request_number(h.ref) for h in copies)]
+        self._remote.ask(ref for each in likely if each for ref in review_refs(each))
+        return [oid for ref, oid in self._remote.refs.items() if request_number(ref)]
 
     def _look_around(
         self,
@@ -168,38 +158,29 @@ class Reviews:
         ]
 
     def _forks_of(self, branch: str | None) -> list[RemoteRefs]:
-        """The other remotes to which this branch is pushed."""
         if not (branch and self._remote):
             return []
-        forks = []
-        original = self._original
-        not_forks = (original.remotes[self._remote.name], str(original.path))
-        keys = (f"branch.{branch}.pushremote", "remote.pushdefault")
-        for repo in self._repos:
-            chosen = {repo.config.get(key) for key in keys}
-            for name, url in repo.remotes.items():
-                is_tracked = f"refs/remotes/{name}/{branch}" in repo.refs
-                if url not in not_forks and (is_tracked or name in chosen):
-                    fork = RemoteRefs(self._store, repo, name, has_answered=False)
-                    forks.append(self._forks.setdefault(url, fork))
-        return forks
+        return [
+            self._forks.setdefault(place, RemoteRefs(self._store, place, False))
+            for place in self._destination.other_places(self._repo, branch)
+        ]
 
     def _wanted(self, work: _Work) -> dict[RemoteRefs, list[str]]:
         if not self._remote:
             return {}
-        refs = [ref for number in work.numbers for ref in refs_of(number)]
+        refs = [ref for number in work.numbers for ref in review_refs(number)]
         if work.branch and self._may_have_moved(work.branch, work.direct.commit):
             refs.append(HEADS + work.branch)
         on_forks = {f: [f"{HEADS}{work.branch}"] for f in self._forks_of(work.branch)}
         return {self._remote: refs, **on_forks}
 
     def _may_have_moved(self, branch: str, tip: Oid | None) -> bool:
-        known = self._remote_branches
-        return known is None or known.get(branch, tip) != tip
+        known = self._destination.branches
+        return not known or known.get(branch, tip) != tip
 
     def _ask(self, works: Sequence[_Work]) -> None:
         questions: dict[RemoteRefs, list[str]] = defaultdict(list)
-        for work in () if self._offline else works:
+        for work in () if self._destination.offline else works:
             for remote, refs in self._wanted(work).items():
                 questions[remote] += refs
         for remote, refs in questions.items():
@@ -223,7 +204,7 @@ class Reviews:
         subjects = {message.subject for message in work.own.values()}
 
         def is_related(head: Head) -> bool:
-            number = number_of(head.ref)
+            number = request_number(head.ref)
             if number is None or number in likely:
                 return True
             commits = line.divergence(head.commit).own
@@ -241,14 +222,18 @@ class Reviews:
         if notes or not likely or not self._remote:
             return notes
         named = [hint.number for hint in likely if hint.landing == likely[0].landing]
-        refs = (ref for number in named for ref in refs_of(number))
+        refs = (ref for number in named for ref in review_refs(number))
         if self._remote.heads(refs) or self._local.numbered(named):
             return []
         request = f"request {named[0]}, which {short(likely[0].landing)} names"
-        if self._offline:
+        if self._destination.offline:
             return [f"could not look at {request}: no remote is asked offline"]
-        why = f"its review ref is gone from {self._remote.name}, or hidden"
+        why = f"its review ref is gone from {self._destination.remote}, or hidden"
         return [f"could not look at {request}: {why}"]
+
+
+def unsearched(no: Finding, problem: Problem) -> Finding:
+    return _noted(no, _could_not_look(problem))
 
 
 def _could_not_look(problem: Problem) -> str:

@@ -3,13 +3,14 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 
 
 class Role(StrEnum):
-    BRANCH = "branch"  # the slot's branch
+    BRANCH = "branch"  # a branch of work, or whatever someone has asked about
     BASE = "base"  # the clone's own base branch
-    OTHER = "other"  # HEAD elsewhere, or a tip that the caller named
+    OTHER = "other"  # HEAD elsewhere, or a commit that a claim names
     PIN = "pin"
 
 
@@ -17,3 +18,9 @@ class Tip(NamedTuple):
     role: Role
     name: str
     commit: Oid
+    since: Oid | None = (
+        None  # a range's start; else the work is all that a target lacks
+    )
+
+    def is_branch_of(self, repo: Repo) -> bool:
+        return repo.branches.get(self.name) == self.commit

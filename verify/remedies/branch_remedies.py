@@ -9,11 +9,13 @@ from pathlib import Path
 
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.judge.policy import Standing, WorkState
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.remedies import reapplying, workplaces
-from landed.verify.remedies.workplaces import Workplace
+from landed.verify.remedies import checkouts, reapplying
+from landed.verify.remedies.checkouts import BranchCheckout
+from landed.verify.remote import pushing
 from landed.verify.slot import private_branches
 from landed.verify.slot.lines import is_line
 from landed.verify.support.problem import Problem
@@ -43,15 +45,15 @@ def drop(repo_state: RepoState, branch: str) -> Remedy:
     return local(says, argv("landed", "drop", *words))
 
 
-def prepared(place: Workplace, remedy: Remedy) -> Remedy:
+def prepared(place: BranchCheckout, remedy: Remedy) -> Remedy:
     return remedy._replace(commands=place.setup + remedy.commands)
 
 
 def _merging_the_target(
-    repo_state: RepoState, place: Workplace, finding: Finding, line: str
+    repo_state: RepoState, place: BranchCheckout, finding: Finding, line: str
 ) -> Remedy:
     assert finding.target
-    fetch = workplaces.fetching(repo_state, repo_state.repo, finding.target, line)
+    fetch = checkouts.fetching(repo_state, repo_state.repo, finding.target, line)
     says = f"merge {line} into {place.branch}, and settle any conflict"
     return local(says, *fetch, *place.setup, place.merge(finding.target))
 
@@ -69,7 +71,7 @@ def _message(finding: Finding) -> tuple[str, ...]:
 
 
 def _clean_restoring(
-    repo_state: RepoState, place: Workplace, finding: Finding
+    repo_state: RepoState, place: BranchCheckout, finding: Finding
 ) -> Remedy | None:
     """The branch moves only once it has the work again.
 
@@ -78,13 +80,13 @@ def _clean_restoring(
     commit, target = finding.commit, finding.target
     assert commit and target
     head = repo_state.repo.resolve(place.branch) or commit
-    if not reapplying.steps(repo_state.line(target), head, finding):
+    if not reapplying.steps(repo_state.judge.line(target), head, finding):
         return None
     says = f"put {listing(finding.missing, 3)} back on {place.branch}"
     return local(says, place.restore(finding.base, commit, target))
 
 
-def restoring(repo_state: RepoState, place: Workplace, finding: Finding) -> Remedy:
+def restoring(repo_state: RepoState, place: BranchCheckout, finding: Finding) -> Remedy:
     """Put what is missing on a branch that has the target."""
     assert finding.commit
     if needs_hands(finding) and (clean := _clean_restoring(repo_state, place, finding)):
@@ -95,14 +97,18 @@ def restoring(repo_state: RepoState, place: Workplace, finding: Finding) -> Reme
 
 
 def _landing_again(
-    repo_state: RepoState, place: Workplace, finding: Finding, land: Remedy, line: str
+    repo_state: RepoState,
+    place: BranchCheckout,
+    finding: Finding,
+    land: Remedy,
+    line: str,
 ) -> Remedy:
     """A conflict is settled on a branch of its own."""
     assert finding.commit and finding.target
     clean = _clean_restoring(repo_state, place, finding)
     if not clean:
         return from_the_target(repo_state, finding, line, finding.base, finding.commit)
-    fetch = workplaces.fetching(repo_state, repo_state.repo, finding.target, line)
+    fetch = checkouts.fetching(repo_state, repo_state.repo, finding.target, line)
     return local(clean.says, *fetch, *place.setup, *clean.commands).then(land)
 
 
@@ -120,7 +126,11 @@ def _has_landed_with_edits(repo_state: RepoState, finding: Finding) -> bool:
 
 
 def for_branch(
-    repo_state: RepoState, place: Workplace, finding: Finding, land: Remedy, line: str
+    repo_state: RepoState,
+    place: BranchCheckout,
+    finding: Finding,
+    land: Remedy,
+    line: str,
 ) -> Remedies:
     """`land` lands the place's branch on the line."""
     if finding.via and finding.verdict is Verdict.REVERTED:
@@ -149,11 +159,11 @@ def from_the_target(
     """Land just the missing part of a change, from a branch made for it."""
     assert finding.target
     repo = repo_state.repo
-    place = workplaces.for_carrying(repo_state, new, finding.target)
+    place = checkouts.for_carrying(repo_state, new, finding.target)
     paths = _missing_part(repo_state, finding, old, new)
     prepare = local(
         f"apply {listing(finding.missing, 3)} to {line} in {place.path}",
-        *workplaces.fetching(repo_state, repo, finding.target, line),
+        *checkouts.fetching(repo_state, repo, finding.target, line),
         *place.setup,
         place.apply(old, new, paths, *_message(finding)),
     )
@@ -169,7 +179,7 @@ def into_word(repo_state: RepoState, line: str) -> str:
 
 def gather(repo_state: RepoState, name: str, commit: Oid) -> Remedy:
     """Bring a stray commit onto the branch that the close lands."""
-    place = workplaces.for_a_stray(repo_state, commit)
+    place = checkouts.for_a_stray(repo_state, commit)
     if place.branch not in repo_state.repo.branches:
         return local(f"make the branch {place.branch} at {name}", *place.setup)
     says = f"merge {name} into {place.branch}"
@@ -182,9 +192,9 @@ def catch_up(repo_state: RepoState) -> Remedy:
     ours, theirs = original.branches.get(base), repo_state.destination.hops[-1].tip
     assert not isinstance(theirs, Problem)
     says = f"bring {base} of {original.path} up to its remote"
-    fetch = workplaces.fetching(repo_state, original, theirs, base)
+    fetch = checkouts.fetching(repo_state, original, theirs, base)
     if path := original.holder(base):
-        return local(says, *fetch, Workplace(path, base).merge(theirs))
+        return local(says, *fetch, BranchCheckout(path, base).merge(theirs))
     move = original.argv("update-ref", HEADS + base, theirs, ours or "")
     if not ours or repo_state.store.reaches(theirs, ours):
         return local(says, *fetch, move)
@@ -198,7 +208,7 @@ def for_tip(
     tip: Tip,
     findings: list[Finding],
     hop: int,
-    standing: Standing,
+    ruling: Ruling,
 ) -> Remedies:
     """For a verification. `findings` has one entry for each hop."""
     finding = findings[-1] if findings[-1].exit_code == 1 else findings[hop]
@@ -209,12 +219,12 @@ def for_tip(
     if is_another_line(repo_state, tip.name, repo_state.base):
         return for_a_line(repo_state, tip.name, tip.commit, repo_state.base)
     land = close(repo_state, repo_state.slot.root, tip.name)
-    if standing.line:
-        verify = argv("landed", "verify", repo_state.slot.root, "--into", standing.line)
-        advice = f"decide whether {standing.line} is the line that it was meant for"
+    if ruling.line:
+        verify = argv("landed", "verify", repo_state.slot.root, "--into", ruling.line)
+        advice = f"decide whether {ruling.line} is the line that it was meant for"
         return Remedy(advice), local("verify it against that line", verify), land
     landing = _landing_a_tip(repo_state, tip, finding, land)
-    if standing.state is WorkState.DROPPED:
+    if ruling.state is WorkState.DROPPED:
         advice = "it was given up: archive the slot, or delete the branch"
         return Remedy(advice), *landing
     return landing
@@ -234,17 +244,17 @@ def _landing_a_tip(
         return (land,)
     together = gather(repo_state, tip.name, tip.commit).then(land)
     if to_land and _is_private(repo_state, tip, to_land):
-        if repo_state.prove(to_land, tip.commit).verdict is Verdict.LANDED:
+        if repo_state.judge.prove(to_land, tip.commit).verdict is Verdict.LANDED:
             return (land,)  # they are the work, merged by hand
         return catch_up(repo_state), together
     return (together,)
 
 
-def _place_to_mend(repo_state: RepoState, tip: Tip, to_land: Tip) -> Workplace:
+def _place_to_mend(repo_state: RepoState, tip: Tip, to_land: Tip) -> BranchCheckout:
     """Other work is not put on a base that may have private commits of its own."""
     if to_land.role is Role.BASE and tip.commit != to_land.commit:
-        return workplaces.for_a_stray(repo_state, tip.commit)
-    return workplaces.in_place(repo_state.repo, to_land.name, to_land.commit)
+        return checkouts.for_a_stray(repo_state, tip.commit)
+    return checkouts.in_place(repo_state.repo, to_land.name, to_land.commit)
 
 
 def _is_private(repo_state: RepoState, tip: Tip, to_land: Tip) -> bool:
@@ -268,7 +278,7 @@ def for_a_line(repo_state: RepoState, line: str, commit: Oid, target: str) -> Re
         f"the branch {line} is a line of its own: ask about the work's commits, or "
         f"about {line} as the destination"
     )
-    place = workplaces.for_closing(repo_state, line, commit)
+    place = checkouts.for_closing(repo_state, line, commit)
     everything = close(
         repo_state, place.path, f"all of {line}", into_word(repo_state, target)
     )
@@ -283,8 +293,7 @@ def _pushing(repo_state: RepoState, line: str, commit: Oid) -> Remedies:
     """A line's own commits, to the remote's branch of that name."""
     repo, bound = repo_state.repo, repo_state.destination
     is_original = repo.common_dir == repo_state.original.common_dir
-    if not bound.remote or not is_original or bound.lines.get(line) == commit:
+    if not bound.source or not is_original or bound.lines.get(line) == commit:
         return ()
-    refspec = f"{commit}:{HEADS}{line}"
-    push = repo.argv("push", "--no-follow-tags", "--", bound.remote, refspec)
+    push = pushing.push_argv(bound.source, commit, HEADS + line)
     return (publishes(f"push {line} to {bound.remote}", push),)

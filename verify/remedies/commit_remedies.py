@@ -7,6 +7,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.status import FileStatus
 from landed.verify.judge import checkout_files
 from landed.verify.proof.finding import short
+from landed.verify.remote import cloning
 from landed.verify.support.remedy import Command, Remedy, argv, discards, local
 from landed.verify.support.text import listing
 
@@ -105,16 +106,9 @@ def _for_submodule(repo: Repo, file: FileStatus) -> Remedy:
     merge = argv("landed", "merge", file.recorded, "--repo", inside.path)
     return local(
         f"merge the recorded {short(file.recorded)} into the work in {inside.path}",
-        *_fetch_recorded(inside, file),
+        *cloning.catch_up_argv(inside, file.recorded),
         merge,
     )
-
-
-def _fetch_recorded(inside: Repo, file: FileStatus) -> list[Command]:
-    if inside.resolve(file.recorded):
-        return []
-    remote = "origin" if "origin" in inside.remotes else next(iter(inside.remotes), ".")
-    return [inside.argv("fetch", "-q", "--", remote, file.recorded)]
 
 
 def update_submodule(repo: Repo, file: FileStatus) -> Remedy:
@@ -122,7 +116,7 @@ def update_submodule(repo: Repo, file: FileStatus) -> Remedy:
     flags = ("-q", "--detach", "--no-overwrite-ignore")
     return local(
         f"bring {inside.path} up to the recorded {short(file.recorded)}",
-        *_fetch_recorded(inside, file),
+        *cloning.catch_up_argv(inside, file.recorded),
         inside.argv("checkout", *flags, file.recorded),
     )
 

@@ -1,11 +1,12 @@
 """The remedies of `landed check` and the audit, for any commit and any target."""
 
-from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.revisions import Target
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding
-from landed.verify.remedies import workplaces
+from landed.verify.remedies import checkouts
 from landed.verify.remedies.branch_remedies import (
     Remedies,
     close,
@@ -18,8 +19,7 @@ from landed.verify.remedies.branch_remedies import (
     prepared,
     restoring,
 )
-from landed.verify.remedies.workplaces import Workplace
-from landed.verify.slot.lines import is_line
+from landed.verify.remedies.checkouts import BranchCheckout
 from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, local
@@ -27,18 +27,16 @@ from landed.verify.support.remedy import Remedy, local
 
 def for_revision(
     repo_state: RepoState,
-    rev: str,
+    work: Tip,
     finding: Finding,
-    into: str | None = None,
-    is_range: bool = False,
+    target: Target | None = None,
 ) -> Remedies:
-    """`into` is the name of the target, if that is not the base."""
+    """Without a target, it is the base."""
     if finding.exit_code != 1:
         return finding.remedies
     assert finding.commit
-    repo = repo_state.repo
-    branch = repo.branch if rev == "HEAD" else rev.removeprefix(HEADS)
-    branch = branch if branch in repo.branches else None
+    into, is_range = target.name if target else None, bool(work.since)
+    branch = work.name if work.is_branch_of(repo_state.repo) else None
     if into and not _can_close_into(repo_state, into):
         return _merging_locally(repo_state, finding, into, is_range)
     line = into or repo_state.base
@@ -52,7 +50,7 @@ def for_revision(
         return _backporting(repo_state, finding, line)
     if branch == line != repo_state.base:
         branch = None  # a close lands a branch on a line, and never a line on itself
-    place = workplaces.for_closing(repo_state, branch, finding.commit)
+    place = checkouts.for_closing(repo_state, branch, finding.commit)
     root = Location(place.path).root if place.path.exists() else place.path
     if root == repo_state.slot.root and not repo_state.member.covered:
         name = repo_state.member.name
@@ -69,7 +67,7 @@ def _can_close_into(repo_state: RepoState, branch: str) -> bool:
         bound = repo_state.destination
     except Problem:
         return False
-    if not is_line(branch, bound.trunk, repo_state.config.lines):
+    if not bound.is_line(branch):
         return False
     if bound.remote and not bound.branches:  # it was not asked, or did not answer
         tracking = f"refs/remotes/{bound.remote}/{branch}"
@@ -79,7 +77,9 @@ def _can_close_into(repo_state: RepoState, branch: str) -> bool:
 
 def _trunk_tip(repo_state: RepoState) -> list[Oid]:
     bound = repo_state.destination
-    return [repo_state.line_tip(bound.trunk)] if bound.trunk in bound.lines else []
+    return (
+        [repo_state.judge.line_tip(bound.trunk)] if bound.trunk in bound.lines else []
+    )
 
 
 def _backporting(repo_state: RepoState, finding: Finding, line: str) -> Remedies:
@@ -107,9 +107,9 @@ def _merging_locally(
             Remedy(f"merge the work into {into} yourself, as it is no branch here"),
         )
     if path := repo.holder(into):
-        place = Workplace(path, into)
+        place = BranchCheckout(path, into)
     else:
-        place = workplaces.new_worktree(repo_state, into, repo.branches[into])
+        place = checkouts.new_worktree(repo_state, into, repo.branches[into])
     if is_range or needs_hands(finding):
         return (prepared(place, restoring(repo_state, place, finding)),)
     merge = local(f"merge the work into {into}", place.merge(finding.commit))

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,14 +12,17 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, last_words, network_limit
+from landed.verify.git.run import Git, Oid, last_words
 from landed.verify.git.store import Store
-from landed.verify.slot import destination
+from landed.verify.remote import transfer, urls
+from landed.verify.remote.remote import Remote, is_host_of
+from landed.verify.remote.transfer import network_limit
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import listing
 
 _POINTER = re.compile(rb"(?s)version https://.*\noid sha256:(\w{64})\nsize [1-9]")
+_OBJECTS_AT_ONCE = 500  # on one command line
 _POINTER_LIMIT = 1024  # bytes, by the format's own rule
 _SAYS_ABSENT = re.compile(r"\b(404|410)\b|missing object|not exist|no such file", re.I)
 # Settings that say how to reach a server. Those that say which are a clone's own.
@@ -67,21 +71,19 @@ def require_program() -> None:
         )
 
 
-def as_url(url: str) -> str:
-    """git-lfs takes a folder only as a URL."""
-    return Path(url).as_uri() if os.path.isabs(url) else url
-
-
 def absent(
     repo: Repo, store: Store, tip: Oid, url: str, wanted: Sequence[Pointer]
 ) -> list[Pointer]:
     """git-lfs cannot ask without downloading, so it downloads, to a folder of ours."""
     require_program()
+    entry = store.entry(tip, ".lfsconfig")
+    settings = store.read(entry.id) if entry else b""
     with TemporaryDirectory(prefix="landed-") as name:
         folder = Path(name)
-        git = _clone_with_only(wanted, folder, repo, url)
-        if entry := store.entry(tip, ".lfsconfig"):
-            (folder / ".lfsconfig").write_bytes(store.read(entry.id))
+        is_own_host = _is_own_host(repo, url, _servers(store.git, tip))
+        git = _clone_with_only(wanted, folder, repo, url, is_own_host)
+        if settings:
+            (folder / ".lfsconfig").write_bytes(settings)
         fetch = ("lfs", "fetch", "--include=", "--exclude=", "origin", "wanted")
         done = git.call(*fetch, ok=range(256), timeout=network_limit(transfer=True))
         arrived = {file.name for file in folder.glob(".git/lfs/objects/*/*/*")}
@@ -94,15 +96,27 @@ def absent(
     denied = set(re.findall("[0-9a-f]{64}", " ".join(denials)))
     if lacking and not any(pointer.object in denied for pointer in lacking):
         raise Problem(
-            f"the LFS server of {destination.shown(url)} cannot be reached: "
+            f"the LFS server of {urls.shown(url)} cannot be reached: "
             + last_words(done.stderr),
             "see to it that git lfs fetch works in a fresh clone",
         )
     return lacking
 
 
+def _servers(git: Git, tip: Oid) -> dict[str, str]:
+    """The settings by which the tip's `.lfsconfig` names a server."""
+    read = ("config", f"--blob={tip}:.lfsconfig", "-z", "--get-regexp")
+    keys = r"^(lfs\.(push)?url|remote\..*\.lfsurl)$"
+    entries = git(*read, keys, ok=(0, 1, 128)).split("\0")[:-1]
+    return dict(entry.partition("\n")[::2] for entry in entries)
+
+
+def _is_own_host(repo: Repo, url: str, servers: Mapping[str, str]) -> bool:
+    return all(is_host_of(repo, each) for each in (url, *servers.values()))
+
+
 def _clone_with_only(
-    wanted: Sequence[Pointer], folder: Path, repo: Repo, url: str
+    wanted: Sequence[Pointer], folder: Path, repo: Repo, url: str, is_own_host: bool
 ) -> Git:
     git = Git(folder, Repo(folder).git.env)
     git("init", "-q", "--template=")
@@ -117,19 +131,44 @@ def _clone_with_only(
         f"{key}={value}"
         for key, value in repo.settings
         if _HOW_TO_REACH.match(key) and (key, value) not in in_force
+        if transfer.may_carry(key, is_own_host)
     ]
     # A relative storage, as a remote that is a folder is read with this setting too.
-    ours = (f"remote.origin.url={as_url(url)}", "lfs.storage=lfs")
+    ours = (f"remote.origin.url={urls.with_scheme(url)}", "lfs.storage=lfs")
     return git.with_config(*carried, *ours, "lfs.transfer.maxretries=1")
 
 
 def not_uploaded(repo: Repo, url: str, lacking: Sequence[Pointer]) -> Problem:
-    paths, where = listing(pointer.path for pointer in lacking), destination.shown(url)
-    named = (name for name in repo.remotes if destination.address(repo, name) == where)
+    paths, where = listing(pointer.path for pointer in lacking), urls.shown(url)
+    named = (name for name in repo.remotes if Remote(repo, name).address == where)
     objects = dict.fromkeys(pointer.object for pointer in lacking)
-    remote = next(named, as_url(where))
+    remote = next(named, urls.with_scheme(where))
     push = repo.argv("lfs", "push", "--object-id", remote, *objects)
     return Problem(
         f"the LFS objects of {paths} were never uploaded to {where}",
         publishes(f"upload the content of {paths} to {where}", push),
     )
+
+
+def upload(remote: Remote, tip: Oid, objects: Sequence[str]) -> None:
+    git, limit = _by_the_lfsconfig_of(tip, remote.repo), network_limit(transfer=True)
+    for first in range(0, len(objects), _OBJECTS_AT_ONCE):
+        some = objects[first : first + _OBJECTS_AT_ONCE]
+        git("lfs", "push", "--object-id", remote.name, *some, timeout=limit)
+
+
+def download(remote: Remote, commit: Oid) -> None:
+    git, limit = _by_the_lfsconfig_of(commit, remote.repo), network_limit(transfer=True)
+    git("lfs", "fetch", remote.name, commit, timeout=limit)
+
+
+def _by_the_lfsconfig_of(tip: Oid, repo: Repo) -> Git:
+    """git-lfs would read the checkout's own `.lfsconfig`, which may be older."""
+    servers = _servers(repo.git, tip)
+    unset = servers.keys() - repo.config.keys()
+    return repo.git.with_config(*(f"{key}={servers[key]}" for key in unset))
+
+
+def upload_for_hook(args: Sequence[str], stdin: bytes) -> int:
+    """What the pre-push hook of git-lfs does, given that hook's arguments and input."""
+    return subprocess.run(["git", "lfs", "pre-push", *args], input=stdin).returncode

@@ -1,45 +1,25 @@
 """The refs under which forges keep the heads of requests, here and on a remote."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.review import Head
+from landed.verify.remote import forges
+from landed.verify.remote.remote import Remote
+from landed.verify.remote.transfer import network_limit
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import cached_property
-
-_ON_FORGES = (
-    "refs/pull/{}/head",  # GitHub, Gitea, Forgejo
-    "refs/merge-requests/{}/head",  # GitLab
-    "refs/pull-requests/{}/from",  # Bitbucket Data Center
-)
-# People also fetch them to names like refs/remotes/origin/pr/5.
-_HERE = re.compile(
-    r"refs/(?:remotes/.+/)?(?:pr|mr|pull|merge-requests|pull-requests)"
-    r"/(\d+)(?:/head|/from)?"
-)
-_FOLDERS = ("pr", "mr", "pull", "merge-requests", "pull-requests", "remotes")
-
-
-def refs_of(number: int) -> list[str]:
-    return [form.format(number) for form in _ON_FORGES]
-
-
-def number_of(ref: str) -> int | None:
-    found = _HERE.fullmatch(ref)
-    return int(found[1]) if found else None
 
 
 class RemoteRefs:
     """What one remote has under the refs that were asked of it."""
 
-    def __init__(self, store: Store, repo: Repo, name: str, has_answered: bool) -> None:
+    def __init__(self, store: Store, remote: Remote, has_answered: bool) -> None:
         self._store = store
-        self._repo = repo
-        self.name = name
+        self.remote = remote
         self._has_answered = has_answered
         self._asked: set[str] = set()
         self.refs: dict[str, Oid] = {}
@@ -52,8 +32,7 @@ class RemoteRefs:
         try:
             # A no should not wait long for a remote that may not be there at all.
             limit = network_limit(transfer=self._has_answered)
-            fetch = self._store.fetch_existing
-            self.refs |= fetch(self._repo, self.name, wanted, limit)
+            self.refs |= self.remote.fetch_existing(self._store, wanted, limit)
             self._asked |= wanted
         except Problem as problem:
             self.failure = problem
@@ -74,12 +53,12 @@ class LocalReviews:
     @cached_property
     def by_number(self) -> dict[int, list[Head]]:
         heads = defaultdict(list)
-        folders = [f"refs/{folder}" for folder in _FOLDERS]
+        folders = [f"refs/{folder}" for folder in (*forges.REVIEW_FOLDERS, "remotes")]
         for repo in self._repos:
             form = "--format=%(refname) %(objectname)"
             for row in repo.quiet("for-each-ref", form, *folders).splitlines():
                 ref, _, commit = row.partition(" ")
-                if number := number_of(ref):
+                if number := forges.request_number(ref):
                     heads[number].append(Head(ref, commit))
         return dict(heads)
 

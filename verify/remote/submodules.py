@@ -5,13 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from landed.verify.git.repo import HEADS, Repo, is_repo
-from landed.verify.git.run import GitFailed, Oid, network_limit
+from landed.verify.git.run import GitFailed, Oid
 from landed.verify.git.store import Store
-from landed.verify.git.transfer import Transfer
 from landed.verify.proof.finding import short
-from landed.verify.slot.destination import shown
+from landed.verify.remote import pushing, transfer
+from landed.verify.remote.remote import Remote, is_host_of
+from landed.verify.remote.urls import is_local, resolved, shown
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import local, publishes
+from landed.verify.support.remedy import publishes
 
 _SETTING = re.compile(r"(?s)submodule\.(.+)\.(path|url)\n(.*)")
 
@@ -28,45 +29,33 @@ def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
             name, key, value = setting.groups()
             settings.setdefault(name, {})[key] = value
     return {
-        module["path"].rstrip("/"): _resolved(module["url"], parent_url)
+        module["path"].rstrip("/"): resolved(module["url"], parent_url)
         for module in settings.values()
         if module.keys() == {"path", "url"}
     }
 
 
-def _resolved(url: str, parent_url: str) -> str:
-    """A relative URL starts from its parent's, whose `host:` ends a part too."""
-    if not url.startswith(("./", "../")):
-        return url
-    resolved = parent_url.rstrip("/") + "/"
-    for part in url.split("/"):
-        if part == "..":
-            resolved = re.sub(r"[^/:]+/$", "", resolved)
-        elif part not in (".", ""):
-            resolved += part + "/"
-    return resolved.removesuffix("/")
-
-
 def can_fetch(repo: Repo, url: str, commit: Oid) -> bool:
     """Into an empty repository: with our objects at hand, git would not even ask."""
-    limit = network_limit(transfer=True)
     with TemporaryDirectory(prefix="landed-") as folder:
         hash_name = "sha1" if len(commit) == 40 else "sha256"
         made = ("init", "-q", "--bare", "--template=", f"--object-format={hash_name}")
         repo.git.with_env(GIT_DIR=folder)(*made)
-        transfer, commits_only = Transfer(repo, Path(folder)), "--filter=tree:0"
+        git = transfer.connected(repo, Path(folder), is_host_of(repo, url))
+        if not is_local(url):  # a commit chose this URL, as git submodule bears in mind
+            git = git.with_env(GIT_PROTOCOL_FROM_USER="0")
+        commits_only = "--filter=tree:0"
         try:
-            transfer.fetch(url, [commit], "--depth=1", commits_only, timeout=limit)
+            transfer.fetch(git, url, [commit], "--depth=1", commits_only)
             return True
         except GitFailed:
             pass  # it is absent, or the server gives out only what its refs name
         try:
             everything = [f"+{HEADS}*:{HEADS}*", "+refs/tags/*:refs/tags/*"]
-            transfer.fetch(url, everything, commits_only, timeout=limit)
+            transfer.fetch(git, url, everything, commits_only)
         except GitFailed as failed:
-            retry = local("make this work", repo.argv("ls-remote", "--", shown(url)))
-            cause = f"the submodule at {shown(url)} cannot be reached: {failed.cause}"
-            raise Problem(cause, retry) from None
+            what = f"the submodule at {shown(url)}"
+            raise Remote(repo, url).unreachable(what, failed) from None
         return commit in Repo(Path(folder)).quiet("rev-list", "--all").split()
 
 
@@ -84,6 +73,18 @@ def not_declared(path: str) -> Problem:
     )
 
 
+def is_out_of_reach(url: str, parent_url: str) -> bool:
+    """Whoever clones the parent from a server has none of our folders."""
+    return is_local(url) and not is_local(parent_url)
+
+
+def on_this_disk(path: str, url: str) -> Problem:
+    return Problem(
+        f"the submodule {path} comes from {url}, a folder that other clones lack",
+        f"publish that repository, and give its URL for {path} in .gitmodules",
+    )
+
+
 def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> Problem:
     cause = f"the submodule {path} is at {short(commit)}, which {shown(url)} lacks"
     inside = checkout_with(repo, path, commit)
@@ -91,14 +92,7 @@ def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> Problem:
         return Problem(cause, f"push {short(commit)} there from the clone that has it")
     # A branch of its own, as nobody has said which of the submodule's should move.
     branch = f"landed/{short(commit)}"
-    remote = next(
-        (name for name in inside.remotes if inside.remotes[name] == url), None
-    )
-    words = (
-        "--no-follow-tags",
-        "--",
-        remote or shown(url),
-        f"{commit}:{HEADS}{branch}",
-    )
+    named = (name for name in inside.remotes if inside.remotes[name] == url)
+    push = pushing.push_argv(Remote(inside, next(named, url)), commit, HEADS + branch)
     says = f"push {short(commit)} to a new branch {branch} of {shown(url)}"
-    return Problem(cause, publishes(says, inside.argv("push", *words)))
+    return Problem(cause, publishes(says, push))

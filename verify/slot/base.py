@@ -1,75 +1,49 @@
-"""Which branch a repo's work has to land on. It is never the work's own."""
+"""Which branch is the base, and on which remote."""
+
+from collections.abc import Collection
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.store import Store
-from landed.verify.slot import destination
+from landed.verify.remote import choice
+from landed.verify.remote.remote import Listing, Remote
 from landed.verify.slot.config import Config
-from landed.verify.slot.destination import USUAL_BASES, Destination
-from landed.verify.slot.lines import is_line
-from landed.verify.slot.slot import Member, Slot
-from landed.verify.support.problem import Problem
-from landed.verify.support.text import did_you_mean, listing
+from landed.verify.slot.lines import USUAL_BASES, likely_defaults, recorded_default
 
 
-def checked_destination(
-    slot: Slot,
-    member: Member,
-    original: Repo,
-    config: Config,
-    store: Store,
-    offline: bool,
-) -> Destination:
-    pinned, named = _pinned(slot, member), _named(slot)
-    line = slot.overrides.into or pinned or named
-    found = destination.find(original, config, store, offline, line)
-    if line and line != pinned:
-        _require_a_line(line, found, config, original)
-        if line == slot.branch and (slot.file or line != found.trunk):
-            raise Problem(
-                f"{line} is the work's own branch, and cannot be its destination",
-                "name the line that the work has to land on",
-            )
-    elif not (line or config.base):
-        _refuse_the_slots_own_branch(slot, found, original)
-    return found
-
-
-def _pinned(slot: Slot, member: Member) -> str | None:
-    """A config given from outside yields to nothing that the work could write."""
-    if slot.overrides.config or not slot.record:
+def remote_of(original: Repo, config: Config) -> Remote | None:
+    """The remote that work is bound for. Choosing it asks no remote."""
+    if config.remote is False:
         return None
-    return slot.record.bases.get(member.name)
+    bases = [config.base] if config.base else likely_defaults(original)
+    return choice.home_remote(original, config.remote, bases)
 
 
-def _named(slot: Slot) -> str | None:
-    return slot.file.base if slot.file and not slot.overrides.config else None
+def ask(remote: Remote, named: str | None) -> Listing:
+    """What `find_base` needs to know. A base that is named spares the dearer part."""
+    return Listing(remote.branches(), None) if named else remote.listing()
 
 
-def _require_a_line(
-    line: str, found: Destination, config: Config, original: Repo
-) -> None:
-    no_answer = found.remote and not found.branches  # the hops will say so
-    exists = line in found.branches or line in original.branches or no_answer
-    others = [name for name in found.lines if name != line]
-    choose = f"name one of: {listing(others)}" if others else "name the base"
-    if not exists:
-        raise Problem(f"there is no line {line}{did_you_mean(line, others)}", choose)
-    if not is_line(line, found.trunk, config.lines):
-        raise Problem(
-            f"{line} is not a line{did_you_mean(line, others)}",
-            f"{choose}, or add it under the key lines in landed.toml",
-        )
+def find_base(
+    repo: Repo, named: str | None, remote: Remote | None, listing: Listing | None
+) -> str | None:
+    """`listing` is the remote's, if it has answered."""
+    if named:
+        return named
+    if remote and listing and (default := _default_of(remote, listing)):
+        return default
+    if not remote:
+        return usual_base(repo.branches)
+    remembered = repo.under(f"refs/remotes/{remote.name}/")
+    return recorded_default(repo, remote.name) or usual_base(
+        {*repo.branches, *remembered}
+    )
 
 
-def _refuse_the_slots_own_branch(
-    slot: Slot, found: Destination, original: Repo
-) -> None:
-    """A forge makes the first branch that it is given its default."""
-    if not slot.file or found.base != slot.branch or found.base in USUAL_BASES:
-        return
-    if usual := destination.usual_base({*found.branches, *original.branches}):
-        raise Problem(
-            f"the default branch is {found.base}, the slot's own, though there is a "
-            f"{usual}: work cannot be proved against itself",
-            f'name the base in landed.toml, as in base = "{usual}"',
-        )
+def _default_of(remote: Remote, listing: Listing) -> str | None:
+    folder, usual = remote.folder, usual_base(listing.branches)
+    if folder and (folder / ".git").exists():
+        return usual or listing.default  # a checkout's HEAD is where someone works
+    return listing.default or usual
+
+
+def usual_base(branches: Collection[str]) -> str | None:
+    return next((name for name in USUAL_BASES if name in branches), None)

@@ -1,20 +1,21 @@
 """Where work has to arrive: the original's base, then its remote's, asked now."""
+# ruff: noqa: E402
 
-import re
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from landed.verify.git.repo import HEADS, Repo, is_bare, is_repo
-from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.repo import HEADS, Repo, is_repo
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.remote import choice, pushing
+from landed.verify.remote.remote import Listing, Remote
+from landed.verify.slot import base as bases
+from landed.verify.slot import lines
 from landed.verify.slot.config import Config
-from landed.verify.slot.lines import is_line
-from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local, publishes
+from landed.verify.support.text import did_you_mean
 
-USUAL_BASES = ("main", "master")
 _CORRECT_BASE = "correct the key base in landed.toml"
 
 
@@ -25,130 +26,65 @@ class Hop(NamedTuple):
 
 
 class Destination(NamedTuple):
+    original: Repo
+    config: Config
+    source: Remote | None  # a remote of the original
     base: str
-    remote: str | None
-    hops: tuple[Hop, ...]
     trunk: str  # the usual base, which is a line even when work goes to another
+    hops: tuple[Hop, ...]
     branches: Mapping[str, Oid]  # the remote's; empty if it gave no answer
     lines: Mapping[str, Oid]  # at the last hop, the base included
+    offline: bool = False
+    every_hop_decides: bool = False  # as in a slot; otherwise the local base may lag
 
+    @property
+    def remote(self) -> str | None:
+        return self.source.name if self.source else None
 
-class Advertised(NamedTuple):
-    branches: dict[str, Oid]
-    default: str | None
+    @property
+    def target(self) -> Oid:
+        """The base's tip at the last hop."""
+        if isinstance(tip := self.hops[-1].tip, Problem):
+            raise tip
+        return tip
 
+    @property
+    def deciding_hops(self) -> tuple[Hop, ...]:
+        """Work has landed when each of these has it. The others can only lag."""
+        return self.hops if self.every_hop_decides else self.hops[-1:]
 
-def local_path(repo: Repo, url: str) -> Path | None:
-    """The folder that a remote's URL names, unless it is on another machine."""
-    if url.startswith("file://"):
-        from urllib.parse import unquote
-
-        url = unquote(url.removeprefix("file://"))
-    elif ":" in url.partition("/")[0]:
-        return None
-    return (repo.path / Path(url).expanduser()).resolve()
-
-
-def folder_of(repo: Repo, remote: str) -> Path | None:
-    """The folder that git reads for this remote, which may be given as a URL."""
-    return local_path(repo, repo.url(remote) if remote in repo.remotes else remote)
-
-
-def address(repo: Repo, remote: str) -> str:
-    """A remote's URL as it can be shown, and used from any folder."""
-    url = repo.remotes[remote]
-    return str(local_path(repo, url) or shown(url))
-
-
-def shown(url: str) -> str:
-    """Without credentials. Over HTTP, a token can stand in for the user's name."""
-    secret = r"(?<=://)[^/]*@" if url.startswith("http") else r":[^/:]*(?=@)"
-    return re.sub(secret, "", url)
-
-
-def original_of(repo: Repo, in_slot: bool) -> Repo:
-    """The repository that repo was made from, or repo itself."""
-    if repo.linked:
-        main = Repo(repo.common_dir)
-        return original_of(main, in_slot=bool(Location(main.path).slot_file))
-    if not in_slot:
-        return repo
-    if "local" in repo.remotes and (path := folder_of(repo, "local")):
-        if not is_repo(path):
-            raise Problem(
-                f"the original, {path}, is not there",
-                f"put it back, or point the remote local of {repo.path} at it",
-            )
-        return Repo(path)
-    if "origin" in repo.remotes and (path := folder_of(repo, "origin")):
-        is_checkout = is_repo(path) and (not is_bare(path) or path.name == ".git")
-        return Repo(path) if is_checkout else repo
-    return repo
-
-
-def choose_remote(original: Repo, config: Config) -> str | None:
-    remotes = original.remotes
-    if config.remote is False or not (remotes or config.remote):
-        return None
-    if config.remote and config.remote not in remotes:
-        raise Problem(
-            f"{original.path} has no remote {config.remote}",
-            "correct the key remote in landed.toml",
+    def is_line(self, branch: str) -> bool:
+        return branch == self.base or lines.is_line(
+            branch, self.trunk, self.config.lines
         )
-    bases = [config.base] if config.base else likely_defaults(original)
-    tracked = [original.config.get(f"branch.{base}.remote") for base in bases]
-    the_only = list(remotes) if len(remotes) == 1 else []
-    for name in (config.remote, "upstream", *tracked, "origin", *the_only):
-        if name and name in remotes:
-            return name
-    raise Problem(
-        f"{original.path} has several remotes, none of them origin",
-        "name one under the key remote in landed.toml",
-    )
 
+    def is_long_lived(self, branch: str) -> bool:
+        """A line, or a default branch, even if the config has work land elsewhere."""
+        return self.is_line(branch) or branch in lines.likely_defaults(self.original)
 
-def likely_defaults(repo: Repo) -> list[str]:
-    """What its default branch may be called, without asking any remote."""
-    recorded = (recorded_default(repo, name) for name in repo.remotes)
-    return [*filter(None, recorded), *USUAL_BASES]
+    def line_tips(self, store: Store, names: Collection[str]) -> dict[str, Oid]:
+        """At the last hop, and readable in the store."""
+        for name in set(names) - self.lines.keys():
+            raise Problem(
+                f"there is no line {name}{did_you_mean(name, self.lines)}",
+                f"name one of: {', '.join(self.lines)}",
+            )
+        tips = {name: self.lines[name] for name in names}
+        if self.source and not self.offline:
+            self.source.obtain_branches(store, tips)
+        return tips
 
-
-def recorded_default(repo: Repo, remote: str) -> str | None:
-    head = repo.refs.get(f"refs/remotes/{remote}/HEAD")
-    return head.points_to.removeprefix(f"refs/remotes/{remote}/") if head else None
-
-
-def usual_base(branches: Collection[str]) -> str | None:
-    return next((name for name in USUAL_BASES if name in branches), None)
-
-
-def ask(repo: Repo, remote: str) -> Advertised:
-    """A remote's branches and its default branch, now."""
-    limit = network_limit()
-    question = ("ls-remote", "--symref", "--", remote, "HEAD", f"{HEADS}*")
-    try:
-        answer = repo.git(*question, timeout=limit)
-    except Problem as problem:
-        retry = local("make this work", repo.argv("ls-remote", "--", shown(remote)))
-        cause = f"the remote cannot be reached: {problem.cause}"
-        raise type(problem)(cause, retry) from None
-    branches = {
-        name: oid for oid, name in re.findall(rf"(?m)^(\w+)\t{HEADS}(.+)$", answer)
-    }
-    head = re.search(rf"(?m)^ref: {HEADS}(.+)\tHEAD$", answer)
-    default = head[1] if head and head[1] in branches else None
-    folder = folder_of(repo, remote)
-    if folder and (folder / ".git").exists():
-        # A checkout's HEAD is where someone works, not a default.
-        return Advertised(branches, usual_base(branches) or default)
-    return Advertised(branches, default or usual_base(branches))
-
-
-def obtain(store: Store, repo: Repo, remote: str, branch: str, tip: Oid) -> Oid:
-    """Make a remote branch's tip readable in the store."""
-    if tip not in repo.branches.values() and not store.find(tip):
-        store.fetch(repo, remote, [HEADS + branch])
-    return tip
+    def other_places(self, repo: Repo, branch: str) -> list[Remote]:
+        """Besides the hops, the repositories that a branch of repo is pushed to."""
+        remotes = [
+            place
+            for each in (repo, self.original)
+            for place in choice.places(each, branch, self.config.push_remote)
+        ]
+        places = choice.with_push_urls([*filter(None, [self.source]), *remotes])
+        by_address = {place.address: place for place in reversed(places)}
+        hops = (str(self.original.path), self.source and self.source.address)
+        return [place for where, place in by_address.items() if where not in hops]
 
 
 def find(
@@ -159,10 +95,10 @@ def find(
     line: str | None = None,
 ) -> Destination:
     """`line` takes the place of the usual base."""
-    remote = choose_remote(original, config)
-    asked = None if offline else remote
-    answer = _answer(original, asked) if asked else Advertised({}, None)
-    trunk = _trunk(original, config, remote, answer)
+    source = bases.remote_of(original, config)
+    asked = None if offline else source
+    answer = _answer(asked, config) if asked else Listing({}, None)
+    trunk = _trunk(original, config, source, answer)
     base = line or trunk
     theirs = {} if isinstance(answer, Problem) else answer.branches
     all_answered = not (offline or isinstance(answer, Problem))
@@ -170,37 +106,72 @@ def find(
         cause = f"neither {original.path} nor a remote has a branch {base}"
         raise Problem(cause, _CORRECT_BASE)
 
-    hops = [Hop("original", str(original.path), _own_tip(original, remote, base))]
+    hops = [Hop("original", str(original.path), _own_tip(original, source, base))]
     if asked:
-        tip = _remote_tip(store, original, asked, base, answer)
-        hops.append(Hop("remote", address(original, asked), tip))
-    lines = {
-        name: tip
-        for name, tip in (theirs if asked else original.branches).items()
-        if name == base or is_line(name, trunk, config.lines)
-    }
-    return Destination(base, remote, tuple(hops), trunk, theirs, lines)
+        hops.append(
+            Hop("remote", asked.address, _remote_tip(store, asked, base, answer))
+        )
+    found = Destination(
+        original, config, source, base, trunk, tuple(hops), theirs, {}, offline
+    )
+    return _with_lines(found, theirs if asked else original.branches)
 
 
-def _answer(original: Repo, remote: str) -> Advertised | Problem:
-    folder = folder_of(original, remote)
+def named(
+    original: Repo,
+    config: Config,
+    source: Remote | None,
+    target: tuple[str, Oid],
+    branches: Mapping[str, Oid],
+    offline: bool,
+) -> Destination:
+    """For a target that someone typed. The remote's `branches` may not be known."""
+    name, commit = target
+    hops = (Hop("remote", name, commit),)
+    found = Destination(
+        original, config, source, name, name, hops, branches, {}, offline
+    )
+    remembered = original.under(f"refs/remotes/{found.remote}/")
+    return _with_lines(found, branches or original.branches | remembered)
+
+
+def _with_lines(found: Destination, branches: Mapping[str, Oid]) -> Destination:
+    its_lines = {name: tip for name, tip in branches.items() if found.is_line(name)}
+    return found._replace(lines=its_lines)
+
+
+def of_a_receiver(repo: Repo, config: Config) -> Destination:
+    """For a repository that is itself the one that others push to and read."""
+    given = repo.config.get("landed.base") or config.base
+    listing = Listing(repo.branches, repo.branch)
+    base = bases.find_base(repo, given, Remote(repo, "."), listing) or ""
+    absent = Problem(
+        f"{repo.path} has no branch {base}",
+        "name the base with the setting landed.base of that repository",
+    )
+    hop = Hop("original", str(repo.path), repo.branches.get(base, absent))
+    found = Destination(repo, config, None, base, base, (hop,), {}, {}, offline=True)
+    return _with_lines(found, repo.branches)
+
+
+def _answer(remote: Remote, config: Config) -> Listing | Problem:
+    folder, original = remote.folder, remote.repo
     if folder and is_repo(folder) and Repo(folder).common_dir == original.common_dir:
         return Problem(
-            f"the remote {remote} of {original.path} is that repository itself",
+            f"the remote {remote.name} of {original.path} is that repository itself",
             "point it at the repository that others read, or set remote = false",
         )
     try:
-        return ask(original, remote)
+        return bases.ask(remote, config.base)
     except Problem as problem:
         return problem
 
 
 def _trunk(
-    original: Repo, config: Config, remote: str | None, answer: Advertised | Problem
+    original: Repo, config: Config, remote: Remote | None, answer: Listing | Problem
 ) -> str:
-    default = None if isinstance(answer, Problem) else answer.default
-    recorded = recorded_default(original, remote) if remote else None
-    if trunk := config.base or default or recorded or usual_base(original.branches):
+    listing = None if isinstance(answer, Problem) else answer
+    if trunk := bases.find_base(original, config.base, remote, listing):
         return trunk
     if isinstance(answer, Problem):
         raise answer
@@ -210,31 +181,61 @@ def _trunk(
     )
 
 
-def _own_tip(original: Repo, remote: str | None, base: str) -> Oid | Problem:
+def _own_tip(original: Repo, remote: Remote | None, base: str) -> Oid | Problem:
     if base in original.branches:
         return original.branches[base]
     cause = f"{original.path} has no branch {base}"
     if not remote:
         return Problem(cause, _CORRECT_BASE)
-    fetch = original.argv("fetch", "--", remote, f"{HEADS}{base}:{HEADS}{base}")
-    return Problem(cause, local(f"make it from {base} of {remote}", fetch))
+    fetch = remote.fetch_argv(f"{HEADS}{base}:{HEADS}{base}")
+    return Problem(cause, local(f"make it from {base} of {remote.name}", fetch))
 
 
 def _remote_tip(
-    store: Store, repo: Repo, remote: str, base: str, answer: Advertised | Problem
+    store: Store, remote: Remote, base: str, answer: Listing | Problem
 ) -> Oid | Problem:
     if isinstance(answer, Problem):
         return answer
     if base not in answer.branches:
-        refspec = f"{HEADS}{base}:{HEADS}{base}"
-        push = repo.argv("push", "--no-follow-tags", "--", remote, refspec)
+        push = pushing.push_argv(remote, HEADS + base, HEADS + base)
         return Problem(
             f"the remote has no branch {base}",
             f"decide whether all of {base} may be published, and if so push it",
-            publishes(f"push all of {base} to {remote}", push),
+            publishes(f"push all of {base} to {remote.name}", push),
         )
     try:
-        return obtain(store, repo, remote, base, answer.branches[base])
+        remote.obtain_branches(store, {base: answer.branches[base]})
     except Problem as problem:
-        retry = local("make this work", repo.argv("fetch", "--", remote))
+        retry = local("make this work", remote.fetch_argv())
         return type(problem)(problem.cause, retry)
+    return answer.branches[base]
+
+
+# FORMER NAMES
+from landed.verify.remote.urls import local_path as local_path
+from landed.verify.remote.urls import shown as shown
+from landed.verify.slot.lines import USUAL_BASES as USUAL_BASES
+from landed.verify.slot.lines import likely_defaults as likely_defaults
+from landed.verify.slot.lines import recorded_default as recorded_default
+from landed.verify.slot.original import original_of as original_of
+
+usual_base = bases.usual_base
+
+
+def ask(repo: Repo, remote: str) -> Listing:
+    found = Remote(repo, remote).listing()
+    return found._replace(default=bases._default_of(Remote(repo, remote), found))
+
+
+def address(repo: Repo, remote: str) -> str:
+    return Remote(repo, remote).address
+
+
+def obtain(store: Store, repo: Repo, remote: str, branch: str, tip: Oid) -> Oid:
+    Remote(repo, remote).obtain_branches(store, {branch: tip})
+    return tip
+
+
+def choose_remote(original: Repo, config: Config) -> str | None:
+    found = bases.remote_of(original, config)
+    return found.name if found else None

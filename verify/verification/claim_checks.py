@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from landed.verify.git import reflog
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.policy import Standing, WorkState
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.remedies import branch_remedies
-from landed.verify.slot.claims import Claim, stamped_sha
+from landed.verify.slot.claims import Claim, is_stamp, stamped_sha
 from landed.verify.slot.slot import match
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.threads import cached_property
@@ -21,13 +22,13 @@ class ClaimChecks:
         self,
         repo_state: RepoState,
         claims: Sequence[Claim],
-        standing: Callable[[Tip], Standing],
+        ruling: Callable[[Tip], Ruling],
     ) -> None:
         self.repo_state = repo_state
         self.repo = repo_state.repo
         self.name = repo_state.member.name
         self._claims = claims
-        self._standing = standing
+        self._ruling = ruling
 
     def checks(self) -> Iterator[Check]:
         if branch := self._gone_branch:
@@ -43,8 +44,10 @@ class ClaimChecks:
         if closed := self.repo.refs.get(f"refs/soredium/closed/{repo_state.branch}"):
             claims.append(Claim(self.name, closed.id, "refs/soredium/closed"))
         for tip in repo_state.branch_tips:
-            has_commits = tip.role is Role.BRANCH and repo_state.fork(tip) != tip.commit
-            if has_commits and repo_state.is_stamped(tip):
+            has_commits = (
+                tip.role is Role.BRANCH and repo_state.judge.fork(tip) != tip.commit
+            )
+            if has_commits and is_stamp(repo_state.store, tip.commit):
                 subject = repo_state.store.commit(tip.commit).subject
                 claims.append(Claim(self.name, stamped_sha(subject), "its stamp"))
         return list(dict.fromkeys(claims))
@@ -76,14 +79,14 @@ class ClaimChecks:
                     Status.UNKNOWN, detail, Remedy("correct the claim")
                 )
             return
-        standing = self._standing(Tip(Role.OTHER, "", commit))
-        if not standing.passes:
-            is_unknown = standing.state is WorkState.UNKNOWN
+        ruling = self._ruling(Tip(Role.OTHER, "", commit))
+        if not ruling.passes:
+            is_unknown = ruling.state is WorkState.UNKNOWN
             gather = branch_remedies.gather(self.repo_state, short(commit), commit)
             yield self._false_claim(
                 Status.UNKNOWN if is_unknown else Status.FAIL,
-                f"{said}, but: {_shortfall(standing)}",
-                *standing.finding.remedies or [gather],
+                f"{said}, but: {_shortfall(ruling)}",
+                *ruling.finding.remedies or [gather],
             )
         elif self._gone_branch:
             yield Check(self.name, "claim", Status.PASS, f"{said}, and it did")
@@ -113,7 +116,7 @@ class ClaimChecks:
         made_here = any(
             m.made_the_commit or m.why.startswith("rebase") for m in arrivals
         )
-        is_work = made_here or not self._standing(Tip(Role.OTHER, "", left)).passes
+        is_work = made_here or not self._ruling(Tip(Role.OTHER, "", left)).passes
         return [left] if is_work else []
 
     def _of_the_gone_branch(self, branch: str) -> Iterator[Check]:
@@ -121,14 +124,14 @@ class ClaimChecks:
         seen = self._last_seen(branch)
         for commit in seen:
             tip = Tip(Role.OTHER, branch, commit)
-            standing = self._standing(tip)
-            if (claimed and standing.passes) or self._was_dropped(tip):
+            ruling = self._ruling(tip)
+            if (claimed and ruling.passes) or self._was_dropped(tip):
                 continue
             detail = f"{branch} is gone; it was last seen at {short(commit)}"
-            if standing.passes:
+            if ruling.passes:
                 detail += ", which has landed, but it may have moved since"
             else:
-                detail += f": {_shortfall(standing)}"
+                detail += f": {_shortfall(ruling)}"
             status = Status.FAIL if claimed else Status.UNKNOWN
             make = self.repo.argv("branch", "--", branch, commit)
             remedy = local(f"make {branch} again, at {short(commit)}", make)
@@ -140,10 +143,10 @@ class ClaimChecks:
             yield Check(self.name, "gone", Status.UNKNOWN, detail, (advice,))
 
     def _was_dropped(self, tip: Tip) -> bool:
-        return self.repo_state.whereabouts.was_dropped(tip)
+        return bool(self.repo_state.judge.copies.dropped([tip]))
 
 
-def _shortfall(standing: Standing) -> str:
-    if standing.line:
-        return f"it landed only on {standing.line}"
-    return standing.finding.describe()
+def _shortfall(ruling: Ruling) -> str:
+    if ruling.line:
+        return f"it landed only on {ruling.line}"
+    return ruling.finding.describe()

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from landed.verify.judge.documents import Documents
-from landed.verify.judge.policy import Standing
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.remedies import branch_remedies, commit_remedies
 from landed.verify.slot.claims import Claim
@@ -13,7 +14,7 @@ from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
 from landed.verify.verification import whole
 from landed.verify.verification.claim_checks import ClaimChecks
-from landed.verify.verification.leftovers import Leftovers
+from landed.verify.verification.other_work import OtherWork
 from landed.verify.verification.report import Check, Status
 from landed.verify.wipes import undone
 
@@ -27,7 +28,7 @@ class RepoChecks:
         self.repo_state = repo_state
         self.repo = repo_state.repo
         self.name = repo_state.member.name
-        self.claims = ClaimChecks(repo_state, claims, self._standing)
+        self.claims = ClaimChecks(repo_state, claims, self._ruling)
         self.named = named
         self.documents = Documents(repo_state) if repo_state.member.serves else None
 
@@ -40,7 +41,9 @@ class RepoChecks:
             advice = Remedy("commit the work")
             yield self._check("work", Status.UNKNOWN, "it has no commits", advice)
         everything = {*known, *self.repo.branches.values()}
-        repo_state.expect(everything, repo_state.destination.hops)
+        repo_state.judge.expect(
+            everything, (hop.tip for hop in repo_state.destination.hops)
+        )
 
         work = [check for tip in tips for check in self._of_a_tip(tip, tips[0])]
         yield from work
@@ -48,7 +51,7 @@ class RepoChecks:
         yield from self._files()
         yield from self._hidden_edits()
         yield from self.claims.checks()
-        yield from Leftovers(repo_state, self._standings, known).checks()
+        yield from OtherWork(repo_state, self._rulings, known).checks()
         if repo_state.offline and repo_state.destination.remote:
             yield self._note(
                 "offline", "the remote was not asked", "leave --offline out"
@@ -69,19 +72,19 @@ class RepoChecks:
         return Check(self.name, name, Status.WARN, detail, (remedy,), harmless=True)
 
     def _finding(self, tip: Tip, hop: Hop) -> Finding:
-        finding = self.repo_state.prove(tip, hop.tip)
+        finding = self.repo_state.judge.prove(tip, hop.tip)
         if finding.ok or not self.documents:
             return finding
-        return self.repo_state.prove(tip, hop.tip, self.documents.is_exempt)
+        return self.repo_state.judge.prove(tip, hop.tip, self.documents.is_exempt)
 
-    def _standings(self, tips: Sequence[Tip]) -> list[Standing]:
-        standings = self.repo_state.standings(tips)
-        if not self.documents or all(standing.passes for standing in standings):
-            return standings
-        return self.repo_state.standings(tips, self.documents.is_exempt)
+    def _rulings(self, tips: Sequence[Tip]) -> list[Ruling]:
+        rulings = self.repo_state.judge.rule_on_all(tips)
+        if not self.documents or all(ruling.passes for ruling in rulings):
+            return rulings
+        return self.repo_state.judge.rule_on_all(tips, self.documents.is_exempt)
 
-    def _standing(self, tip: Tip) -> Standing:
-        return self._standings([tip])[0]
+    def _ruling(self, tip: Tip) -> Ruling:
+        return self._rulings([tip])[0]
 
     def _is_only_checked_out(self, tip: Tip) -> bool:
         """A line with no commit made here is not work. One that is closed is."""
@@ -89,7 +92,7 @@ class RepoChecks:
         is_asked_for = repo_state.slot.file or repo_state.slot.record
         if tip.role is Role.BRANCH and is_asked_for:
             return False
-        if not repo_state.whereabouts.is_long_lived(tip):
+        if not repo_state.judge.copies.is_long_lived(tip):
             return False
         log = self.repo.reflog(f"refs/heads/{tip.name}")
         return bool(log) and not any(move.made_the_commit for move in log)
@@ -101,7 +104,9 @@ class RepoChecks:
             return
         findings = [self._finding(tip, hop) for hop in hops]
         is_untouched = (
-            tip.role is Role.BASE and all(findings) and not repo_state.start_of(tip)
+            tip.role is Role.BASE
+            and all(findings)
+            and not repo_state.judge.start_of(tip)
         )
         if tip is first or not (tip.commit == first.commit or is_untouched):
             yield from (self._at_a_hop(tip, findings, n) for n in range(len(hops)))
@@ -109,9 +114,9 @@ class RepoChecks:
 
     def _wipes(self, tip: Tip, finding: Finding) -> Iterator[Check]:
         repo_state = self.repo_state
-        if not (finding.target and finding.ok and repo_state.start_of(tip)):
+        if not (finding.target and finding.ok and repo_state.judge.start_of(tip)):
             return
-        bound, line = repo_state.destination, repo_state.line(finding.target)
+        bound, line = repo_state.destination, repo_state.judge.line(finding.target)
         into = None if bound.base == bound.trunk else bound.base
         finding = undone.with_undone(line, finding, self.repo.path, into)
         for wipe, remedy in zip(finding.undone, finding.remedies, strict=True):
@@ -119,7 +124,8 @@ class RepoChecks:
             yield self._note("undone", detail, remedy)
 
     def _of_a_line(self, tip: Tip, hop: Hop) -> Check:
-        finding = self.repo_state.prove(tip, self.repo_state.line_tip(tip.name))
+        judge = self.repo_state.judge
+        finding = judge.prove(tip._replace(role=Role.BASE), judge.line_tip(tip.name))
         status = Status.PASS if finding.ok else Status.UNKNOWN
         detail = f"{tip.name} is a line, and not work: all of it is in {hop.where}"
         check = self._check(hop.kind, status, detail, *finding.remedies)
@@ -138,22 +144,24 @@ class RepoChecks:
         check = check._replace(tip=tip.name, where=hop.where, finding=finding)
         if check.status is Status.PASS:
             return check
-        standing = self._standing(tip)
-        remedies = branch_remedies.for_tip(repo_state, tip, findings, index, standing)
+        ruling = self._ruling(tip)
+        remedies = branch_remedies.for_tip(repo_state, tip, findings, index, ruling)
         return check._replace(
-            detail=detail
-            + (f"; it landed on {standing.line}" if standing.line else ""),
+            detail=detail + (f"; it landed on {ruling.line}" if ruling.line else ""),
             remedies=remedies,
             finding=finding._replace(remedies=remedies),
-            harmless=standing.may_archive,
+            harmless=ruling.may_archive,
         )
 
     def _status(self, hop: Hop, finding: Finding, last: Finding) -> Status:
         repo_state = self.repo_state
         if finding.ok:
             return Status.PASS
-        merely_lags = hop not in repo_state.deciding_hops and repo_state.accepts(last)
-        if merely_lags or repo_state.accepts(finding):
+        merely_lags = (
+            hop not in repo_state.destination.deciding_hops
+            and repo_state.judge.accepts(last)
+        )
+        if merely_lags or repo_state.judge.accepts(finding):
             return Status.WARN
         return Status.UNKNOWN if finding.verdict is Verdict.UNKNOWN else Status.FAIL
 
@@ -176,7 +184,7 @@ class RepoChecks:
 
     def _files(self) -> Iterator[Check]:
         everything = self.repo.status()
-        work = self.repo_state.uncommitted(everything)
+        work = self.repo_state.files.uncommitted(everything)
         if self.documents:
             work = [file for file in work if not self.documents.is_saved(file.path)]
         verb = self.repo.unfinished()
@@ -206,7 +214,7 @@ class RepoChecks:
         paths = {
             path
             for tip in tips
-            if tip.role is not Role.PIN and self._standing(tip).passes
+            if tip.role is not Role.PIN and self._ruling(tip).passes
             for path in documents.unpromoted(tip)
         }
         if paths:
@@ -223,7 +231,7 @@ class RepoChecks:
             work = [tip for tip in work if tip.role is not Role.BASE]
         if not repo_state.member.covered or self.claims.own:
             return
-        if any(map(repo_state.start_of, work)):
+        if any(map(repo_state.judge.start_of, work)):
             return
         if repo_state.slot.file:
             detail = "it is covered, but has no work"

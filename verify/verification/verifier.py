@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot import progress_file
 from landed.verify.slot.claims import MARKER, Claim, Marker, read_marker
 from landed.verify.slot.location import PROGRESS

@@ -5,15 +5,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.git.mainline import Mainline
-from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid, network_limit
-from landed.verify.judge.inquiry import Inquiry
+from landed.verify.git.run import Oid
+from landed.verify.judge.ranges import work_named
+from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.remote.remote import Remote
 from landed.verify.support.problem import Problem, as_problem
-from landed.verify.verification.revision import Revision
-
-_TAG = re.compile(r"(?m)^(\w+)\srefs/tags/(.+?)(?:\^\{\})?$")
 
 
 class OnLine(NamedTuple):
@@ -35,26 +32,26 @@ class Reach(NamedTuple):
 
 def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
     try:
-        with Inquiry(path, into=None) as inquiry:
-            revision, findings = Revision(inquiry, rev), {}
-            for name, tip in _lines(inquiry).items():
+        with Revisions(path, into=None) as revisions:
+            work, findings = work_named(revisions, rev), {}
+            for name, tip in _lines(revisions).items():
                 show(name)
-                findings[name] = revision.in_line(Mainline(inquiry.store, tip), name)
+                findings[name] = revisions.judge.prove(work, tip)
             landings = {
                 name: finding.landing
                 for name, finding in findings.items()
                 if finding.verdict is Verdict.LANDED and finding.landing
             }
-            tags = _tags(inquiry) if landings else {}
+            tags = _tags(revisions) if landings else {}
             firsts = {
-                landing: _first_tag(inquiry, tags, landing)
+                landing: _first_tag(revisions, tags, landing)
                 for landing in set(landings.values())
             }
             lines = [
                 OnLine(name, finding, firsts.get(landings.get(name, "")))
                 for name, finding in findings.items()
             ]
-            return Reach(revision.work.tip, lines)
+            return Reach(work.commit, lines)
     except Exception as error:
         return Reach(None, [], as_problem(error))
 
@@ -64,38 +61,30 @@ def _as_version(name: str) -> list[str]:
     return [part.zfill(20) for part in re.split(r"(\d+)", name)]
 
 
-def _lines(inquiry: Inquiry) -> dict[str, Oid]:
-    base = inquiry.target.commit
-    bound = inquiry.state.destination
-    _fetch_absent(inquiry, {HEADS + name: tip for name, tip in bound.lines.items()})
+def _lines(revisions: Revisions) -> dict[str, Oid]:
+    base = revisions.target.commit
+    bound = revisions.state.destination
     names = sorted(bound.lines, key=_as_version, reverse=True)
-    return {bound.base: base, **{name: bound.lines[name] for name in names}}
+    return {bound.base: base, **bound.line_tips(revisions.store, names)}
 
 
-def _fetch_absent(inquiry: Inquiry, refs: Mapping[str, Oid]) -> None:
-    absent = [ref for ref, commit in refs.items() if not inquiry.store.find(commit)]
-    if absent and inquiry.source:
-        inquiry.store.fetch(*inquiry.source, absent)
-
-
-def _tags(inquiry: Inquiry) -> dict[Oid, str]:
+def _tags(revisions: Revisions) -> dict[Oid, str]:
     """The remote's, by commit: a tag that was never pushed released nothing."""
-    if inquiry.source:
-        repo, remote = inquiry.source
-        listed = repo.git("ls-remote", "--tags", "--", remote, timeout=network_limit())
-    else:
-        listed = inquiry.state.original.git("show-ref", "--tags", "-d", ok=(0, 1))
-    # An annotated tag comes twice, and the second time with its commit.
-    commits = {name: commit for commit, name in _TAG.findall(listed)}
-    _fetch_absent(inquiry, {f"refs/tags/{n}": oid for n, oid in commits.items()})
-    while inquiry.store.deepen():
+    source = revisions.source or Remote(revisions.state.original, ".")
+    commits = source.tags()
+    source.obtain(
+        revisions.store, {f"refs/tags/{n}": oid for n, oid in commits.items()}
+    )
+    while revisions.store.deepen():
         pass
     names = sorted(commits, key=_as_version, reverse=True)
     return {commits[name]: name for name in names}
 
 
-def _first_tag(inquiry: Inquiry, tags: Mapping[Oid, str], landing: Oid) -> str | None:
+def _first_tag(
+    revisions: Revisions, tags: Mapping[Oid, str], landing: Oid
+) -> str | None:
     asked = "".join(f"{rev}\n" for rev in (*tags, f"^{landing}")).encode()
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
-    later = inquiry.store.git("rev-list", *flags, stdin=asked).split() if tags else []
+    later = revisions.store.git("rev-list", *flags, stdin=asked).split() if tags else []
     return next((tags[commit] for commit in (landing, *later) if commit in tags), None)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import lfs, submodules
 from landed.verify.remote.lfs import Pointer
-from landed.verify.slot import destination
+from landed.verify.remote.store import FetchingStore
 from landed.verify.support.problem import Problem
 
 # Of the commits that a reflog shows were made here. Each costs a diff, and older ones
@@ -64,6 +65,8 @@ class Additions(NamedTuple):
             try:
                 if not url:
                     yield Gap(submodules.not_declared(path), is_certain=True)
+                elif submodules.is_out_of_reach(url, self.url):
+                    yield Gap(submodules.on_this_disk(path, url), is_certain=True)
                 elif not submodules.can_fetch(self.repo, url, commit):
                     problem = submodules.not_pushed(self.repo, path, url, commit)
                     yield Gap(problem, is_certain=True)
@@ -77,7 +80,7 @@ class Additions(NamedTuple):
         if not inner:
             return []
         before = self.before[path]
-        with Store(inner) as store:
+        with FetchingStore(inner) as store:
             start = store.find(before.id) if before and before.is_gitlink else None
             changed = {c.path: c.old for c in store.changes(start, commit)}
             return _among(inner, store, commit, url, changed).gaps()
@@ -86,9 +89,9 @@ class Additions(NamedTuple):
 def additions(repo_state: RepoState, tip: Tip) -> Additions:
     """Only what is still in the tip's tree counts."""
     repo, store = repo_state.repo, repo_state.store
-    start = repo_state.start_of(tip)
+    start = repo_state.judge.start_of(tip)
     changed = _made_here(repo_state, tip) if tip.role is Role.BASE else {}
-    if start or not (tip.role is Role.BASE or repo_state.has_landed(tip)):
+    if start or not (tip.role is Role.BASE or repo_state.judge.has_landed(tip)):
         changed |= {c.path: c.old for c in store.changes(start, tip.commit)}
     return _among(repo, store, tip.commit, _cloned_from(repo_state), changed)
 
@@ -110,11 +113,8 @@ def _made_here(repo_state: RepoState, tip: Tip) -> dict[str, Entry | None]:
 
 
 def _cloned_from(repo_state: RepoState) -> str:
-    original, remote = repo_state.original, repo_state.destination.remote
-    if not remote:
-        return str(original.path)
-    url = original.remotes[remote]
-    return str(destination.local_path(original, url) or url)
+    source = repo_state.destination.source
+    return source.clone_url if source else str(repo_state.original.path)
 
 
 def _among(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
-from landed.verify.judge.inquiry import Inquiry
+from landed.verify.judge.revisions import Revisions
 from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.remedy import Remedy, cure_of
 from landed.verify.support.text import listing
@@ -84,13 +84,13 @@ def find_suspects(
     path: Path, into: str | None, last: int, show: Callable[[int], None]
 ) -> Suspects:
     try:
-        with Inquiry(path, into) as inquiry:
-            store, target = inquiry.store, inquiry.target
+        with Revisions(path, into) as revisions:
+            store, target = revisions.store, revisions.target
             found = scan(store, target.commit, last, show)
 
             def suspect(wipe: Wipe) -> Suspect:
                 unrepaired = [each for each in found.undone if each.by == wipe.by]
-                remedy = restore_remedy(inquiry.repo.path, unrepaired, into)
+                remedy = restore_remedy(revisions.repo.path, unrepaired, into)
                 return Suspect(
                     wipe,
                     store.commit(wipe.by).subject,

@@ -1,7 +1,7 @@
 """What the revisions that someone typed stand for: commits, and the target.
 
 What is not in the repository is asked of its remote, and fetched into the scratch
-repository. With a local target, nothing of slots or remotes is even imported.
+repository. With a local target, nothing of slots is even imported.
 """
 
 import contextlib
@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from landed.verify.git.mainline import Mainline
-from landed.verify.git.repo import HEADS, Repo, enclosing_repo
-from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.repo import HEADS, enclosing_repo
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge.judge import Judge
+from landed.verify.remote.store import FetchingStore
 from landed.verify.slot.location import existing
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean
@@ -21,7 +22,8 @@ from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:
     from landed.verify.judge.repo_state import RepoState
-    from landed.verify.slot.destination import Advertised
+    from landed.verify.remote.remote import Remote
+    from landed.verify.slot.destination import Destination
 
 _TRACKING = "refs/remotes/"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -33,21 +35,15 @@ class Target(NamedTuple):
     commit: Oid
     name: str | None = None  # a branch's, without its remote; None for the base
     stale_because: str = ""  # why a tracking ref had to stand for its remote
+    remote: "Remote | None" = None  # whose branch it is, if it was named with one
 
 
-class Source(NamedTuple):
-    """A remote, and the repository whose settings reach it."""
-
-    repo: Repo
-    name: str
-
-
-class Inquiry:
+class Revisions:
     def __init__(self, path: Path, into: str | None, offline: bool = False) -> None:
         self.repo = enclosing_repo(existing(path))
         self.into = into
         self.offline = offline
-        self._answers: dict[tuple[Path, str], Advertised] = {}
+        self._listed: dict[tuple[Path, str], Mapping[str, Oid]] = {}
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -77,20 +73,39 @@ class Inquiry:
             # A tracking ref can be asked about whatever is wrong with the slot.
             with contextlib.suppress(Problem):
                 return self.state.store
-        return self._cleanup.enter_context(Store(self.repo, offline=self.offline))
+        return self._cleanup.enter_context(
+            FetchingStore(self.repo, offline=self.offline)
+        )
 
     @cached_property
-    def source(self) -> Source | None:
-        """The remote that work is bound for. Choosing it asks no remote."""
-        from landed.verify.slot.destination import choose_remote
+    def source(self) -> "Remote | None":
+        """The remote that work is bound for, or the one that the target names."""
+        from landed.verify.slot.base import remote_of
 
-        original = self.state.original
-        name = choose_remote(original, self.state.config)
-        return Source(original, name) if name else None
+        is_elsewhere = self.into and not self._local_target
+        if self.into and is_elsewhere and (tracked := self._tracked_branch(self.into)):
+            return tracked[0]
+        return remote_of(self.state.original, self.state.config)
 
     @cached_property
-    def line(self) -> Mainline:
-        return Mainline(self.store, self.target.commit)
+    def judge(self) -> Judge:
+        if self.into is None:
+            return self.state.judge
+        return Judge(self.store, self.repo, self.target_name, self._named_destination)
+
+    def _named_destination(self) -> "Destination":
+        from landed.verify.slot import destination
+
+        source, state = self.source, self.state
+        branches = self._listed.get(_key(source), {}) if source else {}
+        target = (self.target_name, self.target.commit)
+        return destination.named(
+            state.original, state.config, source, target, branches, self.offline
+        )
+
+    @property
+    def target_name(self) -> str:
+        return self.state.base if self.into is None else self.target.name or ""
 
     @cached_property
     def target(self) -> Target:
@@ -114,25 +129,14 @@ class Inquiry:
             commit = self._here(self.into)
         return Target(commit, name) if commit else None
 
-    @property
-    def remote_branches(self) -> Mapping[str, Oid] | None:
-        """What the remote that work is bound for has, if it has been asked."""
-        if self.into is None:
-            return self.state.destination.branches
-        answer = self.source and self._answers.get(_key(self.source))
-        return answer.branches if answer else None
-
     def _base(self) -> Target:
         found = self.state.destination
         if self.offline and found.remote:
             cause = f"the target is on {found.remote}, and no remote is asked offline"
             raise Problem(cause, "name a local target with --into, or go online")
-        tip = found.hops[-1].tip
-        if isinstance(tip, Problem):
-            raise tip
-        return Target(tip)
+        return Target(found.target)
 
-    def _tracked_branch(self, name: str) -> tuple[Source, str] | None:
+    def _tracked_branch(self, name: str) -> "tuple[Remote, str] | None":
         """The remote and branch behind a tracking ref, which this clone may lack."""
         flags = ("--symbolic-full-name", "--verify", "-q", "--end-of-options")
         full = self.repo.quiet("rev-parse", *flags, name, ok=(0, 1, 128))
@@ -142,23 +146,27 @@ class Inquiry:
         for remote in sorted(self.repo.remotes, key=len, reverse=True):
             branch = short.removeprefix(f"{remote}/")
             if branch != short and is_ref_name(branch):
-                return Source(self.repo, remote), branch
+                from landed.verify.remote.remote import Remote
+
+                return Remote(self.repo, remote), branch
         return None
 
-    def _as_it_is_now(self, source: Source, branch: str) -> Target:
+    def _as_it_is_now(self, source: "Remote", branch: str) -> Target:
         remembered = self.repo.resolve(f"{_TRACKING}{source.name}/{branch}")
         try:
-            branches, default = self._ask(source)
+            branches = self.branches_of(source)
+            if branch == "HEAD":
+                branch = source.listing().default or branch
         except Problem as problem:
             if not remembered:
                 raise
             self._give_up_on_remotes()
-            return Target(remembered, branch, problem.cause)
-        branch = default if branch == "HEAD" and default else branch
+            return Target(remembered, branch, problem.cause, source)
         if branch not in branches:
             cause = f"{source.name} has no branch {branch}"
             raise Problem(cause + did_you_mean(branch, branches), "correct the name")
-        return Target(self._obtain(source, branches[branch], HEADS + branch), branch)
+        source.obtain_branches(self.store, {branch: branches[branch]})
+        return Target(branches[branch], branch, remote=source)
 
     def _give_up_on_remotes(self) -> None:
         """Or each later question would wait as long again."""
@@ -166,20 +174,15 @@ class Inquiry:
         with contextlib.suppress(Problem):
             self.state.offline = True
 
-    def _ask(self, source: Source) -> "Advertised":
-        from landed.verify.slot import destination
-
+    def branches_of(self, source: "Remote") -> Mapping[str, Oid]:
         if self.offline:
             cause = f"{source.name} would have to be asked, and none is asked offline"
             raise Problem(cause, "name something local, or go online")
-        if _key(source) not in self._answers:
-            self._answers[_key(source)] = destination.ask(*source)
-        return self._answers[_key(source)]
-
-    def _obtain(self, source: Source, commit: Oid, wanted: str) -> Oid:
-        if not self.store.find(commit):
-            self.store.fetch(*source, [wanted])
-        return commit
+        if _key(source) not in self._listed:
+            is_the_bases = self.into is None and source == self.source
+            known = self.state.destination.branches if is_the_bases else None
+            self._listed[_key(source)] = known or source.branches()
+        return self._listed[_key(source)]
 
     def commit(self, rev: str) -> Oid:
         if commit := self._here(rev):
@@ -191,7 +194,7 @@ class Inquiry:
         if start and (commit := self._step_back(start, steps)):
             return commit
         known = [*self.repo.branches, *self.repo.under(_TRACKING)]
-        known += (each for answer in self._answers.values() for each in answer.branches)
+        known += (each for branches in self._listed.values() for each in branches)
         nearest = "" if start else did_you_mean(name, known)
         unasked = ", and no remote is asked offline" if self.offline else ""
         cause = f"{rev} names no commit in {self.repo.path}{nearest}{unasked}"
@@ -230,21 +233,21 @@ class Inquiry:
             return self._as_it_is_now(*tracked).commit
         if self.offline or not (self.repo.remotes and self.source):
             return None
-        branches, _ = self._ask(self.source)
-        branch = name.removeprefix(HEADS)
+        branches, branch = self.branches_of(self.source), name.removeprefix(HEADS)
         if branch in branches:
-            return self._obtain(self.source, branches[branch], HEADS + branch)
+            self.source.obtain_branches(self.store, {branch: branches[branch]})
+            return branches[branch]
         if _FULL_ID.fullmatch(name):
             with contextlib.suppress(Problem):
-                return self._obtain(self.source, name, name)
+                self.source.obtain(self.store, {name: name})
+                return name
         ref = name if name.startswith("refs/") else f"refs/tags/{name}"
-        limit = network_limit(transfer=True)
-        return self.store.fetch_existing(*self.source, [ref], limit).get(ref)
+        return self.source.fetch_existing(self.store, [ref]).get(ref)
 
 
 def is_ref_name(name: str) -> bool:
     return not _NOT_IN_REFS.search(name)
 
 
-def _key(source: Source) -> tuple[Path, str]:
+def _key(source: "Remote") -> tuple[Path, str]:
     return source.repo.common_dir, source.name

@@ -6,8 +6,9 @@ from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import checkout_files
-from landed.verify.judge.policy import Standing
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.remedies import branch_remedies, commit_remedies
 from landed.verify.slot import pins
@@ -15,18 +16,18 @@ from landed.verify.support.remedy import Remedy, discards, local
 from landed.verify.support.text import listing
 from landed.verify.verification.report import Check, Status
 
-Standings = Callable[[Sequence[Tip]], list[Standing]]
+Rulings = Callable[[Sequence[Tip]], list[Ruling]]
 
 
-class Leftovers:
+class OtherWork:
     """Each is a warning. `known` are the commits that have checks of their own."""
 
     def __init__(
-        self, repo_state: RepoState, standings: Standings, known: set[Oid]
+        self, repo_state: RepoState, rulings: Rulings, known: set[Oid]
     ) -> None:
         self.repo_state = repo_state
         self.repo = repo_state.repo
-        self._standings = standings
+        self._rulings = rulings
         self._known = known
 
     def checks(self) -> Iterator[Check]:
@@ -44,15 +45,15 @@ class Leftovers:
         repo = self.repo_state.member.name
         return Check(repo, name, Status.WARN, detail, remedies, harmless=harmless)
 
-    def _at_risk(self, tips: Sequence[Tip]) -> list[tuple[Tip, Standing]]:
+    def _at_risk(self, tips: Sequence[Tip]) -> list[tuple[Tip, Ruling]]:
         unknown = [tip for tip in tips if tip.commit not in self._known]
-        judged = zip(unknown, self._standings(unknown) if unknown else [], strict=True)
-        return [(tip, standing) for tip, standing in judged if not standing.may_archive]
+        judged = zip(unknown, self._rulings(unknown) if unknown else [], strict=True)
+        return [(tip, ruling) for tip, ruling in judged if not ruling.may_archive]
 
     def _abandoned(self) -> Iterator[Check]:
         for pin in pins.of_checkout(self.repo, "abandoned"):
             tip = Tip(Role.OTHER, "", pin.commit)
-            if pin.commit not in self._known and not self._standings([tip])[0].passes:
+            if pin.commit not in self._known and not self._rulings([tip])[0].passes:
                 forget = self.repo.argv("update-ref", "-d", pin.ref)
                 yield self._warn(
                     "abandoned",
@@ -69,10 +70,10 @@ class Leftovers:
             for name, commit in repo.branches.items()
             if not (repo.linked and repo.refs[HEADS + name].checked_out_in)
         ]
-        for tip, standing in self._at_risk(tips):
+        for tip, ruling in self._at_risk(tips):
             held = repo.refs[HEADS + tip.name].checked_out_in
             name = f"{tip.name} (in {held})" if held else tip.name
-            finding = standing.finding
+            finding = ruling.finding
             yield self._warn(
                 "branch",
                 f"another branch, {name}, is not proved: {finding.describe()}",

@@ -1,0 +1,147 @@
+"""What else has work that has not landed: a remote, or a pin that gave it up.
+
+An error here only ever makes work look more at risk than it is.
+"""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.judge.tips import Tip
+from landed.verify.remote import choice, forges
+from landed.verify.remote.remote import Remote
+from landed.verify.slot import pins
+from landed.verify.slot.destination import Destination
+from landed.verify.support.problem import Problem
+from landed.verify.support.threads import cached_property
+
+if TYPE_CHECKING:
+    from landed.verify.judge.reviews import Reviews
+
+
+class Copies:
+    def __init__(
+        self,
+        store: Store,
+        repo: Repo,
+        destination: Destination,
+        reviews: "Callable[[], Reviews]",
+    ) -> None:
+        self._store = store
+        self._repo = repo
+        self._destination = destination
+        self._remote = None if destination.offline else destination.source
+        self._reviews = reviews
+        self._pushed: dict[Tip, bool] = {}
+        self._listed: dict[Remote, Mapping[str, Oid]] = {}
+
+    def dropped(self, tips: Collection[Tip]) -> set[Tip]:
+        given_up = pins.of_repository(self._repo, "abandoned") if tips else []
+        return self._held(tips, (pin.commit for pin in given_up))
+
+    def pushed(self, tips: Collection[Tip]) -> set[Tip]:
+        """Those that some place has now. Each search costs more than the one before."""
+        lacking = [tip for tip in tips if tip not in self._pushed]
+        for search in (
+            self._branches_of_the_remote,
+            self._branches_elsewhere,
+            self._likely_review_heads,
+            self._all_review_heads,
+        ):
+            with contextlib.suppress(Problem):
+                found = self._held(lacking, search(lacking)) if lacking else set()
+                self._pushed |= dict.fromkeys(found, True)
+                lacking = [tip for tip in lacking if tip not in found]
+        self._pushed |= dict.fromkeys(lacking, False)
+        return {tip for tip in tips if self._pushed[tip]}
+
+    def is_long_lived(self, tip: Tip) -> bool:
+        """A line other than the base, all of it on the remote's branch of that name."""
+        bound = self._destination
+        name = tip.name.removeprefix(f"{bound.remote}/")
+        if name == bound.base or name not in bound.lines:
+            return False
+        if (
+            bound.offline and bound.source
+        ):  # a local branch shows nothing of the remote's
+            return False
+        if bound.lines[name] == tip.commit:
+            return True
+        with contextlib.suppress(Problem):
+            return bool(
+                self._held([tip], bound.line_tips(self._store, [name]).values())
+            )
+        return False
+
+    def _held(self, tips: Collection[Tip], holders: Iterable[Oid]) -> set[Tip]:
+        """The tips that some holder has, a stamp on top aside."""
+        with contextlib.suppress(Problem):
+            if excluded := [f"^{holder}" for holder in holders]:
+                work = {tip: self._store.past_empty(tip.commit) for tip in tips}
+                asked = "".join(f"{rev}\n" for rev in (*work.values(), *excluded))
+                walk = ("rev-list", "--ignore-missing", "--stdin")
+                lacking = set(self._store.git(*walk, stdin=asked.encode()).split())
+                return {tip for tip in tips if work[tip] not in lacking}
+        return set()
+
+    def _branches_of_the_remote(self, tips: Sequence[Tip]) -> list[Oid]:
+        theirs = self._destination.branches
+        return self._obtained(self._remote, theirs, tips) if self._remote else []
+
+    def _branches_elsewhere(self, tips: Sequence[Tip]) -> list[Oid]:
+        by_place, found = defaultdict(list), []
+        for tip in () if self._destination.offline else tips:
+            for place in self._destination.other_places(self._repo, tip.name):
+                by_place[place].append(tip)
+        for place, its_tips in by_place.items():
+            if place not in self._listed:
+                self._listed[place] = {}
+                with contextlib.suppress(Problem):
+                    self._listed[place] = place.branches()
+            found += self._obtained(place, self._listed[place], its_tips)
+        return found
+
+    def _obtained(
+        self, remote: Remote, theirs: Mapping[str, Oid], tips: Sequence[Tip]
+    ) -> list[Oid]:
+        """Its branches' tips. The work's namesakes may have moved on, so get those."""
+        names = {tip.name for tip in tips}
+        names |= {choice.upstream_name(self._repo, name) for name in names}
+        with contextlib.suppress(Problem):
+            wanted = {name: theirs[name] for name in sorted(names & theirs.keys())}
+            remote.obtain_branches(self._store, wanted)
+        return list(theirs.values())
+
+    def _likely_review_heads(self, tips: Sequence[Tip]) -> list[Oid]:
+        numbers = {tip.commit: self._fetched_from(tip) for tip in tips}
+        return self._reviews().heads_that_may_hold(numbers)
+
+    def _fetched_from(self, tip: Tip) -> list[int]:
+        """The requests that a branch's config or reflog says that it came from."""
+        if not tip.is_branch_of(self._repo):
+            return []
+        said = [move.why for move in self._repo.reflog(HEADS + tip.name)]
+        said.append(choice.upstream_name(self._repo, tip.name))
+        words = re.split(r"[\s:+]+", " ".join(said))
+        refs = (f"refs/{word.removeprefix('refs/')}" for word in words)
+        return list(filter(None, map(forges.request_number, refs)))
+
+    def _all_review_heads(self, tips: Sequence[Tip]) -> Collection[Oid]:
+        """A push for review, as to Gerrit, leaves no trace here of where it went."""
+        commits = {self._store.past_empty(tip.commit) for tip in tips}
+        is_there = self._remote and self._destination.branches
+        if not (
+            self._remote and is_there and self._remote.may_have(self._store, commits)
+        ):
+            return []
+        return self._listed_review_heads
+
+    @cached_property
+    def _listed_review_heads(self) -> set[Oid]:
+        assert self._remote
+        return self._remote.all_review_heads()

@@ -1,0 +1,293 @@
+"""Where does this work stand? Every command, hook and step asks here.
+
+The judge tries the base, then the reviews, then the other lines. Of work that none of
+them has, it finds out whether it was pushed or given up. `policy` names the state.
+"""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from landed.verify.git.mainline import Mainline
+from landed.verify.git.net_change import IsExempt
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.judge import policy
+from landed.verify.judge.inherited import inherited_by, made_on
+from landed.verify.judge.policy import Context, Ruling
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.prove import prove
+from landed.verify.support.problem import Problem
+from landed.verify.support.threads import cached_property
+
+if TYPE_CHECKING:  # a yes against a local target imports none of these
+    from landed.verify.judge.copies import Copies
+    from landed.verify.judge.other_lines import OtherLines
+    from landed.verify.judge.reviews import Reviews
+    from landed.verify.slot.destination import Destination
+
+
+class Judge:
+    """It reads the reflogs of `repo`, and remembers its answers until it is dropped.
+
+    `is_exempt` picks the changes that need not land, unless a question brings its own.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        repo: Repo,
+        base: str,
+        find_destination: "Callable[[], Destination]",
+        is_exempt: IsExempt | None = None,
+    ) -> None:
+        self._store = store
+        self._repo = repo
+        self._base = base
+        self._find_destination = find_destination
+        self._is_exempt = is_exempt
+        self._lines: dict[Oid, Mainline] = {}
+        self._findings: dict[tuple[Tip, Oid, IsExempt | None], Finding] = {}
+
+    @cached_property
+    def destination(self) -> "Destination":
+        return self._find_destination()
+
+    # Work against one target.
+
+    def line(self, target: Oid) -> Mainline:
+        if target not in self._lines:
+            self._lines[target] = Mainline(self._store, target)
+        return self._lines[target]
+
+    def line_tip(self, name: str) -> Oid:
+        return self.destination.line_tips(self._store, [name])[name]
+
+    def expect(self, tips: Collection[Oid], targets: Iterable[Oid | Problem]) -> None:
+        """Share one walk of each target's history among these tips."""
+        for target in targets:
+            # A damaged tip is reported when it is proved, and alone.
+            with contextlib.suppress(Problem):
+                if isinstance(target, str):
+                    self.line(target).expect(tips)
+
+    def prove(
+        self, tip: Tip, target: Oid | Problem, is_exempt: IsExempt | None = None
+    ) -> Finding:
+        return self.prove_all([tip], target, is_exempt)[0]
+
+    def prove_all(
+        self,
+        tips: Sequence[Tip],
+        target: Oid | Problem,
+        is_exempt: IsExempt | None = None,
+        tick: Callable[[str], object] = lambda _: None,
+    ) -> list[Finding]:
+        """Directly or else through reviews, which are asked for once for them all."""
+        if isinstance(target, Problem):
+            return [Finding.unknown(target, tip.commit) for tip in tips]
+        is_exempt = is_exempt or self._is_exempt
+        if len(tips) > 1:
+            named = (tip for tip in tips if tip.is_branch_of(self._repo))
+            self._repo.read_reflogs(HEADS + tip.name for tip in named)
+            self.expect({tip.commit for tip in tips}, [target])
+        findings = {}
+        for tip in tips:
+            findings[tip] = self._prove_directly(tip, target, is_exempt)
+            tick(tip.name)
+        noes = {t: f for t, f in findings.items() if f.verdict is Verdict.NOT_LANDED}
+        if noes:
+            findings |= self._through_reviews(noes, target, is_exempt)
+        return [findings[tip] for tip in tips]
+
+    def prove_alone(
+        self, commit: Oid, target: Oid, since: Oid | None = None
+    ) -> Finding:
+        """Is its content in the target? No review may stand in, as for a rewrite."""
+        return self._prove_directly(Tip(Role.BRANCH, "", commit, since), target, None)
+
+    def _prove_directly(
+        self, tip: Tip, target: Oid, is_exempt: IsExempt | None
+    ) -> Finding:
+        key = (tip, target, is_exempt)
+        if key not in self._findings:
+            line, commit = self.line(target), tip.commit
+            finding = prove(
+                line,
+                commit,
+                lambda: self._start(tip),
+                is_exempt,
+                since=tip.since,
+                is_inherited=self._inherited_by(line, tip),
+            )
+            if finding.landing == commit and self._was_just_made(tip):
+                finding = prove(line, commit, just_made=True)
+            self._findings[key] = finding
+        return self._findings[key]
+
+    def fork(self, tip: Tip) -> Oid | None:
+        """Where the tip's own commits begin, as far as the reflog knows."""
+        return self._repo.fork(tip.name) if tip.is_branch_of(self._repo) else None
+
+    def _start(self, tip: Tip) -> Oid | None:
+        """Where work begins that was fast-forwarded. None makes it the last commit."""
+        fork = self.fork(tip)
+        if fork and fork != tip.commit:
+            return fork
+        if not self._is_work(tip):
+            return tip.commit
+        # No commit was made here, but the branch may have brought work with it.
+        has_none = fork and self._repo.only_followed(tip.name, self._base)
+        return tip.commit if has_none else None
+
+    def _is_work(self, tip: Tip) -> bool:
+        is_another_branch = tip.name != self._base and tip.is_branch_of(self._repo)
+        return tip.role is Role.BRANCH or (tip.role is Role.OTHER and is_another_branch)
+
+    def _was_just_made(self, tip: Tip) -> bool:
+        if tip.since or not (self._is_work(tip) and tip.is_branch_of(self._repo)):
+            return False
+        return self._repo.just_made(tip.name, self._base)
+
+    def _inherited_by(self, line: Mainline, tip: Tip) -> Callable[[Oid], bool]:
+        def lines() -> Iterator[Oid]:
+            with contextlib.suppress(Problem):  # with fewer lines, less is excused
+                bound = self.destination
+                yield from bound.line_tips(self._store, bound.lines).values()
+                if self._is_a_release(tip):
+                    yield tip.commit
+
+        def made_here() -> set[Oid]:
+            is_here = tip.is_branch_of(self._repo)
+            return made_on(tip.name, self._repo, self._store) if is_here else set()
+
+        return inherited_by(line, tip.commit, lines, made_here)
+
+    def _is_a_release(self, tip: Tip) -> bool:
+        """It was named by a tag, which this clone need not have."""
+        name = tip.name.removeprefix("refs/").removeprefix("tags/")
+        if not name or tip.since or tip.is_branch_of(self._repo):
+            return False
+        if commit := self._repo.resolve(f"refs/tags/{name}"):
+            return commit == tip.commit
+        source = None if self.destination.offline else self.destination.source
+        return bool(source and source.tags().get(name) == tip.commit)
+
+    @cached_property
+    def _reviews(self) -> "Reviews":
+        from landed.verify.judge.reviews import Reviews
+
+        return Reviews(self._store, self._repo, self.destination)
+
+    def _through_reviews(
+        self, noes: dict[Tip, Finding], target: Oid, is_exempt: IsExempt | None
+    ) -> dict[Tip, Finding]:
+        from landed.verify.judge.reviews import unsearched
+
+        try:
+            hops = self.destination.hops
+        except Problem as problem:
+            return {tip: unsearched(no, problem) for tip, no in noes.items()}
+        # What the last hop has as it is, no review has changed on its way to the first.
+        if target == hops[0].tip and isinstance(last := hops[-1].tip, str):
+            noes = {
+                tip: no
+                for tip, no in noes.items()
+                if not self._prove_directly(tip, last, is_exempt).ok
+            }
+        line = self.line(target)
+        inherited = partial(self._inherited_by, line)
+        return self._reviews.reconsider(line, noes, is_exempt, inherited)
+
+    # Work against the destination.
+
+    @property
+    def _plain_context(self) -> Context:
+        return Context(tolerates_reverts=self.destination.config.reverted == "warn")
+
+    def accepts(self, finding: Finding) -> bool:
+        return policy.rule(finding, self._plain_context).passes
+
+    def has_landed(self, tip: Tip) -> bool:
+        hops = self.destination.deciding_hops
+        return all(self.accepts(self.prove(tip, hop.tip)) for hop in hops)
+
+    def start_of(self, tip: Tip) -> Oid | None:
+        """Where its work begins, landed or not. None if it has none, or is a root."""
+        targets = [hop.tip for hop in self.destination.hops if isinstance(hop.tip, str)]
+        if not targets:
+            return None
+        finding = self.prove(tip, targets[-1])
+        start = self.fork(tip) if finding.commit == finding.target else finding.base
+        has_work = start != tip.commit and finding.verdict is not Verdict.NO_WORK
+        return start if has_work else None
+
+    @cached_property
+    def copies(self) -> "Copies":
+        from landed.verify.judge.copies import Copies
+
+        return Copies(self._store, self._repo, self.destination, lambda: self._reviews)
+
+    @cached_property
+    def _other_lines(self) -> "OtherLines":
+        from landed.verify.judge.other_lines import OtherLines
+
+        return OtherLines(self._store, self.destination)
+
+    def rule_on(self, tip: Tip, is_exempt: IsExempt | None = None) -> Ruling:
+        return self.rule_on_all([tip], is_exempt)[0]
+
+    def rule_on_all(
+        self,
+        tips: Sequence[Tip],
+        is_exempt: IsExempt | None = None,
+        tick: Callable[[str], object] = lambda _: None,
+        pushed: bool | None = None,
+    ) -> list[Ruling]:
+        """Each question is put to a remote once, for all of the tips.
+
+        Whoever knows whether they are `pushed`, or does not care, spares some.
+        """
+        *earlier, last = self.destination.deciding_hops
+        at_last = self.prove_all(tips, last.tip, is_exempt, tick)
+        by_hop = [*(self.prove_all(tips, h.tip, is_exempt) for h in earlier), at_last]
+        findings = {
+            tip: next((finding for finding in each if not finding.ok), each[-1])
+            for tip, *each in zip(tips, *by_hop, strict=True)
+        }
+        plain, copies = self._plain_context, self.copies
+        rulings = {
+            tip: policy.rule(
+                found, plain._replace(long_lived=copies.is_long_lived(tip))
+            )
+            for tip, found in findings.items()
+        }
+        noes = {
+            tip: finding
+            for tip, finding in findings.items()
+            if finding.exit_code == 1 and not rulings[tip].context.long_lived
+        }
+        on_lines = self._on_other_lines(noes, is_exempt)
+        rest = [tip for tip in noes if tip not in on_lines]
+        given_up = copies.dropped(rest)
+        on_remotes = copies.pushed(rest) if pushed is None else rest if pushed else ()
+        for tip in rest:
+            context = plain._replace(pushed=tip in on_remotes, dropped=tip in given_up)
+            rulings[tip] = policy.rule(noes[tip], context)
+        return [(on_lines.get(tip) or rulings[tip]) for tip in tips]
+
+    def _on_other_lines(
+        self, noes: dict[Tip, Finding], is_exempt: IsExempt | None
+    ) -> dict[Tip, Ruling]:
+        found: dict[Tip, Ruling] = {}
+        for name, target, candidates in self._other_lines.to_try(noes) if noes else ():
+            tips = [tip for tip in candidates if tip not in found]
+            context = self._plain_context._replace(landed_on_line=name)
+            findings = self.prove_all(tips, target, is_exempt)
+            for tip, there in zip(tips, findings, strict=True):
+                if there.verdict is Verdict.LANDED:
+                    found[tip] = policy.rule(there, context)
+        return found

@@ -1,0 +1,128 @@
+"""The commands with which a remedy gets a branch into a checkout, and closes it."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.remote.remote import Remote
+from landed.verify.slot import slotfile
+from landed.verify.slot.location import Location
+from landed.verify.support.remedy import Command, argv
+
+
+class BranchCheckout(NamedTuple):
+    """A checkout that has the branch once `setup` has run."""
+
+    path: Path
+    branch: str
+    setup: tuple[Command, ...] = ()
+
+    def merge(self, commit: Oid) -> Command:
+        return argv("landed", "merge", commit, "--repo", self.path)
+
+    def restore(self, base: Oid | None, tip: Oid, target: Oid) -> Command:
+        since = ("--from", base) if base else ()
+        words = (tip, *since, "--into", target)
+        return argv("landed", "restore", *words, "--repo", self.path)
+
+    def apply(
+        self, old: Oid | None, new: Oid, paths: tuple[str, ...], *options: str
+    ) -> Command:
+        options += ("--from", old) if old else ()
+        only = ["--", *paths] if paths else []
+        return argv("landed", "apply", new, *options, "--repo", self.path, *only)
+
+
+def in_place(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
+    """Where the branch is, or else this checkout. If absent, it begins at start."""
+    if path := repo.holder(branch):
+        return BranchCheckout(path, branch)
+    how = [branch] if branch in repo.branches else ["--no-track", "-c", branch, start]
+    # Git still counts a branch as held by a worktree whose folder is gone.
+    flags = ("-q", "--no-overwrite-ignore", "--ignore-other-worktrees")
+    return BranchCheckout(repo.path, branch, (repo.argv("switch", *flags, *how),))
+
+
+def for_a_stray(repo_state: RepoState, commit: Oid) -> BranchCheckout:
+    """The branch for the repo's work. A detached HEAD with none gets a new one."""
+    repo, branch = repo_state.repo, repo_state.branch
+    if not branch and not repo.branch:
+        branch = repo.free_branch_name("work")
+    return in_place(repo, branch or repo_state.base, commit)
+
+
+def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout:
+    """A checkout beside the repository or its slot. A new branch begins at start."""
+    repo, location = repo_state.repo, repo_state.slot.location
+    folder = location.family or location.root.parent
+    stem = re.sub(r"[^\w.-]+", "-", f"{repo.path.name}-{name}")
+    path, number = folder / stem, 1
+    while os.path.lexists(path):
+        number += 1
+        path = folder / f"{stem}-{number}"
+    exists = name in repo.branches
+    how = ["--force", str(path), name] if exists else ["-b", name, str(path), start]
+    return BranchCheckout(path, name, (repo.argv("worktree", "add", "-q", *how),))
+
+
+def for_carrying(repo_state: RepoState, work: Oid, target: Oid) -> BranchCheckout:
+    """A branch from the target for this work. Asked again, it is the same one."""
+    name = f"land-{work[:7]}-on-{target[:7]}"
+    if path := repo_state.repo.holder(name):
+        return BranchCheckout(path, name)
+    return new_worktree(repo_state, name, target)
+
+
+def for_closing(
+    repo_state: RepoState, branch: str | None, commit: Oid
+) -> BranchCheckout:
+    """A checkout in which a close would land this branch or commit, and no other."""
+    repo, slot = repo_state.repo, repo_state.slot
+    if branch and slot.file and branch == repo_state.branch:
+        return in_place(repo, branch, commit)
+    path = repo.holder(branch) if branch else None
+    if branch and path and not Location(path).slot_file:
+        return BranchCheckout(path, branch)
+    if branch and path and _is_its_slots_branch(path, branch):
+        return BranchCheckout(path, branch)
+    if path or not branch:
+        branch = repo.free_branch_name(f"land-{commit[:7]}")
+    if _can_switch(repo_state, commit):
+        return in_place(repo, branch, commit)
+    return new_worktree(repo_state, branch, commit)
+
+
+def _is_its_slots_branch(path: Path, branch: str) -> bool:
+    file = Location(path).slot_file
+    return bool(file and slotfile.read(file).branch == branch)
+
+
+def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
+    """Nothing here would be carried along, left behind or overwritten."""
+    repo, store = repo_state.repo, repo_state.store
+    is_taken = repo_state.slot.file or repo_state.slot.record or repo.bare
+    if is_taken or repo.unfinished() or repo_state.files.as_found:
+        return False
+    if not repo.branch and repo.head != commit:
+        return False
+    added = (change for change in store.changes(repo.head, commit) if not change.old)
+    return not any(os.path.lexists(repo.path / change.path) for change in added)
+
+
+def fetching(
+    repo_state: RepoState, repo: Repo, commit: Oid, line: str
+) -> list[Command]:
+    """What gets a commit of the destination into repo."""
+    original, remote = repo_state.original, repo_state.destination.source
+    if repo.resolve(commit):
+        return []
+    commands = []
+    if remote and not original.resolve(commit):
+        commands.append(remote.fetch_argv(HEADS + line))
+    if original.common_dir != repo.common_dir:
+        commands.append(Remote(repo, str(original.path)).fetch_argv(commit))
+    return commands

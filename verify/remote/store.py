@@ -1,0 +1,70 @@
+"""A store that fetches what a partial or shallow clone has left on its remote."""
+
+from collections.abc import Collection, Iterable
+
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.remote import transfer
+from landed.verify.support.problem import Problem
+from landed.verify.support.threads import cached_property
+
+# Each step is a question to the remote. Most branches are younger than the first.
+_DEEPENINGS = ("--deepen=100", "--deepen=1000", "--unshallow")
+_EVERY_BRANCH = f"+{HEADS}*:refs/deepened/*"
+
+
+class FetchingStore(Store):
+    def __init__(self, *repos: Repo, offline: bool = False) -> None:
+        super().__init__(*repos)
+        self._offline = offline
+        self._deepenings = list(_DEEPENINGS)
+
+    @cached_property
+    def _filtered_remotes(self) -> list[tuple[Repo, str]]:
+        return [
+            (repo, name)
+            for repo in ([] if self._offline else self.repos)
+            for name in repo.remotes
+            if f"remote.{name}.partialclonefilter" in repo.config
+        ]
+
+    def need(self, oids: Iterable[Oid]) -> None:
+        for repo, remote in self._filtered_remotes:
+            if oids := self._absent(oids):
+                git = transfer.connected(repo, self.git.path)
+                # Their commits are here, and offering those would get us nothing.
+                git = git.with_config("fetch.negotiationAlgorithm=noop")
+                transfer.fetch(git, remote, oids, "--filter=blob:none")
+
+    def deepen(self) -> bool:
+        before = self.shallow_boundary
+        while before and self._deepenings and not self._offline:
+            how_far = self._deepenings.pop(0)
+            # Protocol 0 ignores an id that is no longer a tip, and says nothing.
+            for wanted in (before, [_EVERY_BRANCH]):
+                if not self._fetch(wanted, how_far):
+                    return False
+                if self.shallow_boundary != before:
+                    for forget in self._forgetters:
+                        forget()
+                    return True
+        return False
+
+    def _fetch(self, wanted: Collection[str], how_far: str) -> bool:
+        """From the first remote that answers."""
+        sources = [
+            (repo, remote) for repo in self._shallow_repos for remote in repo.remotes
+        ]
+        sources.sort(key=lambda source: source[1] != "origin")
+        for repo, remote in sources:
+            try:
+                git = transfer.connected(repo, self.git.path)
+                transfer.fetch(git, remote, wanted, how_far)
+            except Problem as problem:
+                self._why_not_deeper = f" ({remote} gave no more: {problem.cause})"
+            else:
+                del self.shallow_boundary
+                return True
+        self._deepenings.clear()
+        return False

@@ -1,0 +1,109 @@
+"""Fetching into the scratch repository, with the settings of a user's repository.
+
+Git runs in the scratch repository, so that the refs and shallow boundaries of a fetch
+stay there too. URLs, credentials and proxies are carried over as settings.
+"""
+
+import contextlib
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import Git
+from landed.verify.support.problem import Problem
+
+# These describe the user's repository, and not how to reach its remotes.
+_LEFT_BEHIND = (
+    "branch.",
+    "core.bare",
+    "core.repositoryformatversion",
+    "core.worktree",
+    "extensions.",
+    "include.",
+    "includeif.",
+    "submodule.",
+)
+_OWN_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "fetch.bundleURI": "",
+    "fetch.writeCommitGraph": "false",
+}
+NOTHING_ELSE = (
+    "--no-tags",
+    "--no-prune",
+    "--no-write-fetch-head",
+    "--no-auto-gc",
+    "--no-recurse-submodules",
+)
+# A setting such as http.<url>.extraHeader says for itself which host it is meant for.
+_FOR_ONE_URL = re.compile(r"(http|credential)\..+://")
+_TRANSFER_FACTOR = 15
+
+
+def network_limit(transfer: bool = False) -> float:
+    """Seconds to wait for a remote. A fetch or push carries data, and gets longer."""
+    typed = os.environ.get("LANDED_TIMEOUT") or "20"
+    with contextlib.suppress(ValueError):
+        if 0 < float(typed) < math.inf:
+            return float(typed) * (_TRANSFER_FACTOR if transfer else 1)
+    raise Problem(
+        f"LANDED_TIMEOUT={typed} is not a number of seconds",
+        "give it a number, or leave it out",
+    )
+
+
+@lru_cache(64)
+def connected(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
+    """Git in a scratch repository, which reaches remotes as it does in repo."""
+    git = repo.git.with_env(GIT_DIR=str(scratch))
+    # A setting given twice can count twice, as an HTTP header does.
+    in_force = Counter(_settings(git))
+    lacking = []
+    for setting in _settings(repo.git):
+        if in_force[setting]:
+            in_force[setting] -= 1
+        elif may_carry(setting[0], is_own_host):
+            lacking.append(setting)
+    return _with_settings(git, [*lacking, *_OWN_SETTINGS.items()])
+
+
+def may_carry(key: str, is_own_host: bool) -> bool:
+    """A repository's own config and credentials go to no host but its remotes'."""
+    if is_own_host:
+        return not key.startswith(_LEFT_BEHIND)
+    return bool(_FOR_ONE_URL.match(key))
+
+
+def fetch(
+    git: Git,
+    remote: str,
+    wanted: Iterable[str],
+    *flags: str,
+    timeout: float | None = None,
+) -> None:
+    """`git` is a connected one. The remote must have all that is wanted."""
+    asked = os.fsencode("".join(f"{name}\n" for name in wanted))
+    words = ("fetch", "-q", *NOTHING_ELSE, "--refmap=", *flags, "--stdin", "--", remote)
+    git(*words, stdin=asked, timeout=timeout or network_limit(transfer=True))
+
+
+def _settings(git: Git) -> list[tuple[str, str]]:
+    """In order, and with every value of a key that has several."""
+    entries = git("config", "--list", "-z").split("\0")[:-1]
+    parts = (entry.partition("\n") for entry in entries)
+    return [(key, value if has_value else "true") for key, has_value, value in parts]
+
+
+def _with_settings(git: Git, settings: list[tuple[str, str]]) -> Git:
+    """Through the environment, where other users cannot read a credential."""
+    first = int(git.env.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for index, (key, value) in enumerate(settings, first):
+        variables[f"GIT_CONFIG_KEY_{index}"] = key
+        variables[f"GIT_CONFIG_VALUE_{index}"] = value
+    return git.with_env(**variables)

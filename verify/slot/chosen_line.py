@@ -1,0 +1,77 @@
+"""A slot or a call may choose a line in place of the base, but never the work's own."""
+
+from landed.verify.git.repo import Repo
+from landed.verify.git.store import Store
+from landed.verify.slot import destination
+from landed.verify.slot.base import usual_base
+from landed.verify.slot.config import Config
+from landed.verify.slot.destination import Destination
+from landed.verify.slot.lines import USUAL_BASES, is_line
+from landed.verify.slot.slot import Member, Slot
+from landed.verify.support.problem import Problem
+from landed.verify.support.text import did_you_mean, listing
+
+
+def destination_of(
+    slot: Slot,
+    member: Member,
+    original: Repo,
+    config: Config,
+    store: Store,
+    offline: bool,
+) -> Destination:
+    pinned, named = _pinned(slot, member), _named(slot)
+    line = slot.overrides.into or pinned or named
+    found = destination.find(original, config, store, offline, line)
+    if line and line != pinned:
+        _require_a_line(line, found, config, original)
+        if line == slot.branch and (slot.file or line != found.trunk):
+            raise Problem(
+                f"{line} is the work's own branch, and cannot be its destination",
+                "name the line that the work has to land on",
+            )
+    elif not (line or config.base):
+        _refuse_the_slots_own_branch(slot, found, original)
+    is_a_copy = bool(slot.file) and original is not member.repo
+    return found._replace(every_hop_decides=is_a_copy)
+
+
+def _pinned(slot: Slot, member: Member) -> str | None:
+    """A config given from outside yields to nothing that the work could write."""
+    if slot.overrides.config or not slot.record:
+        return None
+    return slot.record.bases.get(member.name)
+
+
+def _named(slot: Slot) -> str | None:
+    return slot.file.base if slot.file and not slot.overrides.config else None
+
+
+def _require_a_line(
+    line: str, found: Destination, config: Config, original: Repo
+) -> None:
+    no_answer = found.remote and not found.branches  # the hops will say so
+    exists = line in found.branches or line in original.branches or no_answer
+    others = [name for name in found.lines if name != line]
+    choose = f"name one of: {listing(others)}" if others else "name the base"
+    if not exists:
+        raise Problem(f"there is no line {line}{did_you_mean(line, others)}", choose)
+    if not is_line(line, found.trunk, config.lines):
+        raise Problem(
+            f"{line} is not a line{did_you_mean(line, others)}",
+            f"{choose}, or add it under the key lines in landed.toml",
+        )
+
+
+def _refuse_the_slots_own_branch(
+    slot: Slot, found: Destination, original: Repo
+) -> None:
+    """A forge makes the first branch that it is given its default."""
+    if not slot.file or found.base != slot.branch or found.base in USUAL_BASES:
+        return
+    if usual := usual_base({*found.branches, *original.branches}):
+        raise Problem(
+            f"the default branch is {found.base}, the slot's own, though there is a "
+            f"{usual}: work cannot be proved against itself",
+            f'name the base in landed.toml, as in base = "{usual}"',
+        )

@@ -1,0 +1,26 @@
+"""The repository that a checkout was made from."""
+
+from landed.verify.git.repo import Repo, is_bare, is_repo
+from landed.verify.remote.remote import Remote
+from landed.verify.slot.location import Location
+from landed.verify.support.problem import Problem
+
+
+def original_of(repo: Repo, in_slot: bool) -> Repo:
+    """It is repo itself, unless that is a worktree or a slot's clone."""
+    if repo.linked:
+        main = Repo(repo.common_dir)
+        return original_of(main, in_slot=bool(Location(main.path).slot_file))
+    if not in_slot:
+        return repo
+    if "local" in repo.remotes and (path := Remote(repo, "local").folder):
+        if not is_repo(path):
+            raise Problem(
+                f"the original, {path}, is not there",
+                f"put it back, or point the remote local of {repo.path} at it",
+            )
+        return Repo(path)
+    if "origin" in repo.remotes and (path := Remote(repo, "origin").folder):
+        is_checkout = is_repo(path) and (not is_bare(path) or path.name == ".git")
+        return Repo(path) if is_checkout else repo
+    return repo
