@@ -6,7 +6,7 @@ from kit import Site, follow, page, run
 
 from landed.verify import api
 from landed.verify.judge.policy import Context, rule
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Verdict
 from landed.verify.verification.verifier import NotVerified, Passed
 
 
@@ -27,8 +27,9 @@ from landed.verify.verification.verifier import NotVerified, Passed
         ("unknown", {"pushed": True, "dropped": True}, "unknown", ""),
     ],
 )
-def test_the_table(verdict, context, state, allowed):
-    ruling = rule(Finding(Verdict(verdict), "a", "b"), Context(**context))
+def test_the_table(verdict, context, state, allowed, repo):
+    yes = repo.check("main")
+    ruling = rule(yes._replace(verdict=Verdict(verdict)), Context(**context))
     answers = {
         "pass": ruling.passes,
         "stranded": ruling.stranded,

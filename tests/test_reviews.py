@@ -37,7 +37,8 @@ def search(repository, *branches, target="origin/main", remote="origin"):
         judge = Judge(store, repo, "main", lambda: bound)
         rulings = judge.rule_on_all(tips)
         assert judge.rule_on_all(tips) == rulings
-        return [r.finding for r in rulings], [r.context.pushed for r in rulings]
+        pushed = judge.copies.pushed(tips)
+        return [ruling.finding for ruling in rulings], [tip in pushed for tip in tips]
 
 
 def found(forge):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.protocol.outcomes import Stuck
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import execute, last_words
-from landed.verify.remote.transfer import network_limit, own_environment
+from landed.verify.git.run import execute, last_words, network_limit, own_environment
 from landed.verify.support.problem import Problem
 
 _URL = re.compile(

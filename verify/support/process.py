@@ -9,8 +9,6 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-_STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
 _children: set[int] = set()  # as `os.kill` takes them: a group's id is negative
 _received: list[int] = []
 
@@ -31,8 +29,11 @@ def spare_the_collector() -> None:
 
 def run_as_command(main: Callable[[], object]) -> None:
     """Run main, so that a signal or a closed pipe leaves no child, file or trace."""
+    if os.name == "nt" or sys.platform == "win32":
+        print("landed: Windows is not supported: run landed in WSL", file=sys.stderr)
+        sys.exit(3)
     spare_the_collector()
-    for number in _STOPPING_SIGNALS:
+    for number in _stopping_signals():
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
     try:
@@ -48,9 +49,14 @@ def run_as_command(main: Callable[[], object]) -> None:
         sys.exit(128 + signal.SIGPIPE)
 
 
+def _stopping_signals() -> list[signal.Signals]:
+    """Not a constant, as Windows has to get as far as being told that it lacks some."""
+    return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+
 def _interrupt(number: int, _frame: object) -> NoReturn:
     _received.append(number)
-    for each in _STOPPING_SIGNALS:  # a second one must not cut the tidying short
+    for each in _stopping_signals():  # a second one must not cut the tidying short
         signal.signal(each, lambda *_: None)
     for child in list(_children):
         stop(child)
