@@ -1,1 +1,1 @@
-"""What a receipt is, and reading one."""
+"""Receipts: notes that say which required steps passed on a commit's tree."""

@@ -1,0 +1,88 @@
+"""`landed receipt`"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from landed.cli.options import HERE, Json, branch_names
+from landed.cli.output import complain, counted, progress, say, say_json
+from landed.cli.revision_options import RepoPath
+
+if TYPE_CHECKING:
+    from landed.verify.receipts.statement import Receipt
+    from landed.verify.receipts.tested import Answer
+
+EXAMPLES = ["receipt", "receipt v1.4..main --json"]
+
+
+def run(
+    rev: Annotated[
+        str | None,
+        Argument(
+            metavar="[REV | A..B]",
+            help="A commit, or a range's first parents. Default: the tip of the base.",
+            autocompletion=branch_names,
+            show_default=False,
+        ),
+    ] = None,
+    offline: Annotated[bool, Option("--offline", help="Ask no remote.")] = False,
+    repo: RepoPath = HERE,
+    json: Json = False,
+) -> None:
+    """Show whether commits were tested by the close that landed them.
+
+    Exits 0 if all were, 1 if any was not, and 3 if that cannot be told.
+    """
+    from landed.verify.receipts import tested
+
+    with progress("reading receipts"):
+        answer = tested.answer(repo, rev, offline)
+    if json:
+        say_json(_as_json(answer))
+    else:
+        say(*_lines(answer))
+        if answer.problem:
+            complain(answer.problem)
+    raise Exit(answer.exit_code)
+
+
+def _as_json(answer: "Answer") -> dict[str, object]:
+    commits = []
+    for commit, subject in answer.subjects.items():
+        receipt = answer.receipts.get(commit)
+        shown = receipt and receipt.as_json()
+        row = {"commit": commit, "subject": subject, "tested": bool(receipt)}
+        commits.append({**row, "receipt": shown})
+    return {
+        "schema": 1,
+        "commits": commits,
+        "warnings": _warnings(answer),
+        "error": answer.problem and str(answer.problem),
+    }
+
+
+def _warnings(answer: "Answer") -> list[str]:
+    return [f"the note on {commit} {why}" for commit, why in answer.unreadable.items()]
+
+
+def _lines(answer: "Answer") -> Iterator[str]:
+    from landed.verify.proof.finding import short
+
+    for commit, subject in answer.subjects.items():
+        receipt = answer.receipts.get(commit)
+        word = "tested" if receipt else "unknown" if answer.problem else "untested"
+        yield f"{word:8} {short(commit)} {subject}"
+        if receipt and receipt.commit == commit:
+            yield from _steps(receipt)
+        elif receipt and receipt.commit not in answer.subjects:
+            yield f"         with {short(receipt.commit)}, which was pushed with it"
+    yield from (f"warning: {warning}" for warning in _warnings(answer))
+
+
+def _steps(receipt: "Receipt") -> Iterator[str]:
+    for step in receipt.steps:
+        words = " ".join(step.command or step.check) or "a judgment"
+        failed = counted(step.attempts - 1, "failure")
+        again = f", after {failed}" if step.command and step.attempts > 1 else ""
+        yield f"         {step.name} passed{again}: {words}"

@@ -1,0 +1,93 @@
+"""The notes under `refs/notes/landed`, whoever wrote them and whatever they say."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.git.trees import Entry
+
+REF = "refs/notes/landed"
+NOTE_LIMIT = 1 << 20  # bytes
+
+
+def tip_in(repo: Repo) -> Oid | None:
+    return repo.quiet("rev-parse", "-q", "--verify", REF, ok=(0, 1)) or None
+
+
+class Notes:
+    """Those of one commit of the ref."""
+
+    def __init__(self, store: Store, tip: Oid | None) -> None:
+        self.store = store
+        self.tip = tip
+        self.blobs: dict[Oid, Oid] = {}  # by the commit that each is about
+        self._paths: dict[Oid, str] = {}
+        listed = store.git("ls-tree", "-r", "-z", tip) if tip else ""
+        for row in listed.split("\0")[:-1]:
+            entry, _, path = row.partition("\t")
+            _, kind, blob = entry.split(" ")
+            if kind == "blob":
+                commit = path.replace("/", "")  # git fans them out into folders
+                self.blobs[commit], self._paths[commit] = blob, path
+
+    def texts(self, commits: Iterable[Oid]) -> dict[Oid, bytes]:
+        return {commit: self.store.read(self.blobs[commit]) for commit in commits}
+
+    def lacked_by(self, other: "Notes") -> dict[Oid, bytes]:
+        """The notes that the other has not got, or has otherwise."""
+        differing = self.blobs.items() - other.blobs.items()
+        return self.texts(commit for commit, _ in differing)
+
+    def adding(self, texts: Mapping[Oid, bytes], author: str) -> Oid | None:
+        """The tip with these added to what is there, written in the store."""
+        present = self.texts(self.blobs.keys() & texts)
+        entries = {}
+        for commit, text in texts.items():
+            note = _joined(present.get(commit, b""), text)
+            if note != present.get(commit):
+                path = self._paths.get(commit) or f"{commit[:2]}/{commit[2:]}"
+                entries[path] = Entry(b"100644", self.store.write("blob", note))
+        if not entries:
+            return self.tip
+        lines = [
+            f"tree {self.store.trees.edited(self.store.root(self.tip), entries)}",
+            *([f"parent {self.tip}"] if self.tip else []),
+            f"author {author}",
+            f"committer {author}",
+            "\nAdd receipts\n",
+        ]
+        return self.store.write("commit", os.fsencode("\n".join(lines)))
+
+
+def _joined(note: bytes, more: bytes) -> bytes:
+    """As `git notes append` would, with each paragraph that the note lacks."""
+    if not note:
+        return more
+    for paragraph in (each.strip(b"\n") for each in more.split(b"\n\n")):
+        if paragraph and b"\n%s\n" % paragraph not in b"\n%s\n" % note:
+            note = b"%s\n\n%s\n" % (note.removesuffix(b"\n"), paragraph)
+    return note
+
+
+def read_small(store: Store, blobs: Collection[Oid]) -> dict[Oid, bytes]:
+    """Those that are within the limit. Two processes serve any number of them."""
+    if not blobs:
+        return {}
+    store.need(blobs)
+    asked = "".join(f"{blob}\n" for blob in blobs).encode()
+    form = "--batch-check=%(objectname) %(objectsize)"
+    words = store.git("cat-file", "--buffer", form, stdin=asked).split()
+    sizes = {
+        blob: int(size)
+        for blob, size in zip(words[::2], words[1::2], strict=True)
+        if size.isdecimal() and int(size) <= NOTE_LIMIT
+    }
+    asked = "".join(f"{blob}\n" for blob in sizes).encode()
+    stream = store.git.call("cat-file", "--buffer", "--batch=", stdin=asked).stdout
+    texts, at = {}, 0
+    for blob, size in sizes.items():
+        texts[blob] = stream[at + 1 : at + 1 + size]  # each is between two newlines
+        at += size + 2
+    return texts
