@@ -1,8 +1,11 @@
 """Installing the git hooks beside a user's own hooks, Git LFS and the hook managers."""
 
 import os
+import resource
 import shutil
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -48,6 +51,53 @@ def test_an_existing_hook_keeps_its_input_name_folder_and_veto_and_comes_back(pl
     seen.unlink()
     hooks("uninstall", plain.path)
     assert contents(folder) == before
+
+
+@with_shims
+def test_installs_and_uninstalls_at_once_keep_the_users_hook(plain):
+    folder = plain.path / ".git/hooks"
+    script(folder / "pre-push", "echo mine")
+    before = contents(folder)
+    with ThreadPoolExecutor(6) as pool:
+        verbs = ["install", "install", "uninstall"] * 2
+        list(pool.map(lambda verb: hooks(verb, plain.path), verbs))
+    hooks("uninstall", plain.path)
+    assert contents(folder) == before
+
+
+@with_shims
+def test_the_users_hook_goes_on_running_when_the_shim_cannot_be_written(plain):
+    folder = plain.path / ".git/hooks"
+    mine = script(folder / "pre-push", "echo mine").read_text()
+    before = contents(folder)
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    words = ["landed", "hooks", "install", plain.path]
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    assert subprocess.run(
+        words, preexec_fn=no_room, env=env, capture_output=True
+    ).returncode
+    assert (folder / "pre-push").read_text() == mine
+    hooks("install", plain.path)
+    assert guards(plain)
+    hooks("uninstall", plain.path)
+    assert contents(folder) == before
+
+
+@with_shims
+def test_a_redirect_stands_a_stale_lock_and_names_its_damaged_record(plain):
+    plain.git("config", "core.hooksPath", "tools")
+    lock, own = plain.path / ".git/config.lock", plain.path / ".git/landed-hooks"
+    lock.touch()
+    assert "config" in run("landed", "hooks", "install", plain.path).stderr
+    lock.unlink()
+    hooks("uninstall", plain.path)
+    assert not own.exists() and plain.git("config", "core.hooksPath") == "tools"
+    hooks("install", plain.path)
+    (own / "landed.json").write_text("{")
+    assert "is damaged" in run("landed", "hooks", "uninstall", plain.path).stderr
 
 
 def test_it_runs_with_a_bare_path_and_in_a_linked_worktree(plain, tmp_path):
@@ -137,6 +187,7 @@ def test_status_says_why_git_would_not_run_a_shim(plain):
 @with_shims
 def test_status_knows_that_an_older_git_ignores_a_hook_in_config(plain):
     plain.git("config", "hook.landed.command", "true")
+    plain.git("config", "hook.landed.event", "pre-push")
     assert "too old" in hooks("status", plain.path)
 
 

@@ -62,10 +62,14 @@ class Patience:
 
     def _load(self) -> dict[str, _Tally]:
         """Losing the count costs only a few more turns."""
-        with contextlib.suppress(ValueError, LookupError, TypeError):
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
             stored = json.loads(files.text_of(self._file))
             if stored["version"] == _VERSION:
-                return {name: _Tally(*row) for name, row in stored["sessions"].items()}
+                sessions = stored["sessions"]
+                return {
+                    name: _Tally(reason, int(for_that_reason), int(in_a_row))
+                    for name, (reason, for_that_reason, in_a_row) in sessions.items()
+                }
         return {}
 
     def _log_giving_up(self, session: str, reason: str) -> None:

@@ -98,7 +98,8 @@ def _switched_off_by(place: Place, file: Path) -> str | None:
     settings = jsonc.loads(entries.read(file, place.agent))
     if settings.get("disableAllHooks"):
         return "disableAllHooks is true"
-    if settings.get("hooksConfig", {}).get("enabled") is False:
+    hooks_config = settings.get("hooksConfig")
+    if isinstance(hooks_config, dict) and hooks_config.get("enabled") is False:
         return "hooksConfig.enabled is false"
     return None
 

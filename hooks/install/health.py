@@ -88,7 +88,7 @@ def _for_the_user(repo: Repo) -> _State | None:
 def _in_config(git: Git) -> _State | None:
     section = in_config.SECTION
     script = git("config", "--get", f"{section}.command", ok=(0, 1))
-    if not script:
+    if not (script and git("config", "--get", f"{section}.event", ok=(0, 1))):
         return None
     if not in_config.is_supported(git):
         return _State(False, f"this git is too old to read {section} in its config")

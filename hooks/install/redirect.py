@@ -61,10 +61,17 @@ class Redirect(NamedTuple):
         file = folder / _RECORD
         if not file.is_file():
             return None
-        record = json.loads(file.read_bytes())
-        if record["version"] != _VERSION:
-            raise Problem(f"a newer landed wrote {file}", "upgrade landed")
-        before = Setting(record["scope"], record["value"])
+        try:
+            record = json.loads(file.read_bytes())
+            if record["version"] > _VERSION:
+                raise Problem(f"a newer landed wrote {file}", "upgrade landed")
+            before = Setting(str(record["scope"]), str(record["value"]))
+        except (ValueError, LookupError, TypeError):
+            raise Problem(
+                f"{file} is damaged, and with it what core.hooksPath was before",
+                f"set core.hooksPath as it was, or unset it, and delete {folder}, "
+                "whose scripts name the folder that they pass hooks on to",
+            ) from None
         return cls(folder, before, record.get("for_user", False))
 
     @property
@@ -78,6 +85,9 @@ class Redirect(NamedTuple):
         former = os.path.expanduser(self.before.value)
         target = shlex.quote(former) if former else _EACH_REPOSITORYS_OWN
         self.folder.mkdir(parents=True, exist_ok=True)
+        record = {"version": _VERSION, **self.before._asdict()}
+        record["for_user"] = self.for_user
+        files.replace(self.folder / _RECORD, json.dumps(record).encode())
         for name in self._hooks_to_pass_on(git.path / former):
             file = self.folder / name
             if name == hook and file.exists() and MARK not in text_of(file):
@@ -86,9 +96,6 @@ class Redirect(NamedTuple):
                 scripts.write_shim(file, name, f"{target}/{name}", self.for_user)
             elif MARK in text_of(file) or not file.exists():
                 scripts.write_forwarder(file, target)
-        record = {"version": _VERSION, **self.before._asdict()}
-        record["for_user"] = self.for_user
-        files.replace(self.folder / _RECORD, json.dumps(record).encode())
         git("config", f"--{self._scope}", "core.hooksPath", str(self.folder))
         return self.folder / hook
 
@@ -101,10 +108,13 @@ class Redirect(NamedTuple):
 
     def uninstall(self, git: Git) -> list[Path]:
         """Returns the shims that it removed."""
-        if self.before.scope == self._scope:
-            git("config", f"--{self._scope}", "core.hooksPath", self.before.value)
-        else:
-            git("config", f"--{self._scope}", "--unset", "core.hooksPath")
+        setting = ("config", f"--{self._scope}")
+        in_force = git(*setting, "--get", "core.hooksPath", ok=(0, 1))
+        if in_force and (git.path / in_force).resolve() == self.folder.resolve():
+            if self.before.scope == self._scope:
+                git(*setting, "core.hooksPath", self.before.value)
+            else:
+                git(*setting, "--unset", "core.hooksPath")
         ours = [file for file in self.folder.iterdir() if MARK in text_of(file)]
         shims = [file for file in ours if is_shim(file)]
         for file in (*ours, self.folder / _RECORD):

@@ -1,11 +1,14 @@
 """What the `hooks` commands act on: a repository, a whole slot, or the user's home."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from landed.hooks.agents.kinds import AGENTS
 from landed.hooks.agents.settings import Place
+from landed.hooks.install import shims
+from landed.orchestrator.state import locks
 from landed.verify.git.repo import Repo
 from landed.verify.slot.location import Location, repos_in
 
@@ -21,6 +24,17 @@ class Scope(NamedTuple):
         location = Location(path)
         folders = repos_in(location.root) if location.slot_file else [location.root]
         return cls(location.root, [Repo(folder) for folder in folders])
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Another install would take our shim for the user's hook, or the reverse."""
+        folders = {Path.home()} if not self.root else set()
+        for repo in self.repos:  # repositories can share a folder of hooks
+            folders |= {repo.common_dir, shims.folder_in_use(repo)}
+        with ExitStack() as held:
+            for folder in sorted({each.resolve() for each in folders if each.is_dir()}):
+                held.enter_context(locks.locked(folder))
+            yield
 
     def places(self, agent_names: Iterable[str]) -> list[Place]:
         """An agent reads the settings of the folder that it is started in."""

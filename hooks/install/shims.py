@@ -6,11 +6,13 @@ folder that is tracked, generated or shared, we leave that folder alone and redi
 """
 
 import os
+import shutil
 from pathlib import Path
 
 from landed.hooks.install import in_config, managers, scripts
 from landed.hooks.install.redirect import Redirect, Setting
 from landed.hooks.push.chain import KEPT, is_shim
+from landed.orchestrator.state.files import text_of
 from landed.verify.git.repo import Repo
 
 OWN_FOLDER = "landed-hooks"
@@ -55,11 +57,22 @@ def install(repo: Repo, hook: str) -> Path | str:
     folder.mkdir(exist_ok=True)
     file, kept = place_for(folder, hook), folder / (hook + KEPT)
     if os.path.lexists(file) and not is_shim(file):
-        if os.path.lexists(kept):  # another tool has replaced our shim since
-            scripts.set_aside(kept)
-        file.rename(kept)
+        _keep(file, kept)
     scripts.write_shim(file, hook, f'"${{0%/*}}/{kept.name}"')
     return file
+
+
+def _keep(hook: Path, kept: Path) -> None:
+    """A copy, so that the hook goes on running until the shim has taken its place."""
+    draft = kept.with_name(f"{kept.name}.tmp")
+    draft.unlink(missing_ok=True)
+    try:
+        shutil.copy2(hook, draft, follow_symlinks=False)
+        if os.path.lexists(kept) and text_of(kept) != text_of(hook):
+            scripts.set_aside(kept)  # another tool has replaced our shim since
+        draft.replace(kept)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _belongs_in_config(repo: Repo, hook: str, folder: Path) -> bool:
@@ -86,8 +99,11 @@ def _is_ours_to_change(repo: Repo, folder: Path, setting: Setting) -> bool:
 def uninstall(repo: Repo) -> list[Path | str]:
     """Returns where our hooks were."""
     removed: list[Path | str] = [*in_config.uninstall(repo.git, "--local")]
-    if redirect := Redirect.at(hooks_folder(repo)):
-        removed += redirect.uninstall(repo.git)
+    # The last two are for a redirect that was cut short while git did not use it.
+    own = (git_dir / OWN_FOLDER for git_dir in (repo.git_dir, repo.common_dir))
+    for folder in (hooks_folder(repo), *own):
+        if redirect := Redirect.at(folder):
+            removed += redirect.uninstall(repo.git)
     for folder in (hooks_folder(repo), repo.common_dir / "hooks"):
         for hook in ("pre-push", "pre-receive"):
             removed += _remove_shims(folder, hook)
@@ -100,7 +116,10 @@ def _remove_shims(folder: Path, hook: str) -> list[Path]:
     shims = [folder / name for name in names if is_shim(folder / name)]
     kept = folder / (hook + KEPT)
     for shim in shims:
-        shim.unlink()
         if os.path.lexists(kept):
-            kept.rename(shim)
+            kept.replace(shim)
+        else:
+            shim.unlink()
+    if kept.is_file() and text_of(kept) == text_of(place_for(folder, hook)):
+        kept.unlink()  # the copy that an interrupted install left
     return shims

@@ -25,21 +25,24 @@ def redirect() -> Redirect | None:
     return Redirect.at(Path(value)) if value else None
 
 
+def _own_folder() -> Path:
+    config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(config_home, "landed/hooks")
+
+
 def install() -> Iterator[str]:
     """Yields what it did."""
     installed = redirect()
     if not installed and in_config.is_supported(git()):
         yield f"installed {in_config.install(git(), '--global')}"
         return
-    config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-    folder = Path(config_home, "landed/hooks")
-    wanted = installed or Redirect(folder, Setting.read(git()), for_user=True)
+    wanted = installed or Redirect(_own_folder(), Setting.read(git()), for_user=True)
     yield f"installed {wanted.install(git(), 'pre-push')}"
     yield _LIMITS
 
 
 def uninstall() -> list[Path | str]:
     """Returns where our hooks were."""
-    installed = redirect()
+    installed = redirect() or Redirect.at(_own_folder())
     shims = installed.uninstall(git()) if installed else []
     return [*in_config.uninstall(git(), "--global"), *shims]

@@ -55,15 +55,16 @@ def run(
     places = scope.places(agent or ())
     for place in places:
         place.check()
-    for place in places:
-        say(*settings.install(place, guard))
-    if for_user:
-        say(*user_wide.install())
-    for repo in scope.repos:
-        hook = "pre-receive" if pre_receive or repo.bare else "pre-push"
-        where = shims.install(repo, hook)
-        say(f"installed {where}")
-        if isinstance(where, Path) and (caveat := managers.caveat(repo.path)):
-            say(caveat)
+    with scope.locked():
+        for place in places:
+            say(*settings.install(place, guard))
+        if for_user:
+            say(*user_wide.install())
+        for repo in scope.repos:
+            hook = "pre-receive" if pre_receive or repo.bare else "pre-push"
+            where = shims.install(repo, hook)
+            say(f"installed {where}")
+            if isinstance(where, Path) and (caveat := managers.caveat(repo.path)):
+                say(caveat)
     tasks = (task for place in places for task in agent_health.todo(place))
     say(*(f"to do: {task}" for task in dict.fromkeys(tasks)))

@@ -22,9 +22,12 @@ def run(path: Where = HERE, agent: Agents = None, for_user: ForUser = False) -> 
     places = scope.places(agent or AgentName)
     for place in places:
         place.entries()  # settings that cannot be read stop us before we begin
-    done = [line for place in places for line in settings.uninstall(place)]
-    if not agent:
-        removed = user_wide.uninstall() if for_user else []
-        removed += [where for repo in scope.repos for where in shims.uninstall(repo)]
-        done += [f"removed our hook: {where}" for where in removed]
+    with scope.locked():
+        done = [line for place in places for line in settings.uninstall(place)]
+        if not agent:
+            removed = user_wide.uninstall() if for_user else []
+            removed += [
+                where for repo in scope.repos for where in shims.uninstall(repo)
+            ]
+            done += [f"removed our hook: {where}" for where in removed]
     say(*done or ["nothing of ours is installed"])
