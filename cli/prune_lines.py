@@ -30,10 +30,21 @@ def _total(items: list[Item]) -> str:
 
 def planned(plan: Outcome) -> list[str]:
     verbs = {Kind.SLOT: "archive"}
+    lines = []
+    for item in plan.items:
+        lines.append(_line(verbs.get(item.kind, "remove"), item))
+        lines += (
+            f"          and for good, its ignored {name}" for name in item.ignored
+        )
+    remotes = {item.remote: item.url for item in plan.items if item.url}
     return [
-        *(_line(verbs.get(item.kind, "remove"), item) for item in plan.items),
+        *lines,
         *(_line("spare", item) for item in plan.spared),
         *(_line("unknown", item) for item in plan.unknown),
+        *(
+            f"Branches of {name} are deleted from {url}"
+            for name, url in remotes.items()
+        ),
     ]
 
 
@@ -64,6 +75,8 @@ def undone(outcome: Outcome) -> list[str]:
     lines += [_line("unknown", item) for item in outcome.unknown]
     if outcome.items:
         lines.append(f"Restored {_total(outcome.items)}.")
+    if outcome.failed:
+        lines.append("Nothing is lost. Mend that, and run the undo again.")
     if outcome.spared:
         lines.append("To restore the remote branches too, run:")
         lines += [cure_of(item.remedies) for item in outcome.spared]

@@ -2,20 +2,20 @@
 
 from kit import Repository, run
 
-from landed.orchestrator.prune import plan as prune_plan
-from landed.orchestrator.prune import undo as prune_undo
+from landed.orchestrator.prune import planning, restoring
+from landed.orchestrator.prune.choices import Choices
 from landed.orchestrator.prune.removal import carry_out
 from landed.verify.support.tally import Tally
 
-undo = prune_undo.undo
+undo = restoring.undo
 
 
 def plan(path, **choices):
-    return prune_plan.make(path, prune_plan.Choices(**choices), Tally())
+    return planning.make(path, Choices(**choices), Tally())
 
 
-def prune(path, give_up_ignored=False):
-    return carry_out(plan(path, give_up_ignored=give_up_ignored), give_up_ignored)
+def prune(path, **choices):
+    return carry_out(plan(path, **choices))
 
 
 class Desk(Repository):
@@ -41,10 +41,15 @@ class Desk(Repository):
             self.landed("drop", name, "--reason", "a dead end")
         return tip
 
-    def worktree(self, branch, *flags):
-        path = self.root / branch.replace("/", "-")
+    def worktree(self, branch, *flags, at=None):
+        """One in which the branch's last commit was made."""
+        path = at or self.root / branch.replace("/", "-")
         self.git("worktree", "add", "-q", *flags, path, branch)
-        return Repository(path)
+        tree = Repository(path)
+        tip = tree.id()
+        tree.git("update-ref", "HEAD", "HEAD^")
+        tree.git("update-ref", "-m", "commit: the work", "HEAD", tip)
+        return tree
 
     def branches(self):
         listed = self.git("branch", "--format=%(refname:short) %(objectname)")

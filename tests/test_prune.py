@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from kit import Repository, contents, follow, run
 from pruning import Desk, plan, prune, undo
 
-from landed.orchestrator.prune import journal as prune_journal
+from landed.orchestrator.prune import journals
 from landed.orchestrator.prune.removal import carry_out
 
 
@@ -112,7 +113,7 @@ def test_lines_the_current_worktree_and_fresh_ones_are_spared(desk, monkeypatch)
 
 def test_a_folder_of_worktrees_is_pruned_and_the_printed_undo_works(desk):
     desk.branch("merged", "landed")
-    desk.git("worktree", "add", "-q", desk.root / "trees/one", "merged")
+    desk.worktree("merged", at=desk.root / "trees/one")
     done = run("landed", "prune", "--yes", cwd=desk.root / "trees")
     assert (done.returncode, set(desk.branches())) == (0, {"main"})
     follow(done.stdout.partition("To undo: ")[2])
@@ -148,7 +149,7 @@ def test_only_landed_counterparts_leave_the_remote_and_a_push_restores_them(desk
     desk.forge.git("branch", "-f", "grown", unlanded)
     found = plan(desk.path, remote=True)
     desk.forge.git("branch", "-f", "raced", unlanded)
-    done = carry_out(found, give_up_ignored=False)
+    done = carry_out(found)
     assert names(done.failed) == {"raced"}
     theirs = desk.forge.git("branch", "--format=%(refname:short)").split()
     assert theirs == ["grown", "main", "more", "raced", "theirs"]
@@ -173,6 +174,119 @@ def test_an_undo_replaces_nothing(desk):
     follow(str(worktree.remedies[0]))
     assert (tree.path / "mine.txt").exists()
     assert old in desk.branches().values()
+    assert not undo(desk.path).failed
+    assert not desk.git("for-each-ref", "refs/landed")
+
+
+@pytest.mark.parametrize("lock", ["refs/heads/merged", "config", "packed-refs"])
+def test_an_undo_that_meets_a_lock_can_be_run_again(desk, lock):
+    desk.branch("merged", "landed")
+    tree = desk.worktree("merged")
+    before = desk.git("show-ref"), desk.settings(), contents(tree.path)
+    prune(desk.path)
+    (desk.path / f".git/{lock}.lock").touch()
+    assert undo(desk.path).failed
+    (desk.path / f".git/{lock}.lock").unlink()
+    assert not undo(desk.path).failed
+    assert (desk.git("show-ref"), desk.settings(), contents(tree.path)) == before
+    assert tree.git("branch", "--show-current") == "merged"
+
+
+@pytest.mark.parametrize("trouble", ["kill -KILL 0", "kill -TERM 0", "exit 1"])
+def test_an_undo_that_is_cut_short_leaves_no_half_of_a_worktree(desk, trouble):
+    desk.branch("merged", "landed")
+    tree = desk.worktree("merged")
+    before = contents(tree.path), desk.git("worktree", "list")
+    prune(desk.path)
+    (desk.path / ".git/info/attributes").write_text("merged.txt filter=trouble\n")
+    desk.git("config", "filter.trouble.smudge", trouble)
+    desk.git("config", "filter.trouble.required", "true")
+    words = ["landed", "prune", "--undo"]
+    assert subprocess.run(words, cwd=desk.path, start_new_session=True).returncode
+    assert not tree.path.exists()
+    desk.git("config", "--remove-section", "filter.trouble")
+    assert not undo(desk.path).failed
+    assert (contents(tree.path), desk.git("worktree", "list")) == before
+    assert not list(desk.root.glob(".landed*")) and not tree.git("status", "-s")
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"version": 1, "items": [{}]}', "\xff"])
+def test_a_damaged_journal_is_named(desk, text):
+    blob = run("git", "hash-object", "-w", "--stdin", cwd=desk.path, stdin=text).stdout
+    desk.git("update-ref", "refs/landed/pruned/20260101-000000-0/journal", blob.strip())
+    assert "journal is damaged" in desk.landed("prune", "--undo").stderr
+
+
+def remote_branches(desk):
+    return set(desk.forge.git("branch", "--format=%(refname:short)").split())
+
+
+def test_only_a_remote_branch_that_had_commits_of_its_own_is_deleted(desk):
+    desk.on("forwarded").commit({"quick.txt": "quick\n"})
+    desk.on("main").git("merge", "-q", "forwarded")
+    desk.git("branch", "follower", "HEAD")
+    desk.on("merging").commit(message="trigger a deployment")
+    desk.on("main").branch("squashed", "landed")
+    desk.on("merging").git("merge", "-q", "main")
+    desk.on("main").git("push", "-q", "origin", "--all")
+    prune(desk.path, all_remote=True)
+    assert remote_branches(desk) == {"main", "follower", "merging"}
+
+
+def test_deployment_branches_and_those_to_keep_stay_on_both_sides(desk):
+    desk.commit({"landed.toml": 'keep = ["demo/*"]\n'})
+    kept = {"production", "Staging", "deploy/eu", "demo/acme"}
+    for name in (*kept, "staging-fix"):
+        desk.branch(name.replace("/", "+"), "landed")
+        desk.git("branch", "-M", name.replace("/", "+"), name)
+    desk.git("push", "-q", "--mirror")
+    prune(desk.path, all_remote=True)
+    assert set(desk.branches()) == remote_branches(desk) == {"main", *kept}
+
+
+def test_all_remote_takes_what_only_the_remote_has_and_keeps_its_tip(desk):
+    tip = desk.branch("merged", "landed")
+    desk.branch("open", "pushed")
+    fresh = desk.forge.clone(desk.root / "fresh", "--no-local", "--single-branch")
+    assert not plan(fresh.path, remote=True).items
+    assert names(prune(fresh.path, all_remote=True).items) == {"merged"}
+    assert remote_branches(desk) == {"main", "open"}
+    follow(str(undo(fresh.path).spared[0].remedies[0]))
+    assert desk.forge.id("merged") == tip
+
+
+def test_branches_are_deleted_only_from_the_repository_that_the_plan_names(desk):
+    desk.branch("merged", "landed")
+    fork = desk.forge.clone(desk.root / "fork.git", "--bare")
+    found = plan(desk.path, remote=True)
+    desk.git("remote", "set-url", "--push", "origin", fork.path)
+    assert f"deleted from {fork.path}" in desk.landed("prune", "--remote").stdout
+    assert "now leads to" in carry_out(found).failed[0].why
+    assert fork.id("merged") == desk.forge.id("merged")
+
+
+def test_a_worktree_stays_until_something_has_been_committed_in_it(desk):
+    desk.branch("merged", "landed")
+    desk.git("worktree", "add", "-q", "-b", "next", desk.root / "next", "merged")
+    assert names(prune(desk.path).items) == {"merged"}
+
+
+def test_only_the_ignored_files_that_the_plan_named_are_given_up(desk):
+    (desk.path / ".git/info/exclude").write_text("*.log\n")
+    desk.branch("merged", "landed")
+    tree = desk.worktree("merged")
+    tree.write({"old.log": "x"})
+    assert "ignored old.log" in desk.landed("prune", "--ignored").stdout
+    found = plan(desk.path, give_up_ignored=True)
+    tree.write({"new.log": "x"})
+    assert "new.log" in carry_out(found).failed[0].why
+
+
+def test_the_plan_says_how_to_free_the_current_branch(desk):
+    desk.branch("merged", "landed")
+    desk.on("merged")
+    follow(desk.landed("prune").stdout.partition("cure: ")[2].splitlines()[0])
+    assert names(prune(desk.path).items) == {"merged"}
 
 
 def test_a_remote_out_of_reach_prunes_nothing(desk):
@@ -185,7 +299,7 @@ def test_a_remote_out_of_reach_prunes_nothing(desk):
 def test_kept_tips_expire_at_a_later_pruning(desk):
     kept = {}
     for days in (89, 91):
-        run_name = prune_journal.run_name(datetime.now(UTC) - timedelta(days))
+        run_name = journals.run_name(datetime.now(UTC) - timedelta(days))
         kept[days] = f"refs/landed/pruned/{run_name}/branch/old"
         desk.git("update-ref", kept[days], "main")
     desk.branch("merged", "landed")

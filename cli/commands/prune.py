@@ -41,6 +41,10 @@ def run(
     remote: Annotated[
         bool, Option("--remote", help="Delete each branch on its remote too.")
     ] = False,
+    all_remote: Annotated[
+        bool,
+        Option("--all-remote", help="And landed branches that only the remote has."),
+    ] = False,
     ignored: Annotated[
         bool, Option("--ignored", help="Give up a worktree's ignored files for good.")
     ] = False,
@@ -56,21 +60,20 @@ def run(
     Exits 1 if something could not be done, else 3 if anything is unknown.
     """
     from landed.cli import prune_lines
-    from landed.orchestrator.prune import plan as prune_plan
-    from landed.orchestrator.prune import removal as prune
-    from landed.orchestrator.prune import undo as prune_undo
+    from landed.orchestrator.prune import planning, removal, restoring
+    from landed.orchestrator.prune.choices import Choices
     from landed.verify.support.tally import Tally
 
     if undo:
-        if older_than is not None or remote or ignored:
+        if older_than is not None or remote or all_remote or ignored:
             raise BadParameter("--undo takes only PATH and --json")
         with progress("restoring"):
-            restored = prune_undo.undo(path)
+            restored = restoring.undo(path)
         _finish(restored, "restored", json, prune_lines.undone(restored))
 
-    choices = prune_plan.Choices(older_than, remote, ignored)
+    choices = Choices(older_than, remote, all_remote, ignored)
     with progress_bar("proving") as draw:
-        plan = prune_plan.make(path, choices, Tally(draw))
+        plan = planning.make(path, choices, Tally(draw))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not json
     if not plan.items or not (yes or can_ask):
         _finish(plan, "planned", json, prune_lines.not_done(plan))
@@ -79,7 +82,7 @@ def run(
     if not (yes or confirm("Prune these?")):
         raise Exit(plan.exit_code)
     with progress("pruning"):
-        done = prune.carry_out(plan, ignored)
+        done = removal.carry_out(plan)
     _finish(done, "pruned", json, prune_lines.done(done, path))
 
 

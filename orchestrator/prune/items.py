@@ -1,11 +1,15 @@
 """The things that pruning deals with, and what became of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.remedy import Remedy
 
 
@@ -26,9 +30,14 @@ class Item(NamedTuple):
     remote: str | None = None
     why: str = ""
     remedies: tuple[Remedy, ...] = ()
+    url: str | None = None  # of the repository that a remote branch is deleted from
+    ignored: tuple[str, ...] = ()  # a worktree's files that go for good
 
     def because(self, why: str, *remedies: Remedy) -> "Item":
         return self._replace(why=why, remedies=remedies)
+
+    def failing(self, problem: Problem) -> "Item":
+        return self.because(problem.cause, *problem.remedies)
 
     def as_json(self) -> dict[str, object]:
         remedies = [remedy.as_json() for remedy in self.remedies]
@@ -56,6 +65,16 @@ class Outcome:
         else:
             self.items.append(item)
 
+    @contextmanager
+    def attempt(self, item: Item) -> Iterator[None]:
+        """One item's failure leaves the others to go on."""
+        try:
+            yield
+        except (Problem, OSError) as error:
+            self.failed.append(item.failing(as_problem(error)))
+        else:
+            self.items.append(item)
+
     @property
     def exit_code(self) -> int:
         if self.failed:
@@ -70,3 +89,15 @@ class Outcome:
 
 def of_kind(items: list[Item], kind: Kind) -> list[Item]:
     return [item for item in items if item.kind is kind]
+
+
+def whole(path: Path, kind: Kind = Kind.REPOSITORY) -> Item:
+    return Item(kind, path, str(path))
+
+
+def has_its_work(repo: Repo, tip: Oid | None, item: Item) -> bool:
+    """The tip is the item's commit, or has been built on that since."""
+    if not tip or tip == item.commit:
+        return bool(tip)
+    asked = ("merge-base", "--is-ancestor", item.commit, tip)
+    return repo.git.call(*asked, ok=(0, 1)).returncode == 0

@@ -1,12 +1,18 @@
 """Why a worktree or a branch must stay, though its commits have landed."""
 
 import os
+import re
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from landed.orchestrator.prune.choices import TOO_NEW, Choices
 from landed.orchestrator.state.files import text_of
+from landed.verify.audit.audit import commit_time
 from landed.verify.audit.strays import has_moved
 from landed.verify.git.repo import HEADS, Repo, is_repo
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.slot import pins
 from landed.verify.slot.location import slot_file
 from landed.verify.support.text import listing
@@ -18,6 +24,27 @@ _BORROWED = (
     "rebase-apply/head-name",
     "BISECT_START",
 )
+# Branches that something deploys from. Work has not landed by being on one.
+_DEPLOYED = re.compile(
+    r"(?i)(pre-?)?prod(uction)?|stag(e|ing)|live|qa|uat|development"
+    r"|(deploy|deployment|env|environment)s?/.+|(production|staging)/.+"
+)
+LONG_LIVED = "long-lived branches always stay"
+
+
+def tip(state: RepoState, name: str, commit: Oid, choices: Choices) -> str | None:
+    """By its name or its age, here or on a remote."""
+    if state.destination.is_long_lived(name):
+        return LONG_LIVED
+    if _DEPLOYED.fullmatch(name):
+        return "a branch of this name may be deployed, so it always stays"
+    if any(fnmatchcase(name, pattern) for pattern in state.config.keep):
+        return "keep in landed.toml names it"
+    if choices.older_than is not None and choices.is_too_new(
+        commit_time(state, commit)
+    ):
+        return TOO_NEW
+    return None
 
 
 def holds_us(folder: Path) -> bool:
@@ -25,7 +52,7 @@ def holds_us(folder: Path) -> bool:
     return Path.cwd().is_relative_to(folder.resolve())
 
 
-def worktree(repo: Repo, path: Path, give_up_ignored: bool) -> str | None:
+def worktree(repo: Repo, path: Path) -> str | None:
     """Looks afresh each time, so it is asked again just before the removal."""
     if not (path / ".git").is_file():
         return "its folder is gone or has been moved"
@@ -48,7 +75,7 @@ def worktree(repo: Repo, path: Path, give_up_ignored: bool) -> str | None:
         return f"it has changes: {listing(changed, 3)}"
     if tree.quiet("for-each-ref", "refs/worktree"):
         return "it has refs of its own"
-    return _ignored_files(tree, give_up_ignored)
+    return _repository_inside(tree)
 
 
 def _operation(tree: Repo) -> str | None:
@@ -63,12 +90,14 @@ def _has_submodules(tree: Repo) -> bool:
     return has_gitlink or (tree.git_dir / "modules").is_dir()
 
 
-def _ignored_files(tree: Repo, give_up: bool) -> str | None:
+def ignored_files(tree: Repo) -> tuple[str, ...]:
+    """A folder that is ignored as a whole stands for what is in it."""
     flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    ignored = list(filter(None, tree.quiet("ls-files", *flags).split("\0")))
-    if ignored and not give_up:
-        return f"it has ignored files (--ignored gives them up): {listing(ignored, 3)}"
-    for name in filter(lambda name: name.endswith("/"), ignored):
+    return tuple(filter(None, tree.quiet("ls-files", *flags).split("\0")))
+
+
+def _repository_inside(tree: Repo) -> str | None:
+    for name in filter(lambda name: name.endswith("/"), ignored_files(tree)):
         for folder, _, _ in os.walk(tree.path / name):
             if is_repo(Path(folder)):
                 return f"there is another repository in it: {folder}"

@@ -10,6 +10,7 @@ A run is named by its time in UTC, so the names sort by age.
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,12 +20,15 @@ from landed.orchestrator.prune.items import Item, Kind
 from landed.orchestrator.slots.manage import PRUNED
 from landed.orchestrator.state import files
 from landed.verify.git.repo import Repo
+from landed.verify.git.run import GitFailed
 from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import argv, discards, local
 
 VERSION = 1
 ROOT = "refs/landed/pruned/"
 KEPT_FOR = timedelta(days=90)
 _STORED = ("kind", "name", "commit", "branch", "remote")
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def run_name(when: datetime) -> str:
@@ -45,7 +49,7 @@ class Journal(NamedTuple):
         """The ref that keeps an item's tip."""
         names = {
             Kind.BRANCH: item.name,
-            Kind.REMOTE_BRANCH: item.branch,
+            Kind.REMOTE_BRANCH: item.branch or item.commit,
             Kind.WORKTREE: item.commit,
         }
         return f"{ROOT}{self.run}/{item.kind}/{names[item.kind]}"
@@ -62,6 +66,7 @@ def write(repo: Repo, journal: Journal) -> None:
                 {key: getattr(item, key) for key in _STORED} for item in journal.items
             ],
             "settings": journal.settings,
+            "urls": {item.remote: item.url for item in journal.items if item.url},
         }
         blob = json.dumps(stored).encode()
         wanted[journal.ref] = repo.git("hash-object", "-w", "--stdin", stdin=blob)
@@ -71,17 +76,35 @@ def write(repo: Repo, journal: Journal) -> None:
 
 
 def read(repo: Repo, run: str) -> Journal:
-    stored = _decode(repo.git("cat-file", "blob", f"{ROOT}{run}/journal"), repo.path)
-    items = [
-        Item(repo=repo.path, **{**fields, "kind": Kind(fields["kind"])})
-        for fields in stored["items"]
-    ]
-    return Journal(run, items, stored["settings"], stored["finished"])
+    ref = f"{ROOT}{run}/journal"
+    try:
+        stored = _decode(repo.git("cat-file", "blob", ref), repo.path)
+        urls = stored.get("urls", {})
+        items = [_item(repo, fields, urls) for fields in stored["items"]]
+        settings = {
+            branch: [[str(key), str(value)] for key, value in pairs]
+            for branch, pairs in stored["settings"].items()
+        }
+        return Journal(run, items, settings, stored["finished"])
+    except (GitFailed, *_DAMAGE):
+        raise Problem(
+            f"the journal {ref} is damaged, though the tips are kept beside it",
+            local("list them", repo.argv("for-each-ref", f"{ROOT}{run}")),
+            discards("give up that journal", repo.argv("update-ref", "-d", ref)),
+        ) from None
+
+
+def _item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
+    kind, name, commit, branch, remote = (fields[key] for key in _STORED)
+    if not (re.fullmatch("[0-9a-f]+", commit) and isinstance(name, str)):
+        raise ValueError(name)
+    url = urls.get(remote)
+    return Item(Kind(kind), repo.path, name, commit, branch, remote, url=url)
 
 
 def _decode(text: str, where: Path) -> dict[str, Any]:
     stored: dict[str, Any] = json.loads(text)
-    if stored["version"] != VERSION:
+    if stored["version"] > VERSION:
         raise Problem(f"a newer landed pruned {where}", "upgrade landed")
     return stored
 
@@ -92,13 +115,21 @@ def runs(repo: Repo) -> list[str]:
     return [run for run, _, rest in parts if rest == "journal"]
 
 
-def forget(repo: Repo, refs: Iterable[str]) -> None:
+def clear(repo: Repo, journal: Journal) -> None:
+    """After an undo. A tip that only a remote had stays until it expires."""
+    back = {item.commit for item in journal.items if not item.remote}
+    spent = [journal.keeper(item) for item in journal.items if item.commit in back]
+    _delete(repo, [journal.ref])  # first, so that no journal outlives its tips
+    _delete(repo, spent)
+
+
+def _delete(repo: Repo, refs: Iterable[str]) -> None:
     _transact(repo, [f"delete {ref}" for ref in dict.fromkeys(refs)])
 
 
 def expire(repo: Repo, now: datetime) -> None:
     oldest = run_name(now - KEPT_FOR)
-    forget(repo, (ROOT + name for name in repo.under(ROOT) if name < oldest))
+    _delete(repo, (ROOT + name for name in repo.under(ROOT) if name < oldest))
 
 
 def _refs(repo: Repo, run: str) -> list[str]:
@@ -119,4 +150,8 @@ def note_slot(slot: Path, run: str) -> None:
 
 def run_of_slot(slot: Path) -> str | None:
     note = files.text_of(slot / PRUNED)
-    return str(_decode(note, slot)["run"]) if note else None
+    try:
+        return str(_decode(note, slot)["run"]) if note else None
+    except _DAMAGE:
+        restore = local("restore the slot", argv("landed", "slot", "restore", slot))
+        raise Problem(f"{slot / PRUNED} is damaged", restore) from None

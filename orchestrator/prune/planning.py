@@ -1,17 +1,13 @@
 """What a pruning would remove, and what it spares. Planning writes nothing."""
 
-import time
-from datetime import timedelta
 from pathlib import Path
-from typing import NamedTuple
 
-from landed.orchestrator.prune import remote as prune_remote
-from landed.orchestrator.prune import spare as prune_spare
-from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind
+from landed.orchestrator.prune import remote_branches, spare
+from landed.orchestrator.prune.choices import TOO_NEW, Choices
+from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind, whole
 from landed.orchestrator.state import progress
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.steps.archive import obstacles
-from landed.verify.audit.audit import commit_time
 from landed.verify.audit.discover import (
     discover,
     head_of,
@@ -23,26 +19,16 @@ from landed.verify.git import reflog
 from landed.verify.git.repo import Repo, Worktree
 from landed.verify.judge.policy import Standing, WorkState
 from landed.verify.judge.repo_state import RepoState, Role, Tip
-from landed.verify.proof.finding import Proof, short
+from landed.verify.proof.finding import short
+from landed.verify.slot import pins
 from landed.verify.slot.claims import MARKER
 from landed.verify.slot.location import PROGRESS, slot_file
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import as_problem
+from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.tally import Tally
+from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
-
-_TOO_NEW = "it is newer than --older-than"
-_LONG_LIVED = "long-lived branches always stay"
-
-
-class Choices(NamedTuple):
-    older_than: timedelta | None = None
-    remote: bool = False
-    give_up_ignored: bool = False
-
-    def is_too_new(self, when: float) -> bool:
-        age = timedelta(seconds=time.time() - when)
-        return self.older_than is not None and age < self.older_than
 
 
 def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
@@ -56,8 +42,7 @@ def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
             with state_of(place) as state:
                 return _RepoPlan(state, choices, path.resolve()).make(tally)
         except Exception as error:
-            problem, whole = as_problem(error), Item(kind, place, str(place))
-            return Outcome(unknown=[whole.because(problem.cause, *problem.remedies)])
+            return Outcome(unknown=[whole(place, kind).failing(as_problem(error))])
 
     # A slot is archived whole: its branches are what its verification proves.
     repos = [repo for repo in found.repos if not any(map(slot_file, repo.parents))]
@@ -72,12 +57,12 @@ def _of_a_slot(slot: Slot, choices: Choices) -> Outcome:
     if slot.record:
         plan.add(item, "a close is open in it")
     elif not slot.location.archived and (closed := _closed_at(slot)):
-        plan.add(item, _TOO_NEW if choices.is_too_new(closed) else _in_the_way(slot))
+        plan.add(item, TOO_NEW if choices.is_too_new(closed) else _in_the_way(slot))
     return plan
 
 
 def _in_the_way(slot: Slot) -> str | None:
-    if prune_spare.holds_us(slot.root):
+    if spare.holds_us(slot.root):
         return "you are in it"
     return next((obstacle.cause for obstacle in obstacles(slot)), None)
 
@@ -109,13 +94,13 @@ class _RepoPlan:
             if tip and tip in standings:
                 self._worktree(tree, tip, standings[tip])
         leaving = [item.name for item in self.plan.items]
-        in_use = prune_spare.branches_in_use(self.repo, leaving)
+        in_use = spare.branches_in_use(self.repo, leaving)
         for tip, standing in standings.items():
             if tip.role is Role.BRANCH:
                 self._branch(tip, standing, in_use.get(tip.name))
-        if self.choices.remote:
+        if self.choices.remote or self.choices.all_remote:
             branches = of_kind(self.plan.items, Kind.BRANCH)
-            self.plan.include(prune_remote.plan(self.state, branches))
+            self.plan.include(remote_branches.plan(self.state, branches, self.choices))
         return self.plan
 
     def _item(self, kind: Kind, name: str, tip: Tip, standing: Standing) -> Item:
@@ -129,38 +114,52 @@ class _RepoPlan:
             finding = standing.finding
             self.plan.unknown.append(item.because(finding.cause, *finding.remedies))
         elif standing.state is WorkState.LONG_LIVED:
-            self.plan.add(item, _LONG_LIVED)
+            self.plan.add(item, spare.LONG_LIVED)
         elif standing.may_prune:
-            self.plan.add(item, self._reason_in_tip(tip) or in_use)
+            reason = spare.tip(self.state, tip.name, tip.commit, self.choices)
+            if in_use and not reason:
+                self.plan.spared.append(item.because(in_use, *self._freeing(tip.name)))
+            else:
+                self.plan.add(item, reason)
+
+    def _freeing(self, branch: str) -> list[Remedy]:
+        """For the branch of a checkout that is never removed: the main one, or ours."""
+        holder, base = self.repo.holder(branch), self.state.base
+        if not holder or not (holder == self.repo.path or self._is_current(holder)):
+            return []
+        checkout = Repo(holder)
+        if checkout.unfinished() or checkout.under(pins.folder(checkout, "open")):
+            return []
+        is_free = base in self.repo.branches and not self.repo.holder(base)
+        to = ("--no-overwrite-ignore", base) if is_free else ("--detach",)
+        return [local(f"leave {branch}", checkout.argv("switch", *to))]
+
+    def _is_current(self, checkout: Path) -> bool:
+        return self.named.is_relative_to(checkout) or spare.holds_us(checkout)
 
     def _worktree(self, tree: Worktree, tip: Tip, standing: Standing) -> None:
         item = self._item(Kind.WORKTREE, str(tree.path), tip, standing)
         if not standing.may_prune:
             return
-        if self.named.is_relative_to(tree.path):
+        if self._is_current(tree.path):
             self.plan.add(item, "it is the current worktree")
             return
         reason = (
-            self._reason_in_tip(tip)
-            or prune_spare.worktree(self.repo, tree.path, self.choices.give_up_ignored)
-            or self._reason_in_reflog(tree, standing)
+            spare.tip(self.state, tip.name, tip.commit, self.choices)
+            or spare.worktree(self.repo, tree.path)
+            or self._reason_in_reflog(tree)
         )
-        self.plan.add(item, reason)
+        ignored = () if reason else spare.ignored_files(Repo(tree.path))
+        if ignored and not self.choices.give_up_ignored:
+            reason = (
+                f"it has ignored files (--ignored gives them up): {listing(ignored)}"
+            )
+        self.plan.add(item._replace(ignored=ignored), reason)
 
-    def _reason_in_tip(self, tip: Tip) -> str | None:
-        if prune_remote.is_long_lived(self.state, tip.name):
-            return _LONG_LIVED
-        if self.choices.is_too_new(commit_time(self.state, tip.commit)):
-            return _TOO_NEW
-        return None
-
-    def _reason_in_reflog(self, tree: Worktree, standing: Standing) -> str | None:
+    def _reason_in_reflog(self, tree: Worktree) -> str | None:
         log = Repo(tree.path).reflog("HEAD")
-        has_worked = any(move.made_the_commit for move in log)
-        finding = standing.finding
-        is_on_base = finding.proof is Proof.ANCESTRY and finding.landing == tree.head
-        if not tree.branch and is_on_base and not has_worked:
-            return "it only looks at a commit of the base"
+        if not any(move.made_the_commit for move in log):
+            return "nothing has been committed in it"
         for commit in reflog.left_detached(log):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
