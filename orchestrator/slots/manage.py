@@ -41,10 +41,10 @@ def _order(slot: Path) -> tuple[bool, int, str]:
 
 
 def overview(path: Path) -> list[Overview]:
-    return [_describe(root) for root in _slots_near(path)]
+    return [describe(root) for root in _slots_near(path)]
 
 
-def _describe(root: Path) -> Overview:
+def describe(root: Path) -> Overview:
     try:
         slot = Slot(root)
         state = "archived" if slot.location.archived else status(slot).state

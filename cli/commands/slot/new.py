@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from landed.cli.options import Setup
-from landed.cli.output import complain, progress, say
+from landed.cli.options import Json, Setup
+from landed.cli.output import complain, progress, say, say_json
 
 EXAMPLES = [
     "slot new engine ledger --branch issue-12-fees --issue acme/engine#12",
@@ -44,18 +44,22 @@ def run(
         Option("--from", metavar="LINE", help="Start from this line, and land on it."),
     ] = None,
     setup: Setup = False,
+    json: Json = False,
 ) -> None:
     """Make a slot: a clone of each repo on a new branch. Prints its path."""
     from functools import partial
 
     from landed.hooks.install.shims import install
-    from landed.orchestrator.slots import new
+    from landed.orchestrator.slots import manage, new
 
     wish = new.Wish(branch, issue, covers, line)
     with progress("cloning"):
         made = new.create(
             repos, wish, family, partial(install, hook="pre-push"), complain
         )
-    say(made)
+    if json:
+        say_json({"schema": 1, **manage.describe(made)._asdict()})
+    else:
+        say(made)
     if setup:
         new.set_up(made, None, complain)
