@@ -12,8 +12,15 @@ from typer.main import get_command
 
 from landed.cli import commands
 
-# The help shows these first, in this order, and any other command after them.
-_FIRST = ("audit", "check", "prune", "where", "undone", "verify", "close", "new")
+# The help has a panel for each kind of reader, in this order.
+_PANELS = {
+    "What has landed?": ("audit", "check", "where", "undone", "prune", "drop"),
+    "Landing work": ("close", "status", "verify", "receipt", "log", "init"),
+    "Running agents": ("slot", "hooks"),
+}
+_FIRST = (*(name for names in _PANELS.values() for name in names), "new")
+# Cures print these for people to run, and nobody has to learn them.
+_PLUMBING = ("apply", "merge", "restore", "restack")
 
 
 class _Commands(Mapping[str, Any]):
@@ -37,12 +44,19 @@ class _Commands(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         module = import_module(f"{self._package.__name__}.{self._modules[name]}")
+        shown = _in_the_help(name) if self._package is commands else {}
         if hasattr(module, "__path__"):
-            return _Group(module, name=name, help=module.__doc__, no_args_is_help=True)
+            about = module.__doc__
+            return _Group(module, name=name, help=about, no_args_is_help=True, **shown)
         examples = "\n\n".join(f"$ landed {line}" for line in module.EXAMPLES)
         single = Typer(add_completion=False)
-        single.command(name, epilog=examples)(module.run)
+        single.command(name, epilog=examples, **shown)(module.run)
         return get_command(single)
+
+
+def _in_the_help(name: str) -> dict[str, Any]:
+    panel = next((title for title in _PANELS if name in _PANELS[title]), None)
+    return {"rich_help_panel": panel, "hidden": name in _PLUMBING}
 
 
 class _Group(TyperGroup):

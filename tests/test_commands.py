@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from kit import BRANCH, in_a_terminal, run
+from kit import BRANCH, in_a_terminal, run, step
 from typer.main import get_command
 
 from landed.cli import tables
@@ -145,3 +145,32 @@ def test_the_api_is_false_on_a_no(family):
     family.squash_by_hand()
     assert api.check(BRANCH, repo=str(clone))
     assert api.verify(str(family.path))
+
+
+def test_the_help_leaves_out_the_plumbing_which_still_works():
+    listed = re.findall(r"(?m)^\W (\w+) ", run("landed", "--help").stdout)
+    assert "audit" in listed and not {"apply", "merge", "restore"} & set(listed)
+    assert run("landed", "apply", "--help").returncode == 0
+
+
+def test_on_a_terminal_the_close_speaks_in_sentences(family, monkeypatch):
+    family.configure(step("tests", "test", "-e", "billing/ok", required=True))
+    family.work()
+    monkeypatch.chdir(family.path)
+
+    def said(*words):
+        shown = in_a_terminal("landed", "close", *words).replace("\r", "")
+        assert not re.search(r"\b[A-Z_0-9]+=|NEXT|the user|a person|promote", shown)
+        return shown
+
+    assert "has not landed" in said()
+    assert "Nothing was changed" in said("step_done=nothing")
+    assert "is given up" in said("abandon=start again")
+    family.configure("")
+    assert "would:" in said("dry_run=yes")
+    shown = said()
+    assert "will push 2 commits of billing to main of origin" in shown
+    for _ in ("review", "docs", "handoff"):
+        _, _, answer = shown.splitlines()[-1].split()
+        shown = said(answer)
+    assert "billing has landed" in shown and "is complete" in shown

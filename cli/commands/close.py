@@ -1,5 +1,6 @@
 """`landed close`"""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Exit
@@ -23,7 +24,8 @@ def run(
 ) -> None:
     """Land the work and prove it, one judgment at a time.
 
-    Each call prints one answer; NEXT= is the command to run after acting on it.
+    Each call gives one answer, and the command to run after acting on it.
+    Piped, the answer is KEY=value lines.
 
     step_done=STEP, skip_step=STEP  answer the step last yielded
     sweep_selected=A,B              choose among its ITEMS
@@ -32,16 +34,21 @@ def run(
     keep_private=REPO               land without the original's unpushed commits
     into=LINE                       land on the line that the work was forked from
     mode=sync                       land and prove, but leave the slot open
+    wait=SECONDS                    wait this long for a turn (default 60)
     reconfigure=yes                 adopt an edited landed.toml
     abandon=REASON                  end the close, keeping the work
     dry_run=yes                     say what would happen
     """
-    from landed.orchestrator.close.loop import close as run_close
+    from landed.orchestrator.close import loop
 
     with progress("closing") as tick:
-        answer = run_close(words or [], tick)
+        answer = loop.close(words or [], tick)
     if json:
         say_json(answer.as_json())
+    elif sys.stdout.isatty():
+        from landed.cli import close_lines
+
+        say(*close_lines.lines(answer.keys))
     else:
         say(*(f"{key}={value}" for key, value in answer.keys.items()))
     raise Exit(answer.exit_code)

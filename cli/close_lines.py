@@ -1,0 +1,168 @@
+"""What `landed close` says to a person: its answer's keys, as sentences."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from landed.cli.output import counted, near
+from landed.verify.proof.finding import short
+from landed.verify.slot.config import DEFAULT_STEPS
+from landed.verify.slot.location import Location
+from landed.verify.support.problem import Problem
+from landed.verify.support.shell import command
+
+Keys = Mapping[str, str]
+
+# The answers are written for an agent, which has somebody else to turn to.
+_TO_AN_AGENT = {
+    re.escape(DEFAULT_STEPS[-1].prompt): "Note what changed and what is left to do.",
+    r"Ask (a person|the user) whether": "Decide whether",
+    r"; ask a person.*": "",
+    r"a person has to": "you have to",
+    r"(?<![\w-])NEXT\b": "the next command",
+    r"\bthe next command goes": "The next command goes",
+    r"^[A-Z_]+: ": "",  # an error's code
+}
+_PASSED_OVER = {
+    "SKIPPED": "Skipped",
+    "SKIPPED_ERROR": "Failed, and passed over",
+    "FORCED": "Recorded as done by hand",
+}
+
+
+def lines(keys: Keys) -> list[str]:
+    action = keys["ACTION"]
+    tellers = {
+        "complete": _complete,
+        "verify_recover": _failure,
+        "blocked": _failure,
+        "user_input": _question,
+        "await_turn": _in_line,
+        "abandoned": _abandoned,
+        "dry_run": _rehearsal,
+        "error": _refusal,
+    }
+    tell = _in_review if "WAITING" in keys else tellers.get(action, _judgment)
+    warnings = (f"Warning: {_plain(each)}" for each in _all(keys, "WARNING"))
+    left_out = (f"Left off the base: {each}" for each in _all(keys, "LEFT_OUT"))
+    return [*_landings(keys), *left_out, *warnings, *tell(keys)]
+
+
+def _all(keys: Keys, name: str) -> list[str]:
+    return [value for key, value in keys.items() if re.fullmatch(rf"{name}_\d+", key)]
+
+
+def _plain(text: str) -> str:
+    for pattern, words in _TO_AN_AGENT.items():
+        text = re.sub(pattern, words, text)
+    return text
+
+
+def _run(line: str) -> str:
+    """A command on a line of its own, without the path if that is where we are."""
+    try:
+        here = command("landed", "close", Location(Path()).root)
+    except Problem:
+        return f"    {line}"
+    return "    " + re.sub(rf"^{re.escape(here)}(?= |$)", "landed close", line)
+
+
+def _landings(keys: Keys) -> Iterator[str]:
+    for landing in _all(keys, "LANDED"):
+        repo, commit = landing.rsplit(" ", 1)
+        yield f"The work of {repo} has landed as {short(commit)}."
+    for push in _all(keys, "WILL_PUSH"):
+        if parts := re.fullmatch(r"(.+?) (\d+) (.+) (\S+)", push):
+            repo, count, remote, branch = parts.groups()
+            commits = counted(int(count), "commit")
+            yield f"This close will push {commits} of {repo} to {branch} of {remote}."
+
+
+def _complete(keys: Keys) -> Iterator[str]:
+    for key, words in _PASSED_OVER.items():
+        if keys.get(key):
+            yield f"{words}: {keys[key].replace(',', ', ')}."
+    if "ARCHIVED" in keys:
+        yield f"The slot is archived in {near(Path(keys['ARCHIVED']))}."
+    yield "The close is complete, and verified."
+
+
+def _judgment(keys: Keys) -> Iterator[str]:
+    name, _, repo = keys["STEP"].partition(":")
+    yield f"The next step is {name}{repo and f', in {repo}'}. {_plain(keys['PROMPT'])}"
+    if keys.get("DIFF_RANGE"):
+        where = near(Path(keys.get("REPO_PATH", ".")))
+        ends = "..".join(map(short, keys["DIFF_RANGE"].split("..")))
+        yield "To see the change:"
+        yield _run(
+            command("git", *(["-C", where] if where != "." else []), "diff", ends)
+        )
+    if "ITEMS" in keys:
+        yield "Take out the steps that do not apply, and run:"
+    else:
+        yield "When you have done that, run:"
+    yield _run(keys["NEXT"])
+
+
+def _question(keys: Keys) -> Iterator[str]:
+    if keys["CONTEXT"] == "step_failed":
+        yield from _judgment(keys)
+        return
+    yield _plain(keys["PROMPT"])
+    for key in ("CONFLICTS", "PATHS", "UNDOES", "BRANCHES"):
+        if keys.get(key):
+            yield f"{key.capitalize()}: {keys[key]}"
+    if keys.get("RESTORE"):
+        yield from ("To put the work back, run:", _run(keys["RESTORE"]))
+    if keys.get("CONFIRM"):
+        yield from ("If it was meant, run:", _run(keys["CONFIRM"]))
+    yield from ("To go on, run:", _run(keys["NEXT"]))
+
+
+def _in_review(keys: Keys) -> Iterator[str]:
+    repos = keys["REPOS"].replace(",", ", ")
+    yield f"The work of {repos} is pushed for review, and has not landed yet."
+    yield from (f"    {url}" for url in _all(keys, "URL"))
+    yield from ("After the merge, or after you amend it, run:", _run(keys["NEXT"]))
+
+
+def _in_line(keys: Keys) -> Iterator[str]:
+    ahead = counted(int(keys["AHEAD"]), "close")
+    whose = (
+        f", and it is the turn of {near(Path(keys['BEHIND']))}"
+        if keys.get("BEHIND")
+        else ""
+    )
+    yield f"This close has {ahead} ahead of it{whose}."
+    yield f"It has waited for {keys['WAITED']} s, and keeps its place. To wait on, run:"
+    yield _run(keys["NEXT"])
+
+
+def _failure(keys: Keys) -> Iterator[str]:
+    again = ", for the same reason as before" if keys["ACTION"] == "blocked" else ""
+    yield f"The work has not landed{again}."
+    for n, cause in enumerate(_all(keys, "FAILURE"), 1):
+        yield f"{n}. {_plain(cause)}"
+        if effect := keys.get(f"EFFECT_{n}"):
+            yield f"   To {effect.partition(': ')[2]}, run:"
+            yield _run(keys[f"REMEDY_{n}"])
+        else:
+            yield f"   Cure: {_plain(keys[f'REMEDY_{n}'].removeprefix('# '))}"
+        yield from (f"   Or {_plain(each)}" for each in _all(keys, f"CHOICE_{n}"))
+    yield from ("Then run:", _run(keys["NEXT"]))
+
+
+def _abandoned(keys: Keys) -> Iterator[str]:
+    yield f"The close is given up, and did not complete: {keys['REASON']}"
+    yield from (f"The work is kept as {ref}" for ref in _all(keys, "KEPT"))
+
+
+def _rehearsal(keys: Keys) -> Iterator[str]:
+    yield "Nothing was changed. The close would:"
+    yield from (f"  - {thing}" for thing in _all(keys, "WOULD"))
+    yield from ("To do that, run:", _run(keys["NEXT"]))
+
+
+def _refusal(keys: Keys) -> Iterator[str]:
+    yield f"Nothing was changed: {_plain(keys['REASON'])}"
+    yield from ("To see where the close stands, run:", _run(keys["NEXT"]))
