@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from landed.orchestrator.prune import remote_branches, spare
+from landed.orchestrator.prune import remote_branches, spare, worktrees
 from landed.orchestrator.prune.choices import TOO_NEW, Choices
 from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind, whole
 from landed.orchestrator.state import progress
@@ -86,10 +86,10 @@ class _RepoPlan:
         self.plan = Outcome()
 
     def make(self, tally: Tally) -> Outcome:
-        worktrees = self.repo.worktrees()
-        tips = tips_of(self.state, worktrees)
+        trees = self.repo.worktrees()
+        tips = tips_of(self.state, trees)
         standings = standings_of(self.state, tips, tally)
-        for tree in worktrees[1:]:
+        for tree in trees[1:]:
             tip = head_of(self.state, tree)
             if tip and tip in standings:
                 self._worktree(tree, tip, standings[tip])
@@ -157,10 +157,10 @@ class _RepoPlan:
         self.plan.add(item._replace(ignored=ignored), reason)
 
     def _reason_in_reflog(self, tree: Worktree) -> str | None:
-        log = Repo(tree.path).reflog("HEAD")
-        if not any(move.made_the_commit for move in log):
-            return "nothing has been committed in it"
-        for commit in reflog.left_detached(log):
+        checkout = Repo(tree.path)
+        if not worktrees.was_worked_in(checkout):
+            return "nothing has been committed in it, as far as its reflog shows"
+        for commit in reflog.left_detached(checkout.reflog("HEAD")):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
             if not (is_held or self.state.standing(left).may_prune):

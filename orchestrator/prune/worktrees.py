@@ -16,6 +16,14 @@ from landed.verify.support.text import listing
 
 # Beside the worktree. Git writes files only there, so a half-written one is never seen.
 _DRAFTS = ".landed-restoring"
+# An empty file in its git folder. It stands for the reflog, which does not come back.
+_RESTORED = "landed-restored"
+
+
+def was_worked_in(tree: Repo) -> bool:
+    """Otherwise somebody may only just have been given it."""
+    made_a_commit = any(move.made_the_commit for move in tree.reflog("HEAD"))
+    return made_a_commit or (tree.git_dir / _RESTORED).exists()
 
 
 def remove(repo: Repo, item: Item) -> None:
@@ -98,6 +106,7 @@ def _make(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
         start = [item.branch] if is_back else start
     repo.git("worktree", "add", "--quiet", "--no-checkout", str(draft), *start)
     Repo(draft).git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    (Repo(draft).git_dir / _RESTORED).touch()
     repo.git("worktree", "move", str(draft), item.name)
 
 
