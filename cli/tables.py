@@ -15,8 +15,8 @@ from landed.verify.support.text import escape
 from landed.verify.verification.report import Check, Report, Status
 
 if TYPE_CHECKING:
-    from landed.orchestrator.protocol.status import Row
-    from landed.orchestrator.protocol.status import Status as CloseStatus
+    from landed.orchestrator.close.status import Row
+    from landed.orchestrator.close.status import Status as CloseStatus
 
 _COLOURS = {
     **dict.fromkeys(("pass", "done"), "green"),

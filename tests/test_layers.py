@@ -17,7 +17,7 @@ LAYERS = [
     *("verify.proof", "verify.remote", "verify.slot", "verify.judge"),
     *("verify.receipts", "verify.wipes", "verify.remedies"),
     *("verify.verification", "verify.audit", "verify"),
-    *("orchestrator.state", "orchestrator.protocol", "orchestrator.publish"),
+    *("orchestrator.state", "orchestrator.publish"),
     *("orchestrator.queue", "orchestrator.steps", "orchestrator.close"),
     *("orchestrator.slots", "orchestrator.prune", "orchestrator"),
     *("hooks.push", "hooks.agents", "hooks.install", "hooks"),

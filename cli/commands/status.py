@@ -10,7 +10,7 @@ EXAMPLES = ["status slots/7"]
 
 def run(path: Where = HERE, json: Json = False) -> None:
     """Show where the close stands, step by step."""
-    from landed.orchestrator.protocol.status import status as read_status
+    from landed.orchestrator.close.status import status as read_status
     from landed.verify.slot.slot import Slot
 
     found = read_status(Slot(path))

@@ -1,8 +1,9 @@
 """What holds a push to a line back: the slot's scope, or a close's unfinished steps."""
 
-from landed.orchestrator.protocol import status
+from landed.orchestrator.close import status
+from landed.orchestrator.state import snapshot
 from landed.orchestrator.state.required import unmet
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.stored import Close
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, publishes
@@ -29,6 +30,6 @@ def check(repo_state: RepoState, line: str) -> None:
     if steps := status.unfinished(*recorded):
         cause = f"a close is open and has not finished {listing(steps)}"
         raise Problem(cause, closing(repo_state))
-    with Run(slot) as run:
-        for problem in unmet(run):
+    with snapshot.read(slot) as repos:
+        for problem in unmet(Close(slot), repos).values():
             raise Problem(problem.cause, closing(repo_state))

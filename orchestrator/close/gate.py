@@ -1,7 +1,9 @@
 """The gate: a fresh verification, which no argument and no step's word reaches."""
 
+from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.required import unmet
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
 from landed.verify.support.problem import Problem
 from landed.verify.verification.report import Check
 from landed.verify.verification.verifier import Passed, attest
@@ -13,30 +15,37 @@ class GateFailed(Exception):
         self.problems = problems
 
 
-def gate(run: Run) -> Passed:
-    result, required = attest(run.slot.root), unmet(run)
+def gate(close: Close, repos: Snapshot) -> Passed:
+    result, required = attest(close.slot.root), unmet(close, repos)
     if not isinstance(result, Passed):
-        raise GateFailed(_reasons(run, required, result.failures))
+        raise GateFailed(_reasons(close, required, result.failures))
     if required:
-        raise GateFailed(_reasons(run, required, []))
-    run.log("gate-passed")
+        raise GateFailed(_reasons(close, required, []))
+    close.log("gate-passed")
     return result
 
 
-def _step_errors(run: Run) -> dict[str, Problem]:
+def _step_errors(close: Close) -> dict[str, Problem]:
     """For each repo, the first step that failed on its way to the base."""
     errors: dict[str, Problem] = {}
-    for step in run.plan.way_to_the_base:
-        state = run.progress.of(step.key)
+    for step in close.plan.way_to_the_base:
+        state = close.progress.of(step.key)
         if state.attempts and state.error:
             error = Problem(f"{step.key}: {state.error}", *state.remedies)
             errors.setdefault(step.repo, error)
     return errors
 
 
-def _reasons(run: Run, required: list[Problem], failures: list[Check]) -> list[Problem]:
+def _reasons(
+    close: Close, lacking: dict[str, Problem], failures: list[Check]
+) -> list[Problem]:
     """Where a step says why the work could not land, its remedies are what helps."""
-    errors = _step_errors(run)
+    errors = _step_errors(close)
+    failed = close.progress.having(State.SKIPPED_ERROR)
+    # One that did not get to run is no news beside what kept it from running.
+    required = [problem for key, problem in lacking.items() if key in failed]
+    if not (required or any(errors)):
+        required = list(lacking.values())
     problems = [*required, *errors.values()]
     first_landing_error = next((each for repo, each in errors.items() if repo), None)
     for check in failures:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.status import status
+from landed.orchestrator.close.status import status
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.steps import attic

@@ -10,12 +10,15 @@ def text_of(file: Path) -> str:
 
 
 def replace(path: Path, content: bytes, mode: int | None = None) -> None:
-    """A crash leaves either the old file or the new."""
-    draft = path.with_name(f"{path.name}.tmp")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    if mode is not None or path.is_file():
-        draft.chmod(path.stat().st_mode if mode is None else mode)
-    os.replace(draft, path)
+    """A crash, or another writer, leaves either one whole file or the other."""
+    draft = path.with_name(f".{os.urandom(6).hex()}.landed-tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if mode is not None or path.is_file():
+            draft.chmod(path.stat().st_mode if mode is None else mode)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -6,8 +6,8 @@ They leave no file behind, follow a slot into the attic, and die with the proces
 import fcntl
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from landed.verify.support.problem import Problem
@@ -25,7 +25,7 @@ def locked(folder: Path) -> Iterator[None]:
     handle = os.open(folder, os.O_RDONLY)
     try:
         deadline = time.monotonic() + _PATIENCE
-        while not _try_to_lock(handle):
+        while not try_to_lock(handle):
             if time.monotonic() > deadline:
                 cause = f"another landed is at work in {folder}"
                 raise Busy(cause, "call again once it has finished")
@@ -35,9 +35,29 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(handle)
 
 
-def _try_to_lock(handle: int) -> bool:
+@contextmanager
+def base_of(originals: Iterable[Path]) -> Iterator[None]:
+    """Held while a close moves these originals' bases. Earlier releases take it too."""
+    with ExitStack() as stack:
+        for git_folder in originals:
+            stack.enter_context(locked(git_folder / "objects"))
+        yield
+
+
+def try_to_lock(handle: int, how: int = fcntl.LOCK_EX) -> bool:
     try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(handle, how | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
+
+
+def is_held(path: Path) -> bool:
+    try:
+        handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        return not try_to_lock(handle, fcntl.LOCK_SH)
+    finally:
+        os.close(handle)

@@ -1,9 +1,11 @@
-"""The steps of a close, as data. What each one does is in `steps.actions`."""
+"""The steps of a close, as data."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from landed.verify.slot import config as config_file
+from landed.verify.slot import rules
 from landed.verify.slot.config import Config, StepConfig
 from landed.verify.slot.pins import Mode
 from landed.verify.slot.slot import Slot, match
@@ -27,6 +29,14 @@ class Step(NamedTuple):
     def is_judgment(self) -> bool:
         return not self.config.run if self.config else self.name == "await_merge"
 
+    @property
+    def has_a_command(self) -> bool:
+        return bool(self.config and (self.config.run or self.config.check))
+
+    @property
+    def is_required_command(self) -> bool:
+        return self.required and not self.is_judgment
+
 
 class Plan(NamedTuple):
     configured: list[Step]
@@ -44,6 +54,14 @@ class Plan(NamedTuple):
     def way_to_the_base(self) -> list[Step]:
         return self.promotion + self.rebases + self.requests + self.landing
 
+    @property
+    def required(self) -> list[Step]:
+        return [step for step in self.configured if step.required]
+
+    def required_of(self, repo: str) -> list[Step]:
+        """Those that bear on this repo: its own, and the whole slot's."""
+        return [s for s in self.required if s.repo in ("", repo)]
+
     def find(self, key: str) -> Step | None:
         return next((step for step in self.steps if step.key == key), None)
 
@@ -54,7 +72,7 @@ def plan(
     """`own_configs` has the text of each repo's own landed.toml."""
     config = slot.config
     repos = [name for name in _in_order(slot) if name in worked]
-    own = {name: _parse(name, own_configs.get(name, "")) for name in repos}
+    own = {name: parse_own(name, own_configs.get(name, "")) for name in repos}
     reviewed = [name for name in repos if (config.land or own[name].land) == "pr"]
 
     configured = [
@@ -64,13 +82,14 @@ def plan(
     ]
     primary = next(iter(slot.repos), None)
     for name in repos:
-        configured += _own_steps(name, own[name], config, name == primary)
+        added = rules.own_steps(own[name], config, name == primary)
+        configured += [Step(step.name, name, step.needs, step) for step in added]
 
     landing = []
     for name in repos:
         if name in reviewed:
-            landing.append(Step("await_merge", name, ("push",)))
-        landing.append(Step("land", name, ("rebase", "push", "await_merge")))
+            landing.append(Step("await_merge", name))
+        landing.append(Step("land", name))
 
     return Plan(
         configured,
@@ -88,34 +107,9 @@ def _in_order(slot: Slot) -> list[str]:
     return list(dict.fromkeys([*filter(None, named), *slot.repos]))
 
 
-def _parse(repo: str, text: str) -> Config:
+@lru_cache(256)
+def parse_own(repo: str, text: str) -> Config:
     return config_file.parse(text, f"{repo}'s landed.toml") if text else Config()
-
-
-def _own_steps(repo: str, own: Config, shared: Config, is_primary: bool) -> list[Step]:
-    """A repo's required steps and what they need, unless the slot runs them anyway."""
-    taken = {step.name for step in shared.steps}
-    wanted = {step.name for step in own.steps if step.required}
-    for step in reversed(own.steps):
-        if step.name in wanted:
-            wanted.update(step.needs)
-    added = [
-        step
-        for step in own.steps
-        if step.name in wanted
-        and not (step in shared.steps and (step.per_repo or is_primary))
-    ]
-    # A step of the slot's does not stand in for another that only shares its name.
-    renamed = {step.name: f"{step.name}@own" for step in added if step.name in taken}
-    return [
-        Step(
-            renamed.get(step.name, step.name),
-            repo,
-            tuple(renamed.get(need, need) for need in step.needs),
-            step._replace(selects=()),
-        )
-        for step in added
-    ]
 
 
 def _final_steps(slot: Slot, repos: list[str]) -> Iterator[Step]:

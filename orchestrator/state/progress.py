@@ -15,7 +15,7 @@ from landed.verify.slot import progress_file
 from landed.verify.slot.pins import Mode
 from landed.verify.support.remedy import Remedy
 
-# Runs of a mechanical step in one call, yields of a judgment before a person is asked,
+# Runs of a step of the tail in one call, yields of a judgment before a person is asked,
 # and failures alike before the close is blocked.
 ATTEMPTS = 3
 
@@ -85,10 +85,13 @@ def load(path: Path) -> Progress | None:
     if table is None:
         return None
     del table["checksum"], table["version"]
-    steps = {key: StepState(**step) for key, step in table.pop("steps").items()}
-    return Progress(**table, steps=steps)
+    try:
+        steps = {key: StepState(**step) for key, step in table.pop("steps").items()}
+        return Progress(**table, steps=steps)
+    except (TypeError, ValueError):
+        return None
 
 
 def save(path: Path, progress: Progress) -> None:
     body = tomli_w.dumps(progress_file.as_stored(asdict(progress)))
-    files.replace(path, (progress_file.seal(body) + body).encode())
+    files.replace(path, progress_file.sealed(body).encode())

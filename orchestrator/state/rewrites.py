@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.proof.resolution import is_resolution
 from landed.verify.remedies import branch_remedies, workplaces
 from landed.verify.slot.pins import Pin
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy
+from landed.verify.support.remedy import Remedy, local
 
 
 class Dropped(NamedTuple):
@@ -31,9 +32,13 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
     repo = repo_state.repo
     now = repo.head if pin.branch == "HEAD" else repo.branches.get(pin.branch)
     pinned = Tip(Role.PIN, pin.branch, pin.commit)
+    if now == pin.commit:
+        return pin.commit
+    if now and (undone := _taken_back(repo_state, pin, now)):
+        return undone
     if now and is_kept(repo_state, pin.commit, now):
         return now
-    if repo_state.has_landed(pinned):
+    if repo_state.judge.has_landed(pinned):
         return pin.commit
     for other in repo_state.branch_tips:
         if other.commit != now and is_kept(repo_state, pin.commit, other.commit):
@@ -49,12 +54,42 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
     return Dropped(pin, now, lost.missing, emptied, _restoring(repo_state, pin, lost))
 
 
+def _taken_back(repo_state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
+    """Commits on top of the pin have undone every change of its work."""
+    store, target = repo_state.store, _target(repo_state)
+    pinned = Tip(Role.PIN, pin.branch, pin.commit)
+    if not target or not store.reaches(now, pin.commit):
+        return None
+    since = repo_state.judge.prove(pinned, target)
+    if since.verdict is not Verdict.NOT_LANDED:
+        return None
+    start = since.landed_up_to or since.base
+    had = [
+        c for c in store.changes(start, pin.commit) if not repo_state.files.is_state(c)
+    ]
+    for path, old, new in had:
+        if store.entry(now, path) not in {old, store.entry(target, path)} - {new}:
+            return None
+    paths = tuple(change.path for change in had)
+    if not paths or not store.renames(pin.commit, now).keys().isdisjoint(paths):
+        return None
+    place = _place_of(repo_state, pin)
+    putting_back = place.apply(start, pin.commit, paths, "-m", "Bring the work back")
+    remedy = local(f"commit the work again on {pin.branch}", *place.setup, putting_back)
+    emptied = repo_state.judge.prove(pinned._replace(commit=now), target).ok
+    return Dropped(pin, now, paths, emptied, (remedy,))
+
+
+def _place_of(repo_state: RepoState, pin: Pin) -> workplaces.Workplace:
+    if pin.branch == "HEAD":
+        return workplaces.Workplace(repo_state.repo.path, "HEAD")
+    return workplaces.in_place(repo_state.repo, pin.branch, pin.commit)
+
+
 def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, ...]:
     if not lost.discarded:
         return (branch_remedies.gather(repo_state, pin.branch, pin.commit),)
-    place = workplaces.in_place(repo_state.repo, pin.branch, pin.commit)
-    if pin.branch == "HEAD":
-        place = workplaces.Workplace(repo_state.repo.path, "HEAD")
+    place = _place_of(repo_state, pin)
     restoring = branch_remedies.restoring(repo_state, place, lost)
     return (branch_remedies.prepared(place, restoring),)
 
@@ -65,7 +100,9 @@ def _target(repo_state: RepoState) -> Oid | None:
 
 
 def _against(repo_state: RepoState, old: Oid, new: Oid) -> Finding:
-    return prove(repo_state.line(new), old, lambda: old, repo_state.is_state)
+    return prove(
+        repo_state.judge.line(new), old, lambda: old, repo_state.files.is_state
+    )
 
 
 def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
@@ -79,10 +116,10 @@ def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
 def _is_emptied(repo_state: RepoState, pinned: Tip, now: Oid) -> bool:
     """The branch's own commits touch no file of the pinned work, under any name."""
     store = repo_state.store
-    had = store.diff(repo_state.start_of(pinned), pinned.commit)
+    had = store.diff(repo_state.judge.start_of(pinned), pinned.commit)
     paths = {change.path for change in had}
     contents = {change.new for change in had if change.new}
-    start = repo_state.start_of(Tip(Role.OTHER, pinned.name, now))
+    start = repo_state.judge.start_of(Tip(Role.OTHER, pinned.name, now))
     has = store.diff(start, now) if start else []
     return not any(change.path in paths or change.new in contents for change in has)
 
@@ -92,8 +129,8 @@ def _has_all_but_what_was_left_behind(
 ) -> bool:
     if replay[:1] != [old] or not replay[2:]:
         return False
-    line = repo_state.line(new)
-    return prove(line, old, is_exempt=repo_state.is_state, since=replay[-1]).ok
+    line = repo_state.judge.line(new)
+    return prove(line, old, is_exempt=repo_state.files.is_state, since=replay[-1]).ok
 
 
 def _resolves(repo_state: RepoState, replay: list[Oid], old: Oid, new: Oid) -> bool:
@@ -105,4 +142,6 @@ def _resolves(repo_state: RepoState, replay: list[Oid], old: Oid, new: Oid) -> b
         since: Oid | None = left_behind[-1]
     else:
         since = _against(repo_state, old, onto).landed_up_to
-    return is_resolution(repo_state.line(new), old, onto, since, repo_state.is_state)
+    return is_resolution(
+        repo_state.judge.line(new), old, onto, since, repo_state.files.is_state
+    )

@@ -1,36 +1,66 @@
 """Which repos a close covers, which of them have work, and by whose rules."""
 
-from landed.orchestrator.state.run import Run
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.orchestrator.state.plan import parse_own
+from landed.orchestrator.state.snapshot import Snapshot, is_published
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
+from landed.verify.slot import config, own_config, rules
+from landed.verify.slot.claims import is_stamp
+from landed.verify.slot.config import StepConfig
 from landed.verify.slot.pins import Record
 from landed.verify.support.threads import parallel
 
 
-def widened(run: Run) -> Record:
-    """The record with today's scope and work added. Nothing in it shrinks."""
-    record = run.record
-    states = dict(zip(run.names, run.repo_states(), strict=True))
-    idle = [name for name in states if name not in record.worked]
-    busy = parallel(lambda name: _has_work(states[name]), idle)
-    newly_worked = [name for name, has in zip(idle, busy, strict=True) if has]
-    bases = {name: states[name].base for name in states}
+def widened(record: Record, repos: Snapshot, branch: str | None) -> Record:
+    """The record with today's scope, work and rules added. Nothing in it shrinks."""
+
+    def has_work(name: str) -> bool:
+        # A close moves the remote first. Read in this order, no original seems ahead.
+        repos[name].original.branches  # noqa: B018
+        repos[name].destination  # noqa: B018 - the remotes are asked side by side
+        return name in record.worked or _has_work(repos[name])
+
+    found = zip(repos, parallel(has_work, list(repos)), strict=True)
+    worked = [name for name, has in found if has]
+    bases = {name: repos[name].base for name in repos}
     own_configs = {
-        name: _own_config(states[name])
-        for name in states
-        if name not in record.own_configs
+        name: _own_config(repos[name], record.own_configs.get(name)) for name in repos
     }
     return record._replace(
-        scope=list(dict.fromkeys([*record.scope, *states])),
-        worked=record.worked + newly_worked,
-        branch=record.branch or run.slot.branch,
+        scope=list(dict.fromkeys([*record.scope, *repos])),
+        worked=list(dict.fromkeys([*record.worked, *worked])),
+        branch=record.branch or branch,
         bases={**bases, **record.bases},
-        own_configs={**own_configs, **record.own_configs},
+        own_configs={**record.own_configs, **own_configs},
     )
 
 
-def _own_config(repo_state: RepoState) -> str:
-    return repo_state.own_config.text if repo_state.own_config else ""
+def _own_config(repo_state: RepoState, pinned: str | None) -> str:
+    """Until the work has landed, what its base comes to require is added."""
+    tips = [hop.tip for hop in repo_state.destination.hops if isinstance(hop.tip, str)]
+    now = own_config.on_base(repo_state.store, repo_state.base, tips)
+    if pinned is None:
+        now = now or repo_state.own_config
+        return now.text if now else ""
+    if not now or now.text == pinned or is_published(repo_state):
+        return pinned
+    if not pinned:
+        return now.text
+    before = parse_own(repo_state.member.name, pinned)
+    known = {_does(step) for step in before.steps if step.required}
+    same = [step for step in now.steps if _does(step) in known]
+    added = rules.steps_added(now, before, ".new", same)
+    if not any(step.required for step in added):
+        added = []
+    settings = before.settings | ({"land": "pr"} if now.land == "pr" else {})
+    if not added and settings == before.settings:
+        return pinned
+    return config.as_text(settings, (*before.steps, *added))
+
+
+def _does(step: StepConfig) -> object:
+    return step.run, step.check, step.prompt
 
 
 def _has_work(repo_state: RepoState) -> bool:
@@ -38,16 +68,20 @@ def _has_work(repo_state: RepoState) -> bool:
     if any(_is_left_to_land(repo_state, tip) for tip in repo_state.tips):
         return True
     tip = repo_state.tip_to_land
-    is_worked_branch = tip and tip.role is Role.BRANCH and repo_state.start_of(tip)
-    if tip and is_worked_branch and not repo_state.is_stamped(tip):
+    is_worked_branch = (
+        tip and tip.role is Role.BRANCH and repo_state.judge.start_of(tip)
+    )
+    if tip and is_worked_branch and not is_stamp(repo_state.store, tip.commit):
         return True
-    return bool(repo_state.dirty())
+    return bool(repo_state.files.dirty())
 
 
 def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:
     """An original that lags behind its remote does not make a tip into work."""
-    findings = [repo_state.prove(tip, hop.tip) for hop in repo_state.destination.hops]
-    if findings[-1].ok and not repo_state.start_of(tip):
+    findings = [
+        repo_state.judge.prove(tip, hop.tip) for hop in repo_state.destination.hops
+    ]
+    if findings[-1].ok and not repo_state.judge.start_of(tip):
         return False
     return any(
         not finding.ok and finding.verdict is not Verdict.UNKNOWN

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from landed.orchestrator.protocol.outcomes import Stuck
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import attic
 from landed.verify.slot import queue
 from landed.verify.slot.location import ATTIC, OCCUPANTS
@@ -57,15 +58,14 @@ def archive_slot(slot: Slot) -> Path:
     return attic.move(slot, slot.root.parent / ATTIC / slot.root.name)
 
 
-def is_done(run: Run, _: str) -> bool:
-    return run.slot.location.archived and not attic.adrift(run.slot)
+def is_done(close: Close, repos: Snapshot) -> bool:
+    return close.slot.location.archived and not attic.adrift(close.slot)
 
 
-def archive(run: Run, _: str) -> None:
-    if run.slot.location.archived:
-        attic.repair(run.slot)
+def archive(close: Close) -> None:
+    if close.slot.location.archived:
+        attic.repair(close.slot)
         return
-    moved = archive_slot(run.slot)
-    run.forget()
-    run.slot = Slot(moved)
-    run.log("archived", to=str(moved))
+    moved = archive_slot(close.slot)
+    close.slot = Slot(moved)
+    close.log("archived", to=str(moved))

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import files
+from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.audit.strays import has_moved
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.slot.destination import local_path

@@ -1,46 +1,40 @@
-"""Moving commits and checkouts about without ever overwriting a user's file."""
+"""Bringing commits to a repository, and its branches and checkouts to them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
-from landed.orchestrator.protocol.outcomes import Stuck
-from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
+from landed.orchestrator.publish import whole
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.steps import move
+from landed.orchestrator.steps.move import Goal
+from landed.orchestrator.steps.obstacles import (
+    refuse_if_in_the_way,
+    refuse_if_unfinished,
+)
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Git, GitFailed, Oid, network_limit
-from landed.verify.git.store import Store
+from landed.verify.git.run import GitFailed, Oid
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.remote.remote import Remote
 from landed.verify.support.remedy import local
-
-_FETCH = (
-    "fetch",
-    "-q",
-    "--no-tags",
-    "--no-prune",
-    "--no-write-fetch-head",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-)
-_FAST_FORWARD = (
-    "merge",
-    "-q",
-    "--ff-only",
-    "--no-squash",
-    "--no-overwrite-ignore",
-    "--no-autostash",
-)
-
-
-def mover(repo: Repo) -> Git:
-    """Git for moving a checkout. Inside a submodule it would spare no ignored file."""
-    return repo.git.with_config("submodule.recurse=false")
-
-
-def fetch(repo: Repo, source: str | Path, refspec: str) -> None:
-    git = repo.git.with_config("protocol.version=2")  # to ask for a commit by its id
-    git(*_FETCH, "--", str(source), refspec, timeout=network_limit(transfer=True))
 
 
 def bring(commit: Oid, source: Repo, to: Repo) -> None:
     if source.common_dir != to.common_dir:
-        fetch(to, source.path, commit)
+        Remote(to, str(source.path)).fetch(commit)
+
+
+def fetch_base(repo_state: RepoState, commit: Oid) -> None:
+    """Into the original, unless one of its branches is there already."""
+    source = repo_state.destination.source
+    if source and commit not in repo_state.original.branches.values():
+        source.fetch(HEADS + repo_state.base)
+
+
+def obtain_base(repo_state: RepoState, commit: Oid) -> None:
+    """Into the clone, by way of the original, with the LFS objects that it adds."""
+    fetch_base(repo_state, commit)
+    whole.fetch_lfs_of_the_base(repo_state, commit)
+    bring(commit, repo_state.original, repo_state.repo)
 
 
 def holder(repo: Repo, branch: str) -> Repo | None:
@@ -58,27 +52,62 @@ def holder(repo: Repo, branch: str) -> Repo | None:
     return None
 
 
-def check_fast_forward(repo: Repo, store: Store, branch: str, to: Oid) -> None:
-    if (where := holder(repo, branch)) and where.head != to:
-        refuse_if_in_the_way(where, store, store.diff(where.head, to))
+def _is_shared(repo_state: RepoState, checkout: Repo) -> bool:
+    return checkout.path != repo_state.repo.path
 
 
-def fast_forward(repo: Repo, branch: str, to: Oid) -> None:
-    """It is tried once: a second attempt would trip over what the first one wrote."""
+def check_original(repo_state: RepoState, to: Oid) -> None:
+    """Raises unless the original's base could move there now."""
+    store, where = repo_state.store, holder(repo_state.original, repo_state.base)
+    if where and where.head != to:
+        move.recover(where)
+        changes = store.diff(where.head, to)
+        refuse_if_in_the_way(where, store, changes, _is_shared(repo_state, where))
+
+
+def fast_forward_original(repo_state: RepoState, to: Oid) -> None:
+    original, base = Repo(repo_state.original.path), repo_state.base
+    store, old = repo_state.store, original.branches.get(base)
+    if old and store.reaches(old, to):
+        return
+    if old and not store.reaches(to, old):
+        raise Stuck("TIP_MOVED", f"{base} of {original.path} moved during this call")
+    why = f"merge {to}: Fast-forward"
     try:
-        if where := holder(repo, branch):
-            mover(where)(*_FAST_FORWARD, to)
+        if where := holder(original, base):
+            refuse_if_unfinished(where)
+            is_shared = _is_shared(repo_state, where)
+            move.to(where, store, Goal(to, base, why), is_shared=is_shared)
         else:
-            fetch(repo, ".", f"{to}:{HEADS}{branch}")
-    except GitFailed as failed:
+            original.git("update-ref", "-m", why, HEADS + base, to, old or "")
+    except (GitFailed, move.Failed) as failed:
+        said = failed.why if isinstance(failed, move.Failed) else failed.cause
         raise Stuck(
             "FAST_FORWARD_FAILED",
-            f"{branch} of {repo.path} was not moved: {failed.cause}",
+            f"{base} of {original.path} was not moved: {said}",
             "mend what git reports, and call the close again",
         ) from None
 
 
-def switch(repo: Repo, store: Store, branch: str) -> None:
+def move_clone(
+    repo_state: RepoState, repo: Repo, goal: Goal, spared: Collection[str] = ()
+) -> Repo:
+    """`repo` is the clone as it is now, and so is what this returns.
+
+    work-end's state files stay on disk as they are, if they have been edited.
+    """
+    edited = repo.dirty() if repo_state.files.is_state_file(".plan") else []
+    kept = {*spared, *filter(repo_state.files.is_state_file, edited)}
+    move.to(repo, repo_state.store, goal, kept)
+    return Repo(repo.path)
+
+
+def leaving(repo: Repo, to: str) -> str:
+    """For the reflog, as git has it."""
+    return f"checkout: moving from {repo.branch or repo.head} to {to}"
+
+
+def switch(repo_state: RepoState, repo: Repo, branch: str) -> Repo:
     if where := holder(repo, branch):
         release = where.argv("switch", "--detach")
         raise Stuck(
@@ -86,5 +115,6 @@ def switch(repo: Repo, store: Store, branch: str) -> None:
             f"{branch} is needed in {repo.path}, and {where.path} has it checked out",
             local(f"detach {where.path}, leaving its files as they are", release),
         )
-    refuse_if_in_the_way(repo, store, store.diff(repo.head, repo.branches[branch]))
-    mover(repo)("switch", "-q", "--no-overwrite-ignore", branch)
+    refuse_if_unfinished(repo)
+    goal = Goal(repo.branches[branch], branch, leaving(repo, branch))
+    return move_clone(repo_state, repo, goal)

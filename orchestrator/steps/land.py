@@ -1,69 +1,116 @@
-"""The `land` step: move the remote's base, and then the original's."""
+"""The steps `push` and `land`: every repo is checked, and only then is any pushed."""
 
-from landed.orchestrator.protocol.outcomes import Retest, Stuck
-from landed.orchestrator.state.locks import locked
-from landed.orchestrator.state.required import unmet
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import checkout, push, rebase, route, whole
-from landed.orchestrator.steps.route import Route
-from landed.verify.git.repo import HEADS
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from landed.orchestrator.publish import request, route, whole
+from landed.orchestrator.publish.outgoing import Outgoing, Untested, Work
+from landed.orchestrator.publish.push import push
+from landed.orchestrator.publish.route import Route
+from landed.orchestrator.state import locks, required, snapshot
+from landed.orchestrator.state.plan import Step
+from landed.orchestrator.state.required import Pass
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import attempts, await_merge, checkout, review, trial
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem
 
 
-def is_landed(run: Run, name: str) -> bool:
-    repo_state, tip = run.repo_state(name), route.tip_to_land(run, name)
-    findings = (repo_state.prove(tip, hop.tip) for hop in repo_state.destination.hops)
-    return all(map(repo_state.accepts, findings))
+def is_landed(close: Close, repo_state: RepoState) -> bool:
+    tip = route.tip_to_land(close.record, repo_state)
+    findings = (
+        repo_state.judge.prove(tip, hop.tip) for hop in repo_state.destination.hops
+    )
+    return all(map(repo_state.judge.accepts, findings))
 
 
-def land(run: Run, name: str) -> None:
-    # Slots that share an original take turns, and each then looks afresh.
-    with locked(run.repo_state(name).original.common_dir / "objects"):
-        before = run.tips([name])
-        run.forget(name)
-        if run.has_moved(before, [name]):
-            cause = f"{name} got new commits during this call"
-            raise Stuck("TIP_MOVED", cause, run.call_again())
-        if not run.is_reviewed(name):
-            rebase.rebase(run, name)
-        if unmet(run):
-            raise Retest
-        way = route.plan(run, name)
-        if way.needs_replay or (run.is_reviewed(name) and not way.has_landed):
-            cause = f"{way.tip.name} is not ready to land on {way.repo_state.base}"
-            raise Problem(cause, run.call_again())
-        _move_bases(run, way)
+def publish(close: Close, repos: Snapshot, steps: Sequence[Step]) -> None:
+    """A repo may depend on those before it, so none goes past one that failed."""
+    passes = required.passes(close, repos)
+    rest: dict[Step, Callable[[], None]] = {}
+
+    def prepare(step: Step) -> None:
+        preparing = _prepare_request if step.name == "push" else _prepare_landing
+        rest[step] = preparing(close, repos, repos[step.repo], passes)
+
+    landing = {step.repo: repos[step.repo] for step in steps if step.name == "land"}
+    with locks.base_of(snapshot.originals(landing)):
+        are_ready = [attempts.attempt(close, s, partial(prepare, s)) for s in steps]
+        if not all(are_ready):
+            return
+        for step in steps:
+            if not attempts.attempt(close, step, rest[step]):
+                return
 
 
-def catch_up_idle_repos(run: Run) -> None:
+def _prepare_request(
+    close: Close, _: Snapshot, repo_state: RepoState, passes: Sequence[Pass]
+) -> Callable[[], None]:
+    way = route.plan(close, repo_state)
+    found = request.find(close, repo_state, way.tip)
+    await_merge.refuse_if_turned_down(close, way, found)
+    return review.prepare(close, way, found, passes)
+
+
+def _prepare_landing(
+    close: Close, repos: Snapshot, repo_state: RepoState, passes: Sequence[Pass]
+) -> Callable[[], None]:
+    """Raises if anything is known to stand in the way. Returns what is left to do."""
+    way = route.plan(close, repo_state)
+    if way.goal == way.target:
+        checkout.check_original(repo_state, way.goal)
+        return partial(_update_original, way)
+    if way.needs_replay or (close.is_reviewed(way.name) and not way.has_landed):
+        cause = f"{way.tip.name} is not ready to land on {repo_state.base}"
+        raise Problem(cause, close.call_again())
+    works = [Work(close, way, way.goal)]
+    try:
+        return prepare_works(works, passes)
+    except Untested:
+        if not way.has_landed:
+            raise
+    # Somebody has merged the work into the original, and so made another tree.
+    checkout.bring(way.goal, repo_state.original, repo_state.repo)
+    steps = close.plan.required_of(way.name)
+    return prepare_works(works, trial.run(close, repos, {way.name: way.goal}, steps))
+
+
+def prepare_works(works: Sequence[Work], passes: Sequence[Pass]) -> Callable[[], None]:
+    outgoing, way = Outgoing(works, passes), works[0].way
+    repo_state = way.repo_state
+    checkout.check_original(repo_state, outgoing.commit)
+    if outgoing.commit != way.ours and len(works) == 1:  # a batch is there already
+        checkout.bring(outgoing.commit, repo_state.repo, repo_state.original)
+    for work in works:
+        whole.deliver(work.way, repo_state.destination.source)
+
+    def land() -> None:
+        push(outgoing)
+        _fast_forward(way, outgoing.commit)
+
+    return land
+
+
+def _update_original(way: Route) -> None:
+    checkout.fetch_base(way.repo_state, way.goal)
+    _fast_forward(way, way.goal)
+
+
+def _fast_forward(way: Route, to: Oid) -> None:
+    whole.prepare_checkout(way)
+    checkout.fast_forward_original(way.repo_state, to)
+
+
+def catch_up_idle_originals(close: Close, repos: Snapshot) -> None:
     """A clone may have started from its remote's base, ahead of its original."""
-    for name in run.names:
-        repo_state = run.repo_state(name)
+    for name, repo_state in repos.items():
         tip = repo_state.tip_to_land
-        if name in run.record.worked or not tip or repo_state.has_landed(tip):
+        if name in close.record.worked or not tip or repo_state.judge.has_landed(tip):
             continue
-        if repo_state.prove(tip, repo_state.destination.hops[-1].tip).ok:
-            with locked(repo_state.original.common_dir / "objects"):
-                run.forget(name)
-                way = route.plan(run, name)
+        if snapshot.is_published(repo_state):
+            with locks.base_of([repo_state.original.common_dir]):
+                way = route.plan(close, repo_state)
                 if way.goal == way.theirs:
-                    _move_bases(run, way)
-            run.forget(name)
-
-
-def _move_bases(run: Run, way: Route) -> None:
-    repo_state, goal = way.repo_state, way.goal
-    original, base = repo_state.original, repo_state.base
-    remote = repo_state.destination.remote
-    checkout.check_fast_forward(original, repo_state.store, base, goal)
-    if remote and goal == way.theirs:
-        checkout.fetch(original, remote, HEADS + base)
-    else:
-        if goal != way.ours:
-            checkout.bring(goal, repo_state.repo, original)
-        whole.deliver(way, remote)
-        if remote:
-            push.push_to_base(run, way, remote)
-    if goal != way.ours:
-        whole.prepare_checkout(way)
-        checkout.fast_forward(original, base, goal)
+                    _update_original(way)

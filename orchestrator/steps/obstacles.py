@@ -6,38 +6,16 @@ at all.
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from landed.orchestrator.protocol.outcomes import Stuck
-from landed.verify.git.merge import merge_commits
+from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git.repo import Repo, is_repo
-from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Store
 from landed.verify.support.remedy import Remedy, argv, discards, local
 from landed.verify.support.text import listing
 
 _NAMED_PATHS = 100  # in one command; the next call names any others
-
-
-def replayed_changes(
-    store: Store, head: Oid | None, onto: Oid, commits: Iterable[Oid]
-) -> list[Change]:
-    """All that a rebase writes on its way, as changes to what is checked out.
-
-    Each pick is tried here, because git puts a new file where its folder has moved to.
-    """
-    changes, now = dict.fromkeys(store.changes(head, onto)), onto
-    for commit in commits:
-        picked = store.commit(commit)
-        if len(picked.parents) == 1:
-            base = store.write_commit(store.commit(picked.parents[0]).tree)
-            ours = store.write_commit(store.commit(now).tree, base)
-            theirs = store.write_commit(picked.tree, base)
-            before, now = now, merge_commits(store, ours, theirs).commit
-            changes |= dict.fromkeys(store.changes(before, now))
-        changes |= dict.fromkeys(store.changes_by(commit))
-    return list(changes)
 
 
 def refuse_if_unfinished(repo: Repo) -> None:
@@ -53,8 +31,17 @@ def refuse_if_unfinished(repo: Repo) -> None:
         )
 
 
-def refuse_if_in_the_way(repo: Repo, store: Store, changes: Collection[Change]) -> None:
+def refuse_if_in_the_way(
+    repo: Repo, store: Store, changes: Collection[Change], is_shared: bool = False
+) -> None:
     refuse_if_unfinished(repo)
+    refuse_to_overwrite(repo, store, changes, is_shared)
+
+
+def refuse_to_overwrite(
+    repo: Repo, store: Store, changes: Collection[Change], is_shared: bool
+) -> None:
+    """In a shared checkout, such as an original's, the files may be anybody's."""
     changed = {change.path for change in changes}
     # Git leaves a submodule's own files alone, so one that lags is not in the way.
     edited = {
@@ -62,19 +49,23 @@ def refuse_if_in_the_way(repo: Repo, store: Store, changes: Collection[Change]) 
         for file in repo.status()
         if file.path in changed and (file.is_staged or not file.is_submodule)
     }
-    refuse(repo, edited | untracked_in_the_way(repo, store, changes))
+    hidden = changed.intersection(repo.hidden_edits())
+    paths = sorted(edited | _untracked(repo, store, changes)) or sorted(hidden)
+    if not paths:
+        return
+    cause = f"files are in the way in {repo.path}: {listing(paths)}"
+    aside = _put_aside(repo, paths)
+    if hidden.issuperset(paths):  # which a stash would pass over
+        flags = ("--no-assume-unchanged", "--no-skip-worktree")
+        show = (repo.argv("update-index", flag, "--", *paths) for flag in flags)
+        aside = local("let git see those edits", *show).then(aside)
+    if is_shared:
+        advice = "whoever works there has to commit those files, or move them"
+        raise Stuck("DIRTY", cause, advice, aside)
+    raise Stuck("DIRTY", cause, aside, "or commit them")
 
 
-def refuse(repo: Repo, paths: Collection[str]) -> None:
-    if paths:
-        ordered = sorted(paths)
-        cause = f"files are in the way in {repo.path}: {listing(ordered)}"
-        raise Stuck("DIRTY", cause, _put_aside(repo, ordered), "or commit them")
-
-
-def untracked_in_the_way(
-    repo: Repo, store: Store, changes: Iterable[Change]
-) -> set[str]:
+def _untracked(repo: Repo, store: Store, changes: Collection[Change]) -> set[str]:
     """Ignored files included."""
     found = {
         path
@@ -82,7 +73,16 @@ def untracked_in_the_way(
         if change.new
         for path in _files_at(repo.path, change.path, change.new.is_gitlink)
     }
-    return {path for path in found if not store.entry(repo.head, path)}
+    # Where letter case does not count, a file is found under its new name too.
+    leaving = {c.path.casefold(): repo.path / c.path for c in changes if not c.new}
+
+    def is_leaving(path: str) -> bool:
+        twin = leaving.get(path.casefold())
+        if not twin or not os.path.lexists(twin):
+            return False
+        return os.path.samestat(twin.lstat(), (repo.path / path).lstat())
+
+    return {p for p in found if not store.entry(repo.head, p) and not is_leaving(p)}
 
 
 def _files_at(root: Path, path: str, is_gitlink: bool) -> Iterator[str]:

@@ -4,13 +4,17 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.outcomes import Stuck
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import obstacles, route, workbench
+from landed.orchestrator.publish import route
+from landed.orchestrator.state import files
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import obstacles, workbench
 from landed.verify.git.run import Oid
 from landed.verify.judge import documents
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.slot import workspace
+from landed.verify.slot.config import Config
 from landed.verify.support.remedy import argv, discards
 
 
@@ -23,15 +27,15 @@ class Copy(NamedTuple):
     target: str
 
 
-def _copies(run: Run) -> Iterator[Copy]:
+def _copies(config: Config, repos: Snapshot) -> Iterator[Copy]:
     """The documents whose bytes their project's work does not have yet."""
-    for repo_state in run.repo_states() if run.slot.config.promote else ():
+    for repo_state in repos.values() if config.promote else ():
         served = (repo_state.member.serves or {}).items()
-        subfolders = {project: sub for project, sub in served if project in run.names}
+        subfolders = {project: sub for project, sub in served if project in repos}
         written = _written(repo_state) if subfolders else {}
         for source, (blob, on_disk) in written.items():
-            place = _place(run, source, subfolders)
-            if place and not _has_had(run.repo_state(place[0]), place[1], blob):
+            place = _place(config, source, subfolders)
+            if place and not _has_had(repos[place[0]], place[1], blob):
                 yield Copy(repo_state.member.name, source, blob, on_disk, *place)
 
 
@@ -42,18 +46,18 @@ def _written(repo_state: RepoState) -> dict[str, tuple[Oid, bool]]:
         for path, _, new in documents.written(repo_state, tip):
             if new and new.is_file:
                 written[path] = (new.id, False)
-    for path in repo_state.dirty():
+    for path in repo_state.files.dirty():
         if blob := documents.blob_on_disk(repo_state, path):
             written[path] = (blob, True)
     return written
 
 
 def _place(
-    run: Run, source: str, subfolders: Mapping[str, str]
+    config: Config, source: str, subfolders: Mapping[str, str]
 ) -> tuple[str, str] | None:
     """The project that a document goes to, and its path there."""
     for project, subfolder in subfolders.items():
-        if target := workspace.promoted_path(source, subfolder, run.slot.config):
+        if target := workspace.promoted_path(source, subfolder, config):
             return project, target
     return None
 
@@ -71,28 +75,29 @@ def _versions(repo_state: RepoState, path: str, also_in: list[Oid]) -> set[Oid]:
     return {line.split()[3] for line in raw.split("\n") if line}
 
 
-def is_done(run: Run, _: str) -> bool:
-    return not any(_copies(run))
+def is_done(close: Close, repos: Snapshot) -> bool:
+    return not any(_copies(close.slot.config, repos))
 
 
-def promote(run: Run, _: str) -> None:
-    copies = list(_copies(run))
+def promote(close: Close, repos: Snapshot) -> None:
+    copies = list(_copies(close.slot.config, repos))
     for project in dict.fromkeys(copy.project for copy in copies):
         # Our commit would conclude someone's merge, or go into their rebase.
-        obstacles.refuse_if_unfinished(run.repo_state(project).repo)
-        workbench.switch_to(run, project, route.tip_to_land(run, project))
-        _commit(run, project, [copy for copy in copies if copy.project == project])
-        run.forget(project)
+        obstacles.refuse_if_unfinished(repos[project].repo)
+        workbench.switch_to(
+            repos[project], route.tip_to_land(close.record, repos[project])
+        )
+        _commit(repos, project, [copy for copy in copies if copy.project == project])
 
 
-def _commit(run: Run, project: str, copies: list[Copy]) -> None:
-    repo = run.repo_state(project).repo
+def _commit(repos: Snapshot, project: str, copies: list[Copy]) -> None:
+    repo = repos[project].repo
     for copy in copies:
-        _refuse_to_overwrite(run, copy)
+        _refuse_to_overwrite(repos, copy)
     for copy in copies:
         file = repo.path / copy.target
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(_content(run.repo_state(copy.workspace), copy))
+        files.replace(file, _content(repos[copy.workspace], copy))
     paths = os.fsencode("\0".join(copy.target for copy in copies))
     named = ("--pathspec-from-file=-", "--pathspec-file-nul")
     git = repo.git.with_env(GIT_LITERAL_PATHSPECS="1")
@@ -107,9 +112,9 @@ def _content(source: RepoState, copy: Copy) -> bytes:
     return source.store.read(copy.blob)
 
 
-def _refuse_to_overwrite(run: Run, copy: Copy) -> None:
+def _refuse_to_overwrite(repos: Snapshot, copy: Copy) -> None:
     """Only an earlier version of the same document may be replaced."""
-    project, source = run.repo_state(copy.project), run.repo_state(copy.workspace)
+    project, source = repos[copy.project], repos[copy.workspace]
     file = project.repo.path / copy.target
     if file.resolve() != file:
         advice = "map its folder elsewhere under [promote]"

@@ -1,38 +1,35 @@
-"""The `push` and `await_merge` steps, for work that lands through a pull request."""
+"""The `push` step, for work that lands through a pull request."""
 
-import json
+import contextlib
+from collections.abc import Callable, Sequence
 
-from landed.orchestrator.protocol.answers import numbered
-from landed.orchestrator.protocol.outcomes import Retest, Stuck, Wait
+from landed.orchestrator.publish import request, route, whole
+from landed.orchestrator.publish.outgoing import Outgoing, Work
+from landed.orchestrator.publish.push import push
+from landed.orchestrator.publish.request import Request
+from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state import offers
 from landed.orchestrator.state.offers import Offer
-from landed.orchestrator.state.required import unmet
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import is_kept
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import (
-    checkout,
-    forge,
-    rebase,
-    request,
-    route,
-    state_files,
-    whole,
-)
-from landed.orchestrator.steps.push import push as push_commit
-from landed.orchestrator.steps.request import Request
-from landed.orchestrator.steps.route import Route
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import checkout, rebase, state_files
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.remedies import workplaces
-from landed.verify.slot import destination, pins
+from landed.verify.remote import pushing
+from landed.verify.remote.remote import Remote
+from landed.verify.slot import pins
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, discards, local
 
 
-def is_merged(run: Run, name: str) -> bool:
-    repo_state, tip = run.repo_state(name), route.tip_to_land(run, name)
+def is_merged(close: Close, repo_state: RepoState) -> bool:
+    tip = route.tip_to_land(close.record, repo_state)
     target = repo_state.destination.hops[-1].tip
-    return repo_state.accepts(repo_state.prove(tip, target))
+    return repo_state.judge.accepts(repo_state.judge.prove(tip, target))
 
 
 def _to_push(way: Route) -> Oid:
@@ -40,14 +37,40 @@ def _to_push(way: Route) -> Oid:
     return way.repo_state.store.past_empty(way.tip.commit)
 
 
-def is_pushed(run: Run, name: str) -> bool:
-    if is_merged(run, name):
+def is_unfit(close: Close, repo_state: RepoState) -> bool:
+    """The branch has to be rebased before it is offered. An error is the push's."""
+    with contextlib.suppress(Problem):
+        if not is_merged(close, repo_state):
+            way = route.plan(close, repo_state)
+            return _needs_rebase(way, request.find(close, repo_state, way.tip))
+    return False
+
+
+def _needs_rebase(way: Route, found: Request) -> bool:
+    """An open request is not rebased by us, unless it could not be merged as it is."""
+    if way.private or state_files.committed(way):
         return True
-    way = route.plan(run, name)
-    found, commit = request.find(run, name, way.tip), _to_push(way)
-    if not found.theirs or way.private or state_files.committed(way):
+    if found.merged:  # late commits go on top of the base
+        return way.needs_replay
+    store, lower = way.repo_state.store, way.finding.landed_up_to
+    if not lower or store.reaches(way.onto, lower):
         return False
-    store, offered = way.repo_state.store, found.offer and found.offer.commit
+    # The lower part of a stack has landed as other commits.
+    has_reviewers_commits = found.theirs and not store.reaches(
+        way.tip.commit, found.theirs
+    )
+    return way.needs_replay and not has_reviewers_commits
+
+
+def is_pushed(close: Close, repo_state: RepoState) -> bool:
+    if is_merged(close, repo_state):
+        return True
+    way = route.plan(close, repo_state)
+    found = request.find(close, repo_state, way.tip)
+    if not found.theirs or _needs_rebase(way, found):
+        return False
+    store, commit = way.repo_state.store, _to_push(way)
+    offered = found.offer and found.offer.commit
     if offered == commit:  # whatever reviewers have done to the branch since
         return True
     was_cut_back = offered and not store.reaches(commit, offered)
@@ -55,35 +78,35 @@ def is_pushed(run: Run, name: str) -> bool:
     return found.theirs == commit or is_contained
 
 
-def push(run: Run, name: str) -> None:
-    _prepare(run, name)
-    if unmet(run):
-        raise Retest
-    if is_merged(run, name):
-        return
-    way = route.plan(run, name)
-    found, commit = request.find(run, name, way.tip), _to_push(way)
-    repo, original = way.repo_state.repo, way.repo_state.original
-    lease = _lease(run, way, found)
-    checkout.bring(way.tip.commit, repo, original)
-    whole.deliver(way, found.remote, found.fork)
-    push_commit(original, found.remote, commit, found.branch, lease)
-    _note_offer(way, found)
+def rebase_first(close: Close, repo_state: RepoState) -> None:
+    way = route.plan(close, repo_state)
+    _note_merged(way, request.find(close, repo_state, way.tip))
+    rebase.rebase(close, repo_state)
 
 
-def _prepare(run: Run, name: str) -> None:
-    """An open request is not rebased by us. Late commits go on top of the base."""
-    rebase.ask_if_in_conflict(run, name)
-    way = route.plan(run, name)
-    merged = request.find(run, name, way.tip).merged
-    if merged:
-        _refuse_to_repeat_edited_work(way, merged)
-        # First, because the rebase removes every other sign of that request.
-        offers.write(way.repo_state.repo, way.tip.name, merged)
-    rebase.leave_out_state_files(run, name)
-    way = route.plan(run, name)
-    if way.private or (merged and way.needs_replay):
-        rebase.replay(run, name)
+def _note_merged(way: Route, found: Request) -> None:
+    """Before a rebase, which removes every other sign of that request."""
+    if found.merged:
+        _refuse_to_repeat_edited_work(way, found.merged)
+        offers.write(way.repo_state.repo, way.tip.name, found.merged)
+
+
+def prepare(
+    close: Close, way: Route, found: Request, passes: Sequence[Pass]
+) -> Callable[[], None]:
+    """Raises if anything is known to stand in the way. Returns what is left to do."""
+    repo_state = way.repo_state
+    _note_merged(way, found)
+    work, lease = Work(close, way, _to_push(way)), _lease(close, way, found)
+    outgoing = Outgoing([work], passes, found, lease)
+    checkout.bring(way.tip.commit, repo_state.repo, repo_state.original)
+    whole.deliver(way, found.remote, found.remote.receiver() if found.is_fork else None)
+
+    def offer() -> None:
+        push(outgoing)
+        note_offer(way, found)
+
+    return offer
 
 
 def _refuse_to_repeat_edited_work(way: Route, merged: Offer) -> None:
@@ -106,7 +129,7 @@ def _refuse_to_repeat_edited_work(way: Route, merged: Offer) -> None:
     )
 
 
-def _lease(run: Run, way: Route, found: Request) -> Oid | None:
+def _lease(close: Close, way: Route, found: Request) -> Oid | None:
     """The remote's tip, if it is ours to replace. None, if it need not be replaced."""
     repo_state, theirs, commit = way.repo_state, found.theirs, _to_push(way)
     if not theirs or repo_state.store.reaches(commit, theirs):
@@ -118,27 +141,28 @@ def _lease(run: Run, way: Route, found: Request) -> Oid | None:
     is_line = found.branch in repo_state.destination.lines
     if not is_line and (theirs in ours or is_kept(repo_state, theirs, commit)):
         return theirs
-    cause = f"{found.branch} on {found.remote} has commits that {way.tip.name} lacks"
-    raise Stuck("DIVERGED_BRANCH", cause, *_reconciling(run, way, found, theirs))
+    cause = (
+        f"{found.branch} on {found.remote.label} has commits that {way.tip.name} lacks"
+    )
+    raise Stuck("DIVERGED_BRANCH", cause, *_reconciling(close, way, found, theirs))
 
 
-def _reconciling(run: Run, way: Route, found: Request, theirs: Oid) -> list[Remedy]:
+def _reconciling(close: Close, way: Route, found: Request, theirs: Oid) -> list[Remedy]:
     repo, original = way.repo_state.repo, way.repo_state.original
     store, ref = way.repo_state.store, HEADS + found.branch
-    source = destination.shown(found.fork) if found.fork else found.remote
+    source = found.remote.receiver()
     place = workplaces.in_place(repo, way.tip.name, way.tip.commit)
     merge = local(
         f"merge those commits into {way.tip.name}",
-        original.fetch_argv(source, ref),
-        repo.fetch_argv(original.path, theirs),
+        source.fetch_argv(ref),
+        Remote(repo, str(original.path)).fetch_argv(theirs),
         *place.setup,
         place.merge(theirs),
-    ).then(run.call_again())
-    force = (f"--force-with-lease={ref}:{theirs}", "--no-follow-tags", "--")
+    ).then(close.call_again())
     replace = discards(
-        f"replace {found.branch} on {found.remote}, and lose those commits",
-        original.fetch_argv(repo.path, way.tip.commit),
-        original.argv("push", *force, found.remote, f"{_to_push(way)}:{ref}"),
+        f"replace {found.branch} on {found.remote.label}, and lose those commits",
+        Remote(original, str(repo.path)).fetch_argv(way.tip.commit),
+        pushing.push_argv(found.remote, _to_push(way), ref, theirs),
     )
     shares_work = set(store.merge_bases(way.tip.commit, theirs)) & set(way.commits)
     if found.offer or shares_work:
@@ -147,77 +171,8 @@ def _reconciling(run: Run, way: Route, found: Request, theirs: Oid) -> list[Reme
     return [Remedy(doubt), merge, replace]
 
 
-def _note_offer(way: Route, found: Request, url: str = "") -> None:
+def note_offer(way: Route, found: Request, url: str = "") -> None:
     known = found.offer.url if found.offer else ""
     offer = Offer(found.branch, _to_push(way), url or known)
     if offer != found.offer:
         offers.write(way.repo_state.repo, way.tip.name, offer)
-
-
-def await_merge(run: Run, name: str) -> None:
-    """Names every request that is still open, and opens them if that is asked for."""
-    reviewed = [step.repo for step in run.plan.requests]
-    awaited = [each for each in reviewed if each == name or not is_merged(run, each)]
-    urls, todo, branches = [], [], {}
-    for each in awaited:
-        way = route.plan(run, each)
-        found = request.find(run, each, way.tip)
-        url = _url(run, way, found)
-        _note_offer(way, found, url)
-        urls.append(url)
-        todo.append(_what_to_do(way, found, url))
-        branches[each] = found.branch
-    keys = {"REPOS": ",".join(awaited), "BRANCH": branches[name]}
-    keys |= {key: url for key, url in numbered("URL", urls).items() if url}
-    raise Wait(f"await_merge:{name}", " ".join(todo), keys)
-
-
-def _what_to_do(way: Route, found: Request, url: str) -> str:
-    if url:
-        todo = f"{way.name} waits for {url} to be merged."
-    else:
-        todo = (
-            f"{way.name} waits for a pull request from {found.branch} "
-            f"on {found.remote} into {way.repo_state.base}. "
-            "Open one if there is none, and get it merged."
-        )
-    if way.finding.landing:
-        todo += f" Much of it is in already ({way.finding.describe()})."
-    return todo
-
-
-def _url(run: Run, way: Route, found: Request) -> str:
-    """A request that cannot be opened can still be opened by hand, so it only warns."""
-    if found.offer and found.offer.url:
-        return found.offer.url
-    if not way.repo_state.config.open_request:
-        return ""
-    try:
-        url = _open(way, found)
-    except Problem as problem:
-        run.warn(f"no request was opened for {way.name}: {problem}")
-        return ""
-    run.log("request-opened", repo=way.name, url=url)
-    return url
-
-
-def _open(way: Route, found: Request) -> str:
-    """The URL of the branch's open request, which is made if there is none."""
-    repo_state, original = way.repo_state, way.repo_state.original
-    home = forge.of_remote(original, repo_state.destination.remote)
-    source = forge.of_fork(original, found.remote) if found.fork else home
-    if not home or not source:
-        raise Problem("its remote is on no forge", "open the request by hand")
-    where = ("-R", str(home), f"--base={repo_state.base}")
-    asked = (f"--head={found.branch}", "--json", "url,headRepositoryOwner")
-    for each in json.loads(forge.gh(original.path, "pr", "list", *where, *asked)):
-        if each["headRepositoryOwner"]["login"].lower() == source.owner.lower():
-            return str(each["url"])
-
-    commits = [each for each in way.commits if not repo_state.store.is_empty(each)]
-    subjects = [repo_state.store.commit(commit).subject for commit in commits]
-    head = f"{source.owner}:{found.branch}" if found.fork else found.branch
-    body = "\n".join(f"- {subject}" for subject in subjects[:100])
-    text = (f"--title={subjects[0] or found.branch}", f"--body={body}")
-    said = forge.gh(original.path, "pr", "create", *where, f"--head={head}", *text)
-    return said.split()[-1]

@@ -3,61 +3,54 @@
 import os
 import re
 
-from landed.orchestrator.state import files, pinning
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.publish.receipts import landing_of
+from landed.orchestrator.state import files
+from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import plumbing
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.judge.repo_state import RepoState, Role, Tip
-from landed.verify.proof.finding import Finding
-from landed.verify.slot.claims import MARKER, STAMP, read_marker
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.slot.claims import MARKER, STAMP, is_stamp, read_marker
+from landed.verify.support.text import escape
 
 MARKER_VERSION = 1
 
 
-def proof_of_landing(repo_state: RepoState) -> Finding | None:
-    """The finding for the repo's work at the last hop, if that passes."""
-    tips = [tip for tip in repo_state.tips if repo_state.start_of(tip)]
-    for tip in tips or repo_state.tips:
-        finding = repo_state.prove(tip, repo_state.destination.hops[-1].tip)
-        return finding if repo_state.accepts(finding) else None
-    return None
-
-
 def _landing(repo_state: RepoState) -> Oid | None:
-    finding = proof_of_landing(repo_state)
+    finding = landing_of(repo_state)
     return None if finding is None else finding.landing or finding.target
 
 
 def _to_stamp(repo_state: RepoState) -> Tip | None:
     for tip in repo_state.branch_tips:
-        is_worked_branch = tip.role is Role.BRANCH and repo_state.start_of(tip)
-        if is_worked_branch and repo_state.has_landed(tip):
-            return None if repo_state.is_stamped(tip) else tip
+        is_worked_branch = tip.role is Role.BRANCH and repo_state.judge.start_of(tip)
+        if is_worked_branch and repo_state.judge.has_landed(tip):
+            return None if is_stamp(repo_state.store, tip.commit) else tip
     return None
 
 
-def _claims(run: Run) -> dict[str, str]:
-    claims = read_marker(run.slot.root / MARKER).claims
+def _claims(close: Close) -> dict[str, str]:
+    claims = read_marker(close.slot.root / MARKER).claims
     return {claim.repo: claim.sha for claim in claims if claim.repo and claim.sha}
 
 
-def is_done(run: Run, name: str) -> bool:
-    repo_state = run.repo_state(name)
-    landing = _landing(repo_state)
-    lacks_a_claim = run.slot.file and landing and _claims(run).get(name) != landing
-    return not _to_stamp(repo_state) and not lacks_a_claim
+def is_done(close: Close, repo_state: RepoState) -> bool:
+    return not _to_stamp(repo_state) and not _lacks_claim(close, repo_state)
 
 
-def stamp(run: Run, name: str) -> None:
-    repo_state = run.repo_state(name)
+def _lacks_claim(close: Close, repo_state: RepoState) -> bool:
+    landing = _landing(repo_state) if close.slot.file else None
+    return landing is not None and _claims(close).get(repo_state.member.name) != landing
+
+
+def stamp(close: Close, repo_state: RepoState) -> None:
+    name = repo_state.member.name
     landing = _landing(repo_state)
     if tip := _to_stamp(repo_state):
         _commit_stamp(repo_state, tip, landing)
-        run.forget(name)
-        pinning.follow(run, name)
-    if run.slot.file and landing:
-        _write_marker(run, {**_claims(run), name: landing})
+    if landing and _lacks_claim(close, repo_state):
+        _write_marker(close, {**_claims(close), name: landing})
 
 
 def _commit_stamp(repo_state: RepoState, tip: Tip, landing: Oid | None) -> None:
@@ -71,13 +64,13 @@ def _commit_stamp(repo_state: RepoState, tip: Tip, landing: Oid | None) -> None:
     repo.git("update-ref", "-m", "landed: stamp", HEADS + tip.name, commit, tip.commit)
 
 
-def _write_marker(run: Run, landings: dict[str, Oid]) -> None:
-    issues = dict.fromkeys(cover.issue for cover in run.slot.covers if cover.issue)
+def _write_marker(close: Close, landings: dict[str, Oid]) -> None:
+    issues = dict.fromkeys(cover.issue for cover in close.slot.covers if cover.issue)
     fields = {
         "format": MARKER_VERSION,
         "landed_shas": ",".join(f"{repo}:{sha}" for repo, sha in landings.items()),
         "issues": ",".join(issues),
-        "branch": run.slot.branch or "",
+        "branch": escape(close.slot.branch or ""),
     }
     text = "".join(f"{key}={value}\n" for key, value in fields.items())
-    files.replace(run.slot.root / MARKER, os.fsencode(text))
+    files.replace(close.slot.root / MARKER, os.fsencode(text))

@@ -3,11 +3,11 @@
 The files stay on disk as they are, and a ref keeps the commits as they were.
 """
 
-from landed.orchestrator.state import pinning, required
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import plumbing
-from landed.orchestrator.steps.route import Route
-from landed.verify.git.repo import HEADS, Repo
+from landed.orchestrator.publish.route import Route
+from landed.orchestrator.state import required
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import checkout, plumbing, workbench
+from landed.orchestrator.steps.move import Goal
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 
@@ -28,25 +28,23 @@ def _start(way: Route, commit: Oid) -> Oid | None:
 
 def _written(way: Route, start: Oid | None, commit: Oid) -> list[Change]:
     changes = way.repo_state.store.changes(start, commit)
-    return [each for each in changes if each.new and way.repo_state.is_state(each)]
+    return [
+        each for each in changes if each.new and way.repo_state.files.is_state(each)
+    ]
 
 
-def leave_out(run: Run, way: Route) -> None:
-    """The tip has to be checked out."""
-    name, repo, tip = way.name, way.repo_state.repo, way.tip
-    paths, before = committed(way), run.tips([name])
-    rewritten = _rewrite(way)
-    known = run.record.left_out.get(name, [])
-    left_out = {**run.record.left_out, name: sorted({*known, *paths})}
-    pinning.remember(run, run.record._replace(left_out=left_out))
-    pinning.keep_rewritten(run, repo, tip.name, tip.commit)
-    why = "landed: leave state files out"
-    repo.git("update-ref", "-m", why, HEADS + tip.name, rewritten, tip.commit)
-    repo.git("--literal-pathspecs", "reset", "-q", "--", *paths)
-    run.forget(name)
-    pinning.follow(run, name)
-    required.carry_over(run, name, before)
-    run.log("state-files-left-out", repo=name, paths=paths, old=tip.commit)
+def leave_out(close: Close, way: Route) -> None:
+    name, repo_state, tip = way.name, way.repo_state, way.tip
+    repo = workbench.switch_to(repo_state, tip)
+    paths, rewritten = committed(way), _rewrite(way)
+    known = close.record.left_out.get(name, [])
+    left_out = {**close.record.left_out, name: sorted({*known, *paths})}
+    close.remember(close.record._replace(left_out=left_out))
+    close.keep_rewritten(repo, tip.name, tip.commit)
+    goal = Goal(rewritten, tip.name, "landed: leave state files out")
+    checkout.move_clone(repo_state, repo, goal, spared=paths)
+    required.carry_over(close, repo_state, tip.commit, rewritten)
+    close.log("state-files-left-out", repo=name, paths=paths, old=tip.commit)
 
 
 def _rewrite(way: Route) -> Oid:
@@ -63,16 +61,6 @@ def _rewrite(way: Route) -> Oid:
         if len(parents) == 1 and tree == store.commit(parents[0]).tree:
             new[commit] = parents[0]
         else:
-            new[commit] = _commit_like(repo, commit, tree, parents)
+            original = plumbing.authorship(store, commit)
+            new[commit] = plumbing.commit_like(repo.git, original, tree, parents)
     return new[way.tip.commit]
-
-
-def _commit_like(repo: Repo, commit: Oid, tree: Oid, parents: list[Oid]) -> Oid:
-    """With that commit's author and message."""
-    shown = ("log", "-1", "--no-show-signature", "--date=raw")
-    fields = repo.git(*shown, "--format=%an%x00%ae%x00%ad%x00%B", commit)
-    author, email, date, message = fields.split("\0", 3)
-    git = repo.git.with_env(
-        GIT_AUTHOR_NAME=author, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=f"@{date}"
-    )
-    return plumbing.commit_tree(git, tree, parents, message)

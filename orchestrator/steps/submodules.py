@@ -1,9 +1,11 @@
 """Checking out the commit that is recorded for a submodule which merely lags."""
 
-from landed.orchestrator.steps import checkout
+from landed.orchestrator.steps import checkout, move
+from landed.orchestrator.steps.move import Goal
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import network_limit
 from landed.verify.git.status import FileStatus
+from landed.verify.git.store import Store
+from landed.verify.remote import cloning
 
 
 def _has_moved(file: FileStatus) -> bool:
@@ -17,11 +19,8 @@ def catch_up(repo: Repo) -> None:
     """
     for file in filter(_has_moved, repo.status()):
         inner = Repo(repo.path / file.path)
-        if not inner.resolve(file.recorded):
-            fetch = ("fetch", "-q", "--no-recurse-submodules")
-            inner.git(*fetch, timeout=network_limit(transfer=True))
-        if not inner.resolve(file.recorded):  # it is on none of the remote's branches
-            checkout.fetch(inner, next(iter(inner.remotes), "origin"), file.recorded)
-        switch = ("switch", "-q", "--no-overwrite-ignore", "--detach")
-        checkout.mover(inner)(*switch, file.recorded)
-        catch_up(inner)
+        cloning.catch_up(inner, file.recorded)
+        goal = Goal(file.recorded, None, checkout.leaving(inner, file.recorded))
+        with Store(inner) as store:
+            move.to(inner, store, goal)
+        catch_up(Repo(inner.path))

@@ -1,26 +1,62 @@
 """Getting a repo's checkout ready: on the work, and holding nothing but the work."""
 
-from landed.orchestrator.protocol.outcomes import Stuck
+from landed.orchestrator.state import required
+from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.rewrites import is_kept
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps import checkout, shelf, submodules
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import checkout, submodules
+from landed.orchestrator.steps.move import Goal
+from landed.verify.git.repo import Repo
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.remedies import branch_remedies
 from landed.verify.remedies.commit_remedies import for_uncommitted
+from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 
 
-def switch_to(run: Run, name: str, tip: Tip) -> None:
-    repo_state = run.repo_state(name)
-    repo, store = repo_state.repo, repo_state.store
+def switch_to(repo_state: RepoState, tip: Tip) -> Repo:
+    """Returns the repository as it is afterwards."""
+    repo = Repo(repo_state.repo.path)
+    if repo.branches.get(tip.name) != tip.commit:
+        raise Problem(f"TIP_MOVED: {tip.name} got new commits during this call")
     if repo.branch == tip.name:
-        return
+        return repo
     refuse_to_leave_commits(repo_state, tip)
-    with shelf.state_files_aside(run, name, store.diff(repo.head, tip.commit)):
-        checkout.switch(repo, store, tip.name)
-    run.forget(name)
+    return checkout.switch(repo_state, repo, tip.name)
+
+
+def lags(repo_state: RepoState) -> bool:
+    """For a repo with no work: its checkout is not what its base has now."""
+    head, target = repo_state.repo.head, repo_state.destination.hops[-1].tip
+    if not head or isinstance(target, Problem) or repo_state.repo.unfinished():
+        return False
+    return not all(
+        map(repo_state.files.is_state, repo_state.store.changes(head, target))
+    )
+
+
+def catch_up_idle(close: Close, repos: Snapshot) -> None:
+    for name, repo_state in repos.items():
+        if name not in close.record.worked and lags(repo_state):
+            _catch_up(close, repo_state)
+
+
+def _catch_up(close: Close, repo_state: RepoState) -> None:
+    """Its branch goes along if that is a fast-forward, and otherwise stays behind."""
+    repo, target = repo_state.repo, repo_state.destination.target
+    assert repo.head
+    checkout.obtain_base(repo_state, target)
+    is_ours = repo.branch in (repo_state.branch, repo_state.base)
+    if repo.branch and is_ours and repo_state.store.reaches(target, repo.head):
+        goal = Goal(target, repo.branch, f"merge {target}: Fast-forward")
+    else:
+        goal = Goal(target, None, checkout.leaving(repo, target))
+    checkout.move_clone(repo_state, repo, goal)
+    required.carry_over(close, repo_state, repo.head, target)
 
 
 def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
@@ -28,7 +64,7 @@ def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
     repo = repo_state.repo
     if repo.branch or not repo.head or repo.unfinished():
         return
-    has_landed = repo_state.has_landed(Tip(Role.OTHER, "HEAD", repo.head))
+    has_landed = repo_state.judge.has_landed(Tip(Role.OTHER, "HEAD", repo.head))
     if not has_landed and not (tip and is_kept(repo_state, repo.head, tip.commit)):
         cause = f"{repo.path} is at {short(repo.head)}, which has work on no branch"
         raise Stuck(
@@ -36,29 +72,28 @@ def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
         )
 
 
-def make_ready_for_test(run: Run, tested: list[str]) -> None:
+def make_ready_for_test(repos: Snapshot, tested: list[str]) -> None:
     """A required command has to see exactly what will land."""
-    for name in run.names:
-        _refuse_what_will_not_land(run.repo_state(name))
-    for name in tested:
-        repo_state = run.repo_state(name)
-        tip = repo_state.tip_to_land
-        if tip and not repo_state.has_landed(tip):
-            switch_to(run, name, tip)
-        submodules.catch_up(run.repo_state(name).repo)
+    for repo_state in repos.values():
+        _refuse_what_will_not_land(repo_state)
+    for name, repo_state in repos.items():
+        repo, tip = repo_state.repo, repo_state.tip_to_land
+        if tip and name in tested:
+            repo = switch_to(repo_state, tip)
+        submodules.catch_up(repo)
 
 
 def refuse_if_unfinished(repo_state: RepoState) -> None:
     repo = repo_state.repo
     if verb := repo.unfinished():
-        remedies = for_uncommitted(repo, repo_state.uncommitted())
+        remedies = for_uncommitted(repo, repo_state.files.uncommitted())
         raise Stuck("DIRTY", f"a {verb} is unfinished in {repo.path}", *remedies)
 
 
 def refuse_if_edited(repo_state: RepoState) -> None:
     """For a rebase, which leaves untracked files and submodules alone."""
     refuse_if_unfinished(repo_state)
-    repo, work = repo_state.repo, repo_state.uncommitted()
+    repo, work = repo_state.repo, repo_state.files.uncommitted()
     edited = [
         file.path
         for file in work
@@ -73,7 +108,7 @@ def _refuse_what_will_not_land(repo_state: RepoState) -> None:
     refuse_if_unfinished(repo_state)
     repo = repo_state.repo
     why = "a required command runs only on committed work"
-    if work := repo_state.uncommitted():
+    if work := repo_state.files.uncommitted():
         cause = f"{why}, and {repo.path} has {listing(file.path for file in work)}"
         raise Stuck("UNCOMMITTED", cause, *for_uncommitted(repo, work))
     for path, flag in repo.hidden_edits().items():

@@ -3,6 +3,7 @@
     open/<checkout>/<close>/record              scope, config and decisions (a blob)
     open/<checkout>/<close>/addenda             more of the same (a blob)
     open/<checkout>/<close>/tips/<branch>/<id>  work that has to land
+    open/<checkout>/<close>/trial/<branch, hex> what HEAD has left that branch to test
     abandoned/<checkout>/<close>/tips/...       work given up; it only warns
     rewritten/<checkout>/<close>/tips/...       tips that were rewritten on purpose
 
@@ -10,18 +11,23 @@ Worktrees share refs, so each checkout has a folder of its own, under a name tha
 survives a move.
 """
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import GitFailed, Oid
 from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import discards
 
 ROOT = "refs/landed/"
 # The record's. Its keys are those of version 1, and it is marked 2 only if a reader
 # that knows no addenda would go against one of them.
 VERSION = 2
-ADDENDA_VERSION = 1
+ADDENDA_VERSION = 2  # marked 1 unless it has `may_carry`
+# In a git folder, for as long as its checkout is being moved. The number is a version.
+MOVE = "landed-move-1/record"
 
 Shelf = Literal["open", "abandoned", "rewritten"]
 Mode = Literal["close", "sync"]
@@ -59,6 +65,13 @@ class Record(NamedTuple):
     private: Mapping[str, list[Oid]] = {}  # those that were chosen to stay unpushed
     left_out: Mapping[str, list[str]] = {}  # state files taken out of the commits
     may_undo: Mapping[str, list[str]] = {}  # "commit path", confirmed to be undone
+    may_carry: Mapping[str, list[Oid]] = {}  # another branch's, confirmed to go along
+
+
+class Trial(NamedTuple):
+    ref: str
+    commit: Oid
+    branch: str  # to go back to
 
 
 def as_blobs(record: Record) -> dict[str, bytes]:
@@ -68,8 +81,12 @@ def as_blobs(record: Record) -> dict[str, bytes]:
     fields = list(record._asdict().items())
     split = Record._fields.index("bases")
     binds = record.mode != "close" or record.into or record.unpushed or record.private
+    addenda = {"version": ADDENDA_VERSION, **dict(fields[split:])}
+    if not record.may_carry:
+        del addenda["may_carry"]
+        addenda["version"] = 1
     stored = {
-        "addenda": {"version": ADDENDA_VERSION, **dict(fields[split:])},
+        "addenda": addenda,
         "record": {"version": VERSION if binds else 1, **dict(fields[:split])},
     }
     return {name: json.dumps(each).encode() for name, each in stored.items()}
@@ -78,6 +95,37 @@ def as_blobs(record: Record) -> dict[str, bytes]:
 def folder(repo: Repo, shelf: Shelf) -> str:
     checkout = f"worktree-{repo.git_dir.name}" if repo.linked else "main"
     return f"{ROOT}{shelf}/{checkout}/"
+
+
+def ref(repo: Repo, shelf: Shelf, close: str, branch: str, commit: Oid) -> str:
+    return f"{folder(repo, shelf)}{close}/tips/{branch}/{commit}"
+
+
+def trial_ref(repo: Repo, close: str, branch: str) -> str:
+    """Each part of a ref's name has a short limit, so the digits come in groups."""
+    digits = os.fsencode(branch).hex("/", 100)
+    return f"{folder(repo, 'open')}{close}/trial/{digits}"
+
+
+def trial(repo: Repo) -> Trial | None:
+    """A commit that a close has checked out only to test it, such as a batch."""
+    prefix = folder(repo, "open")
+    for name, commit in repo.under(prefix).items():
+        if named := re.fullmatch(r"[^/]+/trial/((?:[0-9a-f]{2}/?)+)", name):
+            branch = os.fsdecode(bytes.fromhex(named[1].replace("/", "")))
+            return Trial(prefix + name, commit, branch)
+    return None
+
+
+def is_on_trial(repo: Repo) -> bool:
+    """HEAD is at commits that are nobody's work in this checkout."""
+    found = None if repo.branch else trial(repo)
+    return found is not None and found.commit == repo.head
+
+
+def has_unfinished_move(repo: Repo) -> bool:
+    """Its files and index may be half-way between two commits, and nobody's work."""
+    return os.path.lexists(repo.git_dir / MOVE)
 
 
 def of_checkout(repo: Repo, shelf: Shelf) -> list[Pin]:
@@ -97,23 +145,42 @@ def _under(repo: Repo, prefix: str) -> list[Pin]:
     return found
 
 
-def record_blobs(repo: Repo) -> list[Oid]:
-    return [
-        oid
-        for name, oid in repo.under(folder(repo, "open")).items()
+def record_blobs(repo: Repo) -> dict[Oid, str]:
+    """Each with the name of its ref."""
+    prefix = folder(repo, "open")
+    return {
+        oid: prefix + name
+        for name, oid in repo.under(prefix).items()
         if name.split("/")[1:] == ["record"]
-    ]
+    }
 
 
 def open_record(repos: Iterable[Repo]) -> Record | None:
-    copies = {blob: repo for repo in repos for blob in record_blobs(repo)}
-    if not copies:
+    """The newest copy that is whole."""
+    copies = {
+        blob: (repo, name)
+        for repo in repos
+        for blob, name in record_blobs(repo).items()
+    }
+    whole = list(filter(None, (_record(repo, name) for repo, name in copies.values())))
+    if copies and not whole:
+        removals = (r.argv("update-ref", "-d", name) for r, name in copies.values())
+        raise Problem(
+            f"the record of the open close, {min(c[1] for c in copies.values())}, "
+            "is damaged",
+            discards("forget what that close was told, and keep its pins", *removals),
+        )
+    return max(whole, key=lambda record: record.serial, default=None)
+
+
+def _record(repo: Repo, name: str) -> Record | None:
+    addenda = repo.refs.get(f"{name.removesuffix('record')}addenda")
+    try:
+        fields = _read(repo, repo.refs[name].id, VERSION)
+        more = _read(repo, addenda.id, ADDENDA_VERSION) if addenda else {}
+        return Record(**fields, **more)
+    except (ValueError, TypeError, LookupError, AttributeError, GitFailed):
         return None
-    records = [(_read(repo, blob, VERSION), repo) for blob, repo in copies.items()]
-    fields, repo = max(records, key=lambda pair: pair[0].get("serial", 0))
-    addenda = repo.refs.get(f"{folder(repo, 'open')}{fields['close']}/addenda")
-    more = _read(repo, addenda.id, ADDENDA_VERSION) if addenda else {}
-    return Record(**fields, **more)
 
 
 def _read(repo: Repo, blob: Oid, newest_version: int) -> dict[str, Any]:

@@ -19,6 +19,9 @@ _SINCE_2_IN_A_STEP: Table = {"remedies": (), "recheck": False}
 
 # Characters for one step's remedies. The whole file has to stay under its size limit.
 _REMEDY_LIMIT = 30_000
+# TOML cannot hold a name that is not UTF-8, so its odd bytes go to a private plane.
+_STORED_AS = {0xDC80 + byte: 0x10FE80 + byte for byte in range(128)}
+_STANDS_FOR = {stored: byte for byte, stored in _STORED_AS.items()}
 
 
 class Newer(Problem):
@@ -28,6 +31,11 @@ class Newer(Problem):
 def seal(body: str) -> str:
     """The file's first line: a checksum, which tells an edit from our own write."""
     return f'checksum = "{hashlib.sha256(body.encode()).hexdigest()}"\n'
+
+
+def sealed(body: str) -> str:
+    body = body.translate(_STORED_AS)
+    return seal(body) + body
 
 
 def as_stored(table: Table) -> Table:
@@ -56,7 +64,6 @@ def _without(table: Table, keys: Table) -> Table:
 
 
 def _encode(remedies: Sequence[Remedy]) -> str:
-    """As JSON, because TOML cannot hold a file name that is not UTF-8."""
     import json
 
     text = json.dumps(remedies)
@@ -82,8 +89,8 @@ def read(path: Path) -> Table | None:
 
     try:
         text = read_text(path)
-        table = tomllib.loads(text)
-    except (Problem, ValueError, RecursionError):
+        table = tomllib.loads(text.translate(_STANDS_FOR))
+    except (Problem, OSError, ValueError, RecursionError):
         return None
     body = text.partition("\n")[2]
     if text != seal(body) + body:

@@ -6,15 +6,18 @@ later close, in any slot, that they are private.
 
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import pinning
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.stored import Close
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
-from landed.verify.judge.repo_state import RepoState, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Verdict, short
+from landed.verify.remote import pushing
+from landed.verify.remote.remote import Remote
 from landed.verify.slot.private_branches import is_private
 from landed.verify.support.remedy import Remedy, publishes
 from landed.verify.support.text import listing
@@ -64,19 +67,18 @@ def find(repo_state: RepoState, tip: Tip) -> Unpushed:
     return Unpushed(on_base, under_work, has_diverged, ahead_at)
 
 
-def notice(run: Run, name: str) -> None:
+def notice(close: Close, repo_state: RepoState) -> None:
     """Commits under the work stay private even if the original's base is reset."""
-    repo_state = run.repo_state(name)
-    tip = repo_state.tip_to_land
+    name, tip = repo_state.member.name, repo_state.tip_to_land
     if not tip or not (unpushed := find(repo_state, tip)).under_work:
         return
-    known = run.record.unpushed.get(name, [])
+    known = close.record.unpushed.get(name, [])
     on_base = [each for each in unpushed.under_work if each in unpushed.on_base]
     if new := [each for each in on_base if each not in known]:
-        seen = {**run.record.unpushed, name: known + new}
-        pinning.remember(run, run.record._replace(unpushed=seen))
+        seen = {**close.record.unpushed, name: known + new}
+        close.remember(close.record._replace(unpushed=seen))
     if not hides_own_commits(repo_state, tip, unpushed.under_work):
-        pinning.expect_parting(run, name, tip.commit, unpushed.under_work)
+        pinning.expect_parting(close, repo_state, tip.commit, unpushed.under_work[-1])
 
 
 def bases(repo_state: RepoState) -> tuple[Oid | None, Oid | None]:
@@ -95,7 +97,7 @@ def _is_a_landing(
     repo_state: RepoState, tip: Tip, commits: list[Oid], ours: Oid, theirs: Oid
 ) -> bool:
     """These commits bring in all of the work, and touch nothing else on the way."""
-    store, finding = repo_state.store, repo_state.prove(tip, ours)
+    store, finding = repo_state.store, repo_state.judge.prove(tip, ours)
     if finding.verdict is not Verdict.LANDED:
         return False
     if any(store.reaches(tip.commit, commit) for commit in commits):
@@ -108,14 +110,16 @@ def _is_a_landing(
     return not merged.conflicts and not store.diff(merged.commit, ours)
 
 
-def refuse_to_publish(run: Run, name: str, tip: Tip, unpushed: Unpushed) -> None:
-    repo_state = run.repo_state(name)
+def refuse_to_publish(
+    close: Close, repo_state: RepoState, tip: Tip, unpushed: Unpushed
+) -> None:
+    name = repo_state.member.name
     where = f"{repo_state.base} of {repo_state.original.path}"
-    agreed = run.record.private.get(name, [])
+    agreed = close.record.private.get(name, [])
     undecided = [commit for commit in unpushed.under_work if commit not in agreed]
     if not (unpushed.has_diverged or unpushed.on_base or undecided):
         return
-    choices = _choices(run, name, tip, unpushed)
+    choices = _choices(close, repo_state, tip, unpushed)
     if unpushed.has_diverged:
         cause = f"{where} and of its remote each have commits that the other lacks"
         raise Stuck("DIVERGED_MAIN", cause, *choices)
@@ -127,19 +131,21 @@ def refuse_to_publish(run: Run, name: str, tip: Tip, unpushed: Unpushed) -> None
     raise Stuck("ORIGINAL_AHEAD", cause, *choices)
 
 
-def _choices(run: Run, name: str, tip: Tip, unpushed: Unpushed) -> list[Remedy]:
-    repo_state = run.repo_state(name)
+def _choices(
+    close: Close, repo_state: RepoState, tip: Tip, unpushed: Unpushed
+) -> list[Remedy]:
+    name = repo_state.member.name
     original, base = repo_state.original, repo_state.base
     remote = repo_state.destination.remote or ""
     keep = publishes(
         f"keep those commits on a private branch of {original.path}, "
         f"and land only the work on {base} of {remote}",
-        run.argv(f"keep_private={name}"),
+        close.argv(f"keep_private={name}"),
     )
     if unpushed.has_diverged:
         publish = Remedy(f"to publish them too, merge the remote's {base} and push")
     elif unpushed.on_base:
-        push = original.argv("push", "--no-follow-tags", "--", remote, HEADS + base)
+        push = pushing.push_argv(Remote(original, remote), HEADS + base, HEADS + base)
         publish = publishes(f"push all of {base}, with those commits", push)
     else:
         publish = Remedy("to publish them too, push them yourself")
@@ -164,7 +170,7 @@ def hides_own_commits(repo_state: RepoState, tip: Tip, commits: list[Oid]) -> bo
     """Commits of the work lie under these, and would be left behind with them."""
     if not commits:
         return False
-    store, target = repo_state.store, repo_state.line_tip(repo_state.base)
+    store, target = repo_state.store, repo_state.judge.line_tip(repo_state.base)
     unlanded = set(store.commits(tip.commit, [target]))
     above = set(store.commits(tip.commit, [target, *commits]))
     under = unlanded - above - set(commits)

@@ -5,7 +5,14 @@ from typing import Literal
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy
 
-Context = Literal["", "step_failed", "rebase_conflict", "work_dropped", "undoes_work"]
+Context = Literal[
+    "",
+    "step_failed",
+    "rebase_conflict",
+    "work_dropped",
+    "undoes_work",
+    "carries_branch",
+]
 
 
 class Refused(Exception):
@@ -49,7 +56,3 @@ class Stuck(Problem):
 
     def __init__(self, code: str, cause: str, *remedies: Remedy | str) -> None:
         super().__init__(f"{code}: {cause}", *remedies)
-
-
-class Retest(Exception):
-    """A late rebase moved the tree, so the required commands have to run again."""

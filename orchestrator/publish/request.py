@@ -1,47 +1,48 @@
 """Which branch of which remote carries a repo's work to its review."""
 
 import re
-from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.outcomes import Stuck
 from landed.orchestrator.state import offers
 from landed.orchestrator.state.offers import Offer
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps.push import is_same_repository
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
-from landed.verify.judge.repo_state import RepoState, Role, Tip
-from landed.verify.slot import destination
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.remote import choice
+from landed.verify.remote.remote import Remote
 
 
 class Request(NamedTuple):
-    remote: str
-    fork: str | None  # the URL that is pushed to, unless that is the destination
+    remote: Remote
+    is_fork: bool  # a push to it reaches another repository than the destination
     branch: str
     theirs: Oid | None  # where that branch is now
     offer: Offer | None  # what we last pushed to it
     merged: Offer | None  # the request before this one, if we are moving on from it
 
 
-def find(run: Run, name: str, tip: Tip) -> Request:
+def find(close: Close, repo_state: RepoState, tip: Tip) -> Request:
     """For a tip that has not landed."""
-    repo_state = run.repo_state(name)
-    remote = _remote(repo_state)
-    fork = _fork(repo_state, remote)
-    branches = _branches(repo_state, fork)
+    remote = _remote(repo_state, close.config_of(repo_state.member.name).push_remote)
+    home, receiver = repo_state.destination.source, remote.receiver()
+    fork = not (home and receiver.is_same_as(home))
+    branches = receiver.branches() if fork else repo_state.destination.branches
 
     stem = tip.name
     if tip.role is not Role.BRANCH:
-        stem = repo_state.branch or f"landed/{run.record.close}"
+        stem = repo_state.branch or f"landed/{close.record.close}"
     offer = offers.read(repo_state.repo, tip.name)
     is_numbered = offer and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", offer.branch)
     if not (offer and is_numbered and repo_state.store.find(offer.commit)):
         offer = None
     branch = offer.branch if offer else stem
 
-    theirs = _obtained(repo_state, fork or remote, branches, branch)
+    if theirs := branches.get(branch):
+        receiver.obtain_branches(repo_state.store, {branch: theirs})
     is_line = branch in repo_state.destination.lines  # which outlives its requests
     merged = None if is_line else _merged_tip(repo_state, tip, offer, theirs)
     if not merged:
@@ -53,59 +54,34 @@ def find(run: Run, name: str, tip: Tip) -> Request:
     return Request(remote, fork, free, branches.get(free), None, Offer(branch, merged))
 
 
-def _remote(repo_state: RepoState) -> str:
-    original, main_remote = repo_state.original, repo_state.destination.remote
-    remote = repo_state.config.push_remote or main_remote
-    if not main_remote or not remote or remote not in original.remotes:
+def _remote(repo_state: RepoState, push_remote: str | None) -> Remote:
+    original, home = repo_state.original, repo_state.destination.source
+    if not home or (push_remote and push_remote not in original.remotes):
         raise Stuck(
             "NO_REMOTE",
-            f'land = "pr" needs the remote {remote or "origin"} in {original.path}',
+            f'land = "pr" needs a remote {push_remote or "origin"} in {original.path}',
             "correct land or push_remote in landed.toml, and call with reconfigure=yes",
         )
-    return remote
-
-
-def _fork(repo_state: RepoState, remote: str) -> str | None:
-    original = repo_state.original
-    read_from = original.url(repo_state.destination.remote or remote)
-    urls = original.push_urls(remote)
-    if any(is_same_repository(original, url, read_from) for url in urls):
-        return None
-    return str(destination.local_path(original, urls[0]) or urls[0])
-
-
-def _branches(repo_state: RepoState, fork: str | None) -> Mapping[str, Oid]:
-    if fork:
-        return destination.ask(repo_state.original, fork).branches
-    return repo_state.destination.branches
-
-
-def _obtained(
-    repo_state: RepoState, source: str, branches: Mapping[str, Oid], branch: str
-) -> Oid | None:
-    if branch not in branches:
-        return None
-    store, original = repo_state.store, repo_state.original
-    return destination.obtain(store, original, source, branch, branches[branch])
+    return choice.offering_remote(home, push_remote)
 
 
 def _merged_tip(
     repo_state: RepoState, tip: Tip, offer: Offer | None, theirs: Oid | None
 ) -> Oid | None:
     """What the branch's request had, if that request has been merged."""
-    store, target = repo_state.store, repo_state.line_tip(repo_state.base)
+    store, target = repo_state.store, repo_state.judge.line_tip(repo_state.base)
 
     def has_landed(commit: Oid) -> bool:
-        return repo_state.accepts(
-            repo_state.prove(Tip(Role.PIN, tip.name, commit), target)
+        return repo_state.judge.accepts(
+            repo_state.judge.prove(Tip(Role.PIN, tip.name, commit), target)
         )
 
-    finding = repo_state.prove(tip, target)
+    finding = repo_state.judge.prove(tip, target)
     if offer and has_landed(offer.commit):
         return offer.commit
     if theirs:
         # A branch that was pushed before it had any work is in the base too.
-        began = repo_state.fork(tip) or target
+        began = repo_state.judge.fork(tip) or target
         return (
             theirs if not store.reaches(began, theirs) and has_landed(theirs) else None
         )
@@ -123,9 +99,9 @@ def _merged_tip(
 
 def is_partly_in(repo_state: RepoState, tip: Tip, offer: Offer, target: Oid) -> bool:
     """The target has some of what was offered, and provably not all of it."""
-    finding = repo_state.prove(Tip(Role.PIN, tip.name, offer.commit), target)
+    finding = repo_state.judge.prove(Tip(Role.PIN, tip.name, offer.commit), target)
     has_some = finding.landing or finding.landed_up_to
-    return bool(has_some) and not repo_state.accepts(finding)
+    return bool(has_some) and not repo_state.judge.accepts(finding)
 
 
 def _was_pushed_by_hand(repo_state: RepoState, branch: str) -> bool:

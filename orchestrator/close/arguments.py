@@ -1,10 +1,11 @@
 """The `key=value` words of a call, ours and work-end's."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.outcomes import Refused
+from landed.orchestrator.state.outcomes import Refused
 from landed.verify.slot.pins import Mode
 from landed.verify.support.text import did_you_mean
 
@@ -18,7 +19,7 @@ _ANSWERS = (
 )
 _ANSWER_SWITCHES = ("abort", "conflict_resolved", "reconfigure")
 _LOCATORS = ("slot_path", "project", "workspace")
-_OPTIONS = ("dry_run", "produced", "base_branch", "into", "mode")
+_OPTIONS = ("dry_run", "produced", "base_branch", "into", "mode", "wait")
 # work-end passes these. Most are claims about state, which we read for ourselves.
 _IGNORED = (
     "branch",
@@ -34,10 +35,11 @@ _IGNORED = (
     "slot_num",
 )
 _KEYS = (*_ANSWERS, *_ANSWER_SWITCHES, *_LOCATORS, *_OPTIONS, *_IGNORED)
+_USUAL_WAIT = "60"
 _MODES: dict[str, Mode | None] = {"": None, "close": "close", "sync": "sync"}
 
 
-class Call(NamedTuple):
+class Words(NamedTuple):
     verb: str  # the call's one answer, if it has one
     value: str
     produced: int | None
@@ -45,6 +47,7 @@ class Call(NamedTuple):
     into: str
     mode: Mode | None
     dry_run: bool
+    wait: float  # seconds, for the turn
 
 
 def _is_pair(word: str) -> bool:
@@ -68,7 +71,7 @@ def terms(words: Sequence[str]) -> list[str]:
     return [word for word in words if word.startswith(("into=", "mode=", "dry_run="))]
 
 
-def parse(words: Sequence[str]) -> Call:
+def parse(words: Sequence[str]) -> Words:
     given = _pairs(words)
     verb, value = _answer(given)
     if "into" in given and not given["into"]:
@@ -76,7 +79,7 @@ def parse(words: Sequence[str]) -> Call:
     mode = given.get("mode", "")
     if mode.lower() not in _MODES:
         raise Refused("invalid_argument", f"there is no mode {mode}: use close or sync")
-    return Call(
+    return Words(
         verb,
         value,
         _count(given.get("produced")),
@@ -84,6 +87,7 @@ def parse(words: Sequence[str]) -> Call:
         given.get("into", ""),
         _MODES[mode.lower()],
         _is_on(given, "dry_run"),
+        _seconds(given.get("wait", _USUAL_WAIT)),
     )
 
 
@@ -123,6 +127,12 @@ def _answer(given: dict[str, str]) -> tuple[str, str]:
     if verbs == ["abandon"] and not given["abandon"]:
         raise Refused("invalid_argument", "abandon needs a reason")
     return verbs[0], given[verbs[0]]
+
+
+def _seconds(typed: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", typed):
+        raise Refused("invalid_argument", "wait takes a number of seconds")
+    return float(typed)
 
 
 def _count(typed: str | None) -> int | None:

@@ -1,23 +1,25 @@
 """Work that was forked from another line than the base, and `into=LINE`."""
 
-from landed.orchestrator.protocol.outcomes import Refused, Stuck
 from landed.orchestrator.state import pinning
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.outcomes import Refused, Stuck
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
 from landed.verify.judge import lineage
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import did_you_mean, listing
 
 
-def refuse_wrong_base(run: Run, name: str) -> None:
-    repo_state = run.repo_state(name)
+def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
+    name = repo_state.member.name
     tip, base = repo_state.tip_to_land, repo_state.base
     if not tip or not (carried := lineage.carried_line(repo_state)):
         return
     line, commits = carried
-    pinning.expect_parting(run, name, tip.commit, commits)
+    pinning.expect_parting(close, repo_state, tip.commit, commits[-1])
     cause = (
         f"{tip.name} in {name} was forked from {line}, and would carry that line's "
         f"own commits to {base}: {listing(map(short, commits), 5)}"
@@ -32,7 +34,7 @@ def refuse_wrong_base(run: Run, name: str) -> None:
     raise Stuck(
         "WRONG_BASE",
         cause,
-        publishes(f"land {tip.name} on {line}", run.argv(f"into={line}")),
+        publishes(f"land {tip.name} on {line}", close.argv(f"into={line}")),
         f"to land it on {base}, rebase only its own commits onto {base}",
     )
 
@@ -44,14 +46,14 @@ def _was_forked_from(repo_state: RepoState, line: str) -> bool:
 
 def _has_landed_work(repo_state: RepoState) -> bool:
     tip, target = repo_state.tip_to_land, repo_state.destination.hops[-1].tip
-    if not tip or not repo_state.start_of(tip):
+    if not tip or not repo_state.judge.start_of(tip):
         return False
-    return repo_state.prove(tip, target).verdict is Verdict.LANDED
+    return repo_state.judge.prove(tip, target).verdict is Verdict.LANDED
 
 
-def admit(run: Run, line: str) -> list[str]:
+def admit(close: Close, repos: Snapshot, line: str) -> list[str]:
     """The repos whose base is to become this line."""
-    states = run.repo_states()
+    states = list(repos.values())
     for repo_state in states:
         if isinstance(unreachable := repo_state.destination.hops[-1].tip, Problem):
             raise unreachable
@@ -64,29 +66,29 @@ def admit(run: Run, line: str) -> list[str]:
         reason = f"there is no line {line}{did_you_mean(line, lines)}"
     elif not moving:
         reason = f"the work was not forked from {line} alone, so its base stays"
-    elif run.slot.file and line == run.slot.branch:
+    elif close.slot.file and line == close.slot.branch:
         reason = f"{line} is the slot's own branch"
-    elif any(_has_landed_work(run.repo_state(name)) for name in run.record.worked):
+    elif any(_has_landed_work(repos[name]) for name in close.record.worked):
         reason = "some of the work has landed already, so the base stays"
     else:
         return moving
     raise Refused("invalid_into", reason)
 
 
-def adopt(run: Run, line: str, names: list[str]) -> None:
+def adopt(close: Close, line: str, moving: list[RepoState]) -> None:
     """In memory only. The call's first write pins it."""
+    record = close.record
     notes = [
-        f"{name}: into= made {line} the base, in place of {run.repo_state(name).base}"
-        for name in names
+        f"{each.member.name}: into= made {line} the base, in place of {each.base}"
+        for each in moving
     ]
-    bases = {**run.record.bases, **dict.fromkeys(names, line)}
-    into = line if names else run.record.into
-    run.adopt(pinning.noting(run.record, *notes)._replace(bases=bases, into=into))
+    bases = {**record.bases, **{each.member.name: line for each in moving}}
+    into = line if moving else record.into
+    close.adopt(record._replace(bases=bases, into=into, notes=[*record.notes, *notes]))
 
 
-def let_go_of_the_base(run: Run, line: str, name: str) -> None:
+def let_go_of_the_base(close: Close, repo_state: RepoState, line: str) -> None:
     """The old base is just another branch now. If it has work, verification warns."""
-    repo_state = run.repo_state(name)
     base = repo_state.base
     spent = [
         pin
@@ -94,8 +96,8 @@ def let_go_of_the_base(run: Run, line: str, name: str) -> None:
         if pin.branch == base
         and (
             pin.commit == repo_state.repo.branches.get(base)
-            or repo_state.has_landed(Tip(Role.PIN, base, pin.commit))
+            or repo_state.judge.has_landed(Tip(Role.PIN, base, pin.commit))
         )
     ]
-    run.log("base-changed", repo=name, was=base, now=line)
-    pinning.unpin(run, name, spent)
+    close.log("base-changed", repo=repo_state.member.name, was=base, now=line)
+    close.unpin(repo_state.repo, spent)

@@ -6,21 +6,21 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from landed.orchestrator.protocol.outcomes import Stuck
-from landed.orchestrator.steps.route import Route
+from landed.orchestrator.publish.route import Route
+from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, network_limit
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote import lfs
+from landed.verify.remote.remote import Remote
 from landed.verify.support.problem import Problem
 from landed.verify.verification import whole
 
-_OBJECTS_AT_ONCE = 500  # on one command line
 
-
-def deliver(way: Route, remote: str | None, url: str | None = None) -> None:
+def deliver(way: Route, remote: Remote | None, fork: Remote | None = None) -> None:
     """Hand the work's LFS objects to the original and the remote, and ask for them.
 
-    The original has to have the tip. `url` is the remote's, if that is a fork.
+    The original has to have the tip. `fork` is where a push to the remote arrives.
     """
     added = whole.additions(way.repo_state, way.tip)
     _refuse(added.submodule_gaps())
@@ -31,12 +31,8 @@ def deliver(way: Route, remote: str | None, url: str | None = None) -> None:
     original = way.repo_state.original
     at_hand = _copy(sorted(objects), way.repo_state.repo, original)
     if remote:
-        git = _by_the_works_lfsconfig(original, way.tip.commit)
-        for first in range(0, len(at_hand), _OBJECTS_AT_ONCE):
-            some = at_hand[first : first + _OBJECTS_AT_ONCE]
-            limit = network_limit(transfer=True)
-            git("lfs", "push", "--object-id", remote, *some, timeout=limit)
-    _refuse(added._replace(url=url or added.url).lfs_gaps())
+        lfs.upload(remote, way.tip.commit, at_hand)
+    _refuse(added._replace(url=fork.clone_url if fork else added.url).lfs_gaps())
 
 
 def _refuse(gaps: Iterable[whole.Gap]) -> None:
@@ -44,19 +40,22 @@ def _refuse(gaps: Iterable[whole.Gap]) -> None:
         raise Stuck("NOT_WHOLE", problem.cause, *problem.remedies)
 
 
-def fetch_lfs_of_the_base(way: Route, remote: str) -> None:
-    """A slot's clone may ask only the original for the files that a rebase writes."""
-    repo_state = way.repo_state
+def fetch_lfs_of_the_base(repo_state: RepoState, base: Oid) -> None:
+    """A slot's clone may ask only the original for the files that a move writes."""
     clone, original, store = repo_state.repo, repo_state.original, repo_state.store
-    if clone.common_dir == original.common_dir or not _has_lfs_filter(clone):
+    source = repo_state.destination.source
+    if (
+        not source
+        or clone.common_dir == original.common_dir
+        or not _has_lfs_filter(clone)
+    ):
         return
-    changes = store.diff(clone.head, way.onto)
+    changes = store.diff(clone.head, base)
     blobs = {c.path: c.new.id for c in changes if c.new and c.new.is_file}
-    if lfs.pointers(store, way.onto, blobs):
-        git = _by_the_works_lfsconfig(original, way.onto)
-        # If the rebase needs what this cannot get, it stops with git's own reason.
+    if lfs.pointers(store, base, blobs):
+        # If the move needs what this cannot get, it stops with git's own reason.
         with contextlib.suppress(Problem):
-            git("lfs", "fetch", remote, way.onto, timeout=network_limit(transfer=True))
+            lfs.download(source, base)
 
 
 def _lfs_objects(way: Route) -> set[str]:
@@ -87,16 +86,6 @@ def _copy(objects: list[str], clone: Repo, original: Repo) -> list[str]:
         if (target / path).exists():
             at_hand.append(name)
     return at_hand
-
-
-def _by_the_works_lfsconfig(original: Repo, tip: Oid) -> Git:
-    """git-lfs would read the original's own `.lfsconfig`, which may be older."""
-    read = ("config", f"--blob={tip}:.lfsconfig", "-z", "--get-regexp")
-    servers = r"^(lfs\.(push)?url|remote\..*\.lfsurl)$"
-    entries = original.git(*read, servers, ok=(0, 1, 128)).split("\0")[:-1]
-    settings = dict(entry.partition("\n")[::2] for entry in entries)
-    unset = settings.keys() - original.config.keys()
-    return original.git.with_config(*(f"{key}={settings[key]}" for key in unset))
 
 
 def prepare_checkout(way: Route) -> None:

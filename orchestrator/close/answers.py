@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from landed.orchestrator.protocol.outcomes import Ask, Refused, Wait
-from landed.orchestrator.protocol.status import summarise
-from landed.orchestrator.state import failures, pinning
-from landed.orchestrator.state.plan import plan
+from landed.orchestrator.close.status import summarise
+from landed.orchestrator.queue.turn import Waiting
+from landed.orchestrator.state import failures, snapshot
+from landed.orchestrator.state.outcomes import Ask, Refused, Wait
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
-from landed.orchestrator.state.run import Run
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape
@@ -46,26 +47,26 @@ def numbered(key: str, values: Iterable[object]) -> dict[str, str]:
     return {f"{key}_{n}": str(value) for n, value in enumerate(values, 1)}
 
 
-def _warnings(run: Run, *first: str) -> dict[str, str]:
+def _warnings(close: Close, *first: str) -> dict[str, str]:
     try:
-        is_edited = run.slot.config_on_disk().text != run.slot.config.text
+        is_edited = close.slot.config_on_disk().text != close.slot.config.text
     except Problem:
         is_edited = True
-    warnings = [*first, *run.warnings]
+    warnings = [*first, *close.warnings]
     if is_edited:
         warnings.append(
             "landed.toml has been edited since the close began; "
-            f"to adopt it: {run.again('reconfigure=yes')}"
+            f"to adopt it: {close.again('reconfigure=yes')}"
         )
-    return numbered("WARNING", filter(None, [*warnings, run.log.warning]))
+    return numbered("WARNING", filter(None, [*warnings, close.log.warning]))
 
 
-def _record(run: Run, keys: dict[str, str]) -> None:
+def _record(close: Close, keys: dict[str, str]) -> None:
     brief = [*list(keys)[:_RECORDED_KEYS], "NEXT"]
-    run.progress.answer = {
+    close.progress.answer = {
         key: escape(keys[key])[:_RECORDED_CHARACTERS] for key in brief
     }
-    run.save()
+    close.save()
 
 
 def refused(refusal: Refused, last_yielded: str, again: str) -> Answer:
@@ -79,27 +80,44 @@ def refused(refusal: Refused, last_yielded: str, again: str) -> Answer:
     return Answer(keys, 2)
 
 
-def question(run: Run, ask: Ask) -> Answer:
-    run.progress.last_yielded, run.progress.yielded_about = ask.step, ask.about
+def question(close: Close, ask: Ask) -> Answer:
+    close.progress.last_yielded, close.progress.yielded_about = ask.step, ask.about
     if ask.context:
+        close.log("person-asked", ask.step, context=ask.context, prompt=ask.prompt)
         head = {"ACTION": "user_input", "CONTEXT": ask.context}
         reply = ["conflict_resolved=yes"] if ask.context == "rebase_conflict" else []
     elif isinstance(ask, Wait):
-        run.progress.steps.pop(ask.step, None)
+        close.progress.steps.pop(ask.step, None)
         head, reply = {"ACTION": ask.step, "WAITING": "yes"}, []
     else:
-        head, reply = _yielding(run, ask.step), _reply(ask)
+        head, reply = _yielding(close, ask.step), _reply(ask)
     keys = {**head, "STEP": ask.step, "PROMPT": ask.prompt}
     if repo := ask.step.partition(":")[2]:
-        keys |= {"REPO": repo, "REPO_PATH": str(run.slot.repos[repo].path)}
-    keys |= {**ask.keys, **_warnings(run), "NEXT": run.again(*reply)}
-    _record(run, keys)
+        keys |= {"REPO": repo, "REPO_PATH": str(close.slot.repos[repo].path)}
+    keys |= {**ask.keys, **_warnings(close), "NEXT": close.again(*reply)}
+    _record(close, keys)
     return Answer(keys)
 
 
-def _yielding(run: Run, key: str) -> dict[str, str]:
+def await_turn(close: Close, waiting: Waiting) -> Answer:
+    """It has no STEP, as there is nothing to do, and no WAITING, so no agent stops."""
+    keys = {
+        "ACTION": "await_turn",
+        "AHEAD": str(len(waiting.ahead)),
+        "BEHIND": waiting.ahead[0],
+        "WAITED": f"{waiting.seconds:.0f}",
+        "PROMPT": f"It is the turn of {waiting.ahead[0]}. Run NEXT to wait for yours.",
+        **_warnings(close),
+        "NEXT": close.again(),
+    }
+    close.log("turn-awaited", ahead=len(waiting.ahead), seconds=round(waiting.seconds))
+    _record(close, keys)
+    return Answer(keys)
+
+
+def _yielding(close: Close, key: str) -> dict[str, str]:
     """Count one more yield of a judgment. After too many it is a person's."""
-    state = run.progress.steps[key] = run.progress.of(key)
+    state = close.progress.steps[key] = close.progress.of(key)
     state.state = State.PENDING
     state.attempts += 1
     if state.attempts <= ATTEMPTS:
@@ -119,23 +137,23 @@ def _reply(ask: Ask) -> list[str]:
     return [f"step_done={ask.step}", *count]
 
 
-def failure(run: Run, problems: Sequence[Problem]) -> Answer:
-    times = failures.count(run, problems)
-    run.log("gate-failed", failures=[each.cause for each in problems], times=times)
+def failure(close: Close, problems: Sequence[Problem]) -> Answer:
+    times = failures.count(close, problems)
+    close.log("gate-failed", failures=[each.cause for each in problems], times=times)
     keys = {"ACTION": "verify_recover", "VERIFIED": "no"}
     if times >= ATTEMPTS:
         keys["ACTION"] = "blocked"
         keys["REASON"] = (
             "the same failure has come three times; ask a person, then call again"
         )
-    remedies = [problem.remedies or (run.call_again(),) for problem in problems]
+    remedies = [problem.remedies or (close.call_again(),) for problem in problems]
     for n, (problem, choices) in enumerate(zip(problems, remedies, strict=True), 1):
         keys |= {f"FAILURE_{n}": problem.cause, f"REMEDY_{n}": str(choices[0])}
         if choices[0].commands:
             keys[f"EFFECT_{n}"] = f"{choices[0].effect}: {choices[0].says}"
         keys |= numbered(f"CHOICE_{n}", map(_described, choices[1:]))
-    keys |= {**_warnings(run), "NEXT": run.again()}
-    _record(run, keys)
+    keys |= {**_warnings(close), "NEXT": close.again()}
+    _record(close, keys)
     return Answer(keys, 1, remedies)
 
 
@@ -145,58 +163,52 @@ def _described(remedy: Remedy) -> str:
     )
 
 
-def _end(run: Run, how: Ending) -> None:
-    """The progress goes first: whoever finds the pins gone must find the ending."""
-    progress, record = run.progress, run.record
-    progress.ended = how
-    progress.answer = {}
-    progress.worked = record.worked
-    progress.notes = record.notes
-    plain_plan = plan(run.slot, record.worked, {}, record.mode)
-    progress.own_configs = {} if run.plan == plain_plan else dict(record.own_configs)
-    progress.mode = record.mode
-    run.save()
-
-
-def _chosen_bases(run: Run) -> dict[str, str]:
+def _chosen_bases(close: Close, repos: Snapshot) -> dict[str, str]:
     """Those that `into=` set. A later call finds the others afresh."""
-    slots_base = run.slot.file.base if run.slot.file else None
+    slots_base = close.slot.file.base if close.slot.file else None
     return {
         repo_state.member.name: repo_state.base
-        for repo_state in run.repo_states()
+        for repo_state in repos.values()
         if repo_state.base not in (repo_state.destination.trunk, slots_base)
     }
 
 
-def complete(run: Run, passed: Passed) -> Answer:
+def complete(close: Close, repos: Snapshot, passed: Passed) -> Answer:
     """Only a passing verification can be turned into this answer."""
-    progress = run.progress
-    progress.tips = run.tips(run.names)
-    progress.bases = _chosen_bases(run)
-    _end(run, Ending.COMPLETE)
-    pinning.release(run)
-    run.log("complete")
+    progress = close.progress
+    progress.tips = snapshot.tips(repos.values())
+    progress.bases = _chosen_bases(close, repos)
+    close.end(Ending.COMPLETE)
+    close.release()
+    close.log("complete")
     keys = {"ACTION": "complete", "VERIFIED": "yes"}
     for state in (State.SKIPPED, State.SKIPPED_ERROR, State.FORCED):
         keys[state.upper()] = ",".join(progress.having(state))
-    if run.slot.location.archived:
-        keys["ARCHIVED"] = str(run.slot.root)
+    if close.slot.location.archived:
+        keys["ARCHIVED"] = str(close.slot.root)
     warned = [
         f"{check}; cure: {check.cure}" for check in passed.report.having(Status.WARN)
     ]
-    keys |= _warnings(run, *run.record.notes, *warned)
-    keys |= numbered("SUMMARY", summarise(run.plan, progress).rows)
+    warned += [
+        f"{name} reached no remote: its work is only in {repos[name].original.path}"
+        for name in close.record.worked
+        if not repos[name].destination.source
+    ]
+    keys |= _warnings(close, *close.record.notes, *warned)
+    keys |= numbered("SUMMARY", summarise(close.plan, progress).rows)
     return Answer(keys)
 
 
-def abandoned(run: Run, reason: str) -> Answer:
-    _end(run, Ending.ABANDONED)
-    refs = pinning.release(run, keep=True)
-    run.log("abandoned", reason=reason, refs=refs)
+def abandoned(close: Close, reason: str) -> Answer:
+    close.end(Ending.ABANDONED)
+    refs = close.release(keep=True)
+    close.log("abandoned", reason=reason, refs=refs)
     keys = {"ACTION": "abandoned", "VERIFIED": "no", "REASON": reason}
-    return Answer(keys | numbered("KEPT", refs) | numbered("WARNING", run.warnings), 1)
+    return Answer(
+        keys | numbered("KEPT", refs) | numbered("WARNING", close.warnings), 1
+    )
 
 
-def would(run: Run, things: list[str]) -> Answer:
-    keys = {"ACTION": "dry_run", **numbered("WOULD", things), "NEXT": run.again()}
+def would(close: Close, things: list[str]) -> Answer:
+    keys = {"ACTION": "dry_run", **numbered("WOULD", things), "NEXT": close.again()}
     return Answer(keys)

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 
-from landed.orchestrator.protocol.outcomes import Stuck
+from landed.orchestrator.close import postconditions
+from landed.orchestrator.state import scope
+from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.run import Run
-from landed.orchestrator.steps.actions import postcondition
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
 from landed.verify.judge import lineage
 
 
-def rehearse(run: Run) -> Iterator[str]:
-    plan = run.plan
-    for name in run.record.worked:
-        if carried := lineage.carried_line(run.repo_state(name)):
+def rehearse(close: Close, repos: Snapshot) -> Iterator[str]:
+    close.adopt(scope.widened(close.record, repos, close.slot.branch))
+    plan = close.plan
+    for name in close.record.worked:
+        if carried := lineage.carried_line(repos[name]):
             yield f"fail with WRONG_BASE: {name} was forked from {carried[0]}"
             return
     for step in plan.configured:
-        if run.progress.of(step.key).state is State.PENDING:
+        if close.progress.of(step.key).state is State.PENDING:
             yield f"ask for {step.key}" if step.is_judgment else f"run {step.key}"
     for step in plan.way_to_the_base:
-        problem = postcondition(run, step)
+        problem = postconditions.unmet(close, repos, step)
         if isinstance(problem, Stuck):
             yield f"fail at {step.key}: {problem}"
         elif problem:

@@ -1,0 +1,133 @@
+"""Which step of a close is next. This reads no repository, and changes nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from landed.orchestrator.state.plan import Plan, Step
+from landed.orchestrator.state.progress import State
+
+# How often one call takes a step that keeps coming undone, as when the base moves
+# during every run of the tests. More would starve those who wait.
+ROUNDS = 5
+
+
+class Situation(NamedTuple):
+    """What a snapshot and the stored progress show, and how far this call has come."""
+
+    plan: Plan
+    states: Mapping[str, State]  # by the step's key; one that is absent is pending
+    rechecks: Collection[str] = ()  # judgments whose `check` has to pass again
+    unpublished: Collection[str] = ()  # repos whose work the last hop lacks
+    unfit_for_review: Collection[str] = ()  # repos to rebase before they are offered
+    lagging: Collection[str] = ()  # repos with no work, behind their base
+    has_turn: bool = False
+    may_batch: bool = False
+    is_verified: bool = False
+    taken: Mapping[str, int] = {}  # how often this call has taken each step
+
+    def pending(self, steps: Sequence[Step]) -> list[Step]:
+        return self._having(State.PENDING, steps)
+
+    def failed(self, steps: Sequence[Step]) -> list[Step]:
+        return self._having(State.SKIPPED_ERROR, steps)
+
+    def _having(self, state: State, steps: Sequence[Step]) -> list[Step]:
+        return [s for s in steps if self.states.get(s.key, State.PENDING) is state]
+
+
+class Do(Enum):
+    ASK = auto()
+    RUN = auto()
+    RECHECK = auto()
+    PROMOTE = auto()
+    TAKE_TURN = auto()
+    REBASE = auto()
+    CATCH_UP = auto()
+    BATCH = auto()
+    PUBLISH = auto()
+    AWAIT_MERGE = auto()
+    GIVE_UP = auto()
+    VERIFY = auto()
+    FINISH = auto()
+    COMPLETE = auto()
+
+
+class Next(NamedTuple):
+    do: Do
+    steps: Sequence[Step] = ()
+
+
+def next_step(now: Situation) -> Next:
+    """When nothing more can be done for the work, the gate says how it stands."""
+    chosen = None if now.is_verified else _before_the_turn(now) or _to_the_base(now)
+    if not chosen:
+        return _ending(now)
+    if spent := [step for step in chosen.steps if now.taken.get(step.key, 0) >= ROUNDS]:
+        return Next(Do.GIVE_UP, spent[:1])
+    return chosen
+
+
+def _before_the_turn(now: Situation) -> Next | None:
+    """A required command waits for the turn, unless a judgment comes after it."""
+    pending = now.pending(now.plan.configured)
+    if not pending:
+        return None
+    first = pending[0]
+    if first.is_judgment:
+        return Next(Do.ASK, [first])
+    if first.required and not any(step.is_judgment for step in pending):
+        return None
+    return Next(Do.CATCH_UP if first.required and now.lagging else Do.RUN, [first])
+
+
+def _to_the_base(now: Situation) -> Next | None:
+    plan = now.plan
+    unfit = [step for step in plan.requests if step.repo in now.unfit_for_review]
+    rebases = now.pending([*plan.rebases, *unfit])
+    if now.failed([*plan.rebases, *plan.requests, *plan.landing]):
+        return None
+    # What failed on an old base may pass on the present one.
+    if now.failed(plan.required) and not rebases:
+        return None
+    if promotion := now.pending(plan.promotion):
+        return Next(Do.PROMOTE, promotion)
+    is_to_push = any(step.repo in now.unpublished for step in plan.rebases)
+    if is_to_push and not now.has_turn:
+        return Next(Do.TAKE_TURN)
+    if rebases:
+        return Next(Do.REBASE, rebases[:1])
+    return _testing(now) or _publishing(now)
+
+
+def _testing(now: Situation) -> Next | None:
+    commands = [step for step in now.plan.required if not step.is_judgment]
+    pending = now.pending(now.plan.configured)
+    if now.lagging and commands and (pending or now.has_turn):
+        return Next(Do.CATCH_UP, commands[:1])
+    if rechecks := [step for step in now.plan.required if step.key in now.rechecks]:
+        return Next(Do.RECHECK, rechecks[:1])
+    if not pending:
+        return None
+    is_plain = all(step.required for step in pending) and not now.plan.requests
+    if now.has_turn and now.may_batch and is_plain:
+        return Next(Do.BATCH)
+    return Next(Do.RUN, pending[:1])
+
+
+def _publishing(now: Situation) -> Next | None:
+    """A repo may depend on those before it, so none goes past an open request."""
+    ready = now.pending(now.plan.requests)
+    for step in now.pending(now.plan.landing):
+        if step.is_judgment:
+            return Next(Do.PUBLISH, ready) if ready else Next(Do.AWAIT_MERGE, [step])
+        ready.append(step)
+    return Next(Do.PUBLISH, ready) if ready else None
+
+
+def _ending(now: Situation) -> Next:
+    """The final steps cannot be taken back, so the gate stands before and after."""
+    final = now.pending(now.plan.final)
+    if not final:
+        return Next(Do.COMPLETE)
+    return Next(Do.FINISH, final[:1]) if now.is_verified else Next(Do.VERIFY)

@@ -1,0 +1,107 @@
+"""The start of a call: mending what a kill left, and taking in the caller's words."""
+
+import contextlib
+from collections.abc import Callable
+
+from landed.orchestrator.close import answers, guards, lines, postconditions
+from landed.orchestrator.close.announce import landings
+from landed.orchestrator.close.answers import Answer
+from landed.orchestrator.close.arguments import Words
+from landed.orchestrator.close.gate import GateFailed
+from landed.orchestrator.queue import tickets
+from landed.orchestrator.state import locks, snapshot
+from landed.orchestrator.state.outcomes import Refused
+from landed.orchestrator.state.progress import Ending
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import move, shelf, trial, workbench
+from landed.verify.git.repo import Repo
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.slot import pins
+from landed.verify.slot.original import original_of
+from landed.verify.support.problem import Problem, as_problem
+
+
+def prepare(close: Close, words: Words) -> None:
+    """Before the first snapshot."""
+    close.terms = [f"into={words.into}"] if words.into else []
+    close.record = close.record._replace(mode=words.mode or close.record.mode)
+    if problems := close.slot.scope_problems() + close.slot.vanished():
+        raise GateFailed(problems)
+    if not words.dry_run:
+        _recover(close)
+    # Repeating the last answer of a sync must not turn it into a close.
+    _resume_if_unchanged(close, in_its_mode=bool(words.verb and not words.mode))
+
+
+def _recover(close: Close) -> None:
+    for member in close.slot.covered:
+        move.recover(member.repo)
+        with contextlib.suppress(Problem):  # the landing reports what is wrong there
+            move.recover(original_of(member.repo, in_slot=bool(close.slot.file)))
+        if pins.trial(member.repo):
+            with RepoState(
+                close.slot, member._replace(repo=Repo(member.repo.path))
+            ) as it:
+                trial.end(it)
+        shelf.put_back(close, Repo(member.repo.path))
+
+
+def _resume_if_unchanged(close: Close, in_its_mode: bool) -> None:
+    """A call after `complete`, with no new work, is the same close again."""
+    last, fresh = close.on_disk, close.record
+    if close.was_open or not last or last.ended is not Ending.COMPLETE:
+        return
+    close.adopt(
+        fresh._replace(bases=last.bases, mode=last.mode if in_its_mode else fresh.mode)
+    )
+    with snapshot.read(close.slot) as repos:
+        is_same = last.tips == snapshot.tips(repos.values())
+        if is_same and not any(each.files.dirty() for each in repos.values()):
+            close.resume(last)
+        else:
+            close.adopt(fresh)
+
+
+def admit(close: Close, repos: Snapshot, words: Words) -> Callable[[], None]:
+    """Refuses the call, or returns what its answer does."""
+    admitted = guards.admit(close, repos, words)
+    step = admitted.provided_done
+    if step and (problem := postconditions.unmet(close, repos, step)):
+        raise Refused("postcondition_failed", problem.cause, step.key)
+    return admitted.effect
+
+
+def choose_line(close: Close, words: Words, repos: Snapshot) -> None:
+    """Only a branch shows where it was forked from, so detached work needs one."""
+    guards.admit(close, repos, words)  # a call that is refused changes no base
+    line = words.into
+    for repo_state in repos.values():
+        if repo_state.base != line:
+            workbench.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
+    moving = [repos[name] for name in lines.admit(close, repos, line)]
+    for repo_state in () if words.dry_run else moving:
+        # Left on the old base, the checkout would count as work for the line.
+        if tip := repo_state.tip_to_land:
+            workbench.switch_to(repo_state, tip)
+        lines.let_go_of_the_base(close, repo_state, line)
+    lines.adopt(close, line, moving)
+
+
+def abandon(close: Close, reason: str) -> Answer:
+    """No trouble in a repo keeps a close from being given up."""
+    landed: dict[str, str] = {}
+    with contextlib.ExitStack() as stack:
+        try:
+            _recover(close)
+            repos = stack.enter_context(snapshot.read(close.slot))
+            originals = snapshot.originals(repos)
+            # A batch that has this close is pushed before this, or not at all.
+            stack.enter_context(locks.base_of(originals))
+            tickets.remove(originals, [close.record.close])
+            landed = landings(close, repos)
+        except locks.Busy:
+            raise
+        except (Problem, OSError) as error:
+            close.warn(as_problem(error).cause)
+        return answers.abandoned(close, reason).adding(landed)

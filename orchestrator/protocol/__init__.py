@@ -1,1 +1,0 @@
-"""A call's words, the guards, and the answer."""

@@ -1,0 +1,171 @@
+"""The one check of what is about to leave. The code in front of it may be wrong.
+
+It asks, in this order: where? whose? somebody's branch? all of it? nothing else?
+tested? Only an `Outgoing` can be pushed, and to make one is to ask all six.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from landed.orchestrator.publish import carrying, rebuilt, undoing
+from landed.orchestrator.publish.request import Request
+from landed.orchestrator.publish.route import Route
+from landed.orchestrator.state import pinning
+from landed.orchestrator.state.outcomes import Ask, Stuck
+from landed.orchestrator.state.required import Pass
+from landed.orchestrator.state.rewrites import Dropped
+from landed.orchestrator.state.stored import Close
+from landed.verify.git.repo import HEADS
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import short
+from landed.verify.remote import pushing
+from landed.verify.remote.remote import Remote
+from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import cure_of, publishes
+from landed.verify.support.text import listing
+
+
+class Work(NamedTuple):
+    """One close's part of what leaves. In a batch, each lies on the one before."""
+
+    close: Close
+    way: Route
+    top: Oid  # where its part ends
+
+
+class Untested(Problem):
+    """All else is in order, so it can leave once the required steps have passed."""
+
+
+class Outgoing:
+    def __init__(
+        self,
+        works: Sequence[Work],
+        passes: Sequence[Pass],
+        request: Request | None = None,
+        lease: Oid | None = None,
+    ) -> None:
+        """`lease` is the tip that a request's branch may lose."""
+        first = works[0]
+        way = first.way
+        self.works, self.commit = works, works[-1].top
+        self.remote, self.branch = _where(works, request)
+        self.is_request = request is not None
+        # The push goes through only while the branch is where this check saw it.
+        self.replaces = (request.theirs or "") if request else way.target
+        store = way.repo_state.store
+        if self.replaces not in ("", lease) and not store.reaches(
+            self.commit, self.replaces
+        ):
+            cause = f"{short(self.commit)} is not on top of {self.branch}"
+            raise Problem(cause, first.close.call_again())
+        below = way.target
+        for work in works:
+            check_work(work, below)
+            below = work.top
+        self.covers = store.commits(self.commit, [way.target])
+        self.tree = store.commit(self.commit).tree
+        self.passes = _tested(first.close, way.name, self.tree, passes)
+
+
+def _where(works: Sequence[Work], request: Request | None) -> tuple[Remote | None, str]:
+    """With no remote, the work leaves for the original's base."""
+    _, way, top = works[0]
+    repo_state = way.repo_state
+    base, home = repo_state.base, repo_state.destination.source
+    for other, its_way, _ in works:
+        each = its_way.repo_state
+        if other.record.bases.get(each.member.name) != base or not _shares(each, way):
+            cause = f"the close of {other.slot.root} was not begun for this {base}"
+            raise Stuck("WRONG_BASE", cause, "abandon that close, and begin again")
+    if request:
+        if request.branch == base and not request.is_fork:
+            cause = f"a request cannot be made from {base} itself"
+            raise Stuck("WRONG_BASE", cause, "give the slot a branch of its own")
+        return _from_the_checkout(way, request.remote), request.branch
+    if home and (receiver := home.receiver()) != home:
+        direct = pushing.push_argv(Remote(home.repo, home.address), top, HEADS + base)
+        raise Stuck(
+            "PUSH_URL",
+            f"{home.name} is read from {home.address}, and its push URL, "
+            f"{receiver.address}, names another repository",
+            f"give {home.name} one URL, that of the repository which others read",
+            'where the push URL is a fork, set land = "pr" in landed.toml',
+            publishes(f"push the work to {base} of {home.address}", direct),
+        )
+    return home and _from_the_checkout(way, home), base
+
+
+def _shares(repo_state: RepoState, way: Route) -> bool:
+    ours = way.repo_state
+    return (
+        repo_state.original.common_dir.samefile(ours.original.common_dir)
+        and repo_state.destination.remote == ours.destination.remote
+    )
+
+
+def _from_the_checkout(way: Route, remote: Remote) -> Remote:
+    """In a worktree, or the hooks would go by the main checkout's own close."""
+    repo = way.repo_state.repo
+    is_worktree = repo.common_dir == remote.repo.common_dir
+    is_relative = remote.typed_url.startswith(".")
+    return Remote(repo, remote.name) if is_worktree and not is_relative else remote
+
+
+def check_work(work: Work, below: Oid) -> None:
+    """The four questions about what lies between `below` and the work's top."""
+    close, way, top = work
+    new = way.repo_state.store.commits(top, [below])
+    if private := set(new).intersection(way.private):
+        cause = f"{way.tip.name} still has the private {listing(map(short, private))}"
+        raise Problem(cause, close.call_again())
+    if top not in (way.tip.commit, way.repo_state.store.past_empty(way.tip.commit)):
+        rebuilt.check_stacked(close, way, below, top)
+    ask_about(close, way)
+
+
+def ask_about(close: Close, way: Route) -> None:
+    """The same questions about the branch itself. They can be asked at any time."""
+    ours = rebuilt.last(close.record, way)
+    if ours:
+        rebuilt.refuse_strangers(close, way, ours)
+    carrying.ask_if_it_carries_a_branch(close, way)
+    ask_if_work_is_dropped(close, way.repo_state)
+    if ours:
+        rebuilt.ask_about_surplus(close, way, ours)
+    undoing.ask_if_it_undoes_work(close, way)
+
+
+def may_be_rewritten(close: Close, name: str) -> bool:
+    """Until the tail starts, and for as long as a request can be amended."""
+    return not close.record.tail_started or close.is_reviewed(name)
+
+
+def fingerprint(rewrites: Sequence[Dropped]) -> str:
+    return " ".join(f"{each.pin.commit}>{each.now}" for each in rewrites)
+
+
+def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
+    name, rewrites = repo_state.member.name, pinning.dropped(close.record, repo_state)
+    if not rewrites:
+        return
+    key, pin = f"work_dropped:{name}", rewrites[0].pin
+    paths = listing(sorted({path for each in rewrites for path in each.paths}))
+    prompt = (
+        f"{pin.branch} in {name} lacks the work pinned at {short(pin.commit)}: {paths}."
+    )
+    keys = {"PATHS": paths, "RESTORE": cure_of(rewrites[0].remedies)}
+    if may_be_rewritten(close, name) and not any(each.emptied for each in rewrites):
+        prompt += " Ask a person whether that was meant."
+        keys["CONFIRM"] = close.again(f"step_done={key}")
+    raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))
+
+
+def _tested(close: Close, name: str, tree: Oid, passes: Sequence[Pass]) -> list[Pass]:
+    on_it = {each.step.key: each for each in passes if each.trees.get(name) == tree}
+    steps = close.plan.required_of(name)
+    if lacking := [step.key for step in steps if step.key not in on_it]:
+        cause = f"{listing(lacking)} has not passed on the tree that would land"
+        raise Untested(cause, close.call_again())
+    return [on_it[step.key] for step in steps]
