@@ -22,8 +22,7 @@ def prepare() -> None:
 
 
 def say(*lines: object) -> None:
-    for line in lines:
-        print(escape(line))
+    sys.stdout.write("".join(f"{escape(line)}\n" for line in lines))
 
 
 def say_json(value: object) -> None:

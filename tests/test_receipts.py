@@ -12,8 +12,8 @@ from receipts import TESTS, give_a_receipt, note_on, publish_at_once
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.receipts import keeping, notes, tested
-from landed.verify.receipts.statement import StepRun
+from landed.verify.receipts import keeping, notes, statement, tested
+from landed.verify.receipts.statement import Receipt, StepRun
 from landed.verify.support.problem import Problem
 
 
@@ -99,6 +99,15 @@ def test_a_spoilt_note_shows_nothing_is_named_and_harms_no_other(clone, spoil, w
     said = json.loads(done.stdout)
     assert [row["tested"] for row in said["commits"]] == [True, False]
     assert done.returncode == 1 and why in said["warnings"][0]
+
+
+def test_a_receipt_reads_the_same_however_its_json_is_laid_out():
+    steps = [StepRun.of(TESTS, in_repo=True, attempts=2)]
+    for covers in ([], ["a1"], ["b2", "a1"]):
+        receipt = Receipt("a1", "c3", covers, steps, {"ledger": "d4"}, offered=True)
+        line = statement.encode(receipt)
+        spaced = json.dumps(json.loads(line), sort_keys=True).encode()
+        assert statement.decode(line) == statement.decode(spaced) == receipt
 
 
 def test_what_a_note_says_is_printed_as_text(clone):

@@ -1,12 +1,15 @@
 """The notes under `refs/notes/landed`, whoever wrote them and whatever they say."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Entry
+from landed.verify.support.threads import meanwhile
 
 REF = "refs/notes/landed"
 NOTE_LIMIT = 1 << 20  # bytes
@@ -71,23 +74,30 @@ def _joined(note: bytes, more: bytes) -> bytes:
     return note
 
 
-def read_small(store: Store, blobs: Collection[Oid]) -> dict[Oid, bytes]:
-    """Those that are within the limit. Two processes serve any number of them."""
-    if not blobs:
-        return {}
+def read_small(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
+    """Each in turn, while git unpacks the next. None if it is absent or too large."""
     store.need(blobs)
-    asked = "".join(f"{blob}\n" for blob in blobs).encode()
-    form = "--batch-check=%(objectname) %(objectsize)"
-    words = store.git("cat-file", "--buffer", form, stdin=asked).split()
-    sizes = {
-        blob: int(size)
-        for blob, size in zip(words[::2], words[1::2], strict=True)
-        if size.isdecimal() and int(size) <= NOTE_LIMIT
-    }
-    asked = "".join(f"{blob}\n" for blob in sizes).encode()
-    stream = store.git.call("cat-file", "--buffer", "--batch=", stdin=asked).stdout
-    texts, at = {}, 0
-    for blob, size in sizes.items():
-        texts[blob] = stream[at + 1 : at + 1 + size]  # each is between two newlines
-        at += size + 2
-    return texts
+    waiting = deque(blobs)
+    while waiting:
+        for text in _until_a_large_one(store, [*waiting]):
+            waiting.popleft()
+            yield text
+
+
+def _until_a_large_one(store: Store, blobs: list[Oid]) -> Iterator[bytes | None]:
+    """That one is never read, which takes ending git."""
+    git = store.git.pipe("cat-file", "--buffer", "--batch=%(objectsize)")
+    assert git.stdin and git.stdout
+    questions, answers = git.stdin, git.stdout
+
+    def ask() -> None:
+        with suppress(BrokenPipeError), questions:
+            questions.write("".join(f"{blob}\n" for blob in blobs).encode())
+
+    with git, meanwhile(ask), answers:
+        for _ in blobs:
+            size = answers.readline().rstrip()
+            if not size.isdigit() or int(size) > NOTE_LIMIT:
+                yield None
+                return
+            yield answers.read(int(size) + 1)[:-1]

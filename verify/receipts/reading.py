@@ -42,11 +42,11 @@ class Receipts:
             for commit in fresh
             if commit in blobs
         )
-        texts = notes.read_small(self._store, {blob for _, blob in found})
+        texts = notes.read_small(self._store, [blob for _, blob in found])
         self._read |= {commit: [] for commit in fresh}
-        for commit, blob in found:
-            if blob in texts:
-                self._take(commit, texts[blob])
+        for (commit, _), text in zip(found, texts, strict=True):
+            if text is not None:
+                self._take(commit, text)
             else:
                 self.unreadable[commit] = "is missing, or over the limit of 1 MiB"
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from landed.verify.git.run import Oid
@@ -19,6 +20,12 @@ MOST_COVERED = 10_000
 _FOLDERS = re.compile(
     r"""(?x) (?: ^-\w | file:// | (?<![^\s"'=:;,(<>|&@`]) )
     (?P<folders> (?!//|/(?:usr|s?bin|dev)/) / (?: [^\s"':;,)<>|&`]* / )+ )"""
+)
+_AS_ENCODED = re.compile(
+    rb'''(?x) (\{"_type":"[^"\\]*","subject":\[\{"digest":\{"gitCommit":") ([0-9a-f]+)
+    (","gitTree":") ([0-9a-f]+)
+    ("\}\}\],"predicateType":"[^"\\]*","predicate":\{"covers":\[)
+    ("[0-9a-f]+"(?:,"[0-9a-f]+")*) (\].*)'''
 )
 
 
@@ -96,6 +103,19 @@ def encode(receipt: Receipt) -> bytes:
 
 
 def decode(line: bytes) -> Receipt:
+    """A project's receipts differ mostly in their ids, so the rest is read once."""
+    parts = _AS_ENCODED.fullmatch(line)
+    if not parts:
+        return _decode(line)
+    start, commit, middle, tree, end, covers, rest = parts.groups()
+    alike = _decode_once(start + middle + end + rest)
+    if alike.commit or alike.tree or alike.covers:  # it has those keys twice
+        return _decode(line)
+    covered = covers.decode()[1:-1].split('","')
+    return Receipt(commit.decode(), tree.decode(), covered, *alike[3:])
+
+
+def _decode(line: bytes) -> Receipt:
     """Anyone who can push may have written it, so nothing about it is assumed."""
     try:
         statement = json.loads(line.decode())
@@ -108,6 +128,9 @@ def decode(line: bytes) -> Receipt:
     if is_newer:
         raise Unreadable("is a newer landed's receipt")
     raise Unreadable("is damaged, or is no receipt")
+
+
+_decode_once = lru_cache(maxsize=32)(_decode)
 
 
 def _receipt(statement: Any) -> Receipt:

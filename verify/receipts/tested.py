@@ -1,15 +1,19 @@
 """`receipt`: which commits of a line were tested?"""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.judge.ranges import ends_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt
 from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.threads import meanwhile
 
 
 class Answer(NamedTuple):
@@ -31,11 +35,13 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
     try:
         with Revisions(path, None, offline) as revisions:
             tip, since = ends_of(revisions, rev or revisions.target.commit)
-            trees, subjects = _first_parents(revisions, tip, since)
+            span = _span(revisions, tip, since)
+            trees = _first_parents(revisions.store, span, "%T")
             if not trees:
                 raise Problem(f"{rev} has no commits", "put the older commit first")
-            receipts = Receipts(revisions.store)
-            found = receipts.covering(trees, heads=())
+            receipts, subjects = Receipts(revisions.store), dict.fromkeys(trees, "")
+            with meanwhile(partial(_name, subjects, revisions.store, span)):
+                found = receipts.covering(trees, heads=())
             so_far = Answer(subjects, found, receipts.unreadable)
             if not so_far.exit_code:
                 return so_far
@@ -47,19 +53,29 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
         return so_far._replace(problem=as_problem(error))
 
 
-def _first_parents(
-    revisions: Revisions, tip: Oid, since: Oid | None
-) -> tuple[dict[Oid, Oid], dict[Oid, str]]:
-    """The tree and the subject of each commit, oldest first."""
+def _span(revisions: Revisions, tip: Oid, since: Oid | None) -> tuple[str, str]:
+    """For rev-list. A shallow clone is deepened until it has all of the range."""
+    if not since:
+        return tip, "--max-count=1"
     store = revisions.store
-    limit = f"^{since}" if since else "--max-count=1"
-    form = ("--first-parent", "--reverse", "--no-commit-header", "--format=%H %T %s")
-    while True:
-        listed = store.git("rev-list", *form, tip, limit)
-        rows = [row.split(" ", 2) for row in listed.split("\n") if row]
-        if not (since and rows and rows[0][0] in store.shallow_boundary):
-            return {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows}
+    while store.shallow_boundary and not set(store.shallow_boundary).isdisjoint(
+        store.commits(tip, [since], "--first-parent")
+    ):
         revisions.deepen()
+    return tip, f"^{since}"
+
+
+def _first_parents(store: Store, span: tuple[str, str], field: str) -> dict[Oid, str]:
+    """That field of each commit, oldest first."""
+    flags = ("--first-parent", "--reverse", "--no-commit-header")
+    listed = store.git("rev-list", *flags, f"--format=%H {field}", *span)
+    return dict(row.split(" ", 1) for row in listed.split("\n") if row)
+
+
+def _name(subjects: dict[Oid, str], store: Store, span: tuple[str, str]) -> None:
+    """This unpacks every commit, and no verdict depends on it."""
+    with suppress(Problem):
+        subjects |= _first_parents(store, span, "%s")
 
 
 def _lines_with(revisions: Revisions, commit: Oid) -> list[Oid] | None:
