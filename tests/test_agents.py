@@ -2,14 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from kit import BRANCH, Family, run, step
+from kit import BRANCH, Family, follow, run, step
 
-from landed.hooks.agents import entries, tool
+from landed.hooks.agents import entries, guards, tool
 from landed.hooks.agents.event import Event
 from landed.hooks.agents.kinds import AGENTS
 from landed.hooks.agents.patience import IN_A_ROW, RETRIES, Patience
@@ -126,6 +127,19 @@ def test_the_pushed_guard_holds_out_until_no_work_is_only_here(family):
     assert family.remote["billing"].id(BRANCH) == clone.id()
     assert not family.has("fees.txt")
     assert hooks.stop() is None
+
+
+@pytest.mark.parametrize("setting", ["remote.origin.pushurl", "remote.pushDefault"])
+def test_the_pushed_guards_remedy_goes_to_the_fork_and_clears_it(family, setting):
+    forge = family.remote["billing"]
+    fork = forge.clone(family.root / "fork.git", "--bare")
+    plain = family.colleague().on("topic")
+    plain.commit({"fees.txt": "fees\n"})
+    plain.git("config", setting, fork.path)
+    objection = guards.reason(Location(plain.path), "pushed")
+    follow(re.search("REMEDY_1=(.*)", objection)[1])
+    assert guards.reason(Location(plain.path), "pushed") is None
+    assert fork.read("fees.txt", "topic") and not forge.read("fees.txt", "topic")
 
 
 def test_the_landed_guard_holds_out_until_the_work_verifies(family):

@@ -7,6 +7,7 @@ from landed.verify.judge.policy import WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import short
+from landed.verify.remote import choice, pushing
 from landed.verify.slot.lines import is_line
 from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
@@ -68,12 +69,13 @@ def _publishing(repo_state: RepoState, tip: Tip) -> Remedy:
     if tip.name == bound.base:
         close = argv("landed", "close", repo_state.slot.root)
         return publishes(f"land the work on {bound.base}", close)
-    remote = config.push_remote or bound.remote
     is_a_line = is_line(tip.name, bound.trunk, config.lines)
     if is_a_line or not repo_state.is_local_branch(tip):
         return Remedy("put the commits on a branch of their own, and push that")
-    if not remote or remote not in repo.remotes:
+    remote = choice.push_remote(repo, tip.name, config.push_remote, bound.source)
+    if remote and remote.folder == bound.original.path:  # a slot's first hop
+        remote = choice.push_remote(repo, "", config.push_remote, bound.source)
+    if not remote:
         return Remedy(f"there is no remote to push to, so land {tip.name}")
-    ref = HEADS + tip.name
-    push = repo.argv("push", "--no-follow-tags", "--", remote, f"{ref}:{ref}")
-    return publishes(f"push {tip.name} to {remote}", push)
+    push = pushing.push_argv(remote, HEADS + tip.name, HEADS + tip.name)
+    return publishes(f"push {tip.name} to {remote.receiver().label}", push)
