@@ -22,10 +22,10 @@ _FOLDERS = re.compile(
     (?P<folders> (?!//|/(?:usr|s?bin|dev)/) / (?: [^\s"':;,)<>|&`]* / )+ )"""
 )
 _AS_ENCODED = re.compile(
-    rb'''(?x) (\{"_type":"[^"\\]*","subject":\[\{"digest":\{"gitCommit":") ([0-9a-f]+)
+    rb"""(?x) (\{"_type":"[^"\\]*","subject":\[\{"digest":\{"gitCommit":") ([0-9a-f]+)
     (","gitTree":") ([0-9a-f]+)
     ("\}\}\],"predicateType":"[^"\\]*","predicate":\{"covers":\[)
-    ("[0-9a-f]+"(?:,"[0-9a-f]+")*) (\].*)'''
+    ("[0-9a-f]+"(?:,"[0-9a-f]+")*) (\].*)"""
 )
 
 
