@@ -17,6 +17,7 @@ import pytest
 import tomli_w
 from fake_models import Model, Run, Say, Use, serving
 from kit import Family, run, step
+from turns import turn_taken
 
 PROMPT = "Finish the work."
 AGENTS = ["claude", "codex", "gemini", "copilot"]
@@ -240,6 +241,23 @@ def test_a_subagent_of_claude_code_is_sent_back(in_review):
     assert "The close is still open" in after_done
     assert "The helper has landed it." not in after_done
     assert in_review.has("fees.txt")
+
+
+def test_claude_code_is_sent_back_to_wait_for_its_turn(in_review):
+    def impatient():
+        yield
+        with turn_taken(in_review):
+            yield Run(f"landed close {in_review.path} step_done=review wait=0")
+            heard = yield Say("It is in the queue, so I am done.")
+        yield Run(re.search(r"run: (landed close [\w/.-]+)", heard)[1])
+        yield Say("Done, and landed.")
+
+    _, in_line, after_done, at_end = session("claude", in_review.path, impatient())
+
+    assert "ACTION=await_turn" in in_line
+    assert "waiting for its turn" in after_done
+    assert "ACTION=complete" in at_end
+    assert in_review.has("fees.txt") and in_review.has("rival.txt")
 
 
 def test_claude_code_cannot_tick_off_a_task_until_the_close_completes(in_review):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from kit import BRANCH, Family, follow, run, step
+from turns import turn_taken
 
 from landed.hooks.agents import entries, guards, tool
 from landed.hooks.agents.event import Event
@@ -104,6 +105,19 @@ def test_it_lets_the_agent_ask_a_person_but_not_delete_its_way_out(family):
     assert "landed close" in hooks.stop()
     family.clone["billing"].git("pack-refs", "--all")
     assert "landed close" in hooks.stop()
+
+
+def test_an_agent_that_keeps_waiting_for_its_turn_is_never_let_go(family):
+    hooks = Hooks(family.path)
+    family.work()
+    progress = family.path / ".close-progress"
+    with turn_taken(family):
+        for minute in range(RETRIES + 2):
+            assert family.close("wait=0")["ACTION"] == "await_turn"
+            os.utime(progress, (minute * 60, minute * 60))
+            assert "waiting for its turn" in hooks.stop()
+    assert family.close()["ACTION"] == "complete"
+    assert hooks.stop() is None
 
 
 def test_an_agent_may_stop_while_a_request_is_in_review(family):

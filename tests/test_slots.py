@@ -5,7 +5,8 @@ import os
 import shutil
 
 import pytest
-from kit import BRANCH, Family, Repository, Site, contents, run
+from kit import BRANCH, Family, Repository, Site, contents, in_a_terminal, run, script
+from turns import turn_taken
 
 
 def slot(family, words, folder="orchard"):
@@ -247,3 +248,23 @@ def test_an_added_repo_joins_the_scope_and_the_file_keeps_its_typing(family):
     assert file.read_bytes() == expected.encode()
     Repository(file.parent / "ledger").commit({"tax.txt": "tax\n"})
     assert "ledger: tax" in Site(file.parent).said("fail")
+
+
+def test_the_list_says_which_close_is_running_and_what_each_waits_for(family):
+    def rows():
+        listed = json.loads(run("landed", "slot", "list", family.path, "--json").stdout)
+        return [(r["action"], r["running"], r["reason"]) for r in listed["slots"]]
+
+    assert rows() == [(None, False, None)]
+    family.work()
+    with turn_taken(family) as rival:
+        shown = in_a_terminal("landed", "close", family.path, "wait=0")
+        assert "1 close ahead of it" in shown and "slots/8" in shown
+        in_line = ("await_turn", False, f"1 ahead; it is the turn of {rival}")
+        assert rows() == [in_line, (None, True, None)]
+    script(family.remote["billing"].path / "hooks/pre-receive", "echo no ticket; false")
+    family.close()
+    (action, _, reason), landed = rows()
+    assert action == "verify_recover" and "no ticket" in reason
+    assert landed == ("complete", False, None)
+    assert "verify_recover: " in run("landed", "slot", "list", family.path).stdout

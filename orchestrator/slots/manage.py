@@ -1,9 +1,7 @@
-"""Finding, listing, archiving and restoring slots."""
+"""Finding, archiving and restoring slots."""
 
 from pathlib import Path
-from typing import NamedTuple
 
-from landed.orchestrator.close.status import status
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.steps import attic
@@ -16,15 +14,7 @@ from landed.verify.support.remedy import Remedy, argv, local
 PRUNED = ".pruned"  # in an archived slot: which pruning put it there
 
 
-class Overview(NamedTuple):
-    path: Path
-    state: str
-    branch: str | None = None
-    repos: tuple[str, ...] = ()
-    error: str = ""
-
-
-def _slots_near(path: Path) -> list[Path]:
+def slots_near(path: Path) -> list[Path]:
     """Those of the nearest family at or above path: by number, the archived last."""
     path = path.resolve()
     for family in (path, *path.parents):
@@ -40,22 +30,9 @@ def _order(slot: Path) -> tuple[bool, int, str]:
     return slot.parent.name == ATTIC, len(slot.name), slot.name
 
 
-def overview(path: Path) -> list[Overview]:
-    return [describe(root) for root in _slots_near(path)]
-
-
-def describe(root: Path) -> Overview:
-    try:
-        slot = Slot(root)
-        state = "archived" if slot.location.archived else status(slot).state
-        return Overview(root, state, slot.branch, tuple(slot.repos))
-    except Problem as problem:
-        return Overview(root, "unreadable", error=str(problem))
-
-
 def find(name: str) -> Path:
     """A slot by its path, or by its number in the family that we are in."""
-    numbered = [slot for slot in _slots_near(Path()) if slot.name == name]
+    numbered = [slot for slot in slots_near(Path()) if slot.name == name]
     is_a_number = len(numbered) == 1 and not Path(name).exists()
     location = Location(numbered[0] if is_a_number else Path(name))
     if not location.slot_file:

@@ -22,14 +22,17 @@ def run(
     ] = HERE,
     json: Json = False,
 ) -> None:
-    """List a family's slots, the archived ones last."""
-    from landed.orchestrator.slots import manage
+    """List a family's slots, the archived ones last, and what each close waits for."""
+    from landed.orchestrator.slots import overview
 
-    found = manage.overview(path)
+    found = overview.of_family(path)
     if json:
         say_json({"schema": 1, "slots": [slot._asdict() for slot in found]})
         return
     for slot in found:
         name, repos = slot.path.name, ",".join(slot.repos)
         work = f"{slot.branch or '-'}  {repos}"
-        say(f"{name:4} {slot.state:17} {work}  {slot.error or slot.path}")
+        row = f"{name:4} {slot.state:17} {work}  {slot.error or slot.path}"
+        running = ["(running)"] if slot.running else []
+        answer = [f"{slot.action}: {slot.reason}"] if slot.reason else []
+        say("  ".join([row, *running, *answer]))

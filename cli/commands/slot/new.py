@@ -50,7 +50,7 @@ def run(
     from functools import partial
 
     from landed.hooks.install.shims import install
-    from landed.orchestrator.slots import manage, new
+    from landed.orchestrator.slots import new, overview
 
     wish = new.Wish(branch, issue, covers, line)
     with progress("cloning"):
@@ -58,7 +58,7 @@ def run(
             repos, wish, family, partial(install, hook="pre-push"), complain
         )
     if json:
-        say_json({"schema": 1, **manage.describe(made)._asdict()})
+        say_json({"schema": 1, **overview.of_slot(made)._asdict()})
     else:
         say(made)
     if setup:
