@@ -86,7 +86,7 @@ class _Pusher(Rules):
         for update in self.push.updates:
             if update.branch and update.new and self.is_line(update.branch):
                 with guard():
-                    holding.check(self.repo_state, update.branch)
+                    holding.check(self.repo_state, update.branch, update.new)
 
     def _dropping(self, update: Update) -> None:
         assert update.branch and update.old
@@ -98,7 +98,7 @@ class _Pusher(Rules):
             self._forcing_over_others(update)
 
     def _forcing_over_others(self, update: Update) -> None:
-        """Commits that this clone never had may go only if their content is kept."""
+        """Commits that this checkout never had may go only if their content is kept."""
         assert update.branch and update.old and update.new
         self.obtain({update.branch: update.old})
         known = [*forcing.earlier_tips(self.push, update), *self.surviving]
@@ -109,7 +109,7 @@ class _Pusher(Rules):
         if not self.may_lose(ruling, update.old):
             what = (
                 f"this push would drop {short(lost.commit)} from {update.branch}, "
-                "which this clone never had there"
+                "which this checkout never had there"
             )
             raise refusal(what, lost, self.instead_of_forcing(update))
 

@@ -1,10 +1,12 @@
-"""What holds a push to a line back: the slot's scope, or a close's unfinished steps."""
+"""What holds a push to a line back: the slot's scope, or steps that have not passed."""
 
 from landed.orchestrator.close import status
-from landed.orchestrator.state import snapshot
-from landed.orchestrator.state.required import unmet
-from landed.orchestrator.state.stored import Close
+from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import short
+from landed.verify.receipts import demands
+from landed.verify.slot.location import slot_file_over
+from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing
@@ -15,7 +17,7 @@ def closing(repo_state: RepoState) -> Remedy:
     return publishes("land the work through the close", argv("landed", "close", root))
 
 
-def check(repo_state: RepoState, line: str) -> None:
+def check(repo_state: RepoState, line: str, commit: Oid) -> None:
     """Raises if the push has to wait."""
     slot, name = repo_state.slot, repo_state.member.name
     if not repo_state.member.covered:
@@ -24,12 +26,28 @@ def check(repo_state: RepoState, line: str) -> None:
             f"add {name} to Covers: in {slot.location.slot_file}, "
             "or push to another branch",
         )
+    if steps := [*_unanswered(slot), *_untested(repo_state, line, commit)]:
+        cause = f"{short(commit)} has not passed {listing(steps)}"
+        if slot.record:
+            cause = f"a close is open and has not finished {listing(steps)}"
+        raise Problem(cause, closing(repo_state))
+
+
+def _unanswered(slot: Slot) -> list[str]:
+    """The open close's optional steps. Its required ones are a matter of trees."""
     recorded = status.recorded(slot) if slot.record else None
     if not recorded:
-        return
-    if steps := status.unfinished(*recorded):
-        cause = f"a close is open and has not finished {listing(steps)}"
-        raise Problem(cause, closing(repo_state))
-    with snapshot.read(slot) as repos:
-        for problem in unmet(Close(slot), repos).values():
-            raise Problem(problem.cause, closing(repo_state))
+        return []
+    plan, _ = recorded
+    required = {step.key for step in plan.configured if step.required}
+    return [key for key in status.unfinished(*recorded) if key not in required]
+
+
+def _untested(repo_state: RepoState, line: str, commit: Oid) -> list[str]:
+    slot, name, store = repo_state.slot, repo_state.member.name, repo_state.store
+    if not (slot.record or slot_file_over(repo_state.repo)):
+        return []
+    if commit == repo_state.destination.lines.get(line):
+        return []  # it is published, and the original or a fork is catching up
+    own = repo_state.own_config_on_the_base
+    return [each.key for each in demands.before_a_push(slot, name, own, store, commit)]

@@ -59,7 +59,7 @@ class Rules(ABC):
 
     def rulings(self, tips: Sequence[Tip]) -> list[Ruling]:
         """What a push carries or replaces is pushed by definition."""
-        return self.judge.rule_on_all(tips, pushed=True)
+        return self.judge.rule_on_all(tips, pushed=True, explain=False)
 
     def deletion(self, branch: str, old: Oid) -> None:
         """A branch may go only if its work has landed, is kept, or was given up."""
@@ -74,7 +74,8 @@ class Rules(ABC):
             advice = Remedy(f"leave {branch} where it is, as other work lands on it")
             raise Problem(f"{branch} is a long-lived branch", advice, *remedies[1:])
         what = f"deleting {branch} would lose work that has not landed"
-        raise refusal(what, ruling.finding, remedies)
+        finding = self.judge.explained(Tip(Role.BRANCH, branch, old), ruling.finding)
+        raise refusal(what, finding, remedies)
 
     def ruling_on_branch(self, branch: str, tip: Oid) -> Ruling:
         if not self.is_line(branch):
@@ -123,12 +124,12 @@ class Rules(ABC):
             raise refusal(what, finding, self.instead_of_forcing(update))
 
     def stamps_over_landed_work(self, stamps: Sequence[Oid], advice: str) -> None:
-        rulings = self.rulings([Tip(Role.OTHER, short(each), each) for each in stamps])
-        for stamp, ruling in zip(stamps, rulings, strict=True):
+        tips = [Tip(Role.OTHER, short(each), each) for each in stamps]
+        for tip, ruling in zip(tips, self.rulings(tips), strict=True):
             if not (ruling.passes or ruling.line):
-                what = f"the stamp {short(stamp)} closes work that has not landed"
-                problem = refusal(what, ruling.finding, [Remedy(advice)])
-                self.outcome.refusals.append(problem)
+                what = f"the stamp {tip.name} closes work that has not landed"
+                finding = self.judge.explained(tip, ruling.finding)
+                self.outcome.refusals.append(refusal(what, finding, [Remedy(advice)]))
 
 
 def is_named_after(name: str, branch: str) -> bool:

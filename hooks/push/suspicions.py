@@ -24,9 +24,10 @@ _Sign = Callable[..., list[Problem]]
 
 def find(push: Push, outgoing: Outgoing) -> list[Problem]:
     commits = outgoing.commits
-    updates = [u for u in push.updates if u.branch and u.new in commits]
     adds_work = len(commits) > len(outgoing.stamps)
-    if not (adds_work and 0 < len(updates) <= MOST_BRANCHES):
+    branches = [update for update in push.updates if update.branch and update.new]
+    updates = [u for u in branches if not u.old or (adds_work and u.new in commits)]
+    if not 0 < len(updates) <= MOST_BRANCHES:
         return []
     if not (lines := _tracked_lines(push.repo)):
         return []
@@ -62,9 +63,11 @@ def _of_a_merged_branch(push: Push, update: Update, lines: list[str]) -> list[Pr
     earlier = update.old or (tracked.id if tracked else None)
     if earlier:
         candidates = _lines_that_may_have(push, update, earlier, lines)
-    else:  # it may have been pushed, merged, deleted and pruned
-        was_pushed = repo.config.get(f"branch.{update.branch}.merge") == update.ref
-        candidates = lines if was_pushed else []
+    elif repo.config.get(f"branch.{update.branch}.merge") == update.ref:
+        candidates = lines  # it was pushed, and may have been merged and pruned
+    else:
+        assert update.new
+        candidates = _lines_that_may_have(push, update, update.new, lines)
     if not candidates:
         return []
     from landed.hooks.push import warnings
@@ -107,7 +110,8 @@ def _for_reading(repo: Repo) -> Git:
 def _of_a_wipe(
     push: Push, update: Update, lines: list[str], outgoing: Outgoing
 ) -> list[Problem]:
-    assert update.new
+    if not update.new or update.new not in outgoing.commits:
+        return []
     git = _for_reading(push.repo)
     fork = git("merge-base", update.new, *lines)
     if not reverses_a_recent_change(git, fork, update.new):

@@ -43,12 +43,14 @@ class Push(NamedTuple):
     def tracking_ref(self, update: Update) -> str:
         return f"refs/remotes/{self.remote}/{update.branch}"
 
+    def source_ref(self, update: Update) -> str:
+        if update.source == "HEAD" and self.repo.branch:
+            return HEADS + self.repo.branch
+        return update.source
+
     def local_refs(self, update: Update) -> list[str]:
         """The local branches that stand for the remote's: its source and namesake."""
-        source = update.source
-        if source == "HEAD" and self.repo.branch:
-            source = HEADS + self.repo.branch
-        refs = dict.fromkeys([source, update.ref])
+        refs = dict.fromkeys([self.source_ref(update), update.ref])
         return [ref for ref in refs if ref.startswith(HEADS) and ref in self.repo.refs]
 
     def commits_made_here(self, update: Update) -> set[Oid]:

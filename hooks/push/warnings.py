@@ -21,7 +21,7 @@ from landed.verify.wipes.undone import describe, restore_remedy
 def merged_branch(
     push: Push, update: Update, earlier: Oid | None, lines: Sequence[str]
 ) -> list[Problem]:
-    """New commits go to a branch whose request is over, so nobody will see them.
+    """The branch's request is over: nobody will see new commits, or want it back.
 
     `earlier` is the tip that was last pushed, if that is known.
     """
@@ -36,13 +36,26 @@ def merged_branch(
             line = Mainline(store, repo.refs[ref].id)
             if landed := _landed_tip(push, update, earlier, line):
                 name = ref.removeprefix("refs/remotes/")
-                cause = (
-                    f"{update.branch} has already landed on {name}, up to "
-                    f"{short(landed)}, and the later commits will not land with it"
-                )
-                advice = f"put them on a new branch from {name}, with a new request"
-                return [Problem(cause, advice)]
+                return [
+                    _of_a_landed_branch(update, store.past_empty(landed), name, store)
+                ]
     return []
+
+
+def _of_a_landed_branch(
+    update: Update, landed: Oid, line: str, store: Store
+) -> Problem:
+    assert update.new
+    cause = f"{update.branch} has already landed on {line}"
+    if store.past_empty(update.new) == landed:
+        return Problem(
+            f"{cause}, and this push puts it back on the remote",
+            "delete it there again, unless it is wanted",
+        )
+    return Problem(
+        f"{cause}, up to {short(landed)}, and the later commits will not land with it",
+        f"put them on a new branch from {line}, with a new request",
+    )
 
 
 def _landed_tip(
@@ -50,8 +63,11 @@ def _landed_tip(
 ) -> Oid | None:
     assert update.new
     if earlier:
-        return earlier if prove(line, earlier).verdict is Verdict.LANDED else None
-    finding = prove(line, update.new)
+        finding = prove(line, earlier, explain=False)
+        return earlier if finding.verdict is Verdict.LANDED else None
+    finding = prove(line, update.new, explain=False)
+    if finding.verdict is Verdict.LANDED:
+        return update.new if update.new in push.commits_made_here(update) else None
     was_merged = finding.base in push.commits_made_here(update)
     return finding.landed_up_to or (finding.base if was_merged else None)
 

@@ -83,7 +83,7 @@ def _rows(
         folders = meanwhile.submit(audit_worktrees.folders, state, worktrees, finder)
         tips = tips_of(state, worktrees)
         tips += _other_tips(state, tips, choices.remotes)
-        rulings = rulings_of(state, tips, tally)
+        rulings = rulings_of(state, tips, tally, explain=True)
     checkouts = [
         audit_worktrees.judged(state, folder, rulings) for folder in folders.result()
     ]

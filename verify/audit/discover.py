@@ -85,18 +85,13 @@ def head_of(state: RepoState, tree: Worktree) -> Tip | None:
 
 
 def rulings_of(
-    state: RepoState, tips: list[Tip], tally: Tally, pushed: bool | None = None
+    state: RepoState, tips: list[Tip], tally: Tally, explain: bool = False
 ) -> dict[Tip, Ruling]:
     """In one batch, so that the remote is asked for reviews only once."""
     is_exempt = Documents(state).is_exempt if state.member.serves else None
     tally.expect(len(tips))
-    return dict(
-        zip(
-            tips,
-            state.judge.rule_on_all(tips, is_exempt, tally.tick, pushed),
-            strict=True,
-        )
-    )
+    rulings = state.judge.rule_on_all(tips, is_exempt, tally.tick, explain=explain)
+    return dict(zip(tips, rulings, strict=True))
 
 
 standings_of = rulings_of  # FORMER NAMES

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import get_native_id
 from typing import IO, Self
 
 from landed.verify.git.repo import Repo
@@ -59,7 +60,7 @@ class Scratch:
         self._quarantine = quarantine
         self._cleanup = contextlib.ExitStack()
         self._first_parents: dict[Oid, Oid | None] = {}  # of the commits written here
-        self._pipes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+        self._pipes: dict[tuple[object, ...], subprocess.Popen[bytes]] = {}
         self._why_not_deeper = ""
         self._forgetters: list[Callable[[], object]] = []
 
@@ -103,13 +104,16 @@ class Scratch:
         )
 
     def pipe(self, *args: str, afresh: bool = False) -> "subprocess.Popen[bytes]":
-        if afresh and args in self._pipes:
-            self._pipes.pop(args).communicate()
-        if args not in self._pipes:
-            child = self._pipes[args] = self.git.pipe(*args)
+        key = (os.getpid(), *args)  # a fork must not talk to its parent's
+        if afresh and key in self._pipes:
+            worn = self._pipes.pop(key)
+            worn.kill()  # a fork may be holding its input open
+            worn.communicate()
+        if key not in self._pipes:
+            child = self._pipes[key] = self.git.pipe(*args)
             self._cleanup.enter_context(contextlib.suppress(BrokenPipeError))
             self._cleanup.enter_context(child)
-        return self._pipes[args]
+        return self._pipes[key]
 
     def _send(self, *requests: str) -> IO[bytes]:
         """Returns the stream that their answers come on."""
@@ -169,12 +173,11 @@ class Scratch:
         oid = hashlib.new(self.hash_name, raw).hexdigest()
         folder = f"{self.git.path}/objects/{oid[:2]}"
         os.makedirs(folder, exist_ok=True)
-        # Git may have written the same object, and leaves it read-only.
-        with (
-            contextlib.suppress(FileExistsError),
-            open(f"{folder}/{oid[2:]}", "xb") as file,
-        ):
-            file.write(zlib.compress(raw, 1))
+        if not os.path.exists(path := f"{folder}/{oid[2:]}"):
+            # A fork may be about to read the same object.
+            draft = f"{folder}/tmp_obj_{get_native_id()}"
+            Path(draft).write_bytes(zlib.compress(raw, 1))
+            os.replace(draft, path)
         return oid
 
     def write_commit(self, tree: Oid, *parents: Oid) -> Oid:

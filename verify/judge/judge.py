@@ -7,7 +7,7 @@ them has, it finds out whether it was pushed or given up. `policy` names the sta
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.net_change import IsExempt
@@ -20,6 +20,7 @@ from landed.verify.judge.policy import Context, Ruling
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
+from landed.verify.support.cores import on_every_core
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import cached_property
 
@@ -28,6 +29,12 @@ if TYPE_CHECKING:  # a yes against a local target imports none of these
     from landed.verify.judge.other_lines import OtherLines
     from landed.verify.judge.reviews import Reviews
     from landed.verify.slot.destination import Destination
+
+
+class _Question(NamedTuple):
+    target: Oid
+    is_exempt: IsExempt | None
+    explain: bool
 
 
 class Judge:
@@ -50,7 +57,7 @@ class Judge:
         self._find_destination = find_destination
         self._is_exempt = is_exempt
         self._lines: dict[Oid, Mainline] = {}
-        self._findings: dict[tuple[Tip, Oid, IsExempt | None], Finding] = {}
+        self._findings: dict[tuple[Tip, _Question], Finding] = {}
 
     @cached_property
     def destination(self) -> "Destination":
@@ -85,8 +92,13 @@ class Judge:
         target: Oid | Problem,
         is_exempt: IsExempt | None = None,
         tick: Callable[[str], object] = lambda _: None,
+        *,
+        explain: bool = True,
     ) -> list[Finding]:
-        """Directly or else through reviews, which are asked for once for them all."""
+        """Directly or else through reviews, which are asked for once for them all.
+
+        Whoever will not show a no, or make its remedies, need not have it explained.
+        """
         if isinstance(target, Problem):
             return [Finding.unknown(target, tip.commit) for tip in tips]
         is_exempt = is_exempt or self._is_exempt
@@ -94,39 +106,59 @@ class Judge:
             named = (tip for tip in tips if tip.is_branch_of(self._repo))
             self._repo.read_reflogs(HEADS + tip.name for tip in named)
             self.expect({tip.commit for tip in tips}, [target])
-        findings = {}
-        for tip in tips:
-            findings[tip] = self._prove_directly(tip, target, is_exempt)
-            tick(tip.name)
+        question = _Question(target, is_exempt, explain)
+        findings = self._prove_each(tips, question, tick)
         noes = {t: f for t, f in findings.items() if f.verdict is Verdict.NOT_LANDED}
         if noes:
-            findings |= self._through_reviews(noes, target, is_exempt)
+            findings |= self._through_reviews(noes, question)
         return [findings[tip] for tip in tips]
+
+    def explained(
+        self, tip: Tip, finding: Finding, is_exempt: IsExempt | None = None
+    ) -> Finding:
+        """In full, for a finding that turns out to be shown after all."""
+        if finding.exit_code == 1 and finding.target:
+            return self.prove(tip, finding.target, is_exempt)
+        return finding
 
     def prove_alone(
         self, commit: Oid, target: Oid, since: Oid | None = None
     ) -> Finding:
         """Is its content in the target? No review may stand in, as for a rewrite."""
-        return self._prove_directly(Tip(Role.BRANCH, "", commit, since), target, None)
+        tip = Tip(Role.BRANCH, "", commit, since)
+        return self._prove_directly(tip, _Question(target, None, explain=True))
 
-    def _prove_directly(
-        self, tip: Tip, target: Oid, is_exempt: IsExempt | None
-    ) -> Finding:
-        key = (tip, target, is_exempt)
-        if key not in self._findings:
-            line, commit = self.line(target), tip.commit
-            finding = prove(
-                line,
-                commit,
-                lambda: self._start(tip),
-                is_exempt,
-                since=tip.since,
-                is_inherited=self._inherited_by(line, tip),
-            )
-            if finding.landing == commit and self._was_just_made(tip):
-                finding = prove(line, commit, just_made=True)
-            self._findings[key] = finding
-        return self._findings[key]
+    def _prove_each(
+        self, tips: Sequence[Tip], question: _Question, tick: Callable[[str], object]
+    ) -> dict[Tip, Finding]:
+        store, findings = self._store, {}
+        # What another process would fetch or deepen, this one would not know of.
+        alone = len(tips) < 2 or store.is_partial or bool(store.shallow_boundary)
+        proof = partial(self._prove_directly, question=question)
+        found = on_every_core(proof, tips, lambda tip: tick(tip.name), alone)
+        for tip, finding in zip(tips, found, strict=True):
+            findings[tip] = self._findings[tip, question] = finding
+        return findings
+
+    def _prove_directly(self, tip: Tip, question: _Question) -> Finding:
+        for explain in (True, False):
+            known = self._findings.get((tip, question._replace(explain=explain)))
+            if known is not None and (explain or known.ok or not question.explain):
+                return known
+        line, commit = self.line(question.target), tip.commit
+        finding = prove(
+            line,
+            commit,
+            lambda: self._start(tip),
+            question.is_exempt,
+            since=tip.since,
+            is_inherited=self._inherited_by(line, tip),
+            explain=question.explain,
+        )
+        if finding.landing == commit and self._was_just_made(tip):
+            finding = prove(line, commit, just_made=True)
+        self._findings[tip, question] = finding
+        return finding
 
     def fork(self, tip: Tip) -> Oid | None:
         """Where the tip's own commits begin, as far as the reflog knows."""
@@ -183,7 +215,7 @@ class Judge:
         return Reviews(self._store, self._repo, self.destination)
 
     def _through_reviews(
-        self, noes: dict[Tip, Finding], target: Oid, is_exempt: IsExempt | None
+        self, noes: dict[Tip, Finding], question: _Question
     ) -> dict[Tip, Finding]:
         from landed.verify.judge.reviews import unsearched
 
@@ -192,15 +224,16 @@ class Judge:
         except Problem as problem:
             return {tip: unsearched(no, problem) for tip, no in noes.items()}
         # What the last hop has as it is, no review has changed on its way to the first.
-        if target == hops[0].tip and isinstance(last := hops[-1].tip, str):
+        if question.target == hops[0].tip and isinstance(last := hops[-1].tip, str):
+            there = question._replace(target=last)
             noes = {
                 tip: no
                 for tip, no in noes.items()
-                if not self._prove_directly(tip, last, is_exempt).ok
+                if not self._prove_directly(tip, there).ok
             }
-        line = self.line(target)
+        line = self.line(question.target)
         inherited = partial(self._inherited_by, line)
-        return self._reviews.reconsider(line, noes, is_exempt, inherited)
+        return self._reviews.reconsider(line, noes, question.is_exempt, inherited)
 
     # Work against the destination.
 
@@ -246,14 +279,17 @@ class Judge:
         is_exempt: IsExempt | None = None,
         tick: Callable[[str], object] = lambda _: None,
         pushed: bool | None = None,
+        *,
+        explain: bool = True,
     ) -> list[Ruling]:
         """Each question is put to a remote once, for all of the tips.
 
         Whoever knows whether they are `pushed`, or does not care, spares some.
         """
         *earlier, last = self.destination.deciding_hops
-        at_last = self.prove_all(tips, last.tip, is_exempt, tick)
-        by_hop = [*(self.prove_all(tips, h.tip, is_exempt) for h in earlier), at_last]
+        prove_all = partial(self.prove_all, tips, is_exempt=is_exempt, explain=explain)
+        at_last = prove_all(last.tip, tick=tick)
+        by_hop = [*(prove_all(hop.tip) for hop in earlier), at_last]
         findings = {
             tip: next((finding for finding in each if not finding.ok), each[-1])
             for tip, *each in zip(tips, *by_hop, strict=True)
@@ -286,7 +322,7 @@ class Judge:
         for name, target, candidates in self._other_lines.to_try(noes) if noes else ():
             tips = [tip for tip in candidates if tip not in found]
             context = self._plain_context._replace(landed_on_line=name)
-            findings = self.prove_all(tips, target, is_exempt)
+            findings = self.prove_all(tips, target, is_exempt, explain=False)
             for tip, there in zip(tips, findings, strict=True):
                 if there.verdict is Verdict.LANDED:
                     found[tip] = policy.rule(there, context)

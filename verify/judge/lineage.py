@@ -10,6 +10,7 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.inherited import made_on
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
+from landed.verify.remote.remote import Remote
 from landed.verify.support.problem import Problem
 
 _RESET = re.compile("reset: |branch: Reset to ")
@@ -74,6 +75,23 @@ def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     source = repo_state.repo.created_from(tip.name)
     line = max(others, key=lambda each: (len(carried[each]), each == source))
     return (line, carried[line]) if carried[line] else None
+
+
+def line_of_another_remote(repo_state: RepoState, tip: Tip, target: Oid) -> str | None:
+    """One whose commits lie under the work, and would be published with it."""
+    repo, store, bound = repo_state.repo, repo_state.store, repo_state.destination
+    for name in repo.remotes:
+        folder = Remote(repo, name).folder
+        if name == bound.remote or folder == repo_state.original.path:
+            continue
+        for branch, commit in repo.under(f"refs/remotes/{name}/").items():
+            if commit == target or not bound.is_line(branch):
+                continue
+            shared = store.merge_bases(tip.commit, commit)
+            theirs = set(shared) - made_here(repo_state, tip)
+            if not all(store.reaches(target, each) for each in theirs):
+                return f"{name}/{branch}"
+    return None
 
 
 def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:

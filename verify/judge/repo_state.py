@@ -65,6 +65,14 @@ class RepoState:
         return own_config.read(self.original, self.store, slot.config.base)
 
     @cached_property
+    def own_config_on_the_base(self) -> Config | None:
+        """The same for its required steps, as the original may lag behind."""
+        if self.slot.overrides.config or self.slot.record:
+            return self.own_config
+        tips = [hop.tip for hop in self.destination.hops if isinstance(hop.tip, str)]
+        return own_config.on_base(self.store, self.base, tips)
+
+    @cached_property
     def config(self) -> Config:
         return own_config.filled_in(self.slot.config, self.own_config)
 

@@ -53,7 +53,7 @@ class Reviews:
         self._remote = source and RemoteRefs(store, source, bool(destination.branches))
         self._forks: dict[Remote, RemoteRefs] = {}
         self._local = LocalReviews(store, self._repos)
-        self._answers: dict[object, dict[Tip, Finding]] = {}  # by question
+        self._answers: dict[object, Finding] = {}  # by all that they depend on
 
     def reconsider(
         self,
@@ -66,7 +66,9 @@ class Reviews:
 
         Each remote is asked at most one question, and only if a no remains.
         """
-        answers = self._answers.setdefault((line.tip, is_exempt), {})
+        keys = {tip: (tip, is_exempt, direct) for tip, direct in noes.items()}
+        known = self._answers
+        answers = {tip: known[key] for tip, key in keys.items() if key in known}
 
         def through(tip: Tip, work: _Work, heads: list[Head]) -> Finding:
             heads = self._worth_proving(line, work, heads)
@@ -97,7 +99,8 @@ class Reviews:
             except Exception as error:
                 answer = unsearched(answer, as_problem(error))
             answers[tip] = answer
-        return {tip: answers[tip] for tip in noes}
+        known |= {keys[tip]: answer for tip, answer in answers.items()}
+        return answers
 
     def _branch_of(self, tip: Tip) -> str | None:
         is_a_branch = tip.role is not Role.OTHER or tip.is_branch_of(self._repo)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
 from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.remedies import checkouts, reapplying
 from landed.verify.remedies.checkouts import BranchCheckout
 from landed.verify.remote import pushing
@@ -227,7 +228,24 @@ def for_tip(
     if ruling.state is WorkState.DROPPED:
         advice = "it was given up: archive the slot, or delete the branch"
         return Remedy(advice), *landing
-    return landing
+    return with_caution(repo_state, tip, finding, landing)
+
+
+def with_caution(
+    repo_state: RepoState, tip: Tip, finding: Finding, landing: Remedies
+) -> Remedies:
+    """Advice comes first if to land this tip would publish another history with it."""
+    assert finding.target
+    if not (finding.base or repo_state.store.merge_bases(tip.commit, finding.target)):
+        why = f"shares no history with {repo_state.base}"
+    elif line := lineage.line_of_another_remote(repo_state, tip, finding.target):
+        why = f"has commits of {line} under it"
+    else:
+        return landing
+    name = tip.name or short(tip.commit)
+    return Remedy(
+        f"{name} {why}: decide whether all of that may be published"
+    ), *landing
 
 
 def _landing_a_tip(

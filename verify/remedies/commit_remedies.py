@@ -7,6 +7,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.status import FileStatus
 from landed.verify.judge import checkout_files
 from landed.verify.proof.finding import short
+from landed.verify.remedies import litter
 from landed.verify.remote import cloning
 from landed.verify.support.remedy import Command, Remedy, argv, discards, local
 from landed.verify.support.text import listing
@@ -23,6 +24,16 @@ def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...
         return _for_unfinished(repo, verb, work)
     if conflicted := _unsettled(repo, work):
         return (_settle(repo, conflicted),)
+    if not (left := litter.among(repo, work)):
+        return _for_files(repo, work)
+    exclude = litter.excluding(repo, left.values())
+    rest = _for_files(repo, [file for file in work if file.path not in left])
+    if rest and rest[0].commands:
+        return exclude.then(rest[0]), *rest[1:]
+    return exclude, *rest
+
+
+def _for_files(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...]:
     fit = [file for file in work if _is_fit(repo, file)]
     is_fit = set(fit)
     others = [_for_unfit(repo, file) for file in work if file not in is_fit][:10]

@@ -1,5 +1,6 @@
 """The remedies of `landed check` and the audit, for any commit and any target."""
 
+from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
@@ -18,11 +19,16 @@ from landed.verify.remedies.branch_remedies import (
     needs_hands,
     prepared,
     restoring,
+    with_caution,
 )
 from landed.verify.remedies.checkouts import BranchCheckout
+from landed.verify.remote import pushing
+from landed.verify.remote.remote import Remote
+from landed.verify.slot.base import remote_of
 from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy, local
+from landed.verify.support.remedy import Remedy, local, publishes
+from landed.verify.support.text import listing
 
 
 def for_revision(
@@ -37,6 +43,8 @@ def for_revision(
     assert finding.commit
     into, is_range = target.name if target else None, bool(work.since)
     branch = work.name if work.is_branch_of(repo_state.repo) else None
+    if into and target and target.remote and _is_another(repo_state, target.remote):
+        return _on_another_remote(repo_state, finding, target.remote, into)
     if into and not _can_close_into(repo_state, into):
         return _merging_locally(repo_state, finding, into, is_range)
     line = into or repo_state.base
@@ -59,7 +67,36 @@ def for_revision(
     same_base = root == repo_state.slot.root and line == repo_state.base
     word = "" if same_base else into_word(repo_state, line)
     land = close(repo_state, root, what, word)
-    return for_branch(repo_state, place, finding, land, line)
+    landing = for_branch(repo_state, place, finding, land, line)
+    return with_caution(repo_state, tip, finding, landing)
+
+
+def _is_another(repo_state: RepoState, remote: Remote) -> bool:
+    """Than the one that a close lands on, or the original on the way there."""
+    home = remote_of(repo_state.original, repo_state.config)
+    is_the_original = remote.folder == repo_state.original.path
+    return not (is_the_original or (home and remote.is_same_as(home)))
+
+
+def _on_another_remote(
+    repo_state: RepoState, finding: Finding, remote: Remote, branch: str
+) -> Remedies:
+    """One of two remotes may be private, so only the work's own change crosses over."""
+    assert finding.commit and finding.target
+    advice = Remedy(
+        f"a close does not land on {remote.label}: decide whether it may have this work"
+    )
+    if remote.receiver() != remote:
+        return (advice,)
+    place = checkouts.for_carrying(repo_state, finding.commit, finding.target)
+    carry = publishes(
+        f"put {listing(finding.missing, 3)} on {branch} of {remote.label}",
+        remote.fetch_argv(HEADS + branch),
+        *place.setup,
+        *restoring(repo_state, place, finding).commands,
+        pushing.push_argv(remote, HEADS + place.branch, HEADS + branch),
+    )
+    return advice, carry
 
 
 def _can_close_into(repo_state: RepoState, branch: str) -> bool:

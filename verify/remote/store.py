@@ -6,7 +6,7 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.remote import transfer
-from landed.verify.support.problem import Problem
+from landed.verify.support.problem import Problem, TimedOut
 from landed.verify.support.threads import cached_property
 
 # Each step is a question to the remote. Most branches are younger than the first.
@@ -41,30 +41,34 @@ class FetchingStore(Store):
         before = self.shallow_boundary
         while before and self._deepenings and not self._offline:
             how_far = self._deepenings.pop(0)
-            # Protocol 0 ignores an id that is no longer a tip, and says nothing.
+            # Protocol 0 refuses an id that is no longer a tip, or ignores it.
             for wanted in (before, [_EVERY_BRANCH]):
-                if not self._fetch(wanted, how_far):
-                    return False
+                failure = self._fetch(wanted, how_far)
                 if self.shallow_boundary != before:
                     for forget in self._forgetters:
                         forget()
                     return True
+                if isinstance(failure, TimedOut):
+                    break
+            if failure:
+                self._deepenings.clear()
         return False
 
-    def _fetch(self, wanted: Collection[str], how_far: str) -> bool:
-        """From the first remote that answers."""
+    def _fetch(self, wanted: Collection[str], how_far: str) -> Problem | None:
+        """From the first remote that answers. If none does, returns the last error."""
         sources = [
             (repo, remote) for repo in self._shallow_repos for remote in repo.remotes
         ]
         sources.sort(key=lambda source: source[1] != "origin")
+        failure = None
         for repo, remote in sources:
             try:
                 git = transfer.connected(repo, self.git.path)
                 transfer.fetch(git, remote, wanted, how_far)
             except Problem as problem:
                 self._why_not_deeper = f" ({remote} gave no more: {problem.cause})"
+                failure = problem
             else:
                 del self.shallow_boundary
-                return True
-        self._deepenings.clear()
-        return False
+                return None
+        return failure

@@ -85,6 +85,12 @@ class Location:
         return self.root if self.slot_file else Repo(self.root).git_dir
 
 
+def slot_file_over(repo: Repo) -> Path | None:
+    """Of the slot that has this checkout, or the clone that it is a worktree of."""
+    main = Repo(repo.common_dir) if repo.linked else None
+    return Location(repo.path).slot_file or (main and Location(main.path).slot_file)
+
+
 def _out_of_the_attic(slot: Path) -> Path:
     return slot.parent.parent / slot.name
 

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 _children: set[int] = set()  # as `os.kill` takes them: a group's id is negative
 _received: list[int] = []
+_is_our_command = False
 
 
 class Interrupted(BaseException):
@@ -32,6 +33,8 @@ def run_as_command(main: Callable[[], object]) -> None:
     if os.name == "nt" or sys.platform == "win32":
         print("landed: Windows is not supported: run landed in WSL", file=sys.stderr)
         sys.exit(3)
+    global _is_our_command
+    _is_our_command = True
     spare_the_collector()
     for number in _stopping_signals():
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -47,6 +50,10 @@ def run_as_command(main: Callable[[], object]) -> None:
         # Or Python would try the pipe once more on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
+
+
+def is_our_command() -> bool:
+    return _is_our_command
 
 
 def _stopping_signals() -> list[signal.Signals]:
@@ -74,6 +81,11 @@ def adopt(child: int) -> None:
     _children.add(child)
     if _received:
         stop(child)
+
+
+def forget_children() -> None:
+    """For a fork, whose parent's children are not its own."""
+    _children.clear()
 
 
 def release(child: int) -> None:

@@ -42,7 +42,10 @@ def without_comment(line: str) -> str:
 
 def escape(text: object) -> str:
     """One printable line, so that a name cannot forge output or move the cursor."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    line = str(text)
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def listing(names: Iterable[str], most: int = 10) -> str:

@@ -23,8 +23,13 @@ class RepoChecks:
     """`named` are tips that the caller asks about besides the repo's own."""
 
     def __init__(
-        self, repo_state: RepoState, claims: Sequence[Claim], named: Sequence[Tip]
+        self,
+        repo_state: RepoState,
+        claims: Sequence[Claim],
+        named: Sequence[Tip],
+        wants_receipts: bool,
     ) -> None:
+        self.wants_receipts = wants_receipts
         self.repo_state = repo_state
         self.repo = repo_state.repo
         self.name = repo_state.member.name
@@ -48,6 +53,8 @@ class RepoChecks:
         work = [check for tip in tips for check in self._of_a_tip(tip, tips[0])]
         yield from work
         yield from self._wholeness(tips)
+        if self.wants_receipts:
+            yield from self._receipts(tips)
         yield from self._files()
         yield from self._hidden_edits()
         yield from self.claims.checks()
@@ -181,6 +188,31 @@ class RepoChecks:
                     seen.add(problem.cause)
                     status = Status.FAIL if is_certain else Status.UNKNOWN
                     yield Check.of(self.name, "whole", status, problem)
+
+    def _receipts(self, tips: Sequence[Tip]) -> Iterator[Check]:
+        """Work that has landed has to have passed each required command."""
+        from landed.verify.receipts import demands
+
+        state, bound = self.repo_state, self.repo_state.destination
+        lacking = {}
+        for tip in tips:
+            finding = self._finding(tip, bound.hops[-1])
+            if not (finding.ok and finding.landing and state.judge.start_of(tip)):
+                continue
+            if tip in self.named or not self._is_only_checked_out(tip):
+                problems = demands.after_a_landing(
+                    state.slot,
+                    self.name,
+                    state.own_config_on_the_base,
+                    state.store,
+                    None if state.offline else bound.source,
+                    tip=tip.commit,
+                    landing=finding.landing,
+                    target=bound.target,
+                )
+                lacking |= {problem.cause: problem for problem in problems}
+        for problem in lacking.values():
+            yield Check.of(self.name, "receipt", Status.FAIL, problem)
 
     def _files(self) -> Iterator[Check]:
         everything = self.repo.status()

@@ -8,10 +8,10 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot import progress_file
 from landed.verify.slot.claims import MARKER, Claim, Marker, read_marker
-from landed.verify.slot.location import PROGRESS
+from landed.verify.slot.location import PROGRESS, existing
 from landed.verify.slot.slot import Member, Overrides, Slot
 from landed.verify.support.problem import Problem, as_problem
-from landed.verify.support.remedy import Remedy
+from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.threads import parallel
 from landed.verify.verification.repo_checks import RepoChecks
 from landed.verify.verification.report import Check, Report, Status
@@ -55,6 +55,7 @@ def verify_path(
     """`branch` and `named` add work to prove: by name in every repo, or by commit."""
     try:
         slot = Slot(path, overrides)
+        _refuse_an_ignored_path(slot, existing(path))
         markers = _markers(slot)
         if slot.file and not slot.branch:
             slot.branch = markers[0].branch
@@ -67,7 +68,7 @@ def verify_path(
         def examine(member: Member) -> tuple[str, list[Check]]:
             tips = list((named or {}).get(member.repo.path, ()))
             member = member._replace(covered=member.covered or bool(tips))
-            found = _of_a_member(slot, member, claims, tips, branch, offline)
+            found = _of_a_member(slot, member, claims, tips, branch, offline, strict)
             if tick:
                 tick(member.name)
             return member.name, found
@@ -79,6 +80,22 @@ def verify_path(
     except Exception as error:
         failure = Check.of(None, "error", Status.UNKNOWN, as_problem(error))
         return Report(path, (failure,), strict)
+
+
+def _refuse_an_ignored_path(slot: Slot, path: Path) -> None:
+    """A repository has nothing to say for what it ignores, such as another clone."""
+    around = [repo for repo in slot.repos.values() if path.is_relative_to(repo.path)]
+    repo = max(around, key=lambda each: len(each.path.parts), default=None)
+    if not repo or repo.bare or repo.path == path:
+        return
+    asked = ("check-ignore", "-q", "--", str(path))
+    if repo.quiet.call(*asked, ok=(0, 1, 128)).returncode == 0:
+        whole = argv("landed", "verify", slot.root)
+        raise Problem(
+            f"{repo.path} ignores {path}, so nothing in that folder lands with it",
+            local("look at the repositories in it", argv("landed", "audit", path)),
+            local("verify the repository around it", whole),
+        )
 
 
 def _markers(slot: Slot) -> list[Marker]:
@@ -126,6 +143,7 @@ def _of_a_member(
     named: list[Tip],
     branch: str | None,
     offline: bool,
+    strict: bool,
 ) -> list[Check]:
     checks: list[Check] = []
     try:
@@ -134,7 +152,7 @@ def _of_a_member(
         if branch and branch in member.repo.branches:
             named.append(Tip(Role.OTHER, branch, member.repo.branches[branch]))
         with RepoState(slot, member, offline) as repo_state:
-            checks.extend(RepoChecks(repo_state, claims, named).checks())
+            checks.extend(RepoChecks(repo_state, claims, named, strict).checks())
     except Exception as error:
         checks.append(Check.of(member.name, "error", Status.UNKNOWN, as_problem(error)))
     if member.covered:

@@ -4,7 +4,7 @@ Only one window of landings is kept, so memory does not grow with the range.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from landed.verify.git.run import Oid
@@ -24,6 +24,11 @@ class Scan:
     skipped: set[str] = field(default_factory=set)  # paths past the size limit
     problem: Problem | None = None  # why the scan is not complete
 
+    def compare(self, victim: Edit, culprit: Edit) -> None:
+        if wipe := find_wipe(victim, culprit):
+            is_back = is_repaired(victim, wipe, self.target)
+            (self.repaired if is_back else self.undone).append(wipe)
+
 
 def scan(
     store: Store, target: Oid, last: int, show: Callable[[int], None] = lambda _: None
@@ -33,12 +38,12 @@ def scan(
     try:
         for depth, victim in enumerate(history.landings(target, last + WINDOW)):
             for culprit in later:
-                if wipe := find_wipe(victim, culprit):
-                    is_back = is_repaired(victim, wipe, target)
-                    (result.repaired if is_back else result.undone).append(wipe)
+                result.compare(victim, culprit)
             if depth >= WINDOW:
                 later.popleft()
             if depth < last:
+                for pair in _sides_left_out(victim):
+                    result.compare(*pair)
                 later.append(victim)
                 result.landings += 1
                 show(result.landings)
@@ -51,3 +56,19 @@ def scan(
     result.undone = [wipe for wipe in result.undone if wipe.victim not in accidents]
     result.undone.sort(key=lambda wipe: wipe.rank, reverse=True)
     return result
+
+
+def _sides_left_out(landing: Edit) -> Iterator[tuple[Edit, Edit]]:
+    """For a merge that took nothing: each landing of its other side, and the merge.
+
+    After a pull, that side is the base as others had published it.
+    """
+    store = landing.store
+    if landing.changes or store.root(landing.base) != store.root(landing.tip):
+        return
+    parents = store.commit(landing.tip).parents
+    for side in parents[1:]:
+        merge = Edit.between(store, side, landing.tip)
+        recent = ("--first-parent", f"--max-count={WINDOW}")
+        for commit in store.commits(side, parents[:1], *recent):
+            yield Edit.of_commit(store, commit), merge
