@@ -11,6 +11,7 @@ from landed.verify.judge.documents import Documents
 from landed.verify.judge.policy import Ruling
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
+from landed.verify.slot import pins
 from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
 from landed.verify.support.tally import Tally
 
@@ -81,6 +82,8 @@ def head_of(state: RepoState, tree: Worktree) -> Tip | None:
         return None
     if tree.branch:
         return _branch_tip(state, tree.branch, tree.head)
+    if is_repo(tree.path) and pins.is_on_trial(Repo(tree.path)):
+        return None
     return Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
 
 

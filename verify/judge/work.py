@@ -7,7 +7,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot.claims import is_stamp
-from landed.verify.slot.pins import Pin
+from landed.verify.slot.pins import Pin, is_on_trial
 from landed.verify.slot.slot import Member, Slot, match
 
 
@@ -28,7 +28,8 @@ def current_tips(repo: Repo, branch: str | None, base: str) -> list[Tip]:
     if base in repo.branches and (not repo.linked or repo.branch == base):
         tips.append(Tip(Role.BASE, base, repo.branches[base]))
     repo.read_reflogs(["HEAD", *(HEADS + tip.name for tip in tips)])
-    if repo.head and repo.branch not in [tip.name for tip in tips]:
+    is_elsewhere = repo.branch not in [tip.name for tip in tips]
+    if repo.head and is_elsewhere and not is_on_trial(repo):
         tips.append(Tip(Role.OTHER, repo.branch or "HEAD", repo.head))
     return tips
 

@@ -87,8 +87,8 @@ class Location:
 
 def slot_file_over(repo: Repo) -> Path | None:
     """Of the slot that has this checkout, or the clone that it is a worktree of."""
-    main = Repo(repo.common_dir) if repo.linked else None
-    return Location(repo.path).slot_file or (main and Location(main.path).slot_file)
+    own = Location(repo.path).slot_file
+    return own if own or not repo.linked else Location(repo.common_dir).slot_file
 
 
 def _out_of_the_attic(slot: Path) -> Path:

@@ -14,6 +14,7 @@ _NAMES = (".plan", ".queue")
 _HEADING = re.compile(r"(#{1,2})(?!#)\s*(\D.*)")
 _UNTICKED = re.compile(r"(?:[-*+•–]|\d+[.)])?\s*\[\s*\]\s*(\S.*)")
 _ISSUE = re.compile(r"([\w.-]{1,100}/[\w.-]{1,100})?\s?#\s?(\d+)")
+_ACTIVE = re.compile(r"(?i)(←|<-+)\s*active\b")
 _BRANCH = re.compile(r"(?i)branch\s*[:=](.*)")
 
 
@@ -24,6 +25,7 @@ class Queued(NamedTuple):
     name: str  # such as acme/billing#15, or the line's text if it names no issue
     number: str | None
     forge_repo: str | None
+    is_active: bool = False
 
     def may_be(self, number: str, forge_repo: str | None) -> bool:
         """`forge_repo` may have a host in front."""
@@ -35,7 +37,17 @@ class Queued(NamedTuple):
 
 def remaining(slot: Slot) -> list[Queued]:
     found = [entry for file in _files(slot) for entry in _read(file, slot)]
-    return list({entry.name: entry for entry in found}.values())
+    left = (entry for entry in found if not _is_being_closed(entry, slot))
+    return list({entry.name: entry for entry in left}.values())
+
+
+def _is_being_closed(entry: Queued, slot: Slot) -> bool:
+    """The active line stays unticked while its issue is the slot's work."""
+    covers = [cover for cover in slot.covers if cover.issue]
+    named = covers or filter(None, [slot.file.issue if slot.file else None])
+    return entry.is_active and any(
+        entry.may_be(cover.issue or "", cover.forge_repo) for cover in named
+    )
 
 
 def obstacle(slot: Slot) -> Problem | None:
@@ -82,5 +94,6 @@ def _read(file: Path, slot: Slot) -> list[Queued]:
 def _entry(file: Path, text: str) -> Queued:
     if issue := _ISSUE.search(text):
         forge_repo, number = issue.groups()
-        return Queued(file, f"{forge_repo or ''}#{number}", number, forge_repo)
+        name, is_active = f"{forge_repo or ''}#{number}", bool(_ACTIVE.search(text))
+        return Queued(file, name, number, forge_repo, is_active)
     return Queued(file, text[:60], None, None)

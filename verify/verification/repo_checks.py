@@ -8,8 +8,10 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.remedies import branch_remedies, commit_remedies
+from landed.verify.slot import pins
 from landed.verify.slot.claims import Claim
 from landed.verify.slot.destination import Hop
+from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
 from landed.verify.verification import whole
@@ -194,7 +196,7 @@ class RepoChecks:
         from landed.verify.receipts import demands
 
         state, bound = self.repo_state, self.repo_state.destination
-        lacking = {}
+        lacking: dict[str, Problem] = {}
         for tip in tips:
             finding = self._finding(tip, bound.hops[-1])
             if not (finding.ok and finding.landing and state.judge.start_of(tip)):
@@ -219,7 +221,7 @@ class RepoChecks:
         work = self.repo_state.files.uncommitted(everything)
         if self.documents:
             work = [file for file in work if not self.documents.is_saved(file.path)]
-        verb = self.repo.unfinished()
+        verb = "move" if pins.has_unfinished_move(self.repo) else self.repo.unfinished()
         if verb or work:
             paths = listing(file.path for file in work)
             detail = f"a {verb} is unfinished" if verb else f"uncommitted: {paths}"
