@@ -136,6 +136,8 @@ def test_the_pushed_guard_holds_out_until_no_work_is_only_here(family):
     assert "fees.txt" in hooks.stop()
     clone.commit()
     hooks = Hooks(family.path)  # installing again keeps the guard
+    assert "is on no remote" in hooks.stop()
+    assert run("landed", "drop", BRANCH, "--reason=no", cwd=clone.path).returncode == 0
     command = hooks.stop().partition("REMEDY_1=")[2].splitlines()[0]
     assert run("sh", "-c", command).returncode == 0
     assert family.remote["billing"].id(BRANCH) == clone.id()

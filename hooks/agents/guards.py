@@ -17,6 +17,8 @@ from landed.verify.support.text import escape, listing
 from landed.verify.verification.verifier import verify_path
 
 _MOST_LISTED = 5
+# An agent can give its work up by itself, so that is no way round this guard.
+_UNLANDED = (WorkState.ONLY_HERE, WorkState.DROPPED)
 
 
 def reason(location: Location, guard: str) -> str | None:
@@ -58,7 +60,7 @@ def _only_in(repo_state: RepoState) -> Iterator[Problem]:
             yield Problem(
                 f"{name}: {standing.finding.cause}", *standing.finding.remedies
             )
-        elif standing.state is WorkState.ONLY_HERE:
+        elif standing.state in _UNLANDED and not standing.context.pushed:
             cause = f"{name}: {tip.name} at {short(tip.commit)} is on no remote"
             yield Problem(cause, _publishing(repo_state, tip))
 
