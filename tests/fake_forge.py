@@ -11,11 +11,18 @@ from threading import Thread
 HOST = "github.localhost"
 
 
+class Refusal(Exception):
+    pass
+
+
 class FakeForge(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests = []  # the pull requests, each as it was asked for
         self.issues = {}  # "owner/name#number" -> its state
+        self.states = {}  # of the requests that are not open, by number
+        self.ways_to_merge = {"SQUASH", "MERGE", "REBASE"}
+        self.to_merge = {}  # each request that is to merge when it is green, and how
         self.is_down = False
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -38,6 +45,12 @@ class FakeForge(ThreadingHTTPServer):
             self.requests.append(given["input"])
             made = self._request(len(self.requests))
             return {"createPullRequest": {"pullRequest": made}}
+        if "enablePullRequestAutoMerge" in query:
+            way = given["input"]["mergeMethod"]
+            if way not in self.ways_to_merge:
+                raise Refusal(f"Merge method {way.lower()} is not allowed here")
+            self.to_merge[int(given["input"]["pullRequestId"])] = way
+            return {"enablePullRequestAutoMerge": {"clientMutationId": ""}}
         if "closeIssue" in query:
             self.issues[given["input"]["issueId"]] = "CLOSED"
             return {"closeIssue": {"issue": {"id": given["input"]["issueId"]}}}
@@ -54,6 +67,8 @@ class FakeForge(ThreadingHTTPServer):
             every = map(self._request, range(1, len(self.requests) + 1))
             nodes = [each for each in every if each["headRefName"] == head]
             return {"pullRequests": {"totalCount": len(nodes), "nodes": nodes}}
+        if "pullRequest(" in query:
+            return {"pullRequest": self._request(given["pr_number"])}
         if "issueOrPullRequest" in query:
             name, number = f"{path}#{given['number']}", given["number"]
             url = f"http://{HOST}/{path}/issues/{number}"
@@ -76,7 +91,9 @@ class FakeForge(ThreadingHTTPServer):
         return {
             "id": str(number),
             "url": f"http://{HOST}/{path}/pull/{number}",
-            "state": "OPEN",
+            "number": number,
+            "state": self.states.get(number, "OPEN"),
+            "mergeStateStatus": "BLOCKED",  # by checks that are still running
             "baseRefName": asked["baseRefName"],
             "headRefName": branch,
             "headRepositoryOwner": {"login": owner or path.split("/")[0]},
@@ -88,11 +105,14 @@ class _Handler(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.server.is_down or self.headers["Host"] != f"api.{HOST}":
             return self.send_error(503)
-        data = self.server.answer(asked["query"], asked.get("variables"))
+        try:
+            said = {"data": self.server.answer(asked["query"], asked.get("variables"))}
+        except Refusal as refusal:
+            said = {"errors": [{"message": str(refusal)}]}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        return self.wfile.write(json.dumps({"data": data}).encode())
+        return self.wfile.write(json.dumps(said).encode())
 
     def log_message(self, *_):
         pass

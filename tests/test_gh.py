@@ -1,10 +1,11 @@
-"""Opening requests and closing issues, with the real `gh` and a fake forge."""
+"""Opening and merging requests, and closing issues, with the real `gh` and a fake forge."""
 
+import re
 import shutil
 
 import pytest
 from fake_forge import HOST, FakeForge
-from kit import BRANCH, FIXTURES, script
+from kit import BRANCH, FIXTURES, run, script
 
 from landed.verify.remote import urls
 
@@ -56,6 +57,50 @@ def test_a_request_from_a_fork_names_its_owner(family, forge):
     assert family.close()["URL_1"].endswith("/acme/billing/pull/1")
     assert forge.requests[0]["headRefName"] == f"me:{BRANCH}"
     assert fork.read("fees.txt", BRANCH)
+
+
+@needs_gh
+@pytest.mark.parametrize("ways", [["SQUASH", "MERGE"], ["REBASE"], []])
+def test_auto_merge_takes_a_way_that_is_allowed_and_proves_nothing(family, forge, ways):
+    family.configure("auto_merge = true\n" + OPENING)
+    forge.ways_to_merge = ways
+    answer = family.close()
+    assert forge.to_merge == dict(enumerate(ways[:1], 1))
+    assert ("will not merge by itself" in str(answer)) == (not ways)
+
+    forge.states[1] = "MERGED"  # it says
+    assert (answer["WAITING"], family.close()["WAITING"]) == ("yes", "yes")
+    family.squash_by_hand()
+    assert family.close()["ACTION"] == "complete"
+
+
+@needs_gh
+def test_every_flag_that_gh_is_given_is_in_its_manual(family, forge, monkeypatch):
+    real, calls = shutil.which("gh"), family.root / "calls"
+    noting = f'echo "$1 $2" $(printf "%s\\n" "$@" | grep -o "^--*[a-zR-]*") >>{calls}'
+    spy = script(family.root / "bin/gh", f'{noting}\nexec {real} "$@"')
+    monkeypatch.setenv("PATH", str(spy.parent), prepend=":")
+    family.configure("auto_merge = true\n" + OPENING)
+    forge.ways_to_merge = ["REBASE"]
+    family.close()
+    family.close()
+
+    made = {tuple(line.split()) for line in calls.read_text().splitlines()}
+    assert ("pr", "merge", "--auto", "--rebase") in made
+    for noun, verb, *flags in made:
+        manual = run(real, "help", noun, verb).stdout
+        defined = re.findall(r"(?m)^ +(?:(-\w), )?(--[\w-]+) ", manual)
+        assert set(flags) - {"-"} <= {flag for pair in defined for flag in pair}
+
+
+@needs_gh
+def test_a_request_that_was_turned_down_is_not_awaited(family, forge):
+    family.configure(OPENING)
+    family.close()
+    forge.states[1] = "CLOSED"
+    assert "REQUEST_CLOSED" in family.close()["FAILURE_1"]
+    del forge.states[1]
+    assert family.close()["WAITING"] == "yes"
 
 
 @needs_gh
