@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
 from itertools import chain, filterfalse, islice, pairwise
 
-from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.git.texts import SMALL_TEXT, Texts
+from landed.verify.git.texts import Texts
 
 _SEAMS = 50  # searched for before a merge; with fewer, more merges come to nothing
 _SEARCHED = 12  # lines; to look for more, it is quicker to split the text
@@ -34,14 +33,15 @@ class Marks:
 class Facts:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
-        self._noted = _NotedLines(texts)
-        self._asked: set[Change] = set()
         self._seams = lru_cache(4096)(self._find_seams)
         self._marks = lru_cache(4096)(self._find_marks)
-        self._recounted = lru_cache(256)(self._recount)
+        self._counted: dict[tuple[Entry | None, Entry | None], Marks] = {}
+        self._noted_lines = 0
 
-    def read_ahead(self, entries: Iterable[Entry | None]) -> None:
-        self._texts.read_ahead(entry for entry in entries if entry not in self._noted)
+    def read_ahead(self, edits: Iterable[Change]) -> None:
+        """Of edits that are about to be counted."""
+        unknown = (edit for edit in edits if (edit.old, edit.new) not in self._counted)
+        self._texts.read_ahead(entry for _, *both in unknown for entry in both)
 
     def among(self, facts: Set[bytes], entry: Entry | None) -> set[bytes]:
         """Those of the facts that are true of the file."""
@@ -64,16 +64,26 @@ class Facts:
         return self._marks(change.old, change.new)
 
     def _find_marks(self, old: Entry | None, new: Entry | None) -> Marks:
-        counted = self._recounted(old, new)
+        counted = self.counted(Change("", old, new))
         gained, lost = counted.gained - {b""}, counted.lost - {b""}
         return Marks(gained - self.among(gained, old), lost - self.among(lost, new))
 
-    def _recount(self, old: Entry | None, new: Entry | None) -> Marks:
-        """The facts that the new version has more often, and less often."""
-        paragraphs = [
-            Counter((self._texts.text(entry) or b"").split(b"\n\n"))
-            for entry in (old, new)
-        ]
+    def counted(self, edit: Change) -> Marks:
+        """The facts that the new version has more often, and less often.
+
+        They are noted, so that all questions about a target read each version once.
+        """
+        key = edit.old, edit.new
+        if key not in self._counted:
+            if self._noted_lines > _NOTED_LINES:
+                self._counted, self._noted_lines = {}, 0
+            marks = self._counted[key] = self._count(*key)
+            self._noted_lines += 1 + len(marks.gained) + len(marks.lost)
+        return self._counted[key]
+
+    def _count(self, old: Entry | None, new: Entry | None) -> Marks:
+        texts = self._texts.differing(old, new, cut_at=b"\n\n")
+        paragraphs = [Counter(text.split(b"\n\n")) for text in texts]
         before, after = (Counter(self._besides_lines(entry)) for entry in (old, new))
         for text in _differing(*paragraphs):
             surplus = paragraphs[1][text] - paragraphs[0][text]
@@ -91,17 +101,7 @@ class Facts:
         """The same, allowing that others put some of the lost lines elsewhere."""
         if not marks.gained:
             return not marks.lost or self.among(marks.lost, entry) != marks.lost
-        if self._noted.rules_out(marks.new_lines, entry):
-            return False
         return self.among(marks.gained, entry) == marks.gained
-
-    def share_of(self, marks: Marks, entry: Entry | None, least: float) -> float:
-        """How much of the new lines the file has, or 0 if it is less than `least`."""
-        wanted, lines = marks.new_lines, self._noted.including(entry)
-        if not wanted or (lines and len(wanted & lines) < least * len(wanted)):
-            return 0
-        share = len(self.among(wanted, entry)) / len(wanted)
-        return share if share >= least else 0
 
     def shares(self, edit: Change, change: Change) -> bool:
         """The edit makes some part of the change, as far as counting lines can tell.
@@ -110,20 +110,15 @@ class Facts:
         """
         if edit.old == edit.new or change.old == change.new:
             return False
-        marks = self.marks(change) or self._recounted(change.old, change.new)
+        marks = self.marks(change) or self.counted(change)
         return not marks or self.makes_any(edit, marks)
 
     def makes_any(self, edit: Change, marks: Marks) -> bool:
-        made = self._recounted(edit.old, edit.new)
+        made = self.counted(edit)
         return bool(made.gained & marks.gained or made.lost & marks.lost)
 
     def keeps_seams(self, change: Change, entry: Entry | None) -> bool:
         """All are text, and lines that the change made neighbours are so in entry."""
-        # Most changes are asked about once, and noting lines pays only after that.
-        is_a_search = change in self._asked
-        self._asked.add(change)
-        if is_a_search and self._noted.rules_out(self.marks(change).new_lines, entry):
-            return False
         if not self._texts.can_merge(*change, entry):
             return False
         text = self._texts.framed(entry) or b""
@@ -132,49 +127,12 @@ class Facts:
         return all(seam in (self._texts.framed(change.old) or b"") for seam in broken)
 
     def _find_seams(self, old: Entry | None, new: Entry | None) -> list[bytes]:
-        before = (self._texts.framed(old) or b"").split(b"\n\n")
-        after = (self._texts.framed(new) or b"").split(b"\n\n")
+        texts = self._texts.differing(old, new, cut_at=b"\n\n")
+        before, after = (text.split(b"\n\n") for text in texts)
         parted = set(_neighbours(before, leave_out=set(after)))
         pairs = _neighbours(after, leave_out=set(before))
         joined = filterfalse(parted.__contains__, pairs)
         return [b"\n%s\n%s\n" % pair for pair in islice(joined, _SEAMS)]
-
-
-class _NotedLines:
-    """The lines of all small texts that searches have passed, in one set.
-
-    No version then has to be read again to show that it lacks a line.
-    """
-
-    def __init__(self, texts: Texts) -> None:
-        self._texts = texts
-        self._blobs: set[Oid] = set()
-        self._paragraphs: set[int] = set()  # by hash
-        self._lines: set[bytes] = set()
-
-    def __contains__(self, entry: Entry | None) -> bool:
-        return entry is not None and entry.id in self._blobs
-
-    def rules_out(self, wanted: Set[bytes], entry: Entry | None) -> bool:
-        lines = self.including(entry) if wanted else None
-        return lines is not None and not lines >= wanted
-
-    def including(self, entry: Entry | None) -> set[bytes] | None:
-        """The set, with this file's lines in it. None if it is no small text."""
-        if entry in self:
-            return self._lines
-        text = self._texts.framed(entry)
-        if not entry or not text or len(text) > SMALL_TEXT:
-            return None
-        if len(self._lines) > _NOTED_LINES:
-            self._blobs, self._paragraphs, self._lines = set(), set(), set()
-        paragraphs = text.split(b"\n\n")
-        by_hash = dict(zip(map(hash, paragraphs), paragraphs, strict=True))
-        for key in by_hash.keys() - self._paragraphs:
-            self._paragraphs.add(key)
-            self._lines.update(by_hash[key].split(b"\n"))
-        self._blobs.add(entry.id)
-        return self._lines
 
 
 def _differing(one: Counter[bytes], other: Counter[bytes]) -> set[bytes]:

@@ -10,6 +10,7 @@ from landed.verify.git.graph import Graph
 from landed.verify.git.merge import Merger
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
+from landed.verify.support.budget import Budget
 from landed.verify.support.problem import Problem
 
 # Commits per request to diff-tree. The request must fit a pipe's buffer (16 KB on
@@ -24,9 +25,16 @@ _REMEMBERED = 10_000
 
 
 class Mainline(Graph):
-    def __init__(self, store: Store, tip: Oid, merger: Merger | None = None) -> None:
+    def __init__(self, store: Store, tip: Oid) -> None:
         super().__init__(store, tip)
-        self.merger = merger or Merger(store)
+        self.merger = Merger(store)
+        self.budget = Budget()
+
+    def of(self, tip: Oid) -> "Mainline":
+        """Another commit's line, which shares this one's merges and its budget."""
+        line = Mainline(self.store, tip)
+        line.merger, line.budget = self.merger, self.budget
+        return line
 
     def _start_afresh(self) -> None:
         super()._start_afresh()

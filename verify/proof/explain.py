@@ -7,8 +7,9 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
 from landed.verify.proof.finding import Finding, Verdict, Wanted
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Kind, Scope
+from landed.verify.replay.target import Target
 from landed.verify.vetoes.ask import Objections, objections
 
 

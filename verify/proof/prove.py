@@ -92,7 +92,7 @@ def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
 
 def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
     attempts = Attempts(scope)
-    for steps, is_whole in search.offers(scope):
+    for steps, is_whole, is_a_guess in search.offers(scope):
         if not is_whole:
             attempts.stage = steps[-1]
             continue
@@ -101,7 +101,8 @@ def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
         try:
             yes = checked(scope.line, work, steps)
         except Refused as refusal:
-            attempts.refused = steps, refusal
+            if not is_a_guess:
+                attempts.refused = steps, refusal
             continue
         vetoes = objections(scope, yes.steps)
         if not vetoes.owed:

@@ -5,7 +5,8 @@ from landed.verify.git.merge import merge_commits
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
+from landed.verify.replay.target import Target
 
 
 def is_resolution(

@@ -112,7 +112,7 @@ class _Reviews:
         """The proof of as much as landed in the review, with the base that it has."""
         base, tip, is_range = self.direct.base, self.work.tip, bool(self.work.starts)
         assert base
-        review = Mainline(self.store, head.commit, self.line.merger)
+        review = self.line.of(head.commit)
         finding = self._prove(review, tip, base, is_range)
         if finding.verdict not in _ARRIVED:
             earlier = finding.landed_up_to or self._last_shared(head, tip, base)

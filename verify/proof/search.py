@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import Step
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.run import Oid
 from landed.verify.replay.parts import Part
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Guess, Replay
 from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
 from landed.verify.vetoes.reverts import undoing
 from landed.verify.vetoes.takebacks import take_backs
@@ -20,6 +20,7 @@ _WATCHED = 40  # files; the sides of a merge that changed none of them are not r
 class Offer(NamedTuple):
     steps: Sequence[Step]
     is_whole: bool = True  # or only an earlier tip has landed, which explains a no
+    is_a_guess: bool = False  # so that its refusal explains nothing
 
 
 def offers(scope: Scope) -> Iterator[Offer]:
@@ -32,8 +33,8 @@ def offers(scope: Scope) -> Iterator[Offer]:
     elif scope.kind is Kind.MOOT:
         yield Offer([scope.replay.step(branch.start, branch.tip, 0)])
     else:
-        for steps, is_whole in _copies(scope) if branch.net else _no_change(scope):
-            yield Offer([*merged, *steps], is_whole)
+        for offer in _copies(scope) if branch.net else _no_change(scope):
+            yield offer._replace(steps=[*merged, *offer.steps])
 
 
 def _step_for(part: Part, tip: Oid) -> Step:
@@ -70,7 +71,11 @@ def _with_the_same_tree(scope: Scope) -> Iterator[Offer]:
 
 def _at_once(scope: Scope) -> Iterator[Offer]:
     branch, replay = scope.branch, scope.replay
-    at = replay.absorbed(scope.start)
+    at = Guess(scope.target, branch.net).absorbed(scope.start)
+    if at is None:
+        return
+    yield Offer([replay.step(branch.start, branch.tip, at)], is_a_guess=True)
+    at = replay.absorbed(at)
     if at is not None:
         yield Offer([replay.step(branch.start, branch.tip, at)])
 
@@ -93,12 +98,16 @@ def _in_stages(scope: Scope) -> Iterator[Offer]:
 
 def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | None:
     """The latest of these tips whose change since the previous stage has landed."""
-    branch, target = scope.branch, scope.target
+    branch, target, store = scope.branch, scope.target, scope.line.store
     bases = (previous.end,) if previous else branch.bases
     after = scope.line.arrival(previous.at) if previous else scope.start
+    unlanded = None  # one version that never landed rules out every tip that has it
     for tip in reversed(tips):
+        version = unlanded and store.entry(tip, unlanded.path)
+        if unlanded and version and version == unlanded.new:
+            continue
         part = Replay(target, branch.work(bases, tip))
-        if not part.work or not part.may_be_absorbed(after):
+        if (unlanded := part.held_nowhere(after)) or not part.work:
             continue
         at = part.absorbed(after)
         if at is None:
@@ -126,7 +135,7 @@ def _on_a_side(scope: Scope) -> Iterator[Offer]:
         if not versions or versions in tried or not _follows_the_fork(scope, commit):
             continue
         tried.add(versions)
-        side = Mainline(line.store, commit, line.merger)
+        side = line.of(commit)
         floor = side.floor(side.divergence(branch.tip).bases)
         replay = Replay(Target(side, floor, target.translate), branch.net)
         held = replay.absorbed(floor + 1)

@@ -3,7 +3,6 @@
 No verdict depends on any of this, so it makes do with estimates.
 """
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,14 +10,14 @@ from itertools import islice
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
+from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
 
 # Commits at the end of a branch that are tried as one squash. Each try reads all of
 # them, so the cost is its square. Past it, commits that did land may be named too.
 _SQUASHED = 100
 _FILES = 40  # that have a say in which commit is the nearest
-_VERSIONS = 8  # of a file that are scored, besides those that find where a score rose
 _FAIR_PART = 10  # out of 100; one shared file in a large branch is coincidence
 
 
@@ -39,33 +38,31 @@ def nearest(replay: Replay, start: int) -> int | None:
 
 def _gains(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, int]]:
     """Where the change's score moves, and by how much."""
-    turns = list(replay.target.turns(change.path, start))
-    had, low = 0, 0
-    samples = spread(range(len(turns)), _VERSIONS)
-    replay.read_ahead(change, (turns[index] for index in samples))
-    for high in samples:
-        while _score(replay, change, turns[high]) != had:
-
-            def differs(at: int, had: int = had) -> bool:
-                return _score(replay, change, at) != had
-
-            low = bisect_left(turns, True, low, high, key=differs)
-            has = _score(replay, change, turns[low])
-            yield turns[low], has - had
-            had = has
-        low = high
+    had = 0
+    for at, has in _scores(replay, change, start):
+        if has != had:
+            yield at, has - had
+        had = has
 
 
-def _score(replay: Replay, change: Change, at: int) -> int:
-    """Out of 100. This spares a merge for every version of the file."""
-    merger = replay.target.line.merger
-    entry = replay.target.entry(change.path, at)
-    if entry == change.old:
-        return 0
-    if merger.may_hold(change, entry) or replay.holds(change, at):
-        return 100
-    # A landing with hand edits, or part of one.
-    return int(90 * merger.facts.share_of(merger.facts.marks(change), entry, least=0.5))
+def _scores(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, int]]:
+    """Out of 100 at each turn, by the lines that have come or gone, with no merge."""
+    target, path = replay.target, change.path
+    if not change.new:
+        for at in target.turns(path, start):
+            yield at, 100 * replay.holds(change, at)
+        return
+    facts = target.line.merger.facts
+    marks = facts.marks(replay.work.with_source(change))
+    wanted = marks.new_lines or marks.gained or marks.lost
+    for at, absent in target.absent(wanted, path, start):
+        done = len(wanted) - absent if marks.gained else absent
+        if target.entry(path, at) == change.new or 0 < done == len(wanted):
+            yield at, 100
+        elif 2 * done >= len(wanted) > 0:  # a landing with hand edits, or part of one
+            yield at, 90 * done // len(wanted)
+        else:
+            yield at, 0
 
 
 def unaccounted(
@@ -82,7 +79,7 @@ def unaccounted(
             return False
         if any(islice(replay.work, _FILES, None)):
             return all(replay.holds(change, near) for change in replay.work)
-        return replay.may_be_absorbed(start) and replay.absorbed(start) is not None
+        return not replay.held_nowhere(start) and replay.absorbed(start) is not None
 
     left: list[Oid] = []
     for index, commit in enumerate(commits):

@@ -7,8 +7,9 @@ from landed.verify.git.mainline import Mainline
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
 from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.target import Target
 from landed.verify.support.threads import cached_property
 
 

@@ -3,82 +3,26 @@
 Only the work's own paths are looked at, and only at the commits that touched them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from posixpath import basename
 
 from landed.verify.checker import holding
 from landed.verify.checker.witness import Step
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
+from landed.verify.replay.target import Target
 
 _REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
-_READ_AT_ONCE = 16  # versions; all of them have to fit the cache of texts
 _RECENT = 4  # edits of a file, while the rest of the work lands; each costs a diff
+_COMPARISON = 30  # what a merge or a diff costs, where passing a version costs 1
 
 
 def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
     """As the checker has it, after a quick no by counting lines."""
     shares = merger.facts.shares(edit, change)
     return shares and holding.makes_exactly(merger, edit, change)
-
-
-class Target:
-    """The target's files, by the names that the work knows them by.
-
-    `translate` gives the name that such a path has at position `floor`. From there on,
-    the target's own renames are followed.
-    """
-
-    def __init__(
-        self, line: Mainline, floor: int, translate: Callable[[str], str] = str
-    ) -> None:
-        self.line = line
-        self.floor = floor
-        self.translate = translate
-        self.held_nowhere_from: dict[Change, int] = {}  # spares searching again
-
-    def where(self, path: str, at: int) -> str | None:
-        return self.line.locate(self.translate(path), self.floor, at)
-
-    def entry(self, path: str, at: int) -> Entry | None:
-        if found := self.line.entry(at, self.translate(path)):
-            return found
-        name = self.where(path, at)
-        return self.line.entry(at, name) if name else None
-
-    def edit(self, path: str, at: int) -> Change:
-        """What the commit at this position did to the file."""
-        return Change(path, self.entry(path, at - 1), self.entry(path, at))
-
-    def turns(self, path: str, start: int, last: int = 0) -> Iterator[int]:
-        """This position, and each later one at which the file may differ."""
-        at: int | None = start
-        while at is not None and at <= last:
-            yield at
-            # A file that is not there may turn up in a folder that has been renamed.
-            awaited = self.where(path, at) or "/" + basename(self.translate(path))
-            at = self.line.touch(awaited, at + 1, last)
-
-    def edits_up_to(self, path: str, at: int) -> Iterator[int]:
-        """The positions since the floor that changed the file, latest first."""
-        while name := self.where(path, at):
-            edited = self.line.touch(name, self.floor + 1, at, latest=True)
-            if edited is None:
-                return
-            yield edited
-            at = edited - 1
-
-    def moved(self, changes: Iterable[Change], at: int) -> tuple[tuple[str, str], ...]:
-        """The other names that these files have at a position."""
-        names = (
-            (path, (new and self.where(path, at)) or self.translate(path))
-            for path, _, new in changes
-        )
-        return tuple((path, name) for path, name in names if name != path)
 
 
 class Replay:
@@ -100,9 +44,14 @@ class Replay:
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
-        if self._merger.holds(change, entry):
+        if self._merges_to_nothing(change, entry):
             return True
         return self._an_edit_made(change, source.path, at)
+
+    def _merges_to_nothing(self, change: Change, entry: Entry) -> bool:
+        if self._merger.may_hold(change, entry):
+            self.target.line.budget.spend(_COMPARISON)
+        return self._merger.holds(change, entry)
 
     def _is_renamed_as_asked(self, path: str, at: int) -> bool:
         """A rename holds the removal of the old name only if the work made it."""
@@ -128,10 +77,16 @@ class Replay:
         for edited in islice(target.edits_up_to(change.path, at), _RECENT):
             before = target.entry(source, edited - 1)
             edit = Change(change.path, before, target.entry(change.path, edited))
-            if makes_exactly(self._merger, edit, change):
-                so_far = edit._replace(new=entry)
-                return so_far == edit or makes_exactly(self._merger, so_far, change)
+            if self._makes(edit, change):
+                return self._makes(edit._replace(new=entry), change)
         return False
+
+    def _makes(self, edit: Change, change: Change) -> bool:
+        known = self.target.made_by
+        if (edit, change) not in known:
+            self.target.line.budget.spend(_COMPARISON)
+            known[edit, change] = makes_exactly(self._merger, edit, change)
+        return known[edit, change]
 
     def step(self, start: Oid | None, end: Oid, at: int) -> Step:
         """The claim that this work holds at a position."""
@@ -146,21 +101,27 @@ class Replay:
         self, change: Change, start: int, fellows: Sequence[Change] = ()
     ) -> int | None:
         """`fellows` are the changes that will be asked about next."""
-        nowhere = self.target.held_nowhere_from
-        if nowhere.get(change, 1) <= start:
+        target = self.target
+        if target.held_nowhere_from.get(change, 1) <= start:
             return None
-        turns = self._reading_ahead(change, self.target.turns(change.path, start))
-        for at in self._merging_ahead(change, turns, fellows):
-            if self.holds(change, at):
-                return at
+        if (change, start) in target.held_next:
+            return target.held_next[change, start]
+        turns = self._merging_ahead(change, self._likely(change, start), fellows)
+        found = next((at for at in turns if self.holds(change, at)), None)
         # How a new or removed file fares depends on the rest of the work.
         if change.old and change.new:
-            nowhere[change] = start
-        return None
+            self._note(change, start, found)
+        return found
 
-    def may_be_absorbed(self, start: int) -> bool:
-        """A quick no, which lists the changes only up to one that is held nowhere."""
-        return all(self.next_holding(c, start) is not None for c in self.work)
+    def _note(self, change: Change, start: int, found: int | None) -> None:
+        if found is None:
+            self.target.held_nowhere_from[change] = start
+        else:
+            self.target.held_next[change, start] = found
+
+    def held_nowhere(self, start: int) -> Change | None:
+        """A quick no, which lists the changes only up to the first such one."""
+        return next((c for c in self.work if self.next_holding(c, start) is None), None)
 
     def absorbed(self, start: int, only: Sequence[Change] = ()) -> int | None:
         """The first position from start on that holds every change at once."""
@@ -177,19 +138,23 @@ class Replay:
             at, turn = found, turn + 1
         return at
 
-    def _reading_ahead(self, change: Change, turns: Iterator[int]) -> Iterator[int]:
-        """The same turns. The longer a search takes, the more is read at once."""
-        done = 0
-        while block := list(islice(turns, min(done // 2 + 1, _READ_AT_ONCE))):
-            if len(block) > 1:
-                self.read_ahead(change, block)
-            done += len(block)
-            yield from block
-
-    def read_ahead(self, change: Change, positions: Iterable[int]) -> None:
-        if change.new:
-            entries = (self.target.entry(change.path, at) for at in positions)
-            self._merger.facts.read_ahead(entries)
+    def _likely(self, change: Change, start: int) -> Iterator[int]:
+        """The turns at which the file has every line that the change brings."""
+        target, path = self.target, change.path
+        turns = target.turns(path, start)
+        # Until the file has a third version, ids say all.
+        for at in turns:
+            if change.new and target.entry(path, at) not in (None, *change[1:]):
+                break
+            yield at
+        else:
+            return
+        versions = change.new, target.entry(path, at)
+        if not all(map(self._merger.texts.framed, versions)):
+            yield from (at, *turns)
+            return
+        gained = self._merger.facts.marks(self.work.with_source(change)).gained
+        yield from (at for at, absent in target.absent(gained, path, at) if not absent)
 
     def _merging_ahead(
         self, change: Change, turns: Iterator[int], fellows: Sequence[Change]
@@ -216,3 +181,19 @@ class Replay:
         edited = (change for change in changes if change.old and change.new)
         pairs = ((change, target.entry(change.path, at)) for change in edited)
         merger.prepare(pair for pair in pairs if merger.is_open(*pair))
+
+
+class Guess(Replay):
+    """It trusts the lines and runs no merge, so the checker's is the only one."""
+
+    def _merges_to_nothing(self, change: Change, entry: Entry) -> bool:
+        return self._merger.may_hold(change, entry) or self._merger.holds(change, entry)
+
+    def _merging_ahead(
+        self, change: Change, turns: Iterator[int], fellows: Sequence[Change]
+    ) -> Iterator[int]:
+        return turns
+
+    def _note(self, change: Change, start: int, found: int | None) -> None:
+        if found is None:
+            super()._note(change, start, found)

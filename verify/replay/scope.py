@@ -15,7 +15,8 @@ from landed.verify.replay.parts import (
     merged_ends,
     parts_of,
 )
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
+from landed.verify.replay.target import Target
 
 Fork = Callable[[], Oid | None]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch, Delta
-from landed.verify.replay.replay import Replay, Target, makes_exactly
+from landed.verify.replay.replay import Replay, makes_exactly
+from landed.verify.replay.target import Target
 from landed.verify.support.threads import cached_property
 
 

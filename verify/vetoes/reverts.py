@@ -7,7 +7,8 @@ from itertools import islice
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.branch import Branch
-from landed.verify.replay.replay import Replay, Target
+from landed.verify.replay.replay import Replay
+from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
 
 # Less than this could turn up again by chance, and would hide a revert.
@@ -30,7 +31,9 @@ def undoing(
     have gone on to remove it.
     """
     replay = Replay(target, branch.net)
-    if not replay.work.changes or (landing == 0 and not carrier) or _stands(replay):
+    if not replay.work.changes or (landing == 0 and not carrier):
+        return None
+    if _stands(replay) or _was_never_undone(replay, landing) or _holds_today(replay):
         return None
     for inverse in _inverses(branch, replay, landing):
         is_absent = carrier and replay.missing(landing)
@@ -124,9 +127,36 @@ def _stands(replay: Replay) -> bool:
         lines |= new_lines
         found |= facts.among(new_lines, entry)
     texts = (line.merger.texts.text(entry) or b"" for entry in kept.values())
-    if _letters(found) >= _TELLING_LETTERS and _is_the_same_work(lines, found, texts):
+    is_telling = _letters(found) >= _TELLING_LETTERS
+    return is_telling and _is_the_same_work(lines, found, texts)
+
+
+def _was_never_undone(replay: Replay, landing: int) -> bool:
+    """Some file has kept one of the work's new lines ever since the landing."""
+    target, work, facts = replay.target, replay.work, replay.target.line.merger.facts
+    inverse = Replay(target, work.undone_by(change.inverse for change in work.changes))
+
+    def keeps_a_line(change: Change) -> bool:
+        lines = facts.marks(work.with_source(change)).new_lines
+        kept = facts.among(lines, target.entry(change.path, landing))
+        if not lines or kept != lines:
+            return False
+        for at, edit in target.edits(change.path, landing):
+            if lost := facts.counted(edit).lost & lines:
+                kept -= lost
+                # A revert may bring a common line of its own, and so seem to keep it.
+                if not kept or inverse.holds(change.inverse, at):
+                    return False
         return True
-    return bool(kept) and all(line.merger.holds(*pair) for pair in now.items())
+
+    return any(map(keeps_a_line, spread(work.changes, _COMPARED)))
+
+
+def _holds_today(replay: Replay) -> bool:
+    target, line = replay.target, replay.target.line
+    changes = replay.work.changes
+    now = (line.store.entry(line.tip, target.translate(c.path)) for c in changes)
+    return any(c.new for c in changes) and all(map(line.merger.holds, changes, now))
 
 
 def _moved_elsewhere(replay: Replay, at: int) -> bool:

@@ -13,7 +13,8 @@ from landed.verify.git.facts import Marks
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.branch import Branch, Delta
-from landed.verify.replay.replay import Replay, Target, makes_exactly
+from landed.verify.replay.replay import Replay, makes_exactly
+from landed.verify.replay.target import Target
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.ownership import Ownership
 
