@@ -1,4 +1,4 @@
-"""Opening and merging requests, and closing issues, with the real `gh` and a fake forge."""
+"""Requests and issues, with the real `gh` and a fake forge."""
 
 import re
 import shutil
