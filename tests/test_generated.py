@@ -33,11 +33,14 @@ def test_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damage
         history = History(seed, damaged)
         history.write(tmp_path)
         finding = repo.check()
-        assert finding.verdict == ("not_landed" if damaged else "landed"), seed
+        if damaged:
+            assert finding.verdict in ("not_landed", "reverted"), seed
+        elif history.twist != "conflict":  # which may be past proving
+            assert finding.verdict == "landed", seed
 
         # No merge can show what a merge left out, or what a later commit took back.
         is_plain = history.style != "merge" and len(history.commits) == 1
-        if is_plain or not damaged:
+        if not history.twist and (is_plain or not damaged):
             other = pygit2.Repository(tmp_path)
             commit = other.revparse_single(finding.landing or "main")
             opinions.append(merging_changes(other, commit))

@@ -67,6 +67,7 @@ def through_another_review(repo, commits):
 def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")
+    monkeypatch.setenv("LANDED_CACHE", "off")
     honest, told = search.offers, []
 
     def offers(scope):

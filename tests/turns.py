@@ -19,7 +19,9 @@ def turn_taken(family):
     config = step("tests", "sh", "-c", stall, required=True)
     (rival / "landed.toml").write_text(f"archive = false\n{config}")
     hold.touch()
-    with subprocess.Popen(["landed", "close", rival], stdout=subprocess.DEVNULL) as call:
+    with subprocess.Popen(
+        ["landed", "close", rival], stdout=subprocess.DEVNULL
+    ) as call:
         try:
             while not began.exists():
                 assert call.poll() is None

@@ -65,6 +65,10 @@ class Graph:
         """On the line itself, not on a branch merged into it."""
         return self[self.arrival(commit)] == commit
 
+    def position(self, commit: Oid) -> int | None:
+        """If it is on the line, as far as that has been read."""
+        return self._position.get(commit)
+
     def has(self, commit: Oid) -> bool:
         """It is the target, or an ancestor of it."""
         return not self.divergence(commit).own

@@ -12,6 +12,11 @@ from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.target import Target
 from landed.verify.vetoes.ask import Objections, objections
 
+_GAVE_UP = (
+    "the search reached its limit, and may have missed a landing; "
+    "asking about fewer commits (A..B) or an earlier target (--into) takes less"
+)
+
 
 class Attempts:
     """What the search for a witness came across."""
@@ -21,11 +26,17 @@ class Attempts:
         self.stage: Step | None = None  # the last of an earlier tip that landed
         self.vetoed: Objections | None = None
         self.refused: tuple[Sequence[Step], Refused] | None = None
+        self.gave_up = False  # the search's budget ran out
+
+    @property
+    def found_nothing(self) -> bool:
+        return not (self.vetoed or self.refused or self.gave_up)
 
     def finding(self, tip: Oid, in_full: bool) -> Finding:
+        """Unless `in_full`, nobody looks for how near the work came to landing."""
         scope, line, stage = self.scope, self.scope.line, self.stage
         wanted, merge, base = _left_out(scope)
-        nearest, lacking = self._closest(has_left_out=bool(wanted))
+        nearest, lacking = self._closest(bool(wanted), in_full)
         wanted = [*lacking, *wanted]
         refusal = self.refused and self.refused[1]
         if isinstance(refusal, Discarded) and not self.vetoed:
@@ -39,6 +50,8 @@ class Attempts:
             notes = (
                 (f"what looks like a landing is none: {refusal}",) if refusal else ()
             )
+        if self.gave_up:
+            notes += (_GAVE_UP,)
         return lacking_these(
             Finding(
                 Verdict.NOT_LANDED,
@@ -54,7 +67,9 @@ class Attempts:
             wanted,
         )
 
-    def _closest(self, has_left_out: bool) -> tuple[int | None, list[Wanted]]:
+    def _closest(
+        self, has_left_out: bool, in_full: bool
+    ) -> tuple[int | None, list[Wanted]]:
         """The position that came nearest, and what it lacks."""
         scope, vetoed = self.scope, self.vetoed
         if self.refused and not vetoed:
@@ -66,14 +81,16 @@ class Attempts:
                 vetoed = objections(scope, steps)
         if vetoed:
             return vetoed.at, wanted_in(vetoed.scope.target, vetoed.owed)
-        return self._as_far_as_it_got() if scope.kind is Kind.APART else (None, [])
+        if scope.kind is not Kind.APART:
+            return None, []
+        return self._as_far_as_it_got(in_full)
 
-    def _as_far_as_it_got(self) -> tuple[int | None, list[Wanted]]:
+    def _as_far_as_it_got(self, in_full: bool) -> tuple[int | None, list[Wanted]]:
         scope, branch = self.scope, self.scope.branch
         rest, start = scope.replay, self._after_the_stage
         if self.stage:
             rest = Replay(scope.target, branch.work([self.stage.end], branch.tip))
-        at = shortfall.nearest(rest, start)
+        at = shortfall.nearest(rest, start) if in_full else None
         absent = [] if at is None else rest.missing(at)
         return at, wanted_in(scope.target, absent or rest.work.changes)
 

@@ -5,6 +5,7 @@ asked of one that it accepts.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from landed.verify.checker.witness import Refused, Step, Work
@@ -17,7 +18,9 @@ from landed.verify.proof import search
 from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.proof.inherited import left_out_of_its_line
+from landed.verify.proof.memory import Memory, is_worth_remembering
 from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
+from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.problem import as_problem
 from landed.verify.vetoes.ask import Objections, objections
 
@@ -34,6 +37,7 @@ def prove(
     just_made: bool = False,
     is_inherited: Callable[[Oid], bool] = lambda _: False,
     explain: bool = True,
+    remembers: bool = False,
 ) -> Finding:
     """Did tip land in the line's target? Any error gives `unknown`.
 
@@ -43,7 +47,8 @@ def prove(
     `since` makes the work the change from that commit, which the target need not have.
     `just_made` says that the branch has not moved since it was made from the base.
     `is_inherited` picks merged commits under the tip that are not its own work.
-    Without `explain`, a no does not say which commits are unaccounted for.
+    Without `explain`, a no names no nearest landing, and may call too much missing.
+    `remembers` lets it use the cache.
     """
 
     def attempt() -> Finding:
@@ -55,7 +60,7 @@ def prove(
             yes = checked(line, work, [Step(tip, tip, tip)])
             return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, witness=yes)
         begins = (lambda: work.starts[0]) if since else fork
-        finding = _conclude(scope_of(line, work, begins), work, explain)
+        finding = _conclude(scope_of(line, work, begins), work, explain, remembers)
         if finding.verdict is Verdict.NOT_LANDED and line.meets_shallow_boundary():
             raise line.store.too_shallow()
         return finding
@@ -90,8 +95,45 @@ def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
     return Yes(checker, work, steps)
 
 
-def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
+def _conclude(scope: Scope, work: Work, explain: bool, remembers: bool) -> Finding:
+    memory = Memory(scope, work) if remembers and is_worth_remembering(scope) else None
+    if memory and (recalled := _recalled(memory, scope, work, explain)) is not None:
+        return recalled
+
     attempts = Attempts(scope)
+    found = None
+    try:
+        with scope.line.budget.of(search.budget_for(scope)):
+            found = _search(attempts, work)
+    except OutOfBudget:
+        attempts.gave_up = True
+    if found:
+        if memory:
+            memory.keep_witness(found[0].steps)
+        return _landed(*found)
+
+    no = _explained(attempts, work.tip, explain)
+    if memory:
+        memory.keep_no(no, attempts, explain)
+    return no
+
+
+def _recalled(
+    memory: Memory, scope: Scope, work: Work, explain: bool
+) -> Finding | None:
+    steps = memory.witness()
+    if not steps:
+        return memory.no(explain)
+    with suppress(Exception):  # if the trouble is real, the search will meet it too
+        yes = checked(scope.line, work, steps)
+        if not (vetoes := objections(scope, yes.steps)).owed:
+            return _landed(yes, vetoes)
+    return None
+
+
+def _search(attempts: Attempts, work: Work) -> tuple[Yes, Objections] | None:
+    """The first witness that the checker accepts, and of which nothing is owed."""
+    scope = attempts.scope
     for steps, is_whole, is_a_guess in search.offers(scope):
         if not is_whole:
             attempts.stage = steps[-1]
@@ -106,9 +148,17 @@ def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
             continue
         vetoes = objections(scope, yes.steps)
         if not vetoes.owed:
-            return _landed(yes, vetoes)
+            return yes, vetoes
         attempts.vetoed = vetoes
-    return attempts.finding(work.tip, explain)
+    return None
+
+
+def _explained(attempts: Attempts, tip: Oid, explain: bool) -> Finding:
+    scope = attempts.scope
+    if explain:
+        with suppress(OutOfBudget), scope.line.budget.of(search.budget_for(scope)):
+            return attempts.finding(tip, in_full=True)
+    return attempts.finding(tip, in_full=False)
 
 
 def _landed(yes: Yes, vetoes: Objections) -> Finding:

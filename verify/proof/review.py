@@ -57,7 +57,12 @@ class _Reviews:
         self.direct = direct
 
     def _prove(
-        self, line: Mainline, tip: Oid, base: Oid | None = None, is_range: bool = False
+        self,
+        line: Mainline,
+        tip: Oid,
+        base: Oid | None = None,
+        is_range: bool = False,
+        explain: bool = False,
     ) -> Finding:
         finding = prove(
             line,
@@ -66,7 +71,7 @@ class _Reviews:
             self.work.is_exempt,
             since=base if is_range else None,
             is_inherited=self.work.is_inherited,
-            explain=False,
+            explain=explain,
         )
         if finding.verdict is Verdict.UNKNOWN:
             raise Problem(finding.cause, *finding.remedies)
@@ -180,7 +185,7 @@ class _Reviews:
         # for landed on the strength of the time before.
         start = store.write_commit(store.commit(earlier).tree, after)
         end = store.write_commit(store.commit(tip).tree, start)
-        rest = self._prove(self.line, end, start, is_range=True)
+        rest = self._prove(self.line, end, start, is_range=True, explain=True)
         if rest.verdict is Verdict.NOT_LANDED:
             later = [head for head in self.heads if store.reaches(head.commit, after)]
             rest = through_reviews(

@@ -15,12 +15,19 @@ from landed.verify.vetoes.reverts import undoing
 from landed.verify.vetoes.takebacks import take_backs
 
 _WATCHED = 40  # files; the sides of a merge that changed none of them are not read
+# In versions of a file passed, of which a busy branch of a large project takes 20,000.
+BUDGET = 200_000
+_BUDGET_FOR_A_FILE = 200
 
 
 class Offer(NamedTuple):
     steps: Sequence[Step]
     is_whole: bool = True  # or only an earlier tip has landed, which explains a no
     is_a_guess: bool = False  # so that its refusal explains nothing
+
+
+def budget_for(scope: Scope) -> int:
+    return BUDGET + _BUDGET_FOR_A_FILE * len(scope.branch.net.changes)
 
 
 def offers(scope: Scope) -> Iterator[Offer]:
@@ -55,6 +62,13 @@ def _copies(scope: Scope) -> Iterator[Offer]:
     yield from _with_the_same_tree(scope)
     yield from _at_once(scope)
     yield from _in_stages(scope)
+    yield from _on_a_side(scope)
+
+
+def whole_copies(scope: Scope) -> Iterator[Offer]:
+    """The same, without the stages."""
+    yield from _with_the_same_tree(scope)
+    yield from _at_once(scope)
     yield from _on_a_side(scope)
 
 

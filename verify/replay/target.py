@@ -31,6 +31,10 @@ class Target:
     def where(self, path: str, at: int) -> str | None:
         return self.line.locate(self.translate(path), self.floor, at)
 
+    def name_today(self, path: str) -> str:
+        """Where the file is, or belongs."""
+        return self.line.name_at(self.translate(path), self.floor, 0)
+
     def entry(self, path: str, at: int) -> Entry | None:
         if found := self.line.entry(at, self.translate(path)):
             return found

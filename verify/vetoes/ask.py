@@ -9,8 +9,14 @@ from landed.verify.git.store import Change
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.subtree import folder_of
+from landed.verify.support.budget import OutOfBudget
+from landed.verify.support.problem import Problem
 from landed.verify.vetoes.reverts import undoing
 from landed.verify.vetoes.takebacks import TakeBack, take_backs
+
+# In versions of a file passed. It is ten times the search's, as no answer is worse.
+BUDGET = 2_000_000
+_BUDGET_FOR_A_FILE = 2_000
 
 
 class Objections(NamedTuple):
@@ -21,6 +27,21 @@ class Objections(NamedTuple):
 
 
 def objections(scope: Scope, steps: Sequence[Step]) -> Objections:
+    """A veto that could not be asked to its end is never taken for silence."""
+    files = len(scope.branch.net.changes)
+    try:
+        with scope.line.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):
+            return _objections(scope, steps)
+    except OutOfBudget:
+        last = max(scope.line.arrival(step.at) for step in steps)
+        raise Problem(
+            f"the work was in {scope.line.commit(last)[:10]}, and the search for a "
+            "revert or a take-back of it reached its limit",
+            "ask about fewer commits (A..B), or about an earlier target (--into)",
+        ) from None
+
+
+def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
     line, branch = scope.line, scope.branch
     at = max(line.arrival(step.at) for step in steps)
     if scope.kind is Kind.MOOT:
