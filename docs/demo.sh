@@ -50,3 +50,28 @@ expect 0 landed close slots/1 step_done=review:engine
 expect 0 landed close slots/1 step_done=docs:engine
 expect 0 landed close slots/1 step_done=handoff
 expect 0 landed verify slots/1
+
+say "Four agents finish together, and one has a bug. They take turns, so each is tested once."
+cat >landed.toml <<TOML
+attempts = 1
+[[step]]
+name = "tests"
+run = ["sh", "-c", "echo >>'$HOME/runs'; test ! -e bug.txt"]
+per_repo = true
+required = true
+TOML
+slots=
+for task in taxes bug refunds invoices; do
+    slot=$(landed slot new engine --branch "$task")
+    commit "$slot/engine" "$task.txt"
+    slots="$slots ${slot##*/}"
+done
+for slot in $slots; do
+    landed close "slots/$slot" >/dev/null &
+done
+wait
+expect 0 landed slot list
+expect 0 test "$(wc -l <runs)" -eq 4
+
+say "Receipts show that what landed was tested."
+expect 0 landed receipt main~3..main --repo engine

@@ -18,6 +18,14 @@ def prune(path, **choices):
     return carry_out(plan(path, **choices))
 
 
+def worked_in(tree):
+    """As if the branch's last commit had been made in this worktree."""
+    tip = tree.id()
+    tree.git("update-ref", "HEAD", "HEAD^")
+    tree.git("update-ref", "-m", "commit: the work", "HEAD", tip)
+    return tree
+
+
 class Desk(Repository):
     def __init__(self, root):
         self.root = root
@@ -42,14 +50,9 @@ class Desk(Repository):
         return tip
 
     def worktree(self, branch, *flags, at=None):
-        """One in which the branch's last commit was made."""
         path = at or self.root / branch.replace("/", "-")
         self.git("worktree", "add", "-q", *flags, path, branch)
-        tree = Repository(path)
-        tip = tree.id()
-        tree.git("update-ref", "HEAD", "HEAD^")
-        tree.git("update-ref", "-m", "commit: the work", "HEAD", tip)
-        return tree
+        return worked_in(Repository(path))
 
     def branches(self):
         listed = self.git("branch", "--format=%(refname:short) %(objectname)")

@@ -5,7 +5,8 @@ import time
 from contextlib import contextmanager
 from unittest import mock
 
-from kit import Repository, page
+from kit import Repository, Site, page, step
+from pruning import worked_in
 
 DAY = 86400
 
@@ -60,7 +61,22 @@ def shop_with_worktrees(home):
     repo = Repository(shop(home))
     for branch in ("vat-rates", "fix-login"):
         repo.git("worktree", "add", "-q", home / branch, branch)
+        worked_in(Repository(home / branch))
     (home / "fix-login/notes.txt").write_text("ask about the timeout\n")
+    return repo.path
+
+
+def tested_shop(home):
+    """A close has landed two commits, and somebody has pushed one more by hand."""
+    repo = published(home / "shop", home)
+    rules = step("tests", "make", "test", required=True)
+    repo.commit({"landed.toml": rules, "Makefile": "test:\n\ttrue\n"})
+    repo.git("push", "-q")
+    repo.on("gift-cards").commit({"cards.py": page()}, "Sell gift cards")
+    repo.commit({"test_cards.py": page()}, "Test gift cards")
+    Site(repo.path).close()
+    repo.on("main").commit({"cards.py": page({0: "fixed"})}, "Quick fix")
+    repo.git("push", "-q")
     return repo.path
 
 

@@ -1,9 +1,12 @@
 """The manual says what the product does."""
 
 import re
+import sys
 from itertools import takewhile
 
 import pytest
+import scenes
+from kit import Repository, run, script, step
 from manual import PAGES, ROOT, comparable, has_a_scene, replayed
 from typer.main import get_command
 
@@ -45,6 +48,25 @@ def test_the_commands_and_flags_that_a_page_shows_exist(page):
 def test_the_configs_that_a_page_shows_are_valid(page):
     for text in blocks(page, "toml"):
         assert config.parse(text, page.name).text == text
+
+
+def test_the_program_that_drives_a_fleet_lands_the_good_work(tmp_path):
+    page, root = ROOT / "docs/fleet.md", scenes.family(tmp_path)
+    (program,), (rules,) = blocks(page, "python"), blocks(page, "toml")
+    engine = Repository(root / "engine")
+    engine.commit({"Makefile": "test:\n\ttest ! -e bug\n"})
+    engine.git("push", "-q")
+    (root / "landed.toml").write_text(rules + step("review"))
+    work = 'cd engine && touch "$1" && git add . && git commit -qm "$1"'
+    agent = script(tmp_path / "agent", f'[ "$1" = "Do review." ] || {{ {work}; }}')
+
+    done = run(sys.executable, "-c", program, agent, "fees", "bug", "tax", cwd=root)
+
+    ends = dict(re.findall(r"(\w+): (complete|verify_recover)", done.stdout))
+    assert ends == {"fees": "complete", "bug": "verify_recover", "tax": "complete"}
+    assert (done.returncode, done.stderr) == (1, "")
+    on_main = engine.git("ls-tree", "--name-only", "origin/main").split()
+    assert {"fees", "tax"} <= set(on_main) and "bug" not in on_main
 
 
 def anchors(page):
