@@ -26,6 +26,12 @@ class Line(NamedTuple):
 
     def __str__(self) -> str:
         text = f"{self.word:11} {self.kind} {self.place} {self.branch}: {self.detail}"
+        text += f"; state: {self.row.state}"
+        if isinstance(self.row, Branch) and self.row.subject:
+            # A subject must not pass for the next field, which is a command.
+            text += "; " + f'"{self.row.subject}" by {self.row.author}'.replace(
+                ";", ","
+            )
         return with_cure(text, cure_of(self.remedies))
 
 

@@ -1,4 +1,4 @@
-"""An audit on a terminal: a line for each branch, the work most at risk first."""
+"""An audit on a terminal: a row for each branch, the work most at risk first."""
 
 import time
 from collections import Counter
@@ -113,8 +113,11 @@ class _Screen:
             facts = f"{_age(row.committed):>4}  {commits:11}"
         detail = line.detail if self.verbose else _brief(line)
         self.print(Text.assemble("  ", name, " ", (facts, "dim"), " ", escape(detail)))
+        if isinstance(row, Branch) and row.subject:
+            self.print(Text(escape(f"    {row.author}: {row.subject}"), "dim"))
         if self.verbose:
             remedies = row.remedies if isinstance(row, Checkout) else line.remedies
+            remedies = tuple(remedy.as_typed_in(Path.cwd()) for remedy in remedies)
             print_remedies(self.console, remedies, indent=4)
 
     def _name(self, line: Line) -> str:

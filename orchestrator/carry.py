@@ -4,17 +4,21 @@ Git's own merge and cherry-pick overwrite ignored files without a word. These wo
 the result in a scratch repository first, and refuse if a file is in its way.
 """
 
+import re
 from collections.abc import Collection
+from pathlib import Path
 
-from landed.orchestrator.steps import plumbing
+from landed.orchestrator.steps import checkout, plumbing
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
-from landed.verify.git.repo import Repo
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.proof.prove import prove
 from landed.verify.remedies import reapplying
+from landed.verify.remedies.checkouts import adding_a_worktree, carrying_branch
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import listing
@@ -23,14 +27,40 @@ from landed.verify.support.text import listing
 _MERGE = "merge -q --no-edit --ff --commit --no-squash --no-autostash"
 
 
-def _commit_named(repo: Repo, rev: str) -> Oid:
+def obtained(repo: Repo, rev: str) -> Oid:
+    """The commit that rev names. One that a line of the remote has is fetched."""
+    if not repo.resolve(rev) and re.fullmatch("[0-9a-f]{7,}", rev):
+        with RepoState.at(repo.path) as state:
+            _fetch_from_a_line(state, rev)
     if commit := repo.resolve(rev):
         return commit
     raise Problem(f"{rev} names no commit in {repo.path}", "correct it, or fetch it")
 
 
+def _fetch_from_a_line(state: RepoState, digits: str) -> None:
+    """By way of the original, whose objects a slot's clone may be borrowing."""
+    bound, store, original = state.destination, state.store, state.original
+    names = sorted(bound.lines, key=lambda name: name != bound.base)
+    for name in names if bound.source and not original.resolve(digits) else ():
+        tip, commit = state.judge.line_tip(name), store.find(digits)
+        if bound.source and commit and store.reaches(tip, commit):
+            bound.source.fetch(HEADS + name)
+            break
+    if commit := original.resolve(digits):
+        checkout.bring(commit, original, state.repo)
+
+
+def worktree_for(repo: Repo, work_rev: str, target_rev: str, path: Path) -> Repo:
+    """A checkout of a branch from the target, which an earlier call may have made."""
+    target = obtained(repo, target_rev)
+    branch = carrying_branch(obtained(repo, work_rev), target)
+    if repo.holder(branch) != path.resolve():
+        repo.git(*adding_a_worktree(repo, path.resolve(), branch, target))
+    return Repo(path.resolve())
+
+
 def merge(repo: Repo, rev: str) -> None:
-    head, commit = _commit_named(repo, "HEAD"), _commit_named(repo, rev)
+    head, commit = obtained(repo, "HEAD"), obtained(repo, rev)
     with FetchingStore(repo) as store:
         result = merge_commits(store, head, commit)
         refuse_if_in_the_way(repo, store, store.diff(head, result.commit))
@@ -46,8 +76,8 @@ def apply(
     message: str | None,
 ) -> None:
     """Commit the change from old to new, in these paths or in all. None is nothing."""
-    head, new = _commit_named(repo, "HEAD"), _commit_named(repo, new_rev)
-    old = _commit_named(repo, old_rev) if old_rev else None
+    head, new = obtained(repo, "HEAD"), obtained(repo, new_rev)
+    old = obtained(repo, old_rev) if old_rev else None
     with FetchingStore(repo) as store:
         changes = [c for c in store.diff(old, new) if not paths or c.path in paths]
         if not changes:
@@ -66,11 +96,11 @@ def apply(
 
 def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None:
     """Merge the target and commit what it lacks of the work: both, or neither."""
-    head, target = _commit_named(repo, "HEAD"), _commit_named(repo, target_rev)
-    base = _commit_named(repo, base_rev) if base_rev else None
+    head, target = obtained(repo, "HEAD"), obtained(repo, target_rev)
+    base = obtained(repo, base_rev) if base_rev else None
     with FetchingStore(repo) as store:
         line = Mainline(store, target)
-        finding = prove(line, _commit_named(repo, rev), lambda: base)
+        finding = prove(line, obtained(repo, rev), lambda: base)
         if finding.verdict is Verdict.UNKNOWN:
             raise Problem(finding.cause, *finding.remedies)
         if finding.ok:

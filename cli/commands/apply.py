@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from landed.cli.options import HERE
 
@@ -23,11 +23,30 @@ def run(
     message: Annotated[
         str | None, Option("--message", "-m", metavar="TEXT", help="For the commit.")
     ] = None,
+    again: Annotated[
+        bool, Option("--again", help="Say in the message that it had been undone.")
+    ] = False,
+    onto: Annotated[
+        str | None, Option(metavar="REV", help="Use a new branch from this commit.")
+    ] = None,
+    folder: Annotated[
+        Path | None, Option("--in", metavar="PATH", help="A worktree for that branch.")
+    ] = None,
     repo: Annotated[Path, Option(metavar="PATH", help="The checkout.")] = HERE,
 ) -> None:
     """For remedies: commit the change between two commits on the current branch."""
     from landed.orchestrator import carry
     from landed.verify.git.repo import enclosing_repo
+    from landed.verify.remedies.reapplying import MESSAGE
     from landed.verify.slot.location import existing
 
-    carry.apply(enclosing_repo(existing(repo)), since, rev, set(paths or ()), message)
+    if bool(onto) != bool(folder):
+        raise BadParameter("give both --onto and --in, or neither")
+    checkout = enclosing_repo(existing(repo))
+    if onto and folder:
+        rev, since = (
+            carry.obtained(checkout, rev),
+            since and carry.obtained(checkout, since),
+        )
+        checkout = carry.worktree_for(checkout, rev, onto, folder)
+    carry.apply(checkout, since, rev, paths or (), MESSAGE if again else message)

@@ -62,6 +62,8 @@ def run(
 
     wanted = _states(state or [])
     choices = Choices(offline, remotes)
+    if wanted:
+        choices = choices._replace(shown=frozenset({*wanted, WorkState.UNKNOWN}))
     on_screen = sys.stdout.isatty() and not json
     if on_screen:
         from landed.cli import audit_screen

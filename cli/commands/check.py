@@ -1,30 +1,47 @@
 """`landed check`"""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
-from landed.cli.options import HERE, Json
-from landed.cli.output import progress, say, say_json
-from landed.cli.revision_options import Into, RepoPath, Rev
-from landed.verify.support.text import escape, listing
+from landed.cli.options import HERE, Json, branch_names
+from landed.cli.output import progress, progress_bar, say, say_json
+from landed.cli.revision_options import Into, RepoPath
+from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import Effect
+from landed.verify.support.text import FILE_LIMIT, decode, escape, listing
 
 if TYPE_CHECKING:
+    from landed.verify.proof.finding import Finding
     from landed.verify.proof.patch import Patch
     from landed.verify.verification.revision import Answer
 
 EXAMPLES = [
     "check",
     "check my-branch --diff",
+    "check '#512' '#530' --into release/1.x",
+    "check --stdin < requests.txt",
     "check 'v1.0..v1.1' --into release/1.x --each",
-    "check HEAD --into main --json",
 ]
 
 
 def run(
-    rev: Rev = "HEAD",
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NAME]...",
+            help="A branch, a commit, the range A..B, one commit's change C^!, or a "
+            "request as #N or by its URL. Default: HEAD.",
+            show_default=False,
+            autocompletion=branch_names,
+        ),
+    ] = None,
     into: Into = None,
+    stdin: Annotated[
+        bool, Option("--stdin", help="Also take the first word of each line of input.")
+    ] = False,
     each: Annotated[
         bool, Option("--each", help="Also answer for every commit, oldest first.")
     ] = False,
@@ -35,12 +52,20 @@ def run(
     repo: RepoPath = HERE,
     json: Json = False,
 ) -> None:
-    """Prove that a branch, commit or range landed.
+    """Prove that branches, commits, ranges or requests landed.
 
     Exits 0 for landed and no_work, 1 for not_landed and reverted, 3 for unknown.
     """
     from landed.verify.verification.revision import check
 
+    rev, *more = names or ["HEAD"]
+    if stdin or more:
+        if diff and not json:
+            raise BadParameter(
+                "a patch is for one name: add --json", param_hint="--diff"
+            )
+        listed = [*(names or ()), *(_names_in_the_input() if stdin else ())]
+        raise Exit(_run_many(repo, listed, into, json, offline, each, diff))
     with progress("proving"):
         answer = check(repo, rev, into, offline=offline, each=each, diff=diff)
     if json:
@@ -54,6 +79,41 @@ def run(
     else:
         say(*_lines(rev, answer))
     raise Exit(answer.finding.exit_code)
+
+
+def _names_in_the_input() -> list[str]:
+    from landed.verify.verification.many import names_in
+
+    return names_in(decode(sys.stdin.buffer.read(FILE_LIMIT + 1), "the list"))
+
+
+def _run_many(
+    repo: Path,
+    names: list[str],
+    into: str | None,
+    json: bool,
+    offline: bool,
+    each: bool,
+    diff: bool,
+) -> int:
+    from landed.cli import check_rows
+    from landed.verify.support.tally import Tally
+    from landed.verify.verification import many
+
+    if not names:
+        raise Problem(
+            "the list is empty, so nothing was proved", "give one name a line"
+        )
+    with progress_bar("proving") as draw:
+        answers = many.check_all(
+            repo, names, into, Tally(draw), offline=offline, each=each, diff=diff
+        )
+    if json:
+        for name, answer in zip(names, answers, strict=True):
+            say_json({"name": name, **_as_json(answer, each)})
+    else:
+        check_rows.show(names, answers)
+    return many.exit_code(answers)
 
 
 def _as_json(answer: "Answer", each: bool) -> dict[str, object]:
@@ -79,8 +139,18 @@ def _lines(rev: str, answer: "Answer") -> list[str]:
         lines.append(f"  {each.verdict:10} {short(each.commit)} {subject}")
     lines += (f"undone: {describe(wipe)}" for wipe in finding.undone)
     lines += (f"note: {note}" for note in finding.notes)
-    if finding.cure:
-        lines.append(f"cure: {finding.cure}")
+    return lines + _cures(finding)
+
+
+def _cures(finding: "Finding") -> list[str]:
+    """The first remedy and, if that publishes, a command that does not."""
+    remedies = list(finding.remedies)
+    if sys.stdout.isatty():
+        remedies = [remedy.as_typed_in(Path.cwd()) for remedy in remedies]
+    lines = [f"cure: {remedy}" for remedy in remedies[:1]]
+    if remedies and remedies[0].effect is Effect.PUBLISHES:
+        local = [r for r in remedies if r.effect is Effect.LOCAL and r.commands]
+        lines += (f"or, to {remedy.says}: {remedy}" for remedy in local[:1])
     return lines
 
 

@@ -3,20 +3,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from landed.cli.options import HERE, branch_names
-from landed.cli.output import say
+from landed.cli.output import complain, say
 
-EXAMPLES = ["drop spike --reason 'a dead end'"]
+EXAMPLES = ["drop spike old-login --reason 'a dead end'"]
 
 
 def run(
-    branch: Annotated[
-        str,
+    branches: Annotated[
+        list[str],
         Argument(
-            metavar="BRANCH",
-            help="The branch to give up.",
+            metavar="BRANCH...",
+            help="The branches to give up.",
             show_default=False,
             autocompletion=branch_names,
         ),
@@ -24,11 +24,21 @@ def run(
     reason: Annotated[str, Option(help="Why, for the worklog.", show_default=False)],
     repo: Annotated[Path, Option(metavar="PATH", help="The repository.")] = HERE,
 ) -> None:
-    """Give up a branch, so that it can be deleted. A ref keeps its work."""
+    """Give up branches, so that they can be deleted. A ref keeps the work of each.
+
+    Exits 3 if any could not be given up.
+    """
     from landed.orchestrator.state import pinning
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.slot.location import existing
     from landed.verify.slot.slot import Slot
+    from landed.verify.support.problem import Problem
 
-    kept = pinning.drop(Slot(repo), enclosing_repo(existing(repo)), branch, reason)
-    say(f"KEPT={kept}")
+    slot, checkout, status = Slot(repo), enclosing_repo(existing(repo)), 0
+    for branch in dict.fromkeys(branches):
+        try:
+            say(f"KEPT={pinning.drop(slot, checkout, branch, reason)}")
+        except Problem as problem:
+            complain(problem)
+            status = 3
+    raise Exit(status)

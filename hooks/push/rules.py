@@ -74,8 +74,12 @@ class Rules(ABC):
             advice = Remedy(f"leave {branch} where it is, as other work lands on it")
             raise Problem(f"{branch} is a long-lived branch", advice, *remedies[1:])
         what = f"deleting {branch} would lose work that has not landed"
-        finding = self.judge.explained(Tip(Role.BRANCH, branch, old), ruling.finding)
-        raise refusal(what, finding, remedies)
+        raise self.refusal_of(Tip(Role.BRANCH, branch, old), ruling, what, remedies)
+
+    def refusal_of(
+        self, tip: Tip, ruling: Ruling, what: str, remedies: Remedies
+    ) -> Problem:
+        return refusal(what, self.judge.explained({tip: ruling.finding})[tip], remedies)
 
     def ruling_on_branch(self, branch: str, tip: Oid) -> Ruling:
         if not self.is_line(branch):
@@ -128,8 +132,8 @@ class Rules(ABC):
         for tip, ruling in zip(tips, self.rulings(tips), strict=True):
             if not (ruling.passes or ruling.line):
                 what = f"the stamp {tip.name} closes work that has not landed"
-                finding = self.judge.explained(tip, ruling.finding)
-                self.outcome.refusals.append(refusal(what, finding, [Remedy(advice)]))
+                problem = self.refusal_of(tip, ruling, what, [Remedy(advice)])
+                self.outcome.refusals.append(problem)
 
 
 def is_named_after(name: str, branch: str) -> bool:

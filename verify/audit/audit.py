@@ -1,18 +1,19 @@
 """Every branch, worktree and slot under a folder, with its state."""
 
 import contextlib
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.audit import lost_worktrees
+from landed.verify.audit import lost_worktrees, submodules
 from landed.verify.audit import worktrees as audit_worktrees
-from landed.verify.audit.discover import discover, rulings_of, tips_of
+from landed.verify.audit.discover import discover, exemptions, rulings_of, tips_of
 from landed.verify.audit.report import Audit, AuditedSlot, Branch, Checkout
 from landed.verify.git.message import Message
 from landed.verify.judge.policy import Context, Ruling, WorkState, rule
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role, Tip
+from landed.verify.judge.tips import Role, Tip, stashes
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.slot import pins
 from landed.verify.slot.claims import STAMP
@@ -26,6 +27,7 @@ class Choices(NamedTuple):
     offline: bool = False
     remotes: bool = False  # list the remote-tracking branches too
     count_commits: frozenset[WorkState] = frozenset()  # it takes a git call for each
+    shown: frozenset[WorkState] = frozenset(WorkState)  # the others get only a state
 
 
 def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
@@ -33,9 +35,12 @@ def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
     finder = lost_worktrees.Finder(found.checkouts)
     tally.expect(len(found.slots))
     rows = parallel(lambda repo: _of_a_repo(repo, choices, finder, tally), found.repos)
-    branches = sorted((row for each, _ in rows for row in each), key=_urgency)
+    branches = [row for each, _ in rows for row in each]
     checkouts = sorted((row for _, each in rows for row in each), key=_urgency)
-    audited = Audit(found.root, branches, checkouts, [])
+    inside = set(submodules.under(row.path for row in checkouts)) - {*found.repos}
+    for each in parallel(lambda p: _of_a_submodule(p, choices, tally), sorted(inside)):
+        branches += each
+    audited = Audit(found.root, sorted(branches, key=_urgency), checkouts, [])
     slots = []
     for slot in found.slots:
         empty = not any(repo.is_relative_to(slot) for repo in found.checkouts)
@@ -71,8 +76,30 @@ def _of_a_repo(
         with RepoState.at(path, choices.offline) as state:
             return _rows(state, choices, finder, tally)
     except Exception as error:
-        unknown = rule(Finding.unknown(as_problem(error)), Context())
-        return [Branch(path, None, unknown)], []
+        return [_unreadable(path, error)], []
+
+
+def _unreadable(path: Path, error: Exception) -> Branch:
+    return Branch(path, None, rule(Finding.unknown(as_problem(error)), Context()))
+
+
+def _of_a_submodule(path: Path, choices: Choices, tally: Tally) -> list[Branch]:
+    """Its remote is asked only if somebody has worked in it."""
+    try:
+        repo = Repo(path)
+        tips = [Tip(Role.BRANCH, *branch) for branch in repo.branches.items()]
+        if repo.head and not repo.branch and repo.head not in repo.branches.values():
+            tips.append(Tip(Role.OTHER, "HEAD", repo.head))
+        tips = [tip for tip in tips if submodules.is_own_work(repo, tip)]
+        if not (tips := tips + stashes(repo)):
+            return []
+        with RepoState.at(path, choices.offline) as state:
+            rulings = rulings_of(state, tips, tally)
+            return [
+                row for row in _branches(state, rulings, choices) if not row.finding
+            ]
+    except Exception as error:
+        return [_unreadable(path, error)]
 
 
 def _rows(
@@ -81,26 +108,42 @@ def _rows(
     worktrees = state.repo.worktrees()
     with ThreadPoolExecutor(1) as meanwhile:
         folders = meanwhile.submit(audit_worktrees.folders, state, worktrees, finder)
+        meanwhile.shutdown(wait=False)  # while its thread lives, proofs use one core
         tips = tips_of(state, worktrees)
         tips += _other_tips(state, tips, choices.remotes)
-        rulings = rulings_of(state, tips, tally, explain=True)
+        shows_all = len(choices.shown) == len(WorkState)
+        rulings = rulings_of(state, tips, tally, explain=shows_all)
     checkouts = [
         audit_worktrees.judged(state, folder, rulings) for folder in folders.result()
     ]
     edited = {checkout.branch for checkout in checkouts if checkout.uncommitted}
-    branches = [
-        _branch(state, tip, _with_edits(ruling, tip.name in edited), choices)
+    of_branches = {
+        tip: _with_edits(ruling, tip.name in edited)
         for tip, ruling in rulings.items()
         if not _is_the_target(state, tip)
+    }
+    return _branches(state, of_branches, choices), checkouts
+
+
+def _branches(
+    state: RepoState, rulings: Mapping[Tip, Ruling], choices: Choices
+) -> list[Branch]:
+    shown = {t: r.finding for t, r in rulings.items() if r.state in choices.shown}
+    explained = state.judge.explained(shown, exemptions(state))
+    return [
+        _shown(state, tip, ruling._replace(finding=explained[tip]), choices)
+        if tip in shown
+        else Branch(state.repo.path, tip.name, ruling, state.base)
+        for tip, ruling in rulings.items()
     ]
-    return branches, checkouts
 
 
 def _other_tips(state: RepoState, tips: list[Tip], remotes: bool) -> list[Tip]:
-    """What an open close has pinned and, on request, the remote-tracking branches."""
+    """An open close's pins, stashes and, on request, the remote-tracking branches."""
     known = {tip.commit for tip in tips}
     pinned = pins.of_repository(state.repo, "open")
     others = [Tip(Role.PIN, p.ref, p.commit) for p in pinned if p.commit not in known]
+    others += stashes(state.repo)
     tracking = state.repo.under("refs/remotes/") if remotes else {}
     for name, commit in tracking.items():
         if name.partition("/")[2] not in ("HEAD", state.base):
@@ -121,20 +164,23 @@ def _with_edits(ruling: Ruling, edited: bool) -> Ruling:
     return ruling
 
 
-def _branch(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Branch:
+def _shown(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Branch:
     finding = ruling.finding
     row = Branch(state.repo.path, tip.name, ruling, state.base)
     if ruling.stranded or ruling.state is WorkState.DROPPED:
-        from landed.verify.remedies.revision_remedies import for_revision
+        from landed.verify.remedies.revision_remedies import with_remedies
 
-        finding = finding._replace(remedies=for_revision(state, tip, finding))
+        finding = with_remedies(state, tip, finding)
         row = row._replace(
             ruling=ruling._replace(finding=finding),
             false_stamp=_is_false_stamp(state, tip, finding),
         )
-    if ruling.state in choices.count_commits:
-        with contextlib.suppress(Problem):  # its verdict already names the damage
-            row = row._replace(committed=commit_time(state, tip.commit))
+    with contextlib.suppress(Problem):  # its verdict already names the damage
+        said = Message.of(state.store, state.store.past_empty(tip.commit))
+        row = row._replace(
+            committed=said.committed, subject=said.subject, author=said.author_name
+        )
+        if ruling.state in choices.count_commits:
             row = row._replace(commits=_count_commits(state, finding))
     return row
 
@@ -150,7 +196,3 @@ def _is_false_stamp(state: RepoState, tip: Tip, finding: Finding) -> bool:
     subject = state.store.commit(tip.commit).subject
     claims_landing = subject.startswith(STAMP) and "superseded" not in subject
     return claims_landing and finding.verdict is Verdict.NOT_LANDED
-
-
-def commit_time(state: RepoState, commit: str) -> int:  # FORMER NAMES
-    return Message.of(state.store, commit).committed

@@ -1,10 +1,12 @@
 """The repositories and slots at or under a path, and the tips of each repository."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.audit import lost_worktrees
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import Repo, Worktree, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.documents import Documents
@@ -87,11 +89,16 @@ def head_of(state: RepoState, tree: Worktree) -> Tip | None:
     return Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
 
 
+@lru_cache(16)  # the judge knows a question again by this very function
+def exemptions(state: RepoState) -> IsExempt | None:
+    return Documents(state).is_exempt if state.member.serves else None
+
+
 def rulings_of(
     state: RepoState, tips: list[Tip], tally: Tally, explain: bool = False
 ) -> dict[Tip, Ruling]:
     """In one batch, so that the remote is asked for reviews only once."""
-    is_exempt = Documents(state).is_exempt if state.member.serves else None
+    is_exempt = exemptions(state)
     tally.expect(len(tips))
     rulings = state.judge.rule_on_all(tips, is_exempt, tally.tick, explain=explain)
     return dict(zip(tips, rulings, strict=True))

@@ -14,12 +14,14 @@ Trouble = Literal["moved", "forgotten", "missing", "unreadable"]
 
 class Branch(NamedTuple):
     repo: Path
-    branch: str | None  # None if the repository could not be read
+    branch: str | None  # or a stash; None if the repository could not be read
     ruling: Ruling
     base: str | None = None
     false_stamp: bool = False
     committed: int | None = None  # the tip's time, in seconds since 1970
     commits: int | None = None  # counted only on request
+    subject: str = ""  # of the tip
+    author: str = ""
 
     @property
     def finding(self) -> Finding:
@@ -39,6 +41,8 @@ class Branch(NamedTuple):
             "branch": self.branch,
             **self.finding.as_json(),
             "state": self.state,
+            "subject": self.subject,
+            "author": self.author,
             "line": self.ruling.line,
             "stranded": self.stranded,
             "false_stamp": self.false_stamp,

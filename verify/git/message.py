@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 
-_PERSON = re.compile(r"(?m)^(?:author|committer) .*<(.*)> (\d+)")
-_NOBODY = ("", "0")
+_PERSON = re.compile(r"(?m)^(?:author|committer) (.*?) ?<(.*)> (\d+)")
+_NOBODY = ("", "", "0")
 
 
 class Message(NamedTuple):
@@ -16,11 +16,12 @@ class Message(NamedTuple):
     committed: int
     subject: str
     body: str
+    author_name: str
 
     @classmethod
     def of(cls, store: Store, commit: Oid) -> Self:
         headers, _, text = store.read(commit).decode(errors="replace").partition("\n\n")
         people = [*_PERSON.findall(headers), _NOBODY, _NOBODY]
-        (author, written), (_, committed) = people[:2]
+        (name, author, written), (*_, committed) = people[:2]
         subject, _, body = text.partition("\n")
-        return cls(author.lower(), int(written), int(committed), subject, body)
+        return cls(author.lower(), int(written), int(committed), subject, body, name)

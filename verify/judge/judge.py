@@ -5,7 +5,7 @@ them has, it finds out whether it was pushed or given up. `policy` names the sta
 """
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # a yes against a local target imports none of these
     from landed.verify.judge.copies import Copies
     from landed.verify.judge.other_lines import OtherLines
     from landed.verify.judge.reviews import Reviews
+    from landed.verify.judge.stacks import Stack, Stacks
     from landed.verify.slot.destination import Destination
 
 
@@ -57,6 +58,7 @@ class Judge:
         self._find_destination = find_destination
         self._is_exempt = is_exempt
         self._lines: dict[Oid, Mainline] = {}
+        self._stacks: dict[Oid, Stacks] = {}
         self._findings: dict[tuple[Tip, _Question], Finding] = {}
 
     @cached_property
@@ -114,12 +116,15 @@ class Judge:
         return [findings[tip] for tip in tips]
 
     def explained(
-        self, tip: Tip, finding: Finding, is_exempt: IsExempt | None = None
-    ) -> Finding:
-        """In full, for a finding that turns out to be shown after all."""
-        if finding.exit_code == 1 and finding.target:
-            return self.prove(tip, finding.target, is_exempt)
-        return finding
+        self, findings: Mapping[Tip, Finding], is_exempt: IsExempt | None = None
+    ) -> dict[Tip, Finding]:
+        """In full, for findings that turn out to be shown after all."""
+        noes = {tip: no.target for tip, no in findings.items() if no.exit_code == 1}
+        full = dict(findings)
+        for target in filter(None, set(noes.values())):
+            tips = [tip for tip in noes if noes[tip] == target]
+            full.update(zip(tips, self.prove_all(tips, target, is_exempt), strict=True))
+        return full
 
     def prove_alone(
         self, commit: Oid, target: Oid, since: Oid | None = None
@@ -234,6 +239,27 @@ class Judge:
         line = self.line(question.target)
         inherited = partial(self._inherited_by, line)
         return self._reviews.reconsider(line, noes, question.is_exempt, inherited)
+
+    def stack_under(self, tip: Tip, no: Finding) -> "Stack | None":
+        """The lower part of the work, if that has landed without its commits."""
+        from landed.verify.judge.stacks import Stacks
+
+        target, bound = no.target, self.destination
+        assert target
+
+        def has_landed(other: Tip) -> bool:
+            (finding,) = self.prove_all([other], target, explain=False)
+            return finding.verdict is Verdict.LANDED
+
+        if target not in self._stacks:
+            self._stacks[target] = Stacks(
+                self._store,
+                self._repo,
+                target,
+                lambda name: not bound.is_line(name),
+                has_landed,
+            )
+        return self._stacks[target].under(tip, no)
 
     # Work against the destination.
 

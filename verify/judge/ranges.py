@@ -1,17 +1,71 @@
 """The ways to name work: a commit, `A..B`, `C^!` and a request."""
 
+import contextlib
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.revisions import Revisions, is_ref_name
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.support.problem import Problem
+from landed.verify.support.threads import cached_property
+
+if TYPE_CHECKING:
+    from landed.verify.judge.requests import Requests
+
+_A_NUMBER = re.compile("[0-9]{1,6}")  # as `gh pr list` prints a request
+_MAY_BE_A_REQUEST = re.compile(r"(?i)^[#!]|^https?://|/(head|from)$")
 
 
-def work_named(revisions: Revisions, rev: str) -> Tip:
-    commit, since = ends_of(revisions, rev)
-    name = _branch_named(revisions, rev, commit)
-    is_base = name and not since and name == revisions.target_name
-    return Tip(Role.BASE if is_base else Role.BRANCH, name, commit, since)
+class WorkNames:
+    """In a list, a bare number is never taken for the beginning of a commit's id."""
+
+    def __init__(self, revisions: Revisions, in_a_list: bool = False) -> None:
+        self._revisions = revisions
+        self._in_a_list = in_a_list
+
+    def expect(self, names: Collection[str]) -> None:
+        """Fetch together what each name would otherwise fetch for itself."""
+        numbers, others = set(), []
+        for name in names:
+            with contextlib.suppress(Problem):  # that name will say so again
+                number = self._request_number(name)
+                if number is None:
+                    others.append(name)
+                elif not self._copy_of_a_request(name):
+                    numbers.add(number)
+        if numbers:
+            self._requests.fetch(numbers)
+        self._revisions.expect(others)
+
+    def work(self, name: str) -> Tip:
+        revisions = self._revisions
+        if (number := self._request_number(name)) is not None:
+            return self._requests.work(number, self._copy_of_a_request(name))
+        commit, since = ends_of(revisions, name)
+        branch = _branch_named(revisions, name, commit)
+        is_base = branch and not since and branch == revisions.target_name
+        return Tip(Role.BASE if is_base else Role.BRANCH, branch, commit, since)
+
+    @cached_property
+    def _requests(self) -> "Requests":
+        from landed.verify.judge.requests import Requests
+
+        return Requests(self._revisions)
+
+    def _request_number(self, name: str) -> int | None:
+        repo = self._revisions.repo
+        if _A_NUMBER.fullmatch(name) and name not in repo.branches:
+            is_here = repo.resolve(f"refs/tags/{name}" if self._in_a_list else name)
+            return None if is_here else int(name)
+        return self._requests.number(name) if _MAY_BE_A_REQUEST.search(name) else None
+
+    def _copy_of_a_request(self, name: str) -> Oid | None:
+        """A review ref that is in this repository means what it means to git."""
+        is_a_ref = "/" in name and is_ref_name(name)
+        return self._revisions.repo.resolve(name) if is_a_ref else None
 
 
 def _branch_named(revisions: Revisions, rev: str, commit: Oid) -> str:

@@ -6,7 +6,7 @@ repository. With a local target, nothing of slots is even imported.
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -44,6 +44,7 @@ class Revisions:
         self.into = into
         self.offline = offline
         self._listed: dict[tuple[Path, str], Mapping[str, Oid]] = {}
+        self._fetched: dict[str, Oid | None] = {}  # by the remote's name for it
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -241,8 +242,33 @@ class Revisions:
             with contextlib.suppress(Problem):
                 self.source.obtain(self.store, {name: name})
                 return name
-        ref = name if name.startswith("refs/") else f"refs/tags/{name}"
-        return self.source.fetch_existing(self.store, [ref]).get(ref)
+        self._fetch_once(self.source, [_tag_or_ref(name)])
+        return self._fetched[_tag_or_ref(name)]
+
+    def _fetch_once(self, source: "Remote", refs: Collection[str]) -> None:
+        if wanted := [ref for ref in refs if ref not in self._fetched]:
+            found = source.fetch_existing(self.store, wanted)
+            self._fetched |= {ref: found.get(ref) for ref in wanted}
+
+    def expect(self, revs: Collection[str]) -> None:
+        """Fetch at once those that only the remote has. Errors are left to `commit`."""
+        ends = {re.split("[~^]", end)[0] for rev in revs for end in rev.split("..")}
+        names = [end for end in ends if is_ref_name(end) and not self._here(end)]
+        with contextlib.suppress(Problem):
+            if not names or self.offline or not (source := self.source):
+                return
+            branches = self.branches_of(source)
+            short = {name: name.removeprefix(f"{source.name}/") for name in names}
+            refs = [
+                HEADS + short[name] if short[name] in branches else _tag_or_ref(name)
+                for name in names
+            ]
+            self._fetch_once(source, refs)
+            source.obtain(self.store, {n: n for n in names if _FULL_ID.fullmatch(n)})
+
+
+def _tag_or_ref(name: str) -> str:
+    return name if name.startswith("refs/") else f"refs/tags/{name}"
 
 
 def is_ref_name(name: str) -> bool:

@@ -18,9 +18,13 @@ class Tip(NamedTuple):
     role: Role
     name: str
     commit: Oid
-    since: Oid | None = (
-        None  # a range's start; else the work is all that a target lacks
-    )
+    since: Oid | None = None  # a range's start; else it is all that a target lacks
 
     def is_branch_of(self, repo: Repo) -> bool:
         return repo.branches.get(self.name) == self.commit
+
+
+def stashes(repo: Repo) -> list[Tip]:
+    log = repo.reflog("refs/stash") if "refs/stash" in repo.refs else []
+    latest_first = enumerate(reversed(log))
+    return [Tip(Role.OTHER, f"stash@{{{n}}}", move.commit) for n, move in latest_first]

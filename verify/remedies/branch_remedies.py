@@ -50,13 +50,10 @@ def prepared(place: BranchCheckout, remedy: Remedy) -> Remedy:
     return remedy._replace(commands=place.setup + remedy.commands)
 
 
-def _merging_the_target(
-    repo_state: RepoState, place: BranchCheckout, finding: Finding, line: str
-) -> Remedy:
+def _merging_the_target(place: BranchCheckout, finding: Finding, line: str) -> Remedy:
     assert finding.target
-    fetch = checkouts.fetching(repo_state, repo_state.repo, finding.target, line)
     says = f"merge {line} into {place.branch}, and settle any conflict"
-    return local(says, *fetch, *place.setup, place.merge(finding.target))
+    return local(says, *place.setup, place.merge(finding.target))
 
 
 def _missing_part(
@@ -68,7 +65,7 @@ def _missing_part(
 
 
 def _message(finding: Finding) -> tuple[str, ...]:
-    return ("-m", reapplying.MESSAGE) if needs_hands(finding) else ()
+    return ("--again",) if needs_hands(finding) else ()
 
 
 def _clean_restoring(
@@ -109,8 +106,7 @@ def _landing_again(
     clean = _clean_restoring(repo_state, place, finding)
     if not clean:
         return from_the_target(repo_state, finding, line, finding.base, finding.commit)
-    fetch = checkouts.fetching(repo_state, repo_state.repo, finding.target, line)
-    return local(clean.says, *fetch, *place.setup, *clean.commands).then(land)
+    return prepared(place, clean).then(land)
 
 
 def _has_landed_with_edits(repo_state: RepoState, finding: Finding) -> bool:
@@ -142,7 +138,7 @@ def for_branch(
     if needs_hands(finding):
         return (_landing_again(repo_state, place, finding, land, line),)
     if _has_landed_with_edits(repo_state, finding):
-        merge = _merging_the_target(repo_state, place, finding, line)
+        merge = _merging_the_target(place, finding, line)
         return merge, merge.then(land), drop(repo_state, place.branch)
     return (prepared(place, land),)
 
@@ -159,14 +155,13 @@ def from_the_target(
 ) -> Remedy:
     """Land just the missing part of a change, from a branch made for it."""
     assert finding.target
-    repo = repo_state.repo
     place = checkouts.for_carrying(repo_state, new, finding.target)
+    here = BranchCheckout(repo_state.repo.path, "")
+    there = ("--onto", checkouts.abbreviated(finding.target), "--in", str(place.path))
     paths = _missing_part(repo_state, finding, old, new)
     prepare = local(
         f"apply {listing(finding.missing, 3)} to {line} in {place.path}",
-        *checkouts.fetching(repo_state, repo, finding.target, line),
-        *place.setup,
-        place.apply(old, new, paths, *_message(finding)),
+        here.apply(old, new, paths, *_message(finding), *there),
     )
     return prepare.then(
         close(repo_state, place.path, "that", into_word(repo_state, line))

@@ -22,19 +22,24 @@ class BranchCheckout(NamedTuple):
     setup: tuple[Command, ...] = ()
 
     def merge(self, commit: Oid) -> Command:
-        return argv("landed", "merge", commit, "--repo", self.path)
+        return argv("landed", "merge", abbreviated(commit), "--repo", self.path)
 
     def restore(self, base: Oid | None, tip: Oid, target: Oid) -> Command:
-        since = ("--from", base) if base else ()
-        words = (tip, *since, "--into", target)
+        since = ("--from", abbreviated(base)) if base else ()
+        words = (abbreviated(tip), *since, "--into", abbreviated(target))
         return argv("landed", "restore", *words, "--repo", self.path)
 
     def apply(
         self, old: Oid | None, new: Oid, paths: tuple[str, ...], *options: str
     ) -> Command:
-        options += ("--from", old) if old else ()
-        only = ["--", *paths] if paths else []
-        return argv("landed", "apply", new, *options, "--repo", self.path, *only)
+        options += ("--from", abbreviated(old)) if old else ()
+        words = (abbreviated(new), *options, "--repo", self.path)
+        return argv("landed", "apply", *words, *(["--", *paths] if paths else []))
+
+
+def abbreviated(commit: Oid) -> str:
+    """For our own commands, which refuse an ambiguous id and fetch an absent one."""
+    return commit[:12]
 
 
 def in_place(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
@@ -64,14 +69,23 @@ def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout
     while os.path.lexists(path):
         number += 1
         path = folder / f"{stem}-{number}"
-    exists = name in repo.branches
-    how = ["--force", str(path), name] if exists else ["-b", name, str(path), start]
-    return BranchCheckout(path, name, (repo.argv("worktree", "add", "-q", *how),))
+    add = repo.argv(*adding_a_worktree(repo, path, name, start))
+    return BranchCheckout(path, name, (add,))
+
+
+def adding_a_worktree(repo: Repo, path: Path, branch: str, start: Oid) -> list[str]:
+    if branch in repo.branches:
+        return ["worktree", "add", "-q", "--force", str(path), branch]
+    return ["worktree", "add", "-q", "-b", branch, str(path), start]
+
+
+def carrying_branch(work: Oid, target: Oid) -> str:
+    return f"land-{work[:7]}-on-{target[:7]}"
 
 
 def for_carrying(repo_state: RepoState, work: Oid, target: Oid) -> BranchCheckout:
     """A branch from the target for this work. Asked again, it is the same one."""
-    name = f"land-{work[:7]}-on-{target[:7]}"
+    name = carrying_branch(work, target)
     if path := repo_state.repo.holder(name):
         return BranchCheckout(path, name)
     return new_worktree(repo_state, name, target)
@@ -126,3 +140,12 @@ def fetching(
     if original.common_dir != repo.common_dir:
         commands.append(Remote(repo, str(original.path)).fetch_argv(commit))
     return commands
+
+
+def fetching_by_id(repo_state: RepoState, source: Remote, commit: Oid) -> list[Command]:
+    """What gets a commit that is on none of the source's lines into the repo."""
+    repo = repo_state.repo
+    if source.repo.common_dir != repo.common_dir:
+        own = (Remote(repo, name) for name in repo.remotes)
+        source = next(filter(source.is_same_as, own), Remote(repo, source.address))
+    return [source.fetch_argv(commit)]

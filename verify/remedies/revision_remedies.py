@@ -1,13 +1,13 @@
 """The remedies of `landed check` and the audit, for any commit and any target."""
 
-from landed.verify.git.repo import HEADS
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.revisions import Target
-from landed.verify.judge.tips import Role, Tip
+from landed.verify.judge.tips import Role, Tip, stashes
 from landed.verify.proof.finding import Finding
-from landed.verify.remedies import checkouts
+from landed.verify.remedies import checkouts, restacking
 from landed.verify.remedies.branch_remedies import (
     Remedies,
     close,
@@ -31,15 +31,47 @@ from landed.verify.support.remedy import Remedy, local, publishes
 from landed.verify.support.text import listing
 
 
-def for_revision(
-    repo_state: RepoState,
-    work: Tip,
-    finding: Finding,
-    target: Target | None = None,
-) -> Remedies:
+def with_remedies(
+    repo_state: RepoState, work: Tip, finding: Finding, target: Target | None = None
+) -> Finding:
     """Without a target, it is the base."""
-    if finding.exit_code != 1:
-        return finding.remedies
+    if finding.exit_code != 1 or finding.remedies:
+        return finding
+    repo = repo_state.repo
+    if stash := next((t for t in stashes(repo) if t.commit == work.commit), None):
+        return finding._replace(remedies=_for_a_stash(repo, stash))
+    remedies = _landing(repo_state, work, finding, target)
+    finding = finding._replace(remedies=remedies)
+    if not work.is_branch_of(repo):
+        return _after_fetching(repo_state, work, finding)
+    if target and target.remote and _is_another(repo_state, target.remote):
+        return finding
+    line = (target and target.name) or repo_state.base
+    return restacking.offered(repo_state, work, finding, line)
+
+
+def _for_a_stash(repo: Repo, stash: Tip) -> Remedies:
+    """It was put aside unfinished, and may hold untracked files of any kind."""
+    advice = Remedy(f"decide whether {stash.name} is wanted, and commit or drop it")
+    return advice, local("apply it", repo.argv("stash", "apply", stash.commit))
+
+
+def _after_fetching(repo_state: RepoState, work: Tip, finding: Finding) -> Finding:
+    """Work that was read from a remote, as a request is, is not in the repository."""
+    source = remote_of(repo_state.original, repo_state.config)
+    if not source or repo_state.repo.resolve(work.commit):
+        return finding
+    fetch = checkouts.fetching_by_id(repo_state, source, work.commit)
+    remedies = (
+        each._replace(commands=(*fetch, *each.commands)) if each.commands else each
+        for each in finding.remedies
+    )
+    return finding._replace(remedies=tuple(remedies))
+
+
+def _landing(
+    repo_state: RepoState, work: Tip, finding: Finding, target: Target | None
+) -> Remedies:
     assert finding.commit
     into, is_range = target.name if target else None, bool(work.since)
     branch = work.name if work.is_branch_of(repo_state.repo) else None

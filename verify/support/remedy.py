@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.support.shell import command, inert
@@ -29,6 +30,10 @@ class Remedy(NamedTuple):
             return " && ".join(command(*words) for words in self.commands)
         return inert(self.says)
 
+    def as_typed_in(self, folder: Path) -> "Remedy":
+        """For a person at a terminal, who need not be told where they are."""
+        return self._replace(commands=tuple(_from(folder, c) for c in self.commands))
+
     def then(self, other: "Remedy") -> "Remedy":
         return Remedy(
             f"{self.says}, then {other.says}",
@@ -38,6 +43,25 @@ class Remedy(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         return {**self._asdict(), "says": self.says if self.commands else str(self)}
+
+
+def _from(folder: Path, words: Command) -> Command:
+    if words[:3] == ("git", "-C", str(folder)):
+        return ("git", *words[3:])
+    if words[0] != "landed":
+        return words
+    end = words.index("--") if "--" in words else len(words)
+    typed: list[str] = []
+    for word in words[:end]:
+        if word == str(folder) and typed[-1] == "--repo":
+            typed.pop()
+        elif os.path.isabs(word):
+            nearer = os.path.relpath(word, folder)
+            is_plain = nearer[0] != "-" and "=" not in nearer
+            typed.append(min(word, nearer, key=len) if is_plain else word)
+        else:
+            typed.append(word)
+    return (*typed, *words[end:])
 
 
 def argv(*words: str | os.PathLike[str]) -> Command:

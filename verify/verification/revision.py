@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from landed.verify.judge.ranges import parent_of, work_named
+from landed.verify.judge.ranges import WorkNames, parent_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
@@ -37,7 +37,7 @@ def check(
     work = None
     try:
         with Revisions(path, into, offline) as revisions:
-            work = work_named(revisions, rev)
+            work = WorkNames(revisions).work(rev)
             finding = revisions.judge.prove(work, revisions.target.commit)
             return answer(revisions, work, finding, each=each, diff=diff)
     except Exception as error:
@@ -58,7 +58,7 @@ def answer(
     if finding.ok:
         finding = with_undone(line, finding, revisions.repo.path, revisions.into)
     else:
-        finding = finding._replace(remedies=_remedies(revisions, work, finding))
+        finding = _with_remedies(revisions, work, finding)
     commits = _each_commit(revisions, work, finding) if each else ()
     if not diff:
         return Answer(finding, commits)
@@ -67,14 +67,14 @@ def answer(
     return Answer(finding, commits, patch_for(line, finding, work.since))
 
 
-def _remedies(revisions: Revisions, work: Tip, no: Finding) -> tuple[Remedy, ...]:
-    from landed.verify.remedies.revision_remedies import for_revision
+def _with_remedies(revisions: Revisions, work: Tip, no: Finding) -> Finding:
+    from landed.verify.remedies.revision_remedies import with_remedies
 
     try:
-        return no.remedies or for_revision(revisions.state, work, no, revisions.target)
+        return with_remedies(revisions.state, work, no, revisions.target)
     except Problem as problem:
         advice = f"merge the work by hand, as no command can be made: {problem}"
-        return (Remedy(advice),)
+        return no._replace(remedies=(Remedy(advice),))
 
 
 def _each_commit(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
-from landed.verify.judge.ranges import work_named
+from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.remote.remote import Remote
@@ -33,7 +33,7 @@ class Reach(NamedTuple):
 def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
     try:
         with Revisions(path, into=None) as revisions:
-            work, findings = work_named(revisions, rev), {}
+            work, findings = WorkNames(revisions).work(rev), {}
             for name, tip in _lines(revisions).items():
                 show(name)
                 findings[name] = revisions.judge.prove(work, tip)

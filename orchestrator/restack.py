@@ -1,0 +1,122 @@
+"""Putting a stack of branches on a new base, without the part that has landed.
+
+All of the new commits are built before any branch moves, so a conflict changes nothing.
+Git's own `rebase --update-refs` would pass over a branch that is checked out.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from landed.orchestrator.carry import obtained
+from landed.orchestrator.prune.spare import branches_in_use
+from landed.orchestrator.publish.rebuilt import reflog_entry
+from landed.orchestrator.steps import move, replay
+from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
+from landed.verify.git.merge import merge_commits
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.proof.finding import short
+from landed.verify.remote.store import FetchingStore
+from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import local
+from landed.verify.support.text import did_you_mean, listing
+
+_MOVED_FROM = re.compile(r"landed: (\w+) \(finish\): ")
+
+
+class Moved(NamedTuple):
+    branch: str
+    old: Oid
+    new: Oid
+    onto: Oid  # what its own commits now lie on
+
+
+def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved]:
+    """A branch that no longer has `cut` stays, so a second call goes on from there."""
+    busy = branches_in_use(repo, [str(tree.path) for tree in repo.worktrees()])
+    for name in names:
+        if name not in repo.branches:
+            cause = f"{repo.path} has no branch {name}"
+            raise Problem(cause + did_you_mean(name, repo.branches), "correct the name")
+        if name in busy:
+            raise Problem(f"{name} cannot move: {busy[name]}", "finish that first")
+    ends = obtained(repo, cut), obtained(repo, onto)
+    with FetchingStore(repo) as store:
+        moves = _built(repo, store, names, *ends)
+        holders = {each.branch: repo.holder(each.branch) for each in moves}
+        for branch, old, new, _ in moves:
+            if path := holders[branch]:
+                move.recover(Repo(path))
+                refuse_if_in_the_way(Repo(path), store, store.diff(old, new), True)
+        for branch, old, new, below in moves:
+            why = reflog_entry(old, branch, below, is_merge=False)
+            if path := holders[branch]:
+                _move_checkout(Repo(path), store, old, move.Goal(new, branch, why))
+            else:
+                logged = ("--create-reflog", "-m", why)
+                repo.git("update-ref", *logged, HEADS + branch, new, old)
+    return moves
+
+
+def _move_checkout(checkout: Repo, store: Store, old: Oid, goal: move.Goal) -> None:
+    if (checkout.head, checkout.branch) != (old, goal.branch):
+        raise Problem(f"{goal.branch} moved during this call", "run it again")
+    move.to(checkout, store, goal, is_shared=True)
+
+
+def _built(
+    repo: Repo, store: Store, names: Sequence[str], cut: Oid, onto: Oid
+) -> list[Moved]:
+    tips = {name: repo.branches[name] for name in names}
+    chains = {
+        name: [cut, *store.commits(tip, [cut, onto], "--first-parent")]
+        for name, tip in tips.items()
+        if store.reaches(tip, cut) and not store.reaches(onto, tip)
+    }
+    now_at = {**_moved_earlier(repo, store, cut), cut: onto}
+    moves = []
+    for name in sorted(chains, key=lambda name: len(chains[name])):
+        tip = tips[name]
+        below = next(commit for commit in reversed(chains[name]) if commit in now_at)
+        new = _replayed(repo, store, name, below, now_at[below], onto)
+        moves.append(Moved(name, tip, new, now_at[below]))
+        now_at[tip] = new
+    return [each for each in moves if each.new != each.old]
+
+
+def _moved_earlier(repo: Repo, store: Store, cut: Oid) -> dict[Oid, Oid]:
+    """Where the lower branches' former tips went, if they have been restacked."""
+    repo.read_reflogs(HEADS + name for name in repo.branches)
+    moved = {}
+    for name, tip in repo.branches.items():
+        for commit, why in repo.reflog(HEADS + name)[-1:]:
+            was = _MOVED_FROM.match(why)
+            if was and commit == tip and not store.reaches(tip, cut):
+                moved[was[1]] = tip
+    return moved
+
+
+def _replayed(
+    repo: Repo, store: Store, branch: str, below: Oid, start: Oid, base: Oid
+) -> Oid:
+    """The branch's commits above `below`, on `start`."""
+    tip = repo.branches[branch]
+    commits = store.commits(tip, [below, base])
+    result = replay.replay(repo, store, commits, start)
+    place = Repo(repo.holder(branch) or repo.path)
+    rebase = place.argv("rebase", "--onto", start, below, branch)
+    by_hand = local(f"rebase {branch} by hand, and run this again", rebase)
+    if result.conflict:
+        paths = listing(result.conflict.stages)
+        cause = f"no branch has moved, as {short(result.left[0])} of {branch} conflicts"
+        raise Problem(f"{cause} in {paths}", by_hand)
+    if any(len(store.commit(commit).parents) > 1 for commit in commits):
+        # A replay leaves merges out, and with them whatever was edited in one.
+        ours = store.write_commit(store.commit(start).tree, start, below)
+        if lost := store.diff(merge_commits(store, ours, tip).commit, result.head):
+            paths = listing(change.path for change in lost)
+            cause = f"no branch has moved, as a merge in {branch} edited {paths}"
+            raise Problem(cause, f"merge {short(base)} into {branch} instead")
+    return result.head

@@ -1,0 +1,145 @@
+"""Requests as people name them, and the change that is a request's own."""
+
+import contextlib
+import re
+from collections.abc import Collection, Mapping
+from itertools import chain
+
+from landed.verify.git.repo import HEADS
+from landed.verify.git.run import Oid
+from landed.verify.judge.revisions import Revisions
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.remote import forges, urls
+from landed.verify.remote.remote import Remote
+from landed.verify.remote.review_refs import LocalReviews
+from landed.verify.slot.lines import is_line, likely_defaults
+from landed.verify.support.problem import Problem
+from landed.verify.support.threads import cached_property
+
+_MARKED = re.compile(r"[#!]([0-9]{1,9})")
+
+
+class Requests:
+    def __init__(self, revisions: Revisions) -> None:
+        self._revisions = revisions
+        self._store = revisions.store
+        self._heads: dict[int, Oid | Problem] = {}
+
+    def number(self, name: str) -> int | None:
+        """None if that is not how a request is named. A branch so called comes first."""
+        if name in self._revisions.repo.branches:
+            return None
+        if marked := _MARKED.fullmatch(name):
+            return int(marked[1])
+        if page := urls.request_named(name):
+            repository, number = page
+            if not self._source.is_at(repository):
+                cause = f"{urls.shown(name)} is not a request of {self._source.address}"
+                raise Problem(cause, "ask in a clone of that repository")
+            return number
+        ref = "refs/" + name.lower().removeprefix("refs/")
+        return forges.request_number(ref) if forges.is_review_ref(ref) else None
+
+    def fetch(self, numbers: Collection[int]) -> None:
+        """Their heads, and the lines that they may have been made from, at once."""
+        wanted = {n: forges.review_refs(n) for n in numbers if n not in self._heads}
+        if not wanted:
+            return
+        try:
+            found = self._review_refs(list(chain(*wanted.values())))
+        except Problem as problem:
+            self._heads |= dict.fromkeys(wanted, problem)
+            return
+        for number, refs in wanted.items():
+            heads = (found[ref] for ref in refs if ref in found)
+            self._heads[number] = next(heads, None) or self._absent(number)
+
+    def work(self, number: int, head: Oid | None = None) -> Tip:
+        """`head` is that of a review ref which is in this repository."""
+        if not head:
+            self.fetch([number])
+            if isinstance(found := self._heads[number], Problem):
+                raise found
+            head = found
+        return Tip(Role.BRANCH, "", head, self._since(head))
+
+    @cached_property
+    def _source(self) -> Remote:
+        if source := self._revisions.source:
+            return source
+        raise Problem("there is no remote to have requests", "name a branch instead")
+
+    @property
+    def _may_ask(self) -> bool:
+        return not self._revisions.offline and bool(self._revisions.source)
+
+    def _review_refs(self, refs: list[str]) -> dict[str, Oid]:
+        if self._may_ask:
+            lines = (n for n, tip in self._lines.items() if not self._store.find(tip))
+            wanted = [*refs, *(HEADS + name for name in lines)]
+            return self._source.fetch_existing(self._store, wanted)
+        copies = LocalReviews(self._store, [self._revisions.repo]).by_number
+        return {
+            ref: heads[0].commit
+            for number, heads in copies.items()
+            for ref in forges.review_refs(number)
+        }
+
+    def _absent(self, number: int) -> Problem:
+        if not self._may_ask:
+            cause = f"request {number} has not been fetched, and no remote is asked"
+            return Problem(cause, "go online, or name its branch")
+        cause = f"{self._source.label} has no request {number}, or keeps no ref for it"
+        return Problem(cause, "see whether that is an issue's number")
+
+    # Its own change.
+
+    @cached_property
+    def _lines(self) -> Mapping[str, Oid]:
+        revisions = self._revisions
+        repo, config, source = revisions.repo, revisions.state.config, revisions.source
+        branches: Mapping[str, Oid] = repo.branches
+        if source:
+            branches = source.repo.under(f"refs/remotes/{source.name}/")
+            with contextlib.suppress(Problem):
+                branches = revisions.branches_of(source)
+        defaults = likely_defaults(repo)
+        return {
+            name: tip
+            for name, tip in branches.items()
+            if name in defaults or is_line(name, config.base or "", config.lines)
+        }
+
+    @cached_property
+    def _on_the_target(self) -> set[Oid]:
+        return self._first_parents([self._revisions.target.commit])
+
+    @cached_property
+    def _on_a_line(self) -> set[Oid]:
+        return self._on_the_target | self._first_parents(self._lines.values())
+
+    def _first_parents(self, tips: Collection[Oid]) -> set[Oid]:
+        while self._store.deepen():
+            pass
+        asked = "".join(f"{tip}\n" for tip in tips).encode()
+        walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
+        return set(self._store.git(*walk, stdin=asked).split())
+
+    def _since(self, head: Oid) -> Oid | None:
+        """Where it left another line than the target, with which that line's work ends.
+
+        In doubt there is no such commit, and all that the target lacks is the work.
+        """
+        store = self._store
+        if set(self._lines.values()) <= {self._revisions.target.commit}:
+            return None
+        met: list[Oid] = []  # the commits of lines that it was forked from, or merged
+        commit: Oid | None = head
+        while commit and commit not in self._on_a_line:
+            met += self._on_a_line.intersection(store.commit(commit).parents)
+            commit = store.first_parent(commit)
+        if self._on_the_target.issuperset(met):
+            return None
+        latest = store.merge_bases(head, *met)
+        is_another_lines = len(latest) == 1 and latest[0] not in self._on_the_target
+        return latest[0] if is_another_lines else None
