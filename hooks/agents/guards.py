@@ -49,18 +49,18 @@ def _only_here(slot: Slot) -> Iterator[Problem]:
 
 def _only_in(repo_state: RepoState) -> Iterator[Problem]:
     name = repo_state.member.name
-    if dirty := repo_state.dirty():
+    if dirty := repo_state.files.dirty():
         cause = f"{name} has uncommitted files: {listing(dirty)}"
         yield Problem(cause, "commit what belongs to the work, and push it")
     if not repo_state.repo.head:
         return
     tips = repo_state.branch_tips
-    for tip, standing in zip(tips, repo_state.standings(tips), strict=True):
-        if standing.state is WorkState.UNKNOWN:
-            yield Problem(
-                f"{name}: {standing.finding.cause}", *standing.finding.remedies
-            )
-        elif standing.state in _UNLANDED and not standing.context.pushed:
+    for tip, ruling in zip(
+        tips, repo_state.judge.rule_on_all(tips, explain=False), strict=True
+    ):
+        if ruling.state is WorkState.UNKNOWN:
+            yield Problem(f"{name}: {ruling.finding.cause}", *ruling.finding.remedies)
+        elif ruling.state in _UNLANDED and not ruling.context.pushed:
             cause = f"{name}: {tip.name} at {short(tip.commit)} is on no remote"
             yield Problem(cause, _publishing(repo_state, tip))
 
@@ -72,7 +72,7 @@ def _publishing(repo_state: RepoState, tip: Tip) -> Remedy:
         close = argv("landed", "close", repo_state.slot.root)
         return publishes(f"land the work on {bound.base}", close)
     is_a_line = is_line(tip.name, bound.trunk, config.lines)
-    if is_a_line or not repo_state.is_local_branch(tip):
+    if is_a_line or not tip.is_branch_of(repo_state.repo):
         return Remedy("put the commits on a branch of their own, and push that")
     remote = choice.push_remote(repo, tip.name, config.push_remote, bound.source)
     if remote and remote.folder == bound.original.path:  # a slot's first hop

@@ -11,14 +11,14 @@ from landed.orchestrator.steps.archive import obstacles
 from landed.verify.audit.discover import (
     discover,
     head_of,
-    standings_of,
-    state_of,
+    rulings_of,
     tips_of,
 )
 from landed.verify.git import reflog
 from landed.verify.git.repo import Repo, Worktree
-from landed.verify.judge.policy import Standing, WorkState
-from landed.verify.judge.repo_state import RepoState, Role, Tip
+from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.slot import pins
 from landed.verify.slot.claims import MARKER
@@ -39,7 +39,7 @@ def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
         try:
             if kind is Kind.SLOT:
                 return _of_a_slot(Slot(place), choices)
-            with state_of(place) as state:
+            with RepoState.at(place) as state:
                 return _RepoPlan(state, choices, path.resolve()).make(tally)
         except Exception as error:
             return Outcome(unknown=[whole(place, kind).failing(as_problem(error))])
@@ -88,34 +88,34 @@ class _RepoPlan:
     def make(self, tally: Tally) -> Outcome:
         trees = self.repo.worktrees()
         tips = tips_of(self.state, trees)
-        standings = standings_of(self.state, tips, tally)
+        rulings = rulings_of(self.state, tips, tally)
         for tree in trees[1:]:
             tip = head_of(self.state, tree)
-            if tip and tip in standings:
-                self._worktree(tree, tip, standings[tip])
+            if tip and tip in rulings:
+                self._worktree(tree, tip, rulings[tip])
         leaving = [item.name for item in self.plan.items]
         in_use = spare.branches_in_use(self.repo, leaving)
-        for tip, standing in standings.items():
+        for tip, ruling in rulings.items():
             if tip.role is Role.BRANCH:
-                self._branch(tip, standing, in_use.get(tip.name))
+                self._branch(tip, ruling, in_use.get(tip.name))
         if self.choices.remote or self.choices.all_remote:
             branches = of_kind(self.plan.items, Kind.BRANCH)
             self.plan.include(remote_branches.plan(self.state, branches, self.choices))
         return self.plan
 
-    def _item(self, kind: Kind, name: str, tip: Tip, standing: Standing) -> Item:
+    def _item(self, kind: Kind, name: str, tip: Tip, ruling: Ruling) -> Item:
         branch = None if tip.role is Role.OTHER else tip.name
-        proof = f"landed in {standing.line or self.state.base}"
+        proof = f"landed in {ruling.line or self.state.base}"
         return Item(kind, self.repo.path, name, tip.commit, branch, why=proof)
 
-    def _branch(self, tip: Tip, standing: Standing, in_use: str | None) -> None:
-        item = self._item(Kind.BRANCH, tip.name, tip, standing)
-        if standing.state is WorkState.UNKNOWN:
-            finding = standing.finding
+    def _branch(self, tip: Tip, ruling: Ruling, in_use: str | None) -> None:
+        item = self._item(Kind.BRANCH, tip.name, tip, ruling)
+        if ruling.state is WorkState.UNKNOWN:
+            finding = ruling.finding
             self.plan.unknown.append(item.because(finding.cause, *finding.remedies))
-        elif standing.state is WorkState.LONG_LIVED:
+        elif ruling.state is WorkState.LONG_LIVED:
             self.plan.add(item, spare.LONG_LIVED)
-        elif standing.may_prune:
+        elif ruling.may_prune:
             reason = spare.tip(self.state, tip.name, tip.commit, self.choices)
             if in_use and not reason:
                 self.plan.spared.append(item.because(in_use, *self._freeing(tip.name)))
@@ -137,9 +137,9 @@ class _RepoPlan:
     def _is_current(self, checkout: Path) -> bool:
         return self.named.is_relative_to(checkout) or spare.holds_us(checkout)
 
-    def _worktree(self, tree: Worktree, tip: Tip, standing: Standing) -> None:
-        item = self._item(Kind.WORKTREE, str(tree.path), tip, standing)
-        if not standing.may_prune:
+    def _worktree(self, tree: Worktree, tip: Tip, ruling: Ruling) -> None:
+        item = self._item(Kind.WORKTREE, str(tree.path), tip, ruling)
+        if not ruling.may_prune:
             return
         if self._is_current(tree.path):
             self.plan.add(item, "it is the current worktree")
@@ -163,6 +163,6 @@ class _RepoPlan:
         for commit in reflog.left_detached(checkout.reflog("HEAD")):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
-            if not (is_held or self.state.standing(left).may_prune):
+            if not (is_held or self.state.judge.rule_on(left).may_prune):
                 return f"only its reflog keeps the commit {short(commit)}"
         return None

@@ -58,7 +58,9 @@ def _plan_on(
     lines = _line_tips(state)
 
     found = Outcome()
-    for name, standing in zip(names, state.standings(asked), strict=True):
+    for name, ruling in zip(
+        names, state.judge.rule_on_all(asked, pushed=True, explain=False), strict=True
+    ):
         tip, branch = tips[name], local_names.get(name)
         item = Item(
             Kind.REMOTE_BRANCH,
@@ -67,11 +69,11 @@ def _plan_on(
             tip,
             branch,
             remote.label,
-            f"landed in {standing.line or state.base}",
+            f"landed in {ruling.line or state.base}",
             url=receiver.address,
         )
-        finding = standing.finding
-        if standing.may_prune or (branch and tip == state.repo.branches[branch]):
+        finding = ruling.finding
+        if ruling.may_prune or (branch and tip == state.repo.branches[branch]):
             reason = spare.tip(state, name, tip, choices)
             if not (reason or _had_commits(state, tip, branch, lines)):
                 reason = _FOLLOWS

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from landed.orchestrator.prune.choices import TOO_NEW, Choices
 from landed.orchestrator.state.files import text_of
-from landed.verify.audit.audit import commit_time
-from landed.verify.audit.strays import has_moved
+from landed.verify.audit.lost_worktrees import has_moved
+from landed.verify.git.message import Message
 from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
@@ -41,7 +41,7 @@ def tip(state: RepoState, name: str, commit: Oid, choices: Choices) -> str | Non
     if any(fnmatchcase(name, pattern) for pattern in state.config.keep):
         return "keep in landed.toml names it"
     if choices.older_than is not None and choices.is_too_new(
-        commit_time(state, commit)
+        Message.of(state.store, commit).committed
     ):
         return TOO_NEW
     return None

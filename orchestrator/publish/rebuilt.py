@@ -13,7 +13,7 @@ from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
-from landed.verify.remedies import workplaces
+from landed.verify.remedies import checkouts
 from landed.verify.slot.pins import Record
 from landed.verify.support.remedy import discards, local
 from landed.verify.support.text import listing
@@ -87,7 +87,7 @@ def _surplus(way: Route, rebuilt: Rebuilt) -> list[str]:
 def refuse_strangers(close: Close, way: Route, rebuilt: Rebuilt) -> None:
     repo = way.repo_state.repo
     if strangers := _strangers(way.repo_state.store, rebuilt):
-        place = workplaces.in_place(repo, way.tip.name, way.tip.commit)
+        place = checkouts.in_place(repo, way.tip.name, way.tip.commit)
         raise Stuck(
             "NOT_THE_WORK",
             f"the rebase gave {way.tip.name} commits that replay none of its own: "
@@ -114,7 +114,7 @@ def ask_about_surplus(close: Close, way: Route, rebuilt: Rebuilt) -> None:
     losses = undoing.unconfirmed(close.record, way.name, onto, paths)
     if not losses:
         return
-    place = workplaces.in_place(way.repo_state.repo, tip.name, tip.commit)
+    place = checkouts.in_place(way.repo_state.repo, tip.name, tip.commit)
     start = next(iter(store.merge_bases(work, onto, *left_behind)), None)
     own = tuple(p for p in paths if store.entry(start, p) != store.entry(work, p))
     restore = local(

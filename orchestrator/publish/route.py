@@ -13,7 +13,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.remedies import branch_remedies, workplaces
+from landed.verify.remedies import branch_remedies, checkouts
 from landed.verify.slot.claims import is_stamp
 from landed.verify.slot.pins import Record
 from landed.verify.support.problem import Problem
@@ -106,7 +106,7 @@ def _refuse_if_a_rebase_cannot_help(
     was_removed = finding.via and not finding.landed_up_to
     if not (was_removed or branch_remedies.needs_hands(finding)):
         return
-    place = workplaces.in_place(repo_state.repo, tip.name, tip.commit)
+    place = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
     remedies = branch_remedies.for_branch(
         repo_state, place, finding, close.call_again(), repo_state.base
     )

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from landed.orchestrator.slots import inherit
 from landed.orchestrator.slots.inherit import Warn
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, network_limit
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.slot import destination, own_config
+from landed.verify.remote import cloning
+from landed.verify.remote.remote import Remote
+from landed.verify.slot import own_config
+from landed.verify.slot.base import ask, find_base, remote_of
 from landed.verify.slot.config import Config
 from landed.verify.slot.lines import is_line
 from landed.verify.support.problem import Problem
@@ -27,17 +30,16 @@ def find_start(original: Repo, settings: Config, line: str | None, warn: Warn) -
     with Store(original) as store:
         own = own_config.read(original, store, settings.base)
     settings = own_config.filled_in(settings, own)
-    remote = destination.choose_remote(original, settings)
-    theirs: dict[str, Oid] = {}
-    default = remote and destination.recorded_default(original, remote)
-    ours = original.branches
-    if remote:
+    source = remote_of(original, settings)
+    answer, ours = None, original.branches
+    if source:
         try:
-            theirs, default = destination.ask(original, remote)
+            answer = ask(source, settings.base)
         except Problem as problem:
             warn(f"{original.path.name} starts from what is here, as {problem.cause}")
-            ours = original.under(f"refs/remotes/{remote}/") | ours
-    usual = settings.base or default or destination.usual_base(ours)
+            ours = original.under(f"refs/remotes/{source.name}/") | ours
+    theirs = answer.branches if answer else {}
+    usual = find_base(original, settings.base, source, answer)
     base = line or usual
     if not base:
         cause = f"{original.path} has no branch main or master"
@@ -50,8 +52,8 @@ def find_start(original: Repo, settings: Config, line: str | None, warn: Warn) -
     if base not in lines:
         cause = f"{original.path} has no line {base}{did_you_mean(base, lines)}"
         raise Problem(cause, f"name one of: {listing(lines)}" if lines else "")
-    if remote and base in theirs:
-        return Start(base, remote)
+    if source and base in theirs:
+        return Start(base, source.name)
     return Start(base, "local", ours[base])
 
 
@@ -84,12 +86,9 @@ def _copy(original: Repo, path: Path, base: str) -> Repo:
     It has hard links and is not --shared: a clone that borrows objects breaks when
     its original prunes them.
     """
-    unlogged = "core.logAllRefUpdates=false"
-    flags = ("--quiet", "--no-checkout", "--origin", "local")
-    git = original.git.with_config(unlogged)
-    git("clone", *flags, "--", str(original.path), str(path))
+    cloning.clone(original, path, "--no-checkout", "--origin", "local")
     clone = Repo(path)
-    git = clone.git.with_config(unlogged)
+    git = clone.git.with_config("core.logAllRefUpdates=false")
     git("symbolic-ref", "HEAD", HEADS + base)
     for name in clone.branches:
         git("update-ref", "-d", HEADS + name)
@@ -99,8 +98,5 @@ def _copy(original: Repo, path: Path, base: str) -> Repo:
 
 def _fetch(clone: Repo, start: Start) -> str:
     tracking = f"refs/remotes/{start.remote}/{start.base}"
-    flags = ("--quiet", "--no-recurse-submodules", "--no-auto-gc")
-    refspec = f"+{HEADS}{start.base}:{tracking}"
-    limit = network_limit(transfer=True)
-    clone.git("fetch", *flags, "--", start.remote, refspec, timeout=limit)
+    Remote(clone, start.remote).fetch(f"+{HEADS}{start.base}:{tracking}", tags=True)
     return tracking

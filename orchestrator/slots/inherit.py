@@ -8,8 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from landed.verify.git.repo import Repo, is_repo
-from landed.verify.git.run import network_limit
-from landed.verify.slot.destination import local_path
+from landed.verify.remote import cloning, urls
 from landed.verify.support.problem import Problem
 
 Warn = Callable[[str], None]
@@ -34,8 +33,8 @@ def settings(original: Repo, clone: Repo) -> None:
         if not _CARRIED.fullmatch(key) or key.endswith((".fetch", ".push")):
             continue
         for value in _beyond(present[key], values):
-            if _IS_URL.fullmatch(key) and _is_relative(original, value):
-                value = str(local_path(original, value))
+            if _IS_URL.fullmatch(key):
+                value = urls.absolute(original, value)
             clone.git("config", "--add", "--", key, value)
     for name in original.remotes.keys() - {"local"}:
         every_branch = f"+refs/heads/*:refs/remotes/{name}/*"
@@ -56,10 +55,6 @@ def _values(repo: Repo) -> defaultdict[str, list[str]]:
 def _beyond(present: list[str], wanted: list[str]) -> list[str]:
     """Order counts: the last value wins, and an empty one resets a list."""
     return wanted[len(present) :] if wanted[: len(present)] == present else wanted
-
-
-def _is_relative(repo: Repo, url: str) -> bool:
-    return local_path(repo, url) is not None and not url.startswith(("/", "file://"))
 
 
 def lfs_objects(original: Repo, clone: Repo) -> None:
@@ -101,7 +96,7 @@ def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
     update = ("submodule", "update", "--quiet", "--", path)
     git("submodule", "init", "--", path)
     if not (is_repo(source) and Repo(source).resolve(git("rev-parse", f"HEAD:{path}"))):
-        git(*update, timeout=network_limit(transfer=True))
+        cloning.update_submodule(git, path)
         return
     url = git("config", "--", f"{section}.url")
     git("config", "--", f"{section}.url", str(source))

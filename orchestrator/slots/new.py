@@ -16,8 +16,8 @@ from landed.orchestrator.state.worklog import Worklog
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import own_environment
 from landed.verify.slot import config
-from landed.verify.slot.destination import original_of
 from landed.verify.slot.location import CONFIG, slot_folders
+from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Slot, match
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import argv, local

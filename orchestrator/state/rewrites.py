@@ -8,7 +8,7 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.proof.resolution import is_resolution
-from landed.verify.remedies import branch_remedies, workplaces
+from landed.verify.remedies import branch_remedies, checkouts
 from landed.verify.slot.pins import Pin
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, local
@@ -80,10 +80,10 @@ def _taken_back(repo_state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
     return Dropped(pin, now, paths, emptied, (remedy,))
 
 
-def _place_of(repo_state: RepoState, pin: Pin) -> workplaces.Workplace:
+def _place_of(repo_state: RepoState, pin: Pin) -> checkouts.BranchCheckout:
     if pin.branch == "HEAD":
-        return workplaces.Workplace(repo_state.repo.path, "HEAD")
-    return workplaces.in_place(repo_state.repo, pin.branch, pin.commit)
+        return checkouts.BranchCheckout(repo_state.repo.path, "HEAD")
+    return checkouts.in_place(repo_state.repo, pin.branch, pin.commit)
 
 
 def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, ...]:

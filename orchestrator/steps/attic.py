@@ -6,9 +6,9 @@ from pathlib import Path
 
 from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
-from landed.verify.audit.strays import has_moved
+from landed.verify.audit.lost_worktrees import has_moved
 from landed.verify.git.repo import Repo, is_repo
-from landed.verify.slot.destination import local_path
+from landed.verify.remote.urls import local_path
 from landed.verify.slot.location import ATTIC
 from landed.verify.slot.slot import Slot
 

@@ -18,7 +18,7 @@ from landed.orchestrator.steps import checkout, rebase, state_files
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.remedies import workplaces
+from landed.verify.remedies import checkouts
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import pins
@@ -117,8 +117,8 @@ def _refuse_to_repeat_edited_work(way: Route, merged: Offer) -> None:
     for shared in repo_state.store.merge_bases(tip.commit, way.onto):
         if request.is_partly_in(repo_state, tip, merged, shared):
             return  # someone has merged that in, and so has seen what is left
-    place = workplaces.in_place(repo_state.repo, tip.name, tip.commit)
-    fetch = workplaces.fetching(repo_state, repo_state.repo, way.onto, base)
+    place = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
+    fetch = checkouts.fetching(repo_state, repo_state.repo, way.onto, base)
     says = f"merge {base} into {tip.name}, to offer what is left anew"
     raise Stuck(
         "MERGED_WITH_EDITS",
@@ -151,7 +151,7 @@ def _reconciling(close: Close, way: Route, found: Request, theirs: Oid) -> list[
     repo, original = way.repo_state.repo, way.repo_state.original
     store, ref = way.repo_state.store, HEADS + found.branch
     source = found.remote.receiver()
-    place = workplaces.in_place(repo, way.tip.name, way.tip.commit)
+    place = checkouts.in_place(repo, way.tip.name, way.tip.commit)
     merge = local(
         f"merge those commits into {way.tip.name}",
         source.fetch_argv(ref),

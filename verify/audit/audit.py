@@ -11,6 +11,7 @@ from landed.verify.audit import worktrees as audit_worktrees
 from landed.verify.audit.discover import discover, exemptions, rulings_of, tips_of
 from landed.verify.audit.report import Audit, AuditedSlot, Branch, Checkout
 from landed.verify.git.message import Message
+from landed.verify.git.repo import Repo
 from landed.verify.judge.policy import Context, Ruling, WorkState, rule
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip, stashes

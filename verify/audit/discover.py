@@ -65,9 +65,6 @@ def _is_searched(name: str) -> bool:
     return not name.startswith(".") and name != "node_modules"
 
 
-state_of = RepoState.at  # FORMER NAMES
-
-
 def tips_of(state: RepoState, worktrees: list[Worktree]) -> list[Tip]:
     """A repository's branches, and the HEADs that are on none."""
     tips = [_branch_tip(state, *branch) for branch in state.repo.branches.items()]
@@ -102,6 +99,3 @@ def rulings_of(
     tally.expect(len(tips))
     rulings = state.judge.rule_on_all(tips, is_exempt, tally.tick, explain=explain)
     return dict(zip(tips, rulings, strict=True))
-
-
-standings_of = rulings_of  # FORMER NAMES

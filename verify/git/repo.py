@@ -84,11 +84,6 @@ class Repo:
         named = ["--git-dir=."] if self._is_named else []
         return argv("git", "-C", self.path, *named, *args)
 
-    def fetch_argv(self, source: str | Path, wanted: str) -> Command:  # FORMER NAMES
-        """It brings this ref or commit, and nothing else."""
-        flags = ("-q", "--no-tags", "--no-recurse-submodules")
-        return self.argv("fetch", *flags, "--", source, wanted)
-
     def argv_without_editor(self, *args: str) -> Command:
         """By the variable, because it outranks every other way of naming an editor."""
         return ("env", "GIT_EDITOR=true", *self.argv(*args))
@@ -137,16 +132,6 @@ class Repo:
             if named := re.fullmatch(r"remote\.(.+)\.url", key):
                 urls.setdefault(named[1], value)
         return urls
-
-    def url(self, remote: str) -> str:
-        """Where git fetches from. Unless a rule rewrites URLs, that takes no asking."""
-        if any(key.endswith(".insteadof") for key in self.config):
-            return self.git("remote", "get-url", "--", remote)
-        return self.remotes[remote]
-
-    def push_urls(self, remote: str) -> list[str]:
-        listed = self.git("remote", "get-url", "--push", "--all", "--", remote)
-        return listed.split("\n")
 
     @cached_property
     def refs(self) -> dict[str, Ref]:

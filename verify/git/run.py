@@ -5,8 +5,6 @@ name, and grafts and replace refs can fake ancestry. Both are removed here. Sett
 from `git -c`, and GIT_ASKPASS, stay: CI systems and editors pass credentials in them.
 """
 
-import contextlib
-import math
 import os
 import re
 import subprocess
@@ -40,7 +38,6 @@ _ALWAYS = {
     "GIT_EDITOR": "true",
     "LANGUAGE": "en",
 }
-_TRANSFER_FACTOR = 15
 
 
 def own_environment() -> dict[str, str]:
@@ -50,18 +47,6 @@ def own_environment() -> dict[str, str]:
 
 def environment(extra: Mapping[str, str]) -> dict[str, str]:
     return {**own_environment(), **_ALWAYS, **extra}
-
-
-def network_limit(transfer: bool = False) -> float:  # FORMER NAMES
-    """Seconds to wait for a remote. A fetch or push carries data, and gets longer."""
-    typed = os.environ.get("LANDED_TIMEOUT") or "20"
-    with contextlib.suppress(ValueError):
-        if 0 < float(typed) < math.inf:
-            return float(typed) * (_TRANSFER_FACTOR if transfer else 1)
-    raise Problem(
-        f"LANDED_TIMEOUT={typed} is not a number of seconds",
-        "give it a number, or leave it out",
-    )
 
 
 def require_recent_git() -> None:

@@ -53,9 +53,7 @@ class TooShallow(Problem):
 class Scratch:
     """It is made when first used, and reaches no remote."""
 
-    def __init__(
-        self, *repos: Repo, offline: bool = False, quarantine: str | None = None
-    ) -> None:
+    def __init__(self, *repos: Repo, quarantine: str | None = None) -> None:
         self.repos = list({repo.common_dir: repo for repo in repos}.values())
         self._quarantine = quarantine
         self._cleanup = contextlib.ExitStack()

@@ -27,10 +27,8 @@ class Commit(NamedTuple):
 class Store(Scratch):
     """The objects of some repositories. None for a commit means the empty tree."""
 
-    def __init__(
-        self, *repos: Repo, offline: bool = False, quarantine: str | None = None
-    ) -> None:
-        super().__init__(*repos, offline=offline, quarantine=quarantine)
+    def __init__(self, *repos: Repo, quarantine: str | None = None) -> None:
+        super().__init__(*repos, quarantine=quarantine)
         self.trees = Trees(self)
         self._lookup = lru_cache(16384)(self.trees.find)
         self._commits: dict[Oid, Commit] = {}

@@ -97,6 +97,3 @@ def _state(verdict: Verdict, context: Context) -> WorkState:
     if verdict is Verdict.REVERTED:
         return WorkState.REVERTED
     return WorkState.PUSHED if context.pushed else WorkState.ONLY_HERE
-
-
-Standing = Ruling  # FORMER NAMES

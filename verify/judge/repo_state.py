@@ -6,27 +6,18 @@ Whoever changes the repo makes a new one.
 from pathlib import Path
 from typing import Self
 
-from landed.verify.git.mainline import Mainline
-from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import Repo
-from landed.verify.git.status import FileStatus
-from landed.verify.git.store import Change
 from landed.verify.judge import work
 from landed.verify.judge.checkout_files import CheckoutFiles
 from landed.verify.judge.judge import Judge
-from landed.verify.judge.policy import Ruling
-from landed.verify.judge.tips import Role as Role
-from landed.verify.judge.tips import Tip as Tip
-from landed.verify.proof.finding import Finding
+from landed.verify.judge.tips import Tip
 from landed.verify.remote.store import FetchingStore
 from landed.verify.slot import config, own_config, pins
 from landed.verify.slot.chosen_line import destination_of
-from landed.verify.slot.claims import is_stamp
 from landed.verify.slot.config import Config
 from landed.verify.slot.destination import Destination
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Member, Slot
-from landed.verify.support.problem import Problem
 from landed.verify.support.threads import cached_property
 
 
@@ -113,53 +104,3 @@ class RepoState:
     @cached_property
     def tip_to_land(self) -> Tip | None:
         return work.tip_to_land(self.branch_tips, self.judge, self.store)
-
-    # FORMER NAMES
-    def prove(
-        self, tip: Tip, target: "str | Problem", is_exempt: "IsExempt | None" = None
-    ) -> "Finding":
-        return self.judge.prove(tip, target, is_exempt)
-
-    def accepts(self, finding: "Finding") -> bool:
-        return self.judge.accepts(finding)
-
-    def has_landed(self, tip: Tip) -> bool:
-        return self.judge.has_landed(tip)
-
-    def start_of(self, tip: Tip) -> str | None:
-        return self.judge.start_of(tip)
-
-    def fork(self, tip: Tip) -> str | None:
-        return self.judge.fork(tip)
-
-    def line(self, target: str) -> "Mainline":
-        return self.judge.line(target)
-
-    def line_tip(self, name: str) -> str:
-        return self.judge.line_tip(name)
-
-    def standing(self, tip: Tip) -> "Ruling":
-        return self.judge.rule_on(tip)
-
-    def standings(self, tips: list[Tip]) -> "list[Ruling]":
-        return self.judge.rule_on_all(tips)
-
-    def is_local_branch(self, tip: Tip) -> bool:
-        return tip.is_branch_of(self.repo)
-
-    def is_stamped(self, tip: Tip) -> bool:
-        return is_stamp(self.store, tip.commit)
-
-    def is_state(self, change: "Change") -> bool:
-        return self.files.is_state(change)
-
-    def is_state_file(self, path: str) -> bool:
-        return self.files.is_state_file(path)
-
-    def uncommitted(
-        self, files: "list[FileStatus] | None" = None
-    ) -> "list[FileStatus]":
-        return self.files.uncommitted(files)
-
-    def dirty(self) -> list[str]:
-        return self.files.dirty()

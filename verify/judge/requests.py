@@ -26,7 +26,7 @@ class Requests:
         self._heads: dict[int, Oid | Problem] = {}
 
     def number(self, name: str) -> int | None:
-        """None if that is not how a request is named. A branch so called comes first."""
+        """None unless a request is named so. A branch of that name comes first."""
         if name in self._revisions.repo.branches:
             return None
         if marked := _MARKED.fullmatch(name):

@@ -72,7 +72,7 @@ class Stacks:
     def _landed_parts(
         self, tip: Tip, own: list[Oid], relatives: list[str]
     ) -> dict[Oid, str | None]:
-        """A lower branch may have got more commits after the work was forked from it."""
+        """A lower branch may have got more commits since the work left it."""
         cuts: dict[Oid, str | None] = {}
         for name in relatives:
             theirs = set(self._chain(self._branches[name]))

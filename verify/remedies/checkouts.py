@@ -33,8 +33,9 @@ class BranchCheckout(NamedTuple):
         self, old: Oid | None, new: Oid, paths: tuple[str, ...], *options: str
     ) -> Command:
         options += ("--from", abbreviated(old)) if old else ()
-        words = (abbreviated(new), *options, "--repo", self.path)
-        return argv("landed", "apply", *words, *(["--", *paths] if paths else []))
+        where = ("--repo", str(self.path))
+        only = ["--", *paths] if paths else []
+        return argv("landed", "apply", abbreviated(new), *options, *where, *only)
 
 
 def abbreviated(commit: Oid) -> str:

@@ -181,10 +181,11 @@ class Remote:
 
     # Fetching into the user's repository, which no reading command does.
 
-    def fetch(self, *wanted: str) -> None:
-        """Refspecs, or commits by their ids."""
+    def fetch(self, *wanted: str, tags: bool = False) -> None:
+        """Refspecs, or commits by their ids. With `tags`, their tags follow."""
         git = self.repo.git.with_config("protocol.version=2")  # which takes any id
-        words = ("fetch", "-q", *transfer.NOTHING_ELSE, "--", self.name, *wanted)
+        flags = [f for f in transfer.NOTHING_ELSE if not (tags and f == "--no-tags")]
+        words = ("fetch", "-q", *flags, "--", self.name, *wanted)
         git(*words, timeout=network_limit(transfer=True))
 
     def fetch_argv(self, *wanted: str) -> Command:

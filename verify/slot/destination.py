@@ -1,5 +1,4 @@
 """Where work has to arrive: the original's base, then its remote's, asked now."""
-# ruff: noqa: E402
 
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
@@ -209,33 +208,3 @@ def _remote_tip(
         retry = local("make this work", remote.fetch_argv())
         return type(problem)(problem.cause, retry)
     return answer.branches[base]
-
-
-# FORMER NAMES
-from landed.verify.remote.urls import local_path as local_path
-from landed.verify.remote.urls import shown as shown
-from landed.verify.slot.lines import USUAL_BASES as USUAL_BASES
-from landed.verify.slot.lines import likely_defaults as likely_defaults
-from landed.verify.slot.lines import recorded_default as recorded_default
-from landed.verify.slot.original import original_of as original_of
-
-usual_base = bases.usual_base
-
-
-def ask(repo: Repo, remote: str) -> Listing:
-    found = Remote(repo, remote).listing()
-    return found._replace(default=bases._default_of(Remote(repo, remote), found))
-
-
-def address(repo: Repo, remote: str) -> str:
-    return Remote(repo, remote).address
-
-
-def obtain(store: Store, repo: Repo, remote: str, branch: str, tip: Oid) -> Oid:
-    Remote(repo, remote).obtain_branches(store, {branch: tip})
-    return tip
-
-
-def choose_remote(original: Repo, config: Config) -> str | None:
-    found = bases.remote_of(original, config)
-    return found.name if found else None

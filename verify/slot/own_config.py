@@ -13,7 +13,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.slot import config
 from landed.verify.slot.config import Config
-from landed.verify.slot.destination import likely_defaults
+from landed.verify.slot.lines import likely_defaults
 from landed.verify.slot.location import CONFIG
 from landed.verify.support.text import decode
 

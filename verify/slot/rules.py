@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.slot import config
 from landed.verify.slot.config import Config, StepConfig
-from landed.verify.slot.destination import USUAL_BASES
-from landed.verify.slot.lines import is_line
+from landed.verify.slot.lines import USUAL_BASES, is_line
 from landed.verify.support.problem import Problem
 
 # How work lands. A slot's file that is silent about one of these keeps the family's.

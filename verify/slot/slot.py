@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.slot import config, pins, rules, slotfile, workspace
-from landed.verify.slot.destination import original_of
 from landed.verify.slot.location import CONFIG, Location, existing, repos_in
+from landed.verify.slot.original import original_of
 from landed.verify.slot.slotfile import Cover, SlotFile
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean

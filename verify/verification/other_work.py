@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
-from landed.verify.judge import checkout_files
+from landed.verify.judge import checkout_files, lineage
 from landed.verify.judge.policy import Ruling
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
-from landed.verify.remedies import branch_remedies, commit_remedies
+from landed.verify.proof.finding import Finding, short
+from landed.verify.remedies import branch_remedies, commit_remedies, restacking
 from landed.verify.slot import pins
 from landed.verify.support.remedy import Remedy, discards, local
 from landed.verify.support.text import listing
@@ -77,9 +77,20 @@ class OtherWork:
             yield self._warn(
                 "branch",
                 f"another branch, {name}, is not proved: {finding.describe()}",
-                *finding.remedies or [branch_remedies.drop(self.repo_state, tip.name)],
+                *finding.remedies or self._for_a_branch(tip, finding),
                 harmless=repo.linked,  # a worktree's branches live in its original
             )
+
+    def _for_a_branch(self, tip: Tip, no: Finding) -> Sequence[Remedy]:
+        """One that lies on top of the work is the next part of it, and no dead end."""
+        state = self.repo_state
+        if restacks := restacking.offered(state, tip, no, state.base).remedies:
+            return restacks
+        works = (each for each in state.branch_tips if each.role is Role.BRANCH)
+        made = set().union(*(lineage.made_here(state, work) for work in works))
+        if made.intersection(state.store.merge_bases(tip.commit, *made)):
+            return [Remedy(f"{tip.name} lies on top of this work: land it in its turn")]
+        return [branch_remedies.drop(state, tip.name)]
 
     def _stash(self) -> Iterator[Check]:
         if "refs/stash" in self.repo.refs:
