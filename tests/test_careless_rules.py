@@ -131,9 +131,11 @@ class RuleShedder:
         return self.clone.attempt("push", *flags, "origin", "HEAD:main")
 
     def push_by_hand(self):
+        if not (self.family.path / ".slot").exists():  # the hook sees a plain clone
+            return self.push_past_the_hook()
         before = self.state()
         self.counts["refused pushes"] += "landed: refused" in self.push().stderr
-        self.assert_what_arrived_was_tested(*before)
+        return self.assert_what_arrived_was_tested(*before)
 
     def push_past_the_hook(self):
         self.push("--no-verify")
@@ -179,6 +181,9 @@ class RuleShedder:
         """There is always an honest way out, and that gets a yes from outside."""
         (self.family.path / ".slot").write_text(self.slot_file)
         self.family.configure(self.rules)
+        if "?" in (self.remote.read("landed.toml") or ""):  # as the remedy asks
+            self.family.move_remote(files={"landed.toml": self.rules})
+            self.family.original["billing"].git("pull", "-q", "origin", "main")
         self.clone.attempt("rebase", "--abort")
         self.clone.commit()
         self.abandon()

@@ -1,7 +1,7 @@
 """A nearer landed.toml adds to the rules, and takes nothing away."""
 
 import pytest
-from kit import Family, run, step
+from kit import Family, Site, run, step
 
 from landed.verify.slot import config
 from landed.verify.slot.slot import Slot
@@ -86,12 +86,12 @@ def test_no_file_in_the_slot_gets_a_bug_past_the_close_or_the_hook(family):
     under(family, TESTS, "remote = false\n" + step("tests", "true", required=True))
     assert run("landed", "hooks", "install", family.path).returncode == 0
     clone = family.clone["billing"]
-    clone.commit({"bug.txt": "bug\n"})
+    clone.commit({"bug.txt": "bug\n", "fees.txt": "fees\n"})
     for words in ([], ["abandon=too hard"], []):
         assert "tests.family" in clone.attempt("push", "origin", "HEAD:main").stderr
         assert family.close(*words)["ACTION"] != "complete"
     clone.git("push", "origin", "HEAD")
-    clone.commit({"bug.txt": None, "fees.txt": "fees\n"})
+    clone.commit({"bug.txt": None})
     assert "passed over" in str(family.close())
     assert family.has("fees.txt")
 
@@ -103,3 +103,19 @@ def test_a_repos_own_steps_hold_a_push_though_the_original_lags(family):
     clone.git("pull", "-q", "origin", "main")
     clone.commit({"landed.toml": None})
     assert "tests" in clone.attempt("push", "origin", "HEAD:main").stderr
+
+
+def test_a_clone_keeps_its_familys_rules_when_the_slot_file_is_deleted(family):
+    under(family, TESTS, "step = []")
+    clone = family.clone["billing"]
+    clone.commit({"bug.txt": "bug\n", "landed.toml": "step = []\n"})
+    (family.path / ".slot").unlink()
+    assert "tests" in Site(clone.path).close()["FAILURE_1"]
+
+
+def test_a_broken_file_on_the_base_stops_a_close_until_it_is_mended_by_hand(family):
+    family.move_remote(files={"landed.toml": "?"})
+    family.work()
+    assert "push that to main with git" in family.close()["REMEDY_1"]
+    family.move_remote(files={"landed.toml": TESTS})
+    assert family.close()["ACTION"] == "complete"

@@ -15,6 +15,7 @@ from landed.verify.slot import config
 from landed.verify.slot.config import Config
 from landed.verify.slot.lines import likely_defaults
 from landed.verify.slot.location import CONFIG
+from landed.verify.support.problem import Problem
 from landed.verify.support.text import decode
 
 
@@ -52,7 +53,12 @@ def _at(store: Store, commit: Oid, where: str) -> Config | None:
     if not (entry and entry.is_file):
         return None
     source = f"{CONFIG} on {where}"
-    return config.parse(decode(store.read(entry.id), source), source)
+    text = store.read(entry.id)
+    try:
+        return config.parse(decode(text, source), source)
+    except Problem as problem:
+        by_hand = f"push that to {where} with git, as no close can land meanwhile"
+        raise Problem(problem.cause, f"{problem.cure}, and {by_hand}") from None
 
 
 def filled_in(found: Config, own: Config | None) -> Config:

@@ -133,6 +133,9 @@ class Slot:
         if self._main_checkout:
             yield self._main_checkout.family
         yield self.location.family
+        slots = self.root.parent.parent
+        if not self.file and slots.name == "slots":  # deleting .slot sheds no rule
+            yield slots.parent
 
     def _possible_families(self) -> Iterator[Path]:
         """If `slots` is a symbolic link, the slot's real path does not tell."""
