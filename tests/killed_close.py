@@ -40,15 +40,17 @@ def can_write(argv, env, scratch):
     return program != "git" or not (verb in READS or READS_WITH.get(verb) in rest)
 
 
-def make_mortal(fatal, scratch):
-    """Returns the counter of moments."""
+def make_mortal(fatal, scratch, count):
+    """The file `count` has the number of moments so far."""
     moments = itertools.count(1)
 
     def mortal(function, applies=lambda *_: True):
         def wrapped(*args, **keys):
             result = function(*args, **keys)
-            if applies(*args) and next(moments) == fatal:
-                os.kill(os.getpid(), signal.SIGKILL)
+            if applies(*args):
+                count.write_text(str(moment := next(moments)))
+                if moment == fatal:
+                    os.kill(os.getpid(), signal.SIGKILL)
             return result
 
         return wrapped
@@ -60,7 +62,6 @@ def make_mortal(fatal, scratch):
     run.run_unlimited = mortal(run.run_unlimited, writes)
     files.replace = mortal(files.replace)
     os.rename = mortal(os.rename)
-    return moments
 
 
 def close_and_die(path, words, fatal, scratch):
@@ -73,9 +74,8 @@ def close_and_die(path, words, fatal, scratch):
     if not (child := os.fork()):
         try:
             tempfile.tempdir = str(scratch)
-            moments = make_mortal(fatal, scratch)
+            make_mortal(fatal, scratch, count)
             close([str(path), *words])
-            count.write_text(str(next(moments) - 1))
         except BaseException:
             traceback.print_exc()
         finally:

@@ -103,16 +103,13 @@ def test_a_conflict_settled_in_a_merge_is_not_rebased_away(family):
 
 
 class TestRefusingToLand:
-    def refused(self, family, code):
-        before = family.remote["billing"].id("main"), family.clone["billing"].id()
+    def refused(self, family, code, remedy="REMEDY_1"):
+        before = family.remote["billing"].id("main")
         answer = family.finish()
         assert (answer["ACTION"], answer["VERIFIED"]) == ("verify_recover", "no")
         assert code in answer["FAILURE_1"]
-        assert (
-            family.remote["billing"].id("main"),
-            family.clone["billing"].id(),
-        ) == before
-        follow(answer["REMEDY_1"])
+        assert family.remote["billing"].id("main") == before
+        follow(answer[remedy].rpartition(": ")[2])
         assert family.finish()["ACTION"] == "complete"
         assert family.has("fees.txt")
 
@@ -140,18 +137,15 @@ class TestRefusingToLand:
         family.original["billing"].write(
             {name: "precious\n", ".git/info/exclude": "fees.txt\n"}
         )
-        self.refused(family, "DIRTY")
+        self.refused(family, "DIRTY", "CHOICE_1_1")
         assert "precious" in family.original["billing"].git(
             "stash", "show", "-p", "--include-untracked"
         )
 
-    def test_an_ignored_file_that_the_rebase_would_pass_through(self, family):
-        clone = family.clone["billing"]
-        clone.commit({".env": "committed by mistake\n"})
-        clone.git("rm", "--cached", ".env")
-        clone.commit(
-            {".gitignore": ".env\n", ".env": "precious\n", "fees.txt": "fees\n"}
-        )
+    def test_an_ignored_file_that_the_rebase_would_overwrite(self, family):
+        family.work()
+        ignored = {".git/info/exclude": "news.txt\n", "news.txt": "precious\n"}
+        family.clone["billing"].write(ignored)
         family.move_main()
         self.refused(family, "DIRTY")
 

@@ -195,7 +195,9 @@ def test_nothing_is_pushed_to_a_push_url_that_is_another_repository(family, name
     family.original["billing"].git("remote", "set-url", "--push", "origin", other.path)
     answer = family.close()
     assert "PUSH_URL" in answer["FAILURE_1"]
-    assert "ACTION=complete" in follow(answer["REMEDY_1"])
+    assert "EFFECT_1" not in answer  # that push URL may be there to keep pushes away
+    follow(answer["CHOICE_1_2"].rpartition(": ")[2])
+    assert family.close()["ACTION"] == "complete"
     assert not other.read("fees.txt")
 
 

@@ -171,9 +171,7 @@ def test_a_judgment_yielded_three_times_goes_to_a_person_and_can_still_be_answer
     assert family.close("step_done=review")["ACTION"] == "complete"
 
 
-def test_a_required_step_runs_again_after_a_commit_and_after_our_rebase(
-    family, tmp_path
-):
+def test_a_required_step_runs_before_a_judgment_and_again_in_the_turn(family, tmp_path):
     runs = tmp_path / "runs"
     tests = script(tmp_path / "tests", f'echo "$LANDED_REPO $PWD" >> {runs}')
     family.configure(
@@ -185,7 +183,7 @@ def test_a_required_step_runs_again_after_a_commit_and_after_our_rebase(
     family.clone["billing"].commit({"fix.txt": "from the review\n"})
     assert family.close("step_done=review")["ACTION"] == "complete"
     assert (
-        runs.read_text().splitlines() == [f"billing {family.clone['billing'].path}"] * 3
+        runs.read_text().splitlines() == [f"billing {family.clone['billing'].path}"] * 2
     )
 
 

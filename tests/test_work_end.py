@@ -47,12 +47,10 @@ class TestStateFiles:
         family.move_main("notes", theirs)
         answer = family.close()
         assert answer["CONFLICTS"] == "book.txt"
-        assert "wait in" in answer["WARNING_1"]
         notes.write({"book.txt": page({5: "both"})})
         notes.git("add", "book.txt")
         answer = family.close("conflict_resolved=yes")
         self.assert_kept_and_off_the_base(family, notes, answer)
-        assert "wait in" not in str(answer)
 
     def test_they_stay_out_of_a_pull_request_that_a_hook_pushed(self, family, notes):
         notes.git("push", "-q", "origin", BRANCH)

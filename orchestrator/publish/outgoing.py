@@ -85,6 +85,7 @@ def _where(works: Sequence[Work], request: Request | None) -> tuple[Remote | Non
             raise Stuck("WRONG_BASE", cause, "give the slot a branch of its own")
         return _from_the_checkout(way, request.remote), request.branch
     if home and (receiver := home.receiver()) != home:
+        bring = Remote(home.repo, str(repo_state.repo.path)).fetch_argv(top)
         direct = pushing.push_argv(Remote(home.repo, home.address), top, HEADS + base)
         raise Stuck(
             "PUSH_URL",
@@ -92,7 +93,7 @@ def _where(works: Sequence[Work], request: Request | None) -> tuple[Remote | Non
             f"{receiver.address}, names another repository",
             f"give {home.name} one URL, that of the repository which others read",
             'where the push URL is a fork, set land = "pr" in landed.toml',
-            publishes(f"push the work to {base} of {home.address}", direct),
+            publishes(f"push the work to {base} of {home.address}", bring, direct),
         )
     return home and _from_the_checkout(way, home), base
 
