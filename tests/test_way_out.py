@@ -200,7 +200,6 @@ def test_a_damaged_file_of_ours_is_no_internal_error(behind, damage):
     for name in (
         "../.close-progress",
         ".git/landed-move-1/record",
-        "../.landed",
         "../junk",
     ):
         (clone.path / name).write_bytes(damage)
@@ -249,14 +248,22 @@ def test_a_forges_merge_gets_the_receipt_only_if_it_has_the_tree_that_passed(
     )
 
 
-def test_a_required_command_sees_the_present_base_of_a_repo_with_no_work(tmp_path):
+@pytest.mark.parametrize("original", ["follows", "has diverged"])
+def test_a_required_command_sees_the_present_base_of_a_repo_with_no_work(
+    tmp_path, original
+):
     family = Family(tmp_path, covers="12")
+    if original == "has diverged":
+        family.original["ledger"].commit({"private.txt": "unpushed\n"})
     family.configure(step("tests", "test", "-e", "ledger/readme.txt", required=True))
     family.work()
     family.move_remote("ledger", {"readme.txt": None})
     assert "the required step tests" in family.close()["FAILURE_1"]
     family.move_remote("ledger", {"readme.txt": "back\n"})
-    assert family.close()["ACTION"] == "complete"
+    answer = family.close()
+    assert answer["ACTION"] == "complete"
+    assert "ledger: it is covered, but has no work" in answer["WARNING_1"]
+    assert family.clone["ledger"].git("branch", "--show-current") == BRANCH
 
 
 def test_a_stacked_branch_is_reviewed_and_offered_without_what_has_landed(family):

@@ -23,13 +23,13 @@ from landed.orchestrator.steps import (
     await_merge,
     batch,
     commands,
+    idle,
     issues,
     land,
     promote,
     rebase,
     review,
     stamp,
-    workbench,
 )
 from landed.orchestrator.steps.attempts import attempt
 from landed.verify.slot import queue
@@ -58,7 +58,7 @@ def act(close: Close, repos: Snapshot, call: Call, chosen: Next) -> Answer | Non
             rebasing = review.rebase_first if steps[0].name == "push" else rebase.rebase
             attempt(close, steps[0], partial(rebasing, close, repos[steps[0].repo]))
         case Do.CATCH_UP:
-            attempt(close, steps[0], partial(workbench.catch_up_idle, close, repos))
+            attempt(close, steps[0], partial(idle.catch_up, close, repos))
         case Do.BATCH:
             limit = call.batch_limit or close.slot.config.batch
             call.tick("batch")
@@ -125,8 +125,7 @@ def _verify(close: Close, repos: Snapshot, call: Call) -> Passed:
     if call.is_verified:
         return gate(close, repos)
     _leave_the_queue(close, repos, call)
-    if not required.unmet(close, repos):
-        land.catch_up_idle_originals(close, repos)
+    idle.settle(close, repos)
     passed = gate(close, repos)
     call.is_verified = True
     receipts.settle(close, repos)

@@ -11,7 +11,7 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import Ending, State, StepState
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import attempts, conflict, review, workbench
+from landed.orchestrator.steps import attempts, conflict, idle, review
 from landed.verify.support.problem import Problem, TimedOut
 
 
@@ -48,12 +48,11 @@ def situation(close: Close, repos: Snapshot, call: Call) -> Situation:
     for step in close.plan.configured:
         _review_configured(close, repos, step)
     plan, worked = close.plan, close.record.worked
-    idle = [name for name in repos if name not in worked]
     now = Situation(
         plan,
         _states(close),
         rechecks=[s.key for s in plan.required if close.progress.of(s.key).recheck],
-        lagging=[name for name in idle if workbench.lags(repos[name])],
+        lagging=idle.lagging(close, repos),
         taken=call.taken,
     )
     if any(step.is_judgment for step in now.pending(plan.configured)):

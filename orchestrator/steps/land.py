@@ -61,7 +61,7 @@ def _prepare_landing(
     way = route.plan(close, repo_state)
     if way.goal == way.target:
         checkout.check_original(repo_state, way.goal)
-        return partial(_update_original, way)
+        return partial(update_original, way)
     if way.needs_replay or (close.is_reviewed(way.name) and not way.has_landed):
         cause = f"{way.tip.name} is not ready to land on {repo_state.base}"
         raise Problem(cause, close.call_again())
@@ -93,7 +93,7 @@ def prepare_works(works: Sequence[Work], passes: Sequence[Pass]) -> Callable[[],
     return land
 
 
-def _update_original(way: Route) -> None:
+def update_original(way: Route) -> None:
     checkout.fetch_base(way.repo_state, way.goal)
     _fast_forward(way, way.goal)
 
@@ -101,16 +101,3 @@ def _update_original(way: Route) -> None:
 def _fast_forward(way: Route, to: Oid) -> None:
     whole.prepare_checkout(way)
     checkout.fast_forward_original(way.repo_state, to)
-
-
-def catch_up_idle_originals(close: Close, repos: Snapshot) -> None:
-    """A clone may have started from its remote's base, ahead of its original."""
-    for name, repo_state in repos.items():
-        tip = repo_state.tip_to_land
-        if name in close.record.worked or not tip or repo_state.judge.has_landed(tip):
-            continue
-        if snapshot.is_published(repo_state):
-            with locks.base_of([repo_state.original.common_dir]):
-                way = route.plan(close, repo_state)
-                if way.goal == way.theirs:
-                    _update_original(way)

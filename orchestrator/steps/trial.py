@@ -27,11 +27,7 @@ def run(
     trees = {n: repos[n].store.commit(head).tree for n, head in heads.items() if head}
     try:
         for name, commit in commits.items():
-            repo = Repo(repos[name].repo.path)
-            assert repo.branch
-            close.begin_trial(repo, commit, repo.branch)
-            goal = Goal(commit, None, checkout.leaving(repo, commit))
-            checkout.move_clone(repos[name], repo, goal)
+            begin(close, repos[name], commit)
         for step in steps:
             assert step.config
             base = repos[step.repo].destination.hops[-1].tip if step.repo else ""
@@ -45,6 +41,15 @@ def run(
     for each in passes:
         commands.note_pass(close, each)
     return passes
+
+
+def begin(close: Close, repo_state: RepoState, commit: Oid) -> None:
+    repo = Repo(repo_state.repo.path)
+    assert repo.branch
+    close.begin_trial(repo, commit, repo.branch)
+    checkout.move_clone(
+        repo_state, repo, Goal(commit, None, checkout.leaving(repo, commit))
+    )
 
 
 def end(repo_state: RepoState) -> None:

@@ -1,12 +1,9 @@
 """Getting a repo's checkout ready: on the work, and holding nothing but the work."""
 
-from landed.orchestrator.state import required
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.rewrites import is_kept
 from landed.orchestrator.state.snapshot import Snapshot
-from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import checkout, submodules
-from landed.orchestrator.steps.move import Goal
 from landed.verify.git.repo import Repo
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -27,36 +24,6 @@ def switch_to(repo_state: RepoState, tip: Tip) -> Repo:
         return repo
     refuse_to_leave_commits(repo_state, tip)
     return checkout.switch(repo_state, repo, tip.name)
-
-
-def lags(repo_state: RepoState) -> bool:
-    """For a repo with no work: its checkout is not what its base has now."""
-    head, target = repo_state.repo.head, repo_state.destination.hops[-1].tip
-    if not head or isinstance(target, Problem) or repo_state.repo.unfinished():
-        return False
-    return not all(
-        map(repo_state.files.is_state, repo_state.store.changes(head, target))
-    )
-
-
-def catch_up_idle(close: Close, repos: Snapshot) -> None:
-    for name, repo_state in repos.items():
-        if name not in close.record.worked and lags(repo_state):
-            _catch_up(close, repo_state)
-
-
-def _catch_up(close: Close, repo_state: RepoState) -> None:
-    """Its branch goes along if that is a fast-forward, and otherwise stays behind."""
-    repo, target = repo_state.repo, repo_state.destination.target
-    assert repo.head
-    checkout.obtain_base(repo_state, target)
-    is_ours = repo.branch in (repo_state.branch, repo_state.base)
-    if repo.branch and is_ours and repo_state.store.reaches(target, repo.head):
-        goal = Goal(target, repo.branch, f"merge {target}: Fast-forward")
-    else:
-        goal = Goal(target, None, checkout.leaving(repo, target))
-    checkout.move_clone(repo_state, repo, goal)
-    required.carry_over(close, repo_state, repo.head, target)
 
 
 def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
