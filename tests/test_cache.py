@@ -112,6 +112,13 @@ def test_the_vetoes_are_asked_again_of_a_remembered_witness(work):
     assert ask(work).verdict == "reverted"
 
 
+def test_a_stage_that_was_reverted_since_is_not_recalled(work):
+    work.squash("work^")
+    assert ask(work).landed_up_to == work.id("work^")
+    work.git("revert", "--no-edit", "HEAD")
+    assert ask(work).landed_up_to is None
+
+
 def test_a_no_follows_a_file_that_was_renamed_before_it_was_remembered(repo):
     repo.on("work").commit({"book.txt": page({5: "ours"})})
     repo.on("main").commit({"book.txt": None, "tome.txt": page()})
@@ -121,7 +128,7 @@ def test_a_no_follows_a_file_that_was_renamed_before_it_was_remembered(repo):
 
 
 def test_a_no_that_was_not_explained_does_not_stand_in_for_one_that_is(work):
-    work.commit({"fees.txt": "fees\n"}, "Land a part")
+    work.commit({"book.txt": page({5: "ours"})}, "Land a part")
     assert ask(work, explain=False).landing is None
     assert ask(work).landing == work.id("main")
 

@@ -116,11 +116,12 @@ class Memory:
             return True
         target = Target(line, then, lambda path: names.get(path, path))
         later = self._scope._replace(target=target, start=then + 1)
-        rest = self._changes_after(self._record["landed_up_to"])
-        for change in {*later.branch.net.changes, *rest}:
-            edits = (edit for _, edit in target.edits(change.path, then))
-            if any(line.merger.facts.shares(edit, change) for edit in edits):
-                return False
+        earlier = self._record["landed_up_to"]
+        for change in {*later.branch.net.changes, *self._changes_after(earlier)}:
+            for _, edit in target.edits(change.path, then):
+                may_undo_a_stage = earlier and edit.old != edit.new
+                if may_undo_a_stage or line.merger.facts.shares(edit, change):
+                    return False
         return not any(search.whole_copies(later))
 
 
