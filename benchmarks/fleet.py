@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 LANDED = Path(sys.executable).with_name("landed")
@@ -56,10 +57,10 @@ def build(root, landed, closes, batch, bad):
     return slots
 
 
-def finish(landed, slot):
+def finish(call):
     """Returns its last action."""
     for _ in range(MOST_CALLS):
-        done = subprocess.run([landed, "close", slot], capture_output=True, text=True)
+        done = subprocess.run(call, capture_output=True, text=True)
         keys = dict(line.split("=", 1) for line in done.stdout.splitlines())
         has_failed = keys["ACTION"] == "blocked" or "tests" in keys.get("FAILURE_1", "")
         if keys["ACTION"] == "complete" or has_failed:
@@ -72,7 +73,7 @@ def processor_time():
     return used.ru_utime + used.ru_stime
 
 
-def measure(name, landed, closes, batch=1, bad=0):
+def measure(name, landed, closes, batch=1, bad=0, words=()):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         os.environ.update(HOME=folder, LANDED_WORKLOG=f"{folder}/worklog.db")
@@ -80,7 +81,8 @@ def measure(name, landed, closes, batch=1, bad=0):
         slots = build(root, landed, closes, batch, bad)
         began, used = time.monotonic(), processor_time()
         with ThreadPoolExecutor(closes) as pool:
-            actions = list(pool.map(lambda slot: finish(landed, slot), slots))
+            calls = ([landed, "close", slot, *words] for slot in slots)
+            actions = list(pool.map(finish, calls))
         seconds, used = time.monotonic() - began, processor_time() - used
 
         forge = ("git", "-C", root / "forge.git")
@@ -100,6 +102,7 @@ def main():
     parser.add_argument("--earlier", help="the `landed` of a release with no queue")
     parser.add_argument("--few", type=int, default=10)
     parser.add_argument("--many", type=int, default=100)
+    parser.add_argument("words", nargs="*", help="for each call, such as wait=600")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(
@@ -108,10 +111,11 @@ def main():
     print("|---|---|---|---|---|---|---|---|")
     if options.earlier:
         measure("earlier", options.earlier, options.few)
-    measure("this", LANDED, options.few)
-    measure("this", LANDED, options.many)
-    measure("this", LANDED, options.many, batch=8)
-    measure("this", LANDED, options.many, batch=8, bad=min(5, options.many // 2))
+    this = partial(measure, "this", LANDED, words=options.words)
+    this(options.few)
+    this(options.many)
+    this(options.many, batch=8)
+    this(options.many, batch=8, bad=min(5, options.many // 2))
 
 
 if __name__ == "__main__":

@@ -117,7 +117,6 @@ class _Screen:
             self.print(Text(escape(f"    {row.author}: {row.subject}"), "dim"))
         if self.verbose:
             remedies = row.remedies if isinstance(row, Checkout) else line.remedies
-            remedies = tuple(remedy.as_typed_in(Path.cwd()) for remedy in remedies)
             print_remedies(self.console, remedies, indent=4)
 
     def _name(self, line: Line) -> str:

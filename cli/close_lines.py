@@ -1,14 +1,17 @@
 """What `landed close` says to a person: its answer's keys, as sentences."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from landed.cli.output import counted, near
+from landed.orchestrator.close.answers import Answer
 from landed.verify.proof.finding import short
 from landed.verify.slot.config import DEFAULT_STEPS
 from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.shell import command
 
 Keys = Mapping[str, str]
@@ -30,12 +33,13 @@ _PASSED_OVER = {
 }
 
 
-def lines(keys: Keys) -> list[str]:
-    action = keys["ACTION"]
-    tellers = {
+def lines(answer: Answer) -> list[str]:
+    keys, action = answer.keys, answer.keys["ACTION"]
+    failure = partial(_failure, answer.remedies)
+    tellers: dict[str, Callable[[Keys], Iterator[str]]] = {
         "complete": _complete,
-        "verify_recover": _failure,
-        "blocked": _failure,
+        "verify_recover": failure,
+        "blocked": failure,
         "user_input": _question,
         "await_turn": _in_line,
         "abandoned": _abandoned,
@@ -128,28 +132,32 @@ def _in_review(keys: Keys) -> Iterator[str]:
 
 def _in_line(keys: Keys) -> Iterator[str]:
     ahead = counted(int(keys["AHEAD"]), "close")
-    whose = (
-        f", and it is the turn of {near(Path(keys['BEHIND']))}"
-        if keys.get("BEHIND")
-        else ""
-    )
-    yield f"This close has {ahead} ahead of it{whose}."
+    whose = near(Path(keys["BEHIND"]))
+    yield f"This close has {ahead} ahead of it, and it is the turn of {whose}."
     yield f"It has waited for {keys['WAITED']} s, and keeps its place. To wait on, run:"
     yield _run(keys["NEXT"])
 
 
-def _failure(keys: Keys) -> Iterator[str]:
+def _failure(remedies: Sequence[Sequence[Remedy]], keys: Keys) -> Iterator[str]:
     again = ", for the same reason as before" if keys["ACTION"] == "blocked" else ""
     yield f"The work has not landed{again}."
-    for n, cause in enumerate(_all(keys, "FAILURE"), 1):
-        yield f"{n}. {_plain(cause)}"
-        if effect := keys.get(f"EFFECT_{n}"):
-            yield f"   To {effect.partition(': ')[2]}, run:"
-            yield _run(keys[f"REMEDY_{n}"])
-        else:
-            yield f"   Cure: {_plain(keys[f'REMEDY_{n}'].removeprefix('# '))}"
-        yield from (f"   Or {_plain(each)}" for each in _all(keys, f"CHOICE_{n}"))
-    yield from ("Then run:", _run(keys["NEXT"]))
+    for cause, choices in zip(_all(keys, "FAILURE"), remedies, strict=True):
+        yield f"- {_plain(cause)}"
+        for place, remedy in enumerate(choices):
+            yield from _remedy(remedy, is_first=not place)
+    last = remedies[-1][0].commands[-1:]
+    if not (last and last[0][:2] == ("landed", "close")):
+        yield from ("Then run:", _run(keys["NEXT"]))
+
+
+def _remedy(remedy: Remedy, is_first: bool) -> Iterator[str]:
+    says = _plain(remedy.says)
+    if not remedy.commands:
+        yield f"  {'Cure' if is_first else 'Or'}: {says}"
+        return
+    effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
+    yield f"  {'To' if is_first else 'Or, to'} {says}{effect}:"
+    yield f"    {remedy.as_typed_in(Path.cwd())}"
 
 
 def _abandoned(keys: Keys) -> Iterator[str]:

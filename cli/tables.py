@@ -1,6 +1,7 @@
 """What a terminal shows in place of plain lines. Only a terminal pays for rich."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -60,7 +61,8 @@ def print_remedies(console: Console, remedies: Sequence[Remedy], indent: int) ->
         says = Text.assemble((margin + lead, "dim"), escape(remedy.says), warning)
         console.print(says, soft_wrap=True)
         if remedy.commands:
-            console.print(Text(f"{margin}  {escape(remedy)}", "cyan"), soft_wrap=True)
+            typed = escape(remedy.as_typed_in(Path.cwd()))
+            console.print(Text(f"{margin}  {typed}", "cyan"), soft_wrap=True)
 
 
 def report(found: Report) -> None:

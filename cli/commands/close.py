@@ -48,7 +48,7 @@ def run(
     elif sys.stdout.isatty():
         from landed.cli import close_lines
 
-        say(*close_lines.lines(answer.keys))
+        say(*close_lines.lines(answer))
     else:
         say(*(f"{key}={value}" for key, value in answer.keys.items()))
     raise Exit(answer.exit_code)
