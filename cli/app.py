@@ -16,7 +16,7 @@ from landed.cli import commands
 _PANELS = {
     "What has landed?": ("audit", "check", "where", "undone", "prune", "drop"),
     "Landing work": ("close", "status", "verify", "receipt", "log", "init"),
-    "Running agents": ("slot", "hooks"),
+    "Hooks, slots and agents": ("hooks", "slot"),
 }
 _FIRST = (*(name for names in _PANELS.values() for name in names), "new")
 # Cures print these for people to run, and nobody has to learn them.

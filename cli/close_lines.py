@@ -24,7 +24,18 @@ _TO_AN_AGENT = {
     r"a person has to": "you have to",
     r"(?<![\w-])NEXT\b": "the next command",
     r"\bthe next command goes": "The next command goes",
+    r": exit_(\d+): ": r", as this exits with \1: ",
     r"^[A-Z_]+: ": "",  # an error's code
+}
+_STEPS_OF_THE_TAIL = {
+    "run promote": "copy the documents into the project",
+    "run rebase:": "rebase the work of ",
+    "run push:": "push for review the work of ",
+    "run await_merge:": "wait for the merge of ",
+    "run land:": "update the base of ",
+    "run stamp:": "mark as closed the branch of ",
+    "run close_issues": "close the issues",
+    "run archive": "archive the slot",
 }
 _PASSED_OVER = {
     "SKIPPED": "Skipped",
@@ -62,7 +73,7 @@ def _plain(text: str) -> str:
     return text
 
 
-def _run(line: str) -> str:
+def as_typed(line: str) -> str:
     """A command on a line of its own, without the path if that is where we are."""
     try:
         here = command("landed", "close", Location(Path()).root)
@@ -98,14 +109,14 @@ def _judgment(keys: Keys) -> Iterator[str]:
         where = near(Path(keys.get("REPO_PATH", ".")))
         ends = "..".join(map(short, keys["DIFF_RANGE"].split("..")))
         yield "To see the change:"
-        yield _run(
+        yield as_typed(
             command("git", *(["-C", where] if where != "." else []), "diff", ends)
         )
     if "ITEMS" in keys:
         yield "Take out the steps that do not apply, and run:"
     else:
         yield "When you have done that, run:"
-    yield _run(keys["NEXT"])
+    yield as_typed(keys["NEXT"])
 
 
 def _question(keys: Keys) -> Iterator[str]:
@@ -114,20 +125,20 @@ def _question(keys: Keys) -> Iterator[str]:
         return
     yield _plain(keys["PROMPT"])
     for key in ("CONFLICTS", "PATHS", "UNDOES", "BRANCHES"):
-        if keys.get(key):
+        if keys.get(key, "") not in keys["PROMPT"]:
             yield f"{key.capitalize()}: {keys[key]}"
     if keys.get("RESTORE"):
-        yield from ("To put the work back, run:", _run(keys["RESTORE"]))
+        yield from ("To put the work back, run:", as_typed(keys["RESTORE"]))
     if keys.get("CONFIRM"):
-        yield from ("If it was meant, run:", _run(keys["CONFIRM"]))
-    yield from ("To go on, run:", _run(keys["NEXT"]))
+        yield from ("If it was meant, run:", as_typed(keys["CONFIRM"]))
+    yield from ("To go on, run:", as_typed(keys["NEXT"]))
 
 
 def _in_review(keys: Keys) -> Iterator[str]:
     repos = keys["REPOS"].replace(",", ", ")
     yield f"The work of {repos} is pushed for review, and has not landed yet."
-    yield from (f"    {url}" for url in _all(keys, "URL"))
-    yield from ("After the merge, or after you amend it, run:", _run(keys["NEXT"]))
+    yield keys["PROMPT"]
+    yield from ("After the merge, or after you amend it, run:", as_typed(keys["NEXT"]))
 
 
 def _in_line(keys: Keys) -> Iterator[str]:
@@ -135,19 +146,24 @@ def _in_line(keys: Keys) -> Iterator[str]:
     whose = near(Path(keys["BEHIND"]))
     yield f"This close has {ahead} ahead of it, and it is the turn of {whose}."
     yield f"It has waited for {keys['WAITED']} s, and keeps its place. To wait on, run:"
-    yield _run(keys["NEXT"])
+    yield as_typed(keys["NEXT"])
 
 
 def _failure(remedies: Sequence[Sequence[Remedy]], keys: Keys) -> Iterator[str]:
     again = ", for the same reason as before" if keys["ACTION"] == "blocked" else ""
     yield f"The work has not landed{again}."
+    causes: dict[tuple[Remedy, ...], list[str]] = {}
     for cause, choices in zip(_all(keys, "FAILURE"), remedies, strict=True):
-        yield f"- {_plain(cause)}"
+        alike = causes.setdefault(tuple(choices), [])
+        if not (alike and ": not landed" in cause):  # which follows from the first
+            alike.append(cause)
+    for choices, alike in causes.items():
+        yield from (f"- {_plain(cause)}" for cause in alike)
         for place, remedy in enumerate(choices):
             yield from _remedy(remedy, is_first=not place)
-    last = remedies[-1][0].commands[-1:]
+    last = next(reversed(causes))[0].commands[-1:]
     if not (last and last[0][:2] == ("landed", "close")):
-        yield from ("Then run:", _run(keys["NEXT"]))
+        yield from ("Then run:", as_typed(keys["NEXT"]))
 
 
 def _remedy(remedy: Remedy, is_first: bool) -> Iterator[str]:
@@ -167,10 +183,13 @@ def _abandoned(keys: Keys) -> Iterator[str]:
 
 def _rehearsal(keys: Keys) -> Iterator[str]:
     yield "Nothing was changed. The close would:"
-    yield from (f"  - {thing}" for thing in _all(keys, "WOULD"))
-    yield from ("To do that, run:", _run(keys["NEXT"]))
+    for thing in _all(keys, "WOULD"):
+        step, colon, repo = thing.partition(":")
+        words = _STEPS_OF_THE_TAIL.get(step + colon)
+        yield f"  - {words + repo if words else thing}"
+    yield from ("To do that, run:", as_typed(keys["NEXT"]))
 
 
 def _refusal(keys: Keys) -> Iterator[str]:
     yield f"Nothing was changed: {_plain(keys['REASON'])}"
-    yield from ("To see where the close stands, run:", _run(keys["NEXT"]))
+    yield from ("To see where the close stands, run:", as_typed(keys["NEXT"]))

@@ -1,5 +1,6 @@
 """What `landed prune` says."""
 
+import sys
 from pathlib import Path
 
 from landed.cli.output import counted, near, with_cure
@@ -20,7 +21,13 @@ def _line(verb: str, item: Item) -> str:
     else:
         name = near(Path(item.name))
     why = f": {item.why}" if item.why else ""
-    return with_cure(f"{verb:7} {_noun(item.kind)} {name}{why}", cure_of(item.remedies))
+    return with_cure(f"{verb:7} {_noun(item.kind)} {name}{why}", _cure(item))
+
+
+def _cure(item: Item) -> str:
+    if sys.stdout.isatty():
+        return cure_of([remedy.as_typed_in(Path.cwd()) for remedy in item.remedies])
+    return cure_of(item.remedies)
 
 
 def _total(items: list[Item]) -> str:
@@ -79,5 +86,5 @@ def undone(outcome: Outcome) -> list[str]:
         lines.append("Nothing is lost. Mend that, and run the undo again.")
     if outcome.spared:
         lines.append("To restore the remote branches too, run:")
-        lines += [cure_of(item.remedies) for item in outcome.spared]
+        lines += map(_cure, outcome.spared)
     return lines or ["There is no pruning to undo."]
