@@ -1,6 +1,7 @@
 """Pruning removes what has landed, spares the rest, and can be undone."""
 
 import json
+import os
 import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
@@ -345,3 +346,12 @@ def test_a_slot_is_archived_only_once_it_has_closed(family):
     assert not family.path.exists()
     undo(orchard)
     assert contents(family.path) == before
+
+
+def test_a_name_that_is_not_utf_8_is_pruned_and_restored(desk):
+    name = os.fsdecode(b"caf\xe9")
+    tip = desk.branch(name, "landed")
+    tree, settings = desk.worktree(name), desk.settings()
+    assert len(prune(desk.path, remote=True).items) == 3
+    follow(desk.landed("prune", "--undo").stdout.splitlines()[-1])
+    assert (tree.id(), desk.forge.id(name), desk.settings()) == (tip, tip, settings)

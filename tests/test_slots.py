@@ -268,3 +268,12 @@ def test_the_list_says_which_close_is_running_and_what_each_waits_for(family):
     assert action == "verify_recover" and "no ticket" in reason
     assert landed == ("complete", False, None)
     assert "verify_recover: " in run("landed", "slot", "list", family.path).stdout
+
+
+def test_a_name_that_is_not_utf_8_is_refused_before_anything_is_made(family):
+    name = os.fsdecode(b"caf\xe9")
+    family.original["ledger"].clone(family.root / "orchard" / name)
+    before = contents(family.root / "orchard/slots")
+    for words in (f"new billing -b {name}", f"new {name} -b x", f"add {name} --slot 7"):
+        assert "is not UTF-8" in slot(family, words).stderr
+    assert contents(family.root / "orchard/slots") == before

@@ -14,6 +14,14 @@ _ISSUE = re.compile(r"(?P<repo>[\w.-]+/[\w.-]+)?#?(?P<number>\d+)")
 _REPOS = re.compile(r"(?im)^\s*##+\s*repos[\s:#]*$(\s*^[ \t]*([-*+•–]|\d+\.).*$)*")
 
 
+def require_text(*names: str) -> None:
+    """Git takes any bytes for a name, and the file is UTF-8."""
+    for name in names:
+        if name.encode(errors="replace").decode() != name:
+            cause = f"{name} is not UTF-8, so a .slot file cannot hold it"
+            raise Problem(cause, "use another name")
+
+
 def new_slot(
     names: list[str],
     branch: str,
@@ -22,6 +30,7 @@ def new_slot(
     line: str | None,
 ) -> str:
     """All of the file but its title."""
+    require_text(*names, branch, line or "", covers or "")
     named = _ISSUE.fullmatch(issue or "")
     if issue and not named:
         raise Problem(f"{issue} is not an issue", "give a number, or owner/repo#number")

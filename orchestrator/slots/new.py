@@ -107,6 +107,7 @@ def _clone_of(slot: Slot, original: Repo) -> str | None:
 def _add_clone(slot: Slot, original: Repo, warn: Warn) -> None:
     assert slot.file
     name = original.path.name
+    describe.require_text(name)
     if os.path.lexists(slot.root / name) or match(name, slot.repos):
         raise Problem(f"the name {name} is taken in {slot.root}", "rename one of them")
     if not slot.branch:
