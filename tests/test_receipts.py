@@ -119,6 +119,8 @@ def test_a_remote_out_of_reach_or_an_empty_range_is_no_answer(family, clone):
     assert tested.answer(clone.path, "main..main").exit_code == 3
     family.remote["billing"].path.rename(family.root / "gone")
     assert tested.answer(clone.path, "HEAD").exit_code == 3
+    give_a_receipt(clone)
+    assert tested.answer(clone.path, None, offline=True).exit_code == 0
 
 
 def test_a_shallow_clone_reads_the_remotes_notes_and_stores_nothing(family, clone):

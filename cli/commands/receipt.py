@@ -1,5 +1,6 @@
 """`landed receipt`"""
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +27,9 @@ def run(
             show_default=False,
         ),
     ] = None,
-    offline: Annotated[bool, Option("--offline", help="Ask no remote.")] = False,
+    offline: Annotated[
+        bool, Option("--offline", help="Go by this clone alone.")
+    ] = False,
     repo: RepoPath = HERE,
     json: Json = False,
 ) -> None:
@@ -82,7 +85,7 @@ def _lines(answer: "Answer") -> Iterator[str]:
 
 def _steps(receipt: "Receipt") -> Iterator[str]:
     for step in receipt.steps:
-        words = " ".join(step.command or step.check) or "a judgment"
+        words = shlex.join(step.command or step.check) or "a judgment"
         failed = counted(step.attempts - 1, "failure")
         again = f", after {failed}" if step.command and step.attempts > 1 else ""
         yield f"         {step.name} passed{again}: {words}"

@@ -34,7 +34,7 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
     so_far = Answer({}, {}, {})
     try:
         with Revisions(path, None, offline) as revisions:
-            tip, since = ends_of(revisions, rev or revisions.target.commit)
+            tip, since = ends_of(revisions, rev or revisions.state.destination.target)
             span = _span(revisions, tip, since)
             trees = _first_parents(revisions.store, span, "%T")
             if not trees:
