@@ -55,9 +55,8 @@ def _only_in(repo_state: RepoState) -> Iterator[Problem]:
     if not repo_state.repo.head:
         return
     tips = repo_state.branch_tips
-    for tip, ruling in zip(
-        tips, repo_state.judge.rule_on_all(tips, explain=False), strict=True
-    ):
+    rulings = repo_state.judge.rule_on_all(tips, explain=False)
+    for tip, ruling in zip(tips, rulings, strict=True):
         if ruling.state is WorkState.UNKNOWN:
             yield Problem(f"{name}: {ruling.finding.cause}", *ruling.finding.remedies)
         elif ruling.state in _UNLANDED and not ruling.context.pushed:

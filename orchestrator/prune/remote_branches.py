@@ -58,9 +58,8 @@ def _plan_on(
     lines = _line_tips(state)
 
     found = Outcome()
-    for name, ruling in zip(
-        names, state.judge.rule_on_all(asked, pushed=True, explain=False), strict=True
-    ):
+    rulings = state.judge.rule_on_all(asked, pushed=True, explain=False)
+    for name, ruling in zip(names, rulings, strict=True):
         tip, branch = tips[name], local_names.get(name)
         item = Item(
             Kind.REMOTE_BRANCH,

@@ -93,7 +93,6 @@ def submodules(original: Path, clone: Repo, warn: Warn) -> None:
 def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
     """From the original's copy if that has the commit, and else from its URL."""
     git = clone.git.with_env(GIT_LITERAL_PATHSPECS="1")
-    update = ("submodule", "update", "--quiet", "--", path)
     git("submodule", "init", "--", path)
     if not (is_repo(source) and Repo(source).resolve(git("rev-parse", f"HEAD:{path}"))):
         cloning.update_submodule(git, path)
@@ -101,7 +100,7 @@ def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
     url = git("config", "--", f"{section}.url")
     git("config", "--", f"{section}.url", str(source))
     try:
-        git.with_config("protocol.file.allow=always")(*update)
+        cloning.update_submodule(git.with_config("protocol.file.allow=always"), path)
     finally:
         git("config", "--", f"{section}.url", url)
     if is_repo(clone.path / path):

@@ -42,6 +42,7 @@ class Judge:
     """It reads the reflogs of `repo`, and remembers its answers until it is dropped.
 
     `is_exempt` picks the changes that need not land, unless a question brings its own.
+    `remembers` lets it use the user's cache, which the gate and the hooks never do.
     """
 
     def __init__(
@@ -51,7 +52,9 @@ class Judge:
         base: str,
         find_destination: "Callable[[], Destination]",
         is_exempt: IsExempt | None = None,
+        remembers: bool = False,
     ) -> None:
+        self._remembers = remembers
         self._store = store
         self._repo = repo
         self._base = base
@@ -159,6 +162,7 @@ class Judge:
             since=tip.since,
             is_inherited=self._inherited_by(line, tip),
             explain=question.explain,
+            remembers=self._remembers,
         )
         if finding.landing == commit and self._was_just_made(tip):
             finding = prove(line, commit, just_made=True)

@@ -22,7 +22,10 @@ from landed.verify.support.threads import cached_property
 
 
 class RepoState:
-    def __init__(self, slot: Slot, member: Member, offline: bool = False) -> None:
+    def __init__(
+        self, slot: Slot, member: Member, offline: bool = False, remembers: bool = False
+    ) -> None:
+        self._remembers = remembers
         self.slot = slot
         self.member = member
         self.repo = member.repo
@@ -32,11 +35,11 @@ class RepoState:
         self.files = CheckoutFiles(self.repo, self.original.path, member.serves)
 
     @classmethod
-    def at(cls, path: Path, offline: bool = False) -> Self:
+    def at(cls, path: Path, offline: bool = False, remembers: bool = False) -> Self:
         """Of one repository, under the rules of the slot that it is in, if any."""
         slot = Slot(path)
         member = slot.member_at(path) or Member(path.name, Repo(path), True, None)
-        return cls(slot, member, offline)
+        return cls(slot, member, offline, remembers)
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +82,9 @@ class RepoState:
 
     @cached_property
     def judge(self) -> Judge:
-        bound = self.destination
+        bound, is_exempt = self.destination, self.files.is_state
         return Judge(
-            self.store, self.repo, bound.base, lambda: bound, self.files.is_state
+            self.store, self.repo, bound.base, lambda: bound, is_exempt, self._remembers
         )
 
     @cached_property

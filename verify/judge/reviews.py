@@ -143,7 +143,7 @@ class Reviews:
             if not (is_exempt and is_exempt(change))
         ]
         floor = line.floor(divergence.bases)
-        named = hints(line, changes, list(own.values()), floor, direct.landing)
+        named = hints(line, changes, list(own.values()), floor)
 
         local = self._local.numbered(hint.number for hint in named)
         for commit in commits[:1]:

@@ -64,7 +64,8 @@ class Revisions:
             cause = f"{self.repo.path} is not one of its slot's repos"
             raise Problem(cause, "name a local target with --into")
         offline = self.offline or self._local_target is not None
-        return self._cleanup.enter_context(RepoState(slot, member, offline))
+        state = RepoState(slot, member, offline, remembers=True)
+        return self._cleanup.enter_context(state)
 
     @cached_property
     def store(self) -> Store:
@@ -92,7 +93,8 @@ class Revisions:
     def judge(self) -> Judge:
         if self.into is None:
             return self.state.judge
-        return Judge(self.store, self.repo, self.target_name, self._named_destination)
+        base, find = self.target_name, self._named_destination
+        return Judge(self.store, self.repo, base, find, remembers=True)
 
     def _named_destination(self) -> "Destination":
         from landed.verify.slot import destination
