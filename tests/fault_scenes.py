@@ -127,7 +127,9 @@ class Closing(Scene):
         assert published == self.expected
 
     def assert_is_done(self, saved):
-        assert self.remote.id("main") == self.original.id("main") != self.base
+        assert self.remote.id("main") != self.base
+        may_lag = saved and self.path == self.clone.path  # outside a slot, as a warning
+        assert may_lag or self.remote.id("main") == self.original.id("main")
         assert len(self.remote.subjects(f"{self.base}..main")) <= 3 + bool(saved)
         for repo in self.repos:
             is_edited = saved and saved.parent == repo.path

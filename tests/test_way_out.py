@@ -183,6 +183,13 @@ def test_a_person_is_asked_before_somebody_elses_branch_comes_along(family, repl
     assert family.has("unreleased.txt") == (reply == "confirm")
 
 
+def test_rules_that_no_later_close_could_read_do_not_land(family):
+    family.clone["billing"].commit({"landed.toml": "step = [\n"})
+    assert "BAD_CONFIG" in family.close()["FAILURE_1"]
+    family.clone["billing"].commit({"landed.toml": "step = []\n"})
+    assert family.close()["ACTION"] == "complete"
+
+
 def test_a_branch_whose_name_is_not_utf_8(repo):
     repo.commit({"landed.toml": NO_BUG})
     repo.on(os.fsdecode(b"caf\xe9")).commit({"fees.txt": "fees\n"})

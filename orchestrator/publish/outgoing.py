@@ -21,6 +21,8 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
+from landed.verify.slot import own_config
+from landed.verify.slot.location import CONFIG
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import cure_of, publishes
 from landed.verify.support.text import listing
@@ -64,6 +66,7 @@ class Outgoing:
         for work in works:
             check_work(work, below)
             below = work.top
+        _refuse_unreadable_rules(way, self.commit)
         self.covers = store.commits(self.commit, [way.target])
         self.tree = store.commit(self.commit).tree
         self.passes = _tested(first.close, way.name, self.tree, passes)
@@ -161,6 +164,17 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
         prompt += " Ask a person whether that was meant."
         keys["CONFIRM"] = close.again(f"step_done={key}")
     raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))
+
+
+def _refuse_unreadable_rules(way: Route, commit: Oid) -> None:
+    """Every later close reads the base's landed.toml, and would stop at it."""
+    store = way.repo_state.store
+    if store.entry(commit, CONFIG) != store.entry(way.target, CONFIG):
+        try:
+            own_config.on_base(store, way.tip.name, [commit])
+        except Problem as problem:
+            advice = f"correct {CONFIG} on {way.tip.name}, and commit that"
+            raise Stuck("BAD_CONFIG", problem.cause, advice) from None
 
 
 def _tested(close: Close, name: str, tree: Oid, passes: Sequence[Pass]) -> list[Pass]:

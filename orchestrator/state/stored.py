@@ -34,6 +34,7 @@ class Close:
         self.terms: list[str] = []  # words of this call that no record holds yet
         self.was_open = slot.record is not None
         self.remembered = slot.record  # what the repos hold
+        self._written: dict[tuple[Path, str], bytes] = {}  # and of that, by this call
         self.on_disk = progress.load(self._progress_path)
         self.record = slot.record or _new_record(slot)
         if self.on_disk and self.on_disk.close == self.record.close:
@@ -106,12 +107,12 @@ class Close:
         if record == self.remembered:
             return
         record = record._replace(serial=record.serial + 1)
-        blobs = pins.as_blobs(record)
-        for member in self.slot.covered:
-            repo = member.repo
-            for name, blob in blobs.items():
-                oid = repo.git("hash-object", "-w", "--stdin", stdin=blob)
-                update_refs(repo, {self._folder(repo, "open") + name: oid})
+        for repo in (member.repo for member in self.slot.covered):
+            for name, blob in pins.as_blobs(record).items():
+                if self._written.get((repo.path, name)) != blob:
+                    oid = repo.git("hash-object", "-w", "--stdin", stdin=blob)
+                    update_refs(repo, {self._folder(repo, "open") + name: oid})
+                    self._written[repo.path, name] = blob
         self.remembered = record
         self.adopt(record)
 

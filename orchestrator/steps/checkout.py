@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from landed.orchestrator.publish import whole
+from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.steps import move
 from landed.orchestrator.steps.move import Goal
@@ -19,14 +20,19 @@ from landed.verify.support.remedy import local
 
 
 def bring(commit: Oid, source: Repo, to: Repo) -> None:
-    if source.common_dir != to.common_dir:
+    if source.common_dir != to.common_dir and not _borrows(to, source):
         Remote(to, str(source.path)).fetch(commit)
 
 
+def _borrows(clone: Repo, original: Repo) -> bool:
+    lenders = files.text_of(clone.common_dir / "objects/info/alternates").split("\n")
+    return str(original.common_dir / "objects") in lenders
+
+
 def fetch_base(repo_state: RepoState, commit: Oid) -> None:
-    """Into the original, unless one of its branches is there already."""
+    """Into the original, unless one of its refs is there already."""
     source = repo_state.destination.source
-    if source and commit not in repo_state.original.branches.values():
+    if source and all(ref.id != commit for ref in repo_state.original.refs.values()):
         source.fetch(HEADS + repo_state.base)
 
 

@@ -114,11 +114,12 @@ def carry_on(record: Record, repo_state: RepoState) -> None:
     if not verb or _unmerged(repo):
         return
     work = repo_state.files.uncommitted()
+    # Any other edit stays out of the resolution, as work that is not committed yet.
     edited = [
-        f.path for f in work if f.is_unstaged and not (f.is_untracked or f.is_submodule)
+        f.path for f in work if f.is_staged and f.is_unstaged and not f.is_submodule
     ]
     if edited:
-        cause = f"{repo.path} has changes that are not staged: {listing(edited)}"
+        cause = f"{repo.path} has changes since these were staged: {listing(edited)}"
         raise Stuck("DIRTY", cause, *for_uncommitted(repo, work))
     _rerere(repo)
     try:

@@ -29,7 +29,6 @@ from landed.verify.slot.pins import MOVE
 from landed.verify.support.problem import as_problem
 
 _DRAFT = ".landed-draft"
-_A_PLAIN_INDEX = ("core.splitIndex=false", "core.sparseCheckout=false")
 
 Marks = Mapping[str, str | None]  # files of the git folder to write, or to remove
 
@@ -133,17 +132,18 @@ def _move(
 def _write_aside(
     repo: Repo, commit: Oid, changes: Sequence[Change], folder: Path
 ) -> None:
-    paths = [c.path for c in changes if c.new and not c.new.is_gitlink]
-    if not paths:
+    entries = {c.path: c.new for c in changes if c.new and not c.new.is_gitlink}
+    if not entries:
         return
     (aside := folder / "new").mkdir()
-    git = repo.git.with_env(GIT_INDEX_FILE=str(folder / "index"))
-    git = git.with_config(*_A_PLAIN_INDEX)
-    git("read-tree", "--no-recurse-submodules", commit)
+    git = plumbing.with_index(repo.git, folder / "index")
     if any(Path(change.path).name == ".gitattributes" for change in changes):
         # Git would prefer the checkout's own, which are about to be replaced.
+        git("read-tree", "--no-recurse-submodules", commit)
         git = git.with_env(GIT_DIR=str(repo.git_dir), GIT_WORK_TREE=str(aside))
-    listed = os.fsencode("\0".join(paths))
+    else:
+        plumbing.set_entries(git, entries, {}, len(commit))
+    listed = os.fsencode("\0".join(entries))
     git("checkout-index", "-f", f"--prefix={aside}/", "-z", "--stdin", stdin=listed)
 
 

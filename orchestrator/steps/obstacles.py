@@ -8,8 +8,10 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.steps import plumbing
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.store import Change, Store
 from landed.verify.support.remedy import Remedy, argv, discards, local
@@ -42,14 +44,7 @@ def refuse_to_overwrite(
     repo: Repo, store: Store, changes: Collection[Change], is_shared: bool
 ) -> None:
     """In a shared checkout, such as an original's, the files may be anybody's."""
-    changed = {change.path for change in changes}
-    # Git leaves a submodule's own files alone, so one that lags is not in the way.
-    edited = {
-        file.path
-        for file in repo.status()
-        if file.path in changed and (file.is_staged or not file.is_submodule)
-    }
-    hidden = changed.intersection(repo.hidden_edits())
+    edited, hidden = _edited(repo, changes)
     paths = sorted(edited | _untracked(repo, store, changes)) or sorted(hidden)
     if not paths:
         return
@@ -63,6 +58,39 @@ def refuse_to_overwrite(
         advice = "whoever works there has to commit those files, or move them"
         raise Stuck("DIRTY", cause, advice, aside)
     raise Stuck("DIRTY", cause, aside, "or commit them")
+
+
+def _edited(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]]:
+    """Those that git shows as edited, and those whose edits it was told to hide."""
+    if _are_as_committed(repo, changes):
+        return set(), set()
+    changed = {change.path for change in changes}
+    # Git leaves a submodule's own files alone, so one that lags is not in the way.
+    edited = {
+        file.path
+        for file in repo.status()
+        if file.path in changed and (file.is_staged or not file.is_submodule)
+    }
+    return edited, changed.intersection(repo.hidden_edits())
+
+
+def _are_as_committed(repo: Repo, changes: Collection[Change]) -> bool:
+    """An index of just these files spares git a look at all of a large checkout."""
+    staged = (
+        "diff-index",
+        "--cached",
+        "--quiet",
+        "--ignore-submodules=none",
+        "HEAD",
+        "--",
+    )
+    if not repo.head or repo.git.call(*staged, ok=(0, 1)).returncode:
+        return False
+    entries = {c.path: c.old for c in changes if c.old and not c.old.is_gitlink}
+    with TemporaryDirectory(prefix="landed-") as folder:
+        git = plumbing.with_index(repo.git, Path(folder, "index"))
+        plumbing.set_entries(git, entries, {}, len(repo.head))
+        return not git.call("update-index", "--refresh", ok=(0, 1)).returncode
 
 
 def _untracked(repo: Repo, store: Store, changes: Collection[Change]) -> set[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -44,6 +45,13 @@ def stages_in(rows: Iterable[bytes]) -> Stages:
     return stages
 
 
+def with_index(git: Git, file: Path) -> Git:
+    """A plain one of our own, whatever the user's settings make of theirs."""
+    off = ("splitIndex", "sparseCheckout", "ignoreStat", "fsmonitor")
+    plain = git.with_config(*(f"core.{setting}=false" for setting in off))
+    return plain.with_env(GIT_INDEX_FILE=str(file))
+
+
 def set_entries(
     git: Git, entries: Mapping[str, Entry | None], stages: Stages, id_length: int
 ) -> None:
@@ -64,7 +72,7 @@ def edited_tree(
 ) -> Oid:
     """The commit's tree with these paths set, and without those given None."""
     with TemporaryDirectory(prefix="landed-") as folder:
-        git = repo.git.with_env(GIT_INDEX_FILE=f"{folder}/index")
+        git = with_index(repo.git, Path(folder, "index"))
         git("read-tree", commit or "--empty")
         set_entries(git, entries, {}, len(commit or ""))
         return git("write-tree")
