@@ -131,7 +131,8 @@ def _question(keys: Keys) -> Iterator[str]:
         yield from ("To put the work back, run:", as_typed(keys["RESTORE"]))
     if keys.get("CONFIRM"):
         yield from ("If it was meant, run:", as_typed(keys["CONFIRM"]))
-    yield from ("To go on, run:", as_typed(keys["NEXT"]))
+    when = "If not, mend the branch and run:" if "CONFIRM" in keys else "To go on, run:"
+    yield from (when, as_typed(keys["NEXT"]))
 
 
 def _in_review(keys: Keys) -> Iterator[str]:
