@@ -1,4 +1,4 @@
-"""An audit on a terminal: a row for each branch, the work most at risk first."""
+"""An audit on a terminal: a line for each branch, the work most at risk first."""
 
 import time
 from collections import Counter
@@ -31,7 +31,6 @@ _HEADINGS = {
 }
 FOLDED = frozenset({WorkState.LONG_LIVED, WorkState.LANDED, WorkState.NO_WORK})
 _AGES = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600))
-_FILES_NAMED = 3
 _ENDING_KEPT = 5  # characters of a name that is too long
 
 
@@ -113,9 +112,9 @@ class _Screen:
             facts = f"{_age(row.committed):>4}  {commits:11}"
         detail = line.detail if self.verbose else _brief(line)
         self.print(Text.assemble("  ", name, " ", (facts, "dim"), " ", escape(detail)))
-        if isinstance(row, Branch) and row.subject:
-            self.print(Text(escape(f"    {row.author}: {row.subject}"), "dim"))
         if self.verbose:
+            if isinstance(row, Branch) and row.subject:
+                self.print(Text(escape(f"    {_whose(row)}"), "dim"))
             remedies = row.remedies if isinstance(row, Checkout) else line.remedies
             print_remedies(self.console, remedies, indent=4)
 
@@ -146,16 +145,18 @@ def _brief(line: Line) -> str:
         return line.detail
     finding = row.finding
     if finding.verdict is Verdict.LANDED:
-        return f"in {row.ruling.line or row.base} at {short(finding.landing)}"
+        return f"in {row.ruling.line or row.base} at {short(finding.landing)}; {_whose(row)}"
     if finding.verdict is Verdict.REVERTED:
-        return f"undone by {short(finding.reverted_by)}"
+        return f"undone by {short(finding.reverted_by)}; {_whose(row)}"
     if finding.verdict is not Verdict.NOT_LANDED or row.state is WorkState.LONG_LIVED:
         return line.detail
     in_part = "landed in part; " if finding.landed_up_to else ""
     prefix = "false stamp; " if row.false_stamp else in_part
-    many = len(finding.missing) > _FILES_NAMED
-    files = counted(len(finding.missing), "file") if many else listing(finding.missing)
-    return f"{prefix}missing {files}"
+    return prefix + _whose(row)
+
+
+def _whose(row: Branch) -> str:
+    return f"{row.author}: {row.subject}"
 
 
 def _age(committed: int | None) -> str:
