@@ -14,7 +14,8 @@ DAY = 86400
 @contextmanager
 def days_ago(days):
     date = f"{int(time.time()) - days * DAY - 3600} +0000"
-    with mock.patch.dict(os.environ, GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date):
+    dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    with mock.patch.dict(os.environ, dates, GIT_AUTHOR_NAME="You"):
         yield
 
 

@@ -149,7 +149,12 @@ class RuleShedder:
         self.answer = answer = close([str(where), *words]).keys
         print(f"  {words}: {answer}")
         self.assert_what_arrived_was_tested(*before)
-        if answer["ACTION"] == "complete" and has_rules:
+        if answer["ACTION"] == "complete" and "reached no remote" in str(answer):
+            # Only a family's file holds the destination, whose rules these are.
+            assert not self.in_the_family
+            assert self.is_tested(self.work) or not self.verifies_from_outside()
+            self.counts["complete with no remote"] += 1
+        elif answer["ACTION"] == "complete" and has_rules:
             self.counts["complete"] += 1
             assert self.is_tested(self.work)
         self.counts["failed tests"] += "tests" in answer.get("FAILURE_1", "")
