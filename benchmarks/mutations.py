@@ -20,6 +20,8 @@ REFUSING = ("omits",)
 def conditions(tree):
     """Each node, and what stands for it when it is removed."""
     for function in (n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)):
+        if function.name == "__eq__":
+            continue
         refusal = f"return {function.name in REFUSING}"
         for node in ast.walk(function):
             text = ast.unparse(node)

@@ -153,6 +153,22 @@ def test_a_stage_does_not_land_by_removing_another(c):
     assert c.accepts(apart, tip, (c.root, first, landing), (first, tip, apart))
 
 
+@pytest.mark.parametrize(
+    "story",
+    [
+        [MORE, {"book": page()}, NEW],
+        [{"book": page({5: "reworded"})}, MORE | NEW | {"book": page({5: "again"})}],
+        [MORE | BOTH, THEIRS, NEW],
+    ],
+)
+def test_others_may_remove_a_stage_while_the_next_is_landing(c, story):
+    first, landing = squashed(c, OURS)
+    tip, main = c(first, MORE | NEW), landing
+    for files in story:
+        main = c(main, files)
+    assert c.accepts(main, tip, (c.root, first, landing), (first, tip, main))
+
+
 def test_a_range_is_at_the_commit_that_brought_it(c):
     start = c(c.root, NEW)
     undo = Work(c(start, {"new": None}), starts=(start,))
@@ -168,6 +184,14 @@ def test_a_review_is_one_that_the_judge_named(c):
     assert c.accepts(main, Work(tip, reviews=(head,)), *steps)
     c.refuses("no review", main, tip, *steps)
     c.refuses("reach the tip", main, Work(tip, reviews=(head,)), steps[0])
+
+
+def test_all_of_a_reviews_head_has_to_land(c):
+    tip = c(c.root, NEW)
+    head = c(tip, MORE)
+    main = c(c(c.root, NEWS), NEW, head)
+    steps = (c.root, tip, tip, (), head), (c.root, head, main)
+    c.refuses("does not hold", main, Work(tip, reviews=(head,)), *steps)
 
 
 def test_a_review_does_not_vouch_for_what_it_inherited(c):
@@ -192,6 +216,13 @@ def test_a_change_holds_as_it_is_or_by_a_merge(c):
     refused_as_a_squash(c, OURS, NEWS, THEIRS)
     refused_as_a_squash(c, {"book": None}, NEWS, THEIRS)
     refused_as_a_squash(c, {"book": "\0ours"}, THEIRS, {"book": "\0ours and theirs"})
+
+
+def test_a_file_that_is_as_it_was_holds_nothing(c):
+    once, twice, thrice = ({"book": "a\n" + "-\n" * n + "z\n"} for n in (1, 2, 3))
+    fork = c(c.root, twice)
+    tip, main = c(fork, once), c(c(fork, thrice), twice)
+    c.refuses("does not hold", main, tip, (fork, tip, main))
 
 
 def test_beside_another_edit_the_mode_has_to_come_too(c):
@@ -267,8 +298,17 @@ def test_only_the_lines_that_conflicted_were_a_decision(c):
 def test_a_conflict_is_no_decision_about_a_copy_of_the_work(c):
     for ours, theirs in ((OURS, page({5: "no"})), ({"book": "\0ours"}, "\0no")):
         tip, side = c(c.root, ours), c(c.root, ours | NEWS)
-        main = c(c(c.root, {"book": theirs}), NEWS, side)
-        c.refuses("does not hold", main, tip, (c.root, tip, side))
+        for result in (NEWS, {"book": None}):
+            main = c(c(c.root, {"book": theirs}), result, side)
+            c.refuses("does not hold", main, tip, (c.root, tip, side))
+
+
+def test_a_binary_that_won_its_conflict_has_to_be_carried_on(c):
+    tip, theirs = c(c.root, {"book": "\0ours"}), c(c.root, {"book": "\0theirs"})
+    picked = c(theirs, {}, tip)
+    assert c.accepts(picked, tip, (c.root, tip, picked))
+    main = c(theirs, {}, c(tip, {}, theirs))
+    c.refuses("does not hold", main, tip, (c.root, tip, main))
 
 
 def test_a_merge_does_not_excuse_a_commit_before_it(c):

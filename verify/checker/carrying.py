@@ -12,7 +12,7 @@ from landed.verify.git.graph import Crossing, Graph
 from landed.verify.git.markers import MergedText
 from landed.verify.git.merge import Merged, Merger, merge_commits
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
+from landed.verify.git.store import Change, Store
 
 
 def left_out(
@@ -41,7 +41,14 @@ def _is_plain(merger: Merger, crossing: Crossing, change: Change, is_own: bool) 
     taken, carried, theirs = (merger.store.entry(c, change.path) for c in crossing)
     if carried and carried == taken:
         return True
-    return is_own and carried == change.new and merger.cannot_combine(change, theirs)
+    brought = _brought(merger.store, crossing, change.path)
+    return is_own and merger.cannot_combine(brought, theirs)
+
+
+def _brought(store: Store, crossing: Crossing, path: str) -> Change:
+    """What the carrier has done to the file, as that merge sees it."""
+    base = next(iter(store.merge_bases(crossing.other, crossing.carrier)), None)
+    return Change(path, store.entry(base, path), store.entry(crossing.carrier, path))
 
 
 class _Merge(NamedTuple):
@@ -65,9 +72,7 @@ class _Merge(NamedTuple):
         due = store.entry(self.automatic.commit, path)
         has_conflict = path in self.automatic.conflicts
         if has_conflict and not self.excuses_conflicts:
-            _, carrier, other = self.crossing
-            base = next(iter(store.merge_bases(other, carrier)), None)
-            brought = Change(path, store.entry(base, path), carried)
+            brought = _brought(store, self.crossing, path)
             edit = Change(path, theirs, taken)
             return not (carried and makes_exactly(merger, edit, brought))
 

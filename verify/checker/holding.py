@@ -54,7 +54,7 @@ class Holding:
         entry = self._entry(change, commit)
         if entry == change.new:
             return True
-        if not (entry and change.new):
+        if not (entry and change.new):  # a shortcut
             return False
         source = self.net.source_of(change)
         change = change._replace(old=source.old)
@@ -62,7 +62,7 @@ class Holding:
             return False
         if self._merger.apply(change, entry) == (entry, True):
             return True
-        if not self._has_the_new_lines(change, entry):
+        if not self._has_the_new_lines(change, entry):  # a shortcut
             return False
         names = [self.name(change), change.path, source.path]
         edits = (Change(change.path, e, entry) for e in self._earlier(names, commit))

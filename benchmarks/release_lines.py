@@ -1,0 +1,65 @@
+"""Score `landed check` on requests that were merged into a release line.
+
+The project merges that line into its default branch now and then, and leaves its version
+or its lock file out. The labels are the forge's record, as in history.py.
+"""
+
+import argparse
+import random
+import re
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from history import borrowing, first_parents, git, request_heads
+from installs import add_against_option, print_table, started
+
+REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)$")
+CARRY = re.compile(
+    r"Merge (remote-tracking )?branch '(\w+/)?(stable|[\d.]+(x|-maintenance))'"
+)
+
+
+def carried_requests(clone):
+    """Each one's number and head, and the merge that carried it to the default branch."""
+    heads, found = request_heads(clone), {}
+    for carry, parents, subject in first_parents(clone):
+        if len(parents) != 2 or not CARRY.search(subject):
+            continue
+        line = ("--first-parent", "--format=%s", f"{parents[0]}..{parents[1]}")
+        for landing in git(clone, "log", *line).splitlines():
+            label = REQUEST.search(landing)
+            if label and (number := int(label[1] or label[2])) in heads:
+                found[number] = heads[number], carry
+    return [(clone, number, *rest) for number, rest in found.items()]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clones", nargs="+", type=Path, help="with refs/pull/*/head")
+    parser.add_argument("--count", type=int, default=300, help="from all together")
+    parser.add_argument("--seed", type=int, default=1)
+    add_against_option(parser)
+    args = parser.parse_args()
+    requests = [each for clone in args.clones for each in carried_requests(clone)]
+    random.Random(args.seed).shuffle(requests)
+    counts = Counter()
+    with ExitStack() as stack:
+        installs = started(stack, args.against)
+        repos = {clone: stack.enter_context(borrowing(clone)) for clone in args.clones}
+        for clone, number, head, carry in requests[: args.count]:
+            today = git(clone, "rev-parse", "HEAD")
+            points = {"carried": carry, "today": today, "before": f"{carry}^"}
+            for point, target in points.items():
+                for name, install in installs.items():
+                    answer = install.check(head, target, repos[clone])
+                    counts[name, point, answer.verdict] += 1
+                    if name == "landed" and answer.ok == (point == "before"):
+                        print(clone, f"#{number} {point}:", answer, file=sys.stderr)
+    rows = ((*kind, count) for kind, count in sorted(counts.items()))
+    print_table(("install", "at", "verdict", "requests"), rows)
+
+
+if __name__ == "__main__":
+    main()
