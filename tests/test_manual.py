@@ -88,7 +88,8 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_table_of_errors_has_every_code_of_the_source():
-    source = "".join(file.read_text() for file in ROOT.glob("orchestrator/**/*.py"))
+    files = [*ROOT.glob("orchestrator/**/*.py"), ROOT / "verify/remote/gh.py"]
+    source = "".join(file.read_text() for file in files)
     raised = set(re.findall(r'(?:(?:Stuck|Refused)\(\s*|code = )"(\w+)"', source))
     table = (ROOT / "docs/errors.md").read_text()
     listed = set(re.findall(r"(?m)^\| `(\w+)` \|", table))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from fleets import Fleet
-from kit import page, run, script, step
+from kit import Repository, Site, page, run, script, step
 
 from landed.orchestrator import api
 
@@ -94,6 +94,19 @@ def test_a_batch_lands_on_one_run_and_leaves_each_branch_its_own(batching):
     ]
     assert not members[0].clone["billing"].read("two.txt", "HEAD")
     batching.assert_all_that_was_pushed_has_a_receipt()
+
+
+def test_worktrees_of_one_clone_land_in_a_batch_past_our_own_hook(batching):
+    original = batching.original["billing"]
+    batching.move_main(files={"landed.toml": batching.rules.read_text()})
+    batching.rules.unlink()
+    assert run("landed", "hooks", "install", original.path).returncode == 0
+    trees = [Site(batching.root / name) for name in ("one", "two")]
+    for tree in trees:
+        original.git("worktree", "add", "-q", tree.path)
+        Repository(tree.path).commit({f"{tree.path.name}.txt": "work\n"})
+    assert actions(batching.line_up(*trees)) == ["complete"] * 2
+    assert batching.runs() == 1
 
 
 def test_a_batch_that_fails_is_halved(batching):

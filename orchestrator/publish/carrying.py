@@ -21,7 +21,8 @@ def _inherited(way: Route, confirmed: list[Oid]) -> list[Oid]:
     began = log[0].commit if log else way.tip.commit
     if began == way.target or way.has_landed:
         return []
-    inherited = store.commits(began, [way.target, *filter(store.find, confirmed)])
+    settled = [way.target, *way.left_behind, *filter(store.find, confirmed)]
+    inherited = store.commits(began, settled)
     if log and log[0].made_the_commit:
         inherited = inherited[:-1]
     leaving = {identity(store, each) for each in way.commits} if inherited else set()

@@ -3,7 +3,7 @@
 It reads their slots, and writes nothing there. They complete at their next call.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class Part(NamedTuple):
 
     close: str
     ticket: Ticket
-    tops: dict[str, Oid]  # where it ends in each repo
+    tops: dict[str, Oid]  # where it ends in each of the head's repos
 
 
 def land(close: Close, repos: Snapshot, turn: Turn, limit: int) -> int:
@@ -66,17 +66,19 @@ def _stack(close: Close, repos: Snapshot, turn: Turn, limit: int) -> list[Part]:
     """The head's work comes first, and is on the base already."""
     ways = _ways(close, repos)
     ticket = Ticket(str(close.slot.root), snapshot.tips(repos.values()))
-    parts = [Part(close.record.close, ticket, {n: w.goal for n, w in ways.items()})]
+    parts = [Part(close.record.close, ticket, {way.name: way.goal for way in ways})]
     waiting, room = batches.candidates(turn, close.record.close, limit)
     for name, ticket in waiting.items():
         if len(parts) > room:
             break
         try:
             with ExitStack() as stack:
-                other, its_ways = _read(stack, close, repos, name, ticket)
+                other, its_repos = _read(stack, close, repos, name, ticket)
+                if not _is_ready(other, its_repos):
+                    continue
                 tops = {
-                    repo: _put_on(ways[repo], other, way, parts[-1].tops[repo])
-                    for repo, way in its_ways.items()
+                    ours.name: _put_on(ours, other, way, parts[-1].tops[ours.name])
+                    for ours, way in zip(ways, _ways(other, its_repos), strict=True)
                 }
         except (Ask, Problem, OSError):  # it gets its own answer in its own turn
             continue
@@ -84,11 +86,10 @@ def _stack(close: Close, repos: Snapshot, turn: Turn, limit: int) -> list[Part]:
     return parts
 
 
-def _ways(close: Close, repos: Snapshot) -> dict[str, Route]:
-    ways = {
-        step.repo: route.plan(close, repos[step.repo]) for step in close.plan.rebases
-    }
-    for way in ways.values():
+def _ways(close: Close, repos: Snapshot) -> list[Route]:
+    """In the order in which the repos land."""
+    ways = [route.plan(close, repos[step.repo]) for step in close.plan.rebases]
+    for way in ways:
         is_special = way.private or way.has_edited_merge or state_files.committed(way)
         if way.has_landed or way.onto != way.target or is_special:
             raise Problem(f"{way.name} takes more than a rebase")
@@ -97,28 +98,29 @@ def _ways(close: Close, repos: Snapshot) -> dict[str, Route]:
 
 def _read(
     stack: ExitStack, head: Close, ours: Snapshot, name: str, ticket: Ticket
-) -> tuple[Close, dict[str, Route]]:
+) -> tuple[Close, Snapshot]:
     """Raises unless that close still asks for just this work to land, by our rules."""
     close = Close(Slot(Path(ticket.slot)))
     if not close.was_open or close.record.close != name:
         raise Problem(f"{name} has ended")
-    if _rules(close) != _rules(head):
-        raise Problem(f"{name} has other rules")
     repos = stack.enter_context(snapshot.read(close.slot))
-    if _originals(repos) != _originals(ours):
-        raise Problem(f"{name} has other repos")
-    if snapshot.tips(repos.values()) != ticket.tips or not _is_ready(close, repos):
-        raise Problem(f"{name} has moved, or has more to do")
-    return close, _ways(close, repos)
+    if _rules(close, repos) != _rules(head, ours):
+        raise Problem(f"{name} has other repos or rules")
+    if snapshot.tips(repos.values()) != ticket.tips:
+        raise Problem(f"{name} has moved")
+    return close, repos
 
 
-def _rules(close: Close) -> object:
-    record = close.record
-    return record.config, dict(record.bases), close.plan.configured, close.plan.rebases
-
-
-def _originals(repos: Snapshot) -> Mapping[str, Path]:
-    return {name: each.original.common_dir.resolve() for name, each in repos.items()}
+def _rules(close: Close, repos: Snapshot) -> object:
+    """With each repo named by its original, as each worktree has a name of its own."""
+    original = {name: r.original.common_dir.resolve() for name, r in repos.items()}
+    plan, record = close.plan, close.record
+    return (
+        record.config,
+        {original[name]: record.bases.get(name) for name in repos},
+        [(step.config, original.get(step.repo)) for step in plan.configured],
+        [(step.name, original.get(step.repo)) for step in plan.landing],
+    )
 
 
 def _is_ready(close: Close, repos: Snapshot) -> bool:
@@ -158,8 +160,8 @@ def _push(
         stack.enter_context(locks.base_of(snapshot.originals(repos)))
         works: dict[str, list[Work]] = {name: [] for name in parts[0].tops}
         for part in parts:
-            close, ways = _read(stack, head, repos, part.close, part.ticket)
-            for name, way in ways.items():
+            close, its_repos = _read(stack, head, repos, part.close, part.ticket)
+            for name, way in zip(works, _ways(close, its_repos), strict=True):
                 works[name].append(Work(close, way, part.tops[name]))
         landings = [prepare_works(each, passes) for each in works.values()]
         for landing in landings:
