@@ -227,3 +227,29 @@ def test_the_cure_for_work_that_landed_untested_earns_it_a_receipt(family):
     )
     assert "ACTION=complete" in run("sh", "-c", failure.cure).stdout
     assert family.verify(strict=True)
+
+
+@pytest.mark.parametrize("init", [(), ("--object-format=sha256",)])
+def test_refused_notes_cost_a_warning_and_go_with_a_later_close(tmp_path, init):
+    family = Family(tmp_path, names=["billing"], init=init)
+    family.configure("publish_receipts = true\n" + step("tests", "true", required=True))
+    refuse = 'case $1 in refs/notes/*) echo "no notes here"; exit 1; esac'
+    hook = script(family.remote["billing"].path / "hooks/update", refuse)
+    assert run("landed", "hooks", "install", family.original["billing"].path).stdout
+    family.work()
+    answer = family.close()
+    assert answer["ACTION"] == "complete" and "no notes here" in answer["WARNING_1"]
+    assert are_tested(family.colleague()) == [False]
+
+    hook.unlink()
+    family.clone["billing"].commit({"more.txt": "more\n"})
+    assert "WARNING_1" not in family.close()
+    assert are_tested(family.colleague(), "main~3..main") == [True] * 3
+
+
+def test_a_notes_ref_that_is_no_commit_is_named_and_left_as_it_is(clone):
+    clone.git("update-ref", notes.REF, clone.id("HEAD:readme.txt"))
+    assert notes.REF in tested.answer(clone.path, None).problem.cause
+    with pytest.raises(Problem, match=notes.REF):
+        give_a_receipt(clone)
+    assert clone.id(notes.REF) == clone.id("HEAD:readme.txt")

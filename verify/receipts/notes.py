@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import GitFailed, Oid
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Entry
+from landed.verify.support.problem import Problem
 from landed.verify.support.threads import meanwhile
 
 REF = "refs/notes/landed"
@@ -27,8 +28,7 @@ class Notes:
         self.tip = tip
         self.blobs: dict[Oid, Oid] = {}  # by the commit that each is about
         self._paths: dict[Oid, str] = {}
-        listed = store.git("ls-tree", "-r", "-z", tip) if tip else ""
-        for row in listed.split("\0")[:-1]:
+        for row in _rows(store, tip) if tip else ():
             entry, _, path = row.partition("\t")
             _, kind, blob = entry.split(" ")
             if kind == "blob":
@@ -62,6 +62,14 @@ class Notes:
             "\nAdd receipts\n",
         ]
         return self.store.write("commit", os.fsencode("\n".join(lines)))
+
+
+def _rows(store: Store, tip: Oid) -> list[str]:
+    try:
+        return store.git("ls-tree", "-r", "-z", tip).split("\0")[:-1]
+    except GitFailed as failed:
+        cause = f"{REF} at {tip} cannot be read: {failed.cause}"
+        raise Problem(cause, "delete that ref, or set it to an earlier tip") from None
 
 
 def _joined(note: bytes, more: bytes) -> bytes:
