@@ -1,11 +1,14 @@
 """Put many checks to an install of `landed`, in one process that stays up."""
 
 import json
+import os
 import subprocess
 import sys
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+
+os.environ["LANDED_CACHE"] = "off"  # a benchmark is cold unless it says otherwise
 
 OURS = Path(sys.executable).parent
 _SERVER = """

@@ -1,7 +1,7 @@
 """Score `landed check` on requests that were merged into a release line.
 
-The project merges that line into its default branch now and then, and leaves its version
-or its lock file out. The labels are the forge's record, as in history.py.
+The project merges that line into its default branch now and then, and leaves out a
+version or a lock file. The labels are the forge's record, as in history.py.
 """
 
 import argparse
@@ -22,7 +22,7 @@ CARRY = re.compile(
 
 
 def carried_requests(clone):
-    """Each one's number and head, and the merge that carried it to the default branch."""
+    """Each one's number and head, and the merge that carried it on."""
     heads, found = request_heads(clone), {}
     for carry, parents, subject in first_parents(clone):
         if len(parents) != 2 or not CARRY.search(subject):

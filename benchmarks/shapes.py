@@ -212,6 +212,38 @@ def megabytes_in_a_binary_changed_on_both_sides(folder, size):
     return project.check(1)
 
 
+def megabytes_in_a_loose_binary(folder, size):
+    """The same, in objects that are neither packed nor compressed."""
+    repo = _squashed_late(folder, 1).write()
+    body = b"\0" + random.Random(1).randbytes(size << 20)
+    git(repo, "config", "core.compression", "0")
+    git(repo, "reset", "-q", "--hard")
+    for branch, tail in (("main", b""), ("work", b"work"), ("main", b"main")):
+        git(repo, "switch", "-q", *(["-C"] if branch == "work" else []), branch)
+        (repo / "asset").write_bytes(body + tail)
+        git(repo, "add", "asset")
+        git(repo, "-c", "user.name=B", "-c", "user.email=b@b.invalid", "commit", "-qm.")
+    return ["check", "work", "--into", "main", "--repo", repo], 1
+
+
+def blocks_that_both_sides_add_at_one_place(folder, size):
+    """Test functions, which differ only in their names."""
+
+    def tests(*sides):
+        body = "    with app() as client:\n        assert client.get('/').ok\n\n\n"
+        names = (f"{side}_{n}" for side in sides for n in range(size))
+        blocks = "".join(f"def test_{name}():\n{body}" for name in names)
+        return {"tests.py": page("top") + blocks + page("end")}
+
+    project = Project(folder)
+    project.fork(tests())
+    project.commit("work", tests("ours"))
+    project.commit("main", tests("theirs"))
+    project.commit("main", tests("theirs", "ours"))
+    project.busy_main(1)
+    return project.check(0)
+
+
 def branches_in_an_audit(folder, size):
     project = Project(folder)
     project.fork({"readme": "project\n"})
@@ -294,6 +326,8 @@ SMALL_SIZES = {
     files_in_the_folder_that_all_commits_touch: 2000,
     lines_in_a_file_changed_on_both_sides: 50_000,
     megabytes_in_a_binary_changed_on_both_sides: 10,
+    megabytes_in_a_loose_binary: 10,
+    blocks_that_both_sides_add_at_one_place: 20,
     branches_in_an_audit: 50,
     repos_in_a_slot: 10,
     tracking_refs: 2000,

@@ -6,6 +6,7 @@ Each ratio is the peer's time over ours on the same work: above 1, we are faster
 
 import argparse
 import compileall
+import os
 import random
 import re
 import subprocess
@@ -15,9 +16,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from history import borrow, git, sample, set_branches, squash_merges
+from history import borrow, git, request_heads, sample, set_branches, squash_merges
+from installs import OURS as BIN
 
-BIN = Path(sys.executable).parent
 MACHETE = [BIN / "git-machete", "status", "--squash-merge-detection=exact"]
 CHECK = ["landed", "check", "work", "--into", "main"]
 AUDIT = ["landed", "audit"]
@@ -25,9 +26,11 @@ OLD = 1000  # commits
 REPOS, COVERED = 25, 9
 
 
-def timed(argv, cwd):
+def timed(argv, cwd, **env):
     start = time.perf_counter()
-    done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(
+        argv, cwd=cwd, env=os.environ | env, capture_output=True, text=True
+    )
     seconds = time.perf_counter() - start
     said = done.stdout + done.stderr
     assert done.returncode in (0, 1) and "Traceback" not in said, said
@@ -82,13 +85,23 @@ def checks(clone, folder, options):
 
 
 def audit(clone, folder, options):
-    merges = squash_merges(clone, 0)[: options.merged]
-    heads = {merge.number: merge.head for merge in merges}
-    race = audit_of(borrow(clone, folder), merges[0].landing, heads, options)
+    main, heads = merged_requests(clone, options)
+    race = audit_of(borrow(clone, folder), main, heads, options)
     race.report(f"`audit` of the {len(heads)} latest squash merges")
 
 
+def merged_requests(clone, options):
+    merges = squash_merges(clone, 0)[: options.merged]
+    return merges[0].landing, {merge.number: merge.head for merge in merges}
+
+
 def unmerged(clone, folder, options):
+    main, heads = unmerged_requests(clone, options)
+    race = audit_of(borrow(clone, folder), main, heads, options)
+    race.report(f"`audit` of {len(heads)} old unmerged branches")
+
+
+def unmerged_requests(clone, options):
     """Requests that no commit names, from among those merged 1,000 commits ago."""
     numbers = sorted(merge.number for merge in squash_merges(clone, OLD)[:200])
     oldest, newest = numbers[20], numbers[-1]  # a few were open for years
@@ -101,18 +114,49 @@ def unmerged(clone, folder, options):
         if oldest <= int(number) <= newest and number not in named
     ]
     chosen = dict(random.Random(1).sample(heads, min(options.unmerged, len(heads))))
-    main = git(clone, "rev-parse", "HEAD")
-    race = audit_of(borrow(clone, folder), main, chosen, options)
-    race.report(f"`audit` of {len(chosen)} old unmerged branches")
+    return git(clone, "rev-parse", "HEAD"), chosen
+
+
+def check_out(repo, main, heads):
+    set_branches(repo, main, **{f"pr-{number}": head for number, head in heads.items()})
+    git(repo, "reset", "-q", "--hard")
 
 
 def audit_of(repo, main, heads, options):
-    set_branches(repo, main, **{f"pr-{number}": head for number, head in heads.items()})
-    git(repo, "reset", "-q", "--hard")
+    check_out(repo, main, heads)
     race = Race(options)
     for _ in range(options.audit_rounds):
         race.run(AUDIT, repo)
     return race
+
+
+def again(clone, folder, options):
+    """With the cache. Here the peer is our own first audit."""
+    kinds = {"unmerged": unmerged_requests, "merged": merged_requests}
+    for kind, requests in kinds.items():
+        repo, (main, heads) = borrow(clone, folder / kind), requests(clone, options)
+        cache = {"LANDED_CACHE": "on", "XDG_CACHE_HOME": str(folder / f"{kind}-cache")}
+        check_out(repo, git(repo, "rev-parse", f"{main}~20"), heads)
+        first = timed([BIN / "landed", "audit"], repo, **cache)
+        times = {"`prune`": timed([BIN / "landed", "prune"], repo, **cache)}
+        check_out(repo, main, heads)
+        times["`audit` 20 commits on"] = timed([BIN / "landed", "audit"], repo, **cache)
+        for command, seconds in times.items():
+            race = Race(options)
+            race.pairs.append((seconds, first))
+            race.report(f"{command}, after the audit of {len(heads)} {kind} branches")
+
+
+def spread(clone, folder, options):
+    """Requests, merged or not, against today's tip. The peer is the median of them."""
+    repo, heads = borrow(clone, folder), sorted(request_heads(clone).items())
+    main, times = git(clone, "rev-parse", "HEAD"), {}
+    for number, head in random.Random(1).sample(heads, options.heads):
+        times[number] = timed([BIN / "landed", "check", head, "--into", main], repo)
+    slowest = max(times, key=times.get)
+    race = Race(options)
+    race.pairs.append((times[slowest], median(times.values())))
+    race.report(f"`check` of the slowest of {len(times):,} requests, #{slowest}")
 
 
 def slot(clone, folder, options):
@@ -156,7 +200,8 @@ def floor(clone, folder, options):
 
 
 def main():
-    cases = {case.__name__: case for case in (checks, audit, unmerged, slot, floor)}
+    every = (checks, audit, unmerged, again, spread, slot, floor)
+    cases = {case.__name__: case for case in every}
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("clone", type=Path, help="a clone that holds refs/pull/*/head")
@@ -166,6 +211,7 @@ def main():
     add("--audit-rounds", type=int, default=1, help="pairs of each audit")
     add("--merged", type=int, default=200, help="merged branches to audit")
     add("--unmerged", type=int, default=30, help="old unmerged branches to audit")
+    add("--heads", type=int, default=1000, help="requests to check for the spread")
     options = parser.parse_args()
     options.against = options.against and options.against.absolute()
     for layer in ("cli", "hooks", "orchestrator", "verify"):  # as an installer does

@@ -40,7 +40,7 @@ class Graph:
     def __init__(self, store: Store, tip: Oid) -> None:
         self.store = store
         self.tip = tip
-        self.expected: Sequence[Oid] = ()  # the last tips that were read together
+        self.expected: Set[Oid] = set()  # the last tips that were read together
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -114,18 +114,22 @@ class Graph:
             stop = [f"^{ancestor}"] if ancestor else []
             self._read(*self._unread, *stop)
 
+    def knows(self, tip: Oid) -> bool:
+        known = (self._beside, self._parents, self._unread, self._shared)
+        return any(tip in commits for commits in known)
+
     def expect(self, tips: Iterable[Oid]) -> None:
         """Read the own commits of all these tips in one walk."""
-        known = (self._beside, self._parents, self._unread, self._shared)
-        new = [tip for tip in {*tips} if not any(tip in commits for commits in known)]
+        new = [tip for tip in {*tips} if not self.knows(tip)]
         if not new:
             return
         side = new[0]
         if len(new) > 1:
-            self.expected = new
             side = self.store.write_commit(self.store.write("tree", b""), *new)
         self._read(f"{side}...{self.tip}")
         self._shared.update(tip for tip in new if tip not in self._beside)
+        if len(new) > 1:
+            self.expected = {*new}
 
     def divergence(self, tip: Oid) -> Divergence:
         self.expect([tip])

@@ -47,7 +47,7 @@ def prove(
     `since` makes the work the change from that commit, which the target need not have.
     `just_made` says that the branch has not moved since it was made from the base.
     `is_inherited` picks merged commits under the tip that are not its own work.
-    Without `explain`, a no names no nearest landing, and may call too much missing.
+    Without `explain`, there is no note or nearest landing, and `missing` is rough.
     `remembers` lets it use the cache.
     """
 
@@ -90,7 +90,7 @@ def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
     if line not in _checkers:
         _checkers[line] = Checker(line.store, line.tip)
     checker = _checkers[line]
-    if work.tip in line.expected:
+    if work.tip in line.expected and not checker.line.knows(work.tip):
         checker.line.expect(line.expected)
     return Yes(checker, work, steps)
 
@@ -110,7 +110,7 @@ def _conclude(scope: Scope, work: Work, explain: bool, remembers: bool) -> Findi
     if found:
         if memory:
             memory.keep_witness(found[0].steps)
-        return _landed(*found)
+        return _landed(*found, explain)
 
     no = _explained(attempts, work.tip, explain)
     if memory:
@@ -127,7 +127,7 @@ def _recalled(
     with suppress(Exception):  # if the trouble is real, the search will meet it too
         yes = checked(scope.line, work, steps)
         if not (vetoes := objections(scope, yes.steps)).owed:
-            return _landed(yes, vetoes)
+            return _landed(yes, vetoes, explain)
     return None
 
 
@@ -161,7 +161,7 @@ def _explained(attempts: Attempts, tip: Oid, explain: bool) -> Finding:
     return attempts.finding(tip, in_full=False)
 
 
-def _landed(yes: Yes, vetoes: Objections) -> Finding:
+def _landed(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
     scope, line = vetoes.scope, vetoes.scope.line
     net = scope.branch.net
     base, landing = line.store.lasting(net.base), line.commit(vetoes.at)
@@ -178,7 +178,7 @@ def _landed(yes: Yes, vetoes: Objections) -> Finding:
         verdict=Verdict.LANDED,
         proof=_evidence(scope, yes.steps[-1], vetoes.at),
         landing=landing,
-        notes=left_out_of_its_line(scope),
+        notes=left_out_of_its_line(scope) if explain else (),
     )
 
 

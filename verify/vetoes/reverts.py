@@ -132,24 +132,37 @@ def _stands(replay: Replay) -> bool:
 
 
 def _was_never_undone(replay: Replay, landing: int) -> bool:
-    """Some file has kept one of the work's new lines ever since the landing."""
-    target, work, facts = replay.target, replay.work, replay.target.line.merger.facts
+    """Some file has kept some of the work's new lines ever since the landing."""
+    target, work = replay.target, replay.work
     inverse = Replay(target, work.undone_by(change.inverse for change in work.changes))
+    doubts = []
+    for change in spread(work.changes, _COMPARED):
+        kept, losses = _lines_kept(replay, change, landing)
+        if kept >= _CERTAIN_LINES or (kept and not losses):
+            return True
+        if kept:
+            doubts.append((change, losses))
+    if not doubts:
+        return False
+    # A revert may bring a common line of its own, and so seem to keep the work's.
+    change, losses = min(doubts, key=lambda doubt: len(doubt[1]))
+    return not any(inverse.holds(change.inverse, at) for at in losses)
 
-    def keeps_a_line(change: Change) -> bool:
-        lines = facts.marks(work.with_source(change)).new_lines
-        kept = facts.among(lines, target.entry(change.path, landing))
-        if not lines or kept != lines:
-            return False
-        for at, edit in target.edits(change.path, landing):
-            if lost := facts.counted(edit).lost & lines:
-                kept -= lost
-                # A revert may bring a common line of its own, and so seem to keep it.
-                if not kept or inverse.holds(change.inverse, at):
-                    return False
-        return True
 
-    return any(map(keeps_a_line, spread(work.changes, _COMPARED)))
+def _lines_kept(replay: Replay, change: Change, landing: int) -> tuple[int, list[int]]:
+    """How many of its new lines no later commit removed, and where the others went."""
+    target, facts = replay.target, replay.target.line.merger.facts
+    kept = {*facts.marks(replay.work.with_source(change)).new_lines}
+    if not kept or facts.among(kept, target.entry(change.path, landing)) != kept:
+        return 0, []
+    losses = []
+    for at, edit in target.edits(change.path, landing):
+        if lost := facts.counted(edit).lost & kept:
+            kept -= lost
+            losses.append(at)
+            if not kept:
+                break
+    return len(kept), losses
 
 
 def _holds_today(replay: Replay) -> bool:
