@@ -145,7 +145,8 @@ def _brief(line: Line) -> str:
         return line.detail
     finding = row.finding
     if finding.verdict is Verdict.LANDED:
-        return f"in {row.ruling.line or row.base} at {short(finding.landing)}; {_whose(row)}"
+        where = f"in {row.ruling.line or row.base} at {short(finding.landing)}"
+        return f"{where}; {_whose(row)}"
     if finding.verdict is Verdict.REVERTED:
         return f"undone by {short(finding.reverted_by)}; {_whose(row)}"
     if finding.verdict is not Verdict.NOT_LANDED or row.state is WorkState.LONG_LIVED:

@@ -37,3 +37,17 @@ def work(repo):
     repo.on("work").commit({"fees.txt": "fees\n"})
     repo.commit({"book.txt": page({5: "ours"})})
     return repo.on("main")
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    from gitea import running
+
+    with running(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def hosted(gitea, tmp_path):
+    """A new project on a real forge, for the tests that `make test-forge` runs."""
+    return gitea.project(tmp_path)

@@ -1,5 +1,6 @@
 """`landed drop`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -37,8 +38,11 @@ def run(
     slot, checkout, status = Slot(repo), enclosing_repo(existing(repo)), 0
     for branch in dict.fromkeys(branches):
         try:
-            say(f"KEPT={pinning.drop(slot, checkout, branch, reason)}")
+            kept = pinning.drop(slot, checkout, branch, reason)
         except Problem as problem:
             complain(problem)
             status = 3
+        else:
+            sentence = f"{branch} is given up, and may be deleted. {kept} keeps it."
+            say(sentence if sys.stdout.isatty() else f"KEPT={kept}")
     raise Exit(status)

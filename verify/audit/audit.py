@@ -181,7 +181,7 @@ def _shown(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Bran
         row = row._replace(
             committed=said.committed, subject=said.subject, author=said.author_name
         )
-        if ruling.state in choices.count_commits:
+        if ruling.state in choices.count_commits and not tip.name.startswith("stash@{"):
             row = row._replace(commits=_count_commits(state, finding))
     return row
 

@@ -4,12 +4,13 @@ Links, gitlinks, binaries and very large files have no text here: their ids say 
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 from landed.verify.git.line_diff import SNIFFED_BYTES, is_binary
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
+from landed.verify.support.halving import longest
 from landed.verify.support.problem import Problem
 
 LARGEST_TEXT = 32 << 20  # bytes; comparing lines takes about twenty times the size
@@ -71,13 +72,13 @@ class Texts:
         """Both framed texts, less the whole pieces that they begin and end with."""
         one, other = (self.framed(entry) or _HEAD + _TAIL for entry in (old, new))
         most = min(len(one), len(other))
-        head = _longest(lambda a, b: one[a:b] == other[a:b], most)
+        head = longest(lambda a, b: one[a:b] == other[a:b], most)
         head = one.rfind(cut_at, 0, head) + len(cut_at)
 
         def ends_alike(near: int, far: int) -> bool:
             return one[-far : -near or None] == other[-far : -near or None]
 
-        tail = _longest(ends_alike, most - head)
+        tail = longest(ends_alike, most - head)
         cut = one.find(cut_at, len(one) - tail)
         tail = len(one) - cut if cut >= 0 else 0
         return one[head : len(one) - tail], other[head : len(other) - tail]
@@ -111,15 +112,3 @@ class Texts:
         if not start:
             raise Problem(f"object {oid} is corrupt", git.cure)
         return is_binary(start)
-
-
-def _longest(agree: Callable[[int, int], bool], most: int) -> int:
-    """How far from 0 two things agree, given a test of any stretch."""
-    known = 0
-    while known < most:
-        middle = (known + most + 1) // 2
-        if agree(known, middle):
-            known = middle
-        else:
-            most = middle - 1
-    return known

@@ -1,19 +1,23 @@
 """Reading, comparing and editing tree objects. None stands for the empty tree."""
 
 import os
-import re
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
+from landed.verify.git import wide_trees
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import Scratch
+from landed.verify.git.wide_trees import Rows
 
 TREE = b"40000"
 _CACHED_ROWS = 150_000  # about 40 MB; more only saves reading a tree again
 _ALWAYS_CACHED = 8  # trees, however large, or each file would read its folder again
 
-_Rows = dict[bytes, tuple[bytes, bytes]]  # a name's mode and raw id
+_WIDE = 4096  # bytes, or some 100 rows: from here on, a search is quicker than parsing
+_SEARCHES = 30  # in one wide tree; that many have cost as much as parsing it
+_WIDE_CACHED = 32  # trees
 
 
 class Entry(NamedTuple):
@@ -42,29 +46,52 @@ class Change(NamedTuple):
 class Trees:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        self._cache: OrderedDict[Oid, _Rows] = OrderedDict()
+        self._cache: OrderedDict[Oid, Rows] = OrderedDict()
         self._cached_rows = 0
+        self._read = lru_cache(_WIDE_CACHED)(scratch.read)
+        self._searches: Counter[Oid] = Counter()
 
-    def rows(self, tree: Oid | None) -> _Rows:
+    def rows(self, tree: Oid | None) -> Rows:
         if tree is None:
             return {}
         if tree in self._cache:
             self._cache.move_to_end(tree)
             return self._cache[tree]
-        row = rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2)
-        found = re.findall(row, self._scratch.read(tree))
-        rows = self._cache[tree] = {name: (mode, raw) for mode, name, raw in found}
+        rows = self._cache[tree] = wide_trees.parsed(self._read(tree), len(tree) // 2)
         self._cached_rows += len(rows)
         while self._cached_rows > _CACHED_ROWS and len(self._cache) > _ALWAYS_CACHED:
             _, oldest = self._cache.popitem(last=False)
             self._cached_rows -= len(oldest)
         return rows
 
+    def _is_wide(self, tree: Oid) -> bool:
+        if tree in self._cache:
+            return tree in self._searches
+        return len(self._read(tree)) >= _WIDE
+
+    def _is_searched(self, tree: Oid) -> bool:
+        """A wide tree is parsed only once it has been asked about often."""
+        if tree in self._cache or not self._is_wide(tree):
+            return False
+        self._searches[tree] += 1
+        return self._searches[tree] <= _SEARCHES
+
+    def _row(self, tree: Oid | None, name: bytes) -> tuple[bytes, bytes] | None:
+        if tree and self._is_searched(tree):
+            return wide_trees.row_named(self._read(tree), len(tree) // 2, name)
+        return self.rows(tree).get(name)
+
+    def _to_compare(self, old: Oid | None, new: Oid | None) -> tuple[Rows, Rows]:
+        if old and new and self._is_wide(old):
+            bodies = self._read(old), self._read(new)
+            return wide_trees.differing_parts(*bodies, len(old) // 2)
+        return self.rows(old), self.rows(new)
+
     def find(self, tree: Oid | None, path: str) -> Entry | None:
         """Whatever is at path, be it a folder."""
         mode, oid = TREE, tree
         for name in os.fsencode(path).split(b"/"):
-            row = self.rows(oid).get(name) if mode == TREE else None
+            row = self._row(oid, name) if mode == TREE else None
             if not row:
                 return None
             mode, oid = row[0], row[1].hex()
@@ -86,7 +113,7 @@ class Trees:
 
     def differing(self, old: Oid | None, new: Oid | None, prefix: str) -> list[Change]:
         """The files and folders that differ, without looking into the folders."""
-        before, after = self.rows(old), self.rows(new)
+        before, after = self._to_compare(old, new)
         names = sorted({name for name, _ in before.items() ^ after.items()})
         return [
             Change(
@@ -134,7 +161,7 @@ def _folder(tree: Oid | None) -> Entry | None:
     return Entry(TREE, tree) if tree else None
 
 
-def _entry(rows: _Rows, name: bytes) -> Entry | None:
+def _entry(rows: Rows, name: bytes) -> Entry | None:
     row = rows.get(name)
     return Entry(row[0], row[1].hex()) if row else None
 

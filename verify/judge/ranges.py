@@ -40,10 +40,12 @@ class WorkNames:
             self._requests.fetch(numbers)
         self._revisions.expect(others)
 
-    def work(self, name: str) -> Tip:
+    def work(self, name: str, target: Oid | None = None) -> Tip:
+        """Where a request's own change begins depends on the target."""
         revisions = self._revisions
         if (number := self._request_number(name)) is not None:
-            return self._requests.work(number, self._copy_of_a_request(name))
+            target = target or revisions.target.commit
+            return self._requests.work(number, target, self._copy_of_a_request(name))
         commit, since = ends_of(revisions, name)
         branch = _branch_named(revisions, name, commit)
         is_base = branch and not since and branch == revisions.target_name

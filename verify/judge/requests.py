@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 from itertools import chain
 
 from landed.verify.git.repo import HEADS
@@ -24,6 +25,7 @@ class Requests:
         self._revisions = revisions
         self._store = revisions.store
         self._heads: dict[int, Oid | Problem] = {}
+        self._first_parents = cache(self._read_first_parents)
 
     def number(self, name: str) -> int | None:
         """None unless a request is named so. A branch of that name comes first."""
@@ -54,14 +56,14 @@ class Requests:
             heads = (found[ref] for ref in refs if ref in found)
             self._heads[number] = next(heads, None) or self._absent(number)
 
-    def work(self, number: int, head: Oid | None = None) -> Tip:
+    def work(self, number: int, target: Oid, head: Oid | None) -> Tip:
         """`head` is that of a review ref which is in this repository."""
         if not head:
             self.fetch([number])
             if isinstance(found := self._heads[number], Problem):
                 raise found
             head = found
-        return Tip(Role.BRANCH, "", head, self._since(head))
+        return Tip(Role.BRANCH, "", head, self._since(head, target))
 
     @cached_property
     def _source(self) -> Remote:
@@ -110,36 +112,30 @@ class Requests:
             if name in defaults or is_line(name, config.base or "", config.lines)
         }
 
-    @cached_property
-    def _on_the_target(self) -> set[Oid]:
-        return self._first_parents([self._revisions.target.commit])
-
-    @cached_property
-    def _on_a_line(self) -> set[Oid]:
-        return self._on_the_target | self._first_parents(self._lines.values())
-
-    def _first_parents(self, tips: Collection[Oid]) -> set[Oid]:
+    def _read_first_parents(self, *tips: Oid) -> set[Oid]:
         while self._store.deepen():
             pass
         asked = "".join(f"{tip}\n" for tip in tips).encode()
         walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
         return set(self._store.git(*walk, stdin=asked).split())
 
-    def _since(self, head: Oid) -> Oid | None:
+    def _since(self, head: Oid, target: Oid) -> Oid | None:
         """Where it left another line than the target, with which that line's work ends.
 
         In doubt there is no such commit, and all that the target lacks is the work.
         """
-        store = self._store
-        if set(self._lines.values()) <= {self._revisions.target.commit}:
+        store, lines = self._store, self._lines.values()
+        if set(lines) <= {target}:
             return None
+        on_the_target = self._first_parents(target)
+        on_a_line = self._first_parents(target, *lines)
         met: list[Oid] = []  # the commits of lines that it was forked from, or merged
         commit: Oid | None = head
-        while commit and commit not in self._on_a_line:
-            met += self._on_a_line.intersection(store.commit(commit).parents)
+        while commit and commit not in on_a_line:
+            met += on_a_line.intersection(store.commit(commit).parents)
             commit = store.first_parent(commit)
-        if self._on_the_target.issuperset(met):
+        if on_the_target.issuperset(met):
             return None
         latest = store.merge_bases(head, *met)
-        is_another_lines = len(latest) == 1 and latest[0] not in self._on_the_target
+        is_another_lines = len(latest) == 1 and latest[0] not in on_the_target
         return latest[0] if is_another_lines else None

@@ -33,10 +33,11 @@ class Reach(NamedTuple):
 def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
     try:
         with Revisions(path, into=None) as revisions:
-            work, findings = WorkNames(revisions).work(rev), {}
+            names, findings = WorkNames(revisions), {}
+            work = names.work(rev)
             for name, tip in _lines(revisions).items():
                 show(name)
-                findings[name] = revisions.judge.prove(work, tip)
+                findings[name] = revisions.judge.prove(names.work(rev, tip), tip)
             landings = {
                 name: finding.landing
                 for name, finding in findings.items()
