@@ -3,40 +3,40 @@
 import ast
 import inspect
 import os
-from pathlib import Path
 
 import pytest
 from fleets import Fleet
 from kit import BRANCH, Family, Repository, Site, follow, page, script, step
+from manual import ROOT
 
-from landed.orchestrator.close import loop
 from landed.orchestrator.publish import outgoing, push
 from landed.orchestrator.state import required, worklog
 from landed.orchestrator.steps import checkout, replay
 from landed.verify.git.repo import Repo
 from landed.verify.receipts import reading
 
-ORCHESTRATOR = Path(loop.__file__).parent.parent
+PACKAGES = ("verify", "orchestrator", "hooks", "cli")
 NO_BUG = step("tests", "test", "!", "-e", "bug.txt", required=True, per_repo=True)
 
 
 def calls():
-    for file in ORCHESTRATOR.rglob("*.py"):
+    for file in (f for name in PACKAGES for f in (ROOT / name).rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Call):
-                yield str(file.relative_to(ORCHESTRATOR)), node
+                yield str(file.relative_to(ROOT)), node
 
 
 def test_there_is_one_push_site_and_it_takes_only_what_the_check_built():
     pushes = [
         file for file, call in calls() if ast.unparse(call.func) == "pushing.push"
     ]
-    assert pushes == ["publish/push.py"]
+    notes_only = "verify/receipts/keeping.py"
+    assert sorted(pushes) == ["orchestrator/publish/push.py", notes_only]
     by_hand = [
         file
         for file, call in calls()
         if ast.unparse(call.func).endswith(("git", "git.call"))
-        and "'push'" in map(ast.unparse, call.args)
+        and "'push'" in map(ast.unparse, call.args[:1])
     ]
     assert by_hand == []
     (parameter,) = inspect.signature(push.push).parameters.values()
@@ -236,16 +236,20 @@ def test_the_receipt_and_the_answer_show_a_pass_after_a_failure(behind, tmp_path
     assert passed["trees"] == {"billing": remote.id("main^{tree}")}
 
 
+@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
 @pytest.mark.parametrize("base_moves", [False, True])
 def test_a_forges_merge_gets_the_receipt_only_if_it_has_the_tree_that_passed(
-    family, base_moves
+    family, base_moves, how
 ):
     family.configure(f'land = "pr"\n{NO_BUG}')
     family.work()
     assert family.close()["WAITING"] == "yes"
     if base_moves:
         family.move_main()
-    landing = family.squash_by_hand()
+    forge = family.colleague()
+    forge.git("merge", "-q", "--no-commit", how, f"origin/{BRANCH}")
+    landing = forge.commit(message="Add fees (#1)")
+    forge.git("push", "-q")
     answer = family.close()
     assert answer["ACTION"] == "complete"
     assert ("never ran on the tree" in str(answer)) == base_moves

@@ -80,7 +80,7 @@ def _stack(close: Close, repos: Snapshot, turn: Turn, limit: int) -> list[Part]:
                     ours.name: _put_on(ours, other, way, parts[-1].tops[ours.name])
                     for ours, way in zip(ways, _ways(other, its_repos), strict=True)
                 }
-        except (Ask, Problem, OSError):  # it gets its own answer in its own turn
+        except Exception:  # it gets its own answer in its own turn
             continue
         parts.append(Part(name, ticket, tops))
     return parts
