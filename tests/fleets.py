@@ -56,7 +56,7 @@ class Fleet(Family):
         turn = Turn()
         originals = [each.path.resolve() / ".git" for each in self.original.values()]
         turn.join(originals, "holder", Ticket(str(self.path), {}))
-        assert turn.wait(0, None) is None
+        assert turn.wait(0) is None
         try:
             yield
         finally:

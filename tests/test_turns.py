@@ -7,6 +7,8 @@ from fleets import Fleet
 from kit import Repository, Site, page, run, script, step
 
 from landed.orchestrator import api
+from landed.orchestrator.close.loop import close
+from landed.orchestrator.queue import turn
 
 
 @pytest.fixture
@@ -36,6 +38,14 @@ def test_a_close_that_waits_keeps_its_place_and_is_never_blocked(tmp_path, workt
     assert fleet.runs() == 0
     assert two.close("wait=0")["ACTION"] == "complete"  # past one that has no call
     assert not fleet.has("one.txt")
+
+
+def test_whoever_watches_is_told_whose_turn_it_is(fleet, monkeypatch):
+    monkeypatch.setattr(turn, "_LOOK_AGAIN", 0.01)
+    one, shown = fleet.member("one"), []
+    with fleet.turn_held():
+        close([str(one.path), "wait=0.5"], shown.append)
+    assert f"waiting 0 s for {fleet.path}" in shown
 
 
 def test_the_turn_is_not_held_across_a_conflict(fleet):

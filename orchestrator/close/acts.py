@@ -11,7 +11,6 @@ from landed.orchestrator.close.next_step import Do, Next
 from landed.orchestrator.publish import receipts
 from landed.orchestrator.queue import batches
 from landed.orchestrator.queue.tickets import Ticket
-from landed.orchestrator.queue.turn import Waiting
 from landed.orchestrator.state import required, snapshot
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State, StepState
@@ -98,8 +97,8 @@ def _recheck(close: Close, repos: Snapshot, step: Step) -> None:
 
 
 def _take_turn(close: Close, repos: Snapshot, call: Call) -> Answer | None:
-    def show(waiting: Waiting) -> None:
-        call.tick(f"waiting {waiting.seconds:.0f} s for {waiting.ahead[0]}")
+    def show(slot: str, seconds: float) -> None:
+        call.tick(f"waiting {seconds:.0f} s for {slot}")
 
     ticket = Ticket(str(close.slot.root), snapshot.tips(repos.values()))
     call.turn.join(snapshot.originals(repos), close.record.close, ticket)

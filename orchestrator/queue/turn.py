@@ -10,7 +10,7 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,10 @@ from landed.orchestrator.state import locks
 
 _TURN = "refs"
 _HOLDER = "holder"
+_UNKNOWN = "another close"
 _LOOK_AGAIN = 2  # seconds, for whoever watches. The turn's coming wakes us at once.
+
+Watch = Callable[[str, float], None]  # is told whose turn it is, and the seconds waited
 
 
 class Waiting(NamedTuple):
@@ -51,22 +54,19 @@ class Turn:
             with contextlib.suppress(OSError):  # the turn can be had without a place
                 self._tickets.append(tickets.hold(original, self._name, ticket))
 
-    def wait(
-        self, seconds: float, watch: Callable[[Waiting], None] | None
-    ) -> Waiting | None:
+    def wait(self, seconds: float, watch: Watch = lambda *_: None) -> Waiting | None:
         """None once the turn is ours."""
         began = time.monotonic()
+
+        def waited() -> float:
+            return time.monotonic() - began
+
         while obstacle := self._running_ahead() or self._take():
             freed = _when_free(obstacle)
-            while True:
-                left = seconds - (time.monotonic() - began)
-                if freed.wait(max(0, min(left, _LOOK_AGAIN) if watch else left)):
-                    break
-                waiting = Waiting(self._ahead(), time.monotonic() - began)
-                if waiting.seconds >= seconds:
-                    return waiting
-                if watch:
-                    watch(waiting)
+            while not freed.wait(max(0, min(seconds - waited(), _LOOK_AGAIN))):
+                if waited() >= seconds:
+                    return Waiting(list(self._ahead()) or [_UNKNOWN], waited())
+                watch(next(self._ahead(), _UNKNOWN), waited())
         return None
 
     def step_aside(self) -> None:
@@ -106,13 +106,12 @@ class Turn:
                 (tickets.folder(original) / _HOLDER).write_text(self._name)
         return None
 
-    def _ahead(self) -> list[str]:
+    def _ahead(self) -> Iterator[str]:
         listed = tickets.listed(self.originals)
         earlier = [name for name in listed if name < self._name]
         names = dict.fromkeys([*filter(None, map(_holder, self.originals)), *earlier])
         found = (tickets.read(listed[name]) for name in names if name in listed)
-        slots = [each.slot for each in found if each and os.path.exists(each.slot)]
-        return slots or ["another close"]
+        return (each.slot for each in found if each and os.path.exists(each.slot))
 
 
 def _holder(original: Path) -> str | None:
