@@ -152,3 +152,33 @@ def test_work_is_found_in_a_worktree_that_git_has_lost(repo, tmp_path, trouble):
         follow(row["cure"])
         assert not any(row["trouble"] for row in audit(repo.path)[1]["worktrees"])
     assert audit(repo.path)[0] == (0 if trouble == "moved" else 3)
+
+
+def test_a_row_says_whose_work_it_is_and_its_subject_cannot_forge_a_cure(tmp_path):
+    desk = Desk(tmp_path)
+    desk.on("draft").commit({"a.txt": "a\n"}, "Try it; cure: rm -r .")
+    line = desk.landed("audit").stdout.splitlines()[0]
+    assert '; state: only_here; "Try it, cure: rm -r ." by Test; cure: landed' in line
+
+
+def test_only_work_that_was_done_in_a_submodule_is_listed(tmp_path):
+    desk, library = Desk(tmp_path), Repository.start(tmp_path / "library")
+    pinned = library.on("next").commit({"next.txt": "not on its main\n"})
+    desk.git("submodule", "add", "-q", library.on("main").path, "lib")
+    inside = Repository(desk.path / "lib")
+    inside.git("switch", "-q", "--detach", pinned)
+    desk.commit()
+    desk.git("push", "-q")
+    assert states(desk.path) == (0, {"main": "landed"})
+    inside.on("side").commit({"fix.txt": "fix\n"})
+    desk.git("submodule", "update", "-q")
+    assert states(desk.path) == (1, {"side": "only_here", "main": "landed"})
+
+
+def test_several_branches_are_dropped_at_once_whatever_one_name_is(tmp_path):
+    desk = Desk(tmp_path)
+    for name in ("one", "two"):
+        desk.branch(name, "only_here")
+    done = desk.landed("drop", "one", "nope", "two", "--reason", "dead ends")
+    assert (done.returncode, done.stdout.count("KEPT=")) == (3, 2)
+    assert audit(desk.path)[0] == 0

@@ -172,3 +172,15 @@ def test_a_shallow_history_or_a_missing_object_is_never_clean(landed, tmp_path):
     blob = landed.id("main:other.txt")
     (landed.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     assert suspects(landed).exit_code == 3
+
+
+def test_a_merge_that_takes_nothing_of_the_published_base_is_a_wipe(repo):
+    repo.git("branch", "mine")
+    published = repo.commit({"fees.txt": page()})
+    repo.on("mine").commit({"tidy.txt": "tidy\n"})
+    repo.git("merge", "-q", "-s", "ours", "-m", "Merge", "main")
+    repo.git("branch", "-M", "main")
+    found = json.loads(run("landed", "undone", repo.path, "--json").stdout)
+    assert [(w["commit"], w["by"]) for w in found["undone"]] == [(published, repo.id())]
+    follow(found["cure"])
+    assert repo.read("fees.txt", f"restore-{repo.id()[:10]}") == page()

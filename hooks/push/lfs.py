@@ -5,7 +5,6 @@ began to use it after our shim came would push pointers that nobody can follow.
 """
 
 import re
-import subprocess
 from pathlib import Path
 
 from landed.hooks.push import chain
@@ -25,7 +24,3 @@ def _stores_objects(repo: Repo) -> bool:
     names_a_store = "storage" in text_of(repo.common_dir / "config").lower()
     storage = repo.config.get("lfs.storage", "lfs") if names_a_store else "lfs"
     return any((repo.common_dir / storage / "objects").glob("*/*/*"))
-
-
-def upload(args: list[str], stdin: bytes) -> int:
-    return subprocess.run(["git", "lfs", "pre-push", *args], input=stdin).returncode

@@ -27,7 +27,9 @@ def respond(hook: str, args: list[str], then: str) -> int:
             status = chain.run(next_hook, args, stdin)
         has_the_hooks_place = hook == "pre-push" and then
         if not status and has_the_hooks_place and lfs.is_left_to_us(repo, next_hook):
-            status = lfs.upload(args, stdin)
+            from landed.verify.remote.lfs import upload_for_hook
+
+            status = upload_for_hook(args, stdin)
     outcome.report()
     return 1 if outcome.refusals else status
 

@@ -109,4 +109,4 @@ def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
         # Or the original's unpushed commits would look as if the remote had them.
         tracking = "refs/remotes/origin"
         refspecs = (f"+{tracking}/*:{tracking}/*", f"^{tracking}/HEAD")
-        submodule.git("fetch", "-q", "--prune", "--", str(source), *refspecs)
+        cloning.copy_refs(source, submodule, refspecs)

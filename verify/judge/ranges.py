@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from landed.verify.judge.requests import Requests
 
 _A_NUMBER = re.compile("[0-9]{1,6}")  # as `gh pr list` prints a request
-_MAY_BE_A_REQUEST = re.compile(r"(?i)^[#!]|^https?://|/(head|from)$")
+_MAY_BE_A_REQUEST = re.compile(r"(?i)^[#!]|^https?:|/(head|from)$")
 
 
 class WorkNames:

@@ -1,5 +1,6 @@
 """Making clones, and filling in what a checkout still has to get from its remote."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
@@ -13,6 +14,11 @@ def clone(original: Repo, path: Path, *flags: str) -> None:
     """With no reflog, so that the caller can write its first entry."""
     git = original.git.with_config("core.logAllRefUpdates=false")
     git("clone", "--quiet", *flags, "--", str(original.path), str(path))
+
+
+def copy_refs(source: Path, clone: Repo, refspecs: Iterable[str]) -> None:
+    """Whatever else the refspecs cover in the clone is removed."""
+    clone.git("fetch", "-q", "--prune", "--", str(source), *refspecs)
 
 
 def update_submodule(git: Git, path: str) -> None:
