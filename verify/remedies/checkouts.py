@@ -48,8 +48,9 @@ def in_place(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
     if path := repo.holder(branch):
         return BranchCheckout(path, branch)
     how = [branch] if branch in repo.branches else ["--no-track", "-c", branch, start]
-    # Git still counts a branch as held by a worktree whose folder is gone.
-    flags = ("-q", "--no-overwrite-ignore", "--ignore-other-worktrees")
+    flags = ["-q", "--no-overwrite-ignore"]
+    if (ref := repo.refs.get(HEADS + branch)) and ref.checked_out_in:
+        flags.append("--ignore-other-worktrees")  # one whose folder is gone
     return BranchCheckout(repo.path, branch, (repo.argv("switch", *flags, *how),))
 
 
