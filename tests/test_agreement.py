@@ -91,4 +91,8 @@ def test_all_commands_agree(tmp_path, seed):
         assert (name in pruned) == bool(line)
         assert api.verify(me.on(name).path).verified == (line == "main")
         if state != "only_here":
-            assert bool(refusal(me, "--dry-run", f":{name}")) == (not line)
+            on_the_line = ("merge-base", "--is-ancestor", name, LINE)
+            is_kept = (
+                state == "pushed" and not forge.remote.attempt(*on_the_line).returncode
+            )
+            assert bool(refusal(me, "--dry-run", f":{name}")) != bool(line or is_kept)

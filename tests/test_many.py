@@ -83,7 +83,7 @@ def test_a_request_is_judged_on_its_own_change_and_its_cure_brings_just_that(for
     forge.me.git("pull", "-q")
     no = forge.check("#5", "origin/1.x")
     assert no.missing == ("5.txt",)
-    follow(no.cure)
+    print(no.cure, follow(no.cure))
     assert forge.remote.read("next.txt", "1.x") is None
     assert ask(forge, "#5\n#6", "--into=1.x")[1] == [
         ("#5", "landed"),

@@ -86,7 +86,10 @@ def test_restacking_unread_loses_nothing_and_publishes_nothing(tmp_path, seed):
     for below, name in pairwise([base, *upper]):
         assert own_subjects(me, below, name) == subjects[name]
         assert own_subjects(me, name, below) == []
-        assert me.git("diff", "--name-only", before[name], name) in ("", "news.txt")
+        assert me.git("diff", "--name-only", before[name], name, "--") in (
+            "",
+            "news.txt",
+        )
     for checkout in checkouts:
         assert checkout.git("status", "--porcelain") == "M readme.txt\n?? draft.txt"
     assert not restacks(forge.check(upper[-1]))
@@ -158,7 +161,8 @@ def test_no_branch_moves_unless_all_can(forge, trouble):
 def test_closing_the_middle_offers_to_restack_the_top_and_never_to_drop_it(forge):
     forge.merge(1, "api")
     site = Site(forge.me.on("cli").path)
-    assert site.finish()["ACTION"] == "complete"
+    answer = site.finish()
+    assert answer["ACTION"] == "complete", answer
     (top,) = [check for check in site.verify().checks if "docs" in check.detail]
     assert "landed drop" not in str(top.remedies)
     follow(top.cure)
