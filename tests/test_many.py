@@ -16,6 +16,7 @@ from landed.verify.verification.many import MOST_NAMES, names_in
 def forge(tmp_path):
     """Request 5 has landed and 6 is open. `me` has seen neither."""
     forge = Forge(tmp_path)
+    forge.mate_pushes({"landed.toml": "step = []\n"})
     forge.remote.git("branch", "1.x", "main")
     forge.mate_pushes({"next.txt": "for the next release\n"})
     for number in (5, 6):
@@ -79,11 +80,9 @@ def test_a_number_in_a_list_is_never_the_beginning_of_an_id(forge):
 
 
 def test_a_request_is_judged_on_its_own_change_and_its_cure_brings_just_that(forge):
-    forge.mate_pushes({"landed.toml": "step = []\n"})
-    forge.me.git("pull", "-q")
     no = forge.check("#5", "origin/1.x")
     assert no.missing == ("5.txt",)
-    print(no.cure, follow(no.cure))
+    follow(no.cure)
     assert forge.remote.read("next.txt", "1.x") is None
     assert ask(forge, "#5\n#6", "--into=1.x")[1] == [
         ("#5", "landed"),

@@ -100,7 +100,7 @@ def forge(tmp_path):
     """api, cli and docs, each on the one before. api has been squashed."""
     forge = Forge(tmp_path)
     forge.offer({"api.txt": page()}, "api")
-    forge.offer({"api.txt": page({5: "verbose"})}, "cli")
+    forge.offer({"api.txt": page({5: "verbose"}), "cli.txt": "cli\n"}, "cli")
     forge.offer({"docs.txt": "docs\n"}, "docs")
     forge.mate_pushes({"news.txt": "news\n"})
     return forge
@@ -161,8 +161,7 @@ def test_no_branch_moves_unless_all_can(forge, trouble):
 def test_closing_the_middle_offers_to_restack_the_top_and_never_to_drop_it(forge):
     forge.merge(1, "api")
     site = Site(forge.me.on("cli").path)
-    answer = site.finish()
-    assert answer["ACTION"] == "complete", answer
+    assert site.finish()["ACTION"] == "complete"
     (top,) = [check for check in site.verify().checks if "docs" in check.detail]
     assert "landed drop" not in str(top.remedies)
     follow(top.cure)
