@@ -5,6 +5,8 @@ from forge import Forge
 from kit import Repository, Site, follow, run, step
 from pushing import hooks, refusal
 
+from landed.verify.slot import pins
+
 
 @pytest.fixture
 def forge(tmp_path):
@@ -110,3 +112,13 @@ def test_a_worktree_outside_the_slot_does_not_escape_its_required_steps(family):
     outside.commit({"bug.txt": "bug\n"})
     assert "has not passed tests" in refusal(outside, "HEAD:main")
     assert not refusal(outside, "outside")
+
+
+def test_the_files_of_a_move_that_was_cut_short_are_never_staged(repo):
+    record = repo.path / ".git" / pins.MOVE
+    record.parent.mkdir()
+    record.write_text("cut sho")
+    (failure,) = Site(repo.path).verify().failures
+    assert "landed recover" in failure.cure
+    follow(failure.cure)
+    assert Site(repo.path).verify()

@@ -37,7 +37,8 @@ def ask(forge, text, *flags):
 @pytest.mark.parametrize(
     "line",
     [
-        "#5",
+        "#5 A title\u2028of two lines",
+        "* \x1b[32m#5\x1b[m",
         "\ufeff  #5\tAdd fees\r",
         "- #5: Add fees",
         "* [x] (#5), by someone",

@@ -17,12 +17,12 @@ MOST_NAMES = 5000  # a server takes only so many refs by name in one fetch
 # What lists put before a name: bullets, numbers, check boxes, and git's own marks.
 _LEAD = re.compile(r"\s*(?:(?:[-*+•–>]|\d+[.)]|\[[ xX]?\])\s+)*")
 _IN_PROSE = re.compile(r"[(\[`]*([#!]?[0-9]+)(?:[)\]`:;,.].*)?")
-_INVISIBLE = re.compile("[\ufeff\u200b]")
+_INVISIBLE = re.compile("[\ufeff\u200b]|\x1b\\[[0-9;]*m")  # such as colour codes
 
 
 def names_in(text: str) -> list[str]:
     """The first word of each line that has one."""
-    lines = _INVISIBLE.sub("", text).splitlines()
+    lines = _INVISIBLE.sub("", text).split("\n")
     words = (_LEAD.sub("", line, count=1).split() for line in lines)
     return [_bare(line[0]) for line in words if line]
 
