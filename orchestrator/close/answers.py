@@ -48,11 +48,12 @@ def numbered(key: str, values: Iterable[object]) -> dict[str, str]:
 
 
 def _warnings(close: Close, *first: str) -> dict[str, str]:
+    warnings = [*first, *close.warnings]
     try:
+        warnings += map(str, close.slot.passed_over())
         is_edited = close.slot.config_on_disk().text != close.slot.config.text
     except Problem:
         is_edited = True
-    warnings = [*first, *close.warnings]
     if is_edited:
         warnings.append(
             "landed.toml has been edited since the close began; "
