@@ -83,6 +83,19 @@ class TestAConflict:
         assert family.close("conflict_resolved=yes")["ACTION"] == "complete"
         assert family.remote["billing"].subjects()[:3] == ["Third", "Second", "First"]
 
+    def test_one_that_an_earlier_release_left_with_git_goes_on(self, family, clone):
+        """That release ran `git rebase`, with edited state files on a shelf."""
+        clone.git("rebase", "--abort")
+        clone.attempt("rebase", "--merge", family.remote["billing"].id("main"))
+        shelved = {".git/landed-state-files-1/JOURNAL.md": "day 2\n"}
+        clone.write({**shelved, ".git/info/exclude": "JOURNAL.md\n"})
+        self.settle(clone, {"book.txt": page({5: "both"})})
+        assert "wait in" in family.close("conflict_resolved=yes")["WARNING_1"]
+        self.settle(clone, {"readme.txt": "ours\n"})
+        assert family.close("conflict_resolved=yes")["ACTION"] == "complete"
+        assert family.remote["billing"].subjects()[:3] == ["Third", "Second", "First"]
+        assert (clone.path / "JOURNAL.md").read_text() == "day 2\n"
+
     def test_git_can_give_it_up(self, family, clone):
         clone.git("rebase", "--abort")
         assert (clone.id(), clone.git("branch", "--show-current")) == (self.tip, BRANCH)
