@@ -213,17 +213,20 @@ def megabytes_in_a_binary_changed_on_both_sides(folder, size):
 
 
 def megabytes_in_a_loose_binary(folder, size):
-    """The same, in objects that are neither packed nor compressed."""
+    """The same, neither packed nor compressed, with a remote to ask about a review."""
     repo = _squashed_late(folder, 1).write()
     body = b"\0" + random.Random(1).randbytes(size << 20)
     git(repo, "config", "core.compression", "0")
     git(repo, "reset", "-q", "--hard")
+    author = ("-c", "user.name=B", "-c", "user.email=b@example.invalid")
     for branch, tail in (("main", b""), ("work", b"work"), ("main", b"main")):
         git(repo, "switch", "-q", *(["-C"] if branch == "work" else []), branch)
         (repo / "asset").write_bytes(body + tail)
         git(repo, "add", "asset")
-        git(repo, "-c", "user.name=B", "-c", "user.email=b@b.invalid", "commit", "-qm.")
-    return ["check", "work", "--into", "main", "--repo", repo], 1
+        git(repo, *author, "commit", "-qm", "Change the asset (#1)")
+    git(repo, "clone", "-q", "--bare", "--shared", ".", "../forge.git")
+    git(repo, "remote", "add", "origin", "../forge.git")
+    return ["check", "work", "--repo", repo], 1
 
 
 def blocks_that_both_sides_add_at_one_place(folder, size):

@@ -113,6 +113,26 @@ class Facts:
         marks = self.marks(change) or self.counted(change)
         return not marks or self.makes_any(edit, marks)
 
+    def may_advance(self, edit: Change, change: Change) -> bool:
+        """The same, where a change of only order or repeats goes by its seams."""
+        if not self.shares(edit, change):
+            return False
+        seams = () if self.marks(change) else self._seams(change.old, change.new)
+        if not seams:
+            return True
+        texts = self._texts.differing(edit.old, edit.new, cut_at=b"\n\n")
+        before, after = (b"\n\n%s\n\n" % text for text in texts)
+        return any(after.count(seam) > before.count(seam) for seam in seams)
+
+    def may_make(self, edit: Change, change: Change) -> bool:
+        """The same for all of it. Common lines that come and go are not enough."""
+        if not self.may_advance(edit, change):
+            return False
+        marks = self.marks(change)
+        if marks.gained <= self.counted(edit).gained:
+            return True
+        return self.may_bear(marks, edit.new) and not self.bears(marks, edit.old)
+
     def makes_any(self, edit: Change, marks: Marks) -> bool:
         made = self.counted(edit)
         return bool(made.gained & marks.gained or made.lost & marks.lost)

@@ -177,7 +177,7 @@ class Graph:
         self._read_down_to(ancestor)
         at = self._climb(ancestor)
         before = None if ancestor in self._position else self[at - 1]
-        if before and self.store.reaches(before, ancestor):
+        if before and self._unread and self.store.reaches(before, ancestor):
             self._read_down_to(None)
             return self._climb(ancestor)
         return at
@@ -226,8 +226,8 @@ class Graph:
         """Commits read so far that have this tree, oldest first."""
         return self._by_tree.get(tree, [])[::-1]
 
-    def merged_at(self, positions: Iterable[int]) -> Iterator[Oid]:
-        """The commits read so far on the sides of the merges at these positions."""
+    def merged_at(self, positions: Iterable[int]) -> Iterator[tuple[int, Oid]]:
+        """Each of these merges, with each commit read so far on its side."""
         seen = set()
         for at in positions:
             waiting = list(self._parents.get(self[at] or "", ())[1:])
@@ -237,4 +237,4 @@ class Graph:
                 if is_on_a_side and commit not in seen:
                     seen.add(commit)
                     waiting += self._parents[commit]
-                    yield commit
+                    yield at, commit

@@ -106,7 +106,8 @@ class Attempts:
         landed = set(branch.up_to(self.stage.end).own if self.stage else ())
         commits = [commit for commit in branch.own if commit not in landed]
         start = self._after_the_stage
-        return shortfall.unaccounted(branch, scope.target, commits, start, nearest)
+        with scope.line.budget.of(shortfall.BUDGET):
+            return shortfall.unaccounted(branch, scope.target, commits, start, nearest)
 
 
 def _left_out(scope: Scope) -> tuple[list[Wanted], Oid | None, Oid | None]:

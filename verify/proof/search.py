@@ -15,8 +15,8 @@ from landed.verify.vetoes.reverts import undoing
 from landed.verify.vetoes.takebacks import take_backs
 
 _WATCHED = 40  # files; the sides of a merge that changed none of them are not read
-# In versions of a file passed, of which a busy branch of a large project takes 20,000.
-BUDGET = 200_000
+# In versions of a file passed, of which few branches of a large project take 10,000.
+BUDGET = 100_000
 _BUDGET_FOR_A_FILE = 200
 
 
@@ -144,8 +144,9 @@ def _on_a_side(scope: Scope) -> Iterator[Offer]:
     changes = spread(branch.net.changes, _WATCHED)
     turns = {at for c in changes for at in target.turns(c.path, scope.start)}
     tried = set()
-    for commit in line.merged_at(sorted(turns & merges)):
-        versions = _versions_if_likely(scope, commit)
+    for merge, commit in line.merged_at(sorted(turns & merges)):
+        line.budget.spend()
+        versions = _versions_if_likely(scope, commit, merge)
         if not versions or versions in tried or not _follows_the_fork(scope, commit):
             continue
         tried.add(versions)
@@ -165,7 +166,7 @@ def _follows_the_fork(scope: Scope, commit: Oid) -> bool:
     return line.store.merge_bases(tip, commit) == line.divergence(tip).bases
 
 
-def _versions_if_likely(scope: Scope, commit: Oid) -> tuple[object, ...]:
+def _versions_if_likely(scope: Scope, commit: Oid, merge: int) -> tuple[object, ...]:
     """The work's files in a commit of a side, if they have all of the work's lines."""
     target, line = scope.target, scope.line
     net, facts = scope.branch.net, line.merger.facts
@@ -173,7 +174,7 @@ def _versions_if_likely(scope: Scope, commit: Oid) -> tuple[object, ...]:
     for change in net.changes:
         entry = line.store.entry(commit, target.translate(change.path))
         if not entry and change.old and change.new:
-            name = target.where(change.path, line.arrival(commit) - 1)
+            name = target.where(change.path, merge - 1)
             entry = line.store.entry(commit, name) if name else None
         if entry != change.new:
             if not entry or not change.new or entry == change.old:

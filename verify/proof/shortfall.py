@@ -5,6 +5,7 @@ No verdict depends on any of this, so it makes do with estimates.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from landed.verify.git.run import Oid
@@ -12,12 +13,15 @@ from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import Target
+from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.sampling import spread
 
 # Commits at the end of a branch that are tried as one squash. Each try reads all of
 # them, so the cost is its square. Past it, commits that did land may be named too.
 _SQUASHED = 100
 _FILES = 40  # that have a say in which commit is the nearest
+# For looking for the commits one by one. Past it, the rest are called unaccounted for.
+BUDGET = 5_000
 _FAIR_PART = 10  # out of 100; one shared file in a large branch is coincidence
 
 
@@ -55,9 +59,9 @@ def _scores(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, i
     facts = target.line.merger.facts
     marks = facts.marks(replay.work.with_source(change))
     wanted = marks.new_lines or marks.gained or marks.lost
-    for at, absent in target.absent(wanted, path, start):
+    for at, edit, absent in target.absent(wanted, path, start):
         done = len(wanted) - absent if marks.gained else absent
-        if target.entry(path, at) == change.new or 0 < done == len(wanted):
+        if edit.new == change.new or 0 < done == len(wanted):
             yield at, 100
         elif 2 * done >= len(wanted) > 0:  # a landing with hand edits, or part of one
             yield at, 90 * done // len(wanted)
@@ -75,8 +79,13 @@ def unaccounted(
 
     def has_landed(parents: Sequence[Oid], tip: Oid) -> bool:
         replay = Replay(target, branch.work(parents, tip))
-        if near is None or not replay.work:
+        if near is None or not replay.work or target.line.budget.is_spent:
             return False
+        with suppress(OutOfBudget):
+            return is_absorbed(replay, near)
+        return False
+
+    def is_absorbed(replay: Replay, near: int) -> bool:
         if any(islice(replay.work, _FILES, None)):
             return all(replay.holds(change, near) for change in replay.work)
         return not replay.held_nowhere(start) and replay.absorbed(start) is not None

@@ -15,14 +15,17 @@ from landed.verify.git.store import Change, Entry
 from landed.verify.replay.target import Target
 
 _REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
-_RECENT = 4  # edits of a file, while the rest of the work lands; each costs a diff
-_COMPARISON = 30  # what a merge or a diff costs, where passing a version costs 1
+# Edits of a file after one that brought a part of the change, which may still complete
+# it or settle what is beside it. Each costs a merge or a diff.
+_RECENT = 4
+_BYTES_FOR_A_UNIT = 4096  # of budget, when they are merged or compared
+_UNITS_FOR_A_PROCESS = 10
 
 
 def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
     """As the checker has it, after a quick no by counting lines."""
-    shares = merger.facts.shares(edit, change)
-    return shares and holding.makes_exactly(merger, edit, change)
+    is_likely = merger.facts.may_make(edit, change)
+    return is_likely and holding.makes_exactly(merger, edit, change)
 
 
 class Replay:
@@ -50,7 +53,7 @@ class Replay:
 
     def _merges_to_nothing(self, change: Change, entry: Entry) -> bool:
         if self._merger.may_hold(change, entry):
-            self.target.line.budget.spend(_COMPARISON)
+            self._pay_for_comparing(entry)
         return self._merger.holds(change, entry)
 
     def _is_renamed_as_asked(self, path: str, at: int) -> bool:
@@ -84,9 +87,14 @@ class Replay:
     def _makes(self, edit: Change, change: Change) -> bool:
         known = self.target.made_by
         if (edit, change) not in known:
-            self.target.line.budget.spend(_COMPARISON)
+            if self._merger.facts.may_make(edit, change):
+                self._pay_for_comparing(edit.new)
             known[edit, change] = makes_exactly(self._merger, edit, change)
         return known[edit, change]
+
+    def _pay_for_comparing(self, entry: Entry | None) -> None:
+        size = len(self._merger.texts.framed(entry) or b"")
+        self.target.line.budget.spend(_UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT)
 
     def step(self, start: Oid | None, end: Oid, at: int) -> Step:
         """The claim that this work holds at a position."""
@@ -139,7 +147,7 @@ class Replay:
         return at
 
     def _likely(self, change: Change, start: int) -> Iterator[int]:
-        """The turns at which the file has every line that the change brings."""
+        """The turns at which the file has all of the new lines, and lately got some."""
         target, path = self.target, change.path
         turns = target.turns(path, start)
         # Until the file has a third version, ids say all.
@@ -153,8 +161,19 @@ class Replay:
         if not all(map(self._merger.texts.framed, versions)):
             yield from (at, *turns)
             return
-        gained = self._merger.facts.marks(self.work.with_source(change)).gained
-        yield from (at for at, absent in target.absent(gained, path, at) if not absent)
+        facts, whole = self._merger.facts, self.work.with_source(change)
+        edits_since, passed_over = 0, []
+        for turn, edit, absent in target.absent(facts.marks(whole).gained, path, at):
+            is_plain = turn == at or edit.new == change.new
+            is_news = is_plain or facts.may_advance(edit, whole)
+            edits_since = 0 if is_news else edits_since + 1
+            if not absent and edits_since <= _RECENT:
+                yield turn
+            elif not absent:
+                passed_over.append(turn)
+        # Lines do not show everything: they may have moved within the file.
+        if passed_over and self.holds(change, passed_over[-1]):
+            yield from passed_over
 
     def _merging_ahead(
         self, change: Change, turns: Iterator[int], fellows: Sequence[Change]

@@ -70,17 +70,18 @@ class Target:
 
     def absent(
         self, facts: Set[bytes], path: str, start: int
-    ) -> Iterator[tuple[int, int]]:
-        """Each of the file's turns, and how many of these facts are then not true."""
+    ) -> Iterator[tuple[int, Change, int]]:
+        """Each turn of the file, its edit, and how many of the facts then fail."""
         known = self.line.merger.facts
-        absent = {*facts} - known.among(facts, self.entry(path, start))
-        yield start, len(absent)
+        entry = self.entry(path, start)
+        absent = {*facts} - known.among(facts, entry)
+        yield start, Change(path, entry, entry), len(absent)
         for at, edit in self.edits(path, start):
             made = known.counted(edit)
             absent -= made.gained & absent
             if fewer := made.lost & facts:
                 absent |= fewer - known.among(fewer, edit.new)
-            yield at, len(absent)
+            yield at, edit, len(absent)
 
     def edits_up_to(self, path: str, at: int) -> Iterator[int]:
         """The positions since the floor that changed the file, latest first."""

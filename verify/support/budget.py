@@ -25,7 +25,11 @@ class Budget:
         finally:
             self._left = outer
 
+    @property
+    def is_spent(self) -> bool:
+        return self._left < 0
+
     def spend(self, units: int = 1) -> None:
         self._left -= units
-        if self._left < 0:
+        if self.is_spent:
             raise OutOfBudget

@@ -15,7 +15,7 @@ from landed.verify.vetoes.reverts import undoing
 from landed.verify.vetoes.takebacks import TakeBack, take_backs
 
 # In versions of a file passed. It is ten times the search's, as no answer is worse.
-BUDGET = 2_000_000
+BUDGET = 1_000_000
 _BUDGET_FOR_A_FILE = 2_000
 
 
