@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from landed.verify.git.facts import Facts
-from landed.verify.git.markers import with_our_side
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.git.texts import Texts
@@ -117,16 +116,6 @@ class Merger:
         differ = _versions(change, entry) is not None
         return differ and not self.texts.can_merge(*change, entry)
 
-    def loses_clean_part(self, change: Change, entry: Entry | None) -> bool:
-        """Entry lacks some of the change, though every conflict goes entry's way."""
-        result, clean = self.apply(change, entry)
-        if clean or result == entry:
-            return result != entry
-        assert result and entry
-        settled = with_our_side(self.store.read(result.id))
-        text = self.store.read(entry.id)
-        return result.mode != entry.mode or _chomp(settled) != _chomp(text)
-
     def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
         """Do in a few processes the merges that `apply` would start one each for."""
         wanted: set[_Versions] = set()
@@ -162,10 +151,6 @@ class Merger:
 
         base = commit(0)
         return commit(1, base), commit(2, base)
-
-
-def _chomp(text: bytes) -> bytes:
-    return text.rstrip(b"\r\n")
 
 
 def _are_files(*entries: Entry) -> bool:

@@ -1,12 +1,12 @@
-"""Did a rebase whose conflicts were settled by hand keep the rest of the work?"""
+"""Did a rebase whose conflicts were settled by hand keep the rest of the work?
+
+It did if its result would pass as a merge of the work, so that is what is proved.
+"""
 
 from landed.verify.git.mainline import Mainline
-from landed.verify.git.merge import merge_commits
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
-from landed.verify.replay.replay import Replay
-from landed.verify.replay.target import Target
+from landed.verify.proof.prove import prove
 
 
 def is_resolution(
@@ -23,24 +23,17 @@ def is_resolution(
     store = line.store
     if not store.reaches(line.tip, onto):
         return False
-    bases = store.merge_bases(old, onto)
-    work = NetChange(store, [landed_up_to] if landed_up_to else bases, old, is_exempt)
-    target = Target(line, line.floor(bases))
-    replay = Replay(target, work)
-    conflicts = merge_commits(store, onto, old).conflicts
-    start = line.arrival(onto)
 
-    def is_kept(change: Change, at: int) -> bool:
-        if replay.holds(change, at):
-            return True
-        _, applied_cleanly = line.merger.apply(change, target.entry(change.path, start))
-        names = (change.path, target.where(change.path, at))
-        if applied_cleanly and conflicts.isdisjoint(names):
-            return False
-        return not line.merger.loses_clean_part(change, target.entry(change.path, at))
+    def copy(commit: Oid, *parents: Oid) -> Oid:
+        return store.write_commit(store.commit(commit).tree, *parents)
 
-    # Not only at the tip: more commits may have followed the resolution.
+    bases = [landed_up_to] if landed_up_to else store.merge_bases(old, onto)
+    base = NetChange(store, bases, old, is_exempt).base
+    fork = [copy(base)] if base else []
+    ours, work = copy(onto, *fork), copy(old, *fork)
+    # Not only the tip: more commits may have followed the resolution.
+    results = reversed(store.commits(line.tip, [onto], "--first-parent"))
+    merges = (line.of(copy(result, ours, work)) for result in results)
     return any(
-        all(is_kept(change, at) for change in work.changes)
-        for at in range(start + 1, 1)
+        prove(merge, work, is_exempt=is_exempt, explain=False) for merge in merges
     )
