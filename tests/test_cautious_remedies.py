@@ -80,7 +80,8 @@ def test_what_another_worktree_pushed_is_somebody_elses(forge, afterwards):
     me = forge.me
     forge.offer({"fees.txt": "fees\n"})
     hooks("install", me.path)
-    me.git("worktree", "add", "-q", "-b", "helper", "../other")
+    on = ["--detach"] if afterwards == "stays" else ["-b", "helper"]
+    me.git("worktree", "add", "-q", *on, "../other")
     other = Repository(forge.root / "other")
     other.commit({"taxes.txt": "taxes\n"})
     other.git("push", "-q", "origin", "HEAD:work")
@@ -122,3 +123,9 @@ def test_the_files_of_a_move_that_was_cut_short_are_never_staged(repo):
     assert "landed recover" in failure.cure
     follow(failure.cure)
     assert Site(repo.path).verify()
+
+
+def test_a_repository_with_no_usual_base_still_gets_a_command(work):
+    work.git("branch", "-m", "main", "dev")
+    follow(work.check(into="dev").cure)
+    assert work.check(into="dev")

@@ -47,7 +47,7 @@ def _of_a_landed_branch(
 ) -> Problem:
     assert update.new
     cause = f"{update.branch} has already landed on {line}"
-    if store.past_empty(update.new) == landed:
+    if not update.old and store.past_empty(update.new) == landed:
         return Problem(
             f"{cause}, and this push puts it back on the remote",
             "delete it there again, unless it is wanted",

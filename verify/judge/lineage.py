@@ -80,17 +80,18 @@ def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
 def line_of_another_remote(repo_state: RepoState, tip: Tip, target: Oid) -> str | None:
     """One whose commits lie under the work, and would be published with it."""
     repo, store, bound = repo_state.repo, repo_state.store, repo_state.destination
-    for name in repo.remotes:
-        folder = Remote(repo, name).folder
-        if name == bound.remote or folder == repo_state.original.path:
-            continue
-        for branch, commit in repo.under(f"refs/remotes/{name}/").items():
-            if commit == target or not bound.is_line(branch):
-                continue
-            shared = store.merge_bases(tip.commit, commit)
-            theirs = set(shared) - made_here(repo_state, tip)
-            if not all(store.reaches(target, each) for each in theirs):
-                return f"{name}/{branch}"
+    theirs = {
+        f"{name}/{branch}": commit
+        for name in repo.remotes
+        if name != bound.remote and Remote(repo, name).folder != bound.original.path
+        for branch, commit in repo.under(f"refs/remotes/{name}/").items()
+        if commit != target and bound.is_line(branch)
+    }
+    public = [target, *filter(store.find, bound.lines.values())] if theirs else []
+    for shared in store.merge_bases(tip.commit, *theirs.values()):
+        is_public = shared in store.merge_bases(shared, *public)
+        if not is_public and shared not in made_here(repo_state, tip):
+            return next(name for name in theirs if store.reaches(theirs[name], shared))
     return None
 
 

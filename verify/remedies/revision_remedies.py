@@ -58,8 +58,9 @@ def _for_a_stash(repo: Repo, stash: Tip) -> Remedies:
 
 def _after_fetching(repo_state: RepoState, work: Tip, finding: Finding) -> Finding:
     """Work that was read from a remote, as a request is, is not in the repository."""
-    source = remote_of(repo_state.original, repo_state.config)
-    if not source or repo_state.repo.resolve(work.commit):
+    if repo_state.repo.resolve(work.commit):
+        return finding
+    if not (source := remote_of(repo_state.original, repo_state.config)):
         return finding
     fetch = checkouts.fetching_by_id(repo_state, source, work.commit)
     remedies = (
