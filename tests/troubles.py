@@ -229,7 +229,9 @@ def staged_with_everything(story):
 
 
 def file_in_the_originals_way(story):
-    if story.layout != "plain" and not (story.original.path / "fees.txt").exists():
+    file = story.original.path / "fees.txt"
+    if story.layout != "plain" and not file.exists():
+        story.for_a_person.append(lambda: file.rename(story.root / "moved-fees"))
         story.original.write(
             {"fees.txt": "precious\n", ".git/info/exclude": "/fees.txt\n"}
         )

@@ -10,6 +10,7 @@ from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.support.text import listing
 
@@ -25,8 +26,22 @@ def _inherited(way: Route, confirmed: list[Oid]) -> list[Oid]:
     inherited = store.commits(began, settled)
     if log and log[0].made_the_commit:
         inherited = inherited[:-1]
-    leaving = {identity(store, each) for each in way.commits} if inherited else set()
-    return [commit for commit in inherited if identity(store, commit) in leaving]
+    leaving: dict[object, list[Oid]] = {}
+    for commit in way.commits if inherited else ():
+        leaving.setdefault(identity(store, commit), []).append(commit)
+
+    def is_leaving(commit: Oid) -> bool:
+        twins = leaving.get(identity(store, commit), [])
+        return commit in twins or any(
+            _paths(store, twin) & _paths(store, commit) for twin in twins
+        )
+
+    return list(filter(is_leaving, inherited))
+
+
+def _paths(store: Store, commit: Oid) -> set[str]:
+    """A script can give two commits one author, second and message."""
+    return {change.path for change in store.changes_by(commit)}
 
 
 def _others_branches(way: Route) -> dict[str, Oid]:
