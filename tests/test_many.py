@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 
 import pytest
 from forge import Forge
@@ -9,7 +10,8 @@ from kit import contents, follow, page, run
 
 from landed.verify.remote import urls
 from landed.verify.support import cores
-from landed.verify.verification.many import MOST_NAMES, names_in
+from landed.verify.support.tally import Tally
+from landed.verify.verification.many import MOST_NAMES, check_all, names_in
 
 
 @pytest.fixture
@@ -123,3 +125,17 @@ def test_helpers_share_a_list_and_what_one_fails_at_is_done_again(monkeypatch):
     items = range(400)
     assert cores.on_every_core(square, items, ticked.append) == [n * n for n in items]
     assert ticked == list(items)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_answers_of_helpers_are_those_of_one_process(forge, monkeypatch):
+    names = ["#5", "#6", "pr6", "main", "pr6^!", "nothing"]
+
+    def answers():
+        return check_all(forge.me.path, names, None, Tally(), diff=True)
+
+    alone = answers()
+    monkeypatch.setattr(cores, "_ALONE_FOR", -1)
+    monkeypatch.setattr(cores, "_cores", lambda: 3)
+    monkeypatch.setattr(cores, "_may_fork", lambda: True)
+    assert answers() == alone == pickle.loads(pickle.dumps(alone))

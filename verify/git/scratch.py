@@ -223,6 +223,11 @@ class Scratch:
         file = self.git.path / "shallow"
         return frozenset(file.read_text().split() if file.exists() else ())
 
+    @property
+    def is_whole(self) -> bool:
+        """No proof will fetch or deepen, which a fork could not tell its parent of."""
+        return not (self.is_partial or self.shallow_boundary)
+
     def too_shallow(self) -> TooShallow:
         cause = "the history is shallow, and the answer depends on what was cut off"
         fetches = (repo.argv("fetch", "--unshallow") for repo in self._shallow_repos)

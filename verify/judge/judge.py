@@ -139,9 +139,7 @@ class Judge:
     def _prove_each(
         self, tips: Sequence[Tip], question: _Question, tick: Callable[[str], object]
     ) -> dict[Tip, Finding]:
-        store, findings = self._store, {}
-        # What another process would fetch or deepen, this one would not know of.
-        alone = len(tips) < 2 or store.is_partial or bool(store.shallow_boundary)
+        findings, alone = {}, not self._store.is_whole
         proof = partial(self._prove_directly, question=question)
         found = on_every_core(proof, tips, lambda tip: tick(tip.name), alone)
         for tip, finding in zip(tips, found, strict=True):

@@ -19,6 +19,7 @@ from landed.verify.remote.forges import request_number, review_refs
 from landed.verify.remote.remote import Remote
 from landed.verify.remote.review_refs import LocalReviews, RemoteRefs
 from landed.verify.slot.destination import Destination
+from landed.verify.support.cores import on_every_core
 from landed.verify.support.problem import Problem, as_problem
 
 # Review refs that are here, and are tried although no commit names them. Each costs
@@ -75,30 +76,35 @@ class Reviews:
             scope = (is_exempt, bool(tip.since), inherited_by(tip))
             return through_reviews(line, work.direct, heads, *scope)
 
-        unsettled = {}
-        for tip, direct in noes.items():
-            if tip in answers:
-                continue
+        def here(tip: Tip) -> tuple[Finding, _Work | None]:
             try:
-                work = self._look_around(line, self._branch_of(tip), direct, is_exempt)
-                answers[tip] = through(tip, work, work.local)
+                branch = self._branch_of(tip)
+                work = self._look_around(line, branch, noes[tip], is_exempt)
+                return through(tip, work, work.local), work
             except Exception as error:
-                answers[tip] = unsearched(direct, as_problem(error))
-            else:
-                if not answers[tip].ok:
-                    unsettled[tip] = work
+                return unsearched(noes[tip], as_problem(error)), None
 
-        self._ask(list(unsettled.values()))
-        for tip, work in unsettled.items():
-            answer = answers[tip]
+        def with_the_fetched(tip: Tip) -> Finding:
+            answer, work = answers[tip], unsettled[tip]
             try:
                 if fetched := self._fetched(work):
                     answer = through(tip, work, fetched + work.local)
                 if answer.verdict is Verdict.NOT_LANDED and not answer.via:
                     answer = _noted(answer, *self._gaps(work))
+                return answer
             except Exception as error:
-                answer = unsearched(answer, as_problem(error))
-            answers[tip] = answer
+                return unsearched(answer, as_problem(error))
+
+        new = [tip for tip in noes if tip not in answers]
+        alone = not self._store.is_whole
+        found = dict(zip(new, on_every_core(here, new, alone=alone), strict=True))
+        answers |= {tip: answer for tip, (answer, _) in found.items()}
+        unsettled = {
+            t: work for t, (answer, work) in found.items() if work and not answer
+        }
+        self._ask(list(unsettled.values()))
+        final = on_every_core(with_the_fetched, list(unsettled), alone=alone)
+        answers.update(zip(unsettled, final, strict=True))
         known |= {keys[tip]: answer for tip, answer in answers.items()}
         return answers
 

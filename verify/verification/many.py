@@ -8,6 +8,7 @@ from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding
+from landed.verify.support.cores import on_every_core
 from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.tally import Tally
 from landed.verify.verification.revision import Answer, answer
@@ -61,15 +62,18 @@ def check_all(
             works = _works(revisions, list(dict.fromkeys(names)), answers)
             tips = list(dict.fromkeys(works.values()))
             tally.expect(len(tips))
-            found = revisions.judge.prove_all(tips, target, tick=tally.tick)
-            findings = dict(zip(tips, found, strict=True))
-            for name, work in works.items():
+            findings = revisions.judge.prove_all(tips, target, tick=tally.tick)
+
+            def in_full(proved: tuple[Tip, Finding]) -> Answer:
                 try:
-                    answers[name] = answer(
-                        revisions, work, findings[work], each=each, diff=diff
-                    )
+                    return answer(revisions, *proved, each=each, diff=diff)
                 except Exception as error:
-                    answers[name] = _unknown(error, work)
+                    return _unknown(error, proved[0])
+
+            proved = list(zip(tips, findings, strict=True))
+            full = on_every_core(in_full, proved, alone=not revisions.store.is_whole)
+            by_tip = dict(zip(tips, full, strict=True))
+            answers |= {name: by_tip[work] for name, work in works.items()}
     except Exception as error:
         return [answers.get(name) or _unknown(error) for name in names]
     return [answers[name] for name in names]
