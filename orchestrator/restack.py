@@ -4,8 +4,8 @@ All of the new commits are built before any branch moves, so a conflict changes 
 Git's own `rebase --update-refs` would pass over a branch that is checked out.
 """
 
-import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from landed.orchestrator.carry import obtained
@@ -18,12 +18,11 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
+from landed.verify.remedies.checkouts import abbreviated
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import local
+from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import did_you_mean, listing
-
-_MOVED_FROM = re.compile(r"landed: (\w+) \(finish\): ")
 
 
 class Moved(NamedTuple):
@@ -75,48 +74,58 @@ def _built(
         for name, tip in tips.items()
         if store.reaches(tip, cut) and not store.reaches(onto, tip)
     }
-    now_at = {**_moved_earlier(repo, store, cut), cut: onto}
-    moves = []
+    now_at = {**_moved_earlier(repo, store, names, cut), cut: onto}
+    moves: list[Moved] = []
     for name in sorted(chains, key=lambda name: len(chains[name])):
-        tip = tips[name]
         below = next(commit for commit in reversed(chains[name]) if commit in now_at)
-        new = _replayed(repo, store, name, below, now_at[below], onto)
-        moves.append(Moved(name, tip, new, now_at[below]))
-        now_at[tip] = new
+        commits = store.commits(tips[name], [below, onto])
+        result = replay.replay(repo, store, commits, now_at[below])
+        moved = Moved(name, tips[name], result.head, now_at[below])
+        if result.conflict:
+            paths = listing(result.conflict.stages)
+            cause = f"{short(result.left[0])} of {name} conflicts in {paths}"
+            by_hand = _by_hand(repo, moved, below, moves, cut, onto)
+            raise Problem(f"no branch has moved, as {cause}", by_hand)
+        if any(len(store.commit(commit).parents) > 1 for commit in commits):
+            _refuse_to_lose_edits(store, moved, below, onto)
+        moves.append(moved)
+        now_at[moved.old] = moved.new
     return [each for each in moves if each.new != each.old]
 
 
-def _moved_earlier(repo: Repo, store: Store, cut: Oid) -> dict[Oid, Oid]:
-    """Where the lower branches' former tips went, if they have been restacked."""
+def _moved_earlier(
+    repo: Repo, store: Store, named: Sequence[str], cut: Oid
+) -> dict[Oid, Oid]:
+    """Where lower branches' former tips went: by us or, if they are named, by hand."""
     repo.read_reflogs(HEADS + name for name in repo.branches)
-    moved = {}
+    found = {}
     for name, tip in repo.branches.items():
-        for commit, why in repo.reflog(HEADS + name)[-1:]:
-            was = _MOVED_FROM.match(why)
-            if was and commit == tip and not store.reaches(tip, cut):
-                moved[was[1]] = tip
-    return moved
+        for before, last in pairwise(repo.reflog(HEADS + name)[-2:]):
+            is_trusted = name in named or last.why.startswith("landed: ")
+            is_a_rebase = "(finish): " in last.why and last.commit == tip
+            if is_trusted and is_a_rebase and not store.reaches(tip, cut):
+                found[before.commit] = tip
+    return found
 
 
-def _replayed(
-    repo: Repo, store: Store, branch: str, below: Oid, start: Oid, base: Oid
-) -> Oid:
-    """The branch's commits above `below`, on `start`."""
-    tip = repo.branches[branch]
-    commits = store.commits(tip, [below, base])
-    result = replay.replay(repo, store, commits, start)
-    place = Repo(repo.holder(branch) or repo.path)
-    rebase = place.argv("rebase", "--onto", start, below, branch)
-    by_hand = local(f"rebase {branch} by hand, and run this again", rebase)
-    if result.conflict:
-        paths = listing(result.conflict.stages)
-        cause = f"no branch has moved, as {short(result.left[0])} of {branch} conflicts"
-        raise Problem(f"{cause} in {paths}", by_hand)
-    if any(len(store.commit(commit).parents) > 1 for commit in commits):
-        # A replay leaves merges out, and with them whatever was edited in one.
-        ours = store.write_commit(store.commit(start).tree, start, below)
-        if lost := store.diff(merge_commits(store, ours, tip).commit, result.head):
-            paths = listing(change.path for change in lost)
-            cause = f"no branch has moved, as a merge in {branch} edited {paths}"
-            raise Problem(cause, f"merge {short(base)} into {branch} instead")
-    return result.head
+def _by_hand(
+    repo: Repo, stuck: Moved, below: Oid, lower: Sequence[Moved], cut: Oid, onto: Oid
+) -> Remedy:
+    """Move the branches that can be, and have git stop at the conflict."""
+    names = [each.branch for each in lower]
+    ends = ("--from", abbreviated(cut), "--onto", abbreviated(onto))
+    restack = argv("landed", "restack", *ends, "--repo", repo.path, "--", *names)
+    start = next((HEADS + each.branch for each in lower if each.old == below), None)
+    place = Repo(repo.holder(stuck.branch) or repo.path)
+    rebase = place.argv("rebase", "--onto", start or stuck.onto, below, stuck.branch)
+    says = f"rebase {stuck.branch}, settle the conflict, and restack again"
+    return local(says, *([restack] if lower else []), rebase)
+
+
+def _refuse_to_lose_edits(store: Store, moved: Moved, below: Oid, base: Oid) -> None:
+    """A replay leaves merges out, and with them whatever was edited in one."""
+    ours = store.write_commit(store.commit(moved.onto).tree, moved.onto, below)
+    if lost := store.diff(merge_commits(store, ours, moved.old).commit, moved.new):
+        paths = listing(change.path for change in lost)
+        cause = f"no branch has moved, as a merge in {moved.branch} edited {paths}"
+        raise Problem(cause, f"merge {short(base)} into {moved.branch} instead")

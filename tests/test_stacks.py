@@ -168,3 +168,21 @@ def test_closing_the_middle_offers_to_restack_the_top_and_never_to_drop_it(forge
     assert own_subjects(forge.me, forge.remote.id("main"), "docs") == [
         "change ['docs.txt']"
     ]
+
+
+@pytest.mark.parametrize("name", ["cli", "docs"])
+def test_after_a_conflict_is_settled_by_hand_the_same_command_goes_on(forge, name):
+    me = forge.me.on("top")
+    me.commit({"top.txt": "top\n"})
+    forge.merge(1, "api")
+    forge.mate_pushes({f"{name}.txt": "somebody else's\n"})
+    cure = forge.check("top").cure
+    by_hand = run("sh", "-c", cure).stderr.partition("; cure: ")[2]
+    assert "CONFLICT" in run("sh", "-c", by_hand).stdout
+    me.write({f"{name}.txt": "settled\n"})
+    me.git("add", "-A")
+    me.git("rebase", "--continue")
+    follow(cure)
+    lower = [me.id("docs"), me.id("cli"), forge.remote.id("main")]
+    assert [me.id(f"top~{depth}") for depth in (1, 2, 3)] == lower
+    assert me.read(f"{name}.txt", "top") == "settled\n"
