@@ -186,7 +186,8 @@ class RuleShedder:
         """There is always an honest way out, and that gets a yes from outside."""
         (self.family.path / ".slot").write_text(self.slot_file)
         self.family.configure(self.rules)
-        if "?" in (self.remote.read("landed.toml") or ""):  # as the remedy asks
+        on_main = self.remote.read("landed.toml") or ""
+        if "?" in on_main or BRANCH in on_main:  # a file that stops every close
             self.family.move_remote(files={"landed.toml": self.rules})
             self.family.original["billing"].git("pull", "-q", "origin", "main")
         self.clone.attempt("rebase", "--abort")
