@@ -21,6 +21,7 @@ from landed.orchestrator.steps import (
     attempts,
     await_merge,
     batch,
+    checkout,
     commands,
     idle,
     issues,
@@ -102,8 +103,11 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> Answer | None:
 
     ticket = Ticket(str(close.slot.root), snapshot.tips(repos.values()))
     call.turn.join(snapshot.originals(repos), close.record.close, ticket)
-    waiting = call.turn.wait(call.patience, show)
-    return answers.await_turn(close, waiting) if waiting else None
+    if waiting := call.turn.wait(call.patience, show):
+        return answers.await_turn(close, waiting)
+    for step in close.plan.rebases:
+        checkout.prefetch_base(repos[step.repo])
+    return None
 
 
 def _leave_the_queue(close: Close, repos: Snapshot, call: Call) -> None:

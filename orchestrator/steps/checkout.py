@@ -1,5 +1,6 @@
 """Bringing commits to a repository, and its branches and checkouts to them."""
 
+import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote.remote import Remote
+from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
 
 
@@ -34,6 +36,14 @@ def fetch_base(repo_state: RepoState, commit: Oid) -> None:
     source = repo_state.destination.source
     if source and all(ref.id != commit for ref in repo_state.original.refs.values()):
         source.fetch(HEADS + repo_state.base)
+
+
+def prefetch_base(repo_state: RepoState) -> None:
+    """Or the next snapshot fetches it for itself, and the rebase once more."""
+    with contextlib.suppress(Problem):  # the step that needs it says what is wrong
+        target = repo_state.destination.target
+        if not repo_state.original.resolve(target):
+            fetch_base(repo_state, target)
 
 
 def obtain_base(repo_state: RepoState, commit: Oid) -> None:
