@@ -129,3 +129,13 @@ def test_a_repository_with_no_usual_base_still_gets_a_command(work):
     work.git("branch", "-m", "main", "dev")
     follow(work.check(into="dev").cure)
     assert work.check(into="dev")
+
+
+def test_a_push_keeps_the_rules_of_the_tip_that_it_replaces(family):
+    family.move_remote(files={"landed.toml": step("tests", "false", required=True)})
+    family.configure("remote = false\nstep = []\n")
+    hooks("install", family.path)
+    clone = family.clone["billing"]
+    clone.git("pull", "-q", "origin", "main")
+    clone.commit({"bug.txt": "bug\n"})
+    assert "has not passed tests" in refusal(clone, "HEAD:main")

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from landed.hooks.push import forcing, holding, outgoing, remedies
 from landed.hooks.push.outcome import Outcome
@@ -86,7 +87,13 @@ class _Pusher(Rules):
         for update in self.push.updates:
             if update.branch and update.new and self.is_line(update.branch):
                 with guard():
-                    holding.check(self.repo_state, update.branch, update.new)
+                    replaced = partial(self._replaced_by, update)
+                    holding.check(self.repo_state, update.branch, update.new, replaced)
+
+    def _replaced_by(self, update: Update) -> Oid | None:
+        if update.branch and update.old:
+            self.obtain({update.branch: update.old})
+        return update.old
 
     def _dropping(self, update: Update) -> None:
         assert update.branch and update.old

@@ -1,10 +1,13 @@
 """What holds a push to a line back: the slot's scope, or steps that have not passed."""
 
+from collections.abc import Callable
+
 from landed.orchestrator.close import status
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
 from landed.verify.receipts import demands
+from landed.verify.slot import own_config
 from landed.verify.slot.location import slot_file_over
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
@@ -17,8 +20,10 @@ def closing(repo_state: RepoState) -> Remedy:
     return publishes("land the work through the close", argv("landed", "close", root))
 
 
-def check(repo_state: RepoState, line: str, commit: Oid) -> None:
-    """Raises if the push has to wait."""
+def check(
+    repo_state: RepoState, line: str, commit: Oid, replaced: Callable[[], Oid | None]
+) -> None:
+    """Raises if the push has to wait. `replaced` gets the line's tip, if it has one."""
     slot, name = repo_state.slot, repo_state.member.name
     if not repo_state.member.covered:
         raise Problem(
@@ -26,7 +31,7 @@ def check(repo_state: RepoState, line: str, commit: Oid) -> None:
             f"add {name} to Covers: in {slot.location.slot_file}, "
             "or push to another branch",
         )
-    if steps := [*_unanswered(slot), *_untested(repo_state, line, commit)]:
+    if steps := [*_unanswered(slot), *_untested(repo_state, line, commit, replaced)]:
         cause = f"{short(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
@@ -43,11 +48,17 @@ def _unanswered(slot: Slot) -> list[str]:
     return [key for key in status.unfinished(*recorded) if key not in required]
 
 
-def _untested(repo_state: RepoState, line: str, commit: Oid) -> list[str]:
+def _untested(
+    repo_state: RepoState, line: str, commit: Oid, replaced: Callable[[], Oid | None]
+) -> list[str]:
     slot, name, store = repo_state.slot, repo_state.member.name, repo_state.store
     if not (slot.record or slot_file_over(repo_state.repo)):
         return []
     if commit == repo_state.destination.lines.get(line):
         return []  # it is published, and the original or a fork is catching up
-    own = repo_state.own_config_on_the_base
-    return [each.key for each in demands.before_a_push(slot, name, own, store, commit)]
+    rules = [repo_state.own_config_on_the_base]
+    # A slot's own file can name another remote than the one pushed to, or none.
+    if not (slot.record and repo_state.destination.source) and (old := replaced()):
+        rules.append(own_config.on_base(store, line, [old]))
+    unmet = (demands.before_a_push(slot, name, own, store, commit) for own in rules)
+    return list(dict.fromkeys(each.key for some in unmet for each in some))
