@@ -210,6 +210,7 @@ def test_ordinary_work_starts_no_process_to_be_found_whole(
         assert family.verify().verified
         return sorted(log.read_text().split())
 
+    processes()  # git is asked for its version only once
     with_the_check = processes()
     monkeypatch.setattr(
         "landed.verify.verification.repo_checks.RepoChecks._wholeness", lambda *_: ()
@@ -230,7 +231,7 @@ class TestNothingUnseen:
         return [check for check in report.checks if check.holds_archive]
 
     def test_another_worktree(self, family, clone, tmp_path):
-        clone.git("worktree", "add", "--detach", tmp_path / "aside")
+        clone.git("worktree", "add", "--detach", tmp_path / "aside", "main")
         assert not self.held_by(family)
         Repository(tmp_path / "aside").write({"late.txt": "late\n"})
         for said in ("uncommitted", "on no branch", "another branch"):
