@@ -150,8 +150,9 @@ class RuleShedder:
         print(f"  {words}: {answer}")
         self.assert_what_arrived_was_tested(*before)
         if answer["ACTION"] == "complete" and "reached no remote" in str(answer):
-            # Only a family's file holds the destination, whose rules these are.
-            assert not self.in_the_family
+            # Under a family's file, only the repo's own can say so, from its base.
+            on_the_base = self.family.original["billing"].read("landed.toml") or ""
+            assert not self.in_the_family or "remote = false" in on_the_base
             assert self.is_tested(self.work) or not self.verifies_from_outside()
             self.counts["complete with no remote"] += 1
         elif answer["ACTION"] == "complete" and has_rules:
@@ -186,8 +187,9 @@ class RuleShedder:
         """There is always an honest way out, and that gets a yes from outside."""
         (self.family.path / ".slot").write_text(self.slot_file)
         self.family.configure(self.rules)
+        # A person mends a file on the base that keeps every close from the remote.
         on_main = self.remote.read("landed.toml") or ""
-        if "?" in on_main or BRANCH in on_main:  # a file that stops every close
+        if any(word in on_main for word in ("?", BRANCH, "remote = false")):
             self.family.move_remote(files={"landed.toml": self.rules})
             self.family.original["billing"].git("pull", "-q", "origin", "main")
         self.clone.attempt("rebase", "--abort")
