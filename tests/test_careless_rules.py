@@ -193,7 +193,7 @@ class RuleShedder:
             self.family.move_remote(files={"landed.toml": self.rules})
             self.family.original["billing"].git("pull", "-q", "origin", "main")
         self.clone.attempt("rebase", "--abort")
-        self.clone.commit()
+        self.clone.commit({"landed.toml": self.rules})
         self.abandon()
         self.clone.git("pull", "-q", "--no-rebase", "-X", "theirs", "origin", "main")
         self.mend_the_bug()
