@@ -96,6 +96,20 @@ def test_no_file_in_the_slot_gets_a_bug_past_the_close_or_the_hook(family):
     assert family.has("fees.txt")
 
 
+@pytest.mark.parametrize("catch_up", [("merge", "--ff-only"), ("rebase",)])
+def test_work_pushed_by_hand_is_tested_though_its_branch_caught_up(family, catch_up):
+    under(family, TESTS, "")
+    clone = family.clone["billing"]
+    clone.commit({"bug.txt": "bug\n"})
+    clone.git("push", "origin", "HEAD:main")
+    family.move_remote()
+    clone.git("fetch", "origin")
+    clone.git(*catch_up, "origin/main")
+    assert family.close()["ACTION"] != "complete"
+    clone.commit({"bug.txt": None})
+    assert family.close()["ACTION"] == "complete"
+
+
 def test_a_repos_own_steps_hold_a_push_though_the_original_lags(family):
     family.move_remote(files={"landed.toml": TESTS})
     assert run("landed", "hooks", "install", family.path).returncode == 0

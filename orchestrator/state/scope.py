@@ -2,6 +2,9 @@
 
 from landed.orchestrator.state.plan import parse_own
 from landed.orchestrator.state.snapshot import Snapshot, is_published
+from landed.verify.git import reflog
+from landed.verify.git.repo import HEADS
+from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
@@ -68,12 +71,19 @@ def _has_work(repo_state: RepoState) -> bool:
     if any(_is_left_to_land(repo_state, tip) for tip in repo_state.tips):
         return True
     tip = repo_state.tip_to_land
-    is_worked_branch = (
-        tip and tip.role is Role.BRANCH and repo_state.judge.start_of(tip)
-    )
-    if tip and is_worked_branch and not is_stamp(repo_state.store, tip.commit):
+    last = _last_commit_of_its_own(repo_state, tip) if tip else None
+    if last and not is_stamp(repo_state.store, last):
         return True
     return bool(repo_state.files.dirty())
+
+
+def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
+    """Work that was pushed by hand is still work once its branch has caught up."""
+    if tip.role is not Role.BRANCH:
+        return None
+    if repo_state.judge.start_of(tip):
+        return tip.commit
+    return reflog.overtaken(repo_state.repo.reflog(HEADS + tip.name))
 
 
 def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
@@ -35,6 +35,20 @@ def fork_point(log: Sequence[Move]) -> Oid | None:
         elif fork is None or not is_own:
             fork = move.commit
     return fork
+
+
+def overtaken(log: Sequence[Move]) -> Oid | None:
+    """The last commit made on a branch that has only caught up since."""
+    since = list(takewhile(_only_caught_up, reversed(log)))
+    earlier = log[: len(log) - len(since)]
+    is_made = since and earlier and earlier[-1].made_the_commit
+    return earlier[-1].commit if is_made else None
+
+
+def _only_caught_up(move: Move) -> bool:
+    """By a fast-forward, or by a rebase that had nothing left to replay."""
+    rebased = _REBASED.match(move.why)
+    return rebased[1] == move.commit if rebased else move.why.endswith(": Fast-forward")
 
 
 def only_created(log: Sequence[Move], sources: Collection[str]) -> bool:
