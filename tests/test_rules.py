@@ -105,9 +105,9 @@ def test_work_pushed_by_hand_is_tested_though_its_branch_caught_up(family, catch
     family.move_remote()
     clone.git("fetch", "origin")
     clone.git(*catch_up, "origin/main")
-    assert family.close()["ACTION"] != "complete"
+    assert family.finish()["ACTION"] != "complete"
     clone.commit({"bug.txt": None})
-    assert family.close()["ACTION"] == "complete"
+    assert family.finish()["ACTION"] == "complete"
 
 
 def test_a_repos_own_steps_hold_a_push_though_the_original_lags(family):
