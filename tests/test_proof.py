@@ -82,6 +82,17 @@ def test_lines_moved_to_another_file_are_not_a_revert(repo):
     assert repo.check().verdict == "landed"
 
 
+def test_a_revert_of_work_that_won_a_conflict_and_renamed_an_edited_file(repo):
+    repo.commit({"rate.txt": "old\n"})
+    repo.on("work").commit({"rate.txt": "ours\n", "book.txt": None, "tome.txt": page()})
+    edited = page({30: "theirs"})
+    repo.on("main").commit({"rate.txt": "theirs\n", "book.txt": edited})
+    repo.commit({"rate.txt": "ours\n", "book.txt": None, "tome.txt": edited})
+    assert repo.check().verdict == "landed"
+    repo.git("revert", "--no-edit", "HEAD")
+    assert repo.check().verdict == "reverted"
+
+
 def test_a_stamp_does_not_hide_a_revert(work):
     work.git("merge", "--no-ff", "work")
     work.git("revert", "-m1", "HEAD")

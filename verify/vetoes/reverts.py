@@ -61,6 +61,8 @@ def _overruling(
     branch: Branch, replay: Replay, change: Change, landing: int
 ) -> Change | None:
     """The landing's first edit to a file, if that went against somebody else's."""
+    if change in branch.net.sources.values():
+        return None  # the file lives on, under its new name
     target, merger = replay.target, replay.target.line.merger
     facts, whole = merger.facts, branch.net.with_source(change)
     source = branch.net.source_of(change).path
