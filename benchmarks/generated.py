@@ -19,12 +19,12 @@ from histories import History
 PER_REPOSITORY = 25  # seeds; each leaves objects behind, and they slow git down
 
 
-def verdicts(seeds, installs):
+def verdicts(seeds, installs, whole):
     """For each history, what was left out and each install's verdict."""
     with tempfile.TemporaryDirectory() as repo:
         git(repo, "init", "-q", "--bare")
         for seed in seeds:
-            for damaged in (False, True):
+            for damaged in (False, True) if seed < whole else (True,):
                 history = History(seed, damaged)
                 history.write(repo)
                 answers = [each.check("work", "main", repo) for each in installs]
@@ -37,7 +37,10 @@ def verdicts(seeds, installs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000, help="of each kind")
+    parser.add_argument("--count", type=int, default=3000, help="seeds")
+    parser.add_argument(
+        "--whole", type=int, default=1000, help="seeds below this also land whole"
+    )
     parser.add_argument("--first", type=int, default=0, help="seed")
     parser.add_argument(
         "--step",
@@ -53,7 +56,7 @@ def main():
         installs = started(stack, args.against)
         for start in range(0, len(seeds), PER_REPOSITORY):
             some = seeds[start : start + PER_REPOSITORY]
-            counts.update(verdicts(some, installs.values()))
+            counts.update(verdicts(some, installs.values(), args.whole))
     rows = ((*kind, count) for kind, count in sorted(counts.items()))
     print_table(("left out", *installs, "histories"), rows)
     return any(

@@ -93,6 +93,17 @@ def test_a_revert_of_work_that_won_a_conflict_and_renamed_an_edited_file(repo):
     assert repo.check().verdict == "reverted"
 
 
+def test_a_draft_that_a_merge_onto_a_side_kept_is_still_owed(work):
+    work.on("work").commit({"draft.txt": "draft\n"})
+    work.commit({"draft.txt": None})
+    work.on("main").on("side").git("merge", "--no-ff", "--no-commit", "work")
+    work.commit({"draft.txt": "draft\n"})
+    work.on("main").git("merge", "--no-ff", "side")
+    assert work.check().missing == ("draft.txt",)
+    work.commit({"draft.txt": None})
+    assert work.check().verdict == "landed"
+
+
 def test_a_stamp_does_not_hide_a_revert(work):
     work.git("merge", "--no-ff", "work")
     work.git("revert", "-m1", "HEAD")

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import Step
+from landed.verify.git.graph import Divergence
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
+from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.target import Target
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.problem import Problem
 from landed.verify.vetoes.reverts import undoing
@@ -56,6 +59,7 @@ def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
         came_alone = branch.tip in line.store.commit(line.commit(arrival)).parents
         last = arrival if came_alone else arrival - 1
         found = take_backs(branch, scope.target, scope.start, arrival, last)
+        found += [] if came_alone else _kept_by_its_own_merge(scope, arrival)
         carrier = branch.tip
     return _still_owed(scope, found) or Objections(
         scope,
@@ -63,6 +67,29 @@ def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
         (),
         undoing(branch, scope.target, arrival, carrier),
     )
+
+
+def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
+    """What the branch took back, and the merge that took it onto a side did not."""
+    line, store, tip = scope.line, scope.line.store, scope.branch.tip
+    if len(scope.branch.own) < 2:
+        return []
+    merge = next(
+        (c for c in line.route(tip) if tip in store.commit(c).parents[1:]), None
+    )
+    if not merge:
+        return []
+    side = line.of(merge)
+    divergence = Divergence.at(store, tip, side.bases_before(tip))
+    if not set(divergence.own) <= set(scope.branch.own):  # only a range of it is asked
+        return []
+    floor = side.floor(divergence.bases)
+    branch = Branch(side, divergence, scope.branch.is_exempt)
+    return [
+        TakeBack(undo, arrival, scope.replay.next_holding(undo, arrival))
+        for undo, _, undone_at in take_backs(branch, Target(side, floor), floor + 1, 0)
+        if undone_at is None
+    ]
 
 
 def _to_a_copy(scope: Scope, steps: Sequence[Step], at: int) -> Objections:
