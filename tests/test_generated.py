@@ -23,6 +23,16 @@ def merging_changes(repo, commit):
     return blobs(repo[merged.write_tree(repo)]) != blobs(commit.tree)
 
 
+def test_reverts_of_overruling_landings_and_drafts_that_a_merge_kept(tmp_path):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    for seed in (839, 1158, 1297, 1303, 1495, 1523, 1622, 1756):
+        history = History(seed, damaged=True)
+        history.write(tmp_path)
+        truth = "reverted" if history.damage == "revert" else "not_landed"
+        assert repo.check().verdict == truth, seed
+
+
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("seeds", [range(25), range(25, 50)])
 def test_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):

@@ -55,17 +55,34 @@ def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
     arrival = line.arrival(branch.tip)
     carrier, found = None, []
     if scope.kind is Kind.MERGED:
-        # If later commits came in with the tip, what they put back is theirs.
-        came_alone = branch.tip in line.store.commit(line.commit(arrival)).parents
-        last = arrival if came_alone else arrival - 1
-        found = take_backs(branch, scope.target, scope.start, arrival, last)
-        found += [] if came_alone else _kept_by_its_own_merge(scope, arrival)
+        found = take_backs(branch, scope.target, scope.start, arrival, arrival)
+        if branch.tip not in line.store.commit(line.commit(arrival)).parents:
+            # Later commits came in with the tip, and what they put back is theirs.
+            found = [each for each in found if _is_no_commits_doing(scope, each)]
+            found += _kept_by_its_own_merge(scope, arrival)
         carrier = branch.tip
     return _still_owed(scope, found) or Objections(
         scope,
         _last_undone(found, at),
         (),
         undoing(branch, scope.target, arrival, carrier),
+    )
+
+
+def _is_no_commits_doing(scope: Scope, found: TakeBack) -> bool:
+    """The draft came before the tip did, or by a merge whose sides both lacked it."""
+    line, tip, undo = scope.line, scope.branch.tip, found.undo
+    facts, arrival = line.merger.facts, line.commit(line.arrival(tip))
+
+    def has_the_draft(commit: Oid) -> bool:
+        entry = line.store.entry(commit, undo.path)
+        marks = facts.marks(undo.inverse)
+        return entry == undo.old or bool(marks and facts.bears(marks, entry))
+
+    return found.came_at < line.arrival(tip) or any(
+        merge == arrival or has_the_draft(merge)
+        for merge, carrier, other in line.crossings(tip)
+        if not (has_the_draft(carrier) or has_the_draft(other))
     )
 
 
@@ -86,8 +103,8 @@ def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
     floor = side.floor(divergence.bases)
     branch = Branch(side, divergence, scope.branch.is_exempt)
     return [
-        TakeBack(undo, arrival, scope.replay.next_holding(undo, arrival))
-        for undo, _, undone_at in take_backs(branch, Target(side, floor), floor + 1, 0)
+        TakeBack(undo, arrival, arrival, scope.replay.next_holding(undo, arrival))
+        for undo, *_, undone_at in take_backs(branch, Target(side, floor), floor + 1, 0)
         if undone_at is None
     ]
 

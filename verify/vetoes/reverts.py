@@ -1,15 +1,16 @@
 """Work that landed: has all of it been undone since, and by which commit?"""
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
 from itertools import islice
 
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change, Entry
+from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
+from landed.verify.vetoes.inverses import inverses
 
 # Less than this could turn up again by chance, and would hide a revert.
 _TELLING_LINES = 3
@@ -18,7 +19,6 @@ _CERTAIN_LINES = 20  # so many do not, whatever their words
 # Files compared, and edits counted in each, to choose the one to follow first.
 _COMPARED = 10
 _BUSY = 100
-_EDITS = 8  # of a file up to the landing, among which the first of the work is sought
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -35,7 +35,7 @@ def undoing(
         return None
     if _stands(replay) or _was_never_undone(replay, landing) or _holds_today(replay):
         return None
-    for inverse in _inverses(branch, replay, landing):
+    for inverse in inverses(branch, replay, landing):
         is_absent = carrier and replay.missing(landing)
         on_the_side = _on_the_side(inverse, carrier) if carrier and is_absent else None
         first = landing if on_the_side else _first_undone(inverse, landing, carrier)
@@ -43,45 +43,6 @@ def undoing(
         if undone is not None and not _moved_elsewhere(replay, undone):
             is_early = on_the_side and undone == landing
             return on_the_side if is_early else target.line.commit(undone)
-    return None
-
-
-def _inverses(branch: Branch, replay: Replay, landing: int) -> Iterator[Replay]:
-    """A revert puts back what the work replaced, or what its landing overruled."""
-    target, work = replay.target, replay.work
-    yield Replay(target, work.undone_by(change.inverse for change in work.changes))
-
-    overruling = {c: _overruling(branch, replay, c, landing) for c in work.changes}
-    if any(overruling.values()):
-        undoes = ((edit or change).inverse for change, edit in overruling.items())
-        yield Replay(target, work.undone_by(undoes))
-
-
-def _overruling(
-    branch: Branch, replay: Replay, change: Change, landing: int
-) -> Change | None:
-    """The landing's first edit to a file, if that went against somebody else's."""
-    if change in branch.net.sources.values():
-        return None  # the file lives on, under its new name
-    target, merger = replay.target, replay.target.line.merger
-    facts, whole = merger.facts, branch.net.with_source(change)
-    source = branch.net.source_of(change).path
-
-    def has_begun(entry: Entry) -> bool:
-        drafts = (d.since_the_fork for d in branch.deltas if d.name == change.path)
-        return any(
-            entry == each.new or facts.among(facts.marks(each).new_lines, entry)
-            for each in (whole, *drafts)
-        )
-
-    for at in islice(target.edits_up_to(change.path, landing), _EDITS):
-        before = target.entry(source, at - 1)
-        if not before or before == whole.old:
-            return None
-        if not replay.holds(change, at - 1) and not has_begun(before):
-            _, is_clean = merger.apply(whole, before)
-            edit = Change(change.path, before, target.entry(change.path, at))
-            return None if is_clean else edit
     return None
 
 

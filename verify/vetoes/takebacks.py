@@ -21,7 +21,8 @@ from landed.verify.vetoes.ownership import Ownership
 
 class TakeBack(NamedTuple):
     undo: Change  # from the version that an earlier commit left to the tip's
-    brought_at: int
+    came_at: int
+    brought_at: int  # the same, or the landing if the net change has that file too
     undone_at: int | None
 
 
@@ -172,7 +173,7 @@ class _Search:
             times += 1
             if times > 1 and times > self._times_made(draft):
                 return
-            yield TakeBack(undo, seen, self._undoing(draft, seen))
+            yield TakeBack(undo, at, seen, self._undoing(draft, seen))
 
     def _entry(self, draft: _Draft, at: int) -> Entry | None:
         """The draft's file, whether or not the branch's rename of it has landed."""
