@@ -2,6 +2,8 @@
 
 The project merges that line into its default branch now and then, and leaves out a
 version or a lock file. The labels are the forge's record, as in history.py.
+Each is asked about from a clone, against the default branch as it is today, and as it
+was just before the merge that carried it.
 """
 
 import argparse
@@ -12,9 +14,11 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from history import borrowing, first_parents, git, request_heads
+from history import first_parents, git, request_heads
 from installs import add_against_option, print_table, started
+from reviews import clone_of
 
+POINTS = ("today", "before")
 REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)$")
 CARRY = re.compile(
     r"Merge (remote-tracking )?branch '(\w+/)?(stable|[\d.]+(x|-maintenance))'"
@@ -40,6 +44,7 @@ def main():
     parser.add_argument("clones", nargs="+", type=Path, help="with refs/pull/*/head")
     parser.add_argument("--count", type=int, default=300, help="from all together")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--at", nargs="+", choices=POINTS, default=POINTS)
     add_against_option(parser)
     args = parser.parse_args()
     requests = [each for clone in args.clones for each in carried_requests(clone)]
@@ -47,11 +52,10 @@ def main():
     counts = Counter()
     with ExitStack() as stack:
         installs = started(stack, args.against)
-        repos = {clone: stack.enter_context(borrowing(clone)) for clone in args.clones}
+        repos = {clone: stack.enter_context(clone_of(clone)) for clone in args.clones}
         for clone, number, head, carry in requests[: args.count]:
-            today = git(clone, "rev-parse", "HEAD")
-            points = {"carried": carry, "today": today, "before": f"{carry}^"}
-            for point, target in points.items():
+            for point in args.at:
+                target = f"{carry}^" if point == "before" else None
                 for name, install in installs.items():
                     answer = install.check(head, target, repos[clone])
                     counts[name, point, answer.verdict] += 1
