@@ -26,7 +26,7 @@ def merging_changes(repo, commit):
 def test_reverts_of_overruling_landings_and_drafts_that_a_merge_kept(tmp_path):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")
-    for seed in (839, 1158, 1297, 1303, 1495, 1523, 1622, 1756):
+    for seed in (839, 1158, 1297, 1303, 1495, 1523, 1622, 1756, 2639):
         history = History(seed, damaged=True)
         history.write(tmp_path)
         truth = "reverted" if history.damage == "revert" else "not_landed"

@@ -62,7 +62,7 @@ def _overruled_lines(
     for at in islice(target.edits_up_to(source, landing), _EDITS):
         after = target.entry(change.path, at) or target.entry(source, at)
         edit = Change(source, target.entry(source, at - 1), after)
-        if edit.old and any(facts.shares(edit, draft) for draft in drafts):
+        if edit.old and (at == landing or any(facts.shares(edit, d) for d in drafts)):
             lines |= facts.marks(edit.inverse).new_lines
     for own in (whole.old, *(draft.new for draft in drafts)):
         lines -= facts.among(lines, own)
