@@ -29,9 +29,8 @@ class Line(NamedTuple):
         text += f"; state: {self.row.state}"
         if isinstance(self.row, Branch) and self.row.subject:
             # A subject must not pass for the next field, which is a command.
-            text += "; " + f'"{self.row.subject}" by {self.row.author}'.replace(
-                ";", ","
-            )
+            whose = f'"{self.row.subject}" by {self.row.author}'
+            text += "; " + whose.replace(";", ",")
         return with_cure(text, cure_of(self.remedies))
 
 

@@ -44,9 +44,7 @@ def run(
         raise BadParameter("give both --onto and --in, or neither")
     checkout = enclosing_repo(existing(repo))
     if onto and folder:
-        rev, since = (
-            carry.obtained(checkout, rev),
-            since and carry.obtained(checkout, since),
-        )
+        rev = carry.obtained(checkout, rev)
+        since = since and carry.obtained(checkout, since)
         checkout = carry.worktree_for(checkout, rev, onto, folder)
     carry.apply(checkout, since, rev, paths or (), MESSAGE if again else message)

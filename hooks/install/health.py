@@ -10,7 +10,14 @@ from landed.hooks.push.chain import is_shim
 from landed.orchestrator.state.files import text_of
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git
-from landed.verify.support.remedy import Command, Remedy, argv, cure_of, local
+from landed.verify.support.remedy import (
+    Command,
+    Remedy,
+    argv,
+    cure_of,
+    local,
+    remedy_keys,
+)
 
 
 class Health(NamedTuple):
@@ -26,8 +33,7 @@ class Health(NamedTuple):
         return cure_of(self.remedies)
 
     def as_json(self) -> dict[str, object]:
-        remedies = [remedy.as_json() for remedy in self.remedies]
-        return {**self._asdict(), "cure": self.cure, "remedies": remedies}
+        return {**self._asdict(), **remedy_keys(self.remedies)}
 
 
 class _State(NamedTuple):

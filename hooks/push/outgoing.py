@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from landed.hooks.push.updates import Update
-from landed.verify.git.run import Git, Oid
+from landed.verify.git.run import Git, Oid, as_input
 from landed.verify.slot.claims import STAMP
 
 
@@ -17,8 +17,7 @@ def walk(
     git: Git, tips: Iterable[Oid], known: Iterable[Oid], *flags: str
 ) -> dict[Oid, Commit]:
     """The commits of the tips that the known ones lack, newest first."""
-    revs = [*tips, *(f"^{commit}" for commit in known)]
-    asked = "".join(f"{rev}\n" for rev in revs).encode()
+    asked = as_input([*tips, *(f"^{commit}" for commit in known)])
     form = ("--no-commit-header", "--format=%H %P%x00%s")
     listed = git("rev-list", *form, "--ignore-missing", "--stdin", *flags, stdin=asked)
     commits = {}

@@ -9,7 +9,6 @@ from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Verdict
 from landed.verify.support.problem import Problem
 
@@ -58,7 +57,8 @@ def _coming_push(close: Close, repo_state: RepoState) -> str | None:
     if close.is_reviewed(name):
         found = request.find(close, repo_state, tip)
         is_pushed = close.progress.of(f"push:{name}").state is State.DONE
-        if is_pushed and found.offer and found.offer.commit == _end(repo_state, tip):
+        work = repo_state.store.past_empty(tip.commit)
+        if is_pushed and found.offer and found.offer.commit == work:
             return None
         remote, branch = found.remote.label, found.branch
         elsewhere += filter(None, [found.theirs])
@@ -67,10 +67,6 @@ def _coming_push(close: Close, repo_state: RepoState) -> str | None:
     commits -= set(private.find(repo_state, tip).under_work)
     count = sum(not store.is_empty(commit) for commit in commits)
     return f"{count} {remote} {branch}"
-
-
-def _end(repo_state: RepoState, tip: Tip) -> str:
-    return repo_state.store.past_empty(tip.commit)
 
 
 def _landing(repo_state: RepoState) -> str | None:

@@ -40,10 +40,9 @@ def _recover(close: Close) -> None:
         with contextlib.suppress(Problem):  # the landing reports what is wrong there
             move.recover(original_of(member.repo, in_slot=bool(close.slot.file)))
         if pins.trial(member.repo):
-            with RepoState(
-                close.slot, member._replace(repo=Repo(member.repo.path))
-            ) as it:
-                trial.end(it)
+            reopened = member._replace(repo=Repo(member.repo.path))
+            with RepoState(close.slot, reopened) as repo_state:
+                trial.end(repo_state)
         shelf.put_back(close, Repo(member.repo.path))
 
 

@@ -70,8 +70,7 @@ def _prune_repo(repo: Repo, run: str, items: list[Item], done: Outcome) -> None:
 def _settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str]]]:
     """The upstream and whatever else the config says of these branches."""
     found: dict[str, list[list[str]]] = {}
-    for entry in repo.git("config", "--local", "--list", "-z").split("\0"):
-        key, _, value = entry.partition("\n")
+    for key, value in repo.git.settings("--local", "--list"):
         section, _, name = key.rpartition(".")[0].partition(".")
         if section == "branch" and name in branches:
             found.setdefault(name, []).append([key, value])

@@ -9,7 +9,7 @@ from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.support.text import listing
@@ -66,8 +66,8 @@ def ask_if_it_carries_a_branch(close: Close, way: Route) -> None:
     if not inherited:
         return
     source.obtain_branches(store, branches)
-    asked = "".join(f"{each}\n" for each in (*branches.values(), f"^{way.target}"))
-    theirs = set(store.git("rev-list", "--stdin", stdin=asked.encode()).split())
+    asked = as_input([*branches.values(), f"^{way.target}"])
+    theirs = set(store.git("rev-list", "--stdin", stdin=asked).split())
     carried = [commit for commit in inherited if commit in theirs]
     if not carried:
         return

@@ -57,9 +57,8 @@ class Outgoing:
         # The push goes through only while the branch is where this check saw it.
         self.replaces = (request.theirs or "") if request else way.target
         store = way.repo_state.store
-        if self.replaces not in ("", lease) and not store.reaches(
-            self.commit, self.replaces
-        ):
+        may_be_lost = self.replaces in ("", lease)
+        if not (may_be_lost or store.reaches(self.commit, self.replaces)):
             cause = f"{short(self.commit)} is not on top of {self.branch}"
             raise Problem(cause, first.close.call_again())
         below = way.target

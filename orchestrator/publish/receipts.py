@@ -130,9 +130,8 @@ def publish(close: Close, repos: Snapshot) -> None:
                 raise target
             base = repo_state.original.branches.get(repo_state.base)
             is_public = base and repo_state.store.reaches(target, base)
-            for head in filter(
-                None, [base if is_public else target, offer and offer.commit]
-            ):
+            heads = [base if is_public else target, offer and offer.commit]
+            for head in filter(None, heads):
                 if repo_state.original.resolve(head):
                     keeping.publish(repo_state.original, remote, head)
         except Problem as problem:

@@ -78,12 +78,8 @@ class Route:
 
 def plan(close: Close, repo_state: RepoState) -> Route:
     tip = tip_to_land(close.record, repo_state)
-    store, hops = repo_state.store, repo_state.destination.hops
-    last = hops[-1].tip
-    if isinstance(last, Problem):
-        raise last
-    ours = None if isinstance(hops[0].tip, Problem) else hops[0].tip
-    theirs = last if len(hops) > 1 else None
+    store, last = repo_state.store, repo_state.destination.target
+    ours, theirs = private.bases(repo_state)
 
     unpushed = private.find(repo_state, tip)
     private.refuse_to_publish(close, repo_state, tip, unpushed)

@@ -73,17 +73,12 @@ def _share(source: str, target: str) -> None:
 
 def submodules(original: Path, clone: Repo, warn: Warn) -> None:
     """Check out each submodule, unless the original has left its folder empty."""
-    if not (clone.path / ".gitmodules").is_file():
-        return
-    paths = r"^submodule\..*\.path$"
-    listed = clone.git("config", "-zf.gitmodules", "--get-regexp", paths, ok=(0, 1))
-    for entry in filter(None, listed.split("\0")):
-        key, _, path = entry.partition("\n")
+    for section, path in clone.submodules().items():
         source = original / path
         if source.is_dir() and not is_repo(source):
             continue
         try:
-            _check_out(clone, key.removesuffix(".path"), path, source)
+            _check_out(clone, section, path, source)
         except Problem as problem:
             warn(f"the submodule {path} is not checked out: {problem.cause}")
         if is_repo(clone.path / path):

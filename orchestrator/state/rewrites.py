@@ -10,7 +10,6 @@ from landed.verify.proof.prove import prove
 from landed.verify.proof.resolution import is_resolution
 from landed.verify.remedies import branch_remedies, checkouts
 from landed.verify.slot.pins import Pin
-from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, local
 
 
@@ -95,8 +94,7 @@ def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, 
 
 
 def _target(repo_state: RepoState) -> Oid | None:
-    tips = (hop.tip for hop in reversed(repo_state.destination.hops))
-    return next((tip for tip in tips if not isinstance(tip, Problem)), None)
+    return next(reversed(repo_state.destination.known_tips), None)
 
 
 def _against(repo_state: RepoState, old: Oid, new: Oid) -> Finding:

@@ -41,7 +41,7 @@ def widened(record: Record, repos: Snapshot, branch: str | None) -> Record:
 
 def _own_config(repo_state: RepoState, pinned: str | None) -> str:
     """Until the work has landed, what its base comes to require is added."""
-    tips = [hop.tip for hop in repo_state.destination.hops if isinstance(hop.tip, str)]
+    tips = repo_state.destination.known_tips
     now = own_config.on_base(repo_state.store, repo_state.base, tips)
     if pinned is None:
         now = now or repo_state.own_config

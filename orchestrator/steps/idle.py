@@ -51,12 +51,10 @@ def _may_follow(repo_state: RepoState, target: Oid) -> bool:
     """The branch can be fast-forwarded, and will not look like work for it."""
     repo, base = repo_state.repo, repo_state.base
     assert repo.head
-    is_fresh = repo.branch == repo_state.branch and repo.only_followed(
-        repo.branch or "", base
-    )
-    return (is_fresh or repo.branch == base) and repo_state.store.reaches(
-        target, repo.head
-    )
+    is_the_slots = repo.branch == repo_state.branch
+    is_fresh = is_the_slots and repo.only_followed(repo.branch or "", base)
+    is_idle = is_fresh or repo.branch == base
+    return is_idle and repo_state.store.reaches(target, repo.head)
 
 
 def _original_follows(repo_state: RepoState, target: Oid) -> bool:

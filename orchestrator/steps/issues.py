@@ -34,10 +34,8 @@ def _issues(close: Close, repos: Snapshot) -> Iterator[tuple[Issue, bool]]:
     queued = queue.remaining(close.slot)
     for cover in _covers(close):
         name = match(cover.repo, close.names) if cover.repo else None
-        number, forge_repo = (
-            cover.issue or "",
-            _forge_repo(close.slot, repos, cover, name),
-        )
+        number = cover.issue or ""
+        forge_repo = _forge_repo(close.slot, repos, cover, name)
         if not any(entry.may_be(number, forge_repo) for entry in queued):
             folder = repos[name or close.names[0]].original.path
             has_work = name in worked if name else bool(worked)

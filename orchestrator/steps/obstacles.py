@@ -76,14 +76,8 @@ def _edited(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]
 
 def _are_as_committed(repo: Repo, changes: Collection[Change]) -> bool:
     """An index of just these files spares git a look at all of a large checkout."""
-    staged = (
-        "diff-index",
-        "--cached",
-        "--quiet",
-        "--ignore-submodules=none",
-        "HEAD",
-        "--",
-    )
+    flags = ("--cached", "--quiet", "--ignore-submodules=none")
+    staged = ("diff-index", *flags, "HEAD", "--")
     if not repo.head or repo.git.call(*staged, ok=(0, 1)).returncode:
         return False
     entries = {c.path: c.old for c in changes if c.old and not c.old.is_gitlink}

@@ -64,8 +64,7 @@ def _place(
 
 def _has_had(project: RepoState, path: str, blob: Oid) -> bool:
     """An edit made in the project after promotion is no reason to copy again."""
-    hops = [hop.tip for hop in project.destination.hops if isinstance(hop.tip, str)]
-    return blob in _versions(project, path, hops)
+    return blob in _versions(project, path, project.destination.known_tips)
 
 
 def _versions(repo_state: RepoState, path: str, also_in: list[Oid]) -> set[Oid]:

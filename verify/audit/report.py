@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.support.remedy import Remedy, cure_of
+from landed.verify.support.remedy import Remedy, remedy_keys
 from landed.verify.verification.report import Report, Status
 
 Trouble = Literal["moved", "forgotten", "missing", "unreadable"]
@@ -76,8 +76,7 @@ class Checkout(NamedTuple):
             "state": self.state,
             "uncommitted": self.uncommitted,
             "trouble": self.trouble,
-            "cure": cure_of(self.remedies),
-            "remedies": [remedy.as_json() for remedy in self.remedies],
+            **remedy_keys(self.remedies),
         }
 
 

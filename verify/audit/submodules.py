@@ -10,11 +10,8 @@ from landed.verify.judge.tips import Tip
 def under(checkouts: Iterable[Path]) -> Iterator[Path]:
     """Those that are checked out, and theirs in turn."""
     for checkout in checkouts:
-        if not (checkout / ".gitmodules").is_file():
-            continue
-        read = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"\.path$")
-        entries = Repo(checkout).quiet(*read, ok=range(256)).split("\0")[:-1]
-        paths = {(checkout / entry.partition("\n")[2]).resolve() for entry in entries}
+        declared = Repo(checkout).submodules().values()
+        paths = {(checkout / path).resolve() for path in declared}
         inside = sorted(p for p in paths if checkout in p.parents and is_repo(p))
         yield from inside
         yield from under(inside)

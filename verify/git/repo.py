@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from landed.verify.git import reflog, status
 from landed.verify.git.reflog import Move
-from landed.verify.git.run import Git, Oid, environment
+from landed.verify.git.run import Git, Oid, as_input, environment
 from landed.verify.git.status import FileStatus
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Command, argv, local
@@ -117,8 +117,7 @@ class Repo:
     @cached_property
     def settings(self) -> list[tuple[str, str]]:
         """The config in git's order, in which a key can come several times."""
-        entries = self.git("config", "--list", "-z").split("\0")[:-1]
-        return [entry.partition("\n")[::2] for entry in entries]
+        return self.git.settings("--list")
 
     @cached_property
     def config(self) -> dict[str, str]:
@@ -187,7 +186,7 @@ class Repo:
         return next(filter(None, self._commits_named(names)), None)
 
     def _commits_named(self, names: Iterable[str]) -> list[Oid | None]:
-        asked = os.fsencode("".join(f"{name}^{{commit}}\n" for name in names))
+        asked = as_input(f"{name}^{{commit}}" for name in names)
         answers = self.quiet("cat-file", "--batch-check=%(objectname)", stdin=asked)
         return [
             answer if re.fullmatch("[0-9a-f]+", answer) else None
@@ -209,7 +208,7 @@ class Repo:
         if not logs:
             return
         flags = ("-g", "--no-show-signature", "--ignore-missing", "--stdin")
-        asked = os.fsencode("".join(f"{ref}\n" for ref in logs))
+        asked = as_input(logs)
         shown = self.quiet("log", *flags, "--format=%gD %H %gs", stdin=asked)
         for line in reversed(shown.split("\n")):
             selector, _, rest = line.partition(" ")
@@ -274,6 +273,14 @@ class Repo:
             is_revert = todo.read_bytes().startswith(b"revert")
             return "revert" if is_revert else "cherry-pick"
         return None
+
+    def submodules(self) -> dict[str, str]:
+        """Each one's path, by its section of the checkout's `.gitmodules`."""
+        if not (self.path / ".gitmodules").is_file():
+            return {}
+        asked = ("--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        paths = self.quiet.settings(*asked, ok=range(256))
+        return {key.removesuffix(".path"): path for key, path in paths}
 
     def worktrees(self) -> list[Worktree]:
         listed = self.git("worktree", "list", "--porcelain", "-z")

@@ -8,7 +8,7 @@ from `git -c`, and GIT_ASKPASS, stay: CI systems and editors pass credentials in
 import os
 import re
 import subprocess
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -75,6 +75,11 @@ def execute(
     return run_limited(argv, cwd, env, stdin, timeout)
 
 
+def as_input(lines: Iterable[str]) -> bytes:
+    """For a command that reads one name or request a line."""
+    return os.fsencode("".join(f"{line}\n" for line in lines))
+
+
 def last_words(output: bytes) -> str:
     """The end of a program's output, on one line and without git's hints."""
     lines = map(str.strip, output[-4000:].decode(errors="replace").splitlines())
@@ -119,6 +124,12 @@ class Git:
     ) -> str:
         done = self.call(*args, stdin=stdin, ok=ok, timeout=timeout)
         return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def settings(self, *flags: str, ok: Container[int] = (0,)) -> list[tuple[str, str]]:
+        """The keys and values that `git config` lists, in order and with repeats."""
+        entries = self("config", "-z", *flags, ok=ok).split("\0")[:-1]
+        parts = (entry.partition("\n") for entry in entries)
+        return [(key, value if is_given else "true") for key, is_given, value in parts]
 
     def with_env(self, **extra: str) -> "Git":
         return Git(self.path, {**self.env, **extra}, self.cure)

@@ -9,7 +9,7 @@ import hashlib
 import os
 import subprocess
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from threading import get_native_id
 from typing import IO, Self
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, environment, require_recent_git
+from landed.verify.git.run import Git, Oid, as_input, environment, require_recent_git
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
 from landed.verify.support.threads import cached_property
@@ -117,7 +117,7 @@ class Scratch:
         """Returns the stream that their answers come on."""
         child = self.pipe("cat-file", "--batch-command")
         assert child.stdin and child.stdout
-        child.stdin.write("".join(f"{each}\n" for each in requests).encode())
+        child.stdin.write(as_input(requests))
         child.stdin.flush()
         return child.stdout
 
@@ -143,15 +143,25 @@ class Scratch:
             raise Problem(f"object {oid} is missing", self._cure)
         return header, body
 
-    def _absent(self, oids: Iterable[Oid]) -> list[Oid]:
-        absent, waiting = [], iter(oids)
-        while batch := {oid: f"info {oid}" for oid in islice(waiting, _ASKED_AT_ONCE)}:
+    def _ask_all(
+        self, verb: str, oids: Iterable[Oid]
+    ) -> Iterator[tuple[Oid, list[bytes], bytes]]:
+        """In a few trips. It has to be read to its end."""
+        waiting = iter(oids)
+        while batch := {o: f"{verb} {o}" for o in islice(waiting, _ASKED_AT_ONCE)}:
             answers = self._send(*batch.values())
             for oid, request in batch.items():
-                header, _ = self._answer(request, answers)
-                if not header:
-                    absent.append(oid)
-        return absent
+                yield oid, *self._answer(request, answers)
+
+    def _absent(self, oids: Iterable[Oid]) -> list[Oid]:
+        return [oid for oid, header, _ in self._ask_all("info", oids) if not header]
+
+    def read_small(self, oids: Iterable[Oid], limit: int) -> dict[Oid, bytes]:
+        """Those that are here, and within the limit."""
+        sizes = self._ask_all("info", oids)
+        small = [oid for oid, header, _ in sizes if header and int(header[2]) <= limit]
+        read = self._ask_all("contents", small)
+        return {oid: body for oid, header, body in read if header}
 
     def find(self, hex_digits: str) -> Oid | None:
         """The commit with this id or unambiguous abbreviation, if it is here."""

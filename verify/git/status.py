@@ -1,10 +1,9 @@
 """What differs between a checkout's HEAD, its index and its files."""
 
-import os
 import re
 from typing import NamedTuple
 
-from landed.verify.git.run import Git, Oid
+from landed.verify.git.run import Git, Oid, as_input
 
 _FLAGS = "--porcelain=v2 -z --no-renames -uall --ignore-submodules=none"
 _HIDDEN_FILE = re.compile(r"\x00([hsS]) 100\d+ (\w+) 0\t([^\x00]+)")
@@ -60,7 +59,7 @@ def hidden_edits(git: Git) -> dict[str, str]:
     ]
     if not flagged:
         return {}
-    asked = os.fsencode("".join(f"{_quoted(path)}\n" for _, _, path in flagged))
+    asked = as_input(_quoted(path) for _, _, path in flagged)
     blobs = git("hash-object", "--stdin-paths", stdin=asked).split()
     return {
         path: "assume-unchanged" if tag == "h" else "skip-worktree"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -87,30 +87,6 @@ class Store(Scratch):
         """A scratch commit that sets these paths, or removes those given None."""
         tree = self.trees.edited(self.root(parent), entries)
         return self.write_commit(tree, parent)
-
-    def read_small(self, oids: Collection[Oid], limit: int) -> dict[Oid, bytes]:
-        """Those of up to 100 blobs that are here and within the limit, in two trips."""
-        child = self.pipe("cat-file", "--batch-command")
-
-        def answers(verb: str, asked: Collection[Oid]) -> Iterator[tuple[Oid, int]]:
-            assert child.stdin and child.stdout
-            child.stdin.write("".join(f"{verb} {oid}\n" for oid in asked).encode())
-            child.stdin.flush()
-            for oid in asked:
-                header = child.stdout.readline().split()
-                if not header:
-                    raise Problem(f"object {oid} is corrupt", self._cure)
-                if len(header) == 3:
-                    yield oid, int(header[2])
-
-        assert child.stdout
-        small = [oid for oid, size in answers("info", oids) if size <= limit]
-        blobs = {}
-        for oid, size in answers("contents", small):
-            blobs[oid] = child.stdout.read(size)
-            if child.stdout.read(1) != b"\n":
-                raise Problem(f"object {oid} is corrupt", self._cure)
-        return blobs
 
     def need_versions(self, changes: Iterable[Change]) -> None:
         """Before git itself reads these files, which a partial clone may lack."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
 from landed.verify.remote import choice, forges
@@ -66,16 +66,13 @@ class Copies:
         name = tip.name.removeprefix(f"{bound.remote}/")
         if name == bound.base or name not in bound.lines:
             return False
-        if (
-            bound.offline and bound.source
-        ):  # a local branch shows nothing of the remote's
-            return False
+        if bound.offline and bound.source:
+            return False  # a local branch shows nothing of the remote's
         if bound.lines[name] == tip.commit:
             return True
         with contextlib.suppress(Problem):
-            return bool(
-                self._held([tip], bound.line_tips(self._store, [name]).values())
-            )
+            theirs = bound.line_tips(self._store, [name]).values()
+            return bool(self._held([tip], theirs))
         return False
 
     def _held(self, tips: Collection[Tip], holders: Iterable[Oid]) -> set[Tip]:
@@ -83,9 +80,9 @@ class Copies:
         with contextlib.suppress(Problem):
             if excluded := [f"^{holder}" for holder in holders]:
                 work = {tip: self._store.past_empty(tip.commit) for tip in tips}
-                asked = "".join(f"{rev}\n" for rev in (*work.values(), *excluded))
+                asked = as_input([*work.values(), *excluded])
                 walk = ("rev-list", "--ignore-missing", "--stdin")
-                lacking = set(self._store.git(*walk, stdin=asked.encode()).split())
+                lacking = set(self._store.git(*walk, stdin=asked).split())
                 return {tip for tip in tips if work[tip] not in lacking}
         return set()
 

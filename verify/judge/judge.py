@@ -278,7 +278,7 @@ class Judge:
 
     def start_of(self, tip: Tip) -> Oid | None:
         """Where its work begins, landed or not. None if it has none, or is a root."""
-        targets = [hop.tip for hop in self.destination.hops if isinstance(hop.tip, str)]
+        targets = self.destination.known_tips
         if not targets:
             return None
         finding = self.prove(tip, targets[-1])

@@ -6,7 +6,7 @@ Much of this is the reflog's word. It guides a close, and proves nothing.
 import re
 
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.inherited import made_on
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -30,7 +30,7 @@ def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
         return None
     # A reset is how a stale tree gets on top of newer work, so it begins nothing.
     moves = [move.commit for move in log[1:] if not _RESET.match(move.why)]
-    asked = "".join(f"{commit}\n" for commit in [*moves, f"^{target}"]).encode()
+    asked = as_input([*moves, f"^{target}"])
     unlanded = set(repo_state.store.git("rev-list", "--stdin", stdin=asked).split())
     landed = [commit for commit in moves if commit not in unlanded]
     return landed[-1] if landed else log[0].commit

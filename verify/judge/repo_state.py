@@ -63,8 +63,7 @@ class RepoState:
         """The same for its required steps, as the original may lag behind."""
         if self.slot.overrides.config or self.slot.record:
             return self.own_config
-        tips = [hop.tip for hop in self.destination.hops if isinstance(hop.tip, str)]
-        return own_config.on_base(self.store, self.base, tips)
+        return own_config.on_base(self.store, self.base, self.destination.known_tips)
 
     @cached_property
     def config(self) -> Config:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import forges, urls
@@ -115,7 +115,7 @@ class Requests:
     def _read_first_parents(self, *tips: Oid) -> set[Oid]:
         while self._store.deepen():
             pass
-        asked = "".join(f"{tip}\n" for tip in tips).encode()
+        asked = as_input(tips)
         walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
         return set(self._store.git(*walk, stdin=asked).split())
 

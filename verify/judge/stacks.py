@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.judge.inherited import made_on
 from landed.verify.judge.tips import Role, Tip
@@ -105,8 +105,7 @@ class Stacks:
     @cached_property
     def _first_parents(self) -> dict[Oid, Oid]:
         """Of all the branches' own commits, from one walk, with parents first."""
-        revs = (*self._branches.values(), f"^{self._target}")
-        asked = "".join(f"{rev}\n" for rev in revs).encode()
+        asked = as_input([*self._branches.values(), f"^{self._target}"])
         order = ("--topo-order", "--reverse", "--ignore-missing")
         listed = self._store.git(
             "rev-list", "--parents", *order, "--stdin", stdin=asked

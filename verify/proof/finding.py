@@ -8,7 +8,7 @@ from landed.verify.checker.yes import Yes
 from landed.verify.git.run import Oid
 from landed.verify.git.trees import Change
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy, cure_of
+from landed.verify.support.remedy import Remedy, cure_of, remedy_keys
 from landed.verify.support.text import listing
 
 
@@ -121,8 +121,7 @@ class Finding(_Fields):
         return {
             "schema": 1,
             **fields,
-            "cure": self.cure,
-            "remedies": [remedy.as_json() for remedy in self.remedies],
+            **remedy_keys(self.remedies),
             "undone": [each._asdict() for each in self.undone],
             "witness": self.witness and [step.as_json() for step in self.witness],
         }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed, Oid
+from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Entry
 from landed.verify.support.problem import Problem
@@ -82,7 +82,7 @@ def _joined(note: bytes, more: bytes) -> bytes:
     return note
 
 
-def read_small(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
+def read_in_turn(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
     """Each in turn, while git unpacks the next. None if it is absent or too large."""
     store.need(blobs)
     waiting = deque(blobs)
@@ -100,7 +100,7 @@ def _until_a_large_one(store: Store, blobs: list[Oid]) -> Iterator[bytes | None]
 
     def ask() -> None:
         with suppress(BrokenPipeError), questions:
-            questions.write("".join(f"{blob}\n" for blob in blobs).encode())
+            questions.write(as_input(blobs))
 
     with git, meanwhile(ask), answers:
         for _ in blobs:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.receipts import notes, statement
 from landed.verify.receipts.notes import Notes
@@ -42,7 +42,7 @@ class Receipts:
             for commit in fresh
             if commit in blobs
         )
-        texts = notes.read_small(self._store, [blob for _, blob in found])
+        texts = notes.read_in_turn(self._store, [blob for _, blob in found])
         self._read |= {commit: [] for commit in fresh}
         for (commit, _), text in zip(found, texts, strict=True):
             if text is not None:
@@ -114,8 +114,8 @@ class Receipts:
         """
         later = self.noted.difference(besides)
         if later and heads is not None:
-            asked = "".join(f"{each}\n" for each in (*heads, f"^{commits[0]}"))
-            listed = self._store.git("rev-list", "--stdin", stdin=asked.encode())
+            asked = as_input([*heads, f"^{commits[0]}"])
+            listed = self._store.git("rev-list", "--stdin", stdin=asked)
             later.intersection_update(listed.split())
         self._load(later)
         places = {commit: place for place, commit in enumerate(commits)}

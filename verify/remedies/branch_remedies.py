@@ -238,9 +238,8 @@ def with_caution(
     else:
         return landing
     name = tip.name or short(tip.commit)
-    return Remedy(
-        f"{name} {why}: decide whether all of that may be published"
-    ), *landing
+    advice = f"{name} {why}: decide whether all of that may be published"
+    return Remedy(advice), *landing
 
 
 def _landing_a_tip(

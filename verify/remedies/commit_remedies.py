@@ -51,17 +51,12 @@ def _is_fit(repo: Repo, file: FileStatus) -> bool:
         if not checkout_files.is_repository(repo, file):
             return True  # it was removed
         is_new = not file.recorded.strip("0")
-        is_undeclared = is_new and not _has_url(repo, file)
+        is_undeclared = is_new and file.path not in repo.submodules().values()
         if is_undeclared or checkout_files.is_dirty_inside(file):
             return False
         return checkout_files.is_ahead(repo, file)
     is_repository = checkout_files.is_repository(repo, file)
     return not is_repository and not checkout_files.leads_out(repo, file)
-
-
-def _has_url(repo: Repo, file: FileStatus) -> bool:
-    read = ("config", "--file=.gitmodules", "-z", "--get-regexp", r"\.path$")
-    return f"\n{file.path}\0" in repo.quiet(*read, ok=(0, 1))
 
 
 def _stage(repo: Repo, files: Sequence[FileStatus]) -> list[Command]:

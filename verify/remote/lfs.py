@@ -105,10 +105,9 @@ def absent(
 
 def _servers(git: Git, tip: Oid) -> dict[str, str]:
     """The settings by which the tip's `.lfsconfig` names a server."""
-    read = ("config", f"--blob={tip}:.lfsconfig", "-z", "--get-regexp")
     keys = r"^(lfs\.(push)?url|remote\..*\.lfsurl)$"
-    entries = git(*read, keys, ok=(0, 1, 128)).split("\0")[:-1]
-    return dict(entry.partition("\n")[::2] for entry in entries)
+    asked = (f"--blob={tip}:.lfsconfig", "--get-regexp", keys)
+    return dict(git.settings(*asked, ok=(0, 1, 128)))
 
 
 def _is_own_host(repo: Repo, url: str, servers: Mapping[str, str]) -> bool:

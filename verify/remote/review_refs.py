@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.proof.review import Head
 from landed.verify.remote import forges
@@ -88,7 +88,7 @@ class LocalReviews:
     def _walk_back_to(self, date: int) -> None:
         """One walk serves all heads, where `for-each-ref --contains` makes one each."""
         day_before = max(date - 86_400, 1)  # clocks differ
-        asked = "".join(f"{commit}\n" for commit in self._by_commit).encode()
+        asked = as_input(self._by_commit)
         flags = ("--parents", f"--max-age={day_before}", "--ignore-missing", "--stdin")
         self._children = defaultdict(list)
         for row in self._store.git("rev-list", *flags, stdin=asked).splitlines():

@@ -14,7 +14,7 @@ from landed.verify.remote.urls import is_local, resolved, shown
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import publishes
 
-_SETTING = re.compile(r"(?s)submodule\.(.+)\.(path|url)\n(.*)")
+_SETTING = re.compile(r"submodule\.(.+)\.(path|url)")
 
 
 def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
@@ -24,9 +24,9 @@ def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
         return {}
     store.need([entry.id])
     settings: dict[str, dict[str, str]] = {}
-    for line in store.git("config", "-z", "--list", "--blob", entry.id).split("\0"):
-        if setting := _SETTING.fullmatch(line):
-            name, key, value = setting.groups()
+    for full_key, value in store.git.settings("--list", "--blob", entry.id):
+        if setting := _SETTING.fullmatch(full_key):
+            name, key = setting.groups()
             settings.setdefault(name, {})[key] = value
     return {
         module["path"].rstrip("/"): resolved(module["url"], parent_url)

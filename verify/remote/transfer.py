@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git
+from landed.verify.git.run import Git, as_input
 from landed.verify.support.problem import Problem
 
 # These describe the user's repository, and not how to reach its remotes.
@@ -62,9 +62,9 @@ def connected(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
     """Git in a scratch repository, which reaches remotes as it does in repo."""
     git = repo.git.with_env(GIT_DIR=str(scratch))
     # A setting given twice can count twice, as an HTTP header does.
-    in_force = Counter(_settings(git))
+    in_force = Counter(git.settings("--list"))
     lacking = []
-    for setting in _settings(repo.git):
+    for setting in repo.git.settings("--list"):
         if in_force[setting]:
             in_force[setting] -= 1
         elif may_carry(setting[0], is_own_host):
@@ -87,16 +87,9 @@ def fetch(
     timeout: float | None = None,
 ) -> None:
     """`git` is a connected one. The remote must have all that is wanted."""
-    asked = os.fsencode("".join(f"{name}\n" for name in wanted))
+    asked = as_input(wanted)
     words = ("fetch", "-q", *NOTHING_ELSE, "--refmap=", *flags, "--stdin", "--", remote)
     git(*words, stdin=asked, timeout=timeout or network_limit(transfer=True))
-
-
-def _settings(git: Git) -> list[tuple[str, str]]:
-    """In order, and with every value of a key that has several."""
-    entries = git("config", "--list", "-z").split("\0")[:-1]
-    parts = (entry.partition("\n") for entry in entries)
-    return [(key, value if has_value else "true") for key, has_value, value in parts]
 
 
 def _with_settings(git: Git, settings: list[tuple[str, str]]) -> Git:

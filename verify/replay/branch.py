@@ -123,9 +123,7 @@ class Branch:
         then = self.bases_of[commit]
         if then == self.bases or not then or self.is_from_another_line:
             return path
-        if self.store.entry(self.net.tip, path) or self.store.entry(
-            self.net.base, path
-        ):
+        if any(self.store.entry(end, path) for end in (self.net.tip, self.net.base)):
             return path
         line = self.line
         return line.name_at(path, line.floor(then), line.floor(self.bases))

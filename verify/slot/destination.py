@@ -48,6 +48,11 @@ class Destination(NamedTuple):
         return tip
 
     @property
+    def known_tips(self) -> list[Oid]:
+        """The base's, at each hop that answered."""
+        return [hop.tip for hop in self.hops if isinstance(hop.tip, str)]
+
+    @property
     def deciding_hops(self) -> tuple[Hop, ...]:
         """Work has landed when each of these has it. The others can only lag."""
         return self.hops if self.every_hop_decides else self.hops[-1:]

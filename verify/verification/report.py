@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.proof.finding import Finding
 from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy, cure_of
+from landed.verify.support.remedy import Remedy, cure_of, remedy_keys
 
 
 class Status(StrEnum):
@@ -47,8 +47,7 @@ class Check(NamedTuple):
     def as_json(self) -> dict[str, object]:
         return {
             **self._asdict(),
-            "cure": self.cure,
-            "remedies": [remedy.as_json() for remedy in self.remedies],
+            **remedy_keys(self.remedies),
             "finding": None if self.finding is None else self.finding.as_json(),
         }
 

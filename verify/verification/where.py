@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding, Verdict
@@ -85,7 +85,7 @@ def _tags(revisions: Revisions) -> dict[Oid, str]:
 def _first_tag(
     revisions: Revisions, tags: Mapping[Oid, str], landing: Oid
 ) -> str | None:
-    asked = "".join(f"{rev}\n" for rev in (*tags, f"^{landing}")).encode()
+    asked = as_input([*tags, f"^{landing}"])
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
     later = revisions.store.git("rev-list", *flags, stdin=asked).split() if tags else []
     return next((tags[commit] for commit in (landing, *later) if commit in tags), None)

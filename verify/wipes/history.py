@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, pairwise
 
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.support.problem import Problem
 from landed.verify.wipes.edit import LARGEST_FILE, Edit
@@ -66,7 +66,7 @@ class History:
         changes = (change for _, _, changes in batch for change in changes)
         paths = {blob: change.path for change in changes for blob in _blobs(change)}
         store.need(paths)
-        asked = "".join(f"{blob}\n" for blob in paths).encode()
+        asked = as_input(paths)
         form = "--batch-check=%(objectname) %(objectsize)"
         unfit = set()
         for row in store.git("cat-file", form, "--buffer", stdin=asked).splitlines():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from landed.verify.git.run import Oid
 from landed.verify.judge.revisions import Revisions
 from landed.verify.support.problem import Problem, as_problem
-from landed.verify.support.remedy import Remedy, cure_of
+from landed.verify.support.remedy import Remedy, remedy_keys
 from landed.verify.support.text import listing
 from landed.verify.wipes.edit import LARGEST_FILE
 from landed.verify.wipes.rule import Wipe
@@ -32,7 +32,7 @@ class Suspect(NamedTuple):
             "lines": wipe.lines,
             "of": wipe.of,
             "in_merge": wipe.in_merge,
-            **_remedy_keys(self.remedies),
+            **remedy_keys(self.remedies),
         }
 
 
@@ -72,12 +72,8 @@ class Suspects(NamedTuple):
             "stale": bool(self.stale_because),
             "notes": self.notes,
             "cause": self.problem.cause if self.problem else "",
-            **_remedy_keys(list(remedies)),
+            **remedy_keys(list(remedies)),
         }
-
-
-def _remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
-    return {"cure": cure_of(remedies), "remedies": [r.as_json() for r in remedies]}
 
 
 def find_suspects(
