@@ -31,12 +31,16 @@ def test_two_urls_are_one_repository_only_if_a_forge_spells_it_both_ways(repo):
         ("https://forge.invalid/Acme/app/", "git@forge.invalid:acme/app.git"),
         (azure, "git@ssh.dev.azure.invalid:v3/acme/shop/app"),
         ("https://review.invalid/a/app", "ssh://me@review.invalid:29418/app"),
+        ("https://git.acme.invalid/a/app", "git@ssh.acme.invalid:a/app"),
+        ("https://mirror.acme.invalid/a/app", "https://git.acme.invalid/a/app"),
     ]
     different = [
         (azure, azure.replace("shop", "sandbox")),
         ("git@forge.invalid:acme/api/app", "git@forge.invalid:sandbox/api/app"),
         ("https://forge.invalid/a/app", "ssh://forge.invalid/app"),
         ("https://one.invalid/acme/app", "https://other.invalid/acme/app"),
+        ("https://one.co.invalid/acme/app", "https://other.co.invalid/acme/app"),
+        ("https://ssh.one.invalid/acme/app", "https://other.invalid/acme/app"),
     ]
     pairs = same + different
     assert [p for p in pairs if urls.is_same_repository(Repo(repo.path), *p)] == same

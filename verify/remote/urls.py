@@ -149,11 +149,15 @@ def _is_same_address(first: Address, second: Address) -> bool:
 
 
 def _is_same_site(host: str, other: str) -> bool:
-    """A forge may take ssh, or keep a mirror, on another host of its domain."""
-    if re.fullmatch(r"[\d.]+", host):
-        return host == other
     is_an_alias = "." not in host or "." not in other  # of an ssh that we cannot ask
-    return is_an_alias or host.split(".")[-2:] == other.split(".")[-2:]
+    return host == other or is_an_alias or _serves(host, other) or _serves(other, host)
+
+
+def _serves(host: str, forge: str) -> bool:
+    """A forge may take ssh, or keep a mirror, on another host of its domain."""
+    label, _, domain = host.partition(".")
+    is_a_service = re.search("ssh|mirror|^www$", label)
+    return bool(is_a_service) and f".{forge}".endswith(f".{domain}")
 
 
 def request_named(url: str) -> tuple[str, int] | None:
