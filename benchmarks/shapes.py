@@ -331,7 +331,7 @@ SMALL_SIZES = {
     megabytes_in_a_binary_changed_on_both_sides: 10,
     megabytes_in_a_loose_binary: 10,
     blocks_that_both_sides_add_at_one_place: 20,
-    branches_in_an_audit: 50,
+    branches_in_an_audit: 300,
     repos_in_a_slot: 10,
     tracking_refs: 2000,
     review_refs_in_the_repository: 2000,

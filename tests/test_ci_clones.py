@@ -18,7 +18,10 @@ def copy(repo, to, *flags):
 
 @pytest.mark.parametrize("land", [True, False])
 @pytest.mark.parametrize("flag", ["--filter=blob:none", "--filter=tree:0", "--depth=1"])
-def test_a_clone_fetches_what_it_needs_and_keeps_none_of_it(repo, tmp_path, flag, land):
+def test_a_clone_fetches_what_it_needs_and_keeps_none_of_it(
+    repo, tmp_path, monkeypatch, flag, land
+):
+    monkeypatch.setenv("LANDED_CACHE", "off")  # a remembered no needs no remote
     clone = copy(story(repo, land), tmp_path / "clone", flag, "--no-single-branch")
     before = contents(clone.path)
     assert clone.check("origin/work").verdict == ("landed" if land else "not_landed")

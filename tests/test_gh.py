@@ -105,13 +105,13 @@ def test_a_request_that_was_turned_down_is_not_awaited(family, forge):
 
 @needs_gh
 def test_issues_are_closed_on_the_repos_own_host_unless_they_are_queued(family, forge):
-    forge.issues = {"acme/billing#12": "OPEN", "acme/billing#15": "OPEN"}
-    family.cover("billing:12,billing:15")
+    forge.issues = {"acme/billing#12": "OPEN", "acme/billing#16": "OPEN"}
+    family.cover("billing:12,billing:16")
     shutil.copy(FIXTURES / "slot/queue.plan", family.path / ".plan")
     family.configure("close_issues = true\nstep = []\n")
     answer = family.close()
-    assert (answer["SKIPPED_ERROR"], "#15" in answer["WARNING_1"]) == ("", True)
-    assert forge.issues == {"acme/billing#12": "CLOSED", "acme/billing#15": "OPEN"}
+    assert (answer["SKIPPED_ERROR"], "#16" in answer["WARNING_1"]) == ("", True)
+    assert forge.issues == {"acme/billing#12": "CLOSED", "acme/billing#16": "OPEN"}
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ def test_the_agents_entries_and_skill_are_upgraded(with_agents):
     assert not (root / RELEASED_SETTINGS["claude"]).exists()
     for name in RELEASED_SETTINGS:
         events = json.loads((root / AGENTS[name].settings).read_text())["hooks"]
-        assert [len(groups) for groups in events.values()] == [1] * 5
+        counts = {event: len(groups) for event, groups in events.items()}
+        assert counts == dict.fromkeys(AGENTS[name].hooks, 1)
         skill = root / f".{name}/skills/landed-close/SKILL.md"
         assert skill.read_text() == SKILL.read_text()
     assert with_agents.git("status", "--porcelain") == ""
