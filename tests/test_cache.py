@@ -86,7 +86,7 @@ def test_a_forged_cache_makes_no_yes(tmp_path, folder):
         for witness in (*steps, [], [[None, "--all", "f" * 40, {}]], "yes", [[1]]):
             record = {"target": before.target, "witness": witness}
             rewrite(folder, lambda _, record=record: record)
-            assert ask(repo).verdict == before.verdict, seed
+            assert ask(repo).exit_code == 1, seed
             forgeries += 1
         for file in files(folder):
             file.unlink()

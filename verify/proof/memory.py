@@ -1,7 +1,7 @@
 """What an earlier run found out about some work, so that no search is made twice.
 
 A remembered witness is only an offer, for the checker and the vetoes. A remembered no
-stands until the target gains a commit that has something in common with the work.
+stands until the target gains a commit that brings a fair part of the work.
 """
 
 import re
@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from landed.verify.checker.witness import Step, Work
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.proof import cache, search
+from landed.verify.proof import cache, search, shortfall
 from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.target import Target
 
@@ -66,8 +68,8 @@ class Memory:
         if not attempts.found_nothing:
             return
         scope, target = self._scope, self._scope.target
-        rest = self._changes_after(no.landed_up_to)
-        paths = {change.path for change in (*scope.branch.net.changes, *rest)}
+        rest = self._work_after(no.landed_up_to).changes
+        paths = {change.path for change in self._watched(no.landed_up_to)}
         names = {path: target.name_today(path) for path in sorted(paths)}
         self._keep(
             is_explained=is_explained,
@@ -87,7 +89,7 @@ class Memory:
     def _recalled(self) -> Finding:
         scope, record = self._scope, self._record
         nearest, earlier = record["nearest"], record["landed_up_to"]
-        missing = _flagged(self._changes_after(earlier), record["missing"])
+        missing = _flagged(self._work_after(earlier).changes, record["missing"])
         no = Finding(
             Verdict.NOT_LANDED,
             scope.branch.tip,
@@ -100,13 +102,20 @@ class Memory:
         changes = missing or scope.branch.net.changes
         return lacking_these(no, wanted_in(scope.target, changes))
 
-    def _changes_after(self, earlier: Oid | None) -> list[Change]:
+    def _work_after(self, earlier: Oid | None) -> NetChange:
         branch = self._scope.branch
-        if not earlier:
-            return branch.net.changes
-        if earlier not in branch.own:
+        if earlier and earlier not in branch.own:
             raise ValueError(earlier)
-        return branch.work([earlier], branch.tip).changes
+        return branch.work([earlier], branch.tip) if earlier else branch.net
+
+    def _watched(self, earlier: Oid | None) -> set[Change]:
+        """Whatever could complete the work or a stage of it, or undo a stage."""
+        branch = self._scope.branch
+        changes = {*branch.net.changes, *self._work_after(earlier).changes}
+        for delta in branch.deltas if len(branch.own) > 1 else ():
+            changes |= {delta.change, delta.since_the_fork}
+        stage = branch.up_to(earlier).net.changes if earlier else ()
+        return changes.union(change.inverse for change in stage)
 
     def _stands(self) -> bool:
         """This looks only at the commits that the target has gained."""
@@ -115,13 +124,19 @@ class Memory:
         if not then:
             return True
         target = Target(line, then, lambda path: names.get(path, path))
+        earlier, facts = self._record["landed_up_to"], line.merger.facts
+        pairs = [
+            (edit, change)
+            for change in self._watched(earlier)
+            for _, edit in target.edits(change.path, then)
+            if facts.shares(edit, change)
+        ]
+        if any(facts.may_make(edit, change) for edit, change in pairs):
+            return False
+        rest = Replay(target, self._work_after(earlier))
+        if pairs and shortfall.nearest(rest, then) not in (None, then):
+            return False
         later = self._scope._replace(target=target, start=then + 1)
-        earlier = self._record["landed_up_to"]
-        for change in {*later.branch.net.changes, *self._changes_after(earlier)}:
-            for _, edit in target.edits(change.path, then):
-                may_undo_a_stage = earlier and edit.old != edit.new
-                if may_undo_a_stage or line.merger.facts.shares(edit, change):
-                    return False
         return not any(search.whole_copies(later))
 
 
