@@ -303,6 +303,13 @@ def test_a_conflict_is_no_decision_about_a_copy_of_the_work(c):
             c.refuses("does not hold", main, tip, (c.root, tip, side))
 
 
+def test_a_merge_that_removed_a_file_in_conflict_did_not_bring_its_mode(c):
+    runnable = {"book": c.entry(OURS["book"], b"100755")}
+    tip, side = c(c.root, runnable), c(c.root, runnable | NEWS)
+    main = c(c(c.root, {"book": page({5: "no"})}), {"book": None}, side)
+    c.refuses("does not hold", main, tip, (c.root, tip, side))
+
+
 def test_a_binary_that_won_its_conflict_has_to_be_carried_on(c):
     tip, theirs = c(c.root, {"book": "\0ours"}), c(c.root, {"book": "\0theirs"})
     picked = c(theirs, {}, tip)
