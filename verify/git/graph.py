@@ -112,7 +112,7 @@ class Graph:
         """Read all that descends from this ancestor of the tip, or everything."""
         if ancestor not in self._parents and self._unread - {ancestor}:
             stop = [f"^{ancestor}"] if ancestor else []
-            self._read(*self._unread, *stop)
+            self._read(*sorted(self._unread), *stop)
 
     def knows(self, tip: Oid) -> bool:
         known = (self._beside, self._parents, self._unread, self._shared)
@@ -120,7 +120,7 @@ class Graph:
 
     def expect(self, tips: Iterable[Oid]) -> None:
         """Read the own commits of all these tips in one walk."""
-        new = [tip for tip in {*tips} if not self.knows(tip)]
+        new = [tip for tip in sorted({*tips}) if not self.knows(tip)]
         if not new:
             return
         side = new[0]
@@ -134,7 +134,7 @@ class Graph:
     def divergence(self, tip: Oid) -> Divergence:
         self.expect([tip])
         own, shared = self._own(tip)
-        for commit in shared:
+        for commit in sorted(shared):
             self._read_down_to(commit)
         rests_on_the_line = bool(shared) and shared <= self._position.keys()
         has_surplus = any(commit in self._parents for commit in own)

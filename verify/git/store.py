@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from landed.verify.git.trees import Change as Change
 from landed.verify.git.trees import Entry as Entry
 from landed.verify.support.problem import Problem
 
+_WALKS = 8  # answers of git that are kept, as the checker asks what the search did
 _LINKS = re.compile(rb"tree (\w+)\n((?:parent \w+\n)*)")
 
 
@@ -34,6 +35,8 @@ class Store(Scratch):
         self._commits: dict[Oid, Commit] = {}
         self._bases: dict[tuple[Oid, ...], tuple[Oid, ...]] = {}
         self._renames: dict[tuple[Oid, Oid], dict[str, str]] = {}
+        self.walk = lru_cache(_WALKS)(self._walk)
+        self.when_deepened(self.walk.cache_clear)
         self.when_deepened(self._commits.clear)
         self.when_deepened(self._bases.clear)
 
@@ -106,7 +109,7 @@ class Store(Scratch):
             self._renames[old, new] = find_renames(self, old, new, changes)
         return self._renames[old, new]
 
-    def walk(self, *args: str, ok: Container[int] = (0,)) -> str:
+    def _walk(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
         """Run a command that searches for merge bases."""
         done = self.git.call(*args, ok=ok)
         # Before 2.45 git takes a missing commit for "no common ancestor".

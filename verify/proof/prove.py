@@ -90,8 +90,8 @@ def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
     if line not in _checkers:
         _checkers[line] = Checker(line.store, line.tip)
     checker = _checkers[line]
-    if work.tip in line.expected and not checker.line.knows(work.tip):
-        checker.line.expect(line.expected)
+    if not checker.line.knows(work.tip):  # in the walk that the search made
+        checker.line.expect(line.expected if work.tip in line.expected else [work.tip])
     return Yes(checker, work, steps)
 
 

@@ -48,7 +48,7 @@ def undoing(
 
 def _first_undone(inverse: Replay, landing: int, carrier: Oid | None) -> int | None:
     start = landing if carrier else landing + 1
-    if inverse.next_holding(_quietest(inverse, start), start) is None:
+    if inverse.next_holding(_quietest_first(inverse, start)[0], start) is None:
         return None
     return inverse.absorbed(start)
 
@@ -60,14 +60,14 @@ def _last_undone(replay: Replay, inverse: Replay, undone: int | None) -> int | N
     return undone
 
 
-def _quietest(replay: Replay, start: int) -> Change:
-    """The change to a file that few commits touched, and that is quick to follow."""
+def _quietest_first(replay: Replay, start: int) -> list[Change]:
+    """Some of the changes. A file that few commits touched is quick to follow."""
 
     def edits(change: Change) -> int:
         turns = replay.target.turns(change.path, start)
         return len(list(islice(turns, _BUSY)))
 
-    return min(spread(replay.work.changes, _COMPARED), key=edits)
+    return sorted(spread(replay.work.changes, _COMPARED), key=edits)
 
 
 def _stands(replay: Replay) -> bool:
@@ -99,7 +99,7 @@ def _was_never_undone(replay: Replay, landing: int) -> bool:
     target, work = replay.target, replay.work
     inverse = Replay(target, work.undone_by(change.inverse for change in work.changes))
     doubts = []
-    for change in spread(work.changes, _COMPARED):
+    for change in _quietest_first(replay, landing):
         kept, losses = _lines_kept(replay, change, landing)
         if kept >= _CERTAIN_LINES or (kept and not losses):
             return True
