@@ -60,7 +60,7 @@ def test_in_toto_takes_a_receipt_for_a_statement(clone):
     ],
 )
 def test_a_command_is_recorded_without_the_machines_folders(word, shown):
-    assert StepRun.of(TESTS._replace(run=(word,)), True, 1).command == [shown]
+    assert StepRun.of(TESTS._replace(run=(word,)), True, 1).command == (shown,)
 
 
 def test_a_receipt_covers_what_was_pushed_with_it_and_nothing_else(clone):

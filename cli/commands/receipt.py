@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -11,7 +12,7 @@ from landed.cli.output import complain, counted, progress, say, say_json
 from landed.cli.revision_options import RepoPath
 
 if TYPE_CHECKING:
-    from landed.verify.receipts.statement import Receipt
+    from landed.verify.receipts.statement import StepRun
     from landed.verify.receipts.tested import Answer
 
 EXAMPLES = ["receipt", "receipt v1.4..main --json"]
@@ -77,15 +78,15 @@ def _lines(answer: "Answer") -> Iterator[str]:
         word = "tested" if receipt else "unknown" if answer.problem else "untested"
         yield f"{word:8} {short(commit)} {subject}"
         if receipt and receipt.commit == commit:
-            yield from _steps(receipt)
+            yield from map(_passed, receipt.steps)
         elif receipt and receipt.commit not in answer.subjects:
             yield f"         with {short(receipt.commit)}, which was pushed with it"
     yield from (f"warning: {warning}" for warning in _warnings(answer))
 
 
-def _steps(receipt: "Receipt") -> Iterator[str]:
-    for step in receipt.steps:
-        words = shlex.join(step.command or step.check) or "a judgment"
-        failed = counted(step.attempts - 1, "failure")
-        again = f", after {failed}" if step.command and step.attempts > 1 else ""
-        yield f"         {step.name} passed{again}: {words}"
+@cache  # a project's receipts are much alike
+def _passed(step: "StepRun") -> str:
+    words = shlex.join(step.command or step.check) or "a judgment"
+    failed = counted(step.attempts - 1, "failure")
+    again = f", after {failed}" if step.command and step.attempts > 1 else ""
+    return f"         {step.name} passed{again}: {words}"

@@ -33,16 +33,16 @@ class StepRun(NamedTuple):
     """A required step that passed."""
 
     name: str
-    command: Sequence[str]  # for people to read: it names no folder of the machine
-    check: Sequence[str]
-    digests: Sequence[str]  # of those two, as they were run
+    command: tuple[str, ...]  # for people to read: it names no folder of the machine
+    check: tuple[str, ...]
+    digests: tuple[str, ...]  # of those two, as they were run
     in_repo: bool  # and not in a slot's root, where the same words test other files
     attempts: int
 
     @classmethod
     def of(cls, step: StepConfig, in_repo: bool, attempts: int) -> "StepRun":
         run, check = _shown(step.run), _shown(step.check)
-        return cls(step.name, run, check, digests_of(step), in_repo, attempts)
+        return cls(step.name, run, check, tuple(digests_of(step)), in_repo, attempts)
 
 
 class Receipt(NamedTuple):
@@ -74,7 +74,7 @@ def digests_of(step: StepConfig) -> list[str]:
     return [hashlib.sha256("\0".join(each).encode()).hexdigest() for each in commands]
 
 
-def _shown(command: Sequence[str]) -> list[str]:
+def _shown(command: Sequence[str]) -> tuple[str, ...]:
     def hidden(found: re.Match[str]) -> str:
         return found[0].removesuffix(found["folders"]) + ".../"
 
@@ -83,7 +83,7 @@ def _shown(command: Sequence[str]) -> list[str]:
             word = re.sub(r"\s(?=.*/)", "_", word)
         return _FOLDERS.sub(hidden, word)
 
-    return [of_a_word(word) for word in command]
+    return tuple(map(of_a_word, command))
 
 
 def encode(receipt: Receipt) -> bytes:
@@ -151,6 +151,7 @@ def _step(said: Any) -> StepRun:
     _require_texts([name], command, check, digests)
     if type(attempts) is not int:
         raise TypeError("not a number")
+    command, check, digests = map(tuple, (command, check, digests))
     return StepRun(name, command, check, digests, said["in_repo"] is True, attempts)
 
 

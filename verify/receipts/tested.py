@@ -36,12 +36,14 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
         with Revisions(path, None, offline) as revisions:
             tip, since = ends_of(revisions, rev or revisions.state.destination.target)
             span = _span(revisions, tip, since)
-            trees = _first_parents(revisions.store, span, "%T")
+            named: dict[Oid, str] = {}
+            with meanwhile(partial(_name, named, revisions.store, span)):
+                trees = _first_parents(revisions.store, span, "%T")
+                receipts = Receipts(revisions.store)
+                found = receipts.covering(trees, heads=())
             if not trees:
                 raise Problem(f"{rev} has no commits", "put the older commit first")
-            receipts, subjects = Receipts(revisions.store), dict.fromkeys(trees, "")
-            with meanwhile(partial(_name, subjects, revisions.store, span)):
-                found = receipts.covering(trees, heads=())
+            subjects = dict.fromkeys(trees, "") | named
             so_far = Answer(subjects, found, receipts.unreadable)
             if not so_far.exit_code:
                 return so_far
