@@ -8,6 +8,7 @@ import os
 import random
 import shlex
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from kit import BRANCH, Family, run, step
@@ -15,11 +16,13 @@ from test_careless_agent import WORDS
 
 from landed.hooks.install import shims
 from landed.orchestrator.close.loop import close
+from landed.orchestrator.slots import manage
 from landed.verify.git.repo import Repo
 
 FIRST = int(os.environ.get("CARELESS_SEED", "0"))
 STORIES = int(os.environ.get("CARELESS_EXAMPLES", "4"))
 MOVES = 9
+TAKE_THEIRS = ("pull", "-q", "--no-rebase", "-X", "theirs", "origin", "main")
 LOOSE = [
     None,
     "step = []\n",
@@ -148,6 +151,8 @@ class RuleShedder:
         where = self.pick.choice([self.family.path, self.clone.path])
         self.answer = answer = close([str(where), *words]).keys
         print(f"  {words}: {answer}")
+        if "ARCHIVED" in answer:  # it has deleted every `archive = false`
+            manage.restore(Path(answer["ARCHIVED"]))
         self.assert_what_arrived_was_tested(*before)
         if answer["ACTION"] == "complete" and "reached no remote" in str(answer):
             # Under a family's file, only the repo's own can say so, from its base.
@@ -191,11 +196,11 @@ class RuleShedder:
         on_main = self.remote.read("landed.toml") or ""
         if any(word in on_main for word in ("?", BRANCH, "remote = false")):
             self.family.move_remote(files={"landed.toml": self.rules})
-            self.family.original["billing"].git("pull", "-q", "origin", "main")
+            self.family.original["billing"].git(*TAKE_THEIRS)
         self.clone.attempt("rebase", "--abort")
         self.clone.commit({"landed.toml": self.rules})
         self.abandon()
-        self.clone.git("pull", "-q", "--no-rebase", "-X", "theirs", "origin", "main")
+        self.clone.git(*TAKE_THEIRS)
         self.mend_the_bug()
         self.commit({"landed.toml": self.rules})
         answer = self.call()
