@@ -26,14 +26,14 @@ OLD = 1000  # commits
 REPOS, COVERED = 25, 9
 
 
-def timed(argv, cwd, **env):
+def timed(argv, cwd, codes=(0, 1), **env):
     start = time.perf_counter()
     done = subprocess.run(
         argv, cwd=cwd, env=os.environ | env, capture_output=True, text=True
     )
     seconds = time.perf_counter() - start
     said = done.stdout + done.stderr
-    assert done.returncode in (0, 1) and "Traceback" not in said, said
+    assert done.returncode in codes and "Traceback" not in said, said
     return seconds
 
 
@@ -152,7 +152,8 @@ def spread(clone, folder, options):
     repo, heads = borrow(clone, folder), sorted(request_heads(clone).items())
     main, times = git(clone, "rev-parse", "HEAD"), {}
     for number, head in random.Random(1).sample(heads, options.heads):
-        times[number] = timed([BIN / "landed", "check", head, "--into", main], repo)
+        check = [BIN / "landed", "check", head, "--into", main]
+        times[number] = timed(check, repo, codes=(0, 1, 3))  # a mirror may lack a blob
     slowest = max(times, key=times.get)
     race = Race(options)
     race.pairs.append((times[slowest], median(times.values())))

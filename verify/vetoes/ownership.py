@@ -1,6 +1,7 @@
 """Who brought a change to the target: the branch's own landing, or somebody else?"""
 
 from collections.abc import Sequence
+from functools import cache
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
@@ -19,6 +20,7 @@ class Ownership:
         self.landing = landing
         self.merger = target.line.merger
         self.replay = Replay(target, branch.net)
+        self.is_put_off = cache(self._is_put_off)  # each draft asks again
 
     def is_own(self, at: int, edit: Change, delta: Delta) -> bool:
         """The commit that made this edit, which brought the delta, is our landing.
@@ -74,13 +76,14 @@ class Ownership:
     def _is_late(self, at: int) -> bool:
         return self.landing is not None and at > self.landing
 
-    def is_put_off(self, at: int) -> bool:
+    def _is_put_off(self, at: int) -> bool:
         """It follows the landing, and has files of its own: another request."""
         if not self._is_late(at):
             return False
         settled, unsettled = self._names
-        moved = {self.target.where(p, on) for p in unsettled for on in (at - 1, at)}
-        return not self.target.line.paths_changed(at) <= settled | moved
+        others = self.target.line.paths_changed(at) - settled
+        moved = (self.target.where(p, on) for p in unsettled for on in (at - 1, at))
+        return bool(others and others.difference(moved))
 
     @cached_property
     def _names(self) -> tuple[set[str], set[str]]:

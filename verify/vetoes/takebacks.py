@@ -59,6 +59,7 @@ class _Search:
         self.merger = target.line.merger
         self.facts = self.merger.facts
         self.replay = Replay(target, branch.net)
+        self.ownership = Ownership(branch, target, landing)
         self.deltas_of_file: dict[str, list[Delta]] = {}
         for delta in branch.deltas:
             self.deltas_of_file.setdefault(delta.name, []).append(delta)
@@ -157,11 +158,10 @@ class _Search:
     def follow(self, draft: _Draft) -> Iterator[TakeBack]:
         """Each time that the branch's own landing brought the draft."""
         undo, times = draft.undo, 0
-        ownership = Ownership(self.branch, self.target, self.landing)
         for at, edit in self._edits(draft, self.window):
-            if ownership.is_put_off(at) or not self._may_bring(edit, draft):
+            if not self._may_bring(edit, draft) or self.ownership.is_put_off(at):
                 continue
-            if not ownership.is_own(at, edit, draft.delta):
+            if not self.ownership.is_own(at, edit, draft.delta):
                 continue
             seen = at
             # Before the landing, undoing a draft would also make the net change.
