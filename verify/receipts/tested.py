@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.git.run import Oid
-from landed.verify.git.store import Store
+from landed.verify.git.run import Git, Oid
 from landed.verify.judge.ranges import ends_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.receipts.reading import Receipts
@@ -36,9 +35,10 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
         with Revisions(path, None, offline) as revisions:
             tip, since = ends_of(revisions, rev or revisions.state.destination.target)
             span = _span(revisions, tip, since)
+            git = revisions.store.git  # made here, or each thread would make its own
             named: dict[Oid, str] = {}
-            with meanwhile(partial(_name, named, revisions.store, span)):
-                trees = _first_parents(revisions.store, span, "%T")
+            with meanwhile(partial(_name, named, git, span)):
+                trees = _first_parents(git, span, "%T")
                 receipts = Receipts(revisions.store)
                 found = receipts.covering(trees, heads=())
             if not trees:
@@ -67,17 +67,17 @@ def _span(revisions: Revisions, tip: Oid, since: Oid | None) -> tuple[str, str]:
     return tip, f"^{since}"
 
 
-def _first_parents(store: Store, span: tuple[str, str], field: str) -> dict[Oid, str]:
+def _first_parents(git: Git, span: tuple[str, str], field: str) -> dict[Oid, str]:
     """That field of each commit, oldest first."""
     flags = ("--first-parent", "--reverse", "--no-commit-header")
-    listed = store.git("rev-list", *flags, f"--format=%H {field}", *span)
+    listed = git("rev-list", *flags, f"--format=%H {field}", *span)
     return dict(row.split(" ", 1) for row in listed.split("\n") if row)
 
 
-def _name(subjects: dict[Oid, str], store: Store, span: tuple[str, str]) -> None:
+def _name(subjects: dict[Oid, str], git: Git, span: tuple[str, str]) -> None:
     """This unpacks every commit, and no verdict depends on it."""
     with suppress(Problem):
-        subjects |= _first_parents(store, span, "%s")
+        subjects |= _first_parents(git, span, "%s")
 
 
 def _lines_with(revisions: Revisions, commit: Oid) -> list[Oid] | None:
