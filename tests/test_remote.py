@@ -40,6 +40,7 @@ def test_two_urls_are_one_repository_only_if_a_forge_spells_it_both_ways(repo):
         ("https://forge.invalid/a/app", "ssh://forge.invalid/app"),
         ("https://one.invalid/acme/app", "https://other.invalid/acme/app"),
         ("https://one.co.invalid/acme/app", "https://other.co.invalid/acme/app"),
+        ("https://192.0.2.1/acme/app", "https://forge/acme/app"),
         ("https://ssh.one.invalid/acme/app", "https://other.invalid/acme/app"),
     ]
     pairs = same + different

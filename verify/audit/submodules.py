@@ -5,12 +5,16 @@ from pathlib import Path
 
 from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.judge.tips import Tip
+from landed.verify.support.problem import Problem
 
 
 def under(checkouts: Iterable[Path]) -> Iterator[Path]:
     """Those that are checked out, and theirs in turn."""
     for checkout in checkouts:
-        declared = Repo(checkout).submodules().values()
+        try:
+            declared = Repo(checkout).submodules().values()
+        except Problem:  # one damaged file must not end the audit
+            continue
         paths = {(checkout / path).resolve() for path in declared}
         inside = sorted(p for p in paths if checkout in p.parents and is_repo(p))
         yield from inside

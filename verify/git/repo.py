@@ -279,7 +279,7 @@ class Repo:
         if not (self.path / ".gitmodules").is_file():
             return {}
         asked = ("--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-        paths = self.quiet.settings(*asked, ok=range(256))
+        paths = self.quiet.settings(*asked, ok=(0, 1))
         return {key.removesuffix(".path"): path for key, path in paths}
 
     def worktrees(self) -> list[Worktree]:

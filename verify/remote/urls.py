@@ -149,6 +149,8 @@ def _is_same_address(first: Address, second: Address) -> bool:
 
 
 def _is_same_site(host: str, other: str) -> bool:
+    if re.fullmatch(r"[\d.]+", host):
+        return host == other
     is_an_alias = "." not in host or "." not in other  # of an ssh that we cannot ask
     return host == other or is_an_alias or _serves(host, other) or _serves(other, host)
 
