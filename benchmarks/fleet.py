@@ -18,7 +18,7 @@ from pathlib import Path
 
 LANDED = Path(sys.executable).with_name("landed")
 CONFIG = """\
-{batch}
+batch = {batch}
 [[step]]
 name = "tests"
 run = ["sh", "-c", "echo >>{runs}; sleep 1; test ! -e bug"]
@@ -46,8 +46,7 @@ def build(root, landed, closes, batch, bad):
     commit(engine, "readme")
     output("git", "clone", "--bare", engine, forge)
     output("git", "-C", engine, "remote", "add", "origin", forge)
-    setting = f"batch = {batch}" if batch > 1 else ""
-    (root / "landed.toml").write_text(CONFIG.format(batch=setting, runs=root / "runs"))
+    (root / "landed.toml").write_text(CONFIG.format(batch=batch, runs=root / "runs"))
     bugs = {closes * (2 * n + 1) // (2 * bad) for n in range(bad)}
     slots = {}
     for n in range(closes):
@@ -99,7 +98,7 @@ def measure(name, landed, closes, batch=1, bad=0, words=()):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--earlier", help="the `landed` of a release with no queue")
+    parser.add_argument("--earlier", help="the `landed` of an earlier release")
     parser.add_argument("--few", type=int, default=10)
     parser.add_argument("--many", type=int, default=100)
     parser.add_argument("words", nargs="*", help="for each call, such as wait=600")

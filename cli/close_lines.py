@@ -145,6 +145,8 @@ def _in_review(keys: Keys) -> Iterator[str]:
 def _in_line(keys: Keys) -> Iterator[str]:
     ahead = counted(int(keys["AHEAD"]), "close")
     whose = near(Path(keys["BEHIND"]))
+    if "HOLDER_PID" in keys:
+        whose += f" (process {keys['HOLDER_PID']})"
     yield f"This close has {ahead} ahead of it, and it is the turn of {whose}."
     yield f"It has waited for {keys['WAITED']} s, and keeps its place. To wait on, run:"
     yield as_typed(keys["NEXT"])
@@ -153,16 +155,13 @@ def _in_line(keys: Keys) -> Iterator[str]:
 def _failure(remedies: Sequence[Sequence[Remedy]], keys: Keys) -> Iterator[str]:
     again = ", for the same reason as before" if keys["ACTION"] == "blocked" else ""
     yield f"The work has not landed{again}."
-    causes: dict[tuple[Remedy, ...], list[str]] = {}
-    for cause, choices in zip(_all(keys, "FAILURE"), remedies, strict=True):
-        alike = causes.setdefault(tuple(choices), [])
-        if not (alike and ": not landed" in cause):  # which follows from the first
-            alike.append(cause)
-    for choices, alike in causes.items():
-        yield from (f"- {_plain(cause)}" for cause in alike)
+    for number, choices in enumerate(remedies, 1):
+        yield f"- {_plain(keys[f'FAILURE_{number}'])}"
+        if log := keys.get(f"LOG_{number}"):
+            yield f"  All of its output is in {log}"
         for place, remedy in enumerate(choices):
             yield from _remedy(remedy, is_first=not place)
-    last = next(reversed(causes))[0].commands[-1:]
+    last = remedies[-1][0].commands[-1:]
     if not (last and last[0][:2] == ("landed", "close")):
         yield from ("Then run:", as_typed(keys["NEXT"]))
 

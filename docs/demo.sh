@@ -4,7 +4,7 @@ set -eu
 HOME=$(cd "$(mktemp -d)" && pwd -P)
 export HOME LANDED_WORKLOG="$HOME/worklog.db" GIT_CONFIG_NOSYSTEM=1
 # shellcheck disable=SC2046
-unset XDG_CONFIG_HOME GIT_CONFIG_GLOBAL $(git rev-parse --local-env-vars)
+unset XDG_CONFIG_HOME XDG_CACHE_HOME XDG_STATE_HOME GIT_CONFIG_GLOBAL $(git rev-parse --local-env-vars)
 trap 'rm -rf "$HOME"' EXIT
 cd "$HOME"
 git config --global user.name Demo
@@ -51,12 +51,12 @@ expect 0 landed close slots/1 step_done=docs:engine
 expect 0 landed close slots/1 step_done=handoff
 expect 0 landed verify slots/1
 
-say "Four agents finish together, and one has a bug. They take turns, so each is tested once."
+say "Four agents finish together, and one has a bug. They are rebased and tested in staging, in batches."
 cat >landed.toml <<TOML
 attempts = 1
 [[step]]
 name = "tests"
-run = ["sh", "-c", "echo >>'$HOME/runs'; test ! -e bug.txt"]
+run = ["sh", "-c", "pwd >>'$HOME/runs'; test ! -e bug.txt"]
 per_repo = true
 required = true
 TOML
@@ -71,7 +71,10 @@ for slot in $slots; do
 done
 wait
 expect 0 landed slot list
-expect 0 test "$(wc -l <runs)" -eq 4
+
+say "Every run of the tests was in a checkout of landed's own."
+expect 0 cat runs
+expect 1 grep -v /landed/staging- runs
 
 say "Receipts show that what landed was tested."
 expect 0 landed receipt main~3..main --repo engine

@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from landed.orchestrator.steps import checkout, plumbing
+from landed.orchestrator.steps import commits
+from landed.orchestrator.steps import original as originals
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.merge import merge_commits
@@ -47,7 +48,7 @@ def _fetch_from_a_line(state: RepoState, digits: str) -> None:
             bound.source.fetch(HEADS + name)
             break
     if commit := original.resolve(digits):
-        checkout.bring(commit, original, state.repo)
+        originals.bring(commit, original, state.repo)
 
 
 def worktree_for(repo: Repo, work_rev: str, target_rev: str, path: Path) -> Repo:
@@ -88,9 +89,9 @@ def apply(
         if not (effect or result.conflicts):
             return
         refuse_if_in_the_way(repo, store, effect)
-    tree = plumbing.edited_tree(repo, old, {c.path: c.new for c in changes})
+    tree = commits.edited_tree(repo, old, {c.path: c.new for c in changes})
     message = message or _message(repo, old, new)
-    patch = plumbing.commit_tree(repo.git, tree, [old] if old else [], message)
+    patch = commits.commit_tree(repo.git, tree, [old] if old else [], message)
     _run(repo, "cherry-pick", "--keep-redundant-commits", patch)
 
 
@@ -112,7 +113,7 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
         refuse_if_in_the_way(repo, store, store.diff(head, steps[-1].commit))
         for commit, message, merged in steps:
             parents = [head, merged] if merged else [head]
-            head = plumbing.adopt(repo, store, commit, parents, message)
+            head = commits.adopt(repo, store, commit, parents, message)
     # The reflog has to show that these commits were made on the branch.
     git = repo.git.with_env(GIT_REFLOG_ACTION="landed: restore")
     git(*_MERGE.split(), "--ff-only", head)

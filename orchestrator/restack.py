@@ -1,6 +1,7 @@
 """Putting a stack of branches on a new base, without the part that has landed.
 
-All of the new commits are built before any branch moves, so a conflict changes nothing.
+All of the new commits are made in staging before any branch moves, so a conflict
+changes nothing.
 Git's own `rebase --update-refs` would pass over a branch that is checked out.
 """
 
@@ -11,7 +12,10 @@ from typing import NamedTuple
 from landed.orchestrator.carry import obtained
 from landed.orchestrator.prune.spare import branches_in_use
 from landed.orchestrator.publish.rebuilt import reflog_entry
-from landed.orchestrator.steps import move, replay
+from landed.orchestrator.staging import rebase
+from landed.orchestrator.staging.area import StagingArea, in_staging
+from landed.orchestrator.staging.checkout import StagingCheckout
+from landed.orchestrator.steps import move
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS, Repo
@@ -43,31 +47,40 @@ def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved
             raise Problem(f"{name} cannot move: {busy[name]}", "finish that first")
     ends = obtained(repo, cut), obtained(repo, onto)
     with FetchingStore(repo) as store:
-        moves = _built(repo, store, names, *ends)
+        main = Repo(repo.common_dir)
+
+        def rebase_all(area: StagingArea) -> list[Moved]:
+            checkout = area.checkout(main.path.name, repo)
+            return _built(checkout, store, names, *ends)
+
+        moves = in_staging({main.path.name: main}, rebase_all)
         holders = {each.branch: repo.holder(each.branch) for each in moves}
         for branch, old, new, _ in moves:
             if path := holders[branch]:
-                move.recover(Repo(path))
+                move.finish(Repo(path), is_shared=True)
                 refuse_if_in_the_way(Repo(path), store, store.diff(old, new), True)
-        for branch, old, new, below in moves:
+        for moved in moves:
+            branch, old, new, below = moved
             why = reflog_entry(old, branch, below, is_merge=False)
             if path := holders[branch]:
-                _move_checkout(Repo(path), store, old, move.Goal(new, branch, why))
+                _move_checkout(Repo(path), store, moved, why)
             else:
                 logged = ("--create-reflog", "-m", why)
                 repo.git("update-ref", *logged, HEADS + branch, new, old)
     return moves
 
 
-def _move_checkout(checkout: Repo, store: Store, old: Oid, goal: move.Goal) -> None:
-    if (checkout.head, checkout.branch) != (old, goal.branch):
-        raise Problem(f"{goal.branch} moved during this call", "run it again")
-    move.to(checkout, store, goal, is_shared=True)
+def _move_checkout(checkout: Repo, store: Store, moved: Moved, why: str) -> None:
+    if (checkout.head, checkout.branch) != (moved.old, moved.branch):
+        raise Problem(f"{moved.branch} moved during this call", "run it again")
+    move.check_out(checkout, store, moved.branch, moved.new, why, is_shared=True)
 
 
 def _built(
-    repo: Repo, store: Store, names: Sequence[str], cut: Oid, onto: Oid
+    checkout: StagingCheckout, store: Store, names: Sequence[str], cut: Oid, onto: Oid
 ) -> list[Moved]:
+    """Rebase each branch in staging, the lowest first, and return where it is to go."""
+    repo = checkout.work_repo
     tips = {name: repo.branches[name] for name in names}
     chains = {
         name: [cut, *store.commits(tip, [cut, onto], "--first-parent")]
@@ -79,13 +92,18 @@ def _built(
     for name in sorted(chains, key=lambda name: len(chains[name])):
         below = next(commit for commit in reversed(chains[name]) if commit in now_at)
         commits = store.commits(tips[name], [below, onto])
-        result = replay.replay(repo, store, commits, now_at[below])
-        moved = Moved(name, tips[name], result.head, now_at[below])
-        if result.conflict:
-            paths = listing(result.conflict.stages)
-            cause = f"{short(result.left[0])} of {name} conflicts in {paths}"
-            by_hand = _by_hand(repo, moved, below, moves, cut, onto)
+        new_base = now_at[below]
+        result = rebase.replay(
+            checkout, rebase.Replay(tips[name], new_base, [below, onto])
+        )
+        if isinstance(result, rebase.Conflict):
+            cause = (
+                f"{short(result.commit)} of {name} conflicts in {listing(result.paths)}"
+            )
+            stuck = Moved(name, tips[name], tips[name], new_base)
+            by_hand = _by_hand(repo, stuck, below, moves, cut, onto)
             raise Problem(f"no branch has moved, as {cause}", by_hand)
+        moved = Moved(name, tips[name], result, new_base)
         if any(len(store.commit(commit).parents) > 1 for commit in commits):
             _refuse_to_lose_edits(store, moved, below, onto)
         moves.append(moved)
@@ -117,9 +135,9 @@ def _by_hand(
     restack = argv("landed", "restack", *ends, "--repo", repo.path, "--", *names)
     start = next((HEADS + each.branch for each in lower if each.old == below), None)
     place = Repo(repo.holder(stuck.branch) or repo.path)
-    rebase = place.argv("rebase", "--onto", start or stuck.onto, below, stuck.branch)
+    rebasing = place.argv("rebase", "--onto", start or stuck.onto, below, stuck.branch)
     says = f"rebase {stuck.branch}, settle the conflict, and restack again"
-    return local(says, *([restack] if lower else []), rebase)
+    return local(says, *([restack] if lower else []), rebasing)
 
 
 def _refuse_to_lose_edits(store: Store, moved: Moved, below: Oid, base: Oid) -> None:

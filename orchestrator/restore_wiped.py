@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.orchestrator.steps import plumbing
+from landed.orchestrator.steps import commits
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
@@ -46,7 +46,7 @@ def restore(
     branch = onto or _new_branch(revisions, f"restore-{short(commit)}", parent)
     store.need(entry.id for entry in entries.values() if entry and not entry.is_gitlink)
     repaired = store.commit_on(parent, entries)
-    new = plumbing.adopt(repo, store, repaired, [parent], _message(commit, victims))
+    new = commits.adopt(repo, store, repaired, [parent], _message(commit, victims))
     if onto and (checkout := repo.holder(onto)):
         flags = ("-q", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures")
         git = Repo(checkout).git.with_env(GIT_REFLOG_ACTION="landed: restore")
@@ -98,7 +98,7 @@ def _new_branch(revisions: Revisions, wanted: str, start: Oid) -> str:
     if store.is_partial:
         cloning.fill_in(repo, start)
     elif not repo.resolve(start):
-        plumbing.fetch_from_scratch(repo, store, start)
+        commits.fetch_from_scratch(repo, store, start)
     name = repo.free_branch_name(wanted)
     repo.git("branch", "--no-track", name, start)
     return name

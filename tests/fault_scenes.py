@@ -9,7 +9,17 @@ import re
 import shlex
 
 from faults import SAVED, SITES, landed
-from kit import BRANCH, Family, Repository, contents, page, run, script, step
+from kit import (
+    BRANCH,
+    NOTE_THE_TREE,
+    Family,
+    Repository,
+    contents,
+    page,
+    run,
+    script,
+    step,
+)
 from pruning import Desk
 
 BIG = "".join(f"entry {number}\n" for number in range(8000))
@@ -51,6 +61,8 @@ class Scene:
 class Closing(Scene):
     """The base has moved: it edits, adds and deletes, and makes a file of a folder."""
 
+    sites = (*SITES, "tests", "tests")
+
     def __init__(self, root, layout, conflict):
         self.root = self.cwd = root
         self.conflict = conflict
@@ -60,7 +72,12 @@ class Closing(Scene):
             family.remote["billing"],
         )
         self.clone, self.path = family.clone["billing"], family.path
-        rules = step("tests", "true", required=True)
+        self.passed = root / "passed"
+        self.passed.touch()
+        self.remote.git("config", "core.logAllRefUpdates", "true")
+        striking = "$(git config story.duringTheTests || true) || exit 1"
+        tests = script(root / "tests", f"{striking}\n{NOTE_THE_TREE} >> {self.passed}")
+        rules = step("tests", tests, required=True, per_repo=True)
         family.configure(rules)
         first = {"old.txt": "old\n", "docs/a.txt": "a\n", "quiet.txt": "quiet\n"}
         if layout in ("plain", "worktree"):
@@ -121,9 +138,17 @@ class Closing(Scene):
         if self.remote.id("main") == self.base:
             return
         self.remote.git("merge-base", "--is-ancestor", self.base, "main")
+        pushes = self.remote.git("log", "-g", "--format=%H %T", "main").split("\n")
+        for commit, tree in map(str.split, pushes):
+            if commit == self.base:
+                break
+            assert tree in self.passed.read_text().split()
         published = files_of(self.remote, "main")
         if saved and saved.parent == self.clone.path:  # which makes it work
-            published[saved.name] = published[saved.name].replace(SAVED, "")
+            published.pop("notes.txt", None)
+            published = {
+                name: text.replace(SAVED, "") for name, text in published.items()
+            }
         assert published == self.expected
 
     def assert_is_done(self, saved):
@@ -133,8 +158,12 @@ class Closing(Scene):
         assert len(self.remote.subjects(f"{self.base}..main")) <= 3 + bool(saved)
         for repo in self.repos:
             is_edited = saved and saved.parent == repo.path
+            if repo.git("branch", "--show-current") == "aside":
+                assert not repo.git("status", "--porcelain")
+                continue
             assert is_edited or not repo.git("status", "--porcelain")
-            assert is_edited or files_in(repo.path).keys() == self.expected.keys()
+            names = files_in(repo.path).keys() - {"notes.txt"}
+            assert is_edited or names == self.expected.keys()
 
 
 class Pruning(Scene):

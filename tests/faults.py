@@ -1,8 +1,9 @@
 """Faults that strike a command inside git's own commands.
 
 Git calls a filter while it writes each file, a hook while it holds its locks, and a
-signer while it makes a commit. One script stands in for all of those, and at its nth
-call it sends a signal, fails, or saves a file.
+signer while it makes a commit, in staging as in the user's checkout. The close calls
+the tests. One script stands in for all of those. At its nth call it sends a signal,
+fails, saves a file, deletes staging, or works in the user's checkout.
 """
 
 import os
@@ -15,7 +16,7 @@ import traceback
 from pathlib import Path
 
 from killed_close import make_mortal
-from kit import script
+from kit import run, script
 
 from landed.cli import app, main  # noqa: F401 - imported once, and not in each child
 
@@ -27,6 +28,14 @@ HOOKS = {
 }
 SITES = ("filter", "signer", *HOOKS)
 SIGNALS = ("INT", "TERM", "KILL")
+STAGING = "$HOME/.cache/landed/staging-1"
+# What a user may do in their checkout while the tests run.
+_TYPING = f"echo '{SAVED.strip()}' > notes.txt && git add notes.txt"
+USER_DEEDS = {
+    "commit": f"{_TYPING} && git commit -qm Notes",
+    "amend": f"{_TYPING} && git commit -q --amend --no-edit",
+    "switch": "git switch -q -c aside main",
+}
 LOCKS = ("index", "HEAD", "ORIG_HEAD", "config", "packed-refs", "refs/notes/landed")
 SIGNATURE = """cat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2
 printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'"""
@@ -113,6 +122,11 @@ class Inside(Fault):
             return f"[ $n = {self.nth} ] && kill -{self.deed} {group} 0"
         if self.deed == "failure":
             return f"[ $n -ge {self.nth} ] && exit 1"
+        if self.deed == "deletion":
+            return f'[ $n = {self.nth} ] && rm -rf "{STAGING}"'
+        if self.deed in USER_DEEDS:
+            working = f"(cd '{self.scene.clone.path}' && {USER_DEEDS[self.deed]})"
+            return f"[ $n = {self.nth} ] && {working}"
         if self.deed:
             saving = f"echo '{SAVED.strip()}' >> '{self.deed}'"
             return f"[ $n = {self.nth} ] && {saving} && touch {self.folder}/saved"
@@ -128,9 +142,13 @@ class Inside(Fault):
         super().strike()
         if self.deed != "failure":
             self.config.write_text(self.usual_config)
+        if self.deed in ("commit", "amend"):
+            return self.scene.clone.path / "notes.txt"
         return Path(self.deed) if (self.folder / "saved").exists() else None
 
     def _settings(self, striker):
+        if self.site == "tests":
+            return f"[story]\nduringTheTests = {striker}\n"
         if self.site == "signer":
             return f"[commit]\ngpgSign = true\n[gpg]\nprogram = {striker}\n"
         if self.site == "filter":
@@ -179,6 +197,38 @@ class StaleLock(Fault):
         super().strike()
 
 
+class DamagedStaging(Fault):
+    """A close that failed has left a staging area, and something has damaged it."""
+
+    DAMAGE = (
+        "touch .git/index.lock",
+        "touch .git/HEAD.lock .git/ORIG_HEAD.lock",
+        "mkdir .git/rebase-merge",
+        "echo junk > .git/index",
+        "echo junk > .git/HEAD",
+        "echo junk >> .git/config",
+        "rm -r .git/objects",
+        "rm -rf .git",
+        "echo junk > book.txt; echo junk > junk.txt; rm fees.txt",
+        "git update-index --assume-unchanged book.txt; echo junk > book.txt",
+        "git update-index --skip-worktree quiet.txt; echo junk > quiet.txt",
+        "git update-ref refs/heads/junk HEAD; echo 1 | sha1sum > .git/refs/heads/junk",
+    )
+
+    def __init__(self, scene, folder, pick):
+        super().__init__(scene, folder)
+        self.damage = pick.choice(self.DAMAGE)
+
+    def __str__(self):
+        return f"in staging: {self.damage}"
+
+    def strike(self):
+        Inside(self.scene, self.folder, "tests", 1, "failure").strike()
+        self.config.write_text(self.usual_config)
+        for checkout in Path(os.path.expandvars(STAGING)).glob("*/*/"):
+            run("sh", "-c", self.damage, cwd=checkout)
+
+
 class FullDisk(Fault):
     def __init__(self, scene, folder, pick):
         super().__init__(scene, folder)
@@ -200,12 +250,15 @@ def count(scene, folder, site):
 
 
 def choose(pick, scene, folder, count_at):
-    kind = pick.choice([StaleLock, FullDisk, Between, *[Inside] * len(scene.sites)])
+    kinds = [StaleLock, FullDisk, Between, *[Inside] * len(scene.sites)]
+    uses_staging = "tests" in scene.sites
+    kind = pick.choice([*kinds, DamagedStaging] if uses_staging else kinds)
     if kind is Inside:
         sites = pick.sample(scene.sites, len(scene.sites))
         site = next(filter(count_at, sites))
         saves = [str(pick.choice(scene.files)) for _ in range(2)]
-        deed = pick.choice([*SIGNALS, "failure", *saves])
+        deeds = [*SIGNALS, "failure", *saves, *(["deletion"] if uses_staging else [])]
+        deed = pick.choice([*deeds, *[*USER_DEEDS] * 3] if site == "tests" else deeds)
         return Inside(scene, folder, site, pick.randint(1, count_at(site)), deed)
     if kind is Between:
         return Between(scene, folder, pick.randint(1, count_at(None)))

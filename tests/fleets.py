@@ -2,7 +2,7 @@
 
 import contextlib
 
-from kit import Family, Site, script, step
+from kit import NOTE_THE_TREE, Family, Site, script, step
 
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.queue.turn import Turn
@@ -12,7 +12,8 @@ from landed.verify.receipts import reading
 # They fail on bug.txt, and on salt.txt beside sugar.txt.
 TESTS = """echo "$LANDED_SLOT" >> {root}/runs
 for task in {root}/meanwhile/*; do mv "$task" {root}/task.$$ && sh {root}/task.$$; done
-test ! -e bug.txt && {{ test ! -e salt.txt || test ! -e sugar.txt; }}"""
+test ! -e bug.txt && {{ test ! -e salt.txt || test ! -e sugar.txt; }} &&
+{note} >> {root}/passed"""
 REFUSAL = """read old new ref
 ! git cat-file -e "$new:secret.txt" 2> /dev/null && echo "$new" >> pushed"""
 
@@ -38,7 +39,7 @@ class Fleet(Family):
         self.worktrees = worktrees
         (root / "meanwhile").mkdir()
         (root / "runs").touch()
-        tests = script(root / "tests", TESTS.format(root=root))
+        tests = script(root / "tests", TESTS.format(root=root, note=NOTE_THE_TREE))
         rules = step("tests", tests, required=True, per_repo=True)
         self.rules = root / "orchard/landed.toml"
         self.rules.write_text(
@@ -85,6 +86,8 @@ class Fleet(Family):
             for commit in (remote.path / "pushed").read_text().split():
                 if remote.subjects(commit)[0] != "From outside":
                     assert reading.local(Repo(self.original[name].path), commit)
+                    tree = remote.id(f"{commit}^{{tree}}")
+                    assert tree in (self.root / "passed").read_text().split()
                     files = set(remote.git("ls-tree", "--name-only", commit).split())
                     assert "bug.txt" not in files
                     assert not files >= {"salt.txt", "sugar.txt"}

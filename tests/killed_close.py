@@ -60,6 +60,7 @@ def make_mortal(fatal, scratch, count):
 
     run.run_limited = mortal(run.run_limited, writes)
     run.run_unlimited = mortal(run.run_unlimited, writes)
+    run.run_with_hooks = mortal(run.run_with_hooks, writes)
     files.replace = mortal(files.replace)
     os.rename = mortal(os.rename)
 

@@ -13,6 +13,11 @@ from landed.verify import api
 BRANCH = "issue-12-late-fees"
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 STAMP = "chore: branch closed — landed as {} on main"
+# Prints the tree of the files that a command really sees.
+NOTE_THE_TREE = (
+    "(export GIT_INDEX_FILE=.git/seen; rm -f .git/seen; "
+    "git -c core.attributesFile=/dev/null add -A && git write-tree)"
+)
 GLOBAL_CONFIG = """\
 [user]
 name = Test

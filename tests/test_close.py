@@ -142,13 +142,6 @@ class TestRefusingToLand:
             "stash", "show", "-p", "--include-untracked"
         )
 
-    def test_an_ignored_file_that_the_rebase_would_overwrite(self, family):
-        family.work()
-        ignored = {".git/info/exclude": "news.txt\n", "news.txt": "precious\n"}
-        family.clone["billing"].write(ignored)
-        family.move_main()
-        self.refused(family, "DIRTY")
-
     def test_work_that_a_merge_discarded(self, family):
         family.work()
         pull = ("pull", "--no-rebase", "--no-ff", "--strategy=ours")

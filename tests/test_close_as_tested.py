@@ -122,7 +122,10 @@ class TestSubmodules:
             mate.git("pull", "-q", "--no-recurse-submodules")
             mate.commit({"wanted": name})
             mate.git("push", "-q")
-            family.clone["billing"].commit({f"{name}-work.txt": "x\n"})
+            clone = family.clone["billing"]
+            clone.write({f"{name}-work.txt": "x\n"})
+            clone.git("add", f"{name}-work.txt")
+            clone.git("commit", "-qm", name)
             assert family.close()["ACTION"] == "complete"
         assert family.remote["billing"].id("main:lib") == lib.id("main")
 

@@ -106,15 +106,33 @@ class TestPrivateCommits:
 
 
 class TestIgnoredFiles:
+    """One that is in the way keeps the branch from moving, and stops a conflict."""
+
+    @pytest.fixture(autouse=True, params=["clean", "conflict"])
+    def rebase(self, request):
+        self.conflicts = request.param == "conflict"
+
     def lands_and_keeps(self, family, path):
         clone = family.clone["billing"]
+        if self.conflicts:
+            clone.commit({"readme.txt": "ours\n"})
+            family.move_main(files={"readme.txt": "theirs\n"})
         clone.write({path: "my only copy\n", ".git/info/exclude": f"/{path}\n"})
         answer = family.close()
-        assert path in answer["FAILURE_1"]
         assert (clone.path / path).read_text() == "my only copy\n"
+        if not self.conflicts:
+            assert answer["ACTION"] == "complete"
+            assert path in answer["WARNING_1"]
+            return
+        assert path in answer["FAILURE_1"]
         follow(answer["REMEDY_1"])
         assert clone.read(path, "stash^3") == "my only copy\n"
-        assert family.close()["ACTION"] == "complete"
+        assert family.close()["CONFLICTS"] == "readme.txt"
+
+    def test_where_the_base_adds_a_file(self, family):
+        family.work()
+        family.move_main()
+        self.lands_and_keeps(family, "news.txt")
 
     def test_where_a_folder_has_moved_to(self, family):
         clone, original = family.clone["billing"], family.original["billing"]
@@ -133,6 +151,7 @@ class TestIgnoredFiles:
         original.git("update-index", "--add", "--cacheinfo", gitlink)
         original.git("commit", "-q", "-m", "Add a submodule")
         original.git("push", "-q", "origin", "main")
+        (original.path / "vendor/lib").mkdir(parents=True)
         self.lands_and_keeps(family, "vendor")
 
 
@@ -171,13 +190,13 @@ def test_a_subject_that_looks_like_a_comment_survives_a_conflict(family):
     assert message == "#12 Charge fees\n\n; and more"
 
 
-def test_a_branch_that_another_worktree_holds_is_released_first(family, tmp_path):
+def test_a_conflict_on_a_branch_that_another_worktree_holds(family, tmp_path):
     family.work()
-    family.move_main()
+    family.move_main(files={"book.txt": page({5: "theirs"})})
     clone = family.clone["billing"].on("main")
     clone.git("worktree", "add", "-q", tmp_path / "aside", BRANCH)
     follow(family.close()["REMEDY_1"])
-    assert family.close()["ACTION"] == "complete"
+    assert family.close()["CONFLICTS"] == "book.txt"
 
 
 def test_a_close_is_not_blocked_while_someone_is_making_progress(family):

@@ -20,7 +20,16 @@ RIVALS = {"salt": "sugar", "sugar": "salt", "left": "right", "right": "left"}
 CASTS = (
     *(["one", "two"], ["bug"], ["secret"], ["quitter"]),
     *(["salt", "sugar"], ["left", "right"]),
+    *(["editor", "amender"], ["committer", "switcher"]),
 )
+# What these users do in their checkout during somebody's tests.
+TYPING = "echo 'an hour of typing' > {name}-notes.txt"
+BUSY = {
+    "editor": TYPING,
+    "committer": f"{TYPING}; git add -A; git commit -qm Notes",
+    "amender": f"{TYPING}; git add -A; git commit -q --amend --no-edit",
+    "switcher": "git switch -q --detach main",
+}
 
 
 def assemble(root, pick):
@@ -38,6 +47,11 @@ def assemble(root, pick):
         )
         if name in ("left", "right"):
             member.clone[disputed].commit({"book.txt": page({5: name})}, f"Edit {name}")
+        if name in BUSY:
+            deed = BUSY[name].format(name=name)
+            fleet.during_the_next_tests(f"cd {member.clone[disputed].path} && {deed}")
+    if pick.random() < 0.3:
+        fleet.during_the_next_tests('rm -rf "$HOME/.cache/landed/staging-1"')
     for _ in range(pick.choice([0, 0, 1, 2])):
         fleet.outsider_pushes(pick.choice(names))
     return fleet, pick.sample(members, len(members))
@@ -54,6 +68,20 @@ def agent(member, fatal, scratch):
         else ["mode=sync", "wait=240"]
     )
     (scratch / "answer").write_text(json.dumps(member.close(*words)))
+
+
+def assert_busy_user_can_land_it_all(member, fleet):
+    """Whatever they did meanwhile is still there, and lands once it is committed."""
+    for clone in member.clone.values():
+        if clone.git("status", "--porcelain"):
+            clone.commit()
+    answer = member.close("mode=sync")
+    assert answer["ACTION"] == "complete", answer
+    remotes = [fleet.remote[repo] for repo in member.clone]
+    assert all(remote.read(f"{member.name}.txt") for remote in remotes)
+    if member.name != "switcher":
+        notes = (remote.read(f"{member.name}-notes.txt") for remote in remotes)
+        assert "an hour of typing\n" in notes
 
 
 def assert_is_true(answer, member, fleet):
@@ -103,7 +131,10 @@ def test_every_close_ends_with_its_own_true_answer(tmp_path, seed):
 
     for member in members:
         answer = json.loads((tmp_path / member.name / "answer").read_text())
-        assert_is_true(answer, member, fleet)
+        if member.name in BUSY:
+            assert_busy_user_can_land_it_all(member, fleet)
+        else:
+            assert_is_true(answer, member, fleet)
         for clone in member.clone.values():
             unlanded = clone.git("log", "--format=%s", member.name).split("\n")
             for other in members:

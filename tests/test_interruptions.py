@@ -116,6 +116,7 @@ def test_a_killed_close_resumes_to_the_same_result(tmp_path, build, action):
         shutil.copytree(pristine, world, symlinks=True)
         return close_and_die(family.path, words, moment, scratch)
 
+    close_killed_at(0)  # which makes the staging area, so later closes write less
     moments = range(1, close_killed_at(0) + 1)
     expected = outcome(family, words)
     assert expected["ACTION"] == action

@@ -46,10 +46,10 @@ def after(plan, done="", failed="", **more):
 
 def test_the_usual_close_tests_once_in_its_turn_after_the_rebase():
     usual = plan("format", "tests")
-    assert after(usual) == "RUN format"
+    assert after(usual) == "RUN_IN_THE_CHECKOUT format"
     assert after(usual, "format") == "TAKE_TURN"
     assert after(usual, "format", has_turn=True) == "REBASE rebase:a"
-    assert after(usual, "format rebase:a", has_turn=True) == "RUN tests"
+    assert after(usual, "format rebase:a", has_turn=True) == "RUN_IN_STAGING tests"
     assert after(usual, "format rebase:a tests", has_turn=True) == "PUBLISH land:a"
     landed = "format rebase:a tests land:a"
     assert after(usual, landed, unpublished="") == "VERIFY"
@@ -58,7 +58,7 @@ def test_the_usual_close_tests_once_in_its_turn_after_the_rebase():
 
 
 def test_a_required_command_runs_earlier_only_before_a_judgment():
-    assert after(plan("tests", "review")) == "RUN tests"
+    assert after(plan("tests", "review")) == "RUN_IN_STAGING tests"
     assert after(plan("tests", "review"), "tests") == "ASK review"
     assert after(plan("tests", "review"), "review") == "TAKE_TURN"
     assert after(plan("review", "tests"), "review") == "TAKE_TURN"
@@ -72,8 +72,8 @@ def test_tests_that_failed_go_on_only_to_a_newer_base():
 def test_what_comes_before_the_tests():
     ready = {"done": "rebase:a review", "has_turn": True}
     both = plan("review", "tests")
-    assert after(both, **ready, lagging="b") == "CATCH_UP tests"
-    assert after(both, **ready, rechecks=["review"]) == "RECHECK review"
+    assert after(both, **ready, has_branches_to_move=True) == "MOVE_BRANCHES"
+    assert after(both, **ready, rechecks=["review"]) == "RUN_IN_STAGING review tests"
     assert after(both, **ready, may_batch=True) == "BATCH"
 
 
@@ -84,7 +84,7 @@ def test_every_repo_is_published_in_one_act_but_none_past_an_open_request():
     )
     requests = plan(direct="", reviewed="ab")
     assert after(requests) == "PUBLISH push:a push:b"
-    assert after(requests, unfit_for_review="b") == "REBASE push:b"
+    assert after(requests, to_rebase="b") == "REBASE push:b"
     assert after(requests, "push:a push:b await_merge:b") == "AWAIT_MERGE await_merge:a"
 
 

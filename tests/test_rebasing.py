@@ -1,4 +1,4 @@
-"""Our rebase builds its commits aside, and leaves the checkout as git's own would."""
+"""The close rebases in staging, and leaves the checkout as git's own rebase would."""
 
 import os
 
@@ -90,11 +90,14 @@ class TestAConflict:
         shelved = {".git/landed-state-files-1/JOURNAL.md": "day 2\n"}
         clone.write({**shelved, ".git/info/exclude": "JOURNAL.md\n"})
         self.settle(clone, {"book.txt": page({5: "both"})})
-        assert "wait in" in family.close("conflict_resolved=yes")["WARNING_1"]
+        assert family.close("conflict_resolved=yes")["CONFLICTS"] == "readme.txt"
         self.settle(clone, {"readme.txt": "ours\n"})
-        assert family.close("conflict_resolved=yes")["ACTION"] == "complete"
+        answer = family.close("conflict_resolved=yes")
+        assert answer["ACTION"] == "complete"
         assert family.remote["billing"].subjects()[:3] == ["Third", "Second", "First"]
+        follow(answer["WARNING_1"].partition("; cure: ")[2])
         assert (clone.path / "JOURNAL.md").read_text() == "day 2\n"
+        assert family.verify(strict=True)
 
     def test_git_can_give_it_up(self, family, clone):
         clone.git("rebase", "--abort")

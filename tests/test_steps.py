@@ -173,7 +173,7 @@ def test_a_judgment_yielded_three_times_goes_to_a_person_and_can_still_be_answer
 
 def test_a_required_step_runs_before_a_judgment_and_again_in_the_turn(family, tmp_path):
     runs = tmp_path / "runs"
-    tests = script(tmp_path / "tests", f'echo "$LANDED_REPO $PWD" >> {runs}')
+    tests = script(tmp_path / "tests", f'echo "$LANDED_REPO" *.txt >> {runs}')
     family.configure(
         step("tests", tests, required=True, per_repo=True) + step("review")
     )
@@ -182,9 +182,10 @@ def test_a_required_step_runs_before_a_judgment_and_again_in_the_turn(family, tm
     family.close()
     family.clone["billing"].commit({"fix.txt": "from the review\n"})
     assert family.close("step_done=review")["ACTION"] == "complete"
-    assert (
-        runs.read_text().splitlines() == [f"billing {family.clone['billing'].path}"] * 2
-    )
+    assert runs.read_text().splitlines() == [
+        "billing book.txt fees.txt readme.txt",
+        "billing book.txt fees.txt fix.txt news.txt readme.txt",
+    ]
 
 
 def test_an_old_answer_does_not_vouch_for_new_commits(family):

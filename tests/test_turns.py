@@ -137,13 +137,13 @@ def test_a_close_that_changes_its_mind_during_the_tests_stays_behind(batching, c
     assert not batching.has("two.txt")
 
 
-def test_a_head_that_was_killed_in_a_batch_returns_to_its_branch(batching):
+def test_a_head_that_was_killed_in_a_batch_is_still_on_its_branch(batching):
     batching.rules.write_text(batching.rules.read_text().replace("archive = false", ""))
     one, _ = batching.line_up(batching.member("one"), batching.member("bug"))
     batching.during_the_next_tests(f"kill -KILL $(cat {batching.root}/pid)")
     closing = f"echo $$ > {batching.root}/pid; exec landed close {one.path}"
     assert run(script(batching.root / "close", closing)).returncode == -9
-    assert one.clone["billing"].read("bug.txt", "HEAD")
+    assert not (one.clone["billing"].path / "bug.txt").exists()
     archived = Repository(f"{one.close()['ARCHIVED']}/billing")
     assert archived.git("branch", "--show-current") == "one"
     assert not batching.has("bug.txt")

@@ -10,8 +10,9 @@ from kit import BRANCH, Family, Repository, Site, follow, page, script, step
 from manual import ROOT
 
 from landed.orchestrator.publish import outgoing, push
+from landed.orchestrator.staging import rebase
 from landed.orchestrator.state import required, worklog
-from landed.orchestrator.steps import checkout, replay
+from landed.orchestrator.steps import original
 from landed.verify.git.repo import Repo
 from landed.verify.receipts import reading
 
@@ -107,20 +108,19 @@ def test_nothing_that_a_wrong_rebase_hands_over_is_pushed(
     victim = fleet.member("fees")
     tip = victim.clone["billing"].commit({"book.txt": page({5: "charge the fee"})})
     fleet.move_main(files={"news.txt": "news\n", "book.txt": page({30: "theirs"})})
-    honest, sabotaged = replay.replay, []
+    honest, sabotaged = rebase.replay, []
 
-    def wrong(repo, store, commits, onto):
-        built = honest(repo, store, commits, onto)
-        if tip not in commits:
+    def wrong(checkout, wanted):
+        built = honest(checkout, wanted)
+        if wanted.tip != tip:
             return built
-        bench = Repository(repo.path).clone(tmp_path / "bench", "--shared")
-        bench.git("switch", "-q", "--detach", built.head)
+        bench = Repository(checkout.path)
         sabotage(bench)
-        checkout.bring(bench.id(), Repo(bench.path), repo)
+        original.bring(bench.id(), Repo(bench.path), checkout.original)
         sabotaged.append(bench.id())
-        return built._replace(head=bench.id())
+        return bench.id()
 
-    monkeypatch.setattr(replay, "replay", wrong)
+    monkeypatch.setattr(rebase, "replay", wrong)
     before = fleet.remote["billing"].subjects()
     if land == "batch":
         head, _ = fleet.line_up(fleet.member("head"), victim)
@@ -138,7 +138,7 @@ def test_an_untested_tree_is_not_pushed_though_the_loop_takes_it_for_tested(
     behind.configure(NO_BUG + step("review"))
     assert behind.close()["STEP"] == "review"
     behind.move_main(files={"bug.txt": "bug\n"})
-    monkeypatch.setattr(required, "has_moved", lambda *_: False)
+    monkeypatch.setattr(required, "has_seen", lambda *_: True)
     answer = behind.close("step_done=review")
     assert "has not passed on the tree that would land" in answer["FAILURE_1"]
     assert not behind.has("fees.txt")
@@ -203,10 +203,10 @@ def test_a_damaged_file_of_ours_is_no_internal_error(behind, damage):
     behind.configure(step("review"))
     behind.close()
     clone = behind.clone["billing"]
-    (clone.path / ".git/landed-move-1").mkdir()
     for name in (
         "../.close-progress",
-        ".git/landed-move-1/record",
+        ".git/landed-move-2",
+        ".git/landed-rebase-1",
         "../junk",
     ):
         (clone.path / name).write_bytes(damage)
@@ -259,12 +259,12 @@ def test_a_forges_merge_gets_the_receipt_only_if_it_has_the_tree_that_passed(
     )
 
 
-@pytest.mark.parametrize("original", ["follows", "has diverged"])
+@pytest.mark.parametrize("its_original", ["follows", "has diverged"])
 def test_a_required_command_sees_the_present_base_of_a_repo_with_no_work(
-    tmp_path, original
+    tmp_path, its_original
 ):
     family = Family(tmp_path, covers="12")
-    if original == "has diverged":
+    if its_original == "has diverged":
         family.original["ledger"].commit({"private.txt": "unpushed\n"})
     family.configure(step("tests", "test", "-e", "ledger/readme.txt", required=True))
     family.work()

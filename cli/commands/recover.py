@@ -13,9 +13,15 @@ EXAMPLES = ["recover"]
 def run(
     repo: Annotated[Path, Option(metavar="PATH", help="The checkout.")] = HERE,
 ) -> None:
-    """For remedies: finish or take back a move of the checkout that was cut short."""
-    from landed.orchestrator.steps import move
-    from landed.verify.git.repo import enclosing_repo
+    """For remedies: finish a move, or undo a rebase, that was cut short."""
+    from landed.cli.output import say
+    from landed.orchestrator.state import locks
+    from landed.orchestrator.steps import conflict, move
+    from landed.verify.git.repo import Repo, enclosing_repo
     from landed.verify.slot.location import existing
 
-    move.recover(enclosing_repo(existing(repo)))
+    checkout = enclosing_repo(existing(repo))
+    with locks.base_of([checkout.common_dir]):
+        move.finish(checkout)
+        for kept in conflict.take_back(Repo(checkout.path)):
+            say(kept)

@@ -19,6 +19,7 @@ _SKILL_PLACE = "landed-close/SKILL.md"
 _FORMER_SKILLS = (
     "226296421821b6935904f405efc34185aeb84ae39fc1ab89df8e1d1b19282ac1",
     "f58e4d8aea31fc1dee95aaa033c0b65adcc8c5c65d75993c6eba890f734dc48d",
+    "8da052ccb8006b0fa33b153f0096400cc3b76f48fbe62a66fa55937bb8892def",
 )
 
 

@@ -10,6 +10,7 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Verdict
+from landed.verify.slot.claims import is_stamp, past_stamps
 from landed.verify.support.problem import Problem
 
 
@@ -57,7 +58,7 @@ def _coming_push(close: Close, repo_state: RepoState) -> str | None:
     if close.is_reviewed(name):
         found = request.find(close, repo_state, tip)
         is_pushed = close.progress.of(f"push:{name}").state is State.DONE
-        work = repo_state.store.past_empty(tip.commit)
+        work = past_stamps(repo_state.store, tip.commit)
         if is_pushed and found.offer and found.offer.commit == work:
             return None
         remote, branch = found.remote.label, found.branch
@@ -65,7 +66,7 @@ def _coming_push(close: Close, repo_state: RepoState) -> str | None:
     store = repo_state.store
     commits = set(store.commits(tip.commit, elsewhere))
     commits -= set(private.find(repo_state, tip).under_work)
-    count = sum(not store.is_empty(commit) for commit in commits)
+    count = sum(not is_stamp(store, commit) for commit in commits)
     return f"{count} {remote} {branch}"
 
 

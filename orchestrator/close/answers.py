@@ -6,7 +6,7 @@ from typing import NamedTuple
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
 from landed.orchestrator.state import failures, snapshot
-from landed.orchestrator.state.outcomes import Ask, Refused, Wait
+from landed.orchestrator.state.outcomes import Ask, LoggedFailure, Refused, Wait
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
@@ -102,12 +102,17 @@ def question(close: Close, ask: Ask) -> Answer:
 
 def await_turn(close: Close, waiting: Waiting) -> Answer:
     """It has no STEP, as there is nothing to do, and no WAITING, so no agent stops."""
+    holder, process = waiting.ahead[0], {}
+    if waiting.holder_pid:
+        holder += f" (process {waiting.holder_pid})"
+        process["HOLDER_PID"] = str(waiting.holder_pid)
     keys = {
         "ACTION": "await_turn",
         "AHEAD": str(len(waiting.ahead)),
         "BEHIND": waiting.ahead[0],
         "WAITED": f"{waiting.seconds:.0f}",
-        "PROMPT": f"It is the turn of {waiting.ahead[0]}. Run NEXT to wait for yours.",
+        **process,
+        "PROMPT": f"It is the turn of {holder}. Run NEXT to wait for yours.",
         **_warnings(close),
         "NEXT": close.again(),
     }
@@ -150,6 +155,8 @@ def failure(close: Close, problems: Sequence[Problem]) -> Answer:
     remedies = [problem.remedies or (close.call_again(),) for problem in problems]
     for n, (problem, choices) in enumerate(zip(problems, remedies, strict=True), 1):
         keys |= {f"FAILURE_{n}": problem.cause, f"REMEDY_{n}": str(choices[0])}
+        if isinstance(problem, LoggedFailure):
+            keys[f"LOG_{n}"] = str(problem.log)
         if choices[0].commands:
             keys[f"EFFECT_{n}"] = f"{choices[0].effect}: {choices[0].says}"
         keys |= numbered(f"CHOICE_{n}", map(_described, choices[1:]))

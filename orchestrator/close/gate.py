@@ -1,7 +1,9 @@
 """The gate: a fresh verification, which no argument and no step's word reaches."""
 
+from landed.orchestrator.state import logs
+from landed.orchestrator.state.outcomes import LoggedFailure
 from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.required import unmet
+from landed.orchestrator.state.required import Candidate, unmet
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.support.problem import Problem
@@ -15,8 +17,9 @@ class GateFailed(Exception):
         self.problems = problems
 
 
-def gate(close: Close, repos: Snapshot) -> Passed:
-    result, required = attest(close.slot.root), unmet(close, repos)
+def gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
+    """Verify afresh, and raise unless that passes and so has every required step."""
+    result, required = attest(close.slot.root), unmet(close, repos, candidate)
     if not isinstance(result, Passed):
         raise GateFailed(_reasons(close, required, result.failures))
     if required:
@@ -39,21 +42,31 @@ def _step_errors(close: Close) -> dict[str, Problem]:
 def _reasons(
     close: Close, lacking: dict[str, Problem], failures: list[Check]
 ) -> list[Problem]:
-    """Where a step says why the work could not land, its remedies are what helps."""
+    """Return one problem for each cause. That the work has not landed is none."""
     errors = _step_errors(close)
     failed = close.progress.having(State.SKIPPED_ERROR)
     # One that did not get to run is no news beside what kept it from running.
-    required = [problem for key, problem in lacking.items() if key in failed]
+    required = [
+        _with_its_log(close, key, problem)
+        for key, problem in lacking.items()
+        if key in failed and close.progress.of(key).attempts
+    ]
     if not (required or any(errors)):
         required = list(lacking.values())
     problems = [*required, *errors.values()]
-    first_landing_error = next((each for repo, each in errors.items() if repo), None)
+    is_explained = bool(required) or any(errors)
     for check in failures:
-        obstacle = None
-        if check.finding is not None and required:
-            obstacle = required[0]
-        elif check.finding is not None and check.repo:
-            obstacle = errors.get(check.repo, first_landing_error)
-        remedies = obstacle.remedies if obstacle else check.remedies
-        problems.append(Problem(str(check), *remedies))
+        has_the_same_remedy = any(
+            check.remedies[:1] == p.remedies[:1] for p in problems
+        )
+        if not has_the_same_remedy and not (check.finding is not None and is_explained):
+            problems.append(Problem(str(check), *check.remedies))
     return problems or [Problem("nothing was put to the proof")]
+
+
+def _with_its_log(close: Close, key: str, problem: Problem) -> Problem:
+    """Add the output of a step's command, if the failure is that command's."""
+    log = logs.path_for(close.record.close, key)
+    if close.progress.of(key).tips and log.is_file():
+        return LoggedFailure(problem, log)
+    return problem

@@ -14,8 +14,7 @@ from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.required import finish
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import conflict, keep_private, shelf
-from landed.verify.git.repo import Repo
+from landed.orchestrator.steps import conflict, keep_private
 from landed.verify.support.text import listing
 
 
@@ -52,7 +51,6 @@ def admit(close: Close, repos: Snapshot, words: Words) -> Admitted:
 def _carry_on(close: Close, repos: Snapshot) -> None:
     for repo_state in repos.values():
         conflict.carry_on(close.record, repo_state)
-        shelf.put_back(close, Repo(repo_state.repo.path))
 
 
 def _refuse_another_base(close: Close, repos: Snapshot, words: Words) -> None:

@@ -1,8 +1,7 @@
 """The close: read, decide and act, until there is an answer to give."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from landed.orchestrator.close import acts, answers, arguments, opening, reconcile
 from landed.orchestrator.close.announce import announcements
@@ -11,11 +10,12 @@ from landed.orchestrator.close.arguments import Words
 from landed.orchestrator.close.call import Call
 from landed.orchestrator.close.gate import GateFailed
 from landed.orchestrator.close.next_step import next_step
+from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.close.rehearsal import rehearse
-from landed.orchestrator.state import snapshot
+from landed.orchestrator.staging import area
+from landed.orchestrator.state import logs, snapshot
 from landed.orchestrator.state.locks import Busy, locked
 from landed.orchestrator.state.outcomes import Ask, Refused
-from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
@@ -23,11 +23,9 @@ from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.shell import command
 from landed.verify.verification.verifier import Tick
 
-# It is given a snapshot of its own, and returns the answer if the call ends there.
-Round = Callable[[Snapshot], Answer | None]
-
 
 def close(words: Sequence[str], tick: Tick = lambda _: None) -> Answer:
+    """Make one call of the close, and return its answer. Nothing is raised."""
     path = arguments.locate(words)
     try:
         with locked(Location(path).state_dir):
@@ -64,14 +62,16 @@ def _answer(close: Close, words: Words, tick: Tick) -> Answer:
         return opening.abandon(close, words.value)
     call = Call(tick, words.wait)
     try:
-        opening.prepare(close, words)
-        for each in _rounds(close, words, call):
-            with snapshot.read(close.slot) as repos:
-                if answer := _outcome(close, words, partial(each, repos)):
-                    if answer.keys["ACTION"] != "await_turn" and not words.dry_run:
-                        call.turn.leave(snapshot.originals(repos), close.record.close)
-                    return answer.adding(announcements(close, repos))
-        raise AssertionError("the rounds never end")
+        with Reading(close) as reading:
+            opening.prepare(close, words)
+            call.turn.announce(snapshot.originals(reading.repos()))
+            answer = _go_as_far_as_possible(close, reading, words, call)
+            repos = reading.repos()
+            if answer.keys["ACTION"] != "await_turn" and not words.dry_run:
+                call.turn.leave(snapshot.originals(repos), close.record.close)
+                area.delete_unused()
+                logs.delete_old()
+            return answer.adding(announcements(close, repos))
     except GateFailed as failed:
         return _failure(close, words, failed.problems)
     except (Problem, OSError) as error:
@@ -80,35 +80,29 @@ def _answer(close: Close, words: Words, tick: Tick) -> Answer:
         call.turn.step_aside()
 
 
-def _rounds(close: Close, words: Words, call: Call) -> Iterator[Round]:
-    def advance(repos: Snapshot) -> Answer | None:
-        now = reconcile.situation(close, repos, call)
-        return acts.act(close, repos, call, next_step(now))
-
-    def begin(repos: Snapshot) -> Answer | None:
-        effect = opening.admit(close, repos, words)
-        if words.dry_run:
-            return answers.would(close, list(rehearse(close, repos)))
-        reconcile.begin(close, repos)
-        close.terms = []
-        if not words.verb:
-            return advance(repos)
-        reconcile.follow(close, repos)
-        effect()
-        return None
-
-    if words.into:
-        yield partial(opening.choose_line, close, words)
-    yield begin
-    while True:
-        yield advance
-
-
-def _outcome(
-    close: Close, words: Words, act: Callable[[], Answer | None]
-) -> Answer | None:
+def _go_as_far_as_possible(
+    close: Close, reading: Reading, words: Words, call: Call
+) -> Answer:
+    """Take in the caller's words, and then take steps until one has an answer."""
     try:
-        return act()
+        if words.into:
+            opening.choose_line(close, words, reading.repos())
+            reading.forget()
+        effect = opening.admit(close, reading, words)
+        if words.dry_run:
+            return answers.would(close, list(rehearse(close, reading)))
+        reconcile.begin(close, reading)
+        close.terms = []
+        if words.verb:
+            reconcile.follow(close, reading.repos())
+            effect()
+            reading.forget()
+        while True:
+            now = reconcile.situation(close, reading, call)
+            outcome = acts.act(close, reading, call, next_step(now))
+            if outcome.answer:
+                return outcome.answer
+            reading.forget(outcome.changed)
     except Ask as ask:
         return answers.question(close, ask)
     except GateFailed as failed:

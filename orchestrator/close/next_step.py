@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
+from itertools import takewhile
 from typing import NamedTuple
 
 from landed.orchestrator.state.plan import Plan, Step
@@ -13,14 +14,14 @@ ROUNDS = 5
 
 
 class Situation(NamedTuple):
-    """What a snapshot and the stored progress show, and how far this call has come."""
+    """What the repos and the stored progress show, and how far this call has come."""
 
     plan: Plan
     states: Mapping[str, State]  # by the step's key; one that is absent is pending
     rechecks: Collection[str] = ()  # judgments whose `check` has to pass again
     unpublished: Collection[str] = ()  # repos whose work the last hop lacks
-    unfit_for_review: Collection[str] = ()  # repos to rebase before they are offered
-    lagging: Collection[str] = ()  # repos with no work, behind their base
+    to_rebase: Collection[str] = ()  # repos whose tip cannot be pushed as it is
+    has_branches_to_move: bool = False  # to the rebased commits that were pushed
     has_turn: bool = False
     may_batch: bool = False
     is_verified: bool = False
@@ -38,14 +39,14 @@ class Situation(NamedTuple):
 
 class Do(Enum):
     ASK = auto()
-    RUN = auto()
-    RECHECK = auto()
+    RUN_IN_THE_CHECKOUT = auto()
+    RUN_IN_STAGING = auto()
     PROMOTE = auto()
     TAKE_TURN = auto()
     REBASE = auto()
-    CATCH_UP = auto()
     BATCH = auto()
     PUBLISH = auto()
+    MOVE_BRANCHES = auto()
     AWAIT_MERGE = auto()
     GIVE_UP = auto()
     VERIFY = auto()
@@ -59,7 +60,9 @@ class Next(NamedTuple):
 
 
 def next_step(now: Situation) -> Next:
-    """When nothing more can be done for the work, the gate says how it stands."""
+    """Return what to do next. When nothing more can be done, that is the gate."""
+    if now.has_branches_to_move:
+        return Next(Do.MOVE_BRANCHES)
     chosen = None if now.is_verified else _before_the_turn(now) or _to_the_base(now)
     if not chosen:
         return _ending(now)
@@ -78,12 +81,20 @@ def _before_the_turn(now: Situation) -> Next | None:
         return Next(Do.ASK, [first])
     if first.required and not any(step.is_judgment for step in pending):
         return None
-    return Next(Do.CATCH_UP if first.required and now.lagging else Do.RUN, [first])
+    return _running(pending)
+
+
+def _running(pending: Sequence[Step]) -> Next:
+    """Run the first command, and with it any required ones that follow it."""
+    if not pending[0].required:
+        return Next(Do.RUN_IN_THE_CHECKOUT, pending[:1])
+    commands = takewhile(lambda step: step.is_required_command, pending)
+    return Next(Do.RUN_IN_STAGING, list(commands))
 
 
 def _to_the_base(now: Situation) -> Next | None:
     plan = now.plan
-    unfit = [step for step in plan.requests if step.repo in now.unfit_for_review]
+    unfit = [step for step in plan.requests if step.repo in now.to_rebase]
     rebases = now.pending([*plan.rebases, *unfit])
     if now.failed([*plan.rebases, *plan.requests, *plan.landing]):
         return None
@@ -96,23 +107,21 @@ def _to_the_base(now: Situation) -> Next | None:
     if is_to_push and not now.has_turn:
         return Next(Do.TAKE_TURN)
     if rebases:
-        return Next(Do.REBASE, rebases[:1])
+        return Next(Do.REBASE, rebases)
     return _testing(now) or _publishing(now)
 
 
 def _testing(now: Situation) -> Next | None:
-    commands = [step for step in now.plan.required if not step.is_judgment]
+    """Run the commands that are left, and the checks that a rebase has outdated."""
     pending = now.pending(now.plan.configured)
-    if now.lagging and commands and (pending or now.has_turn):
-        return Next(Do.CATCH_UP, commands[:1])
-    if rechecks := [step for step in now.plan.required if step.key in now.rechecks]:
-        return Next(Do.RECHECK, rechecks[:1])
-    if not pending:
+    rechecks = [step for step in now.plan.required if step.key in now.rechecks]
+    if not (pending or rechecks):
         return None
-    is_plain = all(step.required for step in pending) and not now.plan.requests
-    if now.has_turn and now.may_batch and is_plain:
+    if not all(step.required for step in pending):
+        return _running(pending)
+    if now.has_turn and now.may_batch and not now.plan.requests:
         return Next(Do.BATCH)
-    return Next(Do.RUN, pending[:1])
+    return Next(Do.RUN_IN_STAGING, [*rechecks, *pending])
 
 
 def _publishing(now: Situation) -> Next | None:
@@ -130,4 +139,6 @@ def _ending(now: Situation) -> Next:
     final = now.pending(now.plan.final)
     if not final:
         return Next(Do.COMPLETE)
-    return Next(Do.FINISH, final[:1]) if now.is_verified else Next(Do.VERIFY)
+    if not now.is_verified:
+        return Next(Do.VERIFY)
+    return Next(Do.FINISH, [step for step in final if step.name == final[0].name])

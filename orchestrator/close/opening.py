@@ -8,16 +8,15 @@ from landed.orchestrator.close.announce import landings
 from landed.orchestrator.close.answers import Answer
 from landed.orchestrator.close.arguments import Words
 from landed.orchestrator.close.gate import GateFailed
+from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.queue import tickets
 from landed.orchestrator.state import locks, snapshot
-from landed.orchestrator.state.outcomes import Refused
+from landed.orchestrator.state.outcomes import Refused, Stuck
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import move, shelf, trial, workbench
-from landed.verify.git.repo import Repo
-from landed.verify.judge.repo_state import RepoState
-from landed.verify.slot import pins
+from landed.orchestrator.steps import branch, conflict, move
+from landed.verify.remedies import interrupted
 from landed.verify.slot.original import original_of
 from landed.verify.support.problem import Problem, as_problem
 
@@ -35,15 +34,22 @@ def prepare(close: Close, words: Words) -> None:
 
 
 def _recover(close: Close) -> None:
+    """Finish any move of a checkout that an earlier call left half done."""
     for member in close.slot.covered:
-        move.recover(member.repo)
-        with contextlib.suppress(Problem):  # the landing reports what is wrong there
-            move.recover(original_of(member.repo, in_slot=bool(close.slot.file)))
-        if pins.trial(member.repo):
-            reopened = member._replace(repo=Repo(member.repo.path))
-            with RepoState(close.slot, reopened) as repo_state:
-                trial.end(repo_state)
-        shelf.put_back(close, Repo(member.repo.path))
+        repo = member.repo
+        original = original_of(repo, in_slot=bool(close.slot.file))
+        if original.path != repo.path:
+            move.finish(repo)
+        if move.is_recorded(original):
+            with locks.base_of([original.common_dir]):
+                try:
+                    move.finish(original, is_shared=original.path != repo.path)
+                except Problem:
+                    if original.path == repo.path:  # or else the landing reports it
+                        raise
+        conflict.refuse_if_cut_short(repo)
+        if problem := interrupted.left_by_an_earlier_release(repo):
+            raise Stuck("DIRTY", problem.cause, *problem.remedies)
 
 
 def _resume_if_unchanged(close: Close, in_its_mode: bool) -> None:
@@ -62,12 +68,14 @@ def _resume_if_unchanged(close: Close, in_its_mode: bool) -> None:
             close.adopt(fresh)
 
 
-def admit(close: Close, repos: Snapshot, words: Words) -> Callable[[], None]:
-    """Refuses the call, or returns what its answer does."""
-    admitted = guards.admit(close, repos, words)
+def admit(close: Close, reading: Reading, words: Words) -> Callable[[], None]:
+    """Refuse the call, or return what its answer does. A dry run runs no `check`."""
+    admitted = guards.admit(close, reading.repos(), words)
     step = admitted.provided_done
-    if step and (problem := postconditions.unmet(close, repos, step)):
-        raise Refused("postcondition_failed", problem.cause, step.key)
+    if step and not (words.dry_run and step.config):
+        if problem := postconditions.unmet(close, reading, step):
+            raise Refused("postcondition_failed", str(problem), step.key)
+        reading.forget_facts()
     return admitted.effect
 
 
@@ -77,12 +85,12 @@ def choose_line(close: Close, words: Words, repos: Snapshot) -> None:
     line = words.into
     for repo_state in repos.values():
         if repo_state.base != line:
-            workbench.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
+            branch.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
     moving = [repos[name] for name in lines.admit(close, repos, line)]
     for repo_state in () if words.dry_run else moving:
         # Left on the old base, the checkout would count as work for the line.
         if tip := repo_state.tip_to_land:
-            workbench.switch_to(repo_state, tip)
+            branch.switch_to(repo_state, tip)
         lines.let_go_of_the_base(close, repo_state, line)
     lines.adopt(close, line, moving)
 
@@ -92,7 +100,6 @@ def abandon(close: Close, reason: str) -> Answer:
     landed: dict[str, str] = {}
     with contextlib.ExitStack() as stack:
         try:
-            _recover(close)
             repos = stack.enter_context(snapshot.read(close.slot))
             originals = snapshot.originals(repos)
             # A batch that has this close is pushed before this, or not at all.

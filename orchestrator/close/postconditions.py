@@ -1,45 +1,88 @@
 """How to tell that a step is done."""
 
+import contextlib
+from collections.abc import Mapping
+
+from landed.orchestrator.close.reading import Reading
+from landed.orchestrator.staging.rebase import Conflict
 from landed.orchestrator.state.plan import Step
-from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import (
     archive,
     commands,
     issues,
-    land,
-    promote,
     rebase,
-    review,
+    required_steps,
     stamp,
 )
+from landed.orchestrator.steps import candidate as candidates
 from landed.verify.support.problem import Problem, as_problem
 
-_OF_A_REPO = {
-    "rebase": rebase.is_done,
-    "push": review.is_pushed,
-    "await_merge": review.is_merged,
-    "land": land.is_landed,
-    "stamp": stamp.is_done,
-}
-_OF_THE_SLOT = {
-    "promote": promote.is_done,
-    "close_issues": issues.are_closed,
-    "archive": archive.is_done,
-}
 
-
-def unmet(close: Close, repos: Snapshot, step: Step) -> Problem | None:
-    """Why the step is not done, if it is not. An error while looking is a reason."""
+def unmet(close: Close, reading: Reading, step: Step) -> Problem | None:
+    """Return why a step that the caller calls done is not. This may run its `check`."""
+    if step.config and not step.config.check:
+        return None
+    if step.required:
+        return _failure_of_the_check(close, reading, step)
+    repos = reading.repos()
     if step.config:
-        return commands.failure(close, repos, step, step.config.check)
+        return commands.run_in_the_checkout(close, repos, step, only_the_check=True)
+    if step not in close.plan.final:
+        return unmet_on_the_way(close, reading, {}, step)
     try:
-        if step.repo:
-            is_done = _OF_A_REPO[step.name](close, repos[step.repo])
+        if step.name == "stamp":
+            is_done = stamp.is_done(close, repos[step.repo])
+        elif step.name == "close_issues":
+            is_done = issues.are_closed(close, repos)
         else:
-            is_done = _OF_THE_SLOT[step.name](close, repos)
+            is_done = archive.is_done(close, repos)
     except Exception as error:
         return as_problem(error)
-    return (
-        None if is_done else Problem(f"{step.key} has not happened", close.call_again())
-    )
+    return None if is_done else _has_not_happened(close, step)
+
+
+def unmet_on_the_way(
+    close: Close, reading: Reading, rebased: Mapping[str, Rebased], step: Step
+) -> Problem | None:
+    """Return why a step from `promote` to `land` is not done, by what has been read."""
+    if step.name == "promote":
+        try:
+            return None if reading.is_promoted() else _has_not_happened(close, step)
+        except Exception as error:
+            return as_problem(error)
+
+    repo = reading.facts()[step.repo]
+    is_rebased = candidates.is_current(repo, rebased.get(step.repo))
+    is_done = {
+        "rebase": repo.has_landed
+        or is_rebased
+        or not (repo.error or repo.needs_rebase),
+        "push": repo.is_on_remote or repo.is_pushed_for_review,
+        "await_merge": repo.is_on_remote,
+        "land": repo.is_at_every_destination,
+    }
+    if is_done[step.name]:
+        return None
+    if repo.error and step.name in ("rebase", "push"):
+        return repo.error
+    return _has_not_happened(close, step)
+
+
+def _has_not_happened(close: Close, step: Step) -> Problem:
+    return Problem(f"{step.key} has not happened", close.call_again())
+
+
+def _failure_of_the_check(close: Close, reading: Reading, step: Step) -> Problem | None:
+    """Run a required judgment's `check`, on the rebased work if it failed there."""
+    facts, rebased = reading.facts(), {}
+    for name, repo in facts.items():
+        if repo.route and repo.needs_rebase and close.progress.of(step.key).recheck:
+            with contextlib.suppress(Problem):  # the step `rebase` will report it
+                result = rebase.rebase(repo.route)
+                if not isinstance(result, Conflict):
+                    rebased[name] = Rebased(
+                        repo.route.tip.commit, repo.route.onto, result
+                    )
+    return required_steps.check(close, facts, candidates.choose(facts, rebased), step)

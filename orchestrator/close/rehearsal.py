@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 from landed.orchestrator.close import postconditions
+from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.state import scope
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.judge import lineage
 
 
-def rehearse(close: Close, repos: Snapshot) -> Iterator[str]:
+def rehearse(close: Close, reading: Reading) -> Iterator[str]:
+    """Yield each thing that a real call would do."""
+    repos = reading.repos()
     close.adopt(scope.widened(close.record, repos, close.slot.branch))
     plan = close.plan
     for name in close.record.worked:
@@ -22,7 +24,7 @@ def rehearse(close: Close, repos: Snapshot) -> Iterator[str]:
         if close.progress.of(step.key).state is State.PENDING:
             yield f"ask for {step.key}" if step.is_judgment else f"run {step.key}"
     for step in plan.way_to_the_base:
-        problem = postconditions.unmet(close, repos, step)
+        problem = postconditions.unmet_on_the_way(close, reading, {}, step)
         if isinstance(problem, Stuck):
             yield f"fail at {step.key}: {problem}"
         elif problem:

@@ -12,6 +12,7 @@ from landed.orchestrator.publish.request import Request
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import Ask, Stuck
+from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import Dropped
 from landed.orchestrator.state.stored import Close
@@ -22,6 +23,7 @@ from landed.verify.proof.finding import short
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import own_config
+from landed.verify.slot.claims import past_stamps
 from landed.verify.slot.location import CONFIG
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import cure_of, publishes
@@ -32,12 +34,19 @@ class Work(NamedTuple):
     """One close's part of what leaves. In a batch, each lies on the one before."""
 
     close: Close
-    way: Route
+    route: Route
     top: Oid  # where its part ends
 
-
-class Untested(Problem):
-    """All else is in order, so it can leave once the required steps have passed."""
+    @property
+    def is_rebased(self) -> bool:
+        """Its commits are not the branch's own, but those that we made of them."""
+        route = self.route
+        is_merged_by_hand = route.has_landed and self.top == route.onto
+        as_they_are = (
+            route.tip.commit,
+            past_stamps(route.repo_state.store, route.tip.commit),
+        )
+        return not is_merged_by_hand and self.top not in as_they_are
 
 
 class Outgoing:
@@ -50,7 +59,7 @@ class Outgoing:
     ) -> None:
         """`lease` is the tip that a request's branch may lose."""
         first = works[0]
-        way = first.way
+        way = first.route
         self.works, self.commit = works, works[-1].top
         self.remote, self.branch = _where(works, request)
         self.is_request = request is not None
@@ -62,8 +71,12 @@ class Outgoing:
             cause = f"{short(self.commit)} is not on top of {self.branch}"
             raise Problem(cause, first.close.call_again())
         below = way.target
+        self.rebases: dict[str, Rebased] = {}  # by the close that each is for
         for work in works:
             check_work(work, below)
+            if work.is_rebased:
+                rebased = Rebased(work.route.tip.commit, below, work.top)
+                self.rebases[work.close.record.close] = rebased
             below = work.top
         _refuse_unreadable_rules(way, self.commit)
         self.covers = store.commits(self.commit, [way.target])
@@ -123,20 +136,18 @@ def check_work(work: Work, below: Oid) -> None:
     if private := set(new).intersection(way.private):
         cause = f"{way.tip.name} still has the private {listing(map(short, private))}"
         raise Problem(cause, close.call_again())
-    if top not in (way.tip.commit, way.repo_state.store.past_empty(way.tip.commit)):
-        rebuilt.check_stacked(close, way, below, top)
     ask_about(close, way)
+    if work.is_rebased:
+        rebuilt.require_only_the_work(close, way, Rebased(way.tip.commit, below, top))
+    elif way.needs_replay and not close.is_reviewed(way.name):
+        cause = f"{way.tip.name} is not ready to land on {way.repo_state.base}"
+        raise Problem(cause, close.call_again())
 
 
 def ask_about(close: Close, way: Route) -> None:
-    """The same questions about the branch itself. They can be asked at any time."""
-    ours = rebuilt.last(close.record, way)
-    if ours:
-        rebuilt.refuse_strangers(close, way, ours)
+    """Raise the questions about the branch itself. They can be asked at any time."""
     carrying.ask_if_it_carries_a_branch(close, way)
     ask_if_work_is_dropped(close, way.repo_state)
-    if ours:
-        rebuilt.ask_about_surplus(close, way, ours)
     undoing.ask_if_it_undoes_work(close, way)
 
 
@@ -181,5 +192,5 @@ def _tested(close: Close, name: str, tree: Oid, passes: Sequence[Pass]) -> list[
     steps = close.plan.required_of(name)
     if lacking := [step.key for step in steps if step.key not in on_it]:
         cause = f"{listing(lacking)} has not passed on the tree that would land"
-        raise Untested(cause, close.call_again())
+        raise Problem(cause, close.call_again())
     return [on_it[step.key] for step in steps]

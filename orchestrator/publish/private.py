@@ -38,7 +38,7 @@ class Unpushed(NamedTuple):
 
 def find(repo_state: RepoState, tip: Tip) -> Unpushed:
     ours, theirs = bases(repo_state)
-    if not theirs or _is_the_originals_base(repo_state, tip):
+    if not theirs or is_the_originals_base(repo_state, tip):
         return Unpushed([], [])
     store = repo_state.store
     ahead_at = ours if ours and not store.reaches(theirs, ours) else None
@@ -88,7 +88,7 @@ def bases(repo_state: RepoState) -> tuple[Oid | None, Oid | None]:
     return ours, theirs
 
 
-def _is_the_originals_base(repo_state: RepoState, tip: Tip) -> bool:
+def is_the_originals_base(repo_state: RepoState, tip: Tip) -> bool:
     is_shared = repo_state.original.common_dir == repo_state.repo.common_dir
     return is_shared and tip.name == repo_state.base
 

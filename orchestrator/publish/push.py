@@ -2,15 +2,26 @@
 
 from landed.orchestrator.publish import receipts
 from landed.orchestrator.publish.outgoing import Outgoing
+from landed.orchestrator.state import pushed
 from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.stored import update_refs
 from landed.verify.git.repo import HEADS
 from landed.verify.remote import pushing
 from landed.verify.remote.pushing import Refusal, Refused
 
 
 def push(outgoing: Outgoing) -> None:
-    """The receipt comes first, so that no crash leaves a pushed tree without one."""
+    """Push what the check has passed.
+
+    The receipt, and the refs that say where each branch is to move, are written first,
+    so that no crash leaves a pushed commit without them.
+    """
     receipts.record(outgoing)
+    refs = {
+        pushed.ref_for(close, rebased): rebased.commit
+        for close, rebased in outgoing.rebases.items()
+    }
+    update_refs(outgoing.works[0].route.repo_state.original, refs)
     remote, branch = outgoing.remote, outgoing.branch
     if not remote:
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from landed.orchestrator.publish.outgoing import Outgoing
 from landed.orchestrator.state import offers, required
 from landed.orchestrator.state.plan import Step
-from landed.orchestrator.state.required import Pass
+from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot, is_published
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import Repo
@@ -82,14 +82,17 @@ def show_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
     return bool(names) and all(shows(repos[name]) for name in names)
 
 
-def settle(close: Close, repos: Snapshot) -> None:
+def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
     """Where someone else landed the work, see whether it was the tree that passed."""
     for name in close.record.worked:
         repo_state, steps = repos[name], close.plan.required_of(name)
         finding = landing_of(repo_state) if steps else None
         if finding is None or finding.verdict is not Verdict.LANDED:
             continue
-        if _covering(repo_state, finding) or _carry_over(close, repos, name, finding):
+        if _covering(repo_state, finding):
+            continue
+        passes = required.passes(close, repos, candidate)
+        if _carry_over(close, repo_state, finding, passes):
             continue
         if commands := [step.key for step in steps if step.has_a_command]:
             close.warn(
@@ -98,8 +101,11 @@ def settle(close: Close, repos: Snapshot) -> None:
             )
 
 
-def _carry_over(close: Close, repos: Snapshot, name: str, finding: Finding) -> bool:
-    repo_state, landing = repos[name], finding.landing or finding.target
+def _carry_over(
+    close: Close, repo_state: RepoState, finding: Finding, passes: Sequence[Pass]
+) -> bool:
+    """Return whether the landing has the tree that passed. If so it gets a receipt."""
+    name, landing = repo_state.member.name, finding.landing or finding.target
     store, tip = repo_state.store, repo_state.tip_to_land
     assert landing
     both = repo_state.original, repo_state.repo
@@ -107,7 +113,7 @@ def _carry_over(close: Close, repos: Snapshot, name: str, finding: Finding) -> b
     if offer and keeping.carry_over(both, store, offer.commit, landing):
         return True
     tree, steps = store.commit(landing).tree, close.plan.required_of(name)
-    passes = [each for each in required.passes(close, repos) if each.step in steps]
+    passes = [each for each in passes if each.step in steps]
     if [each.trees.get(name) for each in passes] != [tree] * len(steps):
         return False
     is_alone = finding.base and finding.proof in (Proof.ANCESTRY, Proof.TREE)

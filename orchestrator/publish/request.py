@@ -1,6 +1,7 @@
 """Which branch of which remote carries a repo's work to its review."""
 
 import re
+from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Request(NamedTuple):
     theirs: Oid | None  # where that branch is now
     offer: Offer | None  # what we last pushed to it
     merged: Offer | None  # the request before this one, if we are moving on from it
+    branch_tips: Collection[Oid]  # of all the remote's branches
 
 
 def find(close: Close, repo_state: RepoState, tip: Tip) -> Request:
@@ -45,13 +47,16 @@ def find(close: Close, repo_state: RepoState, tip: Tip) -> Request:
         receiver.obtain_branches(repo_state.store, {branch: theirs})
     is_line = branch in repo_state.destination.lines  # which outlives its requests
     merged = None if is_line else _merged_tip(repo_state, tip, offer, theirs)
+    tips = set(branches.values())
     if not merged:
-        return Request(remote, fork, branch, theirs, offer, None)
+        return Request(remote, fork, branch, theirs, offer, None, tips)
 
     number = int(branch.removeprefix(stem).removeprefix("-") or 1)
     names = (f"{stem}-{each}" for each in count(number + 1))
     free = next(each for each in names if branches.get(each) in (None, tip.commit))
-    return Request(remote, fork, free, branches.get(free), None, Offer(branch, merged))
+    return Request(
+        remote, fork, free, branches.get(free), None, Offer(branch, merged), tips
+    )
 
 
 def _remote(repo_state: RepoState, push_remote: str | None) -> Remote:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from landed.orchestrator.publish import private
-from landed.orchestrator.state import pinning
+from landed.orchestrator.state import pinning, pushed
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.merge import merge_commits
@@ -29,6 +29,7 @@ class Route:
     onto: Oid  # what the work has to sit on
     finding: Finding  # of the tip in `onto`
     private: list[Oid]  # the newest of the private commits under the work
+    pushed_before: list[Oid]  # earlier tips, whose rebases this close has landed
 
     @property
     def name(self) -> str:
@@ -43,10 +44,18 @@ class Route:
     def has_landed(self) -> bool:
         return self.repo_state.judge.accepts(self.finding)
 
-    @property
+    @cached_property
     def left_behind(self) -> list[Oid]:
         """Commits of the tip's that are not to be replayed, nor any before them."""
-        return [*filter(None, [self.finding.landed_up_to]), *self.private]
+        landed, lower = list(self.pushed_before), self.finding.landed_up_to
+        store = self.repo_state.store
+        if (
+            lower
+            and lower not in landed
+            and not _has_unlanded_empty_commits(store, lower, self.onto)
+        ):
+            landed.append(lower)
+        return [*landed, *self.private]
 
     @cached_property
     def commits(self) -> list[Oid]:
@@ -54,8 +63,9 @@ class Route:
         others = [self.onto, *self.left_behind]
         return self.repo_state.store.commits(self.tip.commit, others)
 
-    @property
+    @cached_property
     def needs_replay(self) -> bool:
+        """The tip cannot be pushed as it is."""
         store, tip = self.repo_state.store, self.tip.commit
         if self.has_landed:
             return False
@@ -65,15 +75,20 @@ class Route:
         has_stamp = any(is_stamp(store, c) for c in store.commits(tip, [self.onto]))
         return has_stamp and not self.has_edited_merge
 
-    @property
+    @cached_property
     def has_edited_merge(self) -> bool:
         store = self.repo_state.store
         return any(_has_edits_of_its_own(store, each) for each in self.commits)
 
     @property
-    def goal(self) -> Oid:
-        """Where both bases are to end up."""
-        return self.onto if self.has_landed else self.tip.commit
+    def merges_the_base(self) -> bool:
+        """The base is merged in, since a rebase would lose a merge's edits."""
+        return self.has_edited_merge and not self.private
+
+    @property
+    def is_on_the_originals_base(self) -> bool:
+        """The work was done on the base branch of the original itself."""
+        return private.is_the_originals_base(self.repo_state, self.tip)
 
 
 def plan(close: Close, repo_state: RepoState) -> Route:
@@ -92,7 +107,9 @@ def plan(close: Close, repo_state: RepoState) -> Route:
     if not repo_state.judge.accepts(finding):
         _refuse_if_a_rebase_cannot_help(close, repo_state, tip, finding)
     newest_private = newest(store, unpushed.under_work)
-    return Route(repo_state, tip, ours, theirs, onto, finding, newest_private)
+    earlier_tips = (each.tip for each in pushed.in_the_base(repo_state))
+    before = [each for each in earlier_tips if store.reaches(tip.commit, each)]
+    return Route(repo_state, tip, ours, theirs, onto, finding, newest_private, before)
 
 
 def _refuse_if_a_rebase_cannot_help(
@@ -110,6 +127,27 @@ def _refuse_if_a_rebase_cannot_help(
     if finding.verdict is Verdict.REVERTED:
         raise Stuck("REVERTED", cause, *remedies)
     raise Stuck("NOT_LANDED", cause, *remedies)
+
+
+def _has_unlanded_empty_commits(store: Store, tip: Oid, onto: Oid) -> bool:
+    """Return whether the base has each patch of this tip, and lacks an empty commit.
+
+    Git's rebase then skips those patches by itself, and keeps the empty commit.
+    """
+    own = store.commits(tip, [onto])
+    empty = [each for each in own if store.is_empty(each) and not is_stamp(store, each)]
+    if not empty:
+        return False
+    unmatched = store.git(
+        "rev-list", "--cherry-pick", "--right-only", f"{onto}...{tip}"
+    )
+    if not all(map(store.is_empty, unmatched.split())):
+        return False
+    shown = ("log", "--format=%ae %at %s")
+    in_the_base = set(store.git(*shown, onto, f"^{tip}").split("\n"))
+    return not in_the_base.issuperset(
+        store.git(*shown, "--no-walk", *empty).split("\n")
+    )
 
 
 def _has_edits_of_its_own(store: Store, commit: Oid) -> bool:

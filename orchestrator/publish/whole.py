@@ -17,10 +17,13 @@ from landed.verify.support.problem import Problem
 from landed.verify.verification import whole
 
 
-def deliver(way: Route, remote: Remote | None, fork: Remote | None = None) -> None:
+def deliver(
+    way: Route, top: Oid, remote: Remote | None, fork: Remote | None = None
+) -> None:
     """Hand the work's LFS objects to the original and the remote, and ask for them.
 
-    The original has to have the tip. `fork` is where a push to the remote arrives.
+    The original has to have `top`, the commit that is pushed.
+    `fork` is where a push to the remote arrives.
     """
     added = whole.additions(way.repo_state, way.tip)
     _refuse(added.submodule_gaps())
@@ -31,7 +34,7 @@ def deliver(way: Route, remote: Remote | None, fork: Remote | None = None) -> No
     original = way.repo_state.original
     at_hand = _copy(sorted(objects), way.repo_state.repo, original)
     if remote:
-        lfs.upload(remote, way.tip.commit, at_hand)
+        lfs.upload(remote, top, at_hand)
     _refuse(added._replace(url=fork.clone_url if fork else added.url).lfs_gaps())
 
 

@@ -8,6 +8,7 @@ original has its closes in the same order. A call that is running holds its tick
 import contextlib
 import fcntl
 import json
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -24,6 +25,8 @@ _FAILED = "failed-batch"
 class Ticket(NamedTuple):
     slot: str  # the path to call the close with
     tips: dict[str, Oid]  # the work that it asked to land
+    pid: int = 0  # of the call that wrote it
+    waits_until: float = math.inf  # when that call's `wait` runs out, as a Unix time
 
 
 def folder(original: Path) -> Path:
@@ -52,7 +55,8 @@ def listed(originals: Iterable[Path]) -> dict[str, Path]:
 def read(file: Path) -> Ticket | None:
     with contextlib.suppress(OSError, ValueError, TypeError):
         ticket = Ticket(**json.loads(file.read_bytes()))
-        return ticket if isinstance(ticket.slot, str) else None
+        if isinstance(ticket.slot, str):
+            return ticket._replace(waits_until=float(ticket.waits_until))
     return None
 
 

@@ -104,4 +104,4 @@ def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
         # Or the original's unpushed commits would look as if the remote had them.
         tracking = "refs/remotes/origin"
         refspecs = (f"+{tracking}/*:{tracking}/*", f"^{tracking}/HEAD")
-        cloning.copy_refs(source, submodule, refspecs)
+        cloning.copy_refs(source, submodule.git, refspecs)

@@ -153,7 +153,7 @@ def set_up(root: Path, only: Path | None, warn: Warn) -> None:
         if only not in (None, root / name):
             continue
         own = repo.path / CONFIG
-        setup = slot.config.setup or config.read(own if own.exists() else None).setup
+        setup = config.read(own if own.exists() else None).setup or slot.config.setup
         if not setup:
             warn(f"{name}: landed.toml has no setup command")
             continue

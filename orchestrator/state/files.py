@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
 def text_of(file: Path) -> str:
@@ -22,3 +23,15 @@ def replace(path: Path, content: bytes, mode: int | None = None) -> None:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def delete(path: Path) -> None:
+    """Delete a file, a link or a folder of ours, even if a build made it read-only."""
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.is_dir():
+        # Its cleanup mends permissions, which that of `shutil.rmtree` does not.
+        with TemporaryDirectory(
+            prefix="deleted-", dir=path.parent, ignore_cleanup_errors=True
+        ) as trash:
+            path.rename(Path(trash, path.name))

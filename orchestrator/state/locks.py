@@ -52,12 +52,13 @@ def try_to_lock(handle: int, how: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-def is_held(path: Path) -> bool:
+def is_held(path: Path, even_shared: bool = False) -> bool:
+    """Return whether some process has an exclusive lock on path, or else any lock."""
     try:
         handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except OSError:
         return False
     try:
-        return not try_to_lock(handle, fcntl.LOCK_SH)
+        return not try_to_lock(handle, fcntl.LOCK_EX if even_shared else fcntl.LOCK_SH)
     finally:
         os.close(handle)

@@ -1,5 +1,6 @@
 """The ways in which a call stops short of the end."""
 
+from pathlib import Path
 from typing import Literal
 
 from landed.verify.support.problem import Problem
@@ -56,3 +57,11 @@ class Stuck(Problem):
 
     def __init__(self, code: str, cause: str, *remedies: Remedy | str) -> None:
         super().__init__(f"{code}: {cause}", *remedies)
+
+
+class LoggedFailure(Problem):
+    """The failure of a command, whose output is in the file `log`."""
+
+    def __init__(self, problem: Problem, log: Path) -> None:
+        super().__init__(problem.cause, *problem.remedies)
+        self.log = log

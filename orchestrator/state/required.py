@@ -1,9 +1,13 @@
-"""A required step vouches for the work that it saw, and for no other."""
+"""A required step vouches for the work that it saw, and for no other.
 
-from collections.abc import Mapping
+A judgment saw the branches as they stood when it was answered. A command, or a
+judgment's `check`, saw the trees of all the repos together.
+"""
+
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.state import snapshot
+from landed.orchestrator.state import pushed, snapshot
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State, StepState
 from landed.orchestrator.state.snapshot import Snapshot
@@ -13,82 +17,93 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem
 
 
+class Candidate(NamedTuple):
+    """What is tested and pushed: a commit for each covered repo, by the repo's name."""
+
+    commits: Mapping[str, Oid]
+    trees: Mapping[str, Oid]
+    deciding: Collection[str]  # the repos in which another tree needs another run
+
+    def as_stored(self) -> dict[str, Oid]:
+        """Return the commits as a step's `tips` has them."""
+        return {f"{name}:HEAD": commit for name, commit in self.commits.items()}
+
+
 class Pass(NamedTuple):
     step: Step
     trees: Mapping[str, Oid]  # what each repo had checked out
     attempts: int
 
 
-def seen_by(close: Close, repos: Snapshot, step: Step) -> dict[str, Oid]:
-    """Every tip and, under `REPO:HEAD`, the commit that the step gets to see."""
-    if not step.required:
-        return {}
-    seen = snapshot.tips(repos.values())
-    for name, repo_state in repos.items():
-        tip = repo_state.tip_to_land
-        is_switched_to = name in close.record.worked and name in close.names_for(step)
-        if head := tip.commit if tip and is_switched_to else repo_state.repo.head:
-            seen[f"{name}:HEAD"] = repo_state.store.past_empty(head)
-    return seen
-
-
 def finish(
     close: Close, repos: Snapshot, step: Step, state: State, produced: int = 0
 ) -> None:
-    """For a step that ends without a run of its command."""
-    tips = seen_by(close, repos, step)
-    close.set(step.key, StepState(state, produced=produced, tips=tips))
+    """Record how a step has ended on the caller's word, and which work it saw."""
+    seen = {}
+    if step.required:
+        seen = snapshot.tips(repos.values())
+        for name, repo in repos.items():
+            commits = repo.destination.known_tips
+            if name in close.record.worked and repo.tip_to_land:
+                commits = [repo.tip_to_land.commit]
+            if commits:
+                seen[f"{name}:HEAD"] = commits[-1]
+    close.set(step.key, StepState(state, produced=produced, tips=seen))
 
 
-def _tree_seen(repo_state: RepoState, state: StepState) -> Oid | None:
-    """An earlier release noted only the tips."""
-    name, tip = repo_state.member.name, repo_state.tip_to_land
-    commit = state.tips.get(f"{name}:HEAD") or state.tips.get(
-        f"{name}:{tip and tip.name}"
+def has_seen(repos: Snapshot, state: StepState, candidate: Candidate) -> bool:
+    """Return whether a step's command last ran on the candidate's trees."""
+    return bool(state.tips) and all(
+        _tree_seen(repos[name], state) == candidate.trees[name]
+        for name in candidate.deciding
     )
-    store = repo_state.store
+
+
+def _tree_seen(repo: RepoState, state: StepState) -> Oid | None:
+    """Return the tree that a step saw. The first release stored only the branches."""
+    name, tip = repo.member.name, repo.tip_to_land
+    commit = state.tips.get(f"{name}:HEAD")
+    if not commit and tip:
+        commit = state.tips.get(f"{name}:{tip.name}")
+    store = repo.store
     return store.commit(commit).tree if commit and store.find(commit) else None
 
 
-def trees_seen(repos: Snapshot, state: StepState) -> dict[str, Oid]:
-    seen = {name: _tree_seen(each, state) for name, each in repos.items()}
-    return {name: tree for name, tree in seen.items() if tree}
-
-
 def has_moved(close: Close, repos: Snapshot, step: Step) -> bool:
-    """Since the step passed or failed."""
-    state, names = close.progress.of(step.key), close.names_for(step)
-    if snapshot.has_moved((repos[name] for name in names), state.tips):
-        return True
-    for repo_state in (repos[name] for name in names if name in close.record.worked):
-        tip = repo_state.tip_to_land
-        tree = tip and repo_state.store.commit(tip.commit).tree
-        is_another = tip and tree != _tree_seen(repo_state, state)
-        if is_another and not snapshot.is_published(repo_state):
-            return True
-    return False
+    """Return whether the work has got commits since a judgment was answered."""
+    judged = (repos[name] for name in close.names_for(step))
+    return snapshot.has_moved(judged, close.progress.of(step.key).tips)
 
 
-def has_passed(close: Close, repos: Snapshot, step: Step) -> bool:
+def has_passed(close: Close, repos: Snapshot, step: Step, candidate: Candidate) -> bool:
+    """Return whether a required step is done, for the candidate as it is now."""
     state = close.progress.of(step.key)
-    is_done = state.state is State.DONE and not state.recheck
-    return is_done and not has_moved(close, repos, step)
+    if state.state is not State.DONE or state.recheck:
+        return False
+    if step.is_judgment:
+        return not has_moved(close, repos, step)
+    return has_seen(repos, state, candidate)
 
 
-def passes(close: Close, repos: Snapshot) -> list[Pass]:
+def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
+    """List the required steps that are done, each with the trees that it ran on."""
     found = []
-    for step in close.plan.configured:
-        if step.required and has_passed(close, repos, step):
-            state = close.progress.of(step.key)
-            found.append(Pass(step, trees_seen(repos, state), max(state.attempts, 1)))
+    for step in close.plan.required:
+        state = close.progress.of(step.key)
+        if has_passed(close, repos, step, candidate):
+            trees = dict(candidate.trees)
+            if step.has_a_command:
+                seen = {name: _tree_seen(repo, state) for name, repo in repos.items()}
+                trees = {name: tree for name, tree in seen.items() if tree}
+            found.append(Pass(step, trees, max(state.attempts, 1)))
     return found
 
 
-def unmet(close: Close, repos: Snapshot) -> dict[str, Problem]:
-    """The required steps that have not passed on the work as it is now."""
+def unmet(close: Close, repos: Snapshot, candidate: Candidate) -> dict[str, Problem]:
+    """Return, by their keys, the required steps that have not passed, and why not."""
     problems = {}
-    for step in close.plan.configured:
-        if step.required and not has_passed(close, repos, step):
+    for step in close.plan.required:
+        if not has_passed(close, repos, step, candidate):
             state = close.progress.of(step.key)
             why = state.error or "it has not run on the work as it is now"
             cause = f"the required step {step.key} has not passed: {why}"
@@ -96,23 +111,13 @@ def unmet(close: Close, repos: Snapshot) -> dict[str, Problem]:
     return problems
 
 
-def carry_over(close: Close, repo_state: RepoState, old: Oid, new: Oid) -> None:
-    """After our own clean move of a tip.
-
-    A judgment stands, but its `check` has to pass again. A command stands only if the
-    tree is the same.
-    """
-    store, prefix = repo_state.store, f"{repo_state.member.name}:"
-    old, new = store.past_empty(old), store.past_empty(new)
-    is_same_tree = store.commit(old).tree == store.commit(new).tree
-    tip = repo_state.tip_to_land
-    keys = [f"{prefix}HEAD", *([prefix + tip.name] if tip else [])]
-    for step in close.plan.configured:
-        state = close.progress.of(step.key)
-        moved = [key for key in keys if state.tips.get(key) == old]
-        if moved and (is_same_tree or step.is_judgment):
-            state.tips |= dict.fromkeys(moved, new)
-            is_its_repo = repo_state.member.name in close.names_for(step)
-            if step.config and step.config.check and is_its_repo and not is_same_tree:
-                state.recheck = True
-    close.save()
+def carry_judgments_over(close: Close, repo: RepoState) -> None:
+    """Let judgments stand for a branch that has moved to our own rebase of it."""
+    tip, store = repo.tip_to_land, repo.store
+    for rebased in pushed.of_repo(repo):
+        if not tip or tip.commit != rebased.commit:
+            continue
+        key = f"{repo.member.name}:{tip.name}"
+        for state in close.progress.steps.values():
+            if state.tips.get(key) == store.past_empty(rebased.tip):
+                state.tips[key] = store.past_empty(rebased.commit)

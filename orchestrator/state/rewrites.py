@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+from landed.orchestrator.state import pushed
+from landed.orchestrator.state.pushed import Rebased
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Change
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
@@ -33,6 +36,13 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
     pinned = Tip(Role.PIN, pin.branch, pin.commit)
     if now == pin.commit:
         return pin.commit
+    for rebased in pushed.of_repo(repo_state):  # which the check before a push passed
+        if (
+            rebased.tip == pin.commit
+            and now
+            and repo_state.store.reaches(now, rebased.commit)
+        ):
+            return fate(repo_state, pin._replace(commit=rebased.commit), replay)
     if now and (undone := _taken_back(repo_state, pin, now)):
         return undone
     if now and is_kept(repo_state, pin.commit, now):
@@ -51,6 +61,24 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
 
     lost = _against(repo_state, pin.commit, now or _target(repo_state) or pin.commit)
     return Dropped(pin, now, lost.missing, emptied, _restoring(repo_state, pin, lost))
+
+
+def missing_after_rebase(
+    state: RepoState, rebased: Rebased, left_behind: list[Oid]
+) -> tuple[str, ...]:
+    """Return the paths in which our rebase has lost work that merges cleanly."""
+    old, new = rebased.tip, rebased.commit
+    replay = [old, rebased.onto, *left_behind]
+    if is_kept(state, old, new):
+        return ()
+    if _has_all_but_what_was_left_behind(state, replay, old, new):
+        return ()
+    start = left_behind[-1:] or state.store.merge_bases(old, rebased.onto)
+    had = state.store.diff(next(iter(start), None), old)
+    has = state.store.diff(rebased.onto, new)
+    if _touch_the_same_files(had, has) and _resolves(state, replay, old, new):
+        return ()
+    return _against(state, old, new).missing or tuple(change.path for change in had)
 
 
 def _taken_back(repo_state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
@@ -115,11 +143,16 @@ def _is_emptied(repo_state: RepoState, pinned: Tip, now: Oid) -> bool:
     """The branch's own commits touch no file of the pinned work, under any name."""
     store = repo_state.store
     had = store.diff(repo_state.judge.start_of(pinned), pinned.commit)
-    paths = {change.path for change in had}
-    contents = {change.new for change in had if change.new}
     start = repo_state.judge.start_of(Tip(Role.OTHER, pinned.name, now))
     has = store.diff(start, now) if start else []
-    return not any(change.path in paths or change.new in contents for change in has)
+    return not _touch_the_same_files(had, has)
+
+
+def _touch_the_same_files(some: list[Change], others: list[Change]) -> bool:
+    """Return whether two lists of changes share a path, or a file's new content."""
+    paths = {change.path for change in some}
+    contents = {change.new for change in some if change.new}
+    return any(change.path in paths or change.new in contents for change in others)
 
 
 def _has_all_but_what_was_left_behind(

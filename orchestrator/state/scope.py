@@ -74,7 +74,7 @@ def _has_work(repo_state: RepoState) -> bool:
     last = _last_commit_of_its_own(repo_state, tip) if tip else None
     if last and not is_stamp(repo_state.store, last):
         return True
-    return bool(repo_state.files.dirty())
+    return bool(repo_state.files.uncommitted(repo_state.files.as_found))
 
 
 def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:

@@ -1,4 +1,4 @@
-"""The covered repos as they are at one moment. A snapshot does not outlive an act."""
+"""The covered repos as they are at one moment. Whoever changes one reads it again."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager

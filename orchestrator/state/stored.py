@@ -3,13 +3,14 @@
 Nothing else writes those, and this knows nothing of a repo's branches or remotes.
 """
 
+import contextlib
 import os
 import re
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from landed.orchestrator.state import progress
+from landed.orchestrator.state import progress, pushed
 from landed.orchestrator.state.plan import Plan, Step, parse_own, plan
 from landed.orchestrator.state.progress import Ending, Progress, StepState
 from landed.orchestrator.state.worklog import Worklog
@@ -18,8 +19,10 @@ from landed.verify.git.run import Git, Oid
 from landed.verify.slot import own_config, pins
 from landed.verify.slot.config import Config
 from landed.verify.slot.location import PROGRESS
+from landed.verify.slot.original import original_of
 from landed.verify.slot.pins import Pin, Record, Shelf
 from landed.verify.slot.slot import Slot
+from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Command, Remedy, argv, publishes
 from landed.verify.support.shell import command
 
@@ -144,10 +147,6 @@ class Close:
         """Keep a tip that the branch is leaving on purpose."""
         update_refs(repo, {self._pin(repo, "rewritten", branch, commit).ref: commit})
 
-    def begin_trial(self, repo: Repo, commit: Oid, branch: str) -> None:
-        """HEAD is about to leave the branch for a commit that is only to be tested."""
-        update_refs(repo, {pins.trial_ref(repo, self.record.close, branch): commit})
-
     def release(self, keep: bool = False) -> list[str]:
         """End the close in every repo.
 
@@ -164,7 +163,13 @@ class Close:
             refs = {pin.ref: pin.commit for pin in shelved}
             update_refs(repo, refs, [folder + name for name in names])
             kept += [f"{member.name}:{ref}" for ref in refs]
+            with contextlib.suppress(Problem):  # the original may be gone
+                self._forget_rebases(original_of(repo, in_slot=bool(self.slot.file)))
         return kept
+
+    def _forget_rebases(self, original: Repo) -> None:
+        folder = pushed.folder_of(self.record.close)
+        update_refs(original, {}, [folder + name for name in original.under(folder)])
 
     def _tips_in(self, repo: Repo) -> list[tuple[str, Oid]]:
         pinned = {(pin.branch, pin.commit) for pin in pins.of_checkout(repo, "open")}

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from landed.verify.slot.slot import Slot
+from landed.verify.support.folders import state_folder
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import escape
 
@@ -28,9 +29,8 @@ _PATIENCE = 5  # seconds to wait for another writer
 
 
 def location() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
     named = os.environ.get("LANDED_WORKLOG")
-    return Path(named or Path(state, "landed/worklog.db")).absolute()
+    return Path(named or state_folder() / "worklog.db").absolute()
 
 
 def _version(database: sqlite3.Connection) -> int:

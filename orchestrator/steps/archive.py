@@ -1,6 +1,5 @@
 """The archive: a slot goes to the attic, unless work or a person is still in it."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from landed.verify.slot import queue
 from landed.verify.slot.location import ATTIC, OCCUPANTS
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
+from landed.verify.support.process import is_alive
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import read_text
 from landed.verify.verification.verifier import verify_path
@@ -24,7 +24,7 @@ def obstacles(slot: Slot) -> Iterator[Problem]:
             yield Problem(str(check), *check.remedies)
     if unfinished := queue.obstacle(slot):
         yield unfinished
-    for pid in filter(_is_alive, _occupants(slot)):
+    for pid in filter(is_alive, _occupants(slot)):
         yield Problem(
             f"process {pid} of {OCCUPANTS} still works here, so the archive waits",
             f"let that session end, and then run: {_archiving(slot)}",
@@ -41,14 +41,6 @@ def _occupants(slot: Slot) -> list[int]:
     file = slot.root / OCCUPANTS
     text = read_text(file) if file.is_file() else ""
     return [int(pid) for pid in re.findall(r"(?m)^.*?\b([1-9]\d{0,8})\b", text)]
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return True
 
 
 def archive_slot(slot: Slot) -> Path:

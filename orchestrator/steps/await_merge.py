@@ -1,29 +1,30 @@
 """The `await_merge` step: naming the open requests, and what `gh` does for them."""
 
+from collections.abc import Mapping
 from typing import NoReturn
 
-from landed.orchestrator.publish import request, route
 from landed.orchestrator.publish.request import Request
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state.outcomes import Stuck, Wait
 from landed.orchestrator.state.plan import Step
-from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import review
+from landed.orchestrator.steps.facts import RepoFacts
 from landed.verify.remote import gh
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import discards
 
 
-def wait(close: Close, repos: Snapshot, step: Step) -> NoReturn:
+def wait(close: Close, facts: Mapping[str, RepoFacts], step: Step) -> NoReturn:
+    """Raise the answer that names each pull request which is not merged yet."""
     reviewed = [each.repo for each in close.plan.requests]
-    awaited = [name for name in reviewed if not review.is_merged(close, repos[name])]
+    awaited = [name for name in reviewed if not facts[name].is_on_remote]
     keys, todo = {"REPOS": ",".join(awaited)}, []
     for number, name in enumerate(awaited, 1):
-        way = route.plan(close, repos[name])
-        found = request.find(close, repos[name], way.tip)
+        way, found = facts[name].require_route(), facts[name].pull_request
+        assert found
         url = _url(close, way, found)
-        review.note_offer(way, found, url)
+        review.note_offer(way, found, review.as_offered(way), url)
         todo.append(_what_to_do(way, found, url))
         if name == step.repo:
             keys["BRANCH"] = found.branch

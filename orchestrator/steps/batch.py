@@ -1,168 +1,277 @@
 """A batch: the close whose turn it is tests and pushes the work of others with its own.
 
-It reads their slots, and writes nothing there. They complete at their next call.
+It reads their slots, and writes nothing there. Each moves its branch and completes at
+its next call.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.publish import outgoing, route
+from landed.orchestrator.publish import outgoing
 from landed.orchestrator.publish.outgoing import Work
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.queue import batches, tickets
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.queue.turn import Turn
+from landed.orchestrator.staging.area import StagingArea
+from landed.orchestrator.staging.rebase import Conflict
 from landed.orchestrator.state import locks, required, scope, snapshot
 from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.required import Pass
+from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import checkout, promote, replay, state_files, trial
-from landed.orchestrator.steps.land import prepare_works
+from landed.orchestrator.steps import facts as repo_facts
+from landed.orchestrator.steps import (
+    land,
+    left_out,
+    original,
+    promote,
+    rebase,
+    required_steps,
+    staged,
+    staged_run,
+    uncommitted,
+)
+from landed.orchestrator.steps.facts import RepoFacts
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.slot import own_config
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.threads import parallel
 
 
-class Part(NamedTuple):
-    """One close's part of a batch."""
+class BatchMember(NamedTuple):
+    """One close of a batch. The first is the head, whose turn it is."""
 
-    close: str
+    close: Close
     ticket: Ticket
-    tops: dict[str, Oid]  # where it ends in each of the head's repos
+    routes: list[Route]  # in the order in which the repos land
+    tops: Sequence[Oid] = ()  # where its work ends in each of those repos
 
 
-def land(close: Close, repos: Snapshot, turn: Turn, limit: int) -> int:
-    """Try one batch of at most `limit` closes. Returns the limit for another."""
-    try:
-        parts = _stack(close, repos, turn, limit)
-    except (Problem, OSError):  # alone, the close finds out what is wrong
-        return 1
-    closes = [part.close for part in parts]
-    if len(parts) == 1:
-        return 1
-    close.log("batch-begun", closes=closes, commits=parts[-1].tops)
-    passes = None
-    try:
-        passes = trial.run(close, repos, parts[-1].tops, close.plan.required)
-        _push(close, repos, parts, passes)
-    except (Ask, Problem, OSError) as error:
-        why = error.prompt if isinstance(error, Ask) else as_problem(error).cause
-        close.log("batch-failed", closes=closes, error=why)
-        for name in parts[-1].tops:
-            trial.end(repos[name])  # if that is what failed, the close stops here
-        if passes is None and not isinstance(error, Stuck):
-            batches.note_failure(turn, closes)
-        return len(parts) // 2
-    close.log("batch-landed", closes=closes, commits=parts[-1].tops)
-    tickets.remove(turn.originals, closes[1:])
-    return 1
+class BatchResult(NamedTuple):
+    next_limit: int  # the most closes for another batch in this call
+    was_run: bool  # False if the head was alone, and nothing has happened
 
 
-def _stack(close: Close, repos: Snapshot, turn: Turn, limit: int) -> list[Part]:
-    """The head's work comes first, and is on the base already."""
-    ways = _ways(close, repos)
-    ticket = Ticket(str(close.slot.root), snapshot.tips(repos.values()))
-    parts = [Part(close.record.close, ticket, {way.name: way.goal for way in ways})]
-    waiting, room = batches.candidates(turn, close.record.close, limit)
-    for name, ticket in waiting.items():
-        if len(parts) > room:
-            break
+def land_together(
+    close: Close,
+    facts: Mapping[str, RepoFacts],
+    candidate: Candidate,
+    turn: Turn,
+    limit: int,
+) -> BatchResult:
+    """Test and push one batch of at most `limit` closes. The head's work is rebased."""
+    with ExitStack() as stack:
         try:
-            with ExitStack() as stack:
-                other, its_repos = _read(stack, close, repos, name, ticket)
-                if not _is_ready(other, its_repos):
-                    continue
-                tops = {
-                    ours.name: _put_on(ours, other, way, parts[-1].tops[ours.name])
-                    for ours, way in zip(ways, _ways(other, its_repos), strict=True)
-                }
+            members = _gather(stack, close, facts, candidate, turn, limit)
+        except (Problem, OSError):  # alone, the close finds out what is wrong
+            members = []
+        if len(members) < 2:
+            return BatchResult(1, was_run=False)
+
+        closes = [member.close.record.close for member in members]
+        together = _candidate_of(members, candidate)
+        close.log("batch-begun", closes=closes, commits=together.commits)
+        steps = [step for step in close.plan.required if step.has_a_command]
+        passes, failure = staged_run.run(
+            close, facts, together, dict.fromkeys(steps, 1)
+        )
+        if failure:
+            close.log("batch-failed", closes=closes, error=failure.problem.cause)
+            if not isinstance(failure.problem, Stuck):
+                batches.note_failure(turn, closes)
+            return BatchResult(len(members) // 2, was_run=True)
+
+        for passed in passes:
+            required_steps.log_pass(close, passed)
+        judgments = [step for step in close.plan.required if step not in steps]
+        passes += [Pass(step, together.trees, 1) for step in judgments]
+        try:
+            _push(members, passes, turn.originals)
+        except (Ask, Problem, OSError) as error:
+            why = error.prompt if isinstance(error, Ask) else as_problem(error).cause
+            close.log("batch-failed", closes=closes, error=why)
+            return BatchResult(len(members) // 2, was_run=True)
+    close.log("batch-landed", closes=closes, commits=together.commits)
+    tickets.remove(turn.originals, closes[1:])
+    return BatchResult(1, was_run=True)
+
+
+def _gather(
+    stack: ExitStack,
+    close: Close,
+    facts: Mapping[str, RepoFacts],
+    candidate: Candidate,
+    turn: Turn,
+    limit: int,
+) -> list[BatchMember]:
+    """Return the head, and the waiting closes whose work could be rebased on top."""
+    repos = {name: repo.state for name, repo in facts.items()}
+    routes = _plain_routes(close, facts)
+    tops = [candidate.commits[route.name] for route in routes]
+    ticket = Ticket(str(close.slot.root), snapshot.tips(repos.values()))
+    head = BatchMember(close, ticket, routes, tops)
+    waiting, room = batches.candidates(turn, close.record.close, limit)
+    if not (waiting and room) or _changes_the_rules(head):
+        return [head]
+    uncommitted.refuse_any(repos)
+    rules = _rules(close, repos)
+    for route, top in zip(routes, tops, strict=True):
+        if top == route.tip.commit:  # which no rebase has brought to the original
+            original.bring(top, route.repo_state.repo, route.repo_state.original)
+
+    def read(name: str) -> BatchMember | None:
+        try:
+            return _read_member(stack, name, waiting[name], rules)
         except Exception:  # it gets its own answer in its own turn
-            continue
-        parts.append(Part(name, ticket, tops))
-    return parts
+            return None
+
+    def rebase_members(area: StagingArea) -> list[BatchMember]:
+        members, unread = [head], list(waiting)
+        while unread and (free := room + 1 - len(members)):
+            names, unread = unread[:free], unread[free:]
+            for member in filter(None, parallel(read, names)):
+                if stacked := _put_on_top(area, member, members):
+                    members.append(stacked)
+                    if _changes_the_rules(stacked):
+                        return members
+        return members
+
+    return staged.for_slot(close.slot, rebase_members)
 
 
-def _ways(close: Close, repos: Snapshot) -> list[Route]:
-    """In the order in which the repos land."""
-    ways = [route.plan(close, repos[step.repo]) for step in close.plan.rebases]
-    for way in ways:
-        is_special = way.private or way.has_edited_merge or state_files.committed(way)
-        if way.has_landed or way.onto != way.target or is_special:
-            raise Problem(f"{way.name} takes more than a rebase")
-    return ways
+def _plain_routes(close: Close, facts: Mapping[str, RepoFacts]) -> list[Route]:
+    """Return the routes in landing order. Raise if one takes more than a rebase."""
+    routes = [facts[step.repo].require_route() for step in close.plan.rebases]
+    for route in routes:
+        is_out = route.has_landed or facts[route.name].pushed_as
+        is_special = (
+            route.private
+            or route.has_edited_merge
+            or left_out.committed_state_files(route)
+        )
+        if is_out or is_special or route.onto != route.target:
+            raise Problem(f"{route.name} takes more than a rebase")
+    return routes
 
 
-def _read(
-    stack: ExitStack, head: Close, ours: Snapshot, name: str, ticket: Ticket
-) -> tuple[Close, Snapshot]:
-    """Raises unless that close still asks for just this work to land, by our rules."""
+def _read_member(
+    stack: ExitStack, name: str, ticket: Ticket, rules: object
+) -> BatchMember:
+    """Read a waiting close. Raise unless it has our rules, and only commands left."""
+    close = _open_close(name, ticket)
+    repos = stack.enter_context(snapshot.read(close.slot))
+    if _rules(close, repos) != rules:
+        raise Problem(f"{name} has other repos or rules")
+    _require_unmoved(close, repos, ticket)
+    for step in close.plan.configured:
+        state = close.progress.of(step.key).state
+        if step.required and step.is_judgment:
+            is_left = state is not State.DONE or required.has_moved(close, repos, step)
+        else:
+            is_left = state is State.PENDING and not step.required
+        if is_left:
+            raise Problem(f"{name} still has to take {step.key}")
+    widened = scope.widened(close.record, repos, close.slot.branch)
+    if widened.worked != close.record.worked or not promote.is_done(close, repos):
+        raise Problem(f"{name} has more work than it asked to land")
+    facts = {each: repo_facts.read(close, state) for each, state in repos.items()}
+    return BatchMember(close, ticket, _plain_routes(close, facts))
+
+
+def _open_close(name: str, ticket: Ticket) -> Close:
     close = Close(Slot(Path(ticket.slot)))
     if not close.was_open or close.record.close != name:
         raise Problem(f"{name} has ended")
-    repos = stack.enter_context(snapshot.read(close.slot))
-    if _rules(close, repos) != _rules(head, ours):
-        raise Problem(f"{name} has other repos or rules")
+    return close
+
+
+def _require_unmoved(close: Close, repos: Snapshot, ticket: Ticket) -> None:
+    """Raise unless the close has just the work that it asked to land."""
     if snapshot.tips(repos.values()) != ticket.tips:
-        raise Problem(f"{name} has moved")
-    return close, repos
+        raise Problem(f"{close.record.close} has moved")
+    uncommitted.refuse_any(repos)
 
 
 def _rules(close: Close, repos: Snapshot) -> object:
-    """With each repo named by its original, as each worktree has a name of its own."""
-    original = {name: r.original.common_dir.resolve() for name, r in repos.items()}
+    """Return what closes of one batch share. Worktrees go by their originals."""
+    git_folder = {name: r.original.common_dir.resolve() for name, r in repos.items()}
     plan, record = close.plan, close.record
     return (
         record.config,
-        {original[name]: record.bases.get(name) for name in repos},
-        [(step.config, original.get(step.repo)) for step in plan.configured],
-        [(step.name, original.get(step.repo)) for step in plan.landing],
+        sorted(staged.folder_of(close.slot, name) for name in close.slot.repos),
+        {git_folder[name]: record.bases.get(name) for name in repos},
+        [(step.config, git_folder.get(step.repo)) for step in plan.configured],
+        [(step.name, git_folder.get(step.repo)) for step in plan.landing],
     )
 
 
-def _is_ready(close: Close, repos: Snapshot) -> bool:
-    """Nothing is left to do but required commands."""
-    for step in close.plan.configured:
-        if (
-            step.required
-            and step.is_judgment
-            and not required.has_passed(close, repos, step)
-        ):
-            return False
-        if not step.required and close.progress.of(step.key).state is State.PENDING:
-            return False
-    if any(r.repo.unfinished() or r.files.uncommitted() for r in repos.values()):
-        return False
-    widened = scope.widened(close.record, repos, close.slot.branch)
-    return widened.worked == close.record.worked and promote.is_done(close, repos)
+def _changes_the_rules(member: BatchMember) -> bool:
+    """Return whether it changes a `landed.toml`, which later closes have to obey."""
+    for route, top in zip(member.routes, member.tops, strict=True):
+        store = route.repo_state.store
+        before, after = (
+            own_config.on_base(store, route.name, [c]) for c in (route.target, top)
+        )
+        if before != after:
+            return True
+    return False
 
 
-def _put_on(ours: Route, other: Close, way: Route, below: Oid) -> Oid:
-    """In the head's clone. The original gets the result, so that every slot sees it."""
-    clone, original = ours.repo_state.repo, ours.repo_state.original
-    checkout.bring(way.tip.commit, way.repo_state.repo, clone)
-    built = replay.replay(clone, ours.repo_state.store, way.commits, below)
-    if built.conflict:
-        raise Problem(f"{way.tip.name} conflicts")
-    checkout.bring(built.head, clone, original)
-    outgoing.check_work(Work(other, way, built.head), below)
-    return built.head
+def _put_on_top(
+    area: StagingArea, member: BatchMember, below: Sequence[BatchMember]
+) -> BatchMember | None:
+    """Rebase a member onto those before it. Return None if it has to stay behind."""
+    tops = []
+    try:
+        for route, onto in zip(member.routes, below[-1].tops, strict=True):
+            folder = staged.folder_of(member.close.slot, route.name)
+            top = rebase.rebase_in(area, folder, route, onto)
+            if isinstance(top, Conflict):
+                return None
+            outgoing.check_work(Work(member.close, route, top), onto)
+            tops.append(top)
+        stacked = member._replace(tops=tops)
+        _changes_the_rules(stacked)  # which raises if they cannot be read
+    except (Ask, Problem):
+        return None
+    return stacked
+
+
+def _candidate_of(members: Sequence[BatchMember], heads_own: Candidate) -> Candidate:
+    commits, trees = dict(heads_own.commits), dict(heads_own.trees)
+    for route, top in zip(members[0].routes, members[-1].tops, strict=True):
+        commits[route.name] = top
+        trees[route.name] = route.repo_state.store.commit(top).tree
+    return heads_own._replace(commits=commits, trees=trees)
 
 
 def _push(
-    head: Close, repos: Snapshot, parts: Sequence[Part], passes: Sequence[Pass]
+    members: Sequence[BatchMember], passes: Sequence[Pass], originals: Sequence[Path]
 ) -> None:
-    """Each close is read again, as it may have moved or been given up meanwhile."""
-    with ExitStack() as stack:
-        stack.enter_context(locks.base_of(snapshot.originals(repos)))
-        works: dict[str, list[Work]] = {name: [] for name in parts[0].tops}
-        for part in parts:
-            close, its_repos = _read(stack, head, repos, part.close, part.ticket)
-            for name, way in zip(works, _ways(close, its_repos), strict=True):
-                works[name].append(Work(close, way, part.tops[name]))
-        landings = [prepare_works(each, passes) for each in works.values()]
+    """Push the batch, unless a close has moved or been given up during the tests."""
+
+    def require_unchanged(member: BatchMember) -> None:
+        close = _open_close(member.close.record.close, member.ticket)
+        if close.record != member.close.record:
+            raise Problem(f"{close.record.close} has been told something new")
+        for route in member.routes:
+            now = Repo(route.repo_state.repo.path)
+            if now.branches.get(route.tip.name) != route.tip.commit:
+                raise Problem(f"{close.record.close} has moved")
+        with snapshot.read(close.slot) as repos:
+            uncommitted.refuse_any(repos)
+
+    with locks.base_of(originals):
+        parallel(require_unchanged, members)
+        landings = []
+        for index in range(len(members[0].routes)):
+            works = [Work(m.close, m.routes[index], m.tops[index]) for m in members]
+            landings.append(land.prepare_push(works, passes))
         for landing in landings:
             landing()

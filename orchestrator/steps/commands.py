@@ -1,30 +1,53 @@
-"""The steps of `landed.toml`. Nothing but a close runs their commands."""
+"""The steps of `landed.toml`: asking for a judgment, and running one command."""
 
-from landed.orchestrator.state import required
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.orchestrator.state import logs
 from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import ATTEMPTS, State, StepState
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import workbench
-from landed.verify.git.run import execute, last_words, own_environment
+from landed.verify.git.run import own_environment
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.problem import Problem, TimedOut, as_problem
+from landed.verify.support.programs import run_streaming
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape
 
 
-def diff_range(repo_state: RepoState) -> str:
-    """What has not landed yet or, once all of it has, all of the work."""
-    tip = repo_state.tip_to_land
+class CommandFailed(Problem):
+    """A command ran, and did not pass."""
+
+
+class CannotRun(Stuck):
+    """A command's program could not be started."""
+
+
+class Invocation(NamedTuple):
+    """A command, with where and how it is to run."""
+
+    argv: tuple[str, ...]
+    folder: Path
+    environment: Mapping[str, str]
+    timeout: float
+    log: Path
+
+
+def diff_range(state: RepoState) -> str:
+    """Return the range of what has not landed yet or, once it all has, of the work."""
+    tip = state.tip_to_land
     if not tip:
         return ""
-    finding = repo_state.judge.prove(tip, repo_state.destination.hops[-1].tip)
-    start = (not finding.ok and finding.landed_up_to) or repo_state.judge.start_of(tip)
+    finding = state.judge.prove(tip, state.destination.hops[-1].tip)
+    start = (not finding.ok and finding.landed_up_to) or state.judge.start_of(tip)
     return f"{start or tip.commit}..{tip.commit}"
 
 
 def question(close: Close, repos: Snapshot, step: Step) -> Ask:
+    """Return the question that hands a judgment to the caller."""
     assert step.config
     prompt = step.config.prompt or f"Do {step.name}."
     names = [step.repo] if step.repo else close.record.worked
@@ -41,85 +64,74 @@ def question(close: Close, repos: Snapshot, step: Step) -> Ask:
     return Ask(step.key, prompt, keys)
 
 
-def take(close: Close, repos: Snapshot, step: Step) -> None:
-    """Run a mechanical step until it passes, or has had its attempts.
-
-    A required one vouches for the work as it was before, whatever is committed
-    while it runs.
-    """
-    assert step.config
-    seen = required.seen_by(close, repos, step)
-    earlier = close.progress.of(step.key)
-    failures = earlier.attempts if seen and earlier.tips == seen else 0
-    limit = close.config_of(step.repo).attempts if step.required else ATTEMPTS
-    for attempt in range(failures + 1, failures + limit + 1):
-        problem = failure(close, repos, step, step.config.run, step.config.check)
+def take_optional(close: Close, repos: Snapshot, step: Step) -> None:
+    """Run an optional step in the user's checkout, up to three times."""
+    for attempt in range(1, ATTEMPTS + 1):
+        problem = run_in_the_checkout(close, repos, step)
         if not problem:
-            close.set(step.key, StepState(State.DONE, attempt, tips=seen))
-            if step.required:
-                _note_the_pass(close, repos, step, attempt)
+            close.set(step.key, StepState(State.DONE, attempt))
             return
         close.log("step-error", step.key, attempt=attempt, error=problem.cause)
-        if isinstance(problem, Stuck | TimedOut):
+        if isinstance(problem, Stuck):
             break
     assert problem
-    # Where it did not get to run, the work has not failed.
-    seen = {} if isinstance(problem, Stuck) else seen
-    error, remedies = escape(problem.cause), problem.remedies
+    error = escape(problem.cause)
     close.set(
-        step.key, StepState(State.SKIPPED_ERROR, attempt, error, remedies, tips=seen)
+        step.key, StepState(State.SKIPPED_ERROR, attempt, error, problem.remedies)
     )
     close.log("step-failed", step.key, attempts=attempt, error=problem.cause)
 
 
-def _note_the_pass(close: Close, repos: Snapshot, step: Step, attempts: int) -> None:
-    trees = required.trees_seen(repos, close.progress.of(step.key))
-    note_pass(close, required.Pass(step, trees, attempts))
-
-
-def note_pass(close: Close, passed: required.Pass) -> None:
-    step, trees, attempts = passed
-    tested = {name: trees[name] for name in close.names_for(step) if name in trees}
-    close.log("step-passed", step.key, attempts=attempts, trees=tested)
-    if attempts > 1:
-        note = f"{step.key} failed, and passed on the same work at attempt {attempts}"
-        close.remember(close.record, note)
-
-
-def failure(
-    close: Close, repos: Snapshot, step: Step, *commands: tuple[str, ...]
+def run_in_the_checkout(
+    close: Close, repos: Snapshot, step: Step, only_the_check: bool = False
 ) -> Problem | None:
-    """Why one of these did not pass on the work, if one did not."""
-    try:
-        if step.required and any(commands):
-            tested = [n for n in close.names_for(step) if n in close.record.worked]
-            workbench.make_ready_for_test(repos, tested)
-        span = diff_range(repos[step.repo]) if step.repo else ""
-        for argv in filter(None, commands):
-            run(close, step, argv, span)
-    except Exception as error:
-        return as_problem(error)
+    """Run an optional step's command and its `check`, and return why one failed."""
+    assert step.config
+    commands = (
+        [step.config.check] if only_the_check else [step.config.run, step.config.check]
+    )
+    folder = close.slot.repos[step.repo].path if step.repo else close.slot.root
+    log = logs.path_for(close.record.close, step.key)
+    for argv in filter(None, commands):
+        try:
+            span = diff_range(repos[step.repo]) if step.repo else ""
+            environment = own_environment() | variables(close, step.repo, span)
+            run(Invocation(argv, folder, environment, step.config.timeout, log))
+        except CommandFailed as failed:
+            advice = f"mend the work until this passes in {folder}: {command(*argv)}"
+            return CommandFailed(failed.cause, advice)
+        except Exception as error:
+            return as_problem(error)
     return None
 
 
-def run(close: Close, step: Step, argv: tuple[str, ...], span: str) -> None:
-    """The step's `run` or its `check`. A failure is raised, with the reason."""
-    assert step.config
-    folder = close.slot.repos[step.repo].path if step.repo else close.slot.root
-    env = own_environment() | {
+def variables(close: Close, repo: str, span: str) -> dict[str, str]:
+    """Return what a command's environment says of the close."""
+    return {
         "LANDED_SLOT": str(close.slot.root),
-        "LANDED_REPO": step.repo,
+        "LANDED_REPO": repo,
         "LANDED_DIFF_RANGE": span,
     }
-    advice = f"mend the work until this passes in {folder}: {command(*argv)}"
+
+
+def run(call: Invocation, on_start: Callable[[int], None] = lambda _: None) -> None:
+    """Run a command, and raise unless it passes. Its log is kept only if it fails."""
+    argv = call.argv
+    environment = {**call.environment, "PWD": str(call.folder)}
     try:
-        done = execute(argv, folder, env, timeout=step.config.timeout)
+        with logs.writing(call.log) as log:
+            status = run_streaming(
+                argv, call.folder, environment, call.timeout, log.write, on_start
+            )
+        cause = f"exit_{status}: {command(*argv)}" if status else ""
     except TimedOut as late:
-        raise Problem(f"timeout: {late.cause}", advice) from None
+        cause = f"timeout: {late.cause}"
     except OSError as error:
+        logs.remove(call.log)
         advice = f"the program {argv[0]} has to be installed, or the step corrected"
-        raise Stuck("cannot_run", f"{argv[0]}: {error.strerror}", advice) from None
-    if done.returncode:
-        said = last_words(done.stdout[-400:] + done.stderr[-400:])
-        cause = f"exit_{done.returncode}: {command(*argv)}"
-        raise Problem(f"{cause}: {said}" if said else cause, advice)
+        raise CannotRun("cannot_run", f"{argv[0]}: {error.strerror}", advice) from None
+    if cause:
+        raise CommandFailed(
+            f"{cause}: {log.last_lines()}" if log.last_lines() else cause
+        )
+    logs.remove(call.log)

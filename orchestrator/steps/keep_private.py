@@ -2,7 +2,8 @@
 
 from landed.orchestrator.publish.private import Unpushed, bases, find, hides_own_commits
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import checkout, workbench
+from landed.orchestrator.steps import branch as branches
+from landed.orchestrator.steps.original import holder
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
@@ -21,7 +22,7 @@ def keep(close: Close, repo_state: RepoState) -> None:
         return
     if hides_own_commits(repo_state, tip, unpushed.under_work):
         return  # the landing will say that this takes a person
-    workbench.switch_to(repo_state, tip)
+    branches.switch_to(repo_state, tip)
     ours, theirs = bases(repo_state)
     assert theirs
     commits = _not_made_in_the_clone(repo_state, unpushed)
@@ -63,8 +64,8 @@ def _move_off_the_base(repo_state: RepoState, ours: Oid, theirs: Oid) -> None:
     branch = private_branches.name_for(original, base, ours)
     if original.branches.get(branch) != ours:
         original.git("branch", "--no-track", "--", branch, ours)
-    if where := checkout.holder(original, base):
-        why = checkout.leaving(where, branch)
+    if where := holder(original, base):
+        why = f"checkout: moving from {base} to {branch}"
         where.git("symbolic-ref", "-m", why, "HEAD", HEADS + branch)
     _rewind(repo_state, original, ours, theirs)
 
@@ -72,7 +73,7 @@ def _move_off_the_base(repo_state: RepoState, ours: Oid, theirs: Oid) -> None:
 def _rewind(repo_state: RepoState, repo: Repo, tip: Oid, theirs: Oid) -> None:
     """Put a base that no checkout has back to its last published commit."""
     base = repo_state.base
-    if checkout.holder(Repo(repo.path), base):
+    if holder(Repo(repo.path), base):
         return
     published = repo_state.store.merge_bases(tip, theirs)
     move = [published[0], tip] if published else [tip]

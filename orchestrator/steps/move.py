@@ -1,306 +1,236 @@
-"""Moving a checkout to another commit, wholly or not at all.
+"""Moving a user's checkout to another commit, with `git merge` or `git checkout`.
 
-Git writes the new files into a folder of ours, so that a failed write, a filter or a
-signal leaves nothing half written among the user's. The move is then recorded, the
-files are swapped by renaming, the index follows, and HEAD goes last. Until HEAD has
-moved, `recover` takes the move back. It knows our files by their content, and leaves
-whatever the user has saved since.
+A git that is killed, or that meets a lock, leaves some files at the new version and
+the rest at the old. So the move is recorded first, and `finish` takes it up again. A
+file that has the new content, or only the beginning of it, is one that git wrote. Any
+other content is the user's.
 """
 
 import contextlib
-import hashlib
 import json
 import os
-import shutil
-import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.state import files
-from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.outcomes import Stuck
-from landed.orchestrator.steps import obstacles, plumbing
-from landed.orchestrator.steps.replay import Conflict
+from landed.orchestrator.steps import commits, obstacles
+from landed.verify.git import status
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import GitFailed, Oid
+from landed.verify.git.run import GitFailed, Oid, last_words
 from landed.verify.git.store import Change, Store
+from landed.verify.remedies import interrupted
+from landed.verify.remote.store import FetchingStore
 from landed.verify.slot.pins import MOVE
-from landed.verify.support.problem import as_problem
+from landed.verify.support.remedy import Remedy, discards
 
-_DRAFT = ".landed-draft"
-
-Marks = Mapping[str, str | None]  # files of the git folder to write, or to remove
-
-
-class Failed(Stuck):
-    def __init__(self, repo: Repo, why: str) -> None:
-        advice = "mend what is reported, and call the close again"
-        super().__init__(
-            "CHECKOUT_FAILED", f"{repo.path} stays as it was: {why}", advice
-        )
-        self.why = why
+_FAST_FORWARD = (
+    *("merge", "-q", "--ff-only", "--commit", "--no-squash", "--no-autostash"),
+    *("--no-verify-signatures", "--no-overwrite-ignore"),
+)
+_DETACH = ("checkout", "-q", "--detach", "--no-overwrite-ignore")
 
 
-class Goal(NamedTuple):
-    commit: Oid
-    branch: str | None  # the one checked out, one that is at `commit`, or to detach
-    why: str  # for the reflog
-    conflict: Conflict | None = None  # to leave in the files and the index
-    marks: Marks = {}  # how git knows of a stopped rebase or merge
+class MoveFailed(Stuck):
+    """Git could not move a checkout. The move stays recorded."""
+
+    def __init__(self, repo: Repo, said: str) -> None:
+        remedies = [Remedy("mend what git reports, and call the close again")]
+        if (lock := repo.git_dir / "index.lock").exists():
+            says = f"if no git is running in {repo.path}, remove {lock}"
+            remedies = [Remedy(says), discards(says, ("rm", str(lock)))]
+        cause = f"git could not move {repo.path}: {said}"
+        super().__init__("CHECKOUT_FAILED", cause, *remedies)
+        self.said = said
 
 
-class _Record(NamedTuple):
-    old: Oid
+class Move(NamedTuple):
+    """A move as it is recorded. It ends with `branch` checked out, at `new`."""
+
+    branch: str
+    old: Oid  # where the branch is
     new: Oid
-    branch: str | None
-    digests: dict[str, str]  # every path that moves; "" if no file is to be there
-    marks: Marks
-    is_placed: bool = False  # only HEAD is left to move
+    head: Oid  # where HEAD is
+    head_branch: str | None
+    start: Oid  # `head`, with the files that are to stay as `new` has them
+    reflog_entry: str  # for the branch; empty for a fast-forward
 
 
-class _Stat(NamedTuple):
-    """Saving a file changes this."""
+def fast_forward(repo: Repo, store: Store, new: Oid, is_shared: bool) -> None:
+    """Move the checked-out branch on to a descendant, as `git pull` would."""
+    assert repo.branch and repo.head
+    move = Move(repo.branch, repo.head, new, repo.head, repo.branch, repo.head, "")
+    _begin(repo, store, move, is_shared)
 
-    size: int
-    time: int
 
-
-def to(
+def check_out(
     repo: Repo,
     store: Store,
-    goal: Goal,
-    spared: Collection[str] = (),
+    branch: str,
+    new: Oid,
+    reflog_entry: str,
+    kept_paths: Collection[str] = (),
     is_shared: bool = False,
 ) -> None:
-    """A spared path keeps its file. The files of a shared checkout are not ours."""
-    folder = (repo.git_dir / MOVE).parent
-    folder.mkdir(exist_ok=True)
-    with locked(folder):
-        _recover(repo, folder)
-        try:
-            _move(repo, store, goal, folder, spared, is_shared)
-        except (GitFailed, OSError) as error:
-            raise Failed(repo, as_problem(error).cause) from None
-        finally:
-            _recover(repo, folder)
-    _tell_git(repo, goal)
+    """Set a branch to a commit, and check it out.
+
+    The files at `kept_paths` stay on disk as they are. In a shared checkout, such as
+    an original's, the files that are in the way may be anybody's.
+    """
+    old = repo.branches[branch]
+    head = start = repo.head or old
+    kept = {c.path: c.new for c in store.changes(head, new) if c.path in kept_paths}
+    if kept:
+        tree = commits.edited_tree(repo, head, kept)
+        start = repo.git("commit-tree", "-m", "landed: keep state files", tree)
+    move = Move(branch, old, new, head, repo.branch, start, reflog_entry)
+    _begin(repo, store, move, is_shared)
 
 
-def recover(repo: Repo) -> None:
-    """End a move that was cut short, one way or the other."""
-    if os.path.lexists(repo.git_dir / MOVE):
-        folder = (repo.git_dir / MOVE).parent
-        with locked(folder):
-            _recover(repo, folder)
-
-
-def _move(
-    repo: Repo,
-    store: Store,
-    goal: Goal,
-    folder: Path,
-    spared: Collection[str],
-    is_shared: bool,
-) -> None:
-    old = repo.head or ""
-    shown = goal.conflict.commit if goal.conflict else goal.commit
-    changes = store.diff(repo.head, shown)
-    written = [change for change in changes if change.path not in spared]
-    _write_aside(repo, shown, written, folder)
-
-    seen = {change.path: _stat(repo.path / change.path) for change in written}
-    if written:
-        obstacles.refuse_to_overwrite(repo, store, written, is_shared)
-    now = Repo(repo.path)
-    if (now.head, now.branch) != (repo.head, repo.branch):
-        raise Stuck("TIP_MOVED", f"HEAD of {repo.path} moved during this call")
-
-    stages = goal.conflict.stages if goal.conflict else {}
-    paths = [*(change.path for change in changes), *stages]
-    digests = {path: _digest(folder / "new" / path) for path in paths}
-    record = _Record(old, goal.commit, goal.branch, digests, goal.marks)
-    _save(repo, record)
-    _swap(repo.path, folder, written, seen)
-    if paths:
-        entries = {change.path: change.new for change in changes}
-        plumbing.set_entries(repo.git, entries, stages, len(shown))
-    _save(repo, record._replace(is_placed=True))
-    _point_head(repo, goal)
-
-
-def _write_aside(
-    repo: Repo, commit: Oid, changes: Sequence[Change], folder: Path
-) -> None:
-    entries = {c.path: c.new for c in changes if c.new and not c.new.is_gitlink}
-    if not entries:
+def finish(repo: Repo, is_shared: bool = False) -> None:
+    """Finish a move that failed or was killed, unless the user has moved on since."""
+    if problem := interrupted.earlier_move(repo):
+        raise Stuck("DIRTY", problem.cause, *problem.remedies)
+    if not is_recorded(repo):
         return
-    (aside := folder / "new").mkdir()
-    git = plumbing.with_index(repo.git, folder / "index")
-    if any(Path(change.path).name == ".gitattributes" for change in changes):
-        # Git would prefer the checkout's own, which are about to be replaced.
-        git("read-tree", "--no-recurse-submodules", commit)
-        git = git.with_env(GIT_DIR=str(repo.git_dir), GIT_WORK_TREE=str(aside))
-    else:
-        plumbing.set_entries(git, entries, {}, len(commit))
-    listed = os.fsencode("\0".join(entries))
-    git("checkout-index", "-f", f"--prefix={aside}/", "-z", "--stdin", stdin=listed)
+    repo, move = Repo(repo.path), _read(repo)
+    if not move or _has_been_overtaken(repo, move):
+        files.delete(repo.git_dir / MOVE)
+        return
+    with FetchingStore(repo) as store:
+        if repo.head == move.new or _clear_the_way(repo, store, move, is_shared):
+            _carry_out(repo, store, move)
+        else:
+            files.delete(repo.git_dir / MOVE)
 
 
-def _swap(
-    root: Path,
-    folder: Path,
-    changes: Sequence[Change],
-    seen: Mapping[str, _Stat | None],
-) -> None:
-    for path, _, _ in sorted(changes, key=lambda change: bool(change.new)):
-        if _stat(root / path):
-            kept = folder / "old" / path
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(root / path, kept)
-            if _stat(kept) != seen[path]:
-                raise _saved_meanwhile(root / path)
-    for path, _, new in changes:
-        if new and new.is_gitlink:
-            (root / path).mkdir(parents=True, exist_ok=True)
-        elif _stat(aside := folder / "new" / path) and not _put(aside, root, path):
-            raise _saved_meanwhile(root / path)
-    _remove_empty_folders(root, (c.path for c in changes if not c.new))
+def is_recorded(repo: Repo) -> bool:
+    return os.path.lexists(repo.git_dir / MOVE)
 
 
-def _saved_meanwhile(file: Path) -> Stuck:
-    return Stuck("DIRTY", f"{file} was saved while its checkout was being moved")
+def _begin(repo: Repo, store: Store, move: Move, is_shared: bool) -> None:
+    changes = store.diff(move.start, move.new)
+    obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
+    if _has_been_overtaken(Repo(repo.path), move):
+        raise Stuck("TIP_MOVED", f"HEAD of {repo.path} moved during this call")
+    files.replace(repo.git_dir / MOVE, json.dumps(move._asdict()).encode())
+    _carry_out(repo, store, move)
 
 
-def _put(file: Path, root: Path, path: str) -> bool:
-    """False if something else is there. The draft makes it atomic across disks."""
-    place = root / path
-    if any(_stat(root / above) for above in Path(path).parents[:-1]):
-        return False
-    if not place.is_symlink():
-        for top, _, _ in os.walk(place, topdown=False):
+def _read(repo: Repo) -> Move | None:
+    try:
+        return Move(**json.loads((repo.git_dir / MOVE).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _has_been_overtaken(repo: Repo, move: Move) -> bool:
+    """Return whether the checkout is somewhere that the move does not pass through."""
+    stations = [(move.head_branch, move.head), (move.branch, move.new)]
+    if move.reflog_entry:
+        stations += [(None, move.start), (None, move.new)]
+    return (repo.branch, repo.head) not in stations or bool(repo.unfinished())
+
+
+def _carry_out(repo: Repo, store: Store, move: Move) -> None:
+    """Run git, from wherever the move has got to, and then clear the record."""
+    try:
+        if not move.reflog_entry:
+            _run_until_at(repo, move.new, _FAST_FORWARD, f"merge {move.new}")
+        else:
+            if move.start != move.head and repo.head != move.new:
+                _set_kept_files_aside(repo, store, move)
+            _run_until_at(repo, move.new, _DETACH, "landed: move the checkout")
+            _attach(Repo(repo.path), move)
+    except GitFailed as failed:
+        raise MoveFailed(repo, failed.cause) from None
+    files.delete(repo.git_dir / MOVE)
+
+
+def _run_until_at(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> None:
+    """Run a command that moves HEAD. A hook that fails afterwards undoes nothing."""
+    git = repo.git.with_config("submodule.recurse=false", "maintenance.auto=false")
+    done = git.with_env(GIT_REFLOG_ACTION=action).call(
+        *words, commit, ok=range(-64, 256)
+    )
+    if done.returncode and repo.resolve("HEAD") != commit:
+        raise GitFailed(last_words(done.stderr) or f"git {words[0]} was stopped")
+
+
+def _set_kept_files_aside(repo: Repo, store: Store, move: Move) -> None:
+    """Have HEAD and the index agree with the new commit on them, so git leaves them."""
+    why = "landed: keep state files"
+    repo.git("update-ref", "--no-deref", "-m", why, "HEAD", move.start)
+    entries = {
+        change.path: change.new for change in store.changes(move.head, move.start)
+    }
+    commits.set_index_entries(repo.git, entries, len(move.new))
+
+
+def _attach(repo: Repo, move: Move) -> None:
+    """Bring the branch to the detached HEAD, unless it has got a commit meanwhile."""
+    ref, tip = HEADS + move.branch, repo.branches.get(move.branch)
+    if tip == move.old != move.new:
+        logged = ("--create-reflog", "-m", move.reflog_entry)
+        repo.git("update-ref", *logged, ref, move.new, move.old)
+    elif tip != move.new:
+        repo.git("switch", "-q", "--no-overwrite-ignore", move.branch)
+        return
+    repo.git("symbolic-ref", "-m", f"landed: returning to {ref}", "HEAD", ref)
+
+
+def _clear_the_way(repo: Repo, store: Store, move: Move, is_shared: bool) -> bool:
+    """Stage the files that git had written, so that it accepts them.
+
+    Return False if git had not begun, and a file of the user's has come in the way.
+    """
+    changes = store.diff(move.start, move.new)
+    try:
+        written, cut_off = _files_written_by_git(repo, store, move, changes)
+        missing = {c.path for c in changes if not os.path.lexists(repo.path / c.path)}
+        by_git = written | cut_off | missing
+        theirs = [change for change in changes if change.path not in by_git]
+        was_removed = any(change.old and change.path in missing for change in changes)
+        has_begun = written or cut_off or was_removed or repo.head != move.head
+        try:
+            obstacles.refuse_if_in_the_way(repo, store, theirs, is_shared, by_git)
+        except Stuck:
+            if has_begun:
+                raise
+            return False
+        for path in cut_off:
+            (repo.path / path).unlink()
+        for change in changes:  # a file's place may have an empty folder
             with contextlib.suppress(OSError):
-                os.rmdir(top)
-    if os.path.lexists(place):
-        return False
-    place.parent.mkdir(parents=True, exist_ok=True)
-    os.rename(shutil.move(file, place.with_name(_DRAFT)), place)
+                if not any(entry and entry.is_gitlink for entry in change[1:]):
+                    (repo.path / change.path).rmdir()
+        flags = ("--add", "--replace", "-z", "--stdin")
+        repo.git("update-index", *flags, stdin=os.fsencode("\0".join(written)))
+    except GitFailed as failed:
+        raise MoveFailed(repo, failed.cause) from None
     return True
 
 
-def _remove_empty_folders(root: Path, paths: Iterable[str]) -> None:
-    """But not the one that we were called in, as git would not."""
-    for path in paths:
-        for place in (Path(path), *Path(path).parents[:-1]):
-            with contextlib.suppress(OSError):
-                if not (root / place).samefile("."):
-                    (root / place).rmdir()
-
-
-def _point_head(repo: Repo, goal: Goal) -> None:
-    if goal.branch and goal.branch != repo.branch:
-        repo.git("symbolic-ref", "-m", goal.why, "HEAD", HEADS + goal.branch)
-    elif (goal.commit, goal.branch) != (repo.head, repo.branch):
-        ref = [HEADS + goal.branch] if goal.branch else ["--no-deref", "HEAD"]
-        logged = ("--create-reflog", "-m", goal.why)
-        repo.git("update-ref", *logged, *ref, goal.commit, repo.head or "")
-
-
-def _tell_git(repo: Repo, goal: Goal) -> None:
-    """What git does after a move of its own. None of it can undo the move."""
-    is_pull = goal.why.endswith("Fast-forward")
-    old = repo.head or "0" * len(goal.commit)
-    hook = ["post-merge", "--", "0"]
-    if not is_pull:
-        hook = ["post-checkout", "--", old, goal.commit, "1"]
-    commands = [["update-index", "-q", "--unmerged", "--refresh"]]
-    if repo.config.get("core.sparsecheckout") == "true":
-        commands.append(["sparse-checkout", "reapply"])
-    for words in (*commands, ("hook", "run", "--ignore-missing", *hook)):
-        with contextlib.suppress(GitFailed):
-            repo.git(*words)
-
-
-def _save(repo: Repo, record: _Record) -> None:
-    files.replace(repo.git_dir / MOVE, json.dumps(record._asdict()).encode())
-
-
-def _recover(repo: Repo, folder: Path) -> None:
-    """The record is cleared last, so that this can be cut short too."""
-    file = repo.git_dir / MOVE
-    if os.path.lexists(file):
-        try:
-            record = _Record(**json.loads(file.read_bytes()))
-        except (ValueError, TypeError, OSError):
-            folder.rename(folder.with_name(f"landed-aside-{time.time_ns()}"))
-            folder.mkdir()
-            return
-        now = Repo(repo.path)
-        if record.is_placed and (now.head, now.branch) == (record.new, record.branch):
-            set_marks(repo, record.marks)
-        else:
-            _take_back(now, folder, record)
-        file.unlink()
-    for left in folder.iterdir():
-        _remove(left)
-
-
-def _take_back(repo: Repo, folder: Path, record: _Record) -> None:
-    """Where somebody has moved HEAD since, the paths that that changed are theirs."""
-    theirs: Collection[str] = ()
-    if record.old and repo.head and repo.head != record.old:
-        theirs = _differing(repo, "diff-tree", "-r", record.old, repo.head)
-    paths = [path for path in record.digests if path not in theirs]
-    for path in paths:
-        file, is_placed = repo.path / path, not _stat(folder / "new" / path)
-        if _stat(draft := file.with_name(_DRAFT)):
-            draft.unlink()
-        if is_placed and record.digests[path] and _digest(file) == record.digests[path]:
-            file.unlink()
-            _remove_empty_folders(repo.path, [path])
-    for path in paths:
-        if _stat(kept := folder / "old" / path):
-            _put(kept, repo.path, path)
-    if staged := _differing(repo, "diff-index", "--cached", "HEAD").intersection(paths):
-        named = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        listed = os.fsencode("\0".join(staged))
-        repo.git("--literal-pathspecs", "reset", "-q", *named, stdin=listed)
-
-
-def _differing(repo: Repo, verb: str, *words: str) -> set[str]:
-    flags = ("--name-only", "-z", "--no-renames", "--ignore-submodules=none")
-    return set(repo.git(verb, *flags, *words, "--").split("\0"))
-
-
-def set_marks(repo: Repo, marks: Marks) -> None:
-    for name, text in marks.items():
-        file = repo.git_dir / name
-        if text is None:
-            _remove(file)
-        else:
-            file.parent.mkdir(exist_ok=True)
-            file.write_bytes(os.fsencode(text))
-
-
-def _remove(path: Path) -> None:
-    if _stat(path):
-        path.unlink()
-    elif path.is_dir():
-        shutil.rmtree(path)
-
-
-def _stat(file: Path) -> _Stat | None:
-    """None unless a file or a link is there."""
-    if not (file.is_symlink() or file.is_file()):
-        return None
-    status = file.lstat()
-    return _Stat(status.st_size, status.st_mtime_ns)
-
-
-def _digest(file: Path) -> str:
-    if file.is_symlink():
-        return f"-> {os.readlink(file)}"
-    if not file.is_file():
-        return ""
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+def _files_written_by_git(
+    repo: Repo, store: Store, move: Move, changes: Sequence[Change]
+) -> tuple[set[str], set[str]]:
+    """Return the paths that have their new content, and those with only its start."""
+    written, cut_off, on_disk = set(), set(), []
+    for change in changes:
+        file = repo.path / change.path
+        if not change.new or change.new.is_gitlink:
+            continue
+        if file.is_symlink():
+            if os.fsencode(os.readlink(file)) == store.read(change.new.id):
+                written.add(change.path)
+        elif file.is_file():
+            on_disk.append(change)
+    blobs = status.hash_files(repo.quiet, [change.path for change in on_disk])
+    for (path, old, new), blob in zip(on_disk, blobs, strict=True):
+        if new and blob == new.id:
+            written.add(path)
+        elif not (old and blob == old.id):
+            whole = repo.git.call("cat-file", "--filters", f"{move.new}:{path}").stdout
+            if whole.startswith((repo.path / path).read_bytes()):
+                cut_off.add(path)
+    return written, cut_off

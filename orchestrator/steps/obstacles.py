@@ -6,12 +6,11 @@ at all.
 
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from landed.orchestrator.state.outcomes import Stuck
-from landed.orchestrator.steps import plumbing
+from landed.verify.git import status
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.store import Change, Store
 from landed.verify.support.remedy import Remedy, argv, discards, local
@@ -21,6 +20,7 @@ _NAMED_PATHS = 100  # in one command; the next call names any others
 
 
 def refuse_if_unfinished(repo: Repo) -> None:
+    """Raise if a rebase, a merge or the like has stopped half-way in this checkout."""
     if verb := repo.unfinished():
         raise Stuck(
             "DIRTY",
@@ -34,20 +34,41 @@ def refuse_if_unfinished(repo: Repo) -> None:
 
 
 def refuse_if_in_the_way(
-    repo: Repo, store: Store, changes: Collection[Change], is_shared: bool = False
+    repo: Repo,
+    store: Store,
+    changes: Collection[Change],
+    is_shared: bool = False,
+    written_by_git: Collection[str] = (),
 ) -> None:
+    """Raise if making these changes would overwrite a file of the user's.
+
+    In a shared checkout, such as an original's, the files may be anybody's.
+    """
     refuse_if_unfinished(repo)
-    refuse_to_overwrite(repo, store, changes, is_shared)
-
-
-def refuse_to_overwrite(
-    repo: Repo, store: Store, changes: Collection[Change], is_shared: bool
-) -> None:
-    """In a shared checkout, such as an original's, the files may be anybody's."""
     edited, hidden = _edited(repo, changes)
-    paths = sorted(edited | _untracked(repo, store, changes)) or sorted(hidden)
-    if not paths:
-        return
+    in_the_way = (edited | _untracked(repo, store, changes)).difference(written_by_git)
+    if paths := sorted(in_the_way) or sorted(hidden):
+        raise _in_the_way(repo, paths, hidden, is_shared)
+
+
+def refuse_to_overwrite_untracked(
+    repo: Repo, store: Store, changes: Collection[Change], more: Iterable[str] = ()
+) -> None:
+    """Raise if an untracked file, even an ignored one, is where a rebase will write.
+
+    `more` are paths that are in no change, as when git follows a renamed folder.
+    """
+    found = _untracked(repo, store, changes)
+    for path in set(more).difference(change.path for change in changes):
+        on_disk = _files_at(repo.path, path, is_gitlink=False)
+        found.update(each for each in on_disk if not store.entry(repo.head, each))
+    if found:
+        raise _in_the_way(repo, sorted(found), set(), is_shared=False)
+
+
+def _in_the_way(
+    repo: Repo, paths: list[str], hidden: set[str], is_shared: bool
+) -> Stuck:
     cause = f"files are in the way in {repo.path}: {listing(paths)}"
     aside = _put_aside(repo, paths)
     if hidden.issuperset(paths):  # which a stash would pass over
@@ -56,39 +77,28 @@ def refuse_to_overwrite(
         aside = local("let git see those edits", *show).then(aside)
     if is_shared:
         advice = "whoever works there has to commit those files, or move them"
-        raise Stuck("DIRTY", cause, advice, aside)
-    raise Stuck("DIRTY", cause, aside, "or commit them")
+        return Stuck("DIRTY", cause, advice, aside)
+    return Stuck("DIRTY", cause, aside, "or commit them")
 
 
 def _edited(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]]:
-    """Those that git shows as edited, and those whose edits it was told to hide."""
-    if _are_as_committed(repo, changes):
-        return set(), set()
+    """Return the paths that git shows as edited, and those whose edits it hides."""
     changed = {change.path for change in changes}
+    if not changed:
+        return set(), set()
+    # Naming them spares git a look at all of a large checkout.
+    named = sorted(changed) if len(changed) <= _NAMED_PATHS else []
     # Git leaves a submodule's own files alone, so one that lags is not in the way.
     edited = {
         file.path
-        for file in repo.status()
+        for file in status.read(repo.quiet, named)
         if file.path in changed and (file.is_staged or not file.is_submodule)
     }
-    return edited, changed.intersection(repo.hidden_edits())
-
-
-def _are_as_committed(repo: Repo, changes: Collection[Change]) -> bool:
-    """An index of just these files spares git a look at all of a large checkout."""
-    flags = ("--cached", "--quiet", "--ignore-submodules=none")
-    staged = ("diff-index", *flags, "HEAD", "--")
-    if not repo.head or repo.git.call(*staged, ok=(0, 1)).returncode:
-        return False
-    entries = {c.path: c.old for c in changes if c.old and not c.old.is_gitlink}
-    with TemporaryDirectory(prefix="landed-") as folder:
-        git = plumbing.with_index(repo.git, Path(folder, "index"))
-        plumbing.set_entries(git, entries, {}, len(repo.head))
-        return not git.call("update-index", "--refresh", ok=(0, 1)).returncode
+    return edited, changed.intersection(status.hidden_edits(repo.quiet, named))
 
 
 def _untracked(repo: Repo, store: Store, changes: Collection[Change]) -> set[str]:
-    """Ignored files included."""
+    """Return the untracked files, ignored ones too, that the changes would replace."""
     found = {
         path
         for change in changes

@@ -9,7 +9,7 @@ from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import obstacles, workbench
+from landed.orchestrator.steps import branch, obstacles
 from landed.verify.git.run import Oid
 from landed.verify.judge import documents
 from landed.verify.judge.repo_state import RepoState
@@ -74,6 +74,19 @@ def _versions(repo_state: RepoState, path: str, also_in: list[Oid]) -> set[Oid]:
     return {line.split()[3] for line in raw.split("\n") if line}
 
 
+def uncommitted_but_promoted(workspace_state: RepoState, repos: Snapshot) -> set[str]:
+    """Return the workspace's uncommitted files whose bytes a project has, or will."""
+    served = (workspace_state.member.serves or {}).items()
+    subfolders = {project: sub for project, sub in served if project in repos}
+    on_the_base, promoted = documents.Documents(workspace_state), set()
+    for source, (blob, on_disk) in _written(workspace_state).items():
+        place = _place(workspace_state.slot.config, source, subfolders)
+        is_copied = place and _has_had(repos[place[0]], place[1], blob)
+        if on_disk and (is_copied or on_the_base.is_saved(source)):
+            promoted.add(source)
+    return promoted
+
+
 def is_done(close: Close, repos: Snapshot) -> bool:
     return not any(_copies(close.slot.config, repos))
 
@@ -83,7 +96,7 @@ def promote(close: Close, repos: Snapshot) -> None:
     for project in dict.fromkeys(copy.project for copy in copies):
         # Our commit would conclude someone's merge, or go into their rebase.
         obstacles.refuse_if_unfinished(repos[project].repo)
-        workbench.switch_to(
+        branch.switch_to(
             repos[project], route.tip_to_land(close.record, repos[project])
         )
         _commit(repos, project, [copy for copy in copies if copy.project == project])

@@ -1,58 +1,69 @@
-"""The `rebase` step: put what has not landed on top of the base."""
+"""The `rebase` step: put what has not landed on top of the base, in staging."""
 
-from landed.orchestrator.publish import outgoing, rebuilt, route
 from landed.orchestrator.publish.route import Route
-from landed.orchestrator.state import pinning, required
-from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import checkout, conflict, replay, state_files, workbench
-from landed.orchestrator.steps.move import Goal
-from landed.verify.git.run import GitFailed
-from landed.verify.judge.repo_state import RepoState
+from landed.orchestrator.staging import rebase as staging_rebase
+from landed.orchestrator.staging.area import StagingArea
+from landed.orchestrator.staging.rebase import Conflict, Replay
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.steps import left_out, original, staged
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import GitFailed, Oid
+from landed.verify.remote.remote import Remote
+from landed.verify.support.shell import command
 
 
-def is_done(close: Close, repo_state: RepoState) -> bool:
-    if repo_state.repo.unfinished():
-        return False
-    if repo_state.judge.has_landed(route.tip_to_land(close.record, repo_state)):
-        return True
-    way = route.plan(close, repo_state)
-    return not way.needs_replay and not state_files.committed(way)
+def rebase(route: Route) -> Oid | Conflict:
+    """Rebase in staging, and return the new tip or the conflict that stopped git."""
+    state = route.repo_state
+    original.obtain_base(state, route.onto)
+    folder = staged.folder_of(state.slot, route.name)
+    return staged.for_slot(
+        state.slot, lambda area: rebase_in(area, folder, route, route.onto)
+    )
 
 
-def rebase(close: Close, repo_state: RepoState) -> None:
-    """State files come out first, in an act of their own."""
-    workbench.refuse_if_unfinished(repo_state)
-    way = route.plan(close, repo_state)
-    if way.name in close.record.replays:  # this one would hide what the last one did
-        outgoing.ask_about(close, way)
-    if state_files.committed(way):
-        state_files.leave_out(close, way)
-    else:
-        _replay(close, way)
-
-
-def _replay(close: Close, way: Route) -> None:
-    repo_state, tip, onto = way.repo_state, way.tip, way.onto
-    workbench.refuse_if_edited(repo_state)
-    repo = workbench.switch_to(repo_state, tip)
-    checkout.obtain_base(repo_state, onto)
-    is_merge = way.has_edited_merge and not way.private
-    subject = f"Merge {repo_state.base} into {tip.name}\n"
+def rebase_in(
+    area: StagingArea, folder: str, route: Route, onto: Oid
+) -> Oid | Conflict:
+    """Put the route's commits on `onto`. The original has the new tip afterwards."""
+    state = route.repo_state
     try:
-        if is_merge:
-            built = replay.merge(repo, tip.commit, onto, subject)
-        else:
-            repo.git("hook", "run", "--ignore-missing", "pre-rebase", "--", onto)
-            built = replay.replay(repo, repo_state.store, way.commits, onto)
+        tip = left_out.tip_without_them(route)
+        if state.store.reaches(tip, onto) and not route.private:
+            original.bring(tip, state.repo, state.original)
+            return tip
+        if not route.merges_the_base:
+            hook = ("hook", "run", "--ignore-missing", "pre-rebase", "--")
+            state.repo.git(*hook, onto, route.tip.name)
+        checkout = area.checkout(folder, state.repo)
+        return staging_rebase.replay(checkout, replay_of(route, tip, onto))
     except GitFailed as failed:
-        raise conflict.rebase_failed(repo, failed) from None
+        raise rebase_failed(state.repo, failed) from None
 
-    pinning.expect_rebase(close, way.name, tip.commit, onto, *way.left_behind)
-    if built.conflict and is_merge:
-        conflict.stop_merge(repo_state, repo, onto, built, subject)
-    elif built.conflict:
-        conflict.stop_rebase(repo_state, repo, onto, built)
+
+def replay_of(route: Route, tip: Oid, onto: Oid) -> Replay:
+    """Return what git has to do. A rebase would lose the edits made in a merge."""
+    if route.merges_the_base:
+        message = f"Merge {route.repo_state.base} into {route.tip.name}"
+        return Replay(tip, onto, merge_message=message)
+    return Replay(tip, onto, route.left_behind)
+
+
+def by_hand(route: Route) -> str:
+    """Return the commands with which a user gets the rebased work in their checkout."""
+    state, onto = route.repo_state, route.onto
+    if route.merges_the_base:
+        rebasing = state.repo.command("merge", onto)
+    elif route.left_behind:
+        rebasing = state.repo.command("rebase", "--onto", onto, route.left_behind[-1])
     else:
-        why = rebuilt.reflog_entry(tip.commit, tip.name, onto, is_merge)
-        checkout.move_clone(repo_state, repo, Goal(built.head, tip.name, why))
-        required.carry_over(close, repo_state, tip.commit, built.head)
+        rebasing = state.repo.command("rebase", onto)
+    if state.repo.resolve(onto):
+        return rebasing
+    fetching = command(*Remote(state.repo, str(state.original.path)).fetch_argv(onto))
+    return f"{fetching}, then {rebasing}"
+
+
+def rebase_failed(repo: Repo, failed: GitFailed) -> Stuck:
+    cause = f"the work of {repo.path} has no conflict, but {failed.cause}"
+    return Stuck("REBASE_FAILED", cause, "mend what git reports, and call again")

@@ -1,9 +1,8 @@
 """The `push` step, for work that lands through a pull request."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 
-from landed.orchestrator.publish import request, route, whole
+from landed.orchestrator.publish import request, whole
 from landed.orchestrator.publish.outgoing import Outgoing, Work
 from landed.orchestrator.publish.push import push
 from landed.orchestrator.publish.request import Request
@@ -14,41 +13,25 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import is_kept
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import checkout, rebase, state_files
+from landed.orchestrator.steps import left_out, original
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.judge.repo_state import RepoState
 from landed.verify.remedies import checkouts
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import pins
-from landed.verify.support.problem import Problem
+from landed.verify.slot.claims import past_stamps
 from landed.verify.support.remedy import Remedy, discards, local
 
 
-def is_merged(close: Close, repo_state: RepoState) -> bool:
-    tip = route.tip_to_land(close.record, repo_state)
-    target = repo_state.destination.hops[-1].tip
-    return repo_state.judge.accepts(repo_state.judge.prove(tip, target))
+def as_offered(way: Route) -> Oid:
+    """Return the tip without any premature stamp, as it is pushed for review."""
+    return past_stamps(way.repo_state.store, way.tip.commit)
 
 
-def _to_push(way: Route) -> Oid:
-    """The tip, without a premature stamp."""
-    return way.repo_state.store.past_empty(way.tip.commit)
-
-
-def is_unfit(close: Close, repo_state: RepoState) -> bool:
-    """The branch has to be rebased before it is offered. An error is the push's."""
-    with contextlib.suppress(Problem):
-        if not is_merged(close, repo_state):
-            way = route.plan(close, repo_state)
-            return _needs_rebase(way, request.find(close, repo_state, way.tip))
-    return False
-
-
-def _needs_rebase(way: Route, found: Request) -> bool:
-    """An open request is not rebased by us, unless it could not be merged as it is."""
-    if way.private or state_files.committed(way):
+def needs_rebase(way: Route, found: Request) -> bool:
+    """Return whether the branch could not be merged as it is, and so is rebased."""
+    if way.private or left_out.committed_state_files(way):
         return True
     if found.merged:  # late commits go on top of the base
         return way.needs_replay
@@ -62,14 +45,11 @@ def _needs_rebase(way: Route, found: Request) -> bool:
     return way.needs_replay and not has_reviewers_commits
 
 
-def is_pushed(close: Close, repo_state: RepoState) -> bool:
-    if is_merged(close, repo_state):
-        return True
-    way = route.plan(close, repo_state)
-    found = request.find(close, repo_state, way.tip)
-    if not found.theirs or _needs_rebase(way, found):
+def is_pushed(way: Route, found: Request) -> bool:
+    """Return whether the pull request's branch has the tip."""
+    if not found.theirs:
         return False
-    store, commit = way.repo_state.store, _to_push(way)
+    store, commit = way.repo_state.store, as_offered(way)
     offered = found.offer and found.offer.commit
     if offered == commit:  # whatever reviewers have done to the branch since
         return True
@@ -78,33 +58,27 @@ def is_pushed(close: Close, repo_state: RepoState) -> bool:
     return found.theirs == commit or is_contained
 
 
-def rebase_first(close: Close, repo_state: RepoState) -> None:
-    way = route.plan(close, repo_state)
-    _note_merged(way, request.find(close, repo_state, way.tip))
-    rebase.rebase(close, repo_state)
-
-
-def _note_merged(way: Route, found: Request) -> None:
-    """Before a rebase, which removes every other sign of that request."""
+def note_merged(way: Route, found: Request) -> None:
+    """Record a merged pull request, of which a rebase removes every other sign."""
     if found.merged:
         _refuse_to_repeat_edited_work(way, found.merged)
         offers.write(way.repo_state.repo, way.tip.name, found.merged)
 
 
-def prepare(
-    close: Close, way: Route, found: Request, passes: Sequence[Pass]
-) -> Callable[[], None]:
-    """Raises if anything is known to stand in the way. Returns what is left to do."""
-    repo_state = way.repo_state
-    _note_merged(way, found)
-    work, lease = Work(close, way, _to_push(way)), _lease(close, way, found)
-    outgoing = Outgoing([work], passes, found, lease)
-    checkout.bring(way.tip.commit, repo_state.repo, repo_state.original)
-    whole.deliver(way, found.remote, found.remote.receiver() if found.is_fork else None)
+def prepare(work: Work, found: Request, passes: Sequence[Pass]) -> Callable[[], None]:
+    """Raise if anything is known to stand in the way, and return what then pushes."""
+    way, state = work.route, work.route.repo_state
+    note_merged(way, found)
+    if not work.is_rebased:
+        work = work._replace(top=as_offered(way))
+        original.bring(way.tip.commit, state.repo, state.original)
+    outgoing = Outgoing([work], passes, found, _lease(work, found))
+    fork = found.remote.receiver() if found.is_fork else None
+    whole.deliver(way, work.top, found.remote, fork)
 
     def offer() -> None:
         push(outgoing)
-        note_offer(way, found)
+        note_offer(way, found, work.top)
 
     return offer
 
@@ -129,9 +103,10 @@ def _refuse_to_repeat_edited_work(way: Route, merged: Offer) -> None:
     )
 
 
-def _lease(close: Close, way: Route, found: Request) -> Oid | None:
+def _lease(work: Work, found: Request) -> Oid | None:
     """The remote's tip, if it is ours to replace. None, if it need not be replaced."""
-    repo_state, theirs, commit = way.repo_state, found.theirs, _to_push(way)
+    close, way, commit = work
+    repo_state, theirs = way.repo_state, found.theirs
     if not theirs or repo_state.store.reaches(commit, theirs):
         return None
     rewritten = pins.of_checkout(repo_state.repo, "rewritten")
@@ -148,21 +123,21 @@ def _lease(close: Close, way: Route, found: Request) -> Oid | None:
 
 
 def _reconciling(close: Close, way: Route, found: Request, theirs: Oid) -> list[Remedy]:
-    repo, original = way.repo_state.repo, way.repo_state.original
+    repo, home = way.repo_state.repo, way.repo_state.original
     store, ref = way.repo_state.store, HEADS + found.branch
     source = found.remote.receiver()
     place = checkouts.in_place(repo, way.tip.name, way.tip.commit)
     merge = local(
         f"merge those commits into {way.tip.name}",
         source.fetch_argv(ref),
-        Remote(repo, str(original.path)).fetch_argv(theirs),
+        Remote(repo, str(home.path)).fetch_argv(theirs),
         *place.setup,
         place.merge(theirs),
     ).then(close.call_again())
     replace = discards(
         f"replace {found.branch} on {found.remote.label}, and lose those commits",
-        Remote(original, str(repo.path)).fetch_argv(way.tip.commit),
-        pushing.push_argv(found.remote, _to_push(way), ref, theirs),
+        Remote(home, str(repo.path)).fetch_argv(way.tip.commit),
+        pushing.push_argv(found.remote, as_offered(way), ref, theirs),
     )
     shares_work = set(store.merge_bases(way.tip.commit, theirs)) & set(way.commits)
     if found.offer or shares_work:
@@ -171,8 +146,9 @@ def _reconciling(close: Close, way: Route, found: Request, theirs: Oid) -> list[
     return [Remedy(doubt), merge, replace]
 
 
-def note_offer(way: Route, found: Request, url: str = "") -> None:
+def note_offer(way: Route, found: Request, commit: Oid, url: str = "") -> None:
+    """Record the commit that was last pushed for review, and the pull request's URL."""
     known = found.offer.url if found.offer else ""
-    offer = Offer(found.branch, _to_push(way), url or known)
+    offer = Offer(found.branch, commit, url or known)
     if offer != found.offer:
         offers.write(way.repo_state.repo, way.tip.name, offer)

@@ -6,7 +6,7 @@ import re
 from landed.orchestrator.publish.receipts import landing_of
 from landed.orchestrator.state import files
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import plumbing
+from landed.orchestrator.steps import commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
@@ -60,7 +60,7 @@ def _commit_stamp(repo_state: RepoState, tip: Tip, landing: Oid | None) -> None:
     if issue := re.match(r"issue-(\d+)-", tip.name):
         subject += f"  Refs #{issue[1]}"
     tree = repo_state.store.commit(tip.commit).tree
-    commit = plumbing.commit_tree(repo.git, tree, [tip.commit], f"{subject}\n")
+    commit = commits.commit_tree(repo.git, tree, [tip.commit], f"{subject}\n")
     repo.git("update-ref", "-m", "landed: stamp", HEADS + tip.name, commit, tip.commit)
 
 

@@ -15,6 +15,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot import pins
 from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
+from landed.verify.support.folders import staging_folder
 from landed.verify.support.tally import Tally
 
 
@@ -48,9 +49,12 @@ def _search(root: Path) -> Found:
     """It goes inside no repository, but for one at the root that holds slots."""
     found = Found(root, [], [])
     root_has_slots = any((root / name).is_dir() for name in SLOT_FOLDERS)
+    staging = staging_folder().resolve()
     for folder, children, _ in os.walk(root):
         path = Path(folder)
         children[:] = sorted(filter(_is_searched, children))
+        if path == staging:
+            children.clear()
         if slot_file(path):
             found.slots.append(path)
         if is_repo(path):

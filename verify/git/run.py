@@ -13,7 +13,12 @@ from functools import cache
 from pathlib import Path
 
 from landed.verify.support.problem import Problem
-from landed.verify.support.programs import Completed, run_limited, run_unlimited
+from landed.verify.support.programs import (
+    Completed,
+    run_limited,
+    run_unlimited,
+    run_with_hooks,
+)
 from landed.verify.support.remedy import Remedy
 
 Oid = str
@@ -38,6 +43,12 @@ _ALWAYS = {
     "GIT_EDITOR": "true",
     "LANGUAGE": "en",
 }
+# The git commands that write a ref or the index, and so may run a hook.
+_RUNNING_HOOKS = frozenset(
+    {"add", "branch", "checkout", "cherry-pick", "commit", "hook", "merge", "read-tree"}
+    | {"rebase", "reset", "stash", "symbolic-ref", "update-index", "update-ref"}
+    | {"worktree"}
+)
 
 
 def own_environment() -> dict[str, str]:
@@ -70,9 +81,13 @@ def execute(
     stdin: bytes = b"",
     timeout: float | None = None,
 ) -> Completed:
-    if timeout is None:
-        return run_unlimited(argv, cwd, env, stdin)
-    return run_limited(argv, cwd, env, stdin, timeout)
+    """Run a program to its end, and return its exit status and its output."""
+    if timeout is not None:
+        return run_limited(argv, cwd, env, stdin, timeout)
+    subcommand = next((word for word in argv[1:] if not word.startswith("-")), "")
+    if subcommand in _RUNNING_HOOKS:
+        return run_with_hooks(argv, cwd, env, stdin)
+    return run_unlimited(argv, cwd, env, stdin)
 
 
 def as_input(lines: Iterable[str]) -> bytes:

@@ -50,6 +50,21 @@ class TooShallow(Problem):
     """`Scratch.deepen` may cure this."""
 
 
+def find_shallow_boundary(git: Git, lenders: Iterable[Repo]) -> list[Oid]:
+    """Return the commits whose parents are in none of the lending repositories.
+
+    `git` runs in a repository that borrows their objects, and is not shallow itself.
+    """
+
+    def lacks_parents(commit: Oid) -> bool:
+        done = git.call("rev-list", "--no-walk", commit, f"{commit}^@", ok=(0, 128))
+        return done.returncode != 0
+
+    files = filter(Path.exists, (repo.common_dir / "shallow" for repo in lenders))
+    listed = {commit for file in files for commit in file.read_text().split()}
+    return list(filter(lacks_parents, listed))
+
+
 class Scratch:
     """It is made when first used, and reaches no remote."""
 
@@ -89,7 +104,7 @@ class Scratch:
         (path / "info/attributes").write_text(attributes)
         env = environment({"GIT_DIR": str(path), **_NO_USER_CONFIG})
         git = Git(path, env, self._cure)
-        if boundary := self._find_shallow_boundary(git):
+        if boundary := find_shallow_boundary(git, self.repos):
             (path / "shallow").write_text("".join(f"{oid}\n" for oid in boundary))
         return git
 
@@ -216,17 +231,6 @@ class Scratch:
     @property
     def _shallow_repos(self) -> list[Repo]:
         return [repo for repo in self.repos if (repo.common_dir / "shallow").exists()]
-
-    def _find_shallow_boundary(self, git: Git) -> list[Oid]:
-        """The commits whose parents none of our repositories has."""
-
-        def lacks_parents(commit: Oid) -> bool:
-            done = git.call("rev-list", "--no-walk", commit, f"{commit}^@", ok=(0, 128))
-            return done.returncode != 0
-
-        files = (repo.common_dir / "shallow" for repo in self._shallow_repos)
-        listed = {commit for file in files for commit in file.read_text().split()}
-        return list(filter(lacks_parents, listed))
 
     @cached_property
     def shallow_boundary(self) -> frozenset[Oid]:

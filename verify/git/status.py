@@ -1,6 +1,7 @@
 """What differs between a checkout's HEAD, its index and its files."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.verify.git.run import Git, Oid, as_input
@@ -33,10 +34,18 @@ class FileStatus(NamedTuple):
         return self.submodule.startswith("S")
 
 
-def read(git: Git) -> list[FileStatus]:
-    """Modified, staged and untracked paths, whatever the user's config hides."""
-    rows = git("status", *_FLAGS.split()).split("\0")
+def read(git: Git, only: Sequence[str] = ()) -> list[FileStatus]:
+    """List modified, staged and untracked paths, whatever the user's config hides."""
+    git = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    rows = git("status", *_FLAGS.split(), "--", *only).split("\0")
     return [_parse(row) for row in rows if row and not row.startswith("#")]
+
+
+def of_tracked_files(git: Git) -> list[str]:
+    """List the tracked paths that differ from HEAD, in the index or on disk."""
+    flags = ("--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=untracked")
+    rows = git("status", *flags, "--untracked-files=no").split("\0")
+    return [_parse(row).path for row in rows if row and not row.startswith("#")]
 
 
 def _parse(row: str) -> FileStatus:
@@ -49,23 +58,29 @@ def _parse(row: str) -> FileStatus:
     return FileStatus(path, code, submodule, recorded)
 
 
-def hidden_edits(git: Git) -> dict[str, str]:
-    """Edited files that git was told not to look at, and the flag that hides each."""
-    index = git("ls-files", "-svz", "--sparse")
+def hidden_edits(git: Git, only: Sequence[str] = ()) -> dict[str, str]:
+    """Return edited files that git was told not to look at, each with its flag."""
+    git = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    index = git("ls-files", "-svz", "--sparse", "--", *only)
     flagged = [
         (tag, recorded, path)
         for tag, recorded, path in _HIDDEN_FILE.findall("\0" + index)
         if (git.path / path).is_file()
     ]
-    if not flagged:
-        return {}
-    asked = as_input(_quoted(path) for _, _, path in flagged)
-    blobs = git("hash-object", "--stdin-paths", stdin=asked).split()
+    blobs = hash_files(git, [path for _, _, path in flagged])
     return {
         path: "assume-unchanged" if tag == "h" else "skip-worktree"
         for (tag, recorded, path), blob in zip(flagged, blobs, strict=True)
         if blob != recorded
     }
+
+
+def hash_files(git: Git, paths: Sequence[str]) -> list[Oid]:
+    """Return the blob that each of these files would be committed as."""
+    if not paths:
+        return []
+    asked = as_input(map(_quoted, paths))
+    return git("hash-object", "--stdin-paths", stdin=asked).split()
 
 
 def _quoted(path: str) -> str:

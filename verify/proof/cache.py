@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from landed.verify.support.folders import cache_folder, make_private
+
 FILES = 4096
 FILE_BYTES = 16 << 10  # which makes 64 MiB in all
 _RECORDS = 8  # in a file, latest first
@@ -42,10 +44,7 @@ def add(key: str, record: Record, replacing: Record | None = None) -> None:
         rows.pop()
     with suppress(OSError, RuntimeError):
         file = _file(key)
-        if not file.parent.is_dir():
-            file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            # Some people keep their home folder in git.
-            (file.parent / ".gitignore").write_text("*\n")
+        make_private(file.parent)
         # Whoever reads it half written finds the checksum wrong.
         file.write_bytes(packed)
 
@@ -59,9 +58,7 @@ def _read(key: str) -> list[tuple[str, Record]]:
 
 
 def _file(key: str) -> Path:
-    given = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    home = given if given.is_absolute() else Path.home() / ".cache"
-    return home / "landed" / _FORMAT / f"{int(key, 16) % FILES:03x}"
+    return cache_folder() / _FORMAT / f"{int(key, 16) % FILES:03x}"
 
 
 @cache

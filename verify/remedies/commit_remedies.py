@@ -7,9 +7,8 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.status import FileStatus
 from landed.verify.judge import checkout_files
 from landed.verify.proof.finding import short
-from landed.verify.remedies import litter
+from landed.verify.remedies import interrupted, litter
 from landed.verify.remote import cloning
-from landed.verify.slot import pins
 from landed.verify.support.remedy import Command, Remedy, argv, discards, local
 from landed.verify.support.text import listing
 
@@ -21,9 +20,8 @@ _MARKER_OR_BINARY = re.compile(rb"(?m)^(<{7}|>{7})|\0")
 
 def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...]:
     """`work` is the part of the checkout's status that has to land."""
-    if pins.has_unfinished_move(repo):  # half of those files may be ours
-        recover = argv("landed", "recover", "--repo", repo.path)
-        return (local(f"end the move of {repo.path} that was cut short", recover),)
+    if problem := interrupted.cut_short(repo):
+        return problem.remedies
     if verb := repo.unfinished():
         return _for_unfinished(repo, verb, work)
     if conflicted := _unsettled(repo, work):

@@ -16,22 +16,15 @@ def clone(original: Repo, path: Path, *flags: str) -> None:
     git("clone", "--quiet", *flags, "--", str(original.path), str(path))
 
 
-def copy_refs(source: Path, clone: Repo, refspecs: Iterable[str]) -> None:
-    """Whatever else the refspecs cover in the clone is removed."""
-    clone.git("fetch", "-q", "--prune", "--", str(source), *refspecs)
+def copy_refs(source: Path, git: Git, refspecs: Iterable[str]) -> None:
+    """Fetch refs from a folder, and remove any others that the refspecs cover."""
+    flags = ("--no-tags", "--no-recurse-submodules", "--no-auto-gc")
+    git("fetch", "-q", "--prune", *flags, "--", str(source), *refspecs)
 
 
-def update_submodule(git: Git, path: str) -> None:
-    words = ("submodule", "update", "--quiet", "--", path)
+def update_submodule(git: Git, path: str, *flags: str) -> None:
+    words = ("submodule", "update", "--quiet", *flags, "--", path)
     git(*words, timeout=network_limit(transfer=True))
-
-
-def catch_up(submodule: Repo, commit: Oid) -> None:
-    """Fetch the commit that a submodule's parent records, unless it is here."""
-    if not submodule.resolve(commit):
-        _origin(submodule).fetch()
-    if not submodule.resolve(commit):  # it is on none of the remote's branches
-        _origin(submodule).fetch(commit)
 
 
 def catch_up_argv(submodule: Repo, commit: Oid) -> list[Command]:

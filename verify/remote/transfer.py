@@ -9,7 +9,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -61,15 +61,23 @@ def network_limit(transfer: bool = False) -> float:
 def connected(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
     """Git in a scratch repository, which reaches remotes as it does in repo."""
     git = repo.git.with_env(GIT_DIR=str(scratch))
-    # A setting given twice can count twice, as an HTTP header does.
+    git = with_settings_of(repo, git, lambda key: may_carry(key, is_own_host))
+    return _with_settings(git, list(_OWN_SETTINGS.items()))
+
+
+def with_settings_of(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> Git:
+    """Return `git` with those of repo's wanted settings that it does not have yet.
+
+    None is given twice, since it could count twice, as an HTTP header does.
+    """
     in_force = Counter(git.settings("--list"))
     lacking = []
-    for setting in repo.git.settings("--list"):
-        if in_force[setting]:
-            in_force[setting] -= 1
-        elif may_carry(setting[0], is_own_host):
-            lacking.append(setting)
-    return _with_settings(git, [*lacking, *_OWN_SETTINGS.items()])
+    for key, value in repo.git.settings("--list"):
+        if in_force[key, value]:
+            in_force[key, value] -= 1
+        elif is_wanted(key):
+            lacking.append((key, value))
+    return _with_settings(git, lacking)
 
 
 def may_carry(key: str, is_own_host: bool) -> bool:

@@ -34,6 +34,13 @@ def is_stamp(store: "Store", commit: Oid) -> bool:
     return store.commit(commit).subject.startswith(STAMP) and store.is_empty(commit)
 
 
+def past_stamps(store: "Store", commit: Oid) -> Oid:
+    """Return the nearest commit, from this one back, that is not a stamp."""
+    while is_stamp(store, commit):
+        commit = store.commit(commit).parents[0]
+    return commit
+
+
 def stamped_sha(subject: str) -> str | None:
     named = re.search(r"landed as ([0-9a-fA-F]{7,64})\b", subject[:1000])
     return named[1].lower() if named else None

@@ -96,7 +96,7 @@ class Config(NamedTuple):
     auto_merge: bool = False
     publish_receipts: bool = False
     attempts: int = 3  # tries of a required command
-    batch: int = 1  # closes that may be tested and pushed together
+    batch: int = 8  # closes that may be tested and pushed together
     order: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # patterns of branches that are never pruned
     lines: tuple[str, ...] | None = None  # None: the usual names

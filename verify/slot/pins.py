@@ -3,7 +3,7 @@
     open/<checkout>/<close>/record              scope, config and decisions (a blob)
     open/<checkout>/<close>/addenda             more of the same (a blob)
     open/<checkout>/<close>/tips/<branch>/<id>  work that has to land
-    open/<checkout>/<close>/trial/<branch, hex> what HEAD has left that branch to test
+    open/<checkout>/<close>/trial/<branch, hex> only an earlier release wrote this
     abandoned/<checkout>/<close>/tips/...       work given up; it only warns
     rewritten/<checkout>/<close>/tips/...       tips that were rewritten on purpose
 
@@ -26,8 +26,10 @@ ROOT = "refs/landed/"
 # that knows no addenda would go against one of them.
 VERSION = 2
 ADDENDA_VERSION = 2  # marked 1 unless it has `may_carry`
-# In a git folder, for as long as its checkout is being moved. The number is a version.
-MOVE = "landed-move-1/record"
+# Files in a checkout's git folder. Each is there while we have git change the checkout.
+# The numbers are versions.
+MOVE = "landed-move-2"
+REBASE = "landed-rebase-1"
 
 Shelf = Literal["open", "abandoned", "rewritten"]
 Mode = Literal["close", "sync"]
@@ -101,14 +103,8 @@ def ref(repo: Repo, shelf: Shelf, close: str, branch: str, commit: Oid) -> str:
     return f"{folder(repo, shelf)}{close}/tips/{branch}/{commit}"
 
 
-def trial_ref(repo: Repo, close: str, branch: str) -> str:
-    """Each part of a ref's name has a short limit, so the digits come in groups."""
-    digits = os.fsencode(branch).hex("/", 100)
-    return f"{folder(repo, 'open')}{close}/trial/{digits}"
-
-
 def trial(repo: Repo) -> Trial | None:
-    """A commit that a close has checked out only to test it, such as a batch."""
+    """Return the commit that an earlier release checked out here only to test it."""
     prefix = folder(repo, "open")
     for name, commit in repo.under(prefix).items():
         if named := re.fullmatch(r"[^/]+/trial/((?:[0-9a-f]{2}/?)+)", name):
@@ -121,11 +117,6 @@ def is_on_trial(repo: Repo) -> bool:
     """HEAD is at commits that are nobody's work in this checkout."""
     found = None if repo.branch else trial(repo)
     return found is not None and found.commit == repo.head
-
-
-def has_unfinished_move(repo: Repo) -> bool:
-    """Its files and index may be half-way between two commits, and nobody's work."""
-    return os.path.lexists(repo.git_dir / MOVE)
 
 
 def of_checkout(repo: Repo, shelf: Shelf) -> list[Pin]:

@@ -12,7 +12,7 @@ from landed.verify.support.problem import Problem
 # How work lands. A slot's file that is silent about one of these keeps the family's.
 _INHERITED = frozenset(
     {"base", "remote", "land", "lines", "reverted", "attempts", "push_remote"}
-    | {"open_request", "auto_merge", "publish_receipts", "batch", "keep"}
+    | {"open_request", "auto_merge", "publish_receipts", "batch", "keep", "setup"}
 )
 
 

@@ -76,6 +76,15 @@ def stop(child: int) -> None:
         os.kill(child, signal.SIGKILL if child < 0 else signal.SIGTERM)
 
 
+def is_alive(pid: int) -> bool:
+    """Return whether a process has this id, be it another user's."""
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
 def adopt(child: int) -> None:
     """Have a signal to us stop this process or group. It is how threads hear of one."""
     _children.add(child)

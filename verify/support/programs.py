@@ -1,8 +1,10 @@
 """Running another program to its end."""
 
+import os
+import select
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from landed.verify.support import process
 from landed.verify.support.problem import TimedOut
 
 Completed = subprocess.CompletedProcess[bytes]
+
+_CHUNK = 1 << 20  # bytes; no pipe holds more, so one read empties it
 
 
 def run_unlimited(
@@ -22,6 +26,93 @@ def run_unlimited(
     with child, _stopped_with_us(child.pid):
         out, err = child.communicate(stdin)
     return Completed(argv, child.returncode, out, err)
+
+
+def run_with_hooks(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes
+) -> Completed:
+    """Run a git command that may run the user's hooks, and wait only for git.
+
+    Hooks write to git's standard error. That goes to a file, because a job that a hook
+    leaves in the background would hold a pipe open.
+    """
+    from tempfile import TemporaryFile
+
+    pipe = subprocess.PIPE
+    with TemporaryFile() as errors:
+        child = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=errors
+        )
+        with child, _stopped_with_us(child.pid):
+            output, _ = child.communicate(stdin)
+        errors.seek(0)
+        return Completed(argv, child.returncode, output, errors.read())
+
+
+def run_streaming(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    write: Callable[[bytes], None],
+    on_start: Callable[[int], None],
+) -> int:
+    """Run a command, pass its output to `write` as it comes, and return its status.
+
+    `on_start` is given the process id. If time runs out, the command's children die
+    with it. A job that it leaves in the background is not waited for.
+    """
+    child = subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    assert child.stdout
+    with child, _stopped_with_us(-child.pid):
+        on_start(child.pid)
+        with _copying(child.stdout.fileno(), write):
+            in_time = _wait(child, seconds)
+    if not in_time:
+        raise TimedOut(f"{' '.join(argv[:2])} timed out after {seconds:g} s")
+    return child.returncode
+
+
+@contextmanager
+def _copying(pipe: int, write: Callable[[bytes], None]) -> Iterator[None]:
+    """Pass on all that is written to the pipe until the block ends.
+
+    Later output is read and dropped, so that a server which one command has started
+    for the next can go on printing.
+    """
+    output = os.dup(pipe)
+    has_ended, ending = os.pipe()
+    is_copied = threading.Event()
+
+    def copy() -> None:
+        try:
+            while True:
+                ready, _, _ = select.select([output, has_ended], [], [])
+                chunk = os.read(output, _CHUNK) if output in ready else b""
+                write(chunk)
+                if not chunk or has_ended in ready:
+                    break
+        finally:
+            is_copied.set()
+            os.close(has_ended)
+        with open(output, "rb", buffering=0) as rest:
+            while rest.read(_CHUNK):
+                pass
+
+    threading.Thread(target=copy, daemon=True).start()
+    try:
+        yield
+    finally:
+        os.close(ending)
+        is_copied.wait()
 
 
 def run_limited(

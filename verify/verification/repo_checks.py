@@ -7,8 +7,7 @@ from landed.verify.judge.policy import Ruling
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.remedies import branch_remedies, commit_remedies
-from landed.verify.slot import pins
+from landed.verify.remedies import branch_remedies, commit_remedies, interrupted
 from landed.verify.slot.claims import Claim
 from landed.verify.slot.destination import Hop
 from landed.verify.support.problem import Problem
@@ -221,8 +220,12 @@ class RepoChecks:
         work = self.repo_state.files.uncommitted(everything)
         if self.documents:
             work = [file for file in work if not self.documents.is_saved(file.path)]
-        verb = "move" if pins.has_unfinished_move(self.repo) else self.repo.unfinished()
-        if verb or work:
+        if problem := interrupted.state_files_set_aside(self.repo):
+            yield Check.of(self.name, "files", Status.WARN, problem)
+        verb = self.repo.unfinished()
+        if problem := interrupted.cut_short(self.repo):
+            yield Check.of(self.name, "files", Status.FAIL, problem)
+        elif verb or work:
             paths = listing(file.path for file in work)
             detail = f"a {verb} is unfinished" if verb else f"uncommitted: {paths}"
             remedies = commit_remedies.for_uncommitted(self.repo, work)

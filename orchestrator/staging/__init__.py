@@ -1,0 +1,1 @@
+"""Checkouts of our own, in which a close rebases and tests the work."""

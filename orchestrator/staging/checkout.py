@@ -1,0 +1,184 @@
+"""One checkout of a staging area.
+
+It is a repository of its own, so nothing that happens in it moves a ref of the user's.
+It borrows their objects, and takes its identity, signing, filters and merge drivers
+from the repository that the work was done in. It runs none of their hooks.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from landed.orchestrator.state import files
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import Git, GitFailed, Oid, as_input
+from landed.verify.git.scratch import find_shallow_boundary
+from landed.verify.remote import cloning, transfer
+
+# These describe the user's own repository, or its checkout.
+_NOT_CARRIED = re.compile(
+    r"core\.(bare|worktree|repositoryformatversion|sparsecheckout.*)"
+    r"|(extensions|include|includeif|index|branch)\..+"
+)
+_OVERRIDES = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.logAllRefUpdates=false",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+    "submodule.recurse=false",
+)
+# For the user's commands, which run git without our environment. The file that git
+# wrote comes first, and the included one in between.
+_CONFIG = """
+[include]
+path = "{included}"
+[core]
+bare = false
+sparseCheckout = false
+fsmonitor = false
+hooksPath = /dev/null
+[gc]
+auto = 0
+"""
+_INITIAL_CONFIG = "landed-initial-config"
+# git-crypt and transcrypt keep their keys in these folders of the git folder.
+_FILTER_FOLDERS = ("git-crypt", "crypt")
+
+
+class StagingCheckout:
+    """`nested` are the folders of other repos' checkouts within this one."""
+
+    def __init__(
+        self,
+        path: Path,
+        work_repo: Repo,
+        original: Repo,
+        nested: Sequence[str],
+    ) -> None:
+        self.path = path
+        self.work_repo = work_repo
+        self.original = original
+        self.git_dir = path / ".git"
+        self.git = Repo(path).git  # which `reset` gives the user's settings
+        self._lenders = [original, work_repo]
+        self._nested = nested
+
+    def reset(self, commit: Oid, needed_paths: Collection[str] = ()) -> None:
+        """Check out the commit, and remove all untracked files but the ignored ones.
+
+        In a sparse checkout, the folders of `needed_paths` are checked out too. Any
+        trouble is mended by starting again from an empty folder.
+        """
+        if self._is_sound():
+            try:
+                self._reset(commit, needed_paths)
+                return
+            except (GitFailed, OSError):
+                pass
+        files.delete(self.path)
+        self.path.mkdir(parents=True)
+        self._initialise()
+        self._reset(commit, needed_paths)
+
+    def copy_refs(self, more: dict[str, Oid]) -> None:
+        """Take the original's tags and tracking refs, and set these refs.
+
+        Builds often ask git for the latest tag, or for what changed since the base.
+        """
+        refspecs = (f"+refs/{kind}/*:refs/{kind}/*" for kind in ("tags", "remotes"))
+        cloning.copy_refs(self.original.path, self.git, refspecs)
+        updates = (f"update {ref} {commit}" for ref, commit in more.items())
+        self.git("update-ref", "--no-deref", "--stdin", stdin=as_input(updates))
+
+    def head(self) -> Oid:
+        return self.git("rev-parse", "--verify", "HEAD")
+
+    def _is_sound(self) -> bool:
+        """Return whether the checkout exists, and no git was cut short in it."""
+        if not (self.git_dir / _INITIAL_CONFIG).is_file() or self.path.is_symlink():
+            return False
+        was_sparse = (self.git_dir / "info/sparse-checkout").exists()
+        if was_sparse and not self._is_sparse():
+            return False
+        locks = [*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")]
+        return not locks and not Repo(self.path).unfinished()
+
+    def _initialise(self) -> None:
+        hash_name = self.original.config.get("extensions.objectformat", "sha1")
+        git = Repo(self.path).git
+        git("init", "-q", "--template=", f"--object-format={hash_name}")
+        (self.git_dir / "info").mkdir(exist_ok=True)
+        shutil.copyfile(self.git_dir / "config", self.git_dir / _INITIAL_CONFIG)
+
+    def _reset(self, commit: Oid, needed_paths: Collection[str]) -> None:
+        self._borrow_objects()
+        self._take_settings()
+        self.git("update-ref", "--no-deref", "HEAD", commit)
+        self.git("show-ref", ok=(0, 1))  # which fails if the original has pruned one
+        if self._is_sparse():
+            self._set_sparse_folders(needed_paths)
+        self.git("reset", "-q", "--hard")
+        spared = (f"--exclude=/{folder}" for folder in self._nested)
+        self.git("clean", "-q", "-ffd", *spared)
+
+    def _borrow_objects(self) -> None:
+        """Read objects from the lenders, and drop those that earlier runs made.
+
+        Whichever of those still matter have been fetched into the original.
+        """
+        objects = self.git_dir / "objects"
+        for folder in objects.glob("??"):
+            shutil.rmtree(folder)
+        borrowed = dict.fromkeys(str(r.common_dir / "objects") for r in self._lenders)
+        (objects / "info/alternates").write_bytes(as_input(borrowed))
+        shallow = self.git_dir / "shallow"
+        shallow.unlink(missing_ok=True)
+        if boundary := find_shallow_boundary(Repo(self.path).quiet, self._lenders):
+            shallow.write_bytes(as_input(boundary))
+
+    def _take_settings(self) -> None:
+        """Replace the config, so that nothing which a command has set in it stays."""
+        source = self.work_repo.common_dir
+        included = re.sub(r'["\\]', r"\\\g<0>", str(source / "config"))
+        config = files.text_of(self.git_dir / _INITIAL_CONFIG)
+        config += _CONFIG.format(included=included.replace("\n", "\\n"))
+        (self.git_dir / "config").write_bytes(os.fsencode(config))
+        for name in ("info/attributes", "info/exclude"):
+            (self.git_dir / name).write_bytes(os.fsencode(files.text_of(source / name)))
+        for name in _FILTER_FOLDERS:
+            files.delete(self.git_dir / name)
+            if (source / name).is_dir():
+                (self.git_dir / name).symlink_to(source / name)
+
+        # The environment brings what a conditional include or a worktree's file adds.
+        git = Git(self.path, Repo(self.path).git.env, "mend what git reports")
+        git = transfer.with_settings_of(
+            self.work_repo, git, lambda key: not _NOT_CARRIED.fullmatch(key)
+        )
+        hooks_off = (
+            f"{key.removesuffix('.command')}.enabled=false"
+            for key in self.work_repo.config
+            if key.startswith("hook.") and key.endswith(".command")
+        )
+        self.git = git.with_config(*_OVERRIDES, *hooks_off)
+
+    def _is_sparse(self) -> bool:
+        return self.original.config.get("core.sparsecheckout") == "true"
+
+    def _set_sparse_folders(self, needed_paths: Collection[str]) -> None:
+        """Check out what the original does, and the folders of these paths."""
+        listed = self.original.git("sparse-checkout", "list").splitlines()
+        needed = sorted({os.path.dirname(path) for path in needed_paths} - {""})
+        if self.original.config.get("core.sparsecheckoutcone") == "true":
+            mode, wanted = "--cone", [*listed, *needed]
+        else:
+            patterns = (f"/{os.path.dirname(path) or path}" for path in needed_paths)
+            mode, wanted = "--no-cone", [*listed, *dict.fromkeys(patterns)]
+        flags = (mode, "--skip-checks", "--stdin")
+        self.git("sparse-checkout", "set", *flags, stdin=as_input(wanted))

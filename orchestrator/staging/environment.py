@@ -1,0 +1,101 @@
+"""Keeping a command in staging from using the files of the user's checkout."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from landed.orchestrator.staging.checkout import StagingCheckout
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import execute, own_environment
+from landed.verify.slot.location import CONFIG
+from landed.verify.support.problem import TimedOut
+
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "VIRTUAL_ENV")
+# Prints the folders from which a Python imports, and those of its editable installs.
+_IMPORTED_FOLDERS = """
+import glob, json, os, sys
+from urllib.parse import unquote, urlparse
+folders = [entry for entry in sys.path if os.path.isabs(entry)]
+for entry in list(folders):
+    for name in glob.glob(os.path.join(glob.escape(entry), "*-info/direct_url.json")):
+        with open(name) as file:
+            origin = json.load(file)
+        if origin.get("dir_info", {}).get("editable"):
+            folders.append(unquote(urlparse(origin["url"]).path))
+print(json.dumps(folders))
+"""
+
+
+def pointed_at_staging(checkouts: Iterable[StagingCheckout]) -> dict[str, str]:
+    """Return the user's environment, with paths into their checkouts led to staging."""
+    staged = _staged_folders(checkouts)
+
+    def redirected(entry: str) -> str:
+        if not os.path.isabs(entry):
+            return entry
+        for path in (Path(entry), Path(entry).resolve()):
+            for folder in (path, *path.parents):
+                if folder in staged:
+                    return str(staged[folder] / path.relative_to(folder))
+        return entry
+
+    environment = own_environment()
+    for name in environment.keys() & _SEARCH_PATHS:
+        entries = environment[name].split(os.pathsep)
+        environment[name] = os.pathsep.join(map(redirected, entries))
+    return environment
+
+
+def editable_install(
+    checkouts: Iterable[StagingCheckout], environment: Mapping[str, str]
+) -> tuple[str, Path] | None:
+    """Return the `python` on the PATH and the user's folder that it would import from.
+
+    Tests that it runs would pass or fail on the wrong files. None if there is no such
+    folder.
+    """
+    found = (
+        shutil.which(name, path=environment.get("PATH"))
+        for name in ("python", "python3")
+    )
+    python = next(filter(None, found), None)
+    if not python:
+        return None
+    try:
+        asking = (python, "-B", "-c", _IMPORTED_FOLDERS)
+        printed = execute(asking, Path("/"), environment, timeout=20).stdout
+        imported = [Path(folder).resolve() for folder in json.loads(printed)]
+    except (OSError, ValueError, TimedOut):  # this Python will not run any tests either
+        return None
+    staged = _staged_folders(checkouts)
+    for folder in imported:
+        if not staged.keys().isdisjoint((folder, *folder.parents)):
+            return python, folder
+    return None
+
+
+def ignored_but_not_staged(checkout: StagingCheckout) -> list[str]:
+    """List the ignored files and folders of the user's that this checkout lacks."""
+    flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    lacking: set[str] = set()
+    for repo in _user_checkouts(checkout):
+        for path in repo.quiet("ls-files", *flags).split("\0"):
+            if path != CONFIG and not os.path.lexists(checkout.path / path):
+                lacking.add(path)
+    return sorted(lacking, key=lambda path: (path.rstrip("/").count("/"), path))
+
+
+def _user_checkouts(checkout: StagingCheckout) -> list[Repo]:
+    by_path = {repo.path: repo for repo in (checkout.work_repo, checkout.original)}
+    return [repo for repo in by_path.values() if not repo.bare]
+
+
+def _staged_folders(checkouts: Iterable[StagingCheckout]) -> dict[Path, Path]:
+    """Map each checkout of the user's to the one that stands in for it."""
+    return {
+        repo.path: checkout.path
+        for checkout in checkouts
+        for repo in _user_checkouts(checkout)
+    }

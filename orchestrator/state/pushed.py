@@ -1,0 +1,57 @@
+"""The rebases that a close has set out to push.
+
+The user's branch moves only after the push. These refs say where to, even if the close
+was killed in between, or if another close pushed the work in its batch. They are in the
+original, which all of those closes share:
+
+    refs/landed/pushed-1/<close>/<tip>/<onto>  ->  that tip, rebased onto that commit
+
+One is written only once the check before a push has passed. Whether the push arrived,
+only the destination tells.
+"""
+
+from typing import NamedTuple
+
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
+
+_ROOT = "refs/landed/pushed-1/"  # the number is the version of this layout
+
+
+class Rebased(NamedTuple):
+    """A tip of the user's, and the commit that a close has made of it."""
+
+    tip: Oid
+    onto: Oid
+    commit: Oid
+
+
+def folder_of(close: str) -> str:
+    return f"{_ROOT}{close}/"
+
+
+def ref_for(close: str, rebased: Rebased) -> str:
+    return f"{folder_of(close)}{rebased.tip}/{rebased.onto}"
+
+
+def of_close(original: Repo, close: str) -> list[Rebased]:
+    found = []
+    for name, commit in original.under(folder_of(close)).items():
+        tip, _, onto = name.partition("/")
+        found.append(Rebased(tip, onto, commit))
+    return found
+
+
+def of_repo(state: RepoState) -> list[Rebased]:
+    """Return those of the repo's open close."""
+    record = state.slot.record
+    return of_close(state.original, record.close) if record else []
+
+
+def in_the_base(state: RepoState) -> list[Rebased]:
+    """Return those that the base has, at the last destination."""
+    target = state.destination.hops[-1].tip
+    if not isinstance(target, str):
+        return []
+    return [each for each in of_repo(state) if state.store.reaches(target, each.commit)]

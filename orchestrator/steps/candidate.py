@@ -1,0 +1,42 @@
+"""Choosing, for each repo, the commit that is tested and pushed."""
+
+from collections.abc import Mapping
+
+from landed.orchestrator.state.pushed import Rebased
+from landed.orchestrator.state.required import Candidate
+from landed.orchestrator.steps.facts import RepoFacts
+from landed.verify.git.run import Oid
+
+
+def choose(facts: Mapping[str, RepoFacts], rebased: Mapping[str, Rebased]) -> Candidate:
+    """Return the work as it would land now. `rebased` is what this call has rebased."""
+    commits = {}
+    for name, repo in facts.items():
+        if commit := _commit_for(repo, rebased.get(name)):
+            commits[name] = commit
+    # Once all of the work is out, it is no matter that another repo's base moves on.
+    is_all_out = not any(repo.is_left_to_push for repo in facts.values())
+    deciding = [name for name in commits if facts[name].has_work or not is_all_out]
+    trees = {
+        n: facts[n].state.store.commit(commit).tree for n, commit in commits.items()
+    }
+    return Candidate(commits, trees, deciding)
+
+
+def is_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
+    """Return whether this rebase is of the present tip, and onto the present base."""
+    if not (rebased and repo.route):
+        return False
+    return (rebased.tip, rebased.onto) == (repo.route.tip.commit, repo.route.onto)
+
+
+def _commit_for(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
+    if not (repo.has_work and repo.tip):
+        return repo.base
+    if repo.pushed_as:
+        return repo.pushed_as.commit
+    if rebased and is_current(repo, rebased):
+        return rebased.commit
+    if repo.route and repo.route.has_landed and not repo.is_on_remote:
+        return repo.route.onto  # somebody has merged the work into the original
+    return repo.tip.commit

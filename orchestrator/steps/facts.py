@@ -1,0 +1,111 @@
+"""What a close knows of one repo. It is read once, and again only after an act on it.
+
+Reading it writes nothing.
+"""
+
+from dataclasses import dataclass, replace
+
+from landed.orchestrator.publish import request, route
+from landed.orchestrator.publish.request import Request
+from landed.orchestrator.publish.route import Route
+from landed.orchestrator.state import pushed, snapshot
+from landed.orchestrator.state.pushed import Rebased
+from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import left_out, review
+from landed.verify.git.run import Oid
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Tip
+from landed.verify.slot.claims import past_stamps
+from landed.verify.support.problem import Problem, as_problem
+
+
+@dataclass(frozen=True)
+class RepoFacts:
+    state: RepoState  # for reading its objects
+    has_work: bool
+    tip: Tip | None  # the one that lands
+    base: Oid | None  # at the last destination that answered
+    # Each of the next three is the judge's answer for the tip.
+    is_on_remote: bool = False  # or in the original, if there is no remote
+    has_landed: bool = False  # at each destination that decides
+    is_at_every_destination: bool = False
+    pushed_as: Rebased | None = None  # the branch has not moved there yet
+    route: Route | None = None
+    error: Problem | None = None  # why there is no route
+    needs_rebase: bool = False
+    pull_request: Request | None = None
+    is_pushed_for_review: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.state.member.name
+
+    @property
+    def is_left_to_push(self) -> bool:
+        is_out = self.is_on_remote or self.is_pushed_for_review or self.pushed_as
+        return self.has_work and not is_out
+
+    def require_route(self) -> Route:
+        """Return the route, or raise the reason that there is none."""
+        if not self.route:
+            raise self.error or Problem(f"{self.name} has nothing left to land")
+        return self.route
+
+
+def read(close: Close, state: RepoState) -> RepoFacts:
+    """Read where a repo's work stands. An error is among the facts, and not raised."""
+    known_tips = state.destination.known_tips
+    has_work = state.member.name in close.record.worked
+    base = known_tips[-1] if known_tips else None
+    facts = RepoFacts(state, has_work, state.tip_to_land, base)
+    if not has_work:
+        return facts
+    try:
+        facts = _with_verdicts(facts, route.tip_to_land(close.record, state))
+        if not facts.is_at_every_destination:
+            facts = _with_route(facts, route.plan(close, state))
+        if facts.route and close.is_reviewed(facts.name) and not facts.is_on_remote:
+            found = request.find(close, state, facts.route.tip)
+            facts = _with_pull_request(facts, facts.route, found)
+    except Exception as error:
+        return replace(facts, route=None, error=as_problem(error), needs_rebase=False)
+    return facts
+
+
+def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:
+    state, judge = facts.state, facts.state.judge
+    findings = [judge.prove(tip, hop.tip) for hop in state.destination.hops]
+    work = past_stamps(state.store, tip.commit)
+    landed_rebases = (
+        each
+        for each in pushed.in_the_base(state)
+        if past_stamps(state.store, each.tip) == work
+    )
+    return replace(
+        facts,
+        is_on_remote=snapshot.is_published(state),
+        has_landed=judge.has_landed(tip),
+        is_at_every_destination=all(map(judge.accepts, findings)),
+        pushed_as=next(landed_rebases, None),
+    )
+
+
+def _with_route(facts: RepoFacts, planned: Route) -> RepoFacts:
+    needs_rebase = planned.needs_replay or bool(left_out.committed_state_files(planned))
+    return replace(facts, route=planned, needs_rebase=needs_rebase)
+
+
+def _with_pull_request(facts: RepoFacts, planned: Route, found: Request) -> RepoFacts:
+    offered_rebases = (
+        each
+        for each in pushed.of_repo(facts.state)
+        if each.tip == planned.tip.commit and each.commit in found.branch_tips
+    )
+    needs_rebase = review.needs_rebase(planned, found)
+    return replace(
+        facts,
+        pushed_as=facts.pushed_as or next(offered_rebases, None),
+        needs_rebase=needs_rebase,
+        pull_request=found,
+        is_pushed_for_review=not needs_rebase and review.is_pushed(planned, found),
+    )

@@ -1,0 +1,55 @@
+"""Stopping a close at work that is not committed, and so would not land."""
+
+from functools import partial
+
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.steps import promote
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.remedies.commit_remedies import for_uncommitted
+from landed.verify.support.remedy import local
+from landed.verify.support.text import listing
+from landed.verify.support.threads import parallel
+
+
+def refuse_any(repos: Snapshot) -> None:
+    """Raise if a covered repo has uncommitted work, or a git command half done."""
+    parallel(partial(_refuse_in, repos), list(repos.values()))
+
+
+def refuse_edits(state: RepoState) -> None:
+    """Raise if tracked files are edited, which `git rebase` does not allow."""
+    _refuse_if_unfinished(state)
+    work = state.files.uncommitted()
+    edited = [
+        file.path
+        for file in work
+        if file.is_staged or not (file.is_untracked or file.is_submodule)
+    ]
+    if edited:
+        cause = f"{state.repo.path} has uncommitted changes: {listing(edited)}"
+        raise Stuck("DIRTY", cause, *for_uncommitted(state.repo, work))
+
+
+def _refuse_if_unfinished(state: RepoState) -> None:
+    repo = state.repo
+    if verb := repo.unfinished():
+        remedies = for_uncommitted(repo, state.files.uncommitted())
+        raise Stuck("DIRTY", f"a {verb} is unfinished in {repo.path}", *remedies)
+
+
+def _refuse_in(repos: Snapshot, state: RepoState) -> None:
+    _refuse_if_unfinished(state)
+    repo, work = state.repo, state.files.uncommitted(state.files.as_found)
+    if work and state.member.serves:
+        promoted = promote.uncommitted_but_promoted(state, repos)
+        work = [file for file in work if file.path not in promoted]
+    why = "only committed work is tested and pushed"
+    if work:
+        cause = f"{why}, and {repo.path} has {listing(file.path for file in work)}"
+        raise Stuck("UNCOMMITTED", cause, *for_uncommitted(repo, work))
+    for path, flag in repo.hidden_edits().items():
+        if flag == "assume-unchanged":  # skip-worktree keeps a local edit on purpose
+            show = repo.argv("update-index", f"--no-{flag}", "--", path)
+            cause = f"{why}, and {path} in {repo.path} is edited but marked {flag}"
+            raise Stuck("UNCOMMITTED", cause, local("let git see the edit", show))
