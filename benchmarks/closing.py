@@ -1,8 +1,12 @@
-"""How long does a close with a rebase take in a large repository, beside a release?
+"""What does one close cost, as its repository, its slot and its output grow?
 
-A slot has three commits, and its base has moved on the remote. Each round closes one
-fresh copy with each program, in alternating order. The result is the median of the
-rounds' ratios.
+files   A slot has three commits in a large repository, and its base has moved. Each
+        round closes one fresh copy with each program, with staging warm.
+repos   A slot of 2 repos and one of 20, each repo with work, a base that has moved and
+        a required command.
+output  A required command prints 400 MB.
+
+Rounds alternate, and a ratio is the median of the rounds' ratios.
 """
 
 import argparse
@@ -52,13 +56,31 @@ def build(world, files):
     shutil.rmtree(mate)
 
 
+def build_repos(world, count, test):
+    slot = world / "slots/1"
+    for name in (f"repo{number}" for number in range(count)):
+        git(world.parent, "init", "-b", "main", world / name)
+        commit(world / name, ["readme"], name)
+        git(world, "clone", "--bare", name, f"{name}.git")
+        git(world / name, "remote", "add", "origin", world / f"{name}.git")
+        git(world, "clone", "--origin", "local", name, slot / name)
+        git(slot / name, "switch", "-c", "work")
+        commit(slot / name, ["work"], "Work")
+        commit(world / name, ["news"], "News")
+        git(world / name, "push", "origin", "main")
+    (slot / ".slot").write_text("slug: work\n")
+    step = f'name = "tests"\nrun = ["sh", "-c", "{test}"]\n'
+    step += "per_repo = true\nrequired = true"
+    (slot / "landed.toml").write_text(f"archive = false\n[[step]]\n{step}\n")
+
+
 def close(program, world, pristine):
-    """Seconds on the clock, and of processor time."""
+    """Close a fresh copy. Return the seconds on the clock, and of processor time."""
     shutil.rmtree(world)
     subprocess.run(["cp", "-a", pristine, world], check=True)
     time.sleep(1)  # or git would not trust the times in its index
-    for checkout in (world / "engine", world / "slots/1/engine"):
-        git(checkout, "status")
+    for git_folder in world.glob("**/.git"):
+        git(git_folder.parent, "status")
     began, used = time.perf_counter(), processor_time()
     subprocess.run(
         [program, "close", world / "slots/1"], check=True, capture_output=True
@@ -70,31 +92,66 @@ def processor_time():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def compare(label, closes, rounds):
+    """Time two closes, each a program and a world. A first run warms staging."""
+    for _, world in closes:
+        if not world.with_suffix(".pristine").exists():
+            subprocess.run(
+                ["cp", "-a", world, world.with_suffix(".pristine")], check=True
+            )
+    times = {each: [] for each in closes}
+    for number in range(rounds + 1):
+        for program, world in closes[:: -1 if number % 2 else 1]:
+            times[program, world].append(
+                close(program, world, world.with_suffix(".pristine"))
+            )
+    for column, what in enumerate(("clock", "processor")):
+        one, other = ([row[column] for row in rows[1:]] for rows in times.values())
+        ratio = statistics.median(a / b for a, b in zip(one, other, strict=True))
+        medians = (
+            f"{statistics.median(one):.2f} s against {statistics.median(other):.2f} s"
+        )
+        print(f"{label}, {what}: {medians}, ratio {ratio:.2f}", flush=True)
+
+
+def peak_memory(program, world):
+    """Return the megabytes of the largest process of a close."""
+    child = subprocess.Popen(
+        [program, "close", world / "slots/1"], stdout=subprocess.DEVNULL
+    )
+    _, status, used = os.wait4(child.pid, 0)
+    assert status == 0
+    return used.ru_maxrss >> 10
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("released", type=Path, help="the release's landed program")
+    parser.add_argument("--only", choices=["files", "repos", "output"])
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     ours = Path(sys.executable).with_name("landed")
-    times = {ours: [], options.released: []}
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(HOME=home, LANDED_WORKLOG=f"{home}/log.db")
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        Path(home, ".gitconfig").write_text(IDENTITY)
-        world, pristine = Path(home, "world"), Path(home, "pristine")
-        build(world, options.files)
-        subprocess.run(["cp", "-a", world, pristine], check=True)
-        for number in range(options.rounds):
-            for program in sorted(times, reverse=bool(number % 2)):
-                times[program].append(close(program, world, pristine))
-    for column, what in enumerate(("clock", "processor")):
-        now, then = ([row[column] for row in rows] for rows in times.values())
-        ratio = statistics.median(a / b for a, b in zip(now, then, strict=True))
-        medians = (
-            f"{statistics.median(now):.2f} s against {statistics.median(then):.2f} s"
-        )
-        print(f"{what}: {medians}, ratio {ratio:.2f}")
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        os.environ.update(HOME=folder, LANDED_WORKLOG=f"{home}/log.db")
+        for name in ("PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME", "XDG_STATE_HOME"):
+            os.environ.pop(name, None)
+        (home / ".gitconfig").write_text(IDENTITY)
+        if options.only in (None, "files"):
+            build(home / "large", options.files)
+            closes = [(ours, home / "large"), (options.released, home / "large")]
+            compare(
+                f"{options.files} files, against the release", closes, options.rounds
+            )
+        if options.only in (None, "repos"):
+            build_repos(home / "many", 20, "true")
+            build_repos(home / "few", 2, "true")
+            closes = [(ours, home / "many"), (ours, home / "few")]
+            compare("20 repos against 2", closes, options.rounds)
+        if options.only in (None, "output"):
+            build_repos(home / "loud", 1, "yes | head -c 400000000")
+            print(f"400 MB of output: {peak_memory(ours, home / 'loud')} MB")
 
 
 if __name__ == "__main__":

@@ -102,6 +102,28 @@ class TestWhatTheTestsSee:
         (family.root / "ready").touch()
         assert family.close()["ACTION"] == "complete"
 
+    def test_no_bytecode_of_an_earlier_close(self, family, clone):
+        share(family, {".gitignore": "__pycache__\n", "fees.py": "RATE = 0\n"})
+        family.configure(
+            required(f"{sys.executable} -c 'import fees; assert fees.RATE < 2'")
+        )
+        for rate, action in ((1, "complete"), (2, "verify_recover")):
+            clone.commit({"fees.py": f"RATE = {rate}\n"})
+            assert family.close("mode=sync")["ACTION"] == action
+
+    def test_a_file_that_is_older_than_its_attribute(self, family, clone):
+        family.move_main(files={"dos.txt": "one\r\n"})
+        clone.git("pull", "-q", "local", "main")
+        mate = family.colleague()
+        mate.write({".gitattributes": "*.txt text\n"})
+        mate.git("add", ".gitattributes")
+        mate.git("commit", "-qm", "Normalise line ends")
+        mate.git("push", "-q")
+        family.configure(required("touch dos.txt"))
+        family.work()
+        family.close()
+        assert family.remote["billing"].read("fees.txt")
+
     def test_no_editable_install_of_the_users_checkout(
         self, family, clone, monkeypatch
     ):
@@ -208,6 +230,37 @@ class TestTheUsersCheckout:
         assert [family.close()["ACTION"] for _ in range(2)] == ["complete"] * 2
         assert clone.id(f"{BRANCH}~1") == tip  # under its stamp
         assert family.verify(strict=True)
+
+    def test_another_branch_that_was_switched_to_is_not_published(self, family, clone):
+        clone.on("experiment").commit({"private.txt": "not for anybody\n"})
+        clone.on(BRANCH)
+        family.configure(required(f"git -C {clone.path} switch -q experiment"))
+        family.work()
+        assert "EFFECT_1" not in family.close()
+        assert "though" in family.close()["WARNING_1"]
+        clone.on(BRANCH)
+        assert family.close()["ACTION"] == "complete"
+        assert (family.has("fees.txt"), family.has("private.txt")) == (True, False)
+
+    def test_a_file_that_the_branch_stopped_tracking_outlasts_a_conflict(
+        self, family, clone
+    ):
+        share(family, {".env": "an example\n"})
+        clone.git("rm", "-q", "--cached", ".env")
+        clone.commit({".gitignore": ".env\n", "book.txt": page({5: "ours"})})
+        clone.write({".env": "my only copy\n"})
+        family.move_remote(files={"book.txt": page({5: "theirs"})})
+        assert "in the way" in family.close()["FAILURE_1"]
+        assert (clone.path / ".env").read_text() == "my only copy\n"
+
+    def test_a_commit_that_was_removed_after_a_refusal_stays_out(self, family, clone):
+        hook = family.original["billing"].path / ".git/hooks/pre-push"
+        script(hook, "echo 'found a secret'; false")
+        family.work()
+        clone.commit({"secret.txt": "secret\n"})
+        assert "found a secret" in family.close()["FAILURE_1"]
+        clone.git("reset", "-q", "--hard", "HEAD~1")
+        assert "EFFECT_1" not in family.close()
 
     def test_work_that_only_a_driver_could_merge_lands_once(self, family, clone):
         share(family, {".gitattributes": "log merge=union\n", "log": "first\n"})

@@ -18,6 +18,8 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import attempts, conflict
 from landed.orchestrator.steps import candidate as candidates
 from landed.orchestrator.steps.facts import RepoFacts
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role
 from landed.verify.support.problem import Problem, TimedOut
 
 
@@ -127,9 +129,21 @@ def _ask_about_the_branches(close: Close, repos: Snapshot) -> None:
             raise question
         lines.refuse_wrong_base(close, repos[name])
         private.notice(close, repos[name])
+        _warn_of_another_branch(close, repos[name])
     for name, state in repos.items():
         if outgoing.may_be_rewritten(close, name):
             outgoing.ask_if_work_is_dropped(close, state)
+
+
+def _warn_of_another_branch(close: Close, state: RepoState) -> None:
+    """Say which branch is tested, if the checkout is on another that has more work."""
+    work = state.tip_to_land
+    for tip in state.branch_tips:
+        is_another = work and tip.role is Role.OTHER and tip.commit != work.commit
+        if work and is_another and not state.judge.has_landed(tip):
+            close.warn(
+                f"this close lands {work.name}, though the checkout is on {tip.name}"
+            )
 
 
 def _start_the_tail(

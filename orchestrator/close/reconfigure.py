@@ -45,7 +45,7 @@ def _refuse_another_destination(repos: Snapshot, old: Config, new: Config) -> No
 def _adopt(close: Close, old: Config, new: Config) -> None:
     if new.text == old.text:
         return
-    settings = [key for key in Config._fields if key not in ("text", "steps")]
+    settings = [key for key in Config._fields if key not in ("text", "given", "steps")]
     changed = [key for key in settings if getattr(old, key) != getattr(new, key)]
     edited_steps = sorted({step.name for step in set(old.steps) ^ set(new.steps)})
     changed += [f"step {name}" for name in edited_steps]

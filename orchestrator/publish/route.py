@@ -17,6 +17,7 @@ from landed.verify.remedies import branch_remedies, checkouts
 from landed.verify.slot.claims import is_stamp
 from landed.verify.slot.pins import Record
 from landed.verify.support.problem import Problem
+from landed.verify.support.remedy import argv, discards
 from landed.verify.support.text import listing
 
 
@@ -168,7 +169,15 @@ def tip_to_land(record: Record, repo_state: RepoState) -> Tip:
     """A branch that has lost pinned work is not published."""
     for pin, _, paths, _, restoring in pinning.dropped(record, repo_state):
         cause = f"{pin.branch} no longer has the work pinned at {short(pin.commit)}"
-        raise Stuck("WORK_DROPPED", f"{cause}: {listing(paths)}", *restoring)
+        abandon = argv("landed", "close", repo_state.slot.root, "abandon=rewritten")
+        raise Stuck(
+            "WORK_DROPPED",
+            f"{cause}: {listing(paths)}",
+            "decide whether that was meant: if so give this close up and begin "
+            "another, and if not put the work back",
+            *restoring,
+            discards("give up this close, and keep the old work under a ref", abandon),
+        )
     if not repo_state.tip_to_land:
         gather = branch_remedies.gather(
             repo_state, "HEAD", repo_state.repo.head or "HEAD"

@@ -8,13 +8,16 @@ from the repository that the work was done in. It runs none of their hooks.
 import os
 import re
 import shutil
+import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from landed.orchestrator.state import files
+from landed.verify.git import status
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, GitFailed, Oid, as_input
 from landed.verify.git.scratch import find_shallow_boundary
+from landed.verify.git.status import FileStatus
 from landed.verify.remote import cloning, transfer
 
 # These describe the user's own repository, or its checkout.
@@ -24,6 +27,7 @@ _NOT_CARRIED = re.compile(
 )
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
+    "commit.cleanup=verbatim",
     "core.fsmonitor=false",
     "core.ignoreStat=false",
     "core.logAllRefUpdates=false",
@@ -47,6 +51,7 @@ hooksPath = /dev/null
 auto = 0
 """
 _INITIAL_CONFIG = "landed-initial-config"
+_LAST_TESTED = "landed-last-tested"
 # git-crypt and transcrypt keep their keys in these folders of the git folder.
 _FILTER_FOLDERS = ("git-crypt", "crypt")
 
@@ -77,6 +82,7 @@ class StagingCheckout:
         """
         if self._is_sound():
             try:
+                self._wait_for_a_new_second()
                 self._reset(commit, needed_paths)
                 return
             except (GitFailed, OSError):
@@ -95,6 +101,58 @@ class StagingCheckout:
         cloning.copy_refs(self.original.path, self.git, refspecs)
         updates = (f"update {ref} {commit}" for ref, commit in more.items())
         self.git("update-ref", "--no-deref", "--stdin", stdin=as_input(updates))
+
+    def note_test_run(self) -> None:
+        """Record that a build is about to see the files as they are now."""
+        (self.git_dir / _LAST_TESTED).touch()
+
+    def changed_files(self) -> list[str]:
+        """List the tracked paths that are no longer as HEAD has them.
+
+        Git calls a file changed if it was committed before an attribute began to
+        convert it. That is no change, as long as the file has the committed bytes.
+        """
+        changed = status.of_tracked_files(self.git)
+        unconverted = self._unconverted(changed)
+        return [file.path for file in changed if file.path not in unconverted]
+
+    def stop_converting_old_files(self) -> bool:
+        """Turn conversion off for such files until the next reset, if there are any."""
+        paths = self._unconverted(status.of_tracked_files(self.git))
+        patterns = (re.sub(r'[\s"*?\[\\]', "?", path) for path in paths)
+        with (self.git_dir / "info/attributes").open("ab") as attributes:
+            attributes.write(
+                as_input(f"\n/{each} -text -filter -ident" for each in patterns)
+            )
+        return bool(paths)
+
+    def _unconverted(self, changed: Sequence[FileStatus]) -> set[str]:
+        edited = [
+            file
+            for file in changed
+            if file.code == ".M"
+            and not file.is_submodule
+            and (self.path / file.path).is_file()
+        ]
+        blobs = status.hash_files(self.git, [f.path for f in edited], "--no-filters")
+        return {
+            file.path
+            for file, blob in zip(edited, blobs, strict=True)
+            if blob == file.recorded and not file.has_another_mode
+        }
+
+    def _wait_for_a_new_second(self) -> None:
+        """Wait until a file that we write gets a later second than the last build saw.
+
+        Python's bytecode, for one, passes for current if its source has the same size
+        and the same time in whole seconds.
+        """
+        marker = self.git_dir / _LAST_TESTED
+        next_second = int(marker.stat().st_mtime) + 1.02 if marker.exists() else 0
+        if time.time() < next_second:
+            flags = ("--others", "--ignored", "--exclude-standard", "--directory")
+            if Repo(self.path).quiet("ls-files", *flags):
+                time.sleep(max(0, min(next_second - time.time(), 1.02)))
 
     def head(self) -> Oid:
         return self.git("rev-parse", "--verify", "HEAD")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.verify.git import status
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, GitFailed, Oid, last_words
 from landed.verify.remote.remote import Remote
 from landed.verify.support.programs import Completed
@@ -72,12 +73,14 @@ def failure_of(done: Completed) -> GitFailed:
 
 def replay(checkout: StagingCheckout, wanted: Replay) -> Oid | Conflict:
     """Rebase or merge, and return the new tip, which the original then has."""
-    if wanted.merge_message:
-        checkout.reset(wanted.tip)
-        done = wanted.run(checkout.git)
-    else:
-        checkout.reset(wanted.onto)
-        done = wanted.run(checkout.git, wanted.tip)
+    start = wanted.tip if wanted.merge_message else wanted.onto
+    more = [] if wanted.merge_message else [wanted.tip]
+    checkout.reset(start)
+    done = wanted.run(checkout.git, *more)
+    has_refused = done.returncode and not Repo(checkout.path).unfinished()
+    if has_refused and checkout.stop_converting_old_files():
+        checkout.git("reset", "-q", "--hard")
+        done = wanted.run(checkout.git, *more)
 
     verb = done.args[1]
     if stopped_at_a_conflict(done):

@@ -8,6 +8,7 @@ from landed.orchestrator.state.worklog import Worklog
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.slot import pins
 from landed.verify.slot.pins import Pin, Record
@@ -40,13 +41,20 @@ def follow(close: Close, repo_state: RepoState) -> None:
     held = {
         (tip.name, tip.commit)
         for tip in repo_state.branch_tips
-        if tip.name != "HEAD" or not repo.unfinished()
+        if _is_to_be_pinned(repo, tip)
     }
     held |= {
         (pin.branch, pin.commit if isinstance(outcome, Dropped) else outcome)
         for pin, outcome in _fates(close.record, repo_state)
     }
     repo_state.pins = close.pin(repo, held, repo_state.pins)
+
+
+def _is_to_be_pinned(repo: Repo, tip: Tip) -> bool:
+    """Return False for another branch, which the user may only be looking at."""
+    if tip.name == "HEAD":
+        return not repo.unfinished()
+    return tip.role is not Role.OTHER
 
 
 def expect_rebase(

@@ -109,12 +109,22 @@ def is_recorded(repo: Repo) -> bool:
 
 
 def _begin(repo: Repo, store: Store, move: Move, is_shared: bool) -> None:
+    """Record the move and make it. If a file is in the way, raise and do neither."""
     changes = store.diff(move.start, move.new)
-    obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
+    # Git refuses to overwrite edits, so in a large checkout we need not look first.
+    obstacles.refuse_if_unfinished(repo)
+    if move.start != move.head or obstacles.has_untracked(repo, store, changes):
+        obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
     if _has_been_overtaken(Repo(repo.path), move):
         raise Stuck("TIP_MOVED", f"HEAD of {repo.path} moved during this call")
     files.replace(repo.git_dir / MOVE, json.dumps(move._asdict()).encode())
-    _carry_out(repo, store, move)
+    try:
+        _carry_out(repo, store, move)
+    except MoveFailed as failed:
+        if "would be overwritten" in failed.said:  # which git says before it writes
+            files.delete(repo.git_dir / MOVE)
+            obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
+        raise
 
 
 def _read(repo: Repo) -> Move | None:
@@ -154,7 +164,9 @@ def _run_until_at(repo: Repo, commit: Oid, words: Sequence[str], action: str) ->
         *words, commit, ok=range(-64, 256)
     )
     if done.returncode and repo.resolve("HEAD") != commit:
-        raise GitFailed(last_words(done.stderr) or f"git {words[0]} was stopped")
+        first_line, _, rest = done.stderr.partition(b"\n")
+        said = " | ".join(filter(None, map(last_words, (first_line, rest))))
+        raise GitFailed(said or f"git {words[0]} was stopped")
 
 
 def _set_kept_files_aside(repo: Repo, store: Store, move: Move) -> None:

@@ -51,6 +51,11 @@ def refuse_if_in_the_way(
         raise _in_the_way(repo, paths, hidden, is_shared)
 
 
+def has_untracked(repo: Repo, store: Store, changes: Collection[Change]) -> bool:
+    """Return whether an untracked file, even an ignored one, is in the changes' way."""
+    return bool(_untracked(repo, store, changes))
+
+
 def refuse_to_overwrite_untracked(
     repo: Repo, store: Store, changes: Collection[Change], more: Iterable[str] = ()
 ) -> None:
@@ -106,7 +111,8 @@ def _untracked(repo: Repo, store: Store, changes: Collection[Change]) -> set[str
         for path in _files_at(repo.path, change.path, change.new.is_gitlink)
     }
     # Where letter case does not count, a file is found under its new name too.
-    leaving = {c.path.casefold(): repo.path / c.path for c in changes if not c.new}
+    removed = (c.path for c in changes if not c.new and store.entry(repo.head, c.path))
+    leaving = {path.casefold(): repo.path / path for path in removed}
 
     def is_leaving(path: str) -> bool:
         twin = leaving.get(path.casefold())

@@ -5,7 +5,8 @@ tracked file, and each HEAD, is still the candidate's when the run ends.
 """
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.staging import environment, included_files, submodules
@@ -19,7 +20,6 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import commands, original, rebase, staged
 from landed.orchestrator.steps.commands import CannotRun, CommandFailed, Invocation
 from landed.orchestrator.steps.facts import RepoFacts
-from landed.verify.git import status
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
@@ -140,6 +140,7 @@ class _Run:
             checkout.copy_refs(refs)
             submodules.update(checkout.git, [state.repo.path, state.original.path])
             included_files.copy_afresh(checkout)
+            checkout.note_test_run()
         except GitFailed as failed:
             cause = f"{name} could not be checked out to be tested: {failed.cause}"
             advice = "mend what git reports, and call again"
@@ -155,7 +156,7 @@ class _Run:
 
         def changes_in(name: str) -> list[str]:
             checkout, commit, _ = self.repos[name]
-            changed = status.of_tracked_files(checkout.git)
+            changed = checkout.changed_files()
             if checkout.head() != commit:
                 changed.insert(0, "HEAD")
             return (
@@ -234,9 +235,8 @@ class _Run:
         try:
             commands.run(call, self.area.note_command)
         except CannotRun as failed:
-            advice = self._about_setup(
-                f"{argv[0]} was not found or could not be started"
-            )
+            absent = f"where {argv[0]} was not found or could not be started"
+            advice = self._about_setup(absent, [name] if name else list(self.repos))
             raise CannotRun(
                 "cannot_run", failed.cause.partition(": ")[2], advice
             ) from None
@@ -253,51 +253,67 @@ class _Run:
         return commands.diff_range(repo.state)
 
     def _refuse_editable_installs(self) -> None:
-        without_setup = [
-            repo.checkout for repo in self.repos.values() if not repo.setup
-        ]
-        if not without_setup:
-            return
-        if found := environment.editable_install(without_setup, self.environment):
+        names = [name for name, repo in self.repos.items() if not repo.setup]
+        checkouts = [self.repos[name].checkout for name in names]
+        if names and (
+            found := environment.editable_install(checkouts, self.environment)
+        ):
             python, folder = found
             cause = f"{python} imports from {folder}, so it would test the wrong files"
-            advice = self._about_setup("your editable install is of no use")
+            advice = self._about_setup("which needs a virtualenv of its own", names)
             raise Stuck("EDITABLE_INSTALL", cause, advice)
 
     # What to do about a failure.
 
     def _advice(self, name: str, argv: tuple[str, ...]) -> str:
-        """Say how to see the failure on the rebased work, and what staging lacks."""
-        slot = self.close.slot
+        """Say how to see the failure in the user's checkout, and what staging lacks."""
+        slot, names = self.close.slot, [name] if name else list(self.repos)
         folder = slot.repos[name].path if name else slot.root
-        advice = f"mend the work until this passes in {folder}: {command(*argv)}"
-        rebases = [
-            rebase.by_hand(repo.route)
-            for repo in self.facts.values()
-            if repo.route
-            and repo.needs_rebase
-            and self.candidate.commits[repo.name] != repo.route.tip.commit
-        ]
-        if rebases:
-            advice += ". It failed on the rebased work, which you get with "
-            advice += ", and ".join(rebases)
+        sentences = [f"mend the work until this passes in {folder}: {command(*argv)}"]
+        for each in names:
+            if setup := self.repos[each].setup:
+                where = slot.repos[each].path
+                sentences.append(f"First run the setup in {where}: {command(*setup)}")
+        if rebases := list(self._rebases_by_hand()):
+            how = ", and ".join(rebases)
+            sentences.append(f"It failed on the rebased work, which you get with {how}")
         lacking = [
             path
-            for each in ([name] if name else self.repos)
+            for each in names
             for path in environment.ignored_but_not_staged(self.repos[each].checkout)
         ]
         if lacking:
-            advice += ". If it passes there, note that "
-            advice += self._about_setup(
-                f"your ignored {listing(lacking, 5)} are absent"
+            absent = f"which lacks these ignored files of yours: {listing(lacking, 5)}"
+            sentences.append(
+                f"If it passes for you, note that {self._about_setup(absent, names)}"
             )
-        return advice
+        return ". ".join(sentences)
 
-    def _about_setup(self, consequence: str) -> str:
+    def _rebases_by_hand(self) -> Iterator[str]:
+        for name, repo in self.facts.items():
+            route = repo.route if repo.needs_rebase else None
+            if route and self.candidate.commits[name] != route.tip.commit:
+                yield rebase.by_hand(route)
+
+    def _about_setup(self, consequence: str, names: Sequence[str]) -> str:
+        """Explain that tests run in a clean checkout, and how to prepare it."""
+        repos = [self.repos[name] for name in names]
+        how = "Have setup in landed.toml install what they need"
+        if not any(repo.setup for repo in repos):
+            example = _example_setup(repos[0].checkout.path)
+            how = f"To install what they need, begin landed.toml with setup = {example}"
         return (
-            f"tests run in a clean checkout, where {consequence}. In landed.toml, give "
-            'the command that installs what they need, as in setup = ["npm", "ci"]. '
-            f"List ignored files that they need in {included_files.NAME}. "
-            "Commit whichever of the two is in the repository, and run: "
-            + self.close.again("reconfigure=yes")
+            f"tests run in a clean checkout, {consequence}. {how}. To have an ignored "
+            f"file copied there, list it in {included_files.NAME}. Commit your edits, "
+            f"and then run: {self.close.again('reconfigure=yes')}"
         )
+
+
+def _example_setup(checkout: Path) -> str:
+    """Return a `setup`, as TOML, that suits the kind of project in this checkout."""
+    if any((checkout / name).exists() for name in ("pyproject.toml", "setup.py")):
+        installing = "python3 -m venv .venv && .venv/bin/pip install -e . pytest"
+        return f'["sh", "-c", "{installing}"], or the like'
+    if (checkout / "package.json").exists():
+        return '["npm", "ci"], or the like'
+    return '["make", "deps"], or the like'

@@ -16,6 +16,7 @@ class FileStatus(NamedTuple):
     submodule: str = "N..."  # "S", then C if it has moved, and M or U if it is dirty
     recorded: Oid = ""  # what HEAD has there
     unmerged: bool = False
+    has_another_mode: bool = False  # on disk than in HEAD
 
     @property
     def is_untracked(self) -> bool:
@@ -41,11 +42,11 @@ def read(git: Git, only: Sequence[str] = ()) -> list[FileStatus]:
     return [_parse(row) for row in rows if row and not row.startswith("#")]
 
 
-def of_tracked_files(git: Git) -> list[str]:
+def of_tracked_files(git: Git) -> list[FileStatus]:
     """List the tracked paths that differ from HEAD, in the index or on disk."""
     flags = ("--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=untracked")
     rows = git("status", *flags, "--untracked-files=no").split("\0")
-    return [_parse(row).path for row in rows if row and not row.startswith("#")]
+    return [_parse(row) for row in rows if row and not row.startswith("#")]
 
 
 def _parse(row: str) -> FileStatus:
@@ -54,8 +55,10 @@ def _parse(row: str) -> FileStatus:
     if row.startswith("u"):
         _, code, submodule, *_, ours, _, path = row.split(" ", 10)
         return FileStatus(path, code, submodule, ours, unmerged=True)
-    _, code, submodule, *_, recorded, _, path = row.split(" ", 8)
-    return FileStatus(path, code, submodule, recorded)
+    _, code, submodule, old_mode, _, mode, recorded, _, path = row.split(" ", 8)
+    return FileStatus(
+        path, code, submodule, recorded, has_another_mode=mode != old_mode
+    )
 
 
 def hidden_edits(git: Git, only: Sequence[str] = ()) -> dict[str, str]:
@@ -75,12 +78,12 @@ def hidden_edits(git: Git, only: Sequence[str] = ()) -> dict[str, str]:
     }
 
 
-def hash_files(git: Git, paths: Sequence[str]) -> list[Oid]:
+def hash_files(git: Git, paths: Sequence[str], *flags: str) -> list[Oid]:
     """Return the blob that each of these files would be committed as."""
     if not paths:
         return []
     asked = as_input(map(_quoted, paths))
-    return git("hash-object", "--stdin-paths", stdin=asked).split()
+    return git("hash-object", *flags, "--stdin-paths", stdin=asked).split()
 
 
 def _quoted(path: str) -> str:

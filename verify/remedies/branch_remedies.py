@@ -259,6 +259,12 @@ def _landing_a_tip(
         if repo_state.judge.prove(to_land, tip.commit).verdict is Verdict.LANDED:
             return (land,)  # they are the work, merged by hand
         return catch_up(repo_state), together
+    if to_land and tip.role is Role.OTHER and tip.name == repo_state.repo.branch:
+        advice = (
+            f"the work is on {to_land.name}, and {tip.name} is checked out: switch "
+            f"back, or decide that {tip.name} is part of the work"
+        )
+        return Remedy(advice), together
     return (together,)
 
 

@@ -97,7 +97,10 @@ def _send(
     rejected = {ref: status for flag, ref, status in rows if flag == "!"}
     moved = {ref for _, ref, _ in rows} - rejected.keys()
     failed = [ref for ref in updates if ref not in moved] or list(updates)
-    return {ref: _refused(remote, rejected.get(ref, ""), done.stderr) for ref in failed}
+    # A pre-push hook may explain itself on either stream.
+    from_hooks = re.sub(rb"(?m)^(To .*|Done|.\t.*)$", b"", done.stdout)
+    said = from_hooks + done.stderr
+    return {ref: _refused(remote, rejected.get(ref, ""), said) for ref in failed}
 
 
 def _refused(remote: Remote, status: str, stderr: bytes) -> Refused:
