@@ -129,6 +129,10 @@ class Inside(Fault):
             return f"[ $n = {self.nth} ] && {working}"
         if self.deed:
             saving = f"echo '{SAVED.strip()}' >> '{self.deed}'"
+            is_moved = "tests" in self.scene.sites and "quiet" not in self.deed
+            if self.site == "filter" and is_moved:
+                # Once git is writing a checkout, it overwrites without another look.
+                saving = f"[ ! . -ef '{Path(self.deed).parent}' ] && {saving}"
             return f"[ $n = {self.nth} ] && {saving} && touch {self.folder}/saved"
         return ""
 

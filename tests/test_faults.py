@@ -13,6 +13,8 @@ from fault_scenes import SCENES
 
 FIRST = int(os.environ.get("FIRST_FAULT", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("FAULTS", "10")))
+# A move that is cut short where a folder becomes a file, and a hidden edit in staging.
+ALWAYS = (100, 135)
 ROUNDS = 6
 
 
@@ -48,7 +50,7 @@ def stages():
     return {}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *ALWAYS}))
 def test_no_byte_is_lost_and_the_command_ends_once_the_trouble_is_gone(
     tmp_path_factory, stages, seed
 ):

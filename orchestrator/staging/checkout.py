@@ -84,7 +84,8 @@ class StagingCheckout:
             try:
                 self._wait_for_a_new_second()
                 self._reset(commit, needed_paths)
-                return
+                if not self._has_hidden_edits():
+                    return
             except (GitFailed, OSError):
                 pass
         files.delete(self.path)
@@ -114,7 +115,8 @@ class StagingCheckout:
         """
         changed = status.of_tracked_files(self.git)
         unconverted = self._unconverted(changed)
-        return [file.path for file in changed if file.path not in unconverted]
+        shown = [file.path for file in changed if file.path not in unconverted]
+        return [*shown, *status.hidden_edits(self.git)]
 
     def stop_converting_old_files(self) -> bool:
         """Turn conversion off for such files until the next reset, if there are any."""
@@ -156,6 +158,11 @@ class StagingCheckout:
 
     def head(self) -> Oid:
         return self.git("rev-parse", "--verify", "HEAD")
+
+    def _has_hidden_edits(self) -> bool:
+        """Return whether a command has marked a file so that a reset passes it over."""
+        has_run_commands = (self.git_dir / _LAST_TESTED).exists()
+        return has_run_commands and bool(status.hidden_edits(self.git))
 
     def _is_sound(self) -> bool:
         """Return whether the checkout exists, and no git was cut short in it."""

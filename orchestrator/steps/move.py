@@ -192,7 +192,7 @@ def _attach(repo: Repo, move: Move) -> None:
 
 
 def _clear_the_way(repo: Repo, store: Store, move: Move, is_shared: bool) -> bool:
-    """Stage the files that git had written, so that it accepts them.
+    """Stage or remove the files that git had written, so that it can go on.
 
     Return False if git had not begun, and a file of the user's has come in the way.
     """
@@ -210,14 +210,18 @@ def _clear_the_way(repo: Repo, store: Store, move: Move, is_shared: bool) -> boo
             if has_begun:
                 raise
             return False
-        for path in cut_off:
+        # Git would trip over a new file that stands where an old folder was.
+        added = {change.path for change in changes if not change.old}
+        for path in cut_off | (written & added):
             (repo.path / path).unlink()
+        unwritten = os.fsencode("\0".join(added & by_git))
+        repo.git("update-index", "--force-remove", "-z", "--stdin", stdin=unwritten)
         for change in changes:  # a file's place may have an empty folder
             with contextlib.suppress(OSError):
                 if not any(entry and entry.is_gitlink for entry in change[1:]):
                     (repo.path / change.path).rmdir()
         flags = ("--add", "--replace", "-z", "--stdin")
-        repo.git("update-index", *flags, stdin=os.fsencode("\0".join(written)))
+        repo.git("update-index", *flags, stdin=os.fsencode("\0".join(written - added)))
     except GitFailed as failed:
         raise MoveFailed(repo, failed.cause) from None
     return True
