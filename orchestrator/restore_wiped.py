@@ -15,6 +15,7 @@ from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean, listing
 from landed.verify.wipes.edit import Edit
 from landed.verify.wipes.repair import repair
+from landed.verify.wipes.rule import WINDOW, count_put_back, find_wipe
 from landed.verify.wipes.scan import scan
 
 
@@ -57,7 +58,7 @@ def restore(
 
 
 def _victims(revisions: Revisions, commit: Oid, ranges: Sequence[str]) -> list[Edit]:
-    """Oldest first. If none is named, those that a scan finds."""
+    """List the wiped changes, oldest first: those named, or else all that are found."""
     store = revisions.store
     if ranges:
         named = (ends_of(revisions, each) for each in ranges)
@@ -70,11 +71,41 @@ def _victims(revisions: Revisions, commit: Oid, ranges: Sequence[str]) -> list[E
     if not ends:
         cause = f"{short(commit)} is not suspected of wiping anything"
         raise Problem(cause, "name what it wiped with --victim")
+    if not ranges:
+        ends += _older_victims(store, commit, ends)
     edits = [
         Edit.between(store, base, tip) if base else Edit.of_commit(store, tip)
         for base, tip in ends
     ]
     return sorted(edits, key=lambda edit: -len(store.commits(commit, [edit.tip])))
+
+
+def _older_victims(
+    store: Store, commit: Oid, wiped: Sequence[tuple[Oid | None, Oid]]
+) -> list[tuple[Oid | None, Oid]]:
+    """Return the ends of older landings that the commit wiped along with these.
+
+    A scan looks back only so far, and a stale tree or a careless merge can be older.
+    """
+    oldest = max(wiped, key=lambda ends: len(store.commits(commit, [ends[1]])))
+    culprit = _culprit(store, commit, [Edit.of_commit(store, oldest[1])])
+    parents = store.commit(commit).parents
+    forks = store.merge_bases(*parents) if len(parents) == 2 else ()
+    since_the_fork = (
+        set(store.commits(culprit.base or commit, forks)) if forks else set()
+    )
+    found: list[tuple[Oid | None, Oid]] = []
+    landing, misses = oldest[0], 0
+    while landing and (misses < WINDOW or landing in since_the_fork):
+        victim, misses = Edit.of_commit(store, landing), misses + 1
+        was_passed_over = landing in since_the_fork and count_put_back(
+            victim, culprit, victim.changes
+        )
+        if was_passed_over or find_wipe(victim, culprit):
+            found.append((victim.base, landing))
+            misses = 0
+        landing = victim.base
+    return found
 
 
 def _culprit(store: Store, commit: Oid, victims: Sequence[Edit]) -> Edit:

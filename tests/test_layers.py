@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 # stands for the modules that lie directly in it.
 LAYERS = [
     *("verify.support", "verify.git", "verify.checker"),
-    *("verify.replay", "verify.vetoes"),
+    *("verify.remains", "verify.replay", "verify.vetoes"),
     *("verify.proof", "verify.remote", "verify.slot", "verify.judge"),
     *("verify.receipts", "verify.wipes", "verify.remedies"),
     *("verify.verification", "verify.audit", "verify"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from landed.orchestrator.publish import carrying, outgoing, undoing
+from landed.orchestrator.publish import carrying, hazards, outgoing, undoing
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import Refused
 from landed.orchestrator.state.snapshot import Snapshot
@@ -10,7 +10,12 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.remedy import cure_of
 
-_QUESTIONS = ("work_dropped:", "undoes_work:", "carries_branch:")
+_CONFIRMERS = {
+    "undoes_work": undoing.confirm,
+    "carries_branch": carrying.confirm,
+    "hazard": hazards.confirm,
+}
+_QUESTIONS = tuple(f"{question}:" for question in ("work_dropped", *_CONFIRMERS))
 
 
 def is_question(close: Close, key: str) -> bool:
@@ -23,8 +28,7 @@ def admit(close: Close, repos: Snapshot, key: str) -> Callable[[], None]:
         raise Refused("invalid_step_done", f"{key} is not the step last yielded", key)
     if question == "work_dropped":
         return _admit_dropping(close, repos[name], key)
-    confirm = undoing.confirm if question == "undoes_work" else carrying.confirm
-    return lambda: confirm(close, name)
+    return lambda: _CONFIRMERS[question](close, name)
 
 
 def _admit_dropping(
@@ -33,7 +37,7 @@ def _admit_dropping(
     rewrites = pinning.dropped(close.record, repo_state)
     if not rewrites:
         return lambda: None
-    if not outgoing.may_be_rewritten(close, repo_state.member.name):
+    if not outgoing.may_be_rewritten(close, repo_state):
         reason = "the landing has begun, so restore the work or abandon the close"
         raise Refused("invalid_step_done", reason, key)
     if outgoing.fingerprint(rewrites) != close.progress.yielded_about:

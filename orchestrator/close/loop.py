@@ -13,7 +13,7 @@ from landed.orchestrator.close.next_step import next_step
 from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.close.rehearsal import rehearse
 from landed.orchestrator.staging import area
-from landed.orchestrator.state import logs, snapshot
+from landed.orchestrator.state import logs, snapshot, unseen
 from landed.orchestrator.state.locks import Busy, locked
 from landed.orchestrator.state.outcomes import Ask, Refused
 from landed.orchestrator.state.stored import Close
@@ -67,6 +67,8 @@ def _answer(close: Close, words: Words, tick: Tick) -> Answer:
             call.turn.announce(snapshot.originals(reading.repos()))
             answer = _go_as_far_as_possible(close, reading, words, call)
             repos = reading.repos()
+            if not words.dry_run:
+                unseen.remember_tips(close, repos)
             if answer.keys["ACTION"] != "await_turn" and not words.dry_run:
                 call.turn.leave(snapshot.originals(repos), close.record.close)
                 area.delete_unused()
@@ -92,6 +94,7 @@ def _go_as_far_as_possible(
         if words.dry_run:
             return answers.would(close, list(rehearse(close, reading)))
         reconcile.begin(close, reading)
+        unseen.note_new_commits(close, reading.repos())
         close.terms = []
         if words.verb:
             reconcile.follow(close, reading.repos())

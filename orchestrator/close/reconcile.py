@@ -130,8 +130,8 @@ def _ask_about_the_branches(close: Close, repos: Snapshot) -> None:
         lines.refuse_wrong_base(close, repos[name])
         private.notice(close, repos[name])
         _warn_of_another_branch(close, repos[name])
-    for name, state in repos.items():
-        if outgoing.may_be_rewritten(close, name):
+    for state in repos.values():
+        if outgoing.may_be_rewritten(close, state):
             outgoing.ask_if_work_is_dropped(close, state)
 
 

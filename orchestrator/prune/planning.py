@@ -117,6 +117,7 @@ class _RepoPlan:
             self.plan.add(item, spare.LONG_LIVED)
         elif ruling.may_prune:
             reason = spare.tip(self.state, tip.name, tip.commit, self.choices)
+            reason = reason or spare.lost_work(self.state, ruling.finding)
             if in_use and not reason:
                 self.plan.spared.append(item.because(in_use, *self._freeing(tip.name)))
             else:
@@ -146,6 +147,7 @@ class _RepoPlan:
             return
         reason = (
             spare.tip(self.state, tip.name, tip.commit, self.choices)
+            or spare.lost_work(self.state, ruling.finding)
             or spare.worktree(self.repo, tree.path)
             or self._reason_in_reflog(tree)
         )

@@ -74,6 +74,7 @@ def _plan_on(
         finding = ruling.finding
         if ruling.may_prune or (branch and tip == state.repo.branches[branch]):
             reason = spare.tip(state, name, tip, choices)
+            reason = reason or spare.lost_work(state, finding)
             if not (reason or _had_commits(state, tip, branch, lines)):
                 reason = _FOLLOWS
             found.add(item, reason)

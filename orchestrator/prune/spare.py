@@ -10,12 +10,19 @@ from landed.orchestrator.prune.choices import TOO_NEW, Choices
 from landed.orchestrator.state.files import text_of
 from landed.verify.audit.lost_worktrees import has_moved
 from landed.verify.git.message import Message
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import Finding, Proof, Verdict
+from landed.verify.replay.target import Target
 from landed.verify.slot import pins
 from landed.verify.slot.location import slot_file
 from landed.verify.support.text import listing
+from landed.verify.vetoes.course import Course
+from landed.verify.vetoes.losses import is_mostly_gone
+from landed.verify.wipes.search import wipes_of
+from landed.verify.wipes.undone import describe
 
 # The files in which a rebase or a bisection names the branches that it will return to.
 _BORROWED = (
@@ -44,6 +51,27 @@ def tip(state: RepoState, name: str, commit: Oid, choices: Choices) -> str | Non
         Message.of(state.store, commit).committed
     ):
         return TOO_NEW
+    return None
+
+
+def lost_work(state: RepoState, finding: Finding) -> str | None:
+    """Return a reason if the branch may be the last handy copy of its work."""
+    if finding.verdict is not Verdict.LANDED:
+        return None
+    assert finding.commit and finding.target and finding.landing
+    line, store = state.judge.line(finding.target), state.store
+    if finding.removed_in_review:
+        return (
+            f"a review removed most of its work: {listing(finding.removed_in_review)}"
+        )
+    for wipe in wipes_of(line, finding):
+        return f"its work may have been wiped by accident: {describe(wipe)}"
+    if finding.base and finding.proof is not Proof.REVIEW:
+        work = NetChange(store, [finding.base], finding.commit, state.files.is_state)
+        landing = line.arrival(finding.landing)
+        floor = min(line.floor(line.divergence(finding.base).bases), landing)
+        if is_mostly_gone(Course(Target(line, floor), work, landing)):
+            return "most of its work is gone again"
     return None
 
 

@@ -1,33 +1,63 @@
 """The question before landing commits that the branch only inherited from another."""
 
-import re
-
-from landed.orchestrator.publish import route
+from landed.orchestrator.publish import route as routes
 from landed.orchestrator.publish.rebuilt import identity
 from landed.orchestrator.publish.route import Route
-from landed.orchestrator.state import pinning
+from landed.orchestrator.state import pinning, worklog
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
-from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.judge.ownership import Owner, Whose
 from landed.verify.proof.finding import short
 from landed.verify.support.text import listing
 
 
-def _inherited(way: Route, confirmed: list[Oid]) -> list[Oid]:
-    """The commits that the branch began with, if they or their replays are to land."""
-    store = way.repo_state.store
-    log = way.repo_state.repo.reflog(HEADS + way.tip.name)
-    began = log[0].commit if log else way.tip.commit
-    if began == way.target or way.has_landed:
-        return []
-    settled = [way.target, *way.left_behind, *filter(store.find, confirmed)]
-    inherited = store.commits(began, settled)
-    if log and log[0].made_the_commit:
-        inherited = inherited[:-1]
+def ask_if_it_carries_a_branch(close: Close, route: Route) -> None:
+    """Raise a question if commits of another branch, or their replays, would land."""
+    state, tip = route.repo_state, route.tip
+    is_long_lived = tip.name != state.base and tip.name in state.destination.lines
+    if is_long_lived or route.has_landed:
+        return
+    carried = _carried(route, close.record.may_carry.get(route.name, []))
+    if not carried:
+        return
+    commits, store = list(carried), state.store
+    newest = routes.newest(store, commits)
+    names = list(dict.fromkeys(n for each in newest for n in carried[each].branches))
+    if store.reaches(tip.commit, commits[-1]):
+        pinning.expect_parting(close, state, tip.commit, commits[-1])
+    source = state.destination.source
+    if carried[newest[-1]].is_given_up:
+        reason = worklog.reason_for_giving_up(names[0]) or "none is recorded"
+        where = f", which was given up (reason: {reason})"
+    else:
+        where = f" of {source.label}" if source else ""
+    key = f"carries_branch:{route.name}"
+    prompt = (
+        f"{tip.name} in {route.name} began on {listing(names, 3)}{where}, "
+        f"and would bring its commits to {state.base}: "
+        f"{listing(map(short, commits), 5)}. Ask a person whether that was meant. "
+        f"If not, rebase only its own commits onto {state.base}."
+    )
+    keys = {"BRANCHES": listing(names), "CONFIRM": close.again(f"step_done={key}")}
+    raise Ask(key, prompt, keys, "carries_branch", " ".join(newest))
+
+
+def _carried(route: Route, confirmed: list[Oid]) -> dict[Oid, Whose]:
+    """Return other branches' commits that would land as they are or replayed.
+
+    The parents come first. A branch that was merged in on purpose is not asked about,
+    unless it was given up.
+    """
+    state = route.repo_state
+    store, owners = state.store, state.judge.owners(route.tip, route.target)
+    others = [each for each in route.commits if each not in owners.made_here]
+    candidates = list(dict.fromkeys([*owners.began_with, *others]))
+    settled = [*route.left_behind, *filter(store.find, confirmed)]
+    excluded = {c for each in settled for c in store.commits(each, [route.target])}
     leaving: dict[object, list[Oid]] = {}
-    for commit in way.commits if inherited else ():
+    for commit in route.commits if candidates else ():
         leaving.setdefault(identity(store, commit), []).append(commit)
 
     def is_leaving(commit: Oid) -> bool:
@@ -36,59 +66,29 @@ def _inherited(way: Route, confirmed: list[Oid]) -> list[Oid]:
             _paths(store, twin) & _paths(store, commit) for twin in twins
         )
 
-    return list(filter(is_leaving, inherited))
+    carried, began_with = {}, set(owners.began_with)
+    for commit in candidates:
+        if commit in excluded or not is_leaving(commit):
+            continue
+        whose = owners.whose(commit)
+        names = tuple(
+            name for name in whose.branches if not _is_for(state.branch, name)
+        )
+        is_asked_about = whose.is_given_up or commit in began_with
+        if whose.owner is Owner.ANOTHER_BRANCH and names and is_asked_about:
+            carried[commit] = whose._replace(branches=names)
+    return carried
+
+
+def _is_for(slots_branch: str | None, name: str) -> bool:
+    """Return whether a branch is the slot's own, or one of its numbered successors."""
+    stem, _, number = name.rpartition("-")
+    return name == slots_branch or (stem == slots_branch and number.isdigit())
 
 
 def _paths(store: Store, commit: Oid) -> set[str]:
-    """A script can give two commits one author, second and message."""
+    """Return what it changes. A script can give two commits one author and message."""
     return {change.path for change in store.changes_by(commit)}
-
-
-def _others_branches(way: Route) -> dict[str, Oid]:
-    repo_state = way.repo_state
-    names = filter(None, [way.tip.name, repo_state.branch])
-    own = re.compile(rf"({'|'.join(map(re.escape, names))})(-\d+)?")
-    return {
-        name: tip
-        for name, tip in repo_state.destination.branches.items()
-        if name != repo_state.base and not own.fullmatch(name)
-    }
-
-
-def ask_if_it_carries_a_branch(close: Close, way: Route) -> None:
-    repo_state, tip = way.repo_state, way.tip
-    store, source = repo_state.store, repo_state.destination.source
-    is_a_line = tip.name != repo_state.base and tip.name in repo_state.destination.lines
-    branches = _others_branches(way)
-    if not source or not branches or is_a_line:
-        return
-    inherited = _inherited(way, close.record.may_carry.get(way.name, []))
-    if not inherited:
-        return
-    source.obtain_branches(store, branches)
-    asked = as_input([*branches.values(), f"^{way.target}"])
-    theirs = set(store.git("rev-list", "--stdin", stdin=asked).split())
-    carried = [commit for commit in inherited if commit in theirs]
-    if not carried:
-        return
-
-    newest = route.newest(store, carried)
-    holders = [
-        name
-        for name, head in branches.items()
-        if head in theirs and any(store.reaches(head, each) for each in newest)
-    ]
-    if store.reaches(tip.commit, carried[-1]):
-        pinning.expect_parting(close, repo_state, tip.commit, carried[-1])
-    key = f"carries_branch:{way.name}"
-    prompt = (
-        f"{tip.name} in {way.name} began on {listing(holders, 3)} of {source.label}, "
-        f"and would bring its commits to {repo_state.base}: "
-        f"{listing(map(short, carried), 5)}. Ask a person whether that was meant. "
-        f"If not, rebase only its own commits onto {repo_state.base}."
-    )
-    keys = {"BRANCHES": listing(holders), "CONFIRM": close.again(f"step_done={key}")}
-    raise Ask(key, prompt, keys, "carries_branch", " ".join(newest))
 
 
 def confirm(close: Close, name: str) -> None:

@@ -7,7 +7,7 @@ tested? Only an `Outgoing` can be pushed, and to make one is to ask all six.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.orchestrator.publish import carrying, rebuilt, undoing
+from landed.orchestrator.publish import carrying, hazards, rebuilt, undoing
 from landed.orchestrator.publish.request import Request
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state import pinning
@@ -149,11 +149,23 @@ def ask_about(close: Close, way: Route) -> None:
     carrying.ask_if_it_carries_a_branch(close, way)
     ask_if_work_is_dropped(close, way.repo_state)
     undoing.ask_if_it_undoes_work(close, way)
+    hazards.ask_about_hazards(close, way)
 
 
-def may_be_rewritten(close: Close, name: str) -> bool:
-    """Until the tail starts, and for as long as a request can be amended."""
-    return not close.record.tail_started or close.is_reviewed(name)
+def may_be_rewritten(close: Close, state: RepoState) -> bool:
+    """Return whether a person may still confirm that the branch has dropped work.
+
+    That is so until the tail starts, for as long as a pull request can be amended, and
+    for what is left after a conflict in our own rebase.
+    """
+    name = state.member.name
+    if not close.record.tail_started or close.is_reviewed(name):
+        return True
+    rebased = close.record.replays.get(name, [])[:1]
+    dropped = pinning.dropped(close.record, state) if rebased else []
+    return bool(dropped) and all(
+        [each.pin.commit] == rebased and not each.emptied for each in dropped
+    )
 
 
 def fingerprint(rewrites: Sequence[Dropped]) -> str:
@@ -170,7 +182,9 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
         f"{pin.branch} in {name} lacks the work pinned at {short(pin.commit)}: {paths}."
     )
     keys = {"PATHS": paths, "RESTORE": cure_of(rewrites[0].remedies)}
-    if may_be_rewritten(close, name) and not any(each.emptied for each in rewrites):
+    if may_be_rewritten(close, repo_state) and not any(
+        each.emptied for each in rewrites
+    ):
         prompt += " Ask a person whether that was meant."
         keys["CONFIRM"] = close.again(f"step_done={key}")
     raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))

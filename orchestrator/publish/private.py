@@ -4,6 +4,7 @@
 later close, in any slot, that they are private.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.state import pinning
@@ -12,13 +13,12 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.judge import lineage
+from landed.verify.judge.ownership import Owner
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
-from landed.verify.slot.private_branches import is_private
 from landed.verify.support.remedy import Remedy, publishes
 from landed.verify.support.text import listing
 
@@ -30,6 +30,7 @@ class Unpushed(NamedTuple):
     under_work: list[Oid]  # those, and those of its private branches, that the tip has
     has_diverged: bool = False
     ahead_at: Oid | None = None  # its base, if that has any commit to push
+    removed: Sequence[Oid] = ()  # under the work; a forced push took them off the base
 
     @property
     def is_in_the_way(self) -> bool:
@@ -37,48 +38,68 @@ class Unpushed(NamedTuple):
 
 
 def find(repo_state: RepoState, tip: Tip) -> Unpushed:
+    """Return the commits, in the original or under the tip, that are not to leave."""
     ours, theirs = bases(repo_state)
-    if not theirs or is_the_originals_base(repo_state, tip):
+    if not theirs:
         return Unpushed([], [])
-    store = repo_state.store
-    ahead_at = ours if ours and not store.reaches(theirs, ours) else None
-    heads = [
-        commit
-        for branch, commit in repo_state.original.branches.items()
-        if is_private(branch) and branch != tip.name
-    ]
-    record = repo_state.slot.record
-    seen = record.unpushed.get(repo_state.member.name, []) if record else []
-    if not (ahead_at or heads or seen):
-        return Unpushed([], [])
+    store, owners = repo_state.store, repo_state.judge.owners(tip, theirs)
+    unlanded = repo_state.judge.line(theirs).divergence(tip.commit).own
+    owner_of = {commit: owners.whose(commit).owner for commit in unlanded}
+    removed = [each for each in unlanded if owner_of[each] is Owner.BASE]
+    if is_the_originals_base(repo_state, tip):
+        return Unpushed([], [], removed=removed)
 
-    own = lineage.made_here(repo_state, tip)
-    on_base, has_diverged = [], False
-    if ours and ahead_at:
-        on_base = [each for each in store.commits(ours, [theirs]) if each not in own]
-        has_diverged = not store.reaches(ours, theirs)
-        if not has_diverged and _is_a_landing(repo_state, tip, on_base, ours, theirs):
-            on_base = []
-    private = {each for head in heads for each in store.commits(head, [theirs])}
-    private = (private - own) | {*on_base, *seen}
-    under_work = [
-        each for each in store.commits(tip.commit, [theirs]) if each in private
-    ]
-    return Unpushed(on_base, under_work, has_diverged, ahead_at)
+    under_work = [each for each in unlanded if owner_of[each] is Owner.PRIVATE]
+    if not ours or store.reaches(theirs, ours):
+        return Unpushed([], under_work, removed=removed)
+    ahead = store.commits(ours, [theirs])
+    on_base = [each for each in ahead if each not in owners.made_here]
+    has_diverged = not store.reaches(ours, theirs)
+    if not has_diverged and _is_a_landing(repo_state, tip, on_base, ours, theirs):
+        on_base = []
+    return Unpushed(on_base, under_work, has_diverged, ours, removed)
 
 
 def notice(close: Close, repo_state: RepoState) -> None:
-    """Commits under the work stay private even if the original's base is reset."""
+    """Record the commits under the work that are not to leave.
+
+    Private ones stay so even if the original's base is reset. Those that a forced push
+    took off the base are kept under a ref, and named in the final answer.
+    """
     name, tip = repo_state.member.name, repo_state.tip_to_land
-    if not tip or not (unpushed := find(repo_state, tip)).under_work:
+    if not tip or repo_state.judge.has_landed(tip):
         return
+    unpushed = find(repo_state, tip)
     known = close.record.unpushed.get(name, [])
     on_base = [each for each in unpushed.under_work if each in unpushed.on_base]
     if new := [each for each in on_base if each not in known]:
         seen = {**close.record.unpushed, name: known + new}
         close.remember(close.record._replace(unpushed=seen))
-    if not hides_own_commits(repo_state, tip, unpushed.under_work):
-        pinning.expect_parting(close, repo_state, tip.commit, unpushed.under_work[-1])
+    if removed := unpushed.removed:
+        ref = close.keep_rewritten(repo_state.repo, repo_state.base, removed[-1])
+        note = (
+            f"{name}: a forced push removed {listing(map(short, removed), 5)} from "
+            f"{repo_state.base}, so the close leaves that out; {ref} keeps it"
+        )
+        close.remember(close.record, note)
+    staying = [*unpushed.removed, *unpushed.under_work]
+    if staying and not hides_own_commits(repo_state, tip, staying):
+        pinning.expect_parting(close, repo_state, tip.commit, staying[-1])
+
+
+def refuse_to_part_from_removed(
+    repo_state: RepoState, tip: Tip, removed: Sequence[Oid]
+) -> None:
+    """Raise if leaving these commits out would leave some or all of the work out."""
+    has_nothing_else = tip.commit in removed
+    if has_nothing_else or hides_own_commits(repo_state, tip, list(removed)):
+        raise Stuck(
+            "REMOVED_FROM_BASE",
+            f"a forced push removed {listing(map(short, removed), 5)} from "
+            f"{repo_state.base}, and the work of {tip.name} cannot be told from that",
+            "a person has to choose: abandon the close and rebase without those "
+            "commits, or cherry-pick the ones that are wanted onto a new branch",
+        )
 
 
 def bases(repo_state: RepoState) -> tuple[Oid | None, Oid | None]:

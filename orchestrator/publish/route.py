@@ -29,7 +29,7 @@ class Route:
     theirs: Oid | None  # the remote's
     onto: Oid  # what the work has to sit on
     finding: Finding  # of the tip in `onto`
-    private: list[Oid]  # the newest of the private commits under the work
+    private: list[Oid]  # the newest commits under the work that are private or purged
     pushed_before: list[Oid]  # earlier tips, whose rebases this close has landed
 
     @property
@@ -99,6 +99,7 @@ def plan(close: Close, repo_state: RepoState) -> Route:
 
     unpushed = private.find(repo_state, tip)
     private.refuse_to_publish(close, repo_state, tip, unpushed)
+    private.refuse_to_part_from_removed(repo_state, tip, unpushed.removed)
     # Whatever the original is still ahead by is this work, merged there by hand.
     onto = unpushed.ahead_at or last
 
@@ -107,7 +108,7 @@ def plan(close: Close, repo_state: RepoState) -> Route:
         raise Problem(finding.cause, *finding.remedies)
     if not repo_state.judge.accepts(finding):
         _refuse_if_a_rebase_cannot_help(close, repo_state, tip, finding)
-    newest_private = newest(store, unpushed.under_work)
+    newest_private = newest(store, [*unpushed.removed, *unpushed.under_work])
     earlier_tips = (each.tip for each in pushed.in_the_base(repo_state))
     before = [each for each in earlier_tips if store.reaches(tip.commit, each)]
     return Route(repo_state, tip, ours, theirs, onto, finding, newest_private, before)

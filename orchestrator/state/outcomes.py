@@ -13,6 +13,7 @@ Context = Literal[
     "work_dropped",
     "undoes_work",
     "carries_branch",
+    "hazard",
 ]
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from landed.orchestrator.state.rewrites import Dropped, fate
+from landed.orchestrator.state.rewrites import Dropped, fate, lost_before_the_close
 from landed.orchestrator.state.stored import Close, update_refs
 from landed.orchestrator.state.worklog import Worklog
 from landed.verify.git.repo import Repo
@@ -47,6 +47,9 @@ def follow(close: Close, repo_state: RepoState) -> None:
         (pin.branch, pin.commit if isinstance(outcome, Dropped) else outcome)
         for pin, outcome in _fates(close.record, repo_state)
     }
+    if (tip := repo_state.tip_to_land) and not repo.unfinished():
+        earlier = lost_before_the_close(repo_state, tip)
+        held |= {(pin.branch, pin.commit) for pin in earlier}
     repo_state.pins = close.pin(repo, held, repo_state.pins)
 
 

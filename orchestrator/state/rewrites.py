@@ -4,16 +4,21 @@ from typing import NamedTuple
 
 from landed.orchestrator.state import pushed
 from landed.orchestrator.state.pushed import Rebased
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
-from landed.verify.proof.resolution import is_resolution
+from landed.verify.remains.clean import clean_changes_dropped
+from landed.verify.remains.measure import measure
 from landed.verify.remedies import branch_remedies, checkouts
+from landed.verify.replay.branch import Branch
 from landed.verify.slot.pins import Pin
+from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, local
+from landed.verify.vetoes.merges import own_merges
 
 
 class Dropped(NamedTuple):
@@ -43,8 +48,8 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
             and repo_state.store.reaches(now, rebased.commit)
         ):
             return fate(repo_state, pin._replace(commit=rebased.commit), replay)
-    if now and (undone := _taken_back(repo_state, pin, now)):
-        return undone
+    if now and repo_state.store.reaches(now, pin.commit):
+        return _lost_by_later_commits(repo_state, pin, now) or now
     if now and is_kept(repo_state, pin.commit, now):
         return now
     if repo_state.judge.has_landed(pinned):
@@ -53,57 +58,102 @@ def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
         if other.commit != now and is_kept(repo_state, pin.commit, other.commit):
             return other.commit
 
-    if now and _has_all_but_what_was_left_behind(repo_state, replay, pin.commit, now):
+    lost = _against(repo_state, pin.commit, now or _target(repo_state) or pin.commit)
+    paths = _lost_by_a_rewrite(repo_state, replay, pin.commit, now) if now else None
+    if now and not paths:
         return now
     emptied = not now or _is_emptied(repo_state, pinned, now)
-    if now and not emptied and _resolves(repo_state, replay, pin.commit, now):
-        return now
-
-    lost = _against(repo_state, pin.commit, now or _target(repo_state) or pin.commit)
-    return Dropped(pin, now, lost.missing, emptied, _restoring(repo_state, pin, lost))
+    remedies = _restoring(repo_state, pin, lost)
+    return Dropped(pin, now, paths or lost.missing, emptied, remedies)
 
 
 def missing_after_rebase(
     state: RepoState, rebased: Rebased, left_behind: list[Oid]
 ) -> tuple[str, ...]:
-    """Return the paths in which our rebase has lost work that merges cleanly."""
+    """Return the paths in which our rebase has lost too much of the work."""
     old, new = rebased.tip, rebased.commit
-    replay = [old, rebased.onto, *left_behind]
     if is_kept(state, old, new):
         return ()
-    if _has_all_but_what_was_left_behind(state, replay, old, new):
-        return ()
-    start = left_behind[-1:] or state.store.merge_bases(old, rebased.onto)
-    had = state.store.diff(next(iter(start), None), old)
-    has = state.store.diff(rebased.onto, new)
-    if _touch_the_same_files(had, has) and _resolves(state, replay, old, new):
-        return ()
-    return _against(state, old, new).missing or tuple(change.path for change in had)
+    return _lost_by_a_rewrite(state, [old, rebased.onto, *left_behind], old, new)
 
 
-def _taken_back(repo_state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
-    """Commits on top of the pin have undone every change of its work."""
-    store, target = repo_state.store, _target(repo_state)
-    pinned = Tip(Role.PIN, pin.branch, pin.commit)
-    if not target or not store.reaches(now, pin.commit):
+def lost_before_the_close(state: RepoState, tip: Tip) -> list[Pin]:
+    """Return a pin for each earlier tip whose work a merge of the base has lost."""
+    target = _target(state)
+    if not target:
+        return []
+    line = state.judge.line(target)
+    branch = Branch(line, line.divergence(tip.commit), state.files.is_state)
+    if not branch.own:
+        return []
+    merges = own_merges(branch, state.judge.given_up)
+    earlier = (Pin("", tip.name, merge.work.tip) for merge in merges)
+    return [pin for pin in earlier if _lost_by_later_commits(state, pin, tip.commit)]
+
+
+def _lost_by_a_rewrite(
+    state: RepoState, replay: list[Oid], old: Oid, new: Oid
+) -> tuple[str, ...]:
+    """Return the paths that lost the work, unless most is left, and some of each file.
+
+    A rebase of ours also has to keep every line that merges cleanly.
+    """
+    store, target = state.store, _target(state) or new
+    onto, left_behind = None, []
+    if replay[:1] == [old]:
+        _, onto, *left_behind = replay
+    if left_behind and _against(state, old, new, since=left_behind[-1]).ok:
+        return ()
+    is_our_rebase = onto and store.reaches(new, onto) and not store.reaches(old, onto)
+    if onto and is_our_rebase:
+        other_side = onto
+    else:
+        other_side = next(iter(store.merge_bases(new, target)), old)
+    landed_up_to = _against(state, old, onto or target).landed_up_to
+    since = left_behind[-1] if left_behind else landed_up_to
+    bases = [since] if since else store.merge_bases(old, onto or target)
+    work = NetChange(store, bases, old, state.files.is_state)
+    merger = state.judge.line(new).merger
+    remains = measure(merger, work, new, other_side)
+    if remains.is_mostly_gone:
+        return tuple(remains.mostly_gone_files)
+    if remains.lost_files:
+        return tuple(remains.lost_files)
+    if is_our_rebase:
+        return tuple(clean_changes_dropped(merger, work, remains, new, other_side))
+    return ()
+
+
+def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
+    """Return what commits on top of the pin have reverted, or lost in a merge."""
+    pinned, target = Tip(Role.PIN, pin.branch, pin.commit), _target(state)
+    if not target:
         return None
-    since = repo_state.judge.prove(pinned, target)
-    if since.verdict is not Verdict.NOT_LANDED:
+    unlanded = state.judge.prove(pinned, target)
+    if unlanded.verdict is not Verdict.NOT_LANDED:
         return None
-    start = since.landed_up_to or since.base
-    had = [
-        c for c in store.changes(start, pin.commit) if not repo_state.files.is_state(c)
-    ]
-    for path, old, new in had:
-        if store.entry(now, path) not in {old, store.entry(target, path)} - {new}:
+    start = unlanded.landed_up_to or unlanded.base
+    # A merge of the base can undo the work just as the target did, once it had landed.
+    if unlanded.discarded and state.store.reaches(target, pin.commit):
+        return None
+    line = state.judge.line(now)
+    found = prove(line, pin.commit, lambda: start, state.files.is_state)
+    if found.verdict is Verdict.UNKNOWN:
+        raise Problem(found.cause, *found.remedies)
+    paths = found.lost_files if found.ok else found.missing
+    if not paths:
+        return None
+    if found.verdict is Verdict.REVERTED:  # which is the user's to do, short of it all
+        work = NetChange(state.store, [start or now], pin.commit, state.files.is_state)
+        remains = measure(line.merger, work, now, start or now)
+        if remains.gone < remains.total:
             return None
-    paths = tuple(change.path for change in had)
-    if not paths or not store.renames(pin.commit, now).keys().isdisjoint(paths):
-        return None
-    place = _place_of(repo_state, pin)
+    emptied = state.judge.prove(pinned._replace(commit=now), target).ok
+    if found.discarded:
+        return Dropped(pin, now, paths, emptied, _restoring(state, pin, found))
+    place = _place_of(state, pin)
     putting_back = place.apply(start, pin.commit, paths, "-m", "Bring the work back")
     remedy = local(f"commit the work again on {pin.branch}", *place.setup, putting_back)
-    emptied = repo_state.judge.prove(pinned._replace(commit=now), target).ok
     return Dropped(pin, now, paths, emptied, (remedy,))
 
 
@@ -125,10 +175,11 @@ def _target(repo_state: RepoState) -> Oid | None:
     return next(reversed(repo_state.destination.known_tips), None)
 
 
-def _against(repo_state: RepoState, old: Oid, new: Oid) -> Finding:
-    return prove(
-        repo_state.judge.line(new), old, lambda: old, repo_state.files.is_state
-    )
+def _against(
+    repo_state: RepoState, old: Oid, new: Oid, since: Oid | None = None
+) -> Finding:
+    line = repo_state.judge.line(new)
+    return prove(line, old, lambda: old, repo_state.files.is_state, since=since)
 
 
 def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
@@ -136,7 +187,7 @@ def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
     finding = _against(repo_state, old, new)
     if finding.verdict is Verdict.REVERTED:
         return repo_state.store.reaches(new, old)
-    return finding.ok
+    return finding.ok and not finding.lost_files
 
 
 def _is_emptied(repo_state: RepoState, pinned: Tip, now: Oid) -> bool:
@@ -153,26 +204,3 @@ def _touch_the_same_files(some: list[Change], others: list[Change]) -> bool:
     paths = {change.path for change in some}
     contents = {change.new for change in some if change.new}
     return any(change.path in paths or change.new in contents for change in others)
-
-
-def _has_all_but_what_was_left_behind(
-    repo_state: RepoState, replay: list[Oid], old: Oid, new: Oid
-) -> bool:
-    if replay[:1] != [old] or not replay[2:]:
-        return False
-    line = repo_state.judge.line(new)
-    return prove(line, old, is_exempt=repo_state.files.is_state, since=replay[-1]).ok
-
-
-def _resolves(repo_state: RepoState, replay: list[Oid], old: Oid, new: Oid) -> bool:
-    """`new` came out of that rebase with everything that merged cleanly."""
-    if replay[:1] != [old]:
-        return False
-    _, onto, *left_behind = replay
-    if left_behind:
-        since: Oid | None = left_behind[-1]
-    else:
-        since = _against(repo_state, old, onto).landed_up_to
-    return is_resolution(
-        repo_state.judge.line(new), old, onto, since, repo_state.files.is_state
-    )

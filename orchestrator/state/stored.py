@@ -143,9 +143,11 @@ class Close:
     def unpin(self, repo: Repo, spent: Iterable[Pin]) -> None:
         update_refs(repo, {}, [pin.ref for pin in spent])
 
-    def keep_rewritten(self, repo: Repo, branch: str, commit: Oid) -> None:
-        """Keep a tip that the branch is leaving on purpose."""
-        update_refs(repo, {self._pin(repo, "rewritten", branch, commit).ref: commit})
+    def keep_rewritten(self, repo: Repo, branch: str, commit: Oid) -> str:
+        """Keep a tip that the branch is leaving on purpose, and return its ref."""
+        ref = self._pin(repo, "rewritten", branch, commit).ref
+        update_refs(repo, {ref: commit})
+        return ref
 
     def release(self, keep: bool = False) -> list[str]:
         """End the close in every repo.

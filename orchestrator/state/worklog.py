@@ -115,6 +115,20 @@ def events(
         raise Problem(cause, "move it aside") from None
 
 
+def reason_for_giving_up(branch: str) -> str | None:
+    """Return the reason that was given when a branch was last dropped or abandoned."""
+    with suppress(Problem):
+        rows = [
+            row
+            for event in ("dropped", "abandoned")
+            for row in events({"event": event}, None, None, None)
+            if f"/tips/{branch}/" in str(row.get("refs"))
+        ]
+        if rows:
+            return str(max(rows, key=lambda row: str(row["time"]))["reason"])
+    return None
+
+
 def _select(query: str, values: Sequence[object]) -> Iterator[tuple[str, ...]]:
     if not location().exists():
         return

@@ -16,13 +16,29 @@ from landed.verify.git.store import Change, Store
 
 
 def left_out(
-    line: Graph, merger: Merger, commit: Oid, changes: Sequence[Change], is_own: bool
+    line: Graph,
+    merger: Merger,
+    commit: Oid,
+    changes: Sequence[Change],
+    is_own: bool,
+    starts: Sequence[Oid] = (),
 ) -> dict[Change, Oid]:
-    """Those of the commit's changes that a merge on its way dropped, with that merge.
+    """Return those of a commit's changes that a merge dropped, with that merge.
 
     `is_own` says that the commit is the work as it was written. Of any other, nobody
-    merged the work itself, so that a conflict is no decision about it.
+    merged the work itself, so that a conflict is no decision about it. `starts` are
+    those of a range, parts of which earlier merges may have carried.
     """
+    dropped = _left_out_on_the_way(line, merger, commit, changes, is_own)
+    for stage in line.merged_stages(commit, starts) if changes else ():
+        made = [c for c in changes if line.store.entry(stage, c.path) != c.old]
+        dropped = _left_out_on_the_way(line, merger, stage, made, is_own) | dropped
+    return dropped
+
+
+def _left_out_on_the_way(
+    line: Graph, merger: Merger, commit: Oid, changes: Sequence[Change], is_own: bool
+) -> dict[Change, Oid]:
     dropped: dict[Change, Oid] = {}
     for crossing in line.crossings(commit) if changes else ():
         doubtful = [c for c in changes if not _is_plain(merger, crossing, c, is_own)]

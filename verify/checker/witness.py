@@ -1,6 +1,6 @@
 """What the checker is given: the work by the judge, and a witness by the search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from landed.verify.git.net_change import IsExempt
@@ -17,6 +17,10 @@ class Work(NamedTuple):
     # Asked only of commits that an earlier merge has brought to the target.
     is_inherited: Callable[[Oid], bool] = lambda _: False
     reviews: tuple[Oid, ...] = ()  # the heads through which it may have landed
+    # The next three are for the vetoes, which the checker does not ask.
+    made_here: Callable[[], Collection[Oid]] = tuple  # by the branch's reflog
+    given_up: Collection[Oid] = ()  # tips whose loss a person has confirmed
+    is_in_review: bool = False  # the target is the head of a pull request
 
 
 class Step(NamedTuple):

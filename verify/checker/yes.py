@@ -173,7 +173,9 @@ class _Landing:
         for change in holding.lacking(changes, arrival):
             name = change.path if is_own else holding.name(change)
             as_carried[holding.net.with_source(change)._replace(path=name)] = change
-        dropped = left_out(self.line, self.merger, commit, list(as_carried), is_own)
+        starts = self.work.starts if commit == self.work.tip else ()
+        carried = list(as_carried)
+        dropped = left_out(self.line, self.merger, commit, carried, is_own, starts)
         return [as_carried[change] for change in dropped]
 
     def _is_outdone(self, change: Change, step: Step, holding: Holding) -> bool:

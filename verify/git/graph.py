@@ -222,6 +222,60 @@ class Graph:
                 others = (each for each in parents if each not in carriers)
                 yield from (Crossing(merge, carrier, other) for other in others)
 
+    def side_that_merged(self, commit: Oid) -> Oid | None:
+        """Return the branch that first merged a commit, as it was then.
+
+        That is None if it is the target itself, or if the target lacks the commit.
+        """
+        if not self.has(commit) or commit in self:
+            return None
+        route = self.route(commit)
+        has_the_commit = {commit, *route}
+        for each in route:
+            first = self.store.first_parent(each)
+            if first and first not in has_the_commit:
+                return None if each in self else first
+        return None
+
+    def merged_stages(self, commit: Oid, starts: Sequence[Oid]) -> list[Oid]:
+        """List the ends of the parts of a range that were merged before its end was."""
+        stages: list[Oid] = []
+        waiting = list(self.bases_before(commit)) if starts else []
+        for each in waiting:
+            is_in_the_range = each not in self.store.merge_bases(each, *starts)
+            if is_in_the_range and each not in self and each not in stages:
+                stages.append(each)
+                waiting += self.bases_before(each)
+        return stages
+
+    def later_merges_without(self, ancestor: Oid) -> dict[int, Oid]:
+        """Return, by their positions, later merges' parents that lack an ancestor."""
+        arrival = self.arrival(ancestor)
+        merges = self.merges_from(arrival + 1)
+        has_it = {ancestor: True}
+
+        def descends(commit: Oid) -> bool:
+            waiting = [commit]
+            while waiting:
+                each = waiting.pop()
+                parents = self._parents.get(each, ())
+                if each in has_it:
+                    continue
+                if each in self._position:
+                    has_it[each] = self._position[each] >= arrival
+                elif unknown := [p for p in parents if p not in has_it]:
+                    waiting += [each, *unknown]
+                else:
+                    has_it[each] = any(has_it[parent] for parent in parents)
+            return has_it[commit]
+
+        return {
+            at: parent
+            for at in merges
+            for parent in self._parents[self.commit(at)][1:]
+            if not descends(parent)
+        }
+
     def with_tree(self, tree: Oid) -> list[Oid]:
         """Commits read so far that have this tree, oldest first."""
         return self._by_tree.get(tree, [])[::-1]

@@ -46,9 +46,18 @@ def overtaken(log: Sequence[Move]) -> Oid | None:
 
 
 def _only_caught_up(move: Move) -> bool:
-    """By a fast-forward, or by a rebase that had nothing left to replay."""
+    return is_rebase_of_nothing(move) or move.why.endswith(": Fast-forward")
+
+
+def is_rebase_of_nothing(move: Move) -> bool:
+    """Return whether the move is a rebase that had no commit left to replay."""
     rebased = _REBASED.match(move.why)
-    return rebased[1] == move.commit if rebased else move.why.endswith(": Fast-forward")
+    return bool(rebased and rebased[1] == move.commit)
+
+
+def is_plain_pull(move: Move) -> bool:
+    """Return whether the move is a fast-forward by a pull that named no branch."""
+    return bool(re.fullmatch(r"pull( -\S+)*: Fast-forward", move.why))
 
 
 def only_created(log: Sequence[Move], sources: Collection[str]) -> bool:

@@ -241,6 +241,20 @@ class Repo:
         follows = all(reflog.names(move, base) for move in moves)
         return follows and self.created_from(branch) == base
 
+    def is_where_the_base_was(self, branch: str, base: str) -> bool:
+        """Return whether it was made from the base, and has last moved to the base."""
+        log = self.reflog(HEADS + branch)
+        if not log or self.created_from(branch) != base:
+            return False
+        last = log[-1]
+        tracks_it = self.config.get(f"branch.{branch}.merge") == HEADS + base
+        return (
+            last.commit == log[0].commit
+            or reflog.is_rebase_of_nothing(last)
+            or (not last.made_the_commit and reflog.names(last, base))
+            or (tracks_it and reflog.is_plain_pull(last))
+        )
+
     def created_from(self, branch: str) -> str | None:
         """The branch that this one was made from, without any remote's name."""
         logs = self.reflog(HEADS + branch), self.reflog("HEAD")

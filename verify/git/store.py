@@ -136,6 +136,11 @@ class Store(Scratch):
         order = ("--topo-order", "--reverse")
         return self.git("rev-list", *order, *flags, tip, "--not", *exclude).split()
 
+    def latest_first_parent_in(self, commit: Oid, tip: Oid) -> Oid | None:
+        """Return the latest of a commit and its first parents that the tip has."""
+        above = self.commits(commit, [tip], "--first-parent")
+        return self.first_parent(above[0]) if above else commit
+
     def edits_of(
         self, paths: Sequence[str], tip: Oid, exclude: Sequence[Oid]
     ) -> Iterator[Oid]:

@@ -60,6 +60,14 @@ class Copies:
         self._pushed |= dict.fromkeys(lacking, False)
         return {tip for tip in tips if self._pushed[tip]}
 
+    def is_offered_as_it_is(self, tip: Tip) -> bool:
+        """Return whether a review ref, or the tip's branch on the remote, is at it."""
+        if self._destination.branches.get(tip.name) == tip.commit:
+            return True
+        with contextlib.suppress(Problem):
+            return tip.commit in self._all_review_heads([tip])
+        return False
+
     def is_long_lived(self, tip: Tip) -> bool:
         """A line other than the base, all of it on the remote's branch of that name."""
         bound = self._destination

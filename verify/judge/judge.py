@@ -5,7 +5,7 @@ them has, it finds out whether it was pushed or given up. `policy` names the sta
 """
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,11 +15,12 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge import policy
-from landed.verify.judge.inherited import inherited_by, made_on
+from landed.verify.judge.ownership import Owners
 from landed.verify.judge.policy import Context, Ruling
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Finding, Verdict, Wanted
 from landed.verify.proof.prove import prove
+from landed.verify.slot import pins
 from landed.verify.support.cores import on_every_core
 from landed.verify.support.problem import Problem
 from landed.verify.support.threads import cached_property
@@ -53,7 +54,10 @@ class Judge:
         find_destination: "Callable[[], Destination]",
         is_exempt: IsExempt | None = None,
         remembers: bool = False,
+        known_private: Callable[[], Collection[Oid]] = tuple,
     ) -> None:
+        self._known_private = known_private
+        self._owners: dict[tuple[Tip, Oid], Owners] = {}
         self._remembers = remembers
         self._store = store
         self._repo = repo
@@ -77,6 +81,18 @@ class Judge:
 
     def line_tip(self, name: str) -> Oid:
         return self.destination.line_tips(self._store, [name])[name]
+
+    def owners(self, tip: Tip, target: Oid) -> Owners:
+        """Return what knows whose the commits under this tip are."""
+        if (tip, target) not in self._owners:
+            self._owners[tip, target] = Owners(
+                self._repo,
+                tip,
+                self.line(target),
+                lambda: self.destination,
+                self._known_private,
+            )
+        return self._owners[tip, target]
 
     def expect(self, tips: Collection[Oid], targets: Iterable[Oid | Problem]) -> None:
         """Share one walk of each target's history among these tips."""
@@ -116,7 +132,33 @@ class Judge:
         noes = {t: f for t, f in findings.items() if f.verdict is Verdict.NOT_LANDED}
         if noes:
             findings |= self._through_reviews(noes, question)
-        return [findings[tip] for tip in tips]
+        return [self._unless_another_removed_it(tip, findings[tip]) for tip in tips]
+
+    def _unless_another_removed_it(self, tip: Tip, found: Finding) -> Finding:
+        """Turn a yes into a no if somebody else's pull request removed most of it.
+
+        The work's own review may do that. It is another if the work's own branch or
+        review ref has stayed where it was.
+        """
+        paths, landing = found.removed_in_review, found.landing
+        if not (found.ok and paths and self.copies.is_offered_as_it_is(tip)):
+            return found
+        changes = self._store.changes(found.base, tip.commit)
+        note = f"{found.via or 'a branch'} carried this work, and removed most of it"
+        return Finding(
+            Verdict.NOT_LANDED,
+            found.commit,
+            found.target,
+            landing=landing,
+            missing=paths,
+            base=found.base,
+            discarded=not found.via,
+            via=found.via,
+            notes=(note,),
+            wanted=tuple(
+                Wanted(c, c.path, landing) for c in changes if c.path in paths
+            ),
+        )
 
     def explained(
         self, findings: Mapping[Tip, Finding], is_exempt: IsExempt | None = None
@@ -152,17 +194,20 @@ class Judge:
             if known is not None and (explain or known.ok or not question.explain):
                 return known
         line, commit = self.line(question.target), tip.commit
+        owners = self.owners(tip, question.target)
         finding = prove(
             line,
             commit,
             lambda: self._start(tip),
             question.is_exempt,
             since=tip.since,
-            is_inherited=self._inherited_by(line, tip),
+            is_inherited=owners.is_inherited,
+            made_here=lambda: owners.made_here if self._is_work(tip) else (),
+            given_up=self.given_up,
             explain=question.explain,
             remembers=self._remembers,
         )
-        if finding.landing == commit and self._was_just_made(tip):
+        if finding.landing == commit and self._has_only_the_bases_commits(tip, line):
             finding = prove(line, commit, just_made=True)
         self._findings[tip, question] = finding
         return finding
@@ -186,34 +231,29 @@ class Judge:
         is_another_branch = tip.name != self._base and tip.is_branch_of(self._repo)
         return tip.role is Role.BRANCH or (tip.role is Role.OTHER and is_another_branch)
 
-    def _was_just_made(self, tip: Tip) -> bool:
-        if tip.since or not (self._is_work(tip) and tip.is_branch_of(self._repo)):
+    def _has_only_the_bases_commits(self, tip: Tip, line: Mainline) -> bool:
+        """Return whether a branch was made from the base, and has brought nothing."""
+        repo, store = self._repo, self._store
+        if tip.since or not (self._is_work(tip) and tip.is_branch_of(repo)):
             return False
-        return self._repo.just_made(tip.name, self._base)
-
-    def _inherited_by(self, line: Mainline, tip: Tip) -> Callable[[Oid], bool]:
-        def lines() -> Iterator[Oid]:
-            with contextlib.suppress(Problem):  # with fewer lines, less is excused
-                bound = self.destination
-                yield from bound.line_tips(self._store, bound.lines).values()
-                if self._is_a_release(tip):
-                    yield tip.commit
-
-        def made_here() -> set[Oid]:
-            is_here = tip.is_branch_of(self._repo)
-            return made_on(tip.name, self._repo, self._store) if is_here else set()
-
-        return inherited_by(line, tip.commit, lines, made_here)
-
-    def _is_a_release(self, tip: Tip) -> bool:
-        """It was named by a tag, which this clone need not have."""
-        name = tip.name.removeprefix("refs/").removeprefix("tags/")
-        if not name or tip.since or tip.is_branch_of(self._repo):
+        if repo.just_made(tip.name, self._base):
+            return True
+        if not repo.is_where_the_base_was(tip.name, self._base):
             return False
-        if commit := self._repo.resolve(f"refs/tags/{name}"):
-            return commit == tip.commit
-        source = None if self.destination.offline else self.destination.source
-        return bool(source and source.tags().get(name) == tip.commit)
+        made = self.owners(tip, line.tip).made_here
+        if made and made.intersection(store.merge_bases(tip.commit, *made)):
+            return False
+        # A branch is often reset or rebased once its work has been squashed.
+        log = repo.reflog(HEADS + tip.name)
+        latest = [move.commit for move in log if move.commit in made][-1:]
+        exempt = self._is_exempt
+        found = (prove(line, each, is_exempt=exempt, explain=False) for each in latest)
+        return not any(each.verdict is Verdict.LANDED for each in found)
+
+    @cached_property
+    def given_up(self) -> list[Oid]:
+        """List the earlier tips of which a person has confirmed that work was lost."""
+        return [pin.commit for pin in pins.of_repository(self._repo, "rewritten")]
 
     @cached_property
     def _reviews(self) -> "Reviews":
@@ -239,7 +279,10 @@ class Judge:
                 if not self._prove_directly(tip, there).ok
             }
         line = self.line(question.target)
-        inherited = partial(self._inherited_by, line)
+
+        def inherited(tip: Tip) -> Callable[[Oid], bool]:
+            return self.owners(tip, line.tip).is_inherited
+
         return self._reviews.reconsider(line, noes, question.is_exempt, inherited)
 
     def stack_under(self, tip: Tip, no: Finding) -> "Stack | None":
@@ -270,6 +313,9 @@ class Judge:
         return Context(tolerates_reverts=self.destination.config.reverted == "warn")
 
     def accepts(self, finding: Finding) -> bool:
+        """Return whether the gate passes it, perhaps with a warning."""
+        if finding.has_earlier_work_reverted:
+            return True
         return policy.rule(finding, self._plain_context).passes
 
     def has_landed(self, tip: Tip) -> bool:

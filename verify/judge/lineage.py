@@ -7,7 +7,7 @@ import re
 
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid, as_input
-from landed.verify.judge.inherited import made_on
+from landed.verify.judge.ownership import made_on
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote.remote import Remote
@@ -36,32 +36,22 @@ def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
     return landed[-1] if landed else log[0].commit
 
 
-def _inherited(repo_state: RepoState, tip: Tip) -> list[Oid]:
-    """The commits that the branch began with, and that the base lacks."""
+def _commits_of_other_branches(repo_state: RepoState, tip: Tip) -> dict[str, list[Oid]]:
+    """Return the other branches' commits that the branch rests on, by those names."""
     target = repo_state.destination.hops[-1].tip
     if isinstance(target, Problem):
-        return []
-    own = made_here(repo_state, tip)
-    store = repo_state.store
+        return {}
+    store, owners = repo_state.store, repo_state.judge.owners(tip, target)
     unlanded = store.commits(tip.commit, [target], "--first-parent")
     # An earlier tip of its own may have been merged back in, as after a reset.
     merged = [p for each in unlanded for p in store.commit(each).parents[1:]]
-    for earlier in own.intersection(merged):
+    for earlier in owners.made_here.intersection(merged):
         unlanded += store.commits(earlier, [target], "--first-parent")
-    return [commit for commit in dict.fromkeys(unlanded) if commit not in own]
-
-
-def _of_line(repo_state: RepoState, line: str, commits: list[Oid]) -> list[Oid]:
-    """Those of these commits that are the line's own."""
-    if not commits:
-        return []
-    base = repo_state.judge.line_tip(repo_state.base)
-    own = set(
-        repo_state.store.commits(
-            repo_state.judge.line_tip(line), [base], "--first-parent"
-        )
-    )
-    return [commit for commit in commits if commit in own]
+    found: dict[str, list[Oid]] = {}
+    for commit in dict.fromkeys(unlanded):
+        for name in owners.whose(commit).branches:
+            found.setdefault(name, []).append(commit)
+    return found
 
 
 def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
@@ -70,8 +60,8 @@ def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     others = [line for line in repo_state.destination.lines if line != base]
     if not tip or not others or tip.name in others or repo_state.judge.has_landed(tip):
         return None
-    inherited = _inherited(repo_state, tip)
-    carried = {line: _of_line(repo_state, line, inherited) for line in others}
+    inherited = _commits_of_other_branches(repo_state, tip)
+    carried = {line: inherited.get(line, []) for line in others}
     source = repo_state.repo.created_from(tip.name)
     line = max(others, key=lambda each: (len(carried[each]), each == source))
     return (line, carried[line]) if carried[line] else None
@@ -104,7 +94,7 @@ def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:
     shared = store.merge_bases(tip.commit, repo_state.judge.line_tip(base))
     if not all(store.reaches(line_tip, commit) for commit in shared):
         return False
-    if _of_line(repo_state, line, _inherited(repo_state, tip)):
+    if line in _commits_of_other_branches(repo_state, tip):
         return True
     is_a_branch = tip.is_branch_of(repo_state.repo)
     source = repo_state.repo.created_from(tip.name) if is_a_branch else None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
 from landed.verify.judge import work
 from landed.verify.judge.checkout_files import CheckoutFiles
 from landed.verify.judge.judge import Judge
@@ -83,8 +84,18 @@ class RepoState:
     def judge(self) -> Judge:
         bound, is_exempt = self.destination, self.files.is_state
         return Judge(
-            self.store, self.repo, bound.base, lambda: bound, is_exempt, self._remembers
+            self.store,
+            self.repo,
+            bound.base,
+            lambda: bound,
+            is_exempt,
+            self._remembers,
+            self._known_private,
         )
+
+    def _known_private(self) -> list[Oid]:
+        record = self.slot.record
+        return record.unpushed.get(self.member.name, []) if record else []
 
     @cached_property
     def branch(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
-from landed.verify.judge.inherited import made_on
+from landed.verify.judge.ownership import made_on
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.support.threads import cached_property

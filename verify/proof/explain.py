@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from landed.verify.checker.witness import Discarded, Refused, Step
+from landed.verify.checker.witness import Discarded, Refused, Step, Work
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
@@ -21,8 +21,9 @@ _GAVE_UP = (
 class Attempts:
     """What the search for a witness came across."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, work: Work) -> None:
         self.scope = scope
+        self.work = work
         self.stage: Step | None = None  # the last of an earlier tip that landed
         self.vetoed: Objections | None = None
         self.refused: tuple[Sequence[Step], Refused] | None = None
@@ -78,7 +79,7 @@ class Attempts:
                 at = scope.line.arrival(refusal.by)
                 return at, wanted_in(scope.target, refusal.lacking)
             if has_left_out:
-                vetoed = objections(scope, steps)
+                vetoed = objections(scope, self.work, steps)
         if vetoed:
             return vetoed.at, wanted_in(vetoed.scope.target, vetoed.owed)
         if scope.kind is not Kind.APART:

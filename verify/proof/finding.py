@@ -62,7 +62,13 @@ class _Fields(NamedTuple):
     stale: bool = False  # the target is a tracking ref, as its remote was out of reach
     undone: tuple[Undone, ...] = ()
     notes: tuple[str, ...] = ()  # no verdict rests on them
-    wanted: tuple[Wanted, ...] = ()  # the changes behind `missing`; not in the JSON
+    # The next four are not in the JSON.
+    last_had: Oid | None = (
+        None  # the earlier commit whose work is gone, if not `commit`
+    )
+    lost_files: tuple[str, ...] = ()  # conflicts lost these, though most of it stands
+    removed_in_review: tuple[str, ...] = ()  # the paths, if a review removed most of it
+    wanted: tuple[Wanted, ...] = ()  # the changes behind `missing`
     witness: Yes | None = None
 
 
@@ -108,6 +114,11 @@ class Finding(_Fields):
         return self.ok
 
     @property
+    def has_earlier_work_reverted(self) -> bool:
+        """Return whether the branch's latest commits stand, and earlier ones do not."""
+        return self.verdict is Verdict.REVERTED and bool(self.last_had)
+
+    @property
     def cure(self) -> str:
         return cure_of(self.remedies)
 
@@ -117,7 +128,8 @@ class Finding(_Fields):
 
     def as_json(self) -> dict[str, object]:
         fields = self._asdict()
-        del fields["wanted"]
+        for name in ("last_had", "lost_files", "removed_in_review", "wanted"):
+            del fields[name]
         return {
             "schema": 1,
             **fields,

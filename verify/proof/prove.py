@@ -4,7 +4,7 @@ The search offers witnesses, the checker accepts or refuses each, and the vetoes
 asked of one that it accepts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -16,13 +16,15 @@ from landed.verify.git.run import Oid
 from landed.verify.git.scratch import TooShallow
 from landed.verify.proof import search
 from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
-from landed.verify.proof.finding import Finding, Proof, Verdict
+from landed.verify.proof.finding import Finding, Proof, Verdict, short
 from landed.verify.proof.inherited import left_out_of_its_line
 from landed.verify.proof.memory import Memory, is_worth_remembering
 from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.problem import as_problem
+from landed.verify.support.text import listing
 from landed.verify.vetoes.ask import Objections, objections
+from landed.verify.vetoes.losses import Gone
 
 _checkers: WeakKeyDictionary[Mainline, Checker] = WeakKeyDictionary()
 
@@ -36,6 +38,9 @@ def prove(
     since: Oid | None = None,
     just_made: bool = False,
     is_inherited: Callable[[Oid], bool] = lambda _: False,
+    made_here: Callable[[], Collection[Oid]] = tuple,
+    given_up: Collection[Oid] = (),
+    is_in_review: bool = False,
     explain: bool = True,
     remembers: bool = False,
 ) -> Finding:
@@ -47,20 +52,31 @@ def prove(
     `since` makes the work the change from that commit, which the target need not have.
     `just_made` says that the branch has not moved since it was made from the base.
     `is_inherited` picks merged commits under the tip that are not its own work.
+    `made_here` gives the commits that the branch's reflog shows were made on it.
+    `given_up` are earlier tips whose loss in the branch's own merges was confirmed.
+    `is_in_review` says that the target is a pull request's head, which may drop a part.
     Without `explain`, there is no note or nearest landing, and `missing` is rough.
     `remembers` lets it use the cache.
     """
 
     def attempt() -> Finding:
-        work = Work(tip, starts_of(line, since, tip), is_exempt, is_inherited)
+        starts = starts_of(line, since, tip)
+        work = Work(
+            tip, starts, is_exempt, is_inherited, (), made_here, given_up, is_in_review
+        )
         if just_made and line.has(tip) and tip in line:
             yes = checked(line, work, [Step(tip, tip, tip)])
             return Finding(Verdict.NO_WORK, tip, line.tip, base=tip, witness=yes)
-        if tip == line.tip and not since:
+        if tip == line.tip and not since and not _may_have_lost_work(line, work):
             yes = checked(line, work, [Step(tip, tip, tip)])
             return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, witness=yes)
         begins = (lambda: work.starts[0]) if since else fork
-        finding = _conclude(scope_of(line, work, begins), work, explain, remembers)
+        inherited = () if since else _start_on_a_side(line, work, fork)
+        work = work._replace(starts=starts or inherited)
+        scope = scope_of(line, work, begins)
+        if inherited:
+            scope = scope._replace(inherited=inherited)
+        finding = _conclude(scope, work, explain, remembers)
         if finding.verdict is Verdict.NOT_LANDED and line.meets_shallow_boundary():
             raise line.store.too_shallow()
         return finding
@@ -86,6 +102,39 @@ def starts_of(line: Mainline, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
     return starts or (since,)
 
 
+def _may_have_lost_work(line: Mainline, work: Work) -> bool:
+    """Return whether a tip that is the target has a merge or a rebase in its past."""
+    store, made = line.store, work.made_here()
+    commit: Oid | None = work.tip
+    count = 0
+    while commit and commit in made and len(store.commit(commit).parents) == 1:
+        commit, count = store.first_parent(commit), count + 1
+    return count < len(made)
+
+
+def _start_on_a_side(line: Mainline, work: Work, fork: Fork) -> tuple[Oid, ...]:
+    """Return where merged work left the branch that carried it to the target.
+
+    That is a release branch, say, or the target itself before a pull swapped the
+    parents of its history. What lies under that commit is not the work.
+    """
+    store, tip = line.store, work.tip
+    if not line.has(tip) or tip in line:
+        return ()
+    candidates: list[Oid | None] = []
+    if side := line.side_that_merged(tip):
+        candidates += store.merge_bases(tip, side)[:1]
+        candidates.append(store.latest_first_parent_in(side, tip))
+    candidates.append(fork())
+    forks = line.bases_before(tip)
+    for start in filter(None, candidates):
+        is_on_the_side = start != tip and start not in store.merge_bases(start, *forks)
+        if is_on_the_side and store.reaches(tip, start) and work.is_inherited(start):
+            has_the_forks = all(store.reaches(start, each) for each in forks)
+            return (start,) if has_the_forks else ()
+    return ()
+
+
 def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
     if line not in _checkers:
         _checkers[line] = Checker(line.store, line.tip)
@@ -100,7 +149,7 @@ def _conclude(scope: Scope, work: Work, explain: bool, remembers: bool) -> Findi
     if memory and (recalled := _recalled(memory, scope, work, explain)) is not None:
         return recalled
 
-    attempts = Attempts(scope)
+    attempts = Attempts(scope, work)
     found = None
     try:
         with scope.line.budget.of(search.budget_for(scope)):
@@ -126,7 +175,7 @@ def _recalled(
         return memory.no(explain)
     with suppress(Exception):  # if the trouble is real, the search will meet it too
         yes = checked(scope.line, work, steps)
-        if not (vetoes := objections(scope, yes.steps)).owed:
+        if not (vetoes := objections(scope, work, yes.steps)).owed:
             return _landed(yes, vetoes, explain)
     return None
 
@@ -146,7 +195,7 @@ def _search(attempts: Attempts, work: Work) -> tuple[Yes, Objections] | None:
             if not is_a_guess:
                 attempts.refused = steps, refusal
             continue
-        vetoes = objections(scope, yes.steps)
+        vetoes = objections(scope, work, yes.steps)
         if not vetoes.owed:
             return yes, vetoes
         attempts.vetoed = vetoes
@@ -165,21 +214,44 @@ def _landed(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
     scope, line = vetoes.scope, vetoes.scope.line
     net = scope.branch.net
     base, landing = line.store.lasting(net.base), line.commit(vetoes.at)
-    if vetoes.reverted_by:
-        undone = Finding(
-            Verdict.REVERTED, yes.tip, yes.target, None, landing, base=base
-        )
-        undone = undone._replace(reverted_by=vetoes.reverted_by)
-        return lacking_these(undone, wanted_in(scope.target, net.changes))
+    if gone := vetoes.losses.gone:
+        return _gone(yes, vetoes, gone)
     found = Finding(Verdict.NO_WORK, yes.tip, yes.target, base=base, witness=yes)
     if scope.kind is Kind.MOOT or (scope.kind is Kind.APART and not net):
         return found
+    lost = vetoes.losses.whole_files
+    notes = tuple(
+        f"the merge {short(loss.merge)} settled a conflict so that nothing is left of "
+        f"the changes to {loss.change.path}"
+        for loss in lost
+    )
+    if removed := vetoes.losses.removed_in_review:
+        notes += (f"its review removed most of this work: {listing(removed)}",)
     return found._replace(
         verdict=Verdict.LANDED,
         proof=_evidence(scope, yes.steps[-1], vetoes.at),
         landing=landing,
-        notes=left_out_of_its_line(scope) if explain else (),
+        notes=notes + (left_out_of_its_line(scope) if explain else ()),
+        lost_files=tuple(loss.change.path for loss in lost),
+        removed_in_review=tuple(removed),
     )
+
+
+def _gone(yes: Yes, vetoes: Objections, gone: Gone) -> Finding:
+    """Return the no for work that a merge lost, or that was reverted."""
+    scope, line = vetoes.scope, vetoes.scope.line
+    is_earlier = gone.work is not scope.branch.net
+    no = Finding(Verdict.NOT_LANDED, yes.tip, yes.target)
+    no = no._replace(
+        base=line.store.lasting(gone.work.base),
+        last_had=gone.work.tip if is_earlier else None,
+    )
+    if gone.is_reverted:
+        landing = line.commit(gone.landing if is_earlier else vetoes.at)
+        no = no._replace(verdict=Verdict.REVERTED, landing=landing, reverted_by=gone.by)
+    else:
+        no = no._replace(landing=gone.by, discarded=True)
+    return lacking_these(no, wanted_in(scope.target, gone.changes))
 
 
 def _evidence(scope: Scope, last: Step, at: int) -> Proof:

@@ -71,6 +71,7 @@ class _Reviews:
             self.work.is_exempt,
             since=base if is_range else None,
             is_inherited=self.work.is_inherited,
+            is_in_review=line is not self.line,
             explain=explain,
         )
         if finding.verdict is Verdict.UNKNOWN:
@@ -106,7 +107,7 @@ class _Reviews:
             if in_review is None:
                 continue
             merged = self._prove(self.line, head.commit)
-            if merged.verdict not in _ARRIVED or not merged.base:
+            if merged.verdict not in _ARRIVED or not merged.base or merged.last_had:
                 continue
             assert in_review.landing
             # Or the review began after that, and only inherited it.
@@ -156,7 +157,8 @@ class _Reviews:
             notes += (f"the review in {head.ref} removed most of this work: {files}",)
         found = Finding(Verdict.NOT_LANDED, tip, self.line.tip, Proof.REVIEW)
         found = found._replace(landing=merged.landing, base=base, via=head.ref)
-        return self._checked(found._replace(notes=notes), [*steps, *merged.witness])
+        found = found._replace(notes=notes, removed_in_review=tuple(kept.mostly_gone))
+        return self._checked(found, [*steps, *merged.witness])
 
     def _checked(self, found: Finding, steps: Sequence[Step]) -> Finding:
         """`found` as a yes, or the direct no if the checker refuses these steps."""

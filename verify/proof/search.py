@@ -11,7 +11,7 @@ from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.subtree import folder_of
 from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
-from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.reverts import course_of, reverting_commit
 from landed.verify.vetoes.takebacks import take_backs
 
 _WATCHED = 40  # files; the sides of a merge that changed none of them are not read
@@ -130,7 +130,7 @@ def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | 
         found = take_backs(earlier, target, scope.start, at)
         if any(each.undone_at is None for each in found):
             continue
-        if not undoing(earlier, target, at):
+        if not reverting_commit(course_of(earlier, target, at)):
             return part.step(next(iter(bases), None), tip, at)
     return None
 

@@ -81,7 +81,7 @@ def _clean_restoring(
     if not reapplying.steps(repo_state.judge.line(target), head, finding):
         return None
     says = f"put {listing(finding.missing, 3)} back on {place.branch}"
-    return local(says, place.restore(finding.base, commit, target))
+    return local(says, place.restore(finding.base, finding.last_had or commit, target))
 
 
 def restoring(repo_state: RepoState, place: BranchCheckout, finding: Finding) -> Remedy:
@@ -89,8 +89,9 @@ def restoring(repo_state: RepoState, place: BranchCheckout, finding: Finding) ->
     assert finding.commit
     if needs_hands(finding) and (clean := _clean_restoring(repo_state, place, finding)):
         return clean
-    paths = _missing_part(repo_state, finding, finding.base, finding.commit)
-    apply = place.apply(finding.base, finding.commit, paths, *_message(finding))
+    work = finding.last_had or finding.commit
+    paths = _missing_part(repo_state, finding, finding.base, work)
+    apply = place.apply(finding.base, work, paths, *_message(finding))
     return local(f"put {listing(finding.missing, 3)} on {place.branch}", apply)
 
 
@@ -105,7 +106,8 @@ def _landing_again(
     assert finding.commit and finding.target
     clean = _clean_restoring(repo_state, place, finding)
     if not clean:
-        return from_the_target(repo_state, finding, line, finding.base, finding.commit)
+        work = finding.last_had or finding.commit
+        return from_the_target(repo_state, finding, line, finding.base, work)
     return prepared(place, clean).then(land)
 
 

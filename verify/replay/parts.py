@@ -20,8 +20,14 @@ class Part:
     """
 
     def __init__(
-        self, line: Mainline, net: NetChange, start: Oid | None, folder: str = ""
+        self,
+        line: Mainline,
+        net: NetChange,
+        start: Oid | None,
+        folder: str = "",
+        is_range: bool = False,
     ) -> None:
+        self.is_range = is_range
         self.line, self.net, self.start, self.end = line, net, start, net.tip
         self.at = line.arrival(self.end)
         self._look_in(folder)
@@ -41,7 +47,8 @@ class Part:
         """Those of the absent changes that a merge left out, with that merge."""
         line = self.line
         whole = {self.net.with_source(change): change for change in self.absent}
-        dropped = left_out(line, line.merger, self.end, list(whole), is_own=True)
+        starts = [self.start] if self.start and self.is_range else []
+        dropped = left_out(line, line.merger, self.end, list(whole), True, starts)
         return {whole[change]: merge for change, merge in dropped.items()}
 
     def as_it_stands(self, changes: Iterable[Change], tip: Oid) -> dict[Change, bool]:

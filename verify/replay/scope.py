@@ -145,7 +145,7 @@ def _of_merged_range(line: Mainline, work: Work) -> Scope:
     if work.tip in line:
         return of_fast_forward(line, work, work.starts[0], work.tip)
     branch = _branch(line, work, Divergence.at(line.store, work.tip, work.starts))
-    part = Part(line, branch.net, branch.start)
+    part = Part(line, branch.net, branch.start, is_range=True)
     return Scope(Kind.MERGED, branch, part.target, part.target.floor + 1, [part])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.verify.checker.witness import Step
+from landed.verify.checker.witness import Step, Work
 from landed.verify.git.graph import Divergence
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
@@ -14,7 +14,8 @@ from landed.verify.replay.subtree import folder_of
 from landed.verify.replay.target import Target
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.problem import Problem
-from landed.verify.vetoes.reverts import undoing
+from landed.verify.vetoes.losses import Losses, find_losses
+from landed.verify.vetoes.reverts import course_of, reverting_commit
 from landed.verify.vetoes.takebacks import TakeBack, take_backs
 
 # In versions of a file passed. It is ten times the search's, as no answer is worse.
@@ -26,15 +27,15 @@ class Objections(NamedTuple):
     scope: Scope  # whose target knows the files' names
     at: int  # where the last of the work arrived, or the last of what is owed came
     owed: Sequence[Change] = ()  # what still has to land
-    reverted_by: Oid | None = None
+    losses: Losses = Losses()
 
 
-def objections(scope: Scope, steps: Sequence[Step]) -> Objections:
+def objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
     """A veto that could not be asked to its end is never taken for silence."""
     files = len(scope.branch.net.changes)
     try:
         with scope.line.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):
-            return _objections(scope, steps)
+            return _objections(scope, work, steps)
     except OutOfBudget:
         last = max(scope.line.arrival(step.at) for step in steps)
         raise Problem(
@@ -44,13 +45,13 @@ def objections(scope: Scope, steps: Sequence[Step]) -> Objections:
         ) from None
 
 
-def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
+def _objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
     line, branch = scope.line, scope.branch
     at = max(line.arrival(step.at) for step in steps)
     if scope.kind is Kind.MOOT:
         return Objections(scope, at)
     if scope.kind is Kind.APART:
-        return _to_a_copy(scope, steps, at)
+        return _to_a_copy(scope, work, steps, at)
 
     arrival = line.arrival(branch.tip)
     carrier, found = None, []
@@ -61,12 +62,11 @@ def _objections(scope: Scope, steps: Sequence[Step]) -> Objections:
             found = [each for each in found if _is_no_commits_doing(scope, each)]
             found += _kept_by_its_own_merge(scope, arrival)
         carrier = branch.tip
-    return _still_owed(scope, found) or Objections(
-        scope,
-        _last_undone(found, at),
-        (),
-        undoing(branch, scope.target, arrival, carrier),
-    )
+    if still_owed := _still_owed(scope, found):
+        return still_owed
+    course = course_of(branch, scope.target, arrival, carrier)
+    losses = find_losses(scope, work, course)
+    return Objections(scope, _last_undone(found, at), (), losses)
 
 
 def _is_no_commits_doing(scope: Scope, found: TakeBack) -> bool:
@@ -109,13 +109,16 @@ def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
     ]
 
 
-def _to_a_copy(scope: Scope, steps: Sequence[Step], at: int) -> Objections:
+def _to_a_copy(scope: Scope, work: Work, steps: Sequence[Step], at: int) -> Objections:
     """The target has the work's changes, and not its commits."""
     line, branch = scope.line, scope.branch
     *stages, last = (step for step in steps if not line.has(step.end))
     if not branch.net and not stages:
         found = take_backs(branch, scope.target, scope.start, landing=None)
-        return _still_owed(scope, found) or Objections(scope, at)
+        if still_owed := _still_owed(scope, found):
+            return still_owed
+        losses = find_losses(scope, work, course_of(branch, scope.target, 0))
+        return Objections(scope, at, (), losses)
 
     landing = line.arrival(last.at)
     carrier = None if last.at in line else last.at
@@ -124,14 +127,16 @@ def _to_a_copy(scope: Scope, steps: Sequence[Step], at: int) -> Objections:
     found = take_backs(branch, scope.target, scope.start, landing)
     owed = _only_renamed(scope.replay, landing)
     for stage in stages:
-        if undoing(branch.up_to(stage.end), scope.target, line.arrival(stage.at)):
+        earlier = branch.up_to(stage.end)
+        if reverting_commit(course_of(earlier, scope.target, line.arrival(stage.at))):
             owed += (c for c in scope.replay.missing(landing) if c not in owed)
     if owed:
         return Objections(scope, at, owed)
-    at = _last_undone(found, at)
-    return _still_owed(scope, found) or Objections(
-        scope, at, (), undoing(branch, scope.target, landing, carrier)
-    )
+    if still_owed := _still_owed(scope, found):
+        return still_owed
+    course = course_of(branch, scope.target, landing, carrier)
+    losses = find_losses(scope, work, course)
+    return Objections(scope, _last_undone(found, at), (), losses)
 
 
 def _subtree(scope: Scope, step: Step) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.verify.git.line_counts import net_lines
 from landed.verify.git.markers import with_their_side
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
+from landed.verify.remains.measure import is_all_intact, measure
 
 
 class Kept(NamedTuple):
@@ -29,7 +29,11 @@ def kept_by_review(merger: Merger, work: NetChange, base: Oid, head: Oid) -> Kep
         part = Change(path, _without(merger, change, before, after), after)
         if part.old != part.new and not merger.holds(part, before):
             parts[change] = part
-    return Kept(list(parts.values()), _mostly_gone(merger, work, parts))
+    if is_all_intact(merger, work, head):
+        return Kept(list(parts.values()), [])
+    remains = measure(merger, work, head, base)
+    mostly_gone = remains.mostly_gone_files if remains.is_mostly_gone else []
+    return Kept(list(parts.values()), mostly_gone)
 
 
 def _without(
@@ -45,18 +49,3 @@ def _without(
         return before
     text = with_their_side(merger.store.read(merged.id))
     return merged._replace(id=merger.store.write("blob", text))
-
-
-def _mostly_gone(
-    merger: Merger, work: NetChange, parts: dict[Change, Change]
-) -> list[str]:
-    """Reworded lines count as kept, so this goes by the size of each change."""
-
-    def size(change: Change | None) -> int:
-        return max(1, net_lines(merger.store, change).size) if change else 0
-
-    wrote = {change: size(change) for change in work.changes}
-    left = {change: min(wrote[change], size(parts.get(change))) for change in wrote}
-    if 2 * sum(left.values()) >= sum(wrote.values()):
-        return []
-    return [change.path for change in wrote if 2 * left[change] < wrote[change]]

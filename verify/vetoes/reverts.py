@@ -1,188 +1,140 @@
-"""Work that landed: has all of it been undone since, and by which commit?"""
+"""Work that landed: have later commits taken nine tenths of it out again?
 
-import re
-from collections.abc import Iterable, Set
-from itertools import islice
+Only lines whose place is as it was before the work count. Code that is deleted along
+with what surrounds it has been superseded, and not reverted.
+"""
 
+from itertools import groupby, islice
+from pathlib import PurePosixPath
+
+from landed.verify.git.line_counts import net_lines
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
+from landed.verify.remains.moves import Elsewhere
 from landed.verify.replay.branch import Branch
-from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import Target
 from landed.verify.support.sampling import spread
-from landed.verify.vetoes.inverses import inverses
+from landed.verify.vetoes.course import Course, FileCourse
 
-# Less than this could turn up again by chance, and would hide a revert.
-_TELLING_LINES = 3
-_TELLING_LETTERS = 80
-_CERTAIN_LINES = 20  # so many do not, whatever their words
+_CERTAIN_LINES = 20  # so many do not turn up again by chance
+# Work that more commits have built on has been superseded, unless nothing is left.
+_FOLLOW_UPS = 3
 # Files compared, and edits counted in each, to choose the one to follow first.
 _COMPARED = 10
 _BUSY = 100
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
-def undoing(
+def course_of(
     branch: Branch, target: Target, landing: int, carrier: Oid | None = None
-) -> Oid | None:
-    """The commit that undid the last of the work, unless that has come back since.
+) -> Course:
+    return Course(target, branch.net, landing, carrier, lambda: branch.deltas)
 
-    `carrier` is a commit with the work on a side of the landing. The side itself may
-    have gone on to remove it.
+
+def reverting_commit(course: Course, is_in_review: bool = False) -> Oid | None:
+    """Return the commit that took out nine tenths of the work, unless most is back.
+
+    A review may remove any part of the work, so there it takes all of it.
     """
-    replay = Replay(target, branch.net)
-    if not replay.work.changes or (landing == 0 and not carrier):
+    if (course.landing == 0 and not course.carrier) or not course.altered_files:
         return None
-    if _stands(replay) or _was_never_undone(replay, landing) or _holds_today(replay):
+    sizes = {file: _size_of(course, file) for file in course.files}
+    # The sizes are estimates, so the quick answers ask for more than a tenth.
+    enough = sum(sizes.values()) / 5
+    if _mostly_stands(course, sizes) or _keeps_more_lines_than(course, enough):
         return None
-    for inverse in inverses(branch, replay, landing):
-        is_absent = carrier and replay.missing(landing)
-        on_the_side = _on_the_side(inverse, carrier) if carrier and is_absent else None
-        first = landing if on_the_side else _first_undone(inverse, landing, carrier)
-        undone = _last_undone(replay, inverse, first)
-        if undone is not None and not _moved_elsewhere(replay, undone):
-            is_early = on_the_side and undone == landing
-            return on_the_side if is_early else target.line.commit(undone)
-    return None
+    never_put_back = 0
+    for file in sorted(course.files, key=sizes.__getitem__, reverse=True):
+        total = file.follow().total
+        most = max((point.left.put_back for point in file.points), default=0)
+        never_put_back += total - most
+        if never_put_back > enough:
+            return None
+    commit = _last_revert(course, is_in_review)
+    return None if not commit or _is_ported(course) else commit
 
 
-def _first_undone(inverse: Replay, landing: int, carrier: Oid | None) -> int | None:
-    start = landing if carrier else landing + 1
-    if inverse.next_holding(_quietest_first(inverse, start)[0], start) is None:
-        return None
-    return inverse.absorbed(start)
+def _size_of(course: Course, file: FileCourse) -> int:
+    """Return roughly how many lines the work changes in a file. It takes no diff."""
+    return max(1, net_lines(course.line.store, file.file.measured).size)
 
 
-def _last_undone(replay: Replay, inverse: Replay, undone: int | None) -> int | None:
-    """The work may have come back since, and gone again."""
-    while undone is not None and (again := replay.absorbed(undone + 1)) is not None:
-        undone = inverse.absorbed(again + 1)
-    return undone
+def _mostly_stands(course: Course, sizes: dict[FileCourse, int]) -> bool:
+    """Return whether most of the work is at the target's tip. No history is read."""
+    facts, altered = course.line.merger.facts, set(course.altered_files)
+    standing = sum(size for file, size in sizes.items() if file not in altered)
+    found = 0
+    for file in course.altered_files:
+        entry = course.line.entry(0, course.target.translate(file.path))
+        found += len(facts.among(facts.marks(file.file.measured).new_lines, entry))
+    if found >= _CERTAIN_LINES:
+        standing += found
+    return 2 * standing > sum(sizes.values())
 
 
-def _quietest_first(replay: Replay, start: int) -> list[Change]:
-    """Some of the changes. A file that few commits touched is quick to follow."""
+def _keeps_more_lines_than(course: Course, enough: float) -> bool:
+    """Return whether so many new lines were never removed. It takes no diff."""
+    target, facts, kept_in_all = course.target, course.line.merger.facts, 0
 
-    def edits(change: Change) -> int:
-        turns = replay.target.turns(change.path, start)
-        return len(list(islice(turns, _BUSY)))
+    def edits(file: FileCourse) -> int:
+        return len(list(islice(target.turns(file.path, course.landing), _BUSY)))
 
-    return sorted(spread(replay.work.changes, _COMPARED), key=edits)
-
-
-def _stands(replay: Replay) -> bool:
-    """The work is in the target now. This needs no look at history.
-
-    A part of it is not enough: other work may have brought the same import.
-    """
-    target, line = replay.target, replay.target.line
-    facts, work = line.merger.facts, replay.work
-    now = {
-        c: line.store.entry(line.tip, target.translate(c.path)) for c in work.changes
-    }
-    kept = {change: entry for change, entry in now.items() if change.new}
-    if kept and all(entry == change.new for change, entry in now.items()):
-        return True
-    lines: set[bytes] = set()
-    found: set[bytes] = set()
-    for change, entry in kept.items():
-        new_lines = facts.marks(work.with_source(change)).new_lines
-        lines |= new_lines
-        found |= facts.among(new_lines, entry)
-    texts = (line.merger.texts.text(entry) or b"" for entry in kept.values())
-    is_telling = _letters(found) >= _TELLING_LETTERS
-    return is_telling and _is_the_same_work(lines, found, texts)
-
-
-def _was_never_undone(replay: Replay, landing: int) -> bool:
-    """Some file has kept some of the work's new lines ever since the landing."""
-    target, work = replay.target, replay.work
-    inverse = Replay(target, work.undone_by(change.inverse for change in work.changes))
-    doubts = []
-    for change in _quietest_first(replay, landing):
-        kept, losses = _lines_kept(replay, change, landing)
-        if kept >= _CERTAIN_LINES or (kept and not losses):
-            return True
-        if kept:
-            doubts.append((change, losses))
-    if not doubts:
-        return False
-    # A revert may bring a common line of its own, and so seem to keep the work's.
-    change, losses = min(doubts, key=lambda doubt: len(doubt[1]))
-    return not any(inverse.holds(change.inverse, at) for at in losses)
-
-
-def _lines_kept(replay: Replay, change: Change, landing: int) -> tuple[int, list[int]]:
-    """How many of its new lines no later commit removed, and where the others went."""
-    target, facts = replay.target, replay.target.line.merger.facts
-    kept = {*facts.marks(replay.work.with_source(change)).new_lines}
-    if not kept or facts.among(kept, target.entry(change.path, landing)) != kept:
-        return 0, []
-    losses = []
-    for at, edit in target.edits(change.path, landing):
-        if lost := facts.counted(edit).lost & kept:
-            kept -= lost
-            losses.append(at)
+    for file in sorted(spread(course.files, _COMPARED), key=edits):
+        new_lines = facts.marks(file.file.measured).new_lines
+        kept = facts.among(new_lines, file.entry_at(course.landing))
+        if not kept:
+            continue
+        for _, edit in target.edits(file.path, course.landing):
+            kept -= facts.counted(edit).lost
             if not kept:
                 break
-    return len(kept), losses
+        kept_in_all += len(kept)
+        if kept_in_all > enough:
+            return True
+    return False
 
 
-def _holds_today(replay: Replay) -> bool:
-    target, line = replay.target, replay.target.line
-    changes = replay.work.changes
-    now = (line.store.entry(line.tip, target.translate(c.path)) for c in changes)
-    return any(c.new for c in changes) and all(map(line.merger.holds, changes, now))
+def _last_revert(course: Course, is_in_review: bool) -> Oid | None:
+    """Go through the files' courses side by side, and return the revert that stands."""
+    files = course.files
+    total = sum(file.remains.count.total for file in files)
+    points = sorted(point for file in files for point in file.points)
+    put_back: dict[str, int] = {}
+    revert = None
+    by_the_review = 0  # lines that it removed, and that a revert thus need not
+    edits = 0  # commits that have changed its lines, and put none back
+    for stop, together in groupby(points, key=lambda point: point.stop):
+        before = sum(put_back.values())
+        put_back |= {point.left.path: point.left.put_back for point in together}
+        lines = sum(put_back.values())
+        edits += lines == before
+        if is_in_review or stop in course.review:
+            by_the_review = lines
+        left = total - lines
+        if 2 * lines <= total:
+            revert = None
+        elif not left or (10 * left <= total - by_the_review and edits <= _FOLLOW_UPS):
+            revert = revert or stop.commit
+    return revert
 
 
-def _moved_elsewhere(replay: Replay, at: int) -> bool:
-    """The commit that took the work's lines away put them into other files."""
-    target, line = replay.target, replay.target.line
+def _is_ported(course: Course) -> bool:
+    """Return whether most of the work is in new files that are named like its own.
 
-    def new_lines(changes: list[Change]) -> set[bytes]:
-        marks = map(line.merger.facts.marks, changes)
-        return {text for each in marks for text in each.new_lines}
-
-    changes = list(map(replay.work.with_source, replay.work.changes))
-    own = {target.where(c.path, on) for c in changes for on in (at - 1, at)}
-    others = [c for c in line.store.diff(line[at - 1], line[at]) if c.path not in own]
-    lines, elsewhere = new_lines(changes), new_lines(others)
-    found = lines & elsewhere
-    return len(found) >= _TELLING_LINES and _is_the_same_work(lines, found, elsewhere)
-
-
-def _is_the_same_work(
-    lines: Set[bytes], found: Set[bytes], texts: Iterable[bytes]
-) -> bool:
-    """Half of its lines were found, and the words of the others are in the texts.
-
-    Other work has the same `try:` and `return None`, but not the same names.
+    A port is often added in one commit, and the old file removed in another.
     """
-    if 2 * len(found) < len(lines):
+    line = course.line
+    removed = [file for file in course.files if file.file.change.new]
+    removed = [file for file in removed if not file.entry_at(0)]
+    stems = {PurePosixPath(file.path).stem for file in removed}
+    if not stems:
         return False
-    if len(found) >= _CERTAIN_LINES:
-        return True
-    words = {word for line in lines - found for word in _WORD.findall(line)}
-    for text in texts if words else ():
-        words.difference_update(_WORD.findall(text))
-    return not words
 
+    def namesakes() -> list[Change]:
+        changes = line.store.changes(line.commit(course.landing), line.tip)
+        return [c for c in changes if not c.old and PurePosixPath(c.path).stem in stems]
 
-def _letters(lines: Set[bytes]) -> int:
-    return sum(len(line.strip()) for line in lines)
-
-
-def _on_the_side(inverse: Replay, carrier: Oid) -> Oid | None:
-    """Where the side lost all of the work, if that is how it came to the target."""
-    line = inverse.target.line
-
-    def lacks_the_work(commit: Oid) -> bool:
-        changes = inverse.work.changes
-        entries = (line.store.entry(commit, change.path) for change in changes)
-        return all(map(line.merger.holds, changes, entries))
-
-    *side, merge = line.route(carrier)
-    merged = [commit for commit in side if commit in line.store.commit(merge).parents]
-    if not merged or not all(map(lacks_the_work, merged)):
-        return None
-    return next(filter(lacks_the_work, side))
+    gains = Elsewhere(line.merger.texts, course.work, namesakes).gains()
+    for file in removed:
+        file.remains.seek(gains)
+    counts = [file.remains.count for file in course.files]
+    return 2 * sum(c.put_back for c in counts) <= sum(c.total for c in counts)

@@ -86,7 +86,8 @@ def find_suspects(
 
             def suspect(wipe: Wipe) -> Suspect:
                 unrepaired = [each for each in found.undone if each.by == wipe.by]
-                remedy = restore_remedy(revisions.repo.path, unrepaired, into)
+                path = revisions.repo.path
+                remedy = restore_remedy(path, unrepaired, into, only_these=False)
                 return Suspect(
                     wipe,
                     store.commit(wipe.by).subject,

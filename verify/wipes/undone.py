@@ -39,13 +39,21 @@ def describe(wipe: Wipe | Undone) -> str:
 
 
 def restore_remedy(
-    repo: Path, wipes: Sequence[Wipe], into: str | None = None, onto: str | None = None
+    repo: Path,
+    wipes: Sequence[Wipe],
+    into: str | None = None,
+    onto: str | None = None,
+    only_these: bool = True,
 ) -> Remedy:
-    """Commit the wiped lines on a new branch from the target, or on branch `onto`."""
+    """Commit the wiped lines on a new branch from the target, or on branch `onto`.
+
+    Unless `only_these`, whatever else the same commits wiped comes back too.
+    """
     place = ["--onto", onto] if onto else ["--into", into] if into else []
     commands = []
     for culprit in dict.fromkeys(wipe.by for wipe in wipes):
-        victims = (f"--victim={_change(wipe)}" for wipe in wipes if wipe.by == culprit)
+        named = [wipe for wipe in wipes if only_these and wipe.by == culprit]
+        victims = (f"--victim={_change(wipe)}" for wipe in named)
         words = ("--restore", culprit, *victims, *place)
         commands.append(argv("landed", "undone", repo, *words))
     where = f"branch {onto}" if onto else "a new branch"

@@ -1,0 +1,48 @@
+"""Warning of commits that an optional judgment did not see.
+
+Such a judgment is not asked again. Commits that the close makes itself, or that are
+made for a later step, are no news.
+"""
+
+from landed.orchestrator.state import snapshot
+from landed.orchestrator.state.plan import Step
+from landed.orchestrator.state.progress import State
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+
+
+def note_new_commits(close: Close, repos: Snapshot) -> None:
+    """Add a note for the final answer if the work has moved since the last call."""
+    progress = close.progress
+    awaited = close.plan.find(progress.last_yielded)
+    if awaited and progress.of(awaited.key).state is State.PENDING:
+        return
+    for step in _answered(close):
+        tips = progress.of(step.key).tips
+        judged = [repos[name] for name in close.names_for(step)]
+        if tips and snapshot.has_moved(judged, tips):
+            note = (
+                f"commits came after {step.key} was answered, and it did not see them"
+            )
+            close.remember(close.record, note)
+
+
+def remember_tips(close: Close, repos: Snapshot) -> None:
+    """Record where the work stands at the end of a call."""
+    if close.progress.ended or not (steps := _answered(close)):
+        return
+    tips = snapshot.tips(repos.values())
+    if any(close.progress.of(step.key).tips != tips for step in steps):
+        for step in steps:
+            close.progress.steps[step.key].tips = dict(tips)
+        close.save()
+
+
+def _answered(close: Close) -> list[Step]:
+    return [
+        step
+        for step in close.plan.configured
+        if step.is_judgment
+        and not step.required
+        and close.progress.of(step.key).state is State.DONE
+    ]

@@ -1,0 +1,209 @@
+"""Work of which some is gone: lost in a conflict, reverted, ported or rewritten."""
+
+import os
+
+import pytest
+from careless_histories import CarelessHistory
+from kit import Repository, Site, follow, page, run
+
+FEES = "".join(f"fee_{n} = rate_{n} * {n}\n" for n in range(40))
+FIRST = int(os.environ.get("FIRST_LANDING", "0"))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("LANDINGS", "48")))
+
+
+@pytest.mark.parametrize("start", range(0, len(SEEDS), 24))
+def test_careless_landings_are_no_yes_if_most_is_lost_and_no_no_otherwise(
+    tmp_path, start
+):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    objections = []
+    for seed in SEEDS[start : start + 24]:
+        history = CarelessHistory(seed)
+        history.write(tmp_path)
+        finding = repo.check(history.question)
+        if objection := history.objection(finding.verdict, " ".join(finding.notes)):
+            objections.append((seed, history.story, objection, finding.describe()))
+    assert not objections
+
+
+def merge_taking(repo, side, *command):
+    """Settle each conflict by taking one side's whole file."""
+    assert repo.attempt(*command).returncode
+    repo.git("checkout", side, ".")
+    repo.git("commit", "-qam", "Merge")
+
+
+class TestCheck:
+    def test_a_conflict_that_is_settled_with_new_text_has_landed(self, repo):
+        repo.on("work").commit({"book.txt": page({5: "ours"})})
+        repo.on("main").commit({"book.txt": page({5: "theirs"})})
+        repo.attempt("merge", "work")
+        repo.commit({"book.txt": page({5: "ours and theirs"})})
+        finding = repo.check()
+        assert (finding.verdict, finding.notes) == ("landed", ())
+
+    @pytest.mark.parametrize("flag", ["--ff", "--no-ff"])
+    def test_a_fix_does_not_land_the_feature_that_was_reverted(self, repo, flag):
+        repo.on("work").commit({"fees.py": FEES})
+        repo.on("main").git("merge", "-q", flag, "work")
+        repo.git("revert", "--no-edit", "-m1", "HEAD")
+        repo.on("work").commit({"book.txt": page({5: "fixed"})})
+        repo.on("main").git("merge", "-q", "work")
+        finding = repo.check()
+        assert (finding.verdict, finding.missing) == ("reverted", ("fees.py",))
+        repo.commit({"fees.py": FEES})
+        assert repo.check().verdict == "landed"
+
+    def test_a_revert_may_leave_a_note_and_follow_a_new_layout(self, repo):
+        repo.on("work").commit({"fees.py": FEES, "NEWS": "Fees\n"})
+        repo.squash()
+        repo.commit({"fees.py": FEES.replace(" = ", "=")})
+        revert = repo.commit({"fees.py": None, "NEWS": "Fees\nNo fees\n"})
+        assert repo.check().reverted_by == revert
+
+    @pytest.mark.parametrize("at_once", [True, False])
+    def test_a_port_is_no_revert(self, repo, at_once):
+        ported = "".join(f"let fee_{n}: number = rate_{n};\n" for n in range(40))
+        repo.on("work").commit({"fees.py": FEES})
+        repo.squash()
+        if not at_once:
+            repo.commit({"fees.ts": ported})
+        repo.commit({"fees.py": None, "fees.ts": ported})
+        assert repo.check().verdict == "landed"
+
+    def test_a_line_that_goes_with_its_surroundings_is_not_reverted(self, repo):
+        repo.on("work").commit({"book.txt": page({5: "ours"})})
+        repo.squash()
+        repo.commit({"book.txt": None})
+        assert repo.check().verdict == "landed"
+
+    def test_a_range_answers_for_what_an_earlier_merge_left_out(self, repo):
+        start = repo.id()
+        repo.on("work").commit({"fees.py": FEES})
+        repo.on("main").commit({"news.txt": "news\n"})
+        repo.git("merge", "-q", "-s", "ours", "work")
+        repo.on("work").commit({"book.txt": page({5: "fixed"})})
+        repo.on("main").git("merge", "-q", "work")
+        assert repo.check(f"{start}..work").missing == ("fees.py",)
+
+    def test_a_branch_that_only_rebased_has_no_work(self, repo):
+        repo.on("work").on("main").commit({"news.txt": "news\n"})
+        repo.on("work").git("rebase", "-q", "main")
+        repo.on("main").commit({"more.txt": "more\n"})
+        assert repo.check().verdict == "no_work"
+
+
+class TestClose:
+    @pytest.fixture
+    def clone(self, family):
+        return family.clone["billing"]
+
+    def test_a_conflict_that_loses_a_file_is_asked_about(self, family, clone):
+        clone.commit({"fees.py": FEES, "book.txt": page({5: "ours"})})
+        family.move_remote(files={"book.txt": page({5: "theirs"})})
+        assert family.close()["CONTEXT"] == "rebase_conflict"
+        clone.git("checkout", "--ours", "book.txt")
+        clone.git("add", "book.txt")
+        answer = family.close("conflict_resolved=yes")
+        assert (answer["CONTEXT"], answer["PATHS"]) == ("work_dropped", "book.txt")
+        assert family.close(f"step_done={answer['STEP']}")["ACTION"] == "complete"
+
+    def test_so_is_a_pull_from_before_the_close(self, family, clone):
+        clone.commit({"book.txt": page({5: FEES}), "tax.txt": "tax\n"})
+        family.move_main(files={"book.txt": page({5: "theirs"})})
+        merge_taking(clone, "--theirs", "pull", "--no-rebase", "origin", "main")
+        answer = family.close()
+        assert (answer["CONTEXT"], answer["PATHS"]) == ("work_dropped", "book.txt")
+        assert not family.has("tax.txt")
+        assert family.close(f"step_done={answer['STEP']}")["ACTION"] == "complete"
+
+    def test_an_amend_that_keeps_most_of_each_file_is_followed(self, family, clone):
+        family.configure('[[step]]\nname = "review"\nprompt = "Look."\n')
+        clone.commit({"fees.py": FEES + "debug = True\n"})
+        step = family.close()["STEP"]
+        clone.write({"fees.py": FEES})
+        clone.git("commit", "-qa", "--amend", "--no-edit")
+        assert family.close(f"step_done={step}")["ACTION"] == "complete"
+
+    @pytest.mark.parametrize("hazard", ["markers", "link"])
+    def test_markers_and_links_to_outside_need_a_person(self, family, clone, hazard):
+        if hazard == "link":
+            (clone.path / "odd").symlink_to("../../private")
+            clone.git("add", "odd")
+            clone.git("commit", "-qm", "Add a link")
+        else:
+            clone.commit({"odd": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> work\n"})
+        answer = family.close()
+        assert (answer["CONTEXT"], answer["PATHS"]) == ("hazard", "odd")
+        assert not family.has("odd")
+        assert family.close(f"step_done={answer['STEP']}")["ACTION"] == "complete"
+
+    def test_a_purged_commit_is_left_out_and_kept(self, family, clone):
+        original, mate = family.original["billing"], family.colleague()
+        purged = mate.commit({"password.txt": "secret\n"})
+        mate.git("push", "-q")
+        original.git("pull", "-q", "origin", "main")
+        clone.git("pull", "-q", "origin", "main")
+        family.work()
+        mate.git("push", "-qf", "origin", "HEAD^:main")
+        original.git("fetch", "-q")
+        original.git("reset", "-q", "--hard", "origin/main")
+        answer = family.close()
+        assert answer["ACTION"] == "complete" and purged[:10] in str(answer)
+        assert (family.has("fees.txt"), family.has("password.txt")) == (True, False)
+        assert clone.git("for-each-ref", "--points-at", purged, "refs/landed")
+
+    def test_the_child_of_a_dropped_branch_is_asked_about(self, family, tmp_path):
+        original = family.original["billing"]
+        original.on("bad").commit({"bad.txt": "bad\n"})
+        original.git("worktree", "add", "-q", "-b", "good", tmp_path / "good")
+        original.on("main")
+        Repository(tmp_path / "good").commit({"good.txt": "good\n"})
+        follow(f"landed drop bad --repo {original.path} --reason 'a bad idea'")
+        answer = Site(tmp_path / "good").finish()
+        assert answer["CONTEXT"] == "carries_branch"
+        assert "a bad idea" in answer["PROMPT"]
+
+    def test_new_work_lands_with_a_warning_if_the_old_was_reverted(self, family, clone):
+        clone.commit({"fees.py": FEES})
+        assert family.close()["ACTION"] == "complete"
+        family.move_remote(files={"fees.py": None})
+        clone.commit({"tax.txt": "tax\n"})
+        answer = family.close()
+        assert answer["ACTION"] == "complete" and "reverted" in answer["WARNING_1"]
+
+    def test_commits_after_an_optional_judgment_are_named(self, family, clone):
+        family.configure('[[step]]\nname = "review"\nprompt = "Look."\n')
+        family.work()
+        step = family.close()["STEP"]
+        clone.write({"late.txt": "late\n"})
+        assert family.close(f"step_done={step}")["ACTION"] == "verify_recover"
+        clone.commit({"late.txt": "late\n"})
+        assert f"came after {step}" in family.close()["WARNING_1"]
+
+
+def test_pruning_spares_a_branch_of_which_most_is_gone(family):
+    original = family.original["billing"]
+    original.on("work").commit({"fees.py": FEES, "tax.py": FEES.upper()[:400]})
+    original.on("main").git("merge", "-q", "--no-ff", "work")
+    original.commit({"fees.py": None}, "Revert most of it")
+    original.git("push", "-q", "origin", "main")
+    assert original.check().verdict == "landed"
+    follow(f"landed prune {original.path} --yes")
+    assert original.git("branch", "--list", "work")
+
+
+def test_restoring_a_merge_brings_back_more_landings_than_a_scan_looks_at(repo):
+    repo.git("branch", "old")
+    rows = []
+    for number in range(35):
+        rows += (f"rule {number}.{n} stands\n" for n in range(7))
+        repo.commit({"book.txt": page() + "".join(rows)})
+    repo.on("old").commit({"book.txt": page() + "typo\n"})
+    repo.on("main")
+    merge_taking(repo, "--theirs", "merge", "old")
+    merge = repo.id()
+    run("landed", "undone", "--restore", merge, cwd=repo.path)
+    restored = repo.read("book.txt", f"restore-{merge[:10]}")
+    assert all(row in restored for row in rows) and "typo" in restored
