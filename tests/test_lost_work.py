@@ -55,6 +55,24 @@ class TestCheck:
         repo.commit({"fees.py": FEES})
         assert repo.check().verdict == "landed"
 
+    def test_nor_does_a_pull_of_that_revert_hide_it(self, repo):
+        repo.on("work").commit({"fees.py": FEES})
+        repo.on("main").git("merge", "-q", "--no-ff", "work")
+        repo.git("revert", "--no-edit", "-m1", "HEAD")
+        repo.on("work").git("merge", "-q", "main")
+        repo.commit({"book.txt": page({5: "fixed"})})
+        repo.on("main").git("merge", "-q", "work")
+        assert repo.check().verdict == "reverted"
+
+    def test_a_merged_stub_does_not_land_what_a_pull_then_lost(self, repo):
+        repo.on("work").commit({"fees.py": "import rates\n"})
+        repo.git("update-ref", "refs/pull/1/head", "work")
+        repo.squash()
+        repo.on("work").commit({"fees.py": "import rates\n" + FEES})
+        merge_taking(repo, "--theirs", "merge", "main")
+        finding = repo.check()
+        assert (finding.verdict, finding.missing) == ("not_landed", ("fees.py",))
+
     def test_a_revert_may_leave_a_note_and_follow_a_new_layout(self, repo):
         repo.on("work").commit({"fees.py": FEES, "NEWS": "Fees\n"})
         repo.squash()
@@ -138,6 +156,25 @@ class TestClose:
         assert (answer["CONTEXT"], answer["PATHS"]) == ("hazard", "odd")
         assert not family.has("odd")
         assert family.close(f"step_done={answer['STEP']}")["ACTION"] == "complete"
+
+    def test_such_a_link_may_be_amended_away(self, family, clone):
+        (clone.path / "odd").symlink_to("/private")
+        clone.git("add", "odd")
+        family.work()
+        assert family.close()["CONTEXT"] == "hazard"
+        clone.git("rm", "-q", "odd")
+        clone.git("commit", "-q", "--amend", "--no-edit")
+        assert family.close()["ACTION"] == "complete"
+
+    def test_no_command_is_offered_for_a_file_that_the_base_deleted(
+        self, family, clone
+    ):
+        clone.commit({"book.txt": page({5: "ours"})})
+        family.move_remote(files={"book.txt": None})
+        assert family.close()["CONTEXT"] == "rebase_conflict"
+        clone.git("add", "-A")
+        answer = family.close("conflict_resolved=yes")
+        assert "has deleted book.txt" in answer["PROMPT"] and "RESTORE" not in answer
 
     def test_a_purged_commit_is_left_out_and_kept(self, family, clone):
         original, mate = family.original["billing"], family.colleague()

@@ -1,18 +1,16 @@
 """The question before landing conflict markers, or a link out of the repository."""
 
-import os
-import posixpath
 import re
 
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
+from landed.verify.git.links import is_link_to_outside
 from landed.verify.git.store import Change, Entry
 from landed.verify.git.texts import Texts
 from landed.verify.support.text import escape, listing
 
 _MARKER = re.compile(rb"(?m)^(?:<{7}|>{7})(?: |\r?$)")
-_LINK = b"120000"
 
 
 def ask_about_hazards(close: Close, route: Route) -> None:
@@ -28,9 +26,8 @@ def ask_about_hazards(close: Close, route: Route) -> None:
         path, _, new = change
         if not new or new == store.entry(route.target, path):
             continue
-        if new.mode == _LINK:
-            if _leads_out(path, os.fsdecode(store.read(new.id))):
-                found[path] = f"a link out of the repository at {escape(path)}"
+        if is_link_to_outside(store, change):
+            found[path] = f"a link out of the repository at {escape(path)}"
         elif _adds_markers(texts, change, store.entry(route.target, path)):
             found[path] = f"conflict markers in {escape(path)}"
     found = {
@@ -57,11 +54,6 @@ def confirm(close: Close, name: str) -> None:
 
 def _confirmation(name: str, hazard: str) -> str:
     return f"{name}: landing {hazard} was confirmed"
-
-
-def _leads_out(path: str, destination: str) -> bool:
-    place = posixpath.normpath(posixpath.join(posixpath.dirname(path), destination))
-    return posixpath.isabs(place) or place.partition("/")[0] == ".."
 
 
 def _adds_markers(texts: Texts, change: Change, in_the_base: Entry | None) -> bool:

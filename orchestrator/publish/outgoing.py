@@ -1,7 +1,7 @@
 """The one check of what is about to leave. The code in front of it may be wrong.
 
 It asks, in this order: where? whose? somebody's branch? all of it? nothing else?
-tested? Only an `Outgoing` can be pushed, and to make one is to ask all six.
+harmless? tested? Only an `Outgoing` can be pushed, and to make one is to ask them all.
 """
 
 from collections.abc import Sequence
@@ -130,7 +130,7 @@ def _from_the_checkout(way: Route, remote: Remote) -> Remote:
 
 
 def check_work(work: Work, below: Oid) -> None:
-    """The four questions about what lies between `below` and the work's top."""
+    """Ask the questions about what lies between `below` and the work's top."""
     close, way, top = work
     new = way.repo_state.store.commits(top, [below])
     if private := set(new).intersection(way.private):

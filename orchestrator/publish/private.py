@@ -141,6 +141,11 @@ def refuse_to_publish(
     if not (unpushed.has_diverged or unpushed.on_base or undecided):
         return
     choices = _choices(close, repo_state, tip, unpushed)
+    if purged := [each for each in unpushed.on_base if each in unpushed.removed]:
+        named = listing(map(short, purged), 5)
+        cause = f"{where} still has {named}, which a forced push took off the remote"
+        code = "DIVERGED_MAIN" if unpushed.has_diverged else "ORIGINAL_AHEAD"
+        raise Stuck(code, cause, *choices[:-1])  # the last would publish them again
     if unpushed.has_diverged:
         cause = f"{where} and of its remote each have commits that the other lacks"
         raise Stuck("DIVERGED_MAIN", cause, *choices)

@@ -17,6 +17,7 @@ from landed.verify.remedies import checkouts
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
 
+_SEARCHED_COMMITS = 20  # for one that was reverted; each costs a proof
 _AUTHOR = re.compile(rb"(?m)^author .*$")
 
 
@@ -47,7 +48,7 @@ def require_only_the_work(close: Close, route: Route, rebased: Rebased) -> None:
         raise Stuck("NOT_THE_WORK", cause, advice)
 
     if missing := missing_after_rebase(state, rebased, route.left_behind):
-        prompt = f"{made} would lose work, as a merge driver can: {listing(missing)}."
+        prompt = f"{made} would lose work, {_likely_cause(route)}: {listing(missing)}."
         keys = {"PATHS": listing(missing), "RESTORE": str(_merging_the_base(route))}
         raise Ask(f"work_dropped:{route.name}", prompt, keys, "work_dropped")
 
@@ -57,6 +58,16 @@ def require_only_the_work(close: Close, route: Route, rebased: Rebased) -> None:
         prompt = f"{made} would change more than the work does: {listing(paths)}."
         restore = _merging_the_base(route)
         raise undoing.question(close, route.name, prompt, losses, restore)
+
+
+def _likely_cause(route: Route) -> str:
+    """Say why a rebase without a conflict has lost work."""
+    state = route.repo_state
+    for commit in route.commits[:_SEARCHED_COMMITS]:
+        parent = state.store.first_parent(commit)
+        if revert := state.judge.prove_alone(commit, route.onto, parent).reverted_by:
+            return f"as {short(commit)} had landed, and {short(revert)} reverted it"
+    return "as a merge driver can"
 
 
 def _merging_the_base(route: Route) -> Remedy:

@@ -29,13 +29,13 @@ def _parts(losses: Iterable[str]) -> tuple[list[Oid], list[str]]:
 
 
 def question(
-    close: Close, name: str, what: str, losses: list[str], restore: Remedy
+    close: Close, name: str, what: str, losses: list[str], restore: Remedy | None
 ) -> Ask:
     key, (victims, paths) = f"undoes_work:{name}", _parts(losses)
     keys = {
         "PATHS": listing(paths),
         "UNDOES": ",".join(victims),
-        "RESTORE": str(restore),
+        **({"RESTORE": str(restore)} if restore else {}),
         "CONFIRM": close.again(f"step_done={key}"),
     }
     prompt = f"{what} Ask a person whether that was meant."
@@ -53,6 +53,21 @@ def ask_if_it_undoes_work(close: Close, way: Route) -> None:
         if lost := unconfirmed(close.record, way.name, wipe.victim, wipe.paths):
             wipes.append(wipe)
             losses += lost
+    store = repo_state.store
+    deleted = [
+        path
+        for wipe in wipes
+        for path in wipe.paths
+        if not store.entry(wipe.victim, path)
+        and store.entry(tip.commit, path) != store.entry(wipe.victim_base, path)
+    ]
+    if wipes and len(deleted) == sum(len(wipe.paths) for wipe in wipes):
+        what = (
+            f"{repo_state.base} has deleted {listing(deleted)}, which {tip.name} in "
+            f"{way.name} would bring back with edits. No command can mend that: move "
+            "the edits to where they now belong, delete the file, and commit."
+        )
+        raise question(close, way.name, what, losses, None)
     if wipes:
         what = (
             f"{tip.name} in {way.name} would undo work that reached {repo_state.base} "

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.state import pushed
 from landed.orchestrator.state.pushed import Rebased
+from landed.verify.git.links import is_link_to_outside
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
@@ -112,7 +113,11 @@ def _lost_by_a_rewrite(
     landed_up_to = _against(state, old, onto or target).landed_up_to
     since = left_behind[-1] if left_behind else landed_up_to
     bases = [since] if since else store.merge_bases(old, onto or target)
-    work = NetChange(store, bases, old, state.files.is_state)
+
+    def may_go(change: Change) -> bool:  # the close asks for such a link to be removed
+        return state.files.is_state(change) or is_link_to_outside(store, change)
+
+    work = NetChange(store, bases, old, may_go)
     merger = state.judge.line(new).merger
     remains = measure(merger, work, new, other_side)
     if remains.is_mostly_gone:
@@ -165,7 +170,7 @@ def _place_of(repo_state: RepoState, pin: Pin) -> checkouts.BranchCheckout:
 
 def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, ...]:
     if not lost.discarded:
-        return (branch_remedies.gather(repo_state, pin.branch, pin.commit),)
+        return (branch_remedies.gather(repo_state, "its former tip", pin.commit),)
     place = _place_of(repo_state, pin)
     restoring = branch_remedies.restoring(repo_state, place, lost)
     return (branch_remedies.prepared(place, restoring),)

@@ -19,7 +19,7 @@ from landed.verify.judge.ownership import Owners
 from landed.verify.judge.policy import Context, Ruling
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, Wanted
-from landed.verify.proof.prove import prove
+from landed.verify.proof.prove import prove, unless_lost_in_own_merges
 from landed.verify.slot import pins
 from landed.verify.support.cores import on_every_core
 from landed.verify.support.problem import Problem
@@ -283,7 +283,16 @@ class Judge:
         def inherited(tip: Tip) -> Callable[[Oid], bool]:
             return self.owners(tip, line.tip).is_inherited
 
-        return self._reviews.reconsider(line, noes, question.is_exempt, inherited)
+        findings = self._reviews.reconsider(line, noes, question.is_exempt, inherited)
+        for tip, found in findings.items():
+            try:
+                if found.ok and not tip.since:
+                    findings[tip] = unless_lost_in_own_merges(
+                        line, found, question.is_exempt, self.given_up
+                    )
+            except Problem as problem:
+                findings[tip] = Finding.unknown(problem, tip.commit, line.tip)
+        return findings
 
     def stack_under(self, tip: Tip, no: Finding) -> "Stack | None":
         """The lower part of the work, if that has landed without its commits."""

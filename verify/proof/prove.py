@@ -19,12 +19,14 @@ from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Proof, Verdict, short
 from landed.verify.proof.inherited import left_out_of_its_line
 from landed.verify.proof.memory import Memory, is_worth_remembering
+from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
+from landed.verify.replay.target import Target
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.problem import as_problem
 from landed.verify.support.text import listing
 from landed.verify.vetoes.ask import Objections, objections
-from landed.verify.vetoes.losses import Gone
+from landed.verify.vetoes.losses import Gone, lost_in_own_merges
 
 _checkers: WeakKeyDictionary[Mainline, Checker] = WeakKeyDictionary()
 
@@ -100,6 +102,28 @@ def starts_of(line: Mainline, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
     if not starts and line.store.shallow_boundary:
         raise line.store.too_shallow()
     return starts or (since,)
+
+
+def unless_lost_in_own_merges(
+    line: Mainline,
+    found: Finding,
+    is_exempt: IsExempt | None,
+    given_up: Collection[Oid],
+) -> Finding:
+    """Turn a yes through a review into a no, if the branch's merges lost most of it."""
+    assert found.commit
+    divergence = line.divergence(found.commit)
+    if not divergence.own:
+        return found
+    branch = Branch(line, divergence, is_exempt)
+    if not (gone := lost_in_own_merges(branch, given_up)):
+        return found
+    no = Finding(Verdict.NOT_LANDED, found.commit, line.tip, landing=gone.by)
+    no = no._replace(
+        base=line.store.lasting(gone.work.base), last_had=gone.work.tip, discarded=True
+    )
+    target = Target(line, line.floor(divergence.bases))
+    return lacking_these(no, wanted_in(target, gone.changes))
 
 
 def _may_have_lost_work(line: Mainline, work: Work) -> bool:

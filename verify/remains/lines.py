@@ -10,7 +10,7 @@ from landed.verify.git.store import Entry
 from landed.verify.git.texts import Texts
 
 _LAYOUT = b" \t\r\f\v'\"`"
-_HAS_A_WORD = re.compile(rb"[\w\x80-\xff]")
+_COUNTS = re.compile(rb"(?!<{7} |>{7} )[^\w\x80-\xff]*[\w\x80-\xff]")
 _NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]+")
 _NO_TEXT = b"\0"  # begins a line that stands for a mode, or for a whole binary file
 
@@ -18,9 +18,9 @@ _NO_TEXT = b"\0"  # begins a line that stands for a mode, or for a whole binary 
 class Version:
     """A file's lines, less their spaces, quotes and trailing separators.
 
-    Lines that have no word are left out. A file that has no text, or no such line, is
-    a single line. With `is_exact`, the lines are taken as they are, and the mode is one
-    more.
+    Conflict markers and lines without a word are left out. A file that has no other
+    line, or no text, is a single line. With `is_exact`, the lines are taken as they
+    are, and the mode is one more.
     """
 
     def __init__(self, texts: Texts, entry: Entry | None, is_exact: bool) -> None:
@@ -34,7 +34,7 @@ class Version:
             self.as_written = [_NO_TEXT + entry.mode, *text.split(b"\n")]
             self.lines = list(self.as_written)
         else:
-            self.as_written = list(filter(_HAS_A_WORD.search, text.split(b"\n")))
+            self.as_written = list(filter(_COUNTS.match, text.split(b"\n")))
             self.lines = list(map(without_layout, self.as_written))
         if not (text and self.lines):
             self.as_written.append(_NO_TEXT + entry.id.encode())

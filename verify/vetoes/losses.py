@@ -1,16 +1,18 @@
 """The rules for work that reached the target, and of which some is gone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import Work
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
+from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Scope
+from landed.verify.replay.target import Target
 from landed.verify.vetoes import merges
 from landed.verify.vetoes.course import Course
-from landed.verify.vetoes.merges import Loss
+from landed.verify.vetoes.merges import Loss, OwnMerge
 from landed.verify.vetoes.reverts import reverting_commit
 from landed.verify.vetoes.stages import earlier_stages
 
@@ -35,17 +37,24 @@ def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
     """Apply the rules to the latest of the work, and to what landed before it."""
     stages = [*earlier_stages(scope, work.made_here()), latest]
     by_stage = {stage: list(merges.lost_since(stage)) for stage in stages}
-    in_own_merges = [
-        loss
-        for merge in merges.own_merges(scope.branch, work.given_up)
-        for loss in merge.losses()
-    ]
-    gone = _lost_in_merges(by_stage, in_own_merges) or _reverted(stages, work)
+    own_merges = list(merges.own_merges(scope.branch, work.given_up))
+    gone = _lost_in_merges(by_stage, own_merges) or _reverted(stages, work)
     if gone:
         return Losses(gone)
-    losses = [*in_own_merges, *by_stage[latest]]
+    losses = [*_losses_of(own_merges), *by_stage[latest]]
     whole_files = [loss for loss in losses if loss.is_whole_file]
     return Losses(None, whole_files, merges.removed_before_merging(latest))
+
+
+def lost_in_own_merges(branch: Branch, given_up: Collection[Oid]) -> Gone | None:
+    """Apply only the rule for the branch's own merges, however the rest has landed."""
+    own_merges = list(merges.own_merges(branch, given_up))
+    as_it_is = Course(Target(branch.line, 0), branch.net, 0)
+    return _lost_in_merges({as_it_is: []}, own_merges)
+
+
+def _losses_of(own_merges: Sequence[OwnMerge]) -> list[Loss]:
+    return [loss for merge in own_merges for loss in merge.losses()]
 
 
 def is_mostly_gone(course: Course) -> bool:
@@ -57,17 +66,19 @@ def is_mostly_gone(course: Course) -> bool:
 
 
 def _lost_in_merges(
-    by_stage: dict[Course, list[Loss]], in_own_merges: list[Loss]
+    by_stage: dict[Course, list[Loss]], own_merges: Sequence[OwnMerge]
 ) -> Gone | None:
     """Return the merge that dropped lines which merged cleanly, or lost most lines."""
     *_, latest = by_stage
+    in_own_merges = _losses_of(own_merges)
     losses = [*(loss for some in by_stage.values() for loss in some), *in_own_merges]
     if not losses:
         return None
     deciding = [loss for loss in by_stage[latest] if loss.had_merged_cleanly]
     if not deciding:
         # What the branch's own merges lost is no longer in its net change.
-        total = sum(map(merges.total_lines, by_stage))
+        held = (each.remains.total - each.remains.gone for each in own_merges)
+        total = max(sum(map(merges.total_lines, by_stage)), *held, 0)
         total += sum(loss.lines for loss in in_own_merges)
         if 2 * sum(loss.lines for loss in losses) <= total:
             return None

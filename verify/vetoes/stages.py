@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.replay.scope import Kind, Scope
 from landed.verify.replay.target import Target
 from landed.verify.vetoes.course import Course
@@ -19,22 +19,43 @@ def earlier_stages(scope: Scope, made_here: Collection[Oid]) -> list[Course]:
         for part in parts
         if part.end in made_here or not made_here
     ]
-    stages += _fast_forwarded(scope, made_here)
+    under = _made_under_the_work(scope, made_here)
+    stages += _fast_forwarded(scope, under)
+    known = {part.at for part in scope.parts}
+    stages += (stage for stage in _merged(scope, under) if stage.landing not in known)
     return sorted(stages, key=lambda stage: stage.landing)[-_LATEST:]
 
 
-def _fast_forwarded(scope: Scope, made_here: Collection[Oid]) -> Iterator[Course]:
-    """Yield each run of the branch's commits among the target's first parents."""
-    branch, line, store = scope.branch, scope.line, scope.line.store
+def _made_under_the_work(scope: Scope, made_here: Collection[Oid]) -> set[Oid]:
+    """Return the branch's commits that its merge bases have, as after a pull."""
+    branch, store = scope.branch, scope.line.store
     others = set(made_here).difference(branch.own, [branch.tip])
     if not others or not branch.bases:
-        return
-    not_under = store.git("rev-list", *sorted(others), "--not", *branch.bases).split()
-    under = others.difference(not_under)
-    positions = sorted(line.arrival(commit) for commit in under if commit in line)
-    for _, run in groupby(enumerate(positions), key=lambda pair: pair[1] - pair[0]):
-        commits = [line.commit(at) for _, at in run]
-        start, end = store.first_parent(commits[0]), commits[-1]
-        if start and all(len(store.commit(each).parents) == 1 for each in commits):
+        return set()
+    asked = as_input([*others, *(f"^{base}" for base in branch.bases)])
+    return others.difference(store.git("rev-list", "--stdin", stdin=asked).split())
+
+
+def _fast_forwarded(scope: Scope, commits: Collection[Oid]) -> Iterator[Course]:
+    """Yield each run of these commits among the target's first parents."""
+    line, store = scope.line, scope.line.store
+    positions = sorted(line.arrival(commit) for commit in commits if commit in line)
+    for _, pairs in groupby(enumerate(positions), key=lambda pair: pair[1] - pair[0]):
+        run = [line.commit(at) for _, at in pairs]
+        start, end = store.first_parent(run[0]), run[-1]
+        if start and all(len(store.commit(each).parents) == 1 for each in run):
             at = line.arrival(end)
-            yield Course(Target(line, at), branch.work([start], end), at)
+            yield Course(Target(line, at), scope.branch.work([start], end), at)
+
+
+def _merged(scope: Scope, commits: Collection[Oid]) -> Iterator[Course]:
+    """Yield the latest groups of these commits that merges brought to the target."""
+    line, store = scope.line, scope.line.store
+    merged = sorted((each for each in commits if each not in line), key=line.arrival)
+    groups = [(at, set(some)) for at, some in groupby(merged, key=line.arrival)]
+    for at, group in groups[-_LATEST:]:
+        parents = {parent for each in group for parent in store.commit(each).parents}
+        end, starts = min(group - parents), parents - group
+        bases = store.merge_bases(end, *starts)
+        target = Target(line, min(line.floor(line.bases_before(end)), at - 1))
+        yield Course(target, scope.branch.work(bases, end), at, end)

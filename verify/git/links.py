@@ -1,0 +1,18 @@
+"""Symbolic links, as git stores them."""
+
+import os
+import posixpath
+
+from landed.verify.git.store import Change, Store
+
+_LINK = b"120000"
+
+
+def is_link_to_outside(store: Store, change: Change) -> bool:
+    """Return whether a change leaves a link that leads out of the repository."""
+    if not change.new or change.new.mode != _LINK:
+        return False
+    destination = os.fsdecode(store.read(change.new.id))
+    folder = posixpath.dirname(change.path)
+    place = posixpath.normpath(posixpath.join(folder, destination))
+    return posixpath.isabs(place) or place.partition("/")[0] == ".."
