@@ -13,8 +13,9 @@ from fault_scenes import SCENES
 
 FIRST = int(os.environ.get("FIRST_FAULT", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("FAULTS", "10")))
-# A move that is cut short where a folder becomes a file, and a hidden edit in staging.
-ALWAYS = (100, 135)
+# A move that is cut short where a folder becomes a file, a hidden edit in staging, and
+# a branch that is locked while a rebase is taken back.
+ALWAYS = (100, 135, 345)
 ROUNDS = 6
 
 

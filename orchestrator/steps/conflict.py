@@ -29,7 +29,7 @@ from landed.orchestrator.steps import (
     uncommitted,
 )
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed, Oid
+from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remedies import interrupted
@@ -169,6 +169,7 @@ def take_back(repo: Repo) -> list[str]:
     """
     if not _is_noted(repo):
         return []
+    _require_free_refs(repo)
     kept, written, changed = [], _noted_paths(repo), repo.status()
     to_add = [
         file.path
@@ -190,6 +191,16 @@ def take_back(repo: Repo) -> list[str]:
         repo.git(verb, "--abort" if has_begun else "--quit")
     files.delete(repo.git_dir / pins.REBASE)
     return kept
+
+
+def _require_free_refs(repo: Repo) -> None:
+    """Raise if HEAD or the branch is locked. An abort would then stop half-way."""
+    branch = files.text_of(repo.git_dir / "rebase-merge/head-name").strip()
+    tips = {"HEAD": repo.head, branch: branch in repo.refs and repo.refs[branch].id}
+    for ref, tip in tips.items():
+        if tip:
+            asked = as_input([f"verify {ref} {tip}"])
+            repo.git("update-ref", "--no-deref", "--stdin", stdin=asked)
 
 
 def _run_git(repo: Repo, paths: Collection[str], run: Callable[[], Completed]) -> None:
