@@ -222,7 +222,8 @@ class TestConflicts:
         clone.git("rebase", "--abort")
         clone.git("reset", "--hard", onto)
         clone.commit(kept)
-        assert "WORK_DROPPED" in stopped.close("conflict_resolved=yes")["FAILURE_1"]
+        answer = stopped.close("conflict_resolved=yes")
+        assert answer["CONTEXT"] == "work_dropped"
         assert stopped.remote["billing"].id("main") == onto
 
     def test_skipping_all_of_the_work_is_no_resolution(self, family):
@@ -268,9 +269,10 @@ class TestPins:
 
     def test_a_confirmation_covers_only_what_was_asked(self, begun):
         clone = begun.clone["billing"]
-        clone.write({"book.txt": page({5: "reworded"})})
-        clone.git("commit", "--amend", "-am", "reworded")
+        clone.write({"book.txt": page({30: "elsewhere"})})
+        clone.git("commit", "--amend", "-am", "Change another row")
         asked = begun.close()["STEP"]
+        assert asked == "work_dropped:billing"
         clone.git("reset", "--hard", "HEAD~1")
         assert begun.close(f"step_done={asked}")["ERROR"] == "invalid_step_done"
 

@@ -79,7 +79,9 @@ def _merging_the_base(route: Route) -> Remedy:
 def _commits_of_others(route: Route, rebased: Rebased) -> list[Oid]:
     """List the new commits that replay none of the work's."""
     store = route.repo_state.store
-    own = store.commits(rebased.tip, [rebased.onto, *route.left_behind])
+    # A merge of the base keeps the commits that had landed already, too.
+    left_behind = [] if route.merges_the_base else route.left_behind
+    own = store.commits(rebased.tip, [rebased.onto, *left_behind])
     unused = [identity(store, commit) for commit in own]
     new = store.commits(rebased.commit, [rebased.onto])
     if route.merges_the_base and store.commit(rebased.commit).parents[1:] == (

@@ -153,7 +153,8 @@ def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | No
         remains = measure(line.merger, work, now, start or now)
         if remains.gone < remains.total:
             return None
-    emptied = state.judge.prove(pinned._replace(commit=now), target).ok
+    bases = state.store.merge_bases(now, target)
+    emptied = not NetChange(state.store, bases, now, state.files.is_state)
     if found.discarded:
         return Dropped(pin, now, paths, emptied, _restoring(state, pin, found))
     place = _place_of(state, pin)

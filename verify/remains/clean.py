@@ -27,7 +27,7 @@ def clean_changes_dropped(
     worst = _with_every_conflict_lost(store, work, other_side)
     excused = measure(merger, work, worst, other_side)
     for file, at_worst in zip(remains.files, excused.files, strict=True):
-        if file.gone > at_worst.gone:
+        if file.gone_lines - at_worst.gone_lines:
             yield file.path
 
 

@@ -33,6 +33,7 @@ class Count(NamedTuple):
     put_back: int
     swept_away: int
     held_anyway: int  # of those kept, how many the other side had made the same
+    gone_lines: frozenset[int]  # numbered among the changed lines, the added ones first
 
     @property
     def holding(self) -> int:
@@ -98,6 +99,7 @@ class FileRemains:
     def count(self) -> Count:
         fates = Counter(added.fate for added in self._added)
         back = sum(removed.is_back for removed in self._removed)
+        are_gone = [*map(_is_gone, self._added), *(r.is_back for r in self._removed)]
         return Count(
             self._path,
             fates[Fate.KEPT] + len(self._removed) - back,
@@ -105,6 +107,7 @@ class FileRemains:
             fates[Fate.PUT_BACK] + back,
             fates[Fate.SWEPT_AWAY],
             self._count_held_anyway(),
+            frozenset(number for number, is_gone in enumerate(are_gone) if is_gone),
         )
 
     def add_other_side(

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate
 
 from landed.verify.git import line_diff
 from landed.verify.git.line_diff import Hunk
 from landed.verify.git.store import Entry
 from landed.verify.git.texts import Texts
+from landed.verify.support.halving import longest
 
 _LAYOUT = b" \t\r\f\v'\"`"
 _COUNTS = re.compile(rb"(?!<{7} |>{7} )[^\w\x80-\xff]*[\w\x80-\xff]")
@@ -42,27 +44,40 @@ class Version:
 
     def hunks_to(self, later: "Version") -> list[Hunk]:
         """Return the runs of lines that differ. Their lines have no line feeds."""
-        hunks = line_diff.hunks(_joined(self.lines), _joined(later.lines))
+        old, new = self.lines, later.lines
+        head = _common_length(old, new)
+        tail = _common_length(old[head:][::-1], new[head:][::-1])
+        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+        if set(old).isdisjoint(new):  # most edits are one such hunk, and take no diff
+            return [Hunk(head, tuple(old), head, tuple(new))] if old or new else []
         return [
-            hunk._replace(
-                removed=tuple(self.lines[hunk.old_start : hunk.old_end]),
-                added=tuple(later.lines[hunk.new_start : hunk.new_end]),
+            Hunk(
+                head + hunk.old_start,
+                tuple(old[hunk.old_start : hunk.old_end]),
+                head + hunk.new_start,
+                tuple(new[hunk.new_start : hunk.new_end]),
             )
-            for hunk in hunks
+            for hunk in line_diff.hunks(_joined(old), _joined(new))
         ]
 
     def has_in_any_layout(self, lines: Sequence[bytes]) -> bool:
         """Return whether these lines are a run of this version's, wrapped anyhow."""
-        wanted, whole = _unwrapped(lines), _unwrapped(self.lines)
-        start = whole.find(wanted)
-        if start < 0 or not wanted:
-            return False
-        breaks = {0, *accumulate(len(_unwrapped([line])) for line in self.lines)}
+        wanted = _unwrapped(lines)
+        start = self._unwrapped.find(wanted) if wanted else -1
         while start >= 0:
-            if start in breaks and start + len(wanted) in breaks:
+            if start in self._breaks and start + len(wanted) in self._breaks:
                 return True
-            start = whole.find(wanted, start + 1)
+            start = self._unwrapped.find(wanted, start + 1)
         return False
+
+    @cached_property
+    def _unwrapped(self) -> bytes:
+        return _unwrapped(self.lines)
+
+    @cached_property
+    def _breaks(self) -> set[int]:
+        """Return the offsets in the unwrapped text at which lines begin or end."""
+        return {0, *accumulate(len(_unwrapped([line])) for line in self.lines)}
 
 
 def without_layout(line: bytes) -> bytes:
@@ -79,6 +94,11 @@ def names_in(lines: Iterable[bytes]) -> set[bytes]:
     """Return the identifiers and words of these lines, as they were written."""
     text = b"\n".join(line for line in lines if not line.startswith(_NO_TEXT))
     return set(_NAME.findall(text))
+
+
+def _common_length(one: list[bytes], other: list[bytes]) -> int:
+    """Return with how many lines both begin alike."""
+    return longest(lambda a, b: one[a:b] == other[a:b], min(len(one), len(other)))
 
 
 def _joined(lines: Sequence[bytes]) -> bytes:

@@ -31,7 +31,7 @@ class Objections(NamedTuple):
 
 
 def objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
-    """A veto that could not be asked to its end is never taken for silence."""
+    """Ask every veto. One that cannot be asked to its end raises an error."""
     files = len(scope.branch.net.changes)
     try:
         with scope.line.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):

@@ -35,7 +35,7 @@ class Point(NamedTuple):
     stop: Stop
     left: Count
     lost: int  # how many lines it has lost, if it is a merge
-    excused: int | None  # if a merge dropped clean lines, how many may be gone
+    dropped: frozenset[int]  # those of the lines that had merged cleanly
 
 
 class Course:
@@ -246,8 +246,8 @@ class FileCourse:
         count, earlier = remains.count, before.count
         if count != earlier:
             lost = max(0, count.gone - earlier.gone) if is_merged else 0
-            excused = self._excused(stop, edit, before) if lost else None
-            self.points.append(Point(stop, count, lost, excused))
+            dropped = self._dropped(stop, edit, before) if lost else frozenset()
+            self.points.append(Point(stop, count, lost, dropped))
 
     def _entry_in(self, commit: Oid | None, name: str) -> Entry | None:
         names = (name, self._target.translate(self.file.source))
@@ -259,21 +259,20 @@ class FileCourse:
         bases = self._store.merge_bases(stop.parent, stop.other_side or stop.parent)
         return self._entry_in(next(iter(bases), None), name)
 
-    def _excused(self, stop: Stop, edit: Change, before: FileRemains) -> int | None:
-        """Return how many lines a later merge's conflicts can account for as gone.
+    def _dropped(self, stop: Stop, edit: Change, before: FileRemains) -> frozenset[int]:
+        """Return the lines that a later merge lost, though they had merged cleanly.
 
         The checker has looked at the merges on the way to the target.
         """
         if not stop.other_side or stop.at == self._course.landing:
-            return None
+            return frozenset()
         old = self._at_the_fork(stop, edit.path)
         new = self._entry_in(stop.other_side, edit.path)
         merged, is_clean = self._merger.apply(Change(edit.path, old, new), edit.old)
         if not is_clean:
             if not merged or merged == edit.old:  # not lines but whole files conflicted
-                return None
+                return frozenset()
             text = with_their_side(self._store.read(merged.id))
             merged = merged._replace(id=self._store.write("blob", text))
         before.follow(merged)
-        gone = before.count.gone
-        return gone if gone < self.remains.count.gone else None
+        return self.remains.count.gone_lines - before.count.gone_lines

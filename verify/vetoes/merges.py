@@ -43,7 +43,6 @@ def lost_since(course: Course) -> Iterator[Loss]:
         now = file.follow()
         since = (p.left.gone for p in file.points if p.stop >= points[-1].stop)
         still_gone = min(since)
-        excused = [p.excused for p in points if p.excused is not None]
         if lines := min(still_gone, sum(point.lost for point in points)):
             yield Loss(
                 points[-1].stop.commit,
@@ -51,7 +50,7 @@ def lost_since(course: Course) -> Iterator[Loss]:
                 course.work,
                 lines,
                 is_whole_file=points[-1].left.is_lost and now.is_lost,
-                had_merged_cleanly=any(still_gone > each for each in excused),
+                had_merged_cleanly=any(p.dropped & now.gone_lines for p in points),
             )
 
 
