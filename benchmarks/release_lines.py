@@ -56,11 +56,13 @@ def main():
         for clone, number, head, carry in requests[: args.count]:
             for point in args.at:
                 target = f"{carry}^" if point == "before" else None
-                for name, install in installs.items():
-                    answer = install.check(head, target, repos[clone])
+                question = (head, target, repos[clone])
+                answers = [each.check(*question) for each in installs.values()]
+                for name, answer in zip(installs, answers, strict=True):
                     counts[name, point, answer.verdict] += 1
-                    if name == "landed" and answer.ok == (point == "before"):
-                        print(clone, f"#{number} {point}:", answer, file=sys.stderr)
+                differ = len({answer.verdict for answer in answers}) > 1
+                if differ or answers[0].ok == (point == "before"):
+                    print(clone, f"#{number} {point}:", *answers, file=sys.stderr)
     rows = ((*kind, count) for kind, count in sorted(counts.items()))
     print_table(("install", "at", "verdict", "requests"), rows)
 

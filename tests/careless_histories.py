@@ -47,10 +47,13 @@ class CarelessHistory(History):
         return counts
 
     def _lines(self, at_least=1):
-        size = self.random.choice((1, 2, 3, 12, 40))
-        lines = [self._fresh() for _ in range(size)]
-        lines.insert(self.random.randrange(size), self.random.choice(("", "}")))
+        lines = list(self._unique_lines())
+        lines.insert(self.random.randrange(len(lines)), self.random.choice(("", "}")))
         return tuple(lines)
+
+    def _unique_lines(self):
+        size = self.random.choice((1, 2, 3, 12, 40))
+        return tuple(self._fresh() for _ in range(size))
 
     def _invent(self):
         self.twist, self.merges_main, self.crowded = None, False, False
@@ -90,8 +93,9 @@ class CarelessHistory(History):
         can_conflict = [edit for edit in self.edits if edit.field != "exists"]
         count = self.random.randint(1, len(can_conflict))
         conflicts = self.random.sample(can_conflict, count)
+        # With a line in common, git would merge a part of the work cleanly.
         self._on_main(
-            Edit(file, field, b"\0theirs" if field == "blob" else self._lines())
+            Edit(file, field, b"\0theirs" if field == "blob" else self._unique_lines())
             for file, field, _ in conflicts
         )
         self.lost_edits = conflicts

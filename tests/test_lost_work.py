@@ -176,6 +176,20 @@ class TestClose:
         answer = family.close("conflict_resolved=yes")
         assert "has deleted book.txt" in answer["PROMPT"] and "RESTORE" not in answer
 
+    def test_no_choice_pushes_a_purged_commit_that_only_the_original_has(self, family):
+        original, mate = family.original["billing"], family.colleague()
+        mate.commit({"password.txt": "secret\n"})
+        mate.git("push", "-q")
+        original.git("pull", "-q", "--ff-only", "origin", "main")
+        mate.git("push", "-q", "--force", "origin", "HEAD^:main")
+        family.work()
+        answer = family.close()
+        assert "a forced push took off" in answer["FAILURE_1"]
+        assert "CHOICE_1_1" not in answer
+        follow(answer["REMEDY_1"])
+        assert family.has("fees.txt")
+        assert not family.remote["billing"].read("password.txt")
+
     def test_a_purged_commit_is_left_out_and_kept(self, family, clone):
         original, mate = family.original["billing"], family.colleague()
         purged = mate.commit({"password.txt": "secret\n"})

@@ -160,6 +160,7 @@ def test_the_close_rebases_as_git_does(tmp_path, seed):
     clone, remote = family.clone["billing"], family.remote["billing"]
     base = remote.id("main")
     twin, conflicts = rebased_by_git(tmp_path, clone)
+    own_commits = len(clone.subjects("main..HEAD"))
 
     answer = family.close("mode=sync")
     if "CONFIRM" in answer:  # as when a commit is taken back, and the base has it too
@@ -169,6 +170,10 @@ def test_the_close_rebases_as_git_does(tmp_path, seed):
         assert answer.get("CONTEXT") == "rebase_conflict", answer
         assert conflict(clone) == conflict(twin)
         assert commits(clone, f"{base}..HEAD") == commits(twin, f"{base}..HEAD")
+        assert remote.id("main") == base
+    elif answer.get("CONTEXT") == "work_dropped":
+        # The base had a commit's change and undid it, so git leaves that commit out.
+        assert len(twin.subjects("HEAD")) - len(twin.subjects(base)) < own_commits
         assert remote.id("main") == base
     else:
         assert answer["ACTION"] == "complete", answer

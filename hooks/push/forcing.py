@@ -9,41 +9,19 @@ from collections.abc import Sequence
 
 from landed.hooks.push import outgoing
 from landed.hooks.push.updates import Push, Update
-from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
+from landed.verify.judge.ownership import tips_held_here
 from landed.verify.proof.finding import Finding
 from landed.verify.remote.pushing import LEASE
 
 
 def earlier_tips(push: Push, update: Update) -> set[Oid]:
-    """Wherever this checkout has had the branch, and whatever it has pushed there."""
-    repo, tracking = push.repo, push.tracking_ref(update)
-    refs = push.local_refs(update)
-    repo.read_reflogs([*refs, tracking])
-
-    def tips_of(ref: str) -> set[Oid]:
-        return {repo.refs[ref].id, *(move.commit for move in repo.reflog(ref))}
-
-    own = set(re.findall("[0-9a-f]{40,64}", os.environ.get(LEASE, "")))
-    if (source := push.source_ref(update)) in refs:
-        own |= tips_of(source)
-    # Worktrees share these logs.
-    pushes = (move for move in repo.reflog(tracking) if move.why == "update by push")
-    shared = {move.commit for move in pushes}.union(*map(tips_of, refs)) - own
-    return own | (shared and shared - _made_in_other_checkouts(repo))
-
-
-def _made_in_other_checkouts(repo: Repo) -> set[Oid]:
-    """A branch's log still tells of a worktree that has been removed."""
-    linked = (repo.common_dir / "worktrees").glob("*")
-    logs = ["main-worktree/HEAD", *(f"worktrees/{each.name}/HEAD" for each in linked)]
-    logs += (HEADS + branch for branch in repo.branches)
-    repo.read_reflogs(["HEAD", *logs])
-    moves = (move for log in logs for move in repo.reflog(log))
-    made = {move.commit for move in moves if move.made_the_commit}
-    return made - {move.commit for move in repo.reflog("HEAD") if move.made_the_commit}
+    """Return the tips that this push may replace, as they have been ours."""
+    leased = re.findall("[0-9a-f]{40,64}", os.environ.get(LEASE, ""))
+    refs = push.source_ref(update), update.ref, push.tracking_ref(update)
+    return tips_held_here(push.repo, *refs).union(leased)
 
 
 def is_own_rewrite(push: Push, update: Update) -> bool:

@@ -30,7 +30,9 @@ class Unpushed(NamedTuple):
     under_work: list[Oid]  # those, and those of its private branches, that the tip has
     has_diverged: bool = False
     ahead_at: Oid | None = None  # its base, if that has any commit to push
-    removed: Sequence[Oid] = ()  # under the work; a forced push took them off the base
+    # Commits that a forced push took off the remote's base.
+    removed: Sequence[Oid] = ()  # those under the work
+    removed_on_base: Sequence[Oid] = ()  # those that the original's base still has
 
     @property
     def is_in_the_way(self) -> bool:
@@ -57,7 +59,8 @@ def find(repo_state: RepoState, tip: Tip) -> Unpushed:
     has_diverged = not store.reaches(ours, theirs)
     if not has_diverged and _is_a_landing(repo_state, tip, on_base, ours, theirs):
         on_base = []
-    return Unpushed(on_base, under_work, has_diverged, ours, removed)
+    purged = [each for each in on_base if owners.whose(each).owner is Owner.BASE]
+    return Unpushed(on_base, under_work, has_diverged, ours, removed, purged)
 
 
 def notice(close: Close, repo_state: RepoState) -> None:
@@ -141,11 +144,11 @@ def refuse_to_publish(
     if not (unpushed.has_diverged or unpushed.on_base or undecided):
         return
     choices = _choices(close, repo_state, tip, unpushed)
-    if purged := [each for each in unpushed.on_base if each in unpushed.removed]:
-        named = listing(map(short, purged), 5)
+    if unpushed.removed_on_base:
+        named = listing(map(short, unpushed.removed_on_base), 5)
         cause = f"{where} still has {named}, which a forced push took off the remote"
         code = "DIVERGED_MAIN" if unpushed.has_diverged else "ORIGINAL_AHEAD"
-        raise Stuck(code, cause, *choices[:-1])  # the last would publish them again
+        raise Stuck(code, cause, *choices)
     if unpushed.has_diverged:
         cause = f"{where} and of its remote each have commits that the other lacks"
         raise Stuck("DIVERGED_MAIN", cause, *choices)
@@ -168,21 +171,29 @@ def _choices(
         f"and land only the work on {base} of {remote}",
         close.argv(f"keep_private={name}"),
     )
-    if unpushed.has_diverged:
-        publish = Remedy(f"to publish them too, merge the remote's {base} and push")
-    elif unpushed.on_base:
-        push = pushing.push_argv(Remote(original, remote), HEADS + base, HEADS + base)
-        publish = publishes(f"push all of {base}, with those commits", push)
-    else:
-        publish = Remedy("to publish them too, push them yourself")
+    publishing = _ways_to_publish(repo_state, unpushed)
     choose = "so a person has to choose"
     if hides_own_commits(repo_state, tip, unpushed.under_work):
         part = "to part them, abandon the close and rebase without those commits"
         doubt = f"some of the work lies under those commits, {choose}"
-        return [Remedy(doubt), Remedy(part), publish]
+        return [Remedy(doubt), Remedy(part), *publishing]
     if _may_be_the_work(repo_state, tip, unpushed.under_work):
-        return [Remedy(f"those commits may be the work, {choose}"), keep, publish]
-    return [keep, publish]
+        return [Remedy(f"those commits may be the work, {choose}"), keep, *publishing]
+    return [keep, *publishing]
+
+
+def _ways_to_publish(repo_state: RepoState, unpushed: Unpushed) -> list[Remedy]:
+    """Return how to push those commits too, unless a forced push removed some."""
+    base = repo_state.base
+    if unpushed.removed_on_base:
+        return []
+    if unpushed.has_diverged:
+        return [Remedy(f"to publish them too, merge the remote's {base} and push")]
+    if not unpushed.on_base:
+        return [Remedy("to publish them too, push them yourself")]
+    remote = Remote(repo_state.original, repo_state.destination.remote or "")
+    push = pushing.push_argv(remote, HEADS + base, HEADS + base)
+    return [publishes(f"push all of {base}, with those commits", push)]
 
 
 def _may_be_the_work(repo_state: RepoState, tip: Tip, commits: list[Oid]) -> bool:

@@ -1,7 +1,10 @@
 """Whose a commit is: the branch's own, the base's, another branch's, or private.
 
-The judge and the close ask `Owners.whose`. Much of the answer is the word of reflogs.
-It says which commits the question is about, and never that they have landed.
+The judge and the close ask `Owners.whose`. The pre-push hook has only a push's old
+commits to ask about, and for those `tips_held_here` is enough.
+
+Much of the answer is the word of reflogs. It says which commits the question is about,
+and never that they have landed.
 """
 
 import contextlib
@@ -52,6 +55,40 @@ def made_on(branch: str, repo: Repo, store: Store) -> set[Oid]:
         if fork := reflog.fork_point(log[:end]):
             made.update(store.commits(log[end - 1].commit, [fork], "--first-parent"))
     return made
+
+
+def tips_held_here(
+    repo: Repo, branch_ref: str, namesake_ref: str, tracking_ref: str
+) -> set[Oid]:
+    """Return wherever this checkout has had a branch, and whatever it has pushed of it.
+
+    The branch is pushed to a remote's, for which there may be a local namesake and a
+    tracking ref. Worktrees share the logs of those, so what another one made is left
+    out. Any of the three refs may be absent.
+    """
+    repo.read_reflogs(filter(repo.refs.__contains__, (branch_ref, namesake_ref)))
+
+    def tips_of(ref: str) -> set[Oid]:
+        if not (ref.startswith(HEADS) and ref in repo.refs):
+            return set()
+        return {repo.refs[ref].id, *(move.commit for move in repo.reflog(ref))}
+
+    own, log = tips_of(branch_ref), repo.reflog(tracking_ref)
+    pushed = {move.commit for move in log if move.why == "update by push"}
+    if shared := (pushed | tips_of(namesake_ref)) - own:
+        own |= shared - _made_in_other_checkouts(repo)
+    return own
+
+
+def _made_in_other_checkouts(repo: Repo) -> set[Oid]:
+    """Return the commits that other worktrees made, even those that are now removed."""
+    linked = (repo.common_dir / "worktrees").glob("*")
+    logs = ["main-worktree/HEAD", *(f"worktrees/{each.name}/HEAD" for each in linked)]
+    logs += (HEADS + branch for branch in repo.branches)
+    repo.read_reflogs(["HEAD", *logs])
+    moves = (move for log in logs for move in repo.reflog(log))
+    made = {move.commit for move in moves if move.made_the_commit}
+    return made - {move.commit for move in repo.reflog("HEAD") if move.made_the_commit}
 
 
 class Owners:

@@ -10,8 +10,10 @@ from posixpath import basename
 from typing import NamedTuple
 
 from landed.verify.git.line_counts import NetLines
+from landed.verify.git.merge import Merger
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
+from landed.verify.remains.measure import measure
 from landed.verify.wipes.edit import Edit
 
 WINDOW = 30  # landings; a longer one finds older accidents, and more clean-ups
@@ -24,7 +26,6 @@ _SAYS_REVERT = re.compile(
 )
 _SAYS_REMOVAL = re.compile(r"(?i)\b(?:remove|delete|drop|restore)[sd]?\b(.*)")
 _REQUEST = re.compile(r"(?:[#!]|/pull/)(\d+)")
-_WORDS = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]{2,}")
 
 
 class Wipe(NamedTuple):
@@ -80,7 +81,7 @@ def find_wipe(victim: Edit, culprit: Edit, concurrent: bool = False) -> Wipe | N
         return None
     if any(_declares(edit, victim, paths) for edit in authors or [culprit]):
         return None
-    if _builds_on(victim, culprit, paths):
+    if _is_only_rewritten(victim, culprit, paths):
         return None
     return Wipe(
         culprit.tip,
@@ -165,29 +166,24 @@ def _long_words(text: str) -> set[str]:
     return set(re.findall(r"\w{5,}", text.lower()))
 
 
-def _words(lines: Iterable[bytes]) -> set[bytes]:
-    return {word for line in lines for word in _WORDS.findall(line)}
+def _work_in(victim: Edit, paths: Sequence[str]) -> NetChange:
+    """Return the victim's changes to these paths."""
+    bases = [victim.base] if victim.base else []
+    return NetChange(victim.store, bases, victim.tip, lambda c: c.path not in paths)
 
 
-def _builds_on(victim: Edit, culprit: Edit, paths: Sequence[str]) -> bool:
-    """Its own lines use the words that the victim brought, so it only rewrote those."""
-    store = victim.store
-    brought: set[bytes] = set()
-    for path in paths:
-        old, lines = victim.changes[path].old, victim.lines(path)
-        if lines.is_text:
-            known = _words([store.read(old.id)] if old else [])
-            brought |= _words(lines.added) - known
-    used = _words(culprit.net.added - victim.net.removed)
-    return 2 * len(brought & used) > len(brought)
+def _is_only_rewritten(victim: Edit, culprit: Edit, paths: Sequence[str]) -> bool:
+    """Return whether the lines that went have mostly been reworded, moved or ported."""
+    merger, work = Merger(victim.store), _work_in(victim, paths)
+    remains = measure(merger, work, culprit.tip, victim.base or culprit.tip)
+    return sum(file.reworded for file in remains.files) > remains.gone
 
 
 def is_repaired(victim: Edit, wipe: Wipe, tip: Oid) -> bool:
-    """Most of what was wiped is back at this later commit."""
-    store = victim.store
-    since = (
-        Change(path, store.entry(wipe.by, path), store.entry(tip, path))
-        for path in wipe.paths
+    """Return whether most of what was wiped is back, word for word, at a later tip."""
+    merger, work = Merger(victim.store), _work_in(victim, wipe.paths)
+    gone_then, gone_now = (
+        measure(merger, work, commit, wipe.by, lenient=False).gone
+        for commit in (wipe.by, tip)
     )
-    later = Edit(store, wipe.by, tip, since)
-    return 2 * count_put_back(victim.inverse(), later, wipe.paths) > wipe.lines
+    return 2 * gone_now < gone_then
