@@ -20,7 +20,7 @@ _PANELS = {
 }
 _FIRST = (*(name for names in _PANELS.values() for name in names), "new")
 # Cures print these for people to run, and nobody has to learn them.
-_PLUMBING = ("apply", "exclude", "merge", "recover", "restore", "restack")
+_PLUMBING = ("apply", "merge", "recover", "restore", "restack")
 
 
 class _Commands(Mapping[str, Any]):

@@ -8,7 +8,6 @@ from pathlib import Path
 from landed.cli.output import counted, near
 from landed.orchestrator.close.answers import Answer
 from landed.verify.proof.finding import short
-from landed.verify.slot.config import DEFAULT_STEPS
 from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Effect, Remedy
@@ -16,17 +15,6 @@ from landed.verify.support.shell import command
 
 Keys = Mapping[str, str]
 
-# The answers are written for an agent, which has somebody else to turn to.
-_TO_AN_AGENT = {
-    re.escape(DEFAULT_STEPS[-1].prompt): "Note what changed and what is left to do.",
-    r"Ask (a person|the user) whether": "Decide whether",
-    r"; ask a person.*": "",
-    r"a person has to": "you have to",
-    r"(?<![\w-])NEXT\b": "the next command",
-    r"\bthe next command goes": "The next command goes",
-    r": exit_(\d+): ": r", as this exits with \1: ",
-    r"^[A-Z_]+: ": "",  # an error's code
-}
 _STEPS_OF_THE_TAIL = {
     "run promote": "copy the documents into the project",
     "run rebase:": "rebase the work of ",
@@ -58,19 +46,13 @@ def lines(answer: Answer) -> list[str]:
         "error": _refusal,
     }
     tell = _in_review if "WAITING" in keys else tellers.get(action, _judgment)
-    warnings = (f"Warning: {_plain(each)}" for each in _all(keys, "WARNING"))
+    warnings = (f"Warning: {each}" for each in _all(keys, "WARNING"))
     left_out = (f"Left off the base: {each}" for each in _all(keys, "LEFT_OUT"))
     return [*_landings(keys), *left_out, *warnings, *tell(keys)]
 
 
 def _all(keys: Keys, name: str) -> list[str]:
     return [value for key, value in keys.items() if re.fullmatch(rf"{name}_\d+", key)]
-
-
-def _plain(text: str) -> str:
-    for pattern, words in _TO_AN_AGENT.items():
-        text = re.sub(pattern, words, text)
-    return text
 
 
 def as_typed(line: str) -> str:
@@ -104,7 +86,7 @@ def _complete(keys: Keys) -> Iterator[str]:
 
 def _judgment(keys: Keys) -> Iterator[str]:
     name, _, repo = keys["STEP"].partition(":")
-    yield f"The next step is {name}{repo and f', in {repo}'}. {_plain(keys['PROMPT'])}"
+    yield f"The next step is {name}{repo and f', in {repo}'}. {keys['PROMPT']}"
     if keys.get("DIFF_RANGE"):
         where = near(Path(keys.get("REPO_PATH", ".")))
         ends = "..".join(map(short, keys["DIFF_RANGE"].split("..")))
@@ -123,7 +105,7 @@ def _question(keys: Keys) -> Iterator[str]:
     if keys["CONTEXT"] == "step_failed":
         yield from _judgment(keys)
         return
-    yield _plain(keys["PROMPT"])
+    yield keys["PROMPT"]
     for key in ("CONFLICTS", "PATHS", "UNDOES", "BRANCHES"):
         if keys.get(key, "") not in keys["PROMPT"]:
             yield f"{key.capitalize()}: {keys[key]}"
@@ -156,7 +138,7 @@ def _failure(remedies: Sequence[Sequence[Remedy]], keys: Keys) -> Iterator[str]:
     again = ", for the same reason as before" if keys["ACTION"] == "blocked" else ""
     yield f"The work has not landed{again}."
     for number, choices in enumerate(remedies, 1):
-        yield f"- {_plain(keys[f'FAILURE_{number}'])}"
+        yield f"- {keys[f'FAILURE_{number}']}"
         if log := keys.get(f"LOG_{number}"):
             yield f"  All of its output is in {log}"
         for place, remedy in enumerate(choices):
@@ -167,7 +149,7 @@ def _failure(remedies: Sequence[Sequence[Remedy]], keys: Keys) -> Iterator[str]:
 
 
 def _remedy(remedy: Remedy, is_first: bool) -> Iterator[str]:
-    says = _plain(remedy.says)
+    says = remedy.says
     if not remedy.commands:
         yield f"  {'Cure' if is_first else 'Or'}: {says}"
         return
@@ -191,5 +173,5 @@ def _rehearsal(keys: Keys) -> Iterator[str]:
 
 
 def _refusal(keys: Keys) -> Iterator[str]:
-    yield f"Nothing was changed: {_plain(keys['REASON'])}"
+    yield f"Nothing was changed: {keys['REASON']}"
     yield from ("To see where the close stands, run:", as_typed(keys["NEXT"]))

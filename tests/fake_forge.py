@@ -23,6 +23,7 @@ class FakeForge(ThreadingHTTPServer):
         self.states = {}  # of the requests that are not open, by number
         self.ways_to_merge = {"SQUASH", "MERGE", "REBASE"}
         self.to_merge = {}  # each request that is to merge when it is green, and how
+        self.merge_state = "BLOCKED"  # by checks that are still running
         self.is_down = False
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -93,7 +94,7 @@ class FakeForge(ThreadingHTTPServer):
             "url": f"http://{HOST}/{path}/pull/{number}",
             "number": number,
             "state": self.states.get(number, "OPEN"),
-            "mergeStateStatus": "BLOCKED",  # by checks that are still running
+            "mergeStateStatus": self.merge_state,
             "baseRefName": asked["baseRefName"],
             "headRefName": branch,
             "headRepositoryOwner": {"login": owner or path.split("/")[0]},

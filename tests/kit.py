@@ -82,6 +82,16 @@ def follow(cure):
     return done.stdout
 
 
+def choice(answer, number=1):
+    """The commands of a choice that follows the first failure's advice."""
+    return answer[f"CHOICE_1_{number}"].split(": ", 2)[2]
+
+
+def first_command(no):
+    """The first remedy of a finding or a check that has commands, as a person picks."""
+    return str(next(remedy for remedy in no.remedies if remedy.commands))
+
+
 def page(edits=None):
     """Forty distinct lines. `edits` gives a line new text, or removes it with None."""
     lines = ((edits or {}).get(number, f"row {number}") for number in range(40))

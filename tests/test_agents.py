@@ -137,8 +137,9 @@ def test_the_pushed_guard_holds_out_until_no_work_is_only_here(family):
     clone.commit()
     hooks = Hooks(family.path)  # installing again keeps the guard
     assert "is on no remote" in hooks.stop()
-    assert run("landed", "drop", BRANCH, "--reason=no", cwd=clone.path).returncode == 0
     command = hooks.stop().partition("REMEDY_1=")[2].splitlines()[0]
+    assert run("landed", "drop", BRANCH, "--reason=no", cwd=clone.path).returncode == 0
+    assert "REMEDY_1=it was given up" in hooks.stop()
     assert run("sh", "-c", command).returncode == 0
     assert family.remote["billing"].id(BRANCH) == clone.id()
     assert not family.has("fees.txt")
@@ -208,12 +209,12 @@ def test_cursor_gets_json_from_a_permission_hook_whatever_happens(repo, tmp_path
         shutil.copy(Path(sys.executable).with_name(name), tmp_path)
     cursor = Hooks(repo.path, "cursor", program=tmp_path / "landed")
     imported = {"tool_name": "Shell", "tool_input": {"command": "ls"}}
-    allow = {"permission": "allow"}
-    assert Hooks(repo.path, "claude").call("tool", imported) == allow
-    assert cursor.call("tool", {"command": "ls"}) == allow
-    assert cursor.call("tool", "not json") == allow
+    no_decision = {}
+    assert Hooks(repo.path, "claude").call("tool", imported) == no_decision
+    assert cursor.call("tool", {"command": "ls"}) == no_decision
+    assert cursor.call("tool", "not json") == no_decision
     (tmp_path / "landed-hook").unlink()
-    assert cursor.call("tool", {"command": "ls"}) == allow
+    assert cursor.call("tool", {"command": "ls"}) == no_decision
 
 
 def test_neither_a_subagent_nor_a_task_ends_while_the_close_is_open(family, tmp_path):

@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 from careless import FLAVOURS, LINE, World
-from kit import BRANCH, run, step
+from kit import BRANCH, choice, run, step
 
 FIRST = int(os.environ.get("CARELESS_SEED", "0"))
 STORIES = int(os.environ.get("CARELESS_EXAMPLES", "8"))
@@ -57,6 +57,8 @@ CONFIGS = {
     "bad base": 'base = "nowhere"\n',
     "garbage": "?",
 }
+# After this advice a person says that the work is wanted, and takes the first choice.
+WANTED = ("it was given up", "the work is on", "see why", "see how", "decide wh")
 UNUSABLE = ("bad base", "garbage")
 COVERS = {
     "billing:12": {"billing"},
@@ -243,8 +245,8 @@ class CarelessAgent:
         elif "whether it is meant for" in answer.get("REMEDY_1", ""):
             self.world.rebuild_on_the_line()
             self.call("abandon=two lines")
-        elif "it was given up" in answer.get("REMEDY_1", ""):  # and is wanted after all
-            return self.run_unread(answer["CHOICE_1_1"].split(": ", 2)[2])
+        elif answer.get("REMEDY_1", "").startswith(WANTED):
+            return self.run_unread(choice(answer))
         elif answer.get("CONTEXT") == "step_failed":
             return self.call(f"step_done={answer['STEP']}")
         return self.run_unread(answer["NEXT"])

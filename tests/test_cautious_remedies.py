@@ -26,19 +26,6 @@ def inner(forge):
     return inner
 
 
-def test_what_tools_leave_is_excluded_by_name_and_the_rest_is_committed(repo):
-    repo.commit({"node_modules/patched/a.js": "kept on purpose\n"})
-    litter = [".env", "a b/[x]/.env.local", "web/node_modules/x/y.js", "src/x.pyc"]
-    work = [".env.example", "node_modules/patched/b.js", "environment.py"]
-    repo.write(dict.fromkeys(litter + work, "x\n"))
-    remedy = Site(repo.path).verify().failures[0].remedies[0]
-    assert "web/node_modules/" in remedy.says
-    follow(str(remedy))
-    assert repo.git("status", "--porcelain") == ""
-    assert [name for name in litter + work if repo.read(name)] == work
-    assert all((repo.path / name).exists() for name in litter)
-
-
 def test_a_cure_for_another_remote_goes_there_and_only_when_chosen(forge, inner):
     forge.me.on("work").commit({"fees.txt": "fees\n"})
     public = forge.remote.git("for-each-ref")

@@ -7,6 +7,7 @@ from kit import (
     Family,
     Repository,
     Site,
+    choice,
     contents,
     follow,
     page,
@@ -147,13 +148,13 @@ class TestRefusingToLand:
         pull = ("pull", "--no-rebase", "--no-ff", "--strategy=ours")
         family.original["billing"].git(*pull, family.clone["billing"].path, BRANCH)
         family.move_main()
-        self.refused(family, "NOT_LANDED")
+        self.refused(family, "NOT_LANDED", "CHOICE_1_1")
 
     def test_work_that_was_reverted(self, family):
         family.work()
         family.squash_by_hand()
         family.move_main(files={"fees.txt": None, "book.txt": page()})
-        self.refused(family, "REVERTED")
+        self.refused(family, "REVERTED", "CHOICE_1_1")
 
 
 @pytest.mark.parametrize("how", ["--squash", "--ff-only", "--no-ff"])
@@ -176,7 +177,7 @@ def test_a_second_tip_is_named_by_the_gate_and_not_landed_unasked(family):
     assert family.finish()["ACTION"] == "verify_recover"
     assert family.has("fees.txt")
     assert not family.has("stray.txt")
-    follow(answer["REMEDY_1"])
+    follow(choice(answer))
     assert family.has("stray.txt")
 
 

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from kit import Family, Repository, follow, script, step
+from kit import Family, Repository, choice, follow, script, step
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 
@@ -20,7 +20,7 @@ def test_a_required_command_sees_the_work_and_nothing_else(family):
     answer = family.close()
     assert "UNCOMMITTED" in answer["FAILURE_1"]
     assert not family.has("fees.txt")
-    follow(answer["REMEDY_1"])
+    follow(choice(answer))
     clone.on("main")
     assert family.close()["ACTION"] == "complete"
     assert (clone.path / "cache").exists()

@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from kit import follow
+from kit import choice, follow
 
 PROMOTE = 'step = []\n[promote]\nspecs = "docs/specs"\n'
 GH = """\
@@ -51,7 +51,7 @@ def test_nothing_is_closed_or_archived_while_a_document_is_stranded(family, issu
     assert issues() == {"acme/billing#12": "open"}
     assert family.path.exists()
     assert not (family.path / ".landed").exists()
-    follow(answer["REMEDY_1"])
+    follow(choice(answer))
     assert family.finish()["ACTION"] == "complete"
     assert (issues(), family.path.exists()) == ({"acme/billing#12": "closed"}, False)
     assert family.has("blog/stranded.md", "notes")

@@ -33,6 +33,22 @@ def test_reverts_of_overruling_landings_and_drafts_that_a_merge_kept(tmp_path):
         assert repo.check().verdict == truth, seed
 
 
+def test_common_lines_that_turn_up_after_a_revert_are_not_the_work(tmp_path):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    for seed in (1138, 1601, 1704, 2188, 2508, 2542, 2832):
+        History(seed, damaged=True).write(tmp_path)
+        assert repo.check().verdict == "reverted", seed
+
+
+def test_a_rebased_review_that_removed_most_of_the_work_is_no_revert(tmp_path):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    for seed in (72, 875):
+        History(seed, damaged=False).write(tmp_path)
+        assert "removed most of this work" in repo.check().notes[0], seed
+
+
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("seeds", [range(25), range(25, 50)])
 def test_landings_pass_exactly_when_nothing_was_left_out(tmp_path, seeds, damaged):

@@ -69,9 +69,20 @@ def test_auto_merge_takes_a_way_that_is_allowed_and_proves_nothing(family, forge
     assert ("will not merge by itself" in str(answer)) == (not ways)
 
     forge.states[1] = "MERGED"  # it says
-    assert (answer["WAITING"], family.close()["WAITING"]) == ("yes", "yes")
+    assert answer["WAITING"] == "yes"
+    assert "MERGED_ELSEWHERE" in family.close()["FAILURE_1"]
     family.squash_by_hand()
     assert family.close()["ACTION"] == "complete"
+
+
+@needs_gh
+def test_auto_merge_waits_for_checks_that_the_forge_would_not_wait_for(family, forge):
+    family.configure("auto_merge = true\n" + OPENING)
+    forge.merge_state = "UNSTABLE"
+    assert "left to a later call" in family.close()["WARNING_1"]
+    assert not forge.to_merge
+    forge.merge_state = "BLOCKED"
+    assert "WARNING_1" not in family.close() and forge.to_merge
 
 
 @needs_gh

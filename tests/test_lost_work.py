@@ -35,6 +35,16 @@ def merge_taking(repo, side, *command):
 
 
 class TestCheck:
+    def test_a_merge_may_port_the_work_to_a_file_that_has_moved(self, repo):
+        names = [f"Error{letter}" for letter in "ABCDEFGHIJKLMNO"]
+        repo.commit({"old.py": "".join(f"self.check({name})\n" for name in names)})
+        repo.on("work").commit({"old.py": "".join(f"({n}, 1),\n" for n in names)})
+        repo.on("main").commit({"old.py": None, "new.py": "import pytest\n"})
+        assert repo.attempt("merge", "work").returncode
+        ported = "import pytest\n" + "".join(f"[{name}]\n" for name in names)
+        repo.commit({"old.py": None, "new.py": ported})
+        assert repo.check().verdict == "landed"
+
     def test_a_conflict_that_is_settled_with_new_text_has_landed(self, repo):
         repo.on("work").commit({"book.txt": page({5: "ours"})})
         repo.on("main").commit({"book.txt": page({5: "theirs"})})

@@ -13,7 +13,7 @@ STEPS = {
     step.name: Step(step.name, "", step.needs, step)
     for step in config.parse(
         """step = [
-            {name = "format", run = ["true"]},
+            {name = "format", run = ["true"], required = false},
             {name = "tests", run = ["true"], required = true},
             {name = "review", prompt = "Review.", required = true, check = ["true"]},
         ]""",

@@ -319,7 +319,7 @@ def test_a_journal_of_version_1_is_read_and_a_newer_one_is_refused(desk):
         blob = desk.git("hash-object", "-w", desk.root / "journal")
         desk.git("update-ref", "refs/landed/pruned/20260101-000000-0/journal", blob)
 
-    store(2)
+    store(3)
     assert "a newer landed" in desk.landed("prune", "--undo").stderr
     store(1)
     assert names(undo(desk.path).items) == {"old"}

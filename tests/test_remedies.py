@@ -2,7 +2,7 @@
 
 import pytest
 from forge import Forge
-from kit import Repository, Site, follow, page, run
+from kit import Repository, Site, first_command, follow, page, run
 from test_repositories import REFTABLE
 
 
@@ -10,7 +10,9 @@ def test_a_landing_with_hand_edits_names_the_nearest_commit_and_a_cure_that_work
     landing = work.commit({"fees.txt": "fees, edited\n", "book.txt": page({5: "ours"})})
     finding = work.check()
     assert (finding.missing, finding.landing) == (("fees.txt",), landing)
-    assert run("sh", "-c", finding.cure).returncode  # it stops at the difference
+    assert run(
+        "sh", "-c", first_command(finding)
+    ).returncode  # it stops at the difference
     work.commit({"fees.txt": "fees, edited\n"})
     assert work.check().verdict == "no_work"
 
@@ -20,7 +22,7 @@ def test_the_cure_brings_back_reverted_work(work, how):
     work.git("merge", how, "work")
     work.commit({"landed.toml": "step = []\n"})
     work.commit({"fees.txt": None, "book.txt": page()})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")
 
 
@@ -32,7 +34,7 @@ def test_all_of_it_and_the_cure(work):
         ("book.txt", "fees.txt"),
     )
     work.commit({"landed.toml": "step = []\n"})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert work.check().ok
     assert work.read("book.txt") == page({5: "ours"})
 
@@ -44,7 +46,7 @@ def test_the_cure_for_discarded_work_follows_a_folder_that_has_moved(repo):
     repo.git("mv", "old", "new")
     repo.commit()
     repo.on("work").commit({"old/rates.txt": "rates\n"})
-    follow(repo.check().cure)
+    follow(first_command(repo.check()))
     assert (repo.read("fees.txt"), repo.read("new/rates.txt")) == ("fees\n", "rates\n")
 
 
@@ -53,14 +55,14 @@ def test_the_cure_takes_back_what_a_merge_did_not(work):
     work.on("work").commit({"fees.txt": None})
     work.on("main").git("merge", "work")
     work.commit({"landed.toml": "step = []\n"})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert (work.check().ok, work.read("fees.txt")) == (True, None)
 
 
 def test_the_cure_replays_only_the_rest(work):
     work.squash()
     work.on("work").commit({"fees.txt": None, "landed.toml": "step = []\n"})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert work.check().ok
     assert work.read("fees.txt") is None
 
@@ -72,7 +74,7 @@ def test_a_second_part_whose_landing_wipes_out_the_first(work):
     finding = work.check()
     assert (finding.verdict, finding.missing) == ("not_landed", ("fees.txt",))
     work.commit({"landed.toml": "step = []\n"})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")
 
 
@@ -106,14 +108,15 @@ def test_uncommitted_files_are_committed_by_name_and_no_version_is_lost(repo, tm
     repo.git("add", "-A")
     repo.write({"book.txt": "edited\n", "a\xa0b [1].txt": "odd\n", "readme.txt": None})
     (repo.path / "out").symlink_to(tmp_path)
-    follow(first_cure(repo))
+    (files,) = [c for c in Site(repo.path).verify().failures if c.name == "files"]
+    follow(first_command(files))
     assert repo.git("ls-files", "-z").split("\0") == ["a\xa0b [1].txt", "book.txt", ""]
     assert [repo.read("book.txt", rev) for rev in ("work~1", "work")] == [
         "staged\n",
         "edited\n",
     ]
     (files,) = [c for c in Site(repo.path).verify().failures if c.name == "files"]
-    assert [remedy.commands for remedy in files.remedies] == [(), ()]
+    assert [remedy.commands for remedy in files.remedies] == [()]
 
 
 @pytest.mark.parametrize("verb", ["merge", "rebase", "cherry-pick", "am"])
@@ -132,7 +135,9 @@ def test_an_unfinished_operation_goes_on_only_once_it_is_settled(tmp_path, verb,
     assert (verb in check.detail, check.remedies[0].commands) == (True, ())
     assert check.remedies[-1].effect == "discards"
     repo.write({"book.txt": page({5: "both"})})
-    assert not run("sh", "-c", unfinished()[0].cure, GIT_EDITOR="false").returncode
+    repo.git("add", "book.txt")
+    go_on = first_command(unfinished()[0])
+    assert not run("sh", "-c", go_on, GIT_EDITOR="false").returncode
     assert (unfinished(), repo.read("book.txt")) == ([], page({5: "both"}))
 
 
@@ -145,7 +150,7 @@ def test_detached_work_is_not_restored_onto_a_base_with_private_commits(family):
     mate.on("shared").git("merge", "-q", "--no-ff", "-s", "ours", work)
     mate.git("push", "-q", family.remote["billing"].path, "HEAD:main")
     failures = Site(plain.path).verify().failures
-    cure = next(check.cure for check in failures if check.tip == "HEAD")
+    cure = first_command(next(check for check in failures if check.tip == "HEAD"))
     stopped = run("sh", "-c", cure).stdout
     assert "DIVERGED_MAIN" in stopped
     answer = Site(plain.path).close(f"keep_private={plain.path.name}")
@@ -169,7 +174,7 @@ def test_a_checkout_that_is_in_use_is_left_as_it_is(work, busy):
     work.commit({"landed.toml": "step = []\n"})
     work.on("work").git("merge", "main")
     work.on("main").on("mine").write({**busy, ".git/info/exclude": "/fees.txt\n"})
-    follow(work.check().cure)
+    follow(first_command(work.check()))
     assert (work.read("fees.txt"), work.read("draft.txt")) == ("fees\n", None)
     assert all((work.path / name).read_text() == text for name, text in busy.items())
     assert work.git("branch", "--show-current") == "mine"

@@ -85,7 +85,7 @@ def test_a_tracking_ref_is_asked_of_its_remote_or_else_is_stale(forge):
     assert questions() == 0
 
     forge.remote.path.rename(forge.root / "gone")
-    assert forge.check(into="origin/main").stale
+    assert forge.check(into="origin/main").verdict == "unknown"
     assert forge.check().verdict == forge.check(into="other").verdict == "unknown"
 
 

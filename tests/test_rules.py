@@ -37,7 +37,7 @@ def under(family, familys, slots):
 def test_what_would_loosen_is_passed_over_and_named(family, familys, slots, key, holds):
     slot = under(family, familys, slots)
     assert getattr(slot.config, key) == holds
-    (warning,) = slot.passed_over()
+    (warning,) = slot.rules_on_disk().passed_over
     assert warning.cause.startswith(f"{key} in {family.path}")
 
 
@@ -58,15 +58,20 @@ def test_what_would_loosen_is_passed_over_and_named(family, familys, slots, key,
 )
 def test_the_rest_adds_up(family, familys, slots, key, holds):
     slot = under(family, familys, slots)
-    assert (getattr(slot.config, key), slot.passed_over()) == (holds, [])
+    assert (getattr(slot.config, key), slot.rules_on_disk().passed_over) == (holds, [])
 
 
 def test_the_sum_has_the_familys_required_steps_and_can_be_pinned_as_text(family):
-    familys = step("build", "make") + TESTS + 'needs = ["build"]\n' + step("chat")
+    familys = (
+        step("build", "make", required=False)
+        + TESTS
+        + 'needs = ["build"]\n'
+        + step("chat")
+    )
     slots = '[promote]\nspecs = "docs"\n' + step("tests", "true") + step("build")
     total = under(family, familys, slots).config
     assert [(each.name, each.needs, each.required) for each in total.steps] == [
-        ("tests", (), False),
+        ("tests", (), True),
         ("build", (), False),
         ("build.family", (), False),
         ("tests.family", ("build.family",), True),

@@ -113,7 +113,7 @@ def test_the_restack_comes_first_if_a_close_would_land_other_branches(forge):
     top, middle = forge.check("docs"), forge.check("cli")
     assert top.remedies[0] == restacks(top)[0]
     assert top.notes == ("it lies on api, which has landed",)
-    assert middle.remedies[0].effect == "publishes"
+    assert middle.remedies[1].effect == "publishes"  # after advice, as it is pushed
     assert [r.says.split(" on ")[0] for r in restacks(middle)] == [
         "put cli",
         "put cli, docs",
@@ -162,6 +162,7 @@ def test_no_branch_moves_unless_all_can(forge, trouble):
 
 def test_closing_the_middle_offers_to_restack_the_top_and_never_to_drop_it(forge):
     forge.merge(1, "api")
+    forge.remote.git("branch", "-D", "docs")  # or it would be safe, and not named
     site = Site(forge.me.on("cli").path)
     assert site.finish()["ACTION"] == "complete"
     (top,) = [check for check in site.verify().checks if "docs" in check.detail]

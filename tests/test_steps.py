@@ -12,7 +12,7 @@ from landed.orchestrator.close.loop import close
 def test_one_step_timed_out_and_the_agent_tried_to_skip_two_others(family):
     family.work()
     family.configure(
-        step("forage", "sleep", "60", timeout=0.05)
+        step("forage", "sleep", "60", timeout=0.05, required=False)
         + step("protocol")
         + step("diary")
         + step("notes")
@@ -92,7 +92,7 @@ def test_force_done_does_not_pass_for_a_push_that_never_came(family):
 def test_a_step_that_keeps_failing_in_25_repos_with_work_on_main_in_9(tmp_path):
     names = [f"r{n:02}" for n in range(25)]
     family = Family(tmp_path, names, covers="12")
-    family.configure(step("publish", "false", per_repo=True))
+    family.configure(step("publish", "false", per_repo=True, required=False))
     for name in names[:9]:
         family.clone[name].on("main").git("branch", "-D", BRANCH)
         family.work(name)
@@ -120,9 +120,9 @@ def test_work_squashed_by_hand_gets_a_blocked_close_moving_again(family):
 def test_a_step_is_held_back_only_by_what_it_needs(family, tmp_path):
     family.work()
     steps = (
-        step("build", "no-such-program")
-        + step("upload", "true", needs=["build"])
-        + step("lint", "touch", tmp_path / "linted")
+        step("build", "no-such-program", required=False)
+        + step("upload", "true", needs=["build"], required=False)
+        + step("lint", "touch", tmp_path / "linted", required=False)
     )
     family.configure(steps)
     assert family.close()["SKIPPED_ERROR"] == "build,upload"
@@ -151,7 +151,7 @@ def test_a_flaky_step_passes_within_the_call(family, tmp_path):
 def test_a_check_must_hold_for_either_kind_of_step(family):
     family.work()
     family.configure(
-        step("report", "true", check=["false"])
+        step("report", "true", check=["false"], required=False)
         + step("review", check=["test", "-f", "reviewed"])
     )
     assert family.close()["STEP"] == "review"
@@ -266,7 +266,7 @@ def test_a_caller_with_work_ends_arguments_drives_its_preset(family):
 def test_status_shows_each_step_and_writes_nothing(family, tmp_path):
     family.work()
     family.configure(
-        step("publish", "false")
+        step("publish", "false", required=False)
         + step("forage")
         + step("notes")
         + step("review", per_repo=True)
@@ -294,7 +294,7 @@ def test_status_shows_each_step_and_writes_nothing(family, tmp_path):
 
 def test_the_worklog_links_events_and_outlives_the_slot(family):
     family.work()
-    family.configure(step("publish", "false", per_repo=True))
+    family.configure(step("publish", "false", per_repo=True, required=False))
     family.close()
     follow(f"rm -rf {family.path}")
 
@@ -347,7 +347,7 @@ def test_only_the_close_runs_configured_commands(family, tmp_path):
     ):
         done = run("landed", *words, cwd=family.clone["billing"].path)
         assert done.returncode in (0, 1)
-    family.clone["billing"].git("push", "origin", "HEAD:main")
+    assert family.clone["billing"].attempt("push", "origin", "HEAD:main").returncode
     assert not (tmp_path / "ran").exists()
 
 

@@ -54,7 +54,7 @@ def test_the_releases_open_close_keeps_its_answers_and_its_pins(tmp_path):
     slot = StoredSlot(tmp_path, "open")
     status = run("landed", "status", slot.path).stdout.splitlines()
     assert status[1:4] == ["tests done", "forage skipped", "review done"]
-    (failed,) = progress_file.bypassed(slot.path / ".close-progress").values()
+    (failed,) = progress_file.failed_steps(slot.path / ".close-progress").values()
     assert ("DIRTY" in failed.cause, "stash push" in failed.cure) == (True, True)
     assert "given up" in slot.said("warn")
 

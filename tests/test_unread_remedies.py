@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 import pytest
-from kit import BRANCH, Repository, run
+from kit import BRANCH, Repository, choice, run
 from troubles import LINE, Story
 
 from landed.orchestrator.close.loop import close
@@ -19,6 +19,13 @@ from landed.verify.verification.verifier import verify_path
 FIRST = int(os.environ.get("FIRST_STORY", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("STORIES", "16")))
 ROUNDS = 10
+# After this advice a person says that the work is wanted, and takes the first choice.
+WANTED = (
+    "see why",
+    "decide which of these files",
+    "the work is on",
+    "decide whether th",
+)
 
 
 def ask(story):
@@ -27,7 +34,7 @@ def ask(story):
     into = LINE if story.target == LINE else None
     if story.question == "verify":
         report = verify_path(path, Overrides(into=into))
-        return list(dict.fromkeys(check.cure for check in report.failures))
+        return list(dict.fromkeys(remedy_of(check) for check in report.failures))
     if story.question == "close":
         answer = close([str(path), *([f"into={into}"] if into else [])]).keys
         return [] if answer["ACTION"] == "complete" else [first_remedy(answer)]
@@ -41,12 +48,19 @@ def cures_of_check(story, into):
     ):
         return []  # the branch itself also has main's commits, which never go there
     finding = api.check(asked, target, story.clone.path)
-    return [] if finding.ok else [finding.cure]
+    return [] if finding.ok else [remedy_of(finding)]
+
+
+def remedy_of(no):
+    is_chosen = no.cure.startswith(WANTED) and len(no.remedies) > 1
+    return str(no.remedies[1]) if is_chosen else no.cure
 
 
 def first_remedy(answer):
     if answer.get("CONTEXT") == "undoes_work":  # a person says that it is meant
         return answer["CONFIRM"]
+    if answer.get("REMEDY_1", "").startswith(WANTED) and "CHOICE_1_1" in answer:
+        return choice(answer)
     return answer.get("REMEDY_1") or answer.get("RESTORE")
 
 

@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from kit import BRANCH, Repository, Site, contents, follow, script
+from kit import BRANCH, Repository, Site, contents, first_command, follow, script
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 
@@ -108,7 +108,7 @@ def test_a_lagging_submodule_is_not_work(family, plain):
             plain.git("submodule", "update", "--init")
     plain.write({"notes.txt": "notes\n"})
     plain.git("add", "-A")
-    follow(verify(plain).failures[0].cure)
+    follow(first_command(verify(plain).failures[0]))
     assert (plain.id("HEAD:lib"), plain.read("notes.txt")) == (bump, "notes\n")
     (lag,) = [check for check in verify(plain).checks if check.name == "submodule"]
     follow(lag.cure)
@@ -237,7 +237,7 @@ class TestNothingUnseen:
         for said in ("uncommitted", "on no branch", "another branch"):
             (check,) = self.held_by(family)
             assert said in check.detail
-            follow(check.cure)
+            follow(first_command(check))
         assert not self.held_by(family)
 
     def test_commits_left_on_a_detached_head(self, family, clone):

@@ -146,7 +146,9 @@ def _launcher(agent: Agent, event: str) -> str:
     if event == TASK_COMPLETED:
         return _OPEN_LAUNCHER
     allow = agent.allow(agent.hooks[event])
-    return _LAUNCHER + (shlex.join(["echo", json.dumps(allow)]) if allow else "true")
+    if allow is None:
+        return _LAUNCHER + "true"
+    return _LAUNCHER + shlex.join(["echo", json.dumps(allow)])
 
 
 def _entry(agent: Agent, event: str, guard: str) -> Json:

@@ -47,6 +47,21 @@ class Event:
         return bool(self._first("stop_hook_active", "loop_count"))
 
     @property
+    def is_from_an_internal_agent(self) -> bool:
+        """Return whether it is one of Claude Code's own, as for prompt suggestions."""
+        return self.name == "SubagentStop" and self._fields.get("agent_type") == ""
+
+    @property
+    def background_tasks(self) -> list[str]:
+        """List the kinds of task that a session has running while it stops."""
+        tasks = self._first("background_tasks") if self.name == "Stop" else None
+        return [
+            str(task.get("type"))
+            for task in tasks or []
+            if task.get("status", "running") in ("running", "pending")
+        ]
+
+    @property
     def was_interrupted(self) -> bool:
         """Cursor calls the stop hook even when the user has cancelled the turn."""
         return self._fields.get("status") in ("aborted", "error")

@@ -61,7 +61,10 @@ def _only_in(repo_state: RepoState) -> Iterator[Problem]:
             yield Problem(f"{name}: {ruling.finding.cause}", *ruling.finding.remedies)
         elif ruling.state in _UNLANDED and not ruling.context.pushed:
             cause = f"{name}: {tip.name} at {short(tip.commit)} is on no remote"
-            yield Problem(cause, _publishing(repo_state, tip))
+            if ruling.state is WorkState.DROPPED:
+                yield Problem(cause, "it was given up: ask the user what to do with it")
+            else:
+                yield Problem(cause, _publishing(repo_state, tip))
 
 
 def _publishing(repo_state: RepoState, tip: Tip) -> Remedy:

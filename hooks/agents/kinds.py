@@ -133,8 +133,11 @@ class Cursor(Agent):
         return entry
 
     def allow(self, hook: str) -> Json | None:
-        """It may take a permission hook's silence for a refusal."""
-        return {"permission": "allow"} if hook == "tool" else None
+        """Leave the decision to Cursor.
+
+        It may take silence for a refusal, and "allow" for the user's approval.
+        """
+        return {} if hook == "tool" else None
 
     def inform(self, text: str) -> Json:
         return {"additional_context": text}

@@ -1,10 +1,14 @@
-"""`.occupant-pid`: the agents at work in a slot. The archive waits until they exit."""
+"""`.occupant-pid`: the agents at work in a slot or a worktree.
+
+The archive and pruning wait until they exit. A worktree's file is in its git folder.
+"""
 
 import contextlib
 import os
 from pathlib import Path
 
 from landed.orchestrator.state import files
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import execute
 from landed.verify.slot.location import OCCUPANTS, Location
 
@@ -13,12 +17,13 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ash", "ksh", "fish")
 
 def record(location: Location) -> None:
     """Add the agent that called this hook, and forget those that have exited."""
-    if not location.slot_file or location.archived:
+    is_a_task = location.slot_file or Repo(location.root).linked
+    if not is_a_task or location.archived:
         return
     agent = _calling_agent()
     if agent is None:
         return
-    file = location.root / OCCUPANTS
+    file = location.state_dir / OCCUPANTS
     listed = [int(word) for word in files.text_of(file).split() if word.isdecimal()]
     pids = [agent, *(pid for pid in listed if pid != agent and _process(pid))]
     with contextlib.suppress(OSError):  # a slot that we may not write to

@@ -27,7 +27,9 @@ def respond(hook: str, args: list[str]) -> None:
         answer = _answer(hook, agent, event, options.get("--guard", "close"))
     except Exception as error:
         print(f"landed: the {hook} hook could not decide: {error!r}", file=sys.stderr)
-    if answer := answer or (agent.allow(hook) if agent else None):
+    if answer is None and agent:
+        answer = agent.allow(hook)
+    if answer is not None:
         print(json.dumps(answer))
 
 

@@ -5,10 +5,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Set
 
 from landed.hooks.push import outgoing
 from landed.hooks.push.updates import Push, Update
+from landed.verify.git.message import identity
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
@@ -36,10 +37,15 @@ def is_own_rewrite(push: Push, update: Update) -> bool:
 
 
 def first_loss(
-    judge: Judge, store: Store, old: Oid, new: Oid, known: Sequence[Oid]
+    judge: Judge, store: Store, update: Update, ours: Set[Oid], surviving: Set[Oid]
 ) -> Finding | None:
-    """A commit of old's that no known one has, and whose content new does not keep."""
-    foreign = outgoing.walk(store.git, [old], [new, *known], "--topo-order")
+    """Return the no for a commit that the push drops, and that was never ours.
+
+    `ours` are the branch's earlier tips, and `surviving` those that the remote keeps.
+    """
+    old, new = update.old, update.new
+    assert old and new
+    foreign = outgoing.walk(store.git, [old], [new, *ours, *surviving], "--topo-order")
     if not foreign or judge.prove_alone(old, new).ok:
         return None
     parents = {parent for commit in foreign.values() for parent in commit.parents}
@@ -50,9 +56,21 @@ def first_loss(
         if len(commit.parents) > 1 and _is_plain_merge(store, oid):
             continue
         finding = judge.prove_alone(oid, new, since=next(iter(commit.parents), None))
-        if not finding.ok:
+        if not finding.ok and not _is_a_rebase_of_ours(judge, store, oid, ours):
             return finding
     return None
+
+
+def _is_a_rebase_of_ours(
+    judge: Judge, store: Store, commit: Oid, ours: Set[Oid]
+) -> bool:
+    """Return whether it only replays a commit of ours, as a forge's rebase does."""
+    earlier = outgoing.walk(store.git, ours, [commit])
+    twins = (
+        each for each in earlier if identity(store, each) == identity(store, commit)
+    )
+    parent = store.first_parent(commit)
+    return any(judge.prove_alone(commit, twin, since=parent).ok for twin in twins)
 
 
 def _is_plain_merge(store: Store, merge: Oid) -> bool:

@@ -70,7 +70,7 @@ class _Pusher(Rules):
         dropping: Sequence[Update],
         outcome: Outcome,
     ) -> None:
-        super().__init__(push.repo, repo_state.store, dropping, outcome)
+        super().__init__(push.repo, repo_state.store, push.updates, dropping, outcome)
         self.repo_state = repo_state
         self.push = push
         self.bound = repo_state.destination
@@ -88,7 +88,8 @@ class _Pusher(Rules):
             if update.branch and update.new and self.is_line(update.branch):
                 with guard():
                     replaced = partial(self._replaced_by, update)
-                    holding.check(self.repo_state, update.branch, update.new, replaced)
+                    state, receiver = self.repo_state, self.receiver
+                    holding.check(state, receiver, update.branch, update.new, replaced)
 
     def _replaced_by(self, update: Update) -> Oid | None:
         if update.branch and update.old:
@@ -101,15 +102,37 @@ class _Pusher(Rules):
             self.deletion(update.branch, update.old)
         elif self.is_line(update.branch):
             self.rewrite_of_a_line(update)
+            self._refuse_another_history(update)
         elif not forcing.is_own_rewrite(self.push, update):
             self._forcing_over_others(update)
+
+    def _refuse_another_history(self, update: Update) -> None:
+        """Raise if none of a long-lived branch's commits would be left on it."""
+        assert update.old and update.new
+        while not self.store.merge_bases(update.old, update.new):
+            if not self.store.deepen():
+                raise Problem(
+                    f"{short(update.new)} shares no history with {update.branch}, so "
+                    "this push would replace all of its commits",
+                    f"commit the changes on a branch made from {update.branch}",
+                    "if all of its history is to be rewritten, a person has to push "
+                    "with --no-verify",
+                )
+
+    def may_lose(self, ruling: Ruling, tip: Oid) -> bool:
+        if super().may_lose(ruling, tip):
+            return True
+        is_kept_here = self._any_reaches(self.repo.branches.values(), tip)
+        if ruling.state is not WorkState.PUSHED or not is_kept_here:
+            return False
+        return self.judge.copies.is_under_a_review_ref(Tip(Role.OTHER, "", tip))
 
     def _forcing_over_others(self, update: Update) -> None:
         """Commits that this checkout never had may go only if their content is kept."""
         assert update.branch and update.old and update.new
         self.obtain({update.branch: update.old})
-        known = [*forcing.earlier_tips(self.push, update), *self.surviving]
-        lost = forcing.first_loss(self.judge, self.store, update.old, update.new, known)
+        ours = forcing.earlier_tips(self.push, update)
+        lost = forcing.first_loss(self.judge, self.store, update, ours, self.surviving)
         if lost is None:
             return
         ruling = self.ruling_on_branch(update.branch, update.old)

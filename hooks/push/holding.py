@@ -1,45 +1,103 @@
-"""What holds a push to a line back: the slot's scope, or steps that have not passed."""
+"""What holds back a push to a long-lived branch: the scope, or the rules of landing."""
 
 from collections.abc import Callable
 
 from landed.orchestrator.close import status
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.receipts import demands
+from landed.verify.remedies import choices
+from landed.verify.remedies.case import Case
+from landed.verify.remote.remote import Remote
 from landed.verify.slot import own_config
-from landed.verify.slot.location import slot_file_over
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing
 
 
-def closing(repo_state: RepoState) -> Remedy:
-    root = repo_state.slot.root
+def closing(state: RepoState) -> Remedy:
+    root = state.slot.root
     return publishes("land the work through the close", argv("landed", "close", root))
 
 
 def check(
-    repo_state: RepoState, line: str, commit: Oid, replaced: Callable[[], Oid | None]
+    state: RepoState,
+    receiver: Remote,
+    branch: str,
+    commit: Oid,
+    find_replaced: Callable[[], Oid | None],
 ) -> None:
-    """Raises if the push has to wait. `replaced` gets the line's tip, if it has one."""
-    slot, name = repo_state.slot, repo_state.member.name
-    if not repo_state.member.covered:
+    """Raise if the push has to wait. `find_replaced` gets the branch's tip, if any."""
+    slot, name = state.slot, state.member.name
+    if not state.member.covered:
         raise Problem(
-            f"{name} is outside this slot's Covers:, so it may not push to {line}",
+            f"{name} is outside this slot's Covers:, so it may not push to {branch}",
             f"add {name} to Covers: in {slot.location.slot_file}, "
             "or push to another branch",
         )
-    if steps := [*_unanswered(slot), *_untested(repo_state, line, commit, replaced)]:
+    steps = _unanswered(slot)
+    if _brings_work(state, branch, commit):
+        replaced = find_replaced()
+        if replaced and _takes_only_pull_requests(state, receiver, branch):
+            cause = f'landed.toml has land = "pr", so {branch} takes only pull requests'
+            raise Problem(cause, *_landing(state, branch, commit))
+        steps += _untested(state, branch, commit, replaced)
+    if steps:
         cause = f"{short(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
-        raise Problem(cause, closing(repo_state))
+        raise Problem(cause, *_landing(state, branch, commit))
+
+
+def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
+    """Return whether the commit is new work of the kind that a close lands.
+
+    It is not if the remote has it on that branch or on the base, as when a fork catches
+    up or a release is cut. Nor is the first push of all, or a history of its own such
+    as that of `gh-pages`.
+    """
+    destination, store = state.destination, state.store
+    source = destination.source
+    if source and destination.base not in (destination.branches or source.branches()):
+        return False
+    base = destination.target
+    if commit == destination.lines.get(branch) or store.reaches(base, commit):
+        return False
+    is_unrelated = store.is_whole and not store.merge_bases(base, commit)
+    return branch == destination.base or not is_unrelated
+
+
+def _takes_only_pull_requests(state: RepoState, receiver: Remote, branch: str) -> bool:
+    home, slot = state.destination.source, state.slot
+    if not (home and receiver.is_same_as(home)):
+        return False
+    if slot.record and branch == slot.branch != state.base:
+        return False  # the close is offering this branch for review
+    config = slot.config_under(state.member.name, state.own_config_on_the_base)
+    return config.land == "pr"
+
+
+def _landing(state: RepoState, branch: str, commit: Oid) -> tuple[Remedy, ...]:
+    """Return the close that lands this commit on this branch, and nothing else."""
+    to_land = state.tip_to_land
+    is_the_work = to_land and state.store.reaches(to_land.commit, commit)
+    if branch == state.base and (is_the_work or state.slot.record):
+        return (closing(state),)
+    if branch not in state.destination.lines:
+        return (Remedy(f"make {branch} at a commit that {state.base} has already"),)
+    names = [name for name, tip in state.repo.branches.items() if tip == commit]
+    tip = Tip(Role.BRANCH, next(iter(names), ""), commit)
+    finding = state.judge.prove(tip, state.judge.line_tip(branch))
+    if finding.exit_code != 1:
+        return (Remedy(f"leave {branch} as it is: {finding.describe()}"),)
+    return choices.landing(Case(state, tip, finding, branch))
 
 
 def _unanswered(slot: Slot) -> list[str]:
-    """The open close's optional steps. Its required ones are a matter of trees."""
+    """List the open close's optional steps. Its required ones are a matter of trees."""
     recorded = status.recorded(slot) if slot.record else None
     if not recorded:
         return []
@@ -49,16 +107,15 @@ def _unanswered(slot: Slot) -> list[str]:
 
 
 def _untested(
-    repo_state: RepoState, line: str, commit: Oid, replaced: Callable[[], Oid | None]
+    state: RepoState, branch: str, commit: Oid, replaced: Oid | None
 ) -> list[str]:
-    slot, name, store = repo_state.slot, repo_state.member.name, repo_state.store
-    if not (slot.record or slot_file_over(repo_state.repo)):
-        return []
-    if commit == repo_state.destination.lines.get(line):
-        return []  # it is published, and the original or a fork is catching up
-    rules = [repo_state.own_config_on_the_base]
+    """List the required steps that have not passed on the commit's tree."""
+    slot, name, store = state.slot, state.member.name, state.store
+    rules = [state.own_config_on_the_base]
     # A slot's own file can name another remote than the one pushed to, or none.
-    if not (slot.record and repo_state.destination.source) and (old := replaced()):
-        rules.append(own_config.on_base(store, line, [old]))
+    if replaced and not (slot.record and state.destination.source):
+        rules.append(own_config.on_base(store, branch, [replaced]))
+    if branch != state.base and not slot.record and any(rules[1:]):
+        del rules[0]  # a close into that branch goes by the file there
     unmet = (demands.before_a_push(slot, name, own, store, commit) for own in rules)
     return list(dict.fromkeys(each.key for some in unmet for each in some))

@@ -3,15 +3,22 @@
 Most pushes end here, so this imports and runs as little as it can.
 """
 
+import re
+
 from landed.hooks.push import suspicions
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.outgoing import Outgoing
 from landed.hooks.push.updates import Push, Update
-from landed.verify.git.repo import Repo
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import as_input
 from landed.verify.slot import pins
 from landed.verify.slot.lines import likely_defaults, may_be_line
-from landed.verify.slot.location import slot_file_over
+from landed.verify.slot.location import CONFIG, slot_file_over
 from landed.verify.support.problem import Problem
+from landed.verify.support.text import read_text
+
+# The keys that can make a branch of any name long-lived.
+_NAMES_BRANCHES = re.compile(r"(?im)^[^\w#\n]*(base|lines)\W*=")
 
 
 def judge(push: Push, outcome: Outcome) -> None:
@@ -28,18 +35,43 @@ def judge(push: Push, outcome: Outcome) -> None:
 
 
 def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
-    """By an open close, or by a slot's rules. Erring towards yes only costs time."""
+    """Return False if no close, slot or config can object to pushing these branches.
+
+    Erring towards yes only costs time.
+    """
     if pins.record_blobs(repo):
         return True
+    names, defaults = (
+        {update.branch or "" for update in branches},
+        likely_defaults(repo),
+    )
     try:
-        file = slot_file_over(repo)
-        if not file:
-            return False
-        from landed.verify.slot import slotfile
+        if file := slot_file_over(repo):
+            from landed.verify.slot import slotfile
 
-        slot = slotfile.read(file)
-    except Problem:
+            slot = slotfile.read(file)
+            defaults.append(slot.base or "")
+            return any(n != slot.branch or may_be_line(n, defaults) for n in names)
+        configs = _texts_of_configs(repo, defaults, branches)
+    except (Problem, OSError):
         return True
-    defaults = [*likely_defaults(repo), slot.base or ""]
-    names = {update.branch or "" for update in branches}
-    return any(name != slot.branch or may_be_line(name, defaults) for name in names)
+    if any(may_be_line(name, defaults) for name in names):
+        return bool(configs)
+    return bool(_NAMES_BRANCHES.search(configs))
+
+
+def _texts_of_configs(repo: Repo, defaults: list[str], branches: list[Update]) -> str:
+    """Return every `landed.toml` that may hold here, in one text. None is parsed."""
+    checkouts = {repo.path, repo.common_dir.parent}
+    folders = checkouts | {checkout.parent for checkout in checkouts}
+    files = [folder / CONFIG for folder in folders if (folder / CONFIG).exists()]
+    refs = [HEADS + name for name in defaults]
+    refs += (
+        f"refs/remotes/{each}/{name}" for each in repo.remotes for name in defaults
+    )
+    commits = {repo.refs[ref].id for ref in refs if ref in repo.refs}
+    commits.update(update.old for update in branches if update.old)
+    asked = as_input(f"{commit}:{CONFIG}" for commit in commits)
+    found = repo.quiet("cat-file", "--batch", "--follow-symlinks", stdin=asked)
+    texts = [f"\n{read_text(file)}" for file in files]
+    return "".join(texts) + re.sub(r"(?m)^\S+ missing$\n?", "", found)

@@ -26,7 +26,7 @@ def judge(repo: Repo, updates: Sequence[Update], outcome: Outcome) -> None:
         incoming = outgoing.Outgoing(store.git, changes, repo.branches.values())
         branches = [update for update in changes if update.branch]
         dropping = [update for update in branches if incoming.drops_commits(update)]
-        receiver = _Receiver(repo, store, dropping, outcome)
+        receiver = _Receiver(repo, store, changes, dropping, outcome)
         for update in dropping:
             assert update.branch and update.old
             with outcome.refusing_on_error():

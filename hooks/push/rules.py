@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from landed.hooks.push import outgoing
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.updates import Update
-from landed.verify.git.repo import Repo
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge import policy
@@ -28,10 +28,16 @@ Remedies = Sequence[Remedy]
 
 class Rules(ABC):
     def __init__(
-        self, repo: Repo, store: Store, dropping: Sequence[Update], outcome: Outcome
+        self,
+        repo: Repo,
+        store: Store,
+        updates: Sequence[Update],
+        dropping: Sequence[Update],
+        outcome: Outcome,
     ) -> None:
         self.repo = repo
         self.store = store
+        self.updates = updates
         self.dropping = dropping  # the branches that are deleted or forced
         self.outcome = outcome
 
@@ -112,11 +118,12 @@ class Rules(ABC):
 
     @cached_property
     def surviving(self) -> set[Oid]:
-        """The tips of the branches that keep their commits through this push."""
+        """Return the tips of the branches and pushed tags that are left after it."""
         at_stake = {update.branch for update in self.dropping}
         kept = {n: tip for n, tip in self.branches().items() if n not in at_stake}
         self.obtain(kept)
-        return set(kept.values())
+        lasting = (u for u in self.updates if u.ref.startswith((HEADS, "refs/tags/")))
+        return {*kept.values(), *(update.new for update in lasting if update.new)}
 
     def rewrite_of_a_line(self, update: Update) -> None:
         """A line's history may be rewritten, but none of its content dropped."""

@@ -92,7 +92,9 @@ def act(close: Close, reading: Reading, call: Call, chosen: Next) -> Outcome:
         case Do.AWAIT_MERGE:
             _leave_the_queue(close, repos, call)
             receipts.publish(close, repos)
-            attempt(close, steps[0], partial(await_merge.wait, close, facts, steps[0]))
+            is_just_pushed = any(each.key in call.taken for each in close.plan.requests)
+            waiting = partial(await_merge.wait, close, facts, steps[0], is_just_pushed)
+            attempt(close, steps[0], waiting)
         case Do.GIVE_UP:
             attempts.give_up(close, steps[0], _why_it_came_undone(close, steps[0]))
             return Outcome()

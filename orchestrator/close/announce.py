@@ -3,8 +3,8 @@
 import contextlib
 
 from landed.orchestrator.close.answers import numbered
-from landed.orchestrator.publish import private, receipts, request
-from landed.orchestrator.state import snapshot
+from landed.orchestrator.publish import private, request
+from landed.orchestrator.state import snapshot, untested
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
@@ -71,7 +71,7 @@ def _coming_push(close: Close, repo_state: RepoState) -> str | None:
 
 
 def _landing(repo_state: RepoState) -> str | None:
-    finding = receipts.landing_of(repo_state)
+    finding = untested.landing_of(repo_state)
     if finding is None or finding.verdict is Verdict.NO_WORK:
         return None
     return finding.landing or finding.target

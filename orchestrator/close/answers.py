@@ -48,18 +48,8 @@ def numbered(key: str, values: Iterable[object]) -> dict[str, str]:
 
 
 def _warnings(close: Close, *first: str) -> dict[str, str]:
-    warnings = [*first, *close.warnings]
-    try:
-        warnings += map(str, close.slot.passed_over())
-        is_edited = close.slot.config_on_disk().text != close.slot.config.text
-    except Problem:
-        is_edited = True
-    if is_edited:
-        warnings.append(
-            "landed.toml has been edited since the close began; "
-            f"to adopt it: {close.again('reconfigure=yes')}"
-        )
-    return numbered("WARNING", filter(None, [*warnings, close.log.warning]))
+    warnings = [*first, *close.warnings, *close.config_warnings, close.log.warning]
+    return numbered("WARNING", filter(None, warnings))
 
 
 def _record(close: Close, keys: dict[str, str]) -> None:
@@ -112,7 +102,7 @@ def await_turn(close: Close, waiting: Waiting) -> Answer:
         "BEHIND": waiting.ahead[0],
         "WAITED": f"{waiting.seconds:.0f}",
         **process,
-        "PROMPT": f"It is the turn of {holder}. Run NEXT to wait for yours.",
+        "PROMPT": f"It is the turn of {holder}. Call again to wait for yours.",
         **_warnings(close),
         "NEXT": close.again(),
     }
@@ -132,7 +122,7 @@ def _yielding(close: Close, key: str) -> dict[str, str]:
         "ACTION": "user_input",
         "CONTEXT": "step_failed",
         "ATTEMPTS": str(state.attempts - 1),
-        "REASON": "it was yielded and not answered; ask a person",
+        "REASON": "it was asked for and not answered, so a person has to decide",
     }
 
 
@@ -150,7 +140,7 @@ def failure(close: Close, problems: Sequence[Problem]) -> Answer:
     if times >= ATTEMPTS:
         keys["ACTION"] = "blocked"
         keys["REASON"] = (
-            "the same failure has come three times; ask a person, then call again"
+            "the same failure has come three times; a person has to look at it"
         )
     remedies = [problem.remedies or (close.call_again(),) for problem in problems]
     for n, (problem, choices) in enumerate(zip(problems, remedies, strict=True), 1):
@@ -199,7 +189,7 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> Answer:
     ]
     warned += [
         f"{name} reached no remote: its work is only in {repos[name].original.path}"
-        for name in close.record.worked
+        for name in close.record.worked or repos
         if not repos[name].destination.source
     ]
     keys |= _warnings(close, *close.record.notes, *warned)

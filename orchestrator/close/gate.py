@@ -1,13 +1,14 @@
 """The gate: a fresh verification, which no argument and no step's word reaches."""
 
-from landed.orchestrator.state import logs
+from landed.orchestrator.state import logs, scope
 from landed.orchestrator.state.outcomes import LoggedFailure
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.required import Candidate, unmet
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.support.problem import Problem
-from landed.verify.verification.report import Check
+from landed.verify.verification import other_work
+from landed.verify.verification.report import Check, Report, Status
 from landed.verify.verification.verifier import Passed, attest
 
 
@@ -24,8 +25,28 @@ def gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
         raise GateFailed(_reasons(close, required, result.failures))
     if required:
         raise GateFailed(_reasons(close, required, []))
+    if elsewhere := _work_elsewhere(close, repos, result.report):
+        raise GateFailed(elsewhere)
     close.log("gate-passed")
     return result
+
+
+def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Problem]:
+    """Return the unlanded work that lies around, if this close has landed none.
+
+    Beside some work that has landed, it is only a warning.
+    """
+    around = [
+        check
+        for check in report.having(Status.WARN)
+        if check.name in other_work.PLACES and check.holds_archive
+    ]
+    if not around or any(
+        scope.has_commits(repos[name]) for name in close.record.worked
+    ):
+        return []
+    nothing = "this close has nothing to land, and there is work elsewhere"
+    return [Problem(f"{nothing}: {check}", *check.remedies) for check in around]
 
 
 def _step_errors(close: Close) -> dict[str, Problem]:
@@ -56,6 +77,8 @@ def _reasons(
     problems = [*required, *errors.values()]
     is_explained = bool(required) or any(errors)
     for check in failures:
+        if check.name == "step":  # `lacking` has it
+            continue
         has_the_same_remedy = any(
             check.remedies[:1] == p.remedies[:1] for p in problems
         )

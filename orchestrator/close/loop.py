@@ -3,7 +3,14 @@
 import contextlib
 from collections.abc import Sequence
 
-from landed.orchestrator.close import acts, answers, arguments, opening, reconcile
+from landed.orchestrator.close import (
+    acts,
+    answers,
+    arguments,
+    opening,
+    reconcile,
+    reconfigure,
+)
 from landed.orchestrator.close.announce import announcements
 from landed.orchestrator.close.answers import Answer
 from landed.orchestrator.close.arguments import Words
@@ -65,6 +72,8 @@ def _answer(close: Close, words: Words, tick: Tick) -> Answer:
         with Reading(close) as reading:
             opening.prepare(close, words)
             call.turn.announce(snapshot.originals(reading.repos()))
+            opening.adopt_the_rules(close, reading)
+            reconfigure.warn_of_edits(close, reading.repos())
             answer = _go_as_far_as_possible(close, reading, words, call)
             repos = reading.repos()
             if not words.dry_run:

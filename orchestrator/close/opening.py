@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
-from landed.orchestrator.close import answers, guards, lines, postconditions
+from landed.orchestrator.close import answers, guards, lines, postconditions, rules
 from landed.orchestrator.close.announce import landings
 from landed.orchestrator.close.answers import Answer
 from landed.orchestrator.close.arguments import Words
@@ -17,6 +17,7 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import branch, conflict, move
 from landed.verify.remedies import interrupted
+from landed.verify.slot.config import Config
 from landed.verify.slot.original import original_of
 from landed.verify.support.problem import Problem, as_problem
 
@@ -31,6 +32,22 @@ def prepare(close: Close, words: Words) -> None:
         _recover(close)
     # Repeating the last answer of a sync must not turn it into a close.
     _resume_if_unchanged(close, in_its_mode=bool(words.verb and not words.mode))
+
+
+def adopt_the_rules(close: Close, reading: Reading) -> None:
+    """Have a new close go by the rules as its destination has them now."""
+    if close.was_open or not close.slot.goes_by_its_checkout:
+        return
+    config = rules.read(close.slot, reading.repos()).config
+    close.slot.config = config
+    close.adopt(close.record._replace(config=config.text))
+    primary = reading.repos().get(next(iter(close.slot.repos)))
+    if primary and _destination_keys(config) != _destination_keys(primary.config):
+        reading.forget()
+
+
+def _destination_keys(config: Config) -> object:
+    return config.base, config.remote, config.lines, config.reverted, config.push_remote
 
 
 def _recover(close: Close) -> None:

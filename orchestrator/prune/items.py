@@ -7,6 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.orchestrator.prune.layout import Layout
+from landed.verify.git.reflog import Move
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.support.problem import Problem, as_problem
@@ -32,6 +34,9 @@ class Item(NamedTuple):
     remedies: tuple[Remedy, ...] = ()
     url: str | None = None  # of the repository that a remote branch is deleted from
     ignored: tuple[str, ...] = ()  # a worktree's files that go for good
+    # What an undo needs besides the commit. These are not shown.
+    reflog: tuple[Move, ...] = ()
+    layout: Layout | None = None  # of a worktree
 
     def because(self, why: str, *remedies: Remedy) -> "Item":
         return self._replace(why=why, remedies=remedies)
@@ -41,7 +46,10 @@ class Item(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         remedies = [remedy.as_json() for remedy in self.remedies]
-        return {**self._asdict(), "commit": self.commit or None, "remedies": remedies}
+        shown = {
+            k: v for k, v in self._asdict().items() if k not in ("reflog", "layout")
+        }
+        return {**shown, "commit": self.commit or None, "remedies": remedies}
 
 
 @dataclass
@@ -101,3 +109,14 @@ def has_its_work(repo: Repo, tip: Oid | None, item: Item) -> bool:
         return bool(tip)
     asked = ("merge-base", "--is-ancestor", item.commit, tip)
     return repo.git.call(*asked, ok=(0, 1)).returncode == 0
+
+
+def replay_reflog(repo: Repo, ref: str, item: Item) -> None:
+    """Move a ref wherever the item has been, so that git writes its reflog again."""
+    moves = list(item.reflog)
+    if not moves or moves[-1].commit != item.commit:
+        # Like any branch made at an old commit, it is not taken for a fresh one.
+        moves.append(Move(item.commit, f"branch: Created from {item.commit}"))
+    for commit, why in moves:
+        reason = ("-m", why) if why else ()
+        repo.git("update-ref", "--no-deref", "--create-reflog", *reason, ref, commit)

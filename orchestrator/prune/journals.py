@@ -3,6 +3,7 @@
     refs/landed/pruned/<run>/journal          what was removed (a blob of JSON)
     refs/landed/pruned/<run>/branch/<name>    each tip, and likewise under
                                               remote_branch/ and worktree/
+    refs/landed/pruned/<run>/reflog/<id>      the commits that only their reflogs had
     <slot>/.pruned                            the run that archived a slot (JSON)
 
 A run is named by its time in UTC, so the names sort by age.
@@ -17,14 +18,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from landed.orchestrator.prune.items import Item, Kind
+from landed.orchestrator.prune.layout import Layout
 from landed.orchestrator.slots.manage import PRUNED
 from landed.orchestrator.state import files
+from landed.verify.git.reflog import Move
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed
+from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import argv, discards, local
 
-VERSION = 1
+VERSION = 2  # which adds each item's reflog and layout
+_MARK_VERSION = 1
 ROOT = "refs/landed/pruned/"
 KEPT_FOR = timedelta(days=90)
 _STORED = ("kind", "name", "commit", "branch", "remote")
@@ -58,13 +62,15 @@ class Journal(NamedTuple):
 def write(repo: Repo, journal: Journal) -> None:
     """Make the run's refs those of this journal, in one transaction."""
     wanted = {journal.keeper(item): item.commit for item in journal.items}
+    wanted |= {
+        f"{ROOT}{journal.run}/reflog/{commit}": commit
+        for commit in _only_in_reflogs(repo, journal.items)
+    }
     if journal.items:
         stored = {
             "version": VERSION,
             "finished": journal.finished,
-            "items": [
-                {key: getattr(item, key) for key in _STORED} for item in journal.items
-            ],
+            "items": [_as_stored(item) for item in journal.items],
             "settings": journal.settings,
             "urls": {item.remote: item.url for item in journal.items if item.url},
         }
@@ -73,6 +79,20 @@ def write(repo: Repo, journal: Journal) -> None:
     lines = [f"update {ref} {oid}" for ref, oid in wanted.items()]
     lines += [f"delete {ref}" for ref in _refs(repo, journal.run) if ref not in wanted]
     _transact(repo, lines)
+
+
+def _only_in_reflogs(repo: Repo, items: list[Item]) -> set[Oid]:
+    logged = {move.commit for item in items for move in item.reflog}
+    if not logged:
+        return set()
+    asked = as_input([*logged, *(f"^{item.commit}" for item in items)])
+    return logged.intersection(repo.git("rev-list", "--stdin", stdin=asked).split())
+
+
+def _as_stored(item: Item) -> dict[str, object]:
+    fields = {key: getattr(item, key) for key in _STORED}
+    layout = item.layout._asdict() if item.layout else None
+    return {**fields, "reflog": item.reflog, "layout": layout}
 
 
 def read(repo: Repo, run: str) -> Journal:
@@ -98,8 +118,13 @@ def _item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
     kind, name, commit, branch, remote = (fields[key] for key in _STORED)
     if not (re.fullmatch("[0-9a-f]+", commit) and isinstance(name, str)):
         raise ValueError(name)
-    url = urls.get(remote)
-    return Item(Kind(kind), repo.path, name, commit, branch, remote, url=url)
+    item = Item(Kind(kind), repo.path, name, commit, branch, remote)
+    layout = fields.get("layout")
+    return item._replace(
+        url=urls.get(remote),
+        reflog=tuple(Move(*move) for move in fields.get("reflog", ())),
+        layout=Layout(**layout) if layout else None,
+    )
 
 
 def _decode(text: str, where: Path) -> dict[str, Any]:
@@ -116,7 +141,10 @@ def runs(repo: Repo) -> list[str]:
 
 
 def clear(repo: Repo, journal: Journal) -> None:
-    """After an undo. A tip that only a remote had stays until it expires."""
+    """Forget a run that was undone.
+
+    A commit that only a remote or a reflog had stays until it expires.
+    """
     back = {item.commit for item in journal.items if not item.remote}
     spent = [journal.keeper(item) for item in journal.items if item.commit in back]
     _delete(repo, [journal.ref])  # first, so that no journal outlives its tips
@@ -144,7 +172,7 @@ def _transact(repo: Repo, lines: list[str]) -> None:
 
 
 def note_slot(slot: Path, run: str) -> None:
-    note = json.dumps({"version": VERSION, "run": run})
+    note = json.dumps({"version": _MARK_VERSION, "run": run})
     files.replace(slot / PRUNED, note.encode())
 
 

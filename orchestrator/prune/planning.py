@@ -15,7 +15,8 @@ from landed.verify.audit.discover import (
     tips_of,
 )
 from landed.verify.git import reflog
-from landed.verify.git.repo import Repo, Worktree
+from landed.verify.git.repo import HEADS, Repo, Worktree
+from landed.verify.judge.ownership import made_on
 from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -24,7 +25,7 @@ from landed.verify.slot import pins
 from landed.verify.slot.claims import MARKER
 from landed.verify.slot.location import PROGRESS, slot_file
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import as_problem
+from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.tally import Tally
 from landed.verify.support.text import listing
@@ -121,7 +122,8 @@ class _RepoPlan:
             if in_use and not reason:
                 self.plan.spared.append(item.because(in_use, *self._freeing(tip.name)))
             else:
-                self.plan.add(item, reason)
+                log = self.state.repo.reflog(HEADS + tip.name)
+                self.plan.add(item._replace(reflog=tuple(log)), reason)
 
     def _freeing(self, branch: str) -> list[Remedy]:
         """For the branch of a checkout that is never removed: the main one, or ours."""
@@ -149,18 +151,32 @@ class _RepoPlan:
             spare.tip(self.state, tip.name, tip.commit, self.choices)
             or spare.lost_work(self.state, ruling.finding)
             or spare.worktree(self.repo, tree.path)
-            or self._reason_in_reflog(tree)
+            or self._reason_in_reflog(tree, tip)
         )
-        ignored = () if reason else spare.ignored_files(Repo(tree.path))
-        if ignored and not self.choices.give_up_ignored:
-            reason = (
-                f"it has ignored files (--ignored gives them up): {listing(ignored)}"
-            )
-        self.plan.add(item._replace(ignored=ignored), reason)
+        if not reason:
+            try:
+                item = worktrees.as_it_is(item)
+            except Problem as problem:
+                reason = problem.cause
+        if item.ignored and not self.choices.give_up_ignored:
+            names = listing(item.ignored)
+            reason = f"it has ignored files (--ignored gives them up): {names}"
+        self.plan.add(item, reason)
 
-    def _reason_in_reflog(self, tree: Worktree) -> str | None:
+    def _has_commits_of_its_own(self, tip: Tip) -> bool:
+        """Return False for a branch that was only made from another one."""
+        repo, target = self.state.repo, self.state.destination.target
+        if tip.role is not Role.BRANCH:
+            return False
+        if made_on(tip.name, repo, self.state.store):
+            return True
+        line = self.state.judge.line(target)
+        follows_the_base = line.has(tip.commit) and tip.commit in line
+        return repo.created_from(tip.name) in (None, tip.name) and not follows_the_base
+
+    def _reason_in_reflog(self, tree: Worktree, tip: Tip) -> str | None:
         checkout = Repo(tree.path)
-        if not worktrees.was_worked_in(checkout):
+        if not (worktrees.was_worked_in(checkout) or self._has_commits_of_its_own(tip)):
             return "nothing has been committed in it, as far as its reflog shows"
         for commit in reflog.left_detached(checkout.reflog("HEAD")):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)

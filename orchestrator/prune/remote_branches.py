@@ -1,12 +1,13 @@
 """Which of a remote's branches may go, and deleting them there."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 
 from landed.orchestrator.prune import spare
 from landed.orchestrator.prune.choices import Choices
 from landed.orchestrator.prune.items import Item, Kind, Outcome
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid
+from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import choice, pushing
@@ -58,6 +59,7 @@ def _plan_on(
     lines = _line_tips(state)
 
     found = Outcome()
+    stacks = cache(partial(_stacks, state, receiver, tips, lines))
     rulings = state.judge.rule_on_all(asked, pushed=True, explain=False)
     for name, ruling in zip(names, rulings, strict=True):
         tip, branch = tips[name], local_names.get(name)
@@ -77,12 +79,51 @@ def _plan_on(
             reason = reason or spare.lost_work(state, finding)
             if not (reason or _had_commits(state, tip, branch, lines)):
                 reason = _FOLLOWS
+            if not reason and (upper := _unlanded_on_top(state, name, tips, stacks())):
+                reason = f"{upper} is stacked on it, and has not landed"
             found.add(item, reason)
         elif finding.exit_code == 3:
             found.unknown.append(item.because(finding.cause, *finding.remedies))
         elif branch:
             found.add(item, f"it has other work: {finding.describe()}")
     return found
+
+
+def _stacks(
+    state: RepoState, remote: Remote, tips: Mapping[str, Oid], lines: list[Oid]
+) -> dict[str, Oid]:
+    """Return each branch's first commit of its own, which a whole stack shares."""
+    remote.obtain_branches(state.store, tips)
+    asked = as_input([*tips.values(), *(f"^{tip}" for tip in lines)])
+    flags = (
+        "--first-parent",
+        "--exclude-first-parent-only",
+        "--topo-order",
+        "--reverse",
+    )
+    listed = state.store.git("rev-list", "--parents", *flags, "--stdin", stdin=asked)
+    first: dict[Oid, Oid] = {}
+    for commit, *parents in map(str.split, listed.splitlines()):
+        first[commit] = first.get(parents[0], commit) if parents else commit
+    return {name: first[tip] for name, tip in tips.items() if tip in first}
+
+
+def _unlanded_on_top(
+    state: RepoState, name: str, tips: Mapping[str, Oid], stacks: Mapping[str, Oid]
+) -> str | None:
+    """Return an unlanded branch of the same stack.
+
+    A forge closes a pull request for good when the branch that it is for is deleted.
+    """
+    others = [n for n in stacks if stacks[n] == stacks.get(name) and n != name]
+    asked = [Tip(Role.OTHER, other, tips[other]) for other in others]
+    rulings = (
+        state.judge.rule_on_all(asked, pushed=True, explain=False) if asked else []
+    )
+    unlanded = (
+        n for n, each in zip(others, rulings, strict=True) if not each.may_archive
+    )
+    return next(unlanded, None)
 
 
 def _counterparts(

@@ -51,18 +51,22 @@ def _prune_repo(repo: Repo, run: str, items: list[Item], done: Outcome) -> None:
     for item in of_kind(items, Kind.WORKTREE):
         with done.attempt(item):
             worktrees.remove(repo, item)
-    in_use = spare.branches_in_use(Repo(repo.path))
+    now = Repo(repo.path)
+    in_use = spare.branches_in_use(now)
+    now.read_reflogs(HEADS + item.name for item in branches)
     for item in branches:
         with done.attempt(item):
             if item.name in in_use:
                 raise Problem(in_use[item.name])
+            if tuple(now.reflog(HEADS + item.name)) != item.reflog:
+                raise Problem("it has moved since it was proved")
             _delete_branch(repo, item, has_settings=item.name in journal.settings)
-    staying = {item.name for item in set(branches).difference(done.items)}
+    staying = {item.name for item in branches if item not in done.items}
     counterparts = [item for item in on_remotes if item.branch not in staying]
     done.include(remote_branches.delete(repo, counterparts))
 
     # A push that failed may yet have gone through, so those tips are kept too.
-    gone = {*done.items, *counterparts}
+    gone = [*done.items, *counterparts]
     kept = [item for item in items if item in gone]
     journals.write(repo, journal._replace(items=kept, finished=True))
 

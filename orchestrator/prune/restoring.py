@@ -14,6 +14,7 @@ from landed.orchestrator.prune.items import (
     Outcome,
     has_its_work,
     of_kind,
+    replay_reflog,
     whole,
 )
 from landed.orchestrator.prune.journals import Journal
@@ -25,6 +26,9 @@ from landed.verify.proof.finding import short
 from landed.verify.slot.location import Location
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
+
+# A branch gets its name only once it has its whole reflog, and is at its tip.
+_DRAFT = "landed-restoring"
 
 
 def undo(path: Path) -> Outcome:
@@ -90,9 +94,9 @@ def _restore_branch(repo: Repo, item: Item, settings: list[list[str]]) -> None:
             make = repo.argv("branch", other, item.commit)
             raise Problem("the name is taken", local(f"restore it as {other}", make))
     else:
-        # Like any branch made at an old commit, it is not taken for a fresh one.
-        why = f"branch: Created from {item.commit}"
-        repo.git("update-ref", "-m", why, HEADS + item.name, item.commit, "")
+        repo.git("update-ref", "-d", HEADS + _DRAFT)
+        replay_reflog(repo, HEADS + _DRAFT, item)
+        repo.git("branch", "-m", "--", _DRAFT, item.name)
     present = [[key, value] for key, value in repo.settings]
     set_anew = {key for key, value in present if [key, value] not in settings}
     for key, value in settings:

@@ -1,17 +1,17 @@
 """Why a worktree or a branch must stay, though its commits have landed."""
 
-import os
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from landed.orchestrator.prune.choices import TOO_NEW, Choices
+from landed.orchestrator.state import occupants
 from landed.orchestrator.state.files import text_of
 from landed.verify.audit.lost_worktrees import has_moved
 from landed.verify.git.message import Message
 from landed.verify.git.net_change import NetChange
-from landed.verify.git.repo import HEADS, Repo, is_repo
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Finding, Proof, Verdict
@@ -89,6 +89,8 @@ def worktree(repo: Repo, path: Path) -> str | None:
         return "it is not where git has recorded it"
     if holds_us(path):
         return "it is the current worktree"
+    if pids := occupants.recorded(tree.git_dir) or occupants.working_in(tree.path):
+        return f"process {pids[0]} is working in it"
     if (tree.git_dir / "locked").exists():
         return "it is locked"
     if any(map(slot_file, path.parents)):
@@ -103,7 +105,7 @@ def worktree(repo: Repo, path: Path) -> str | None:
         return f"it has changes: {listing(changed, 3)}"
     if tree.quiet("for-each-ref", "refs/worktree"):
         return "it has refs of its own"
-    return _repository_inside(tree)
+    return None
 
 
 def _operation(tree: Repo) -> str | None:
@@ -122,14 +124,6 @@ def ignored_files(tree: Repo) -> tuple[str, ...]:
     """A folder that is ignored as a whole stands for what is in it."""
     flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
     return tuple(filter(None, tree.quiet("ls-files", *flags).split("\0")))
-
-
-def _repository_inside(tree: Repo) -> str | None:
-    for name in filter(lambda name: name.endswith("/"), ignored_files(tree)):
-        for folder, _, _ in os.walk(tree.path / name):
-            if is_repo(Path(folder)):
-                return f"there is another repository in it: {folder}"
-    return None
 
 
 def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from landed.orchestrator.prune import spare
-from landed.orchestrator.prune.items import Item, has_its_work
-from landed.verify.git.repo import Repo
+from landed.orchestrator.prune import layout, spare
+from landed.orchestrator.prune.items import Item, has_its_work, replay_reflog
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
@@ -16,7 +16,7 @@ from landed.verify.support.text import listing
 
 # Beside the worktree. Git writes files only there, so a half-written one is never seen.
 _DRAFTS = ".landed-restoring"
-# An empty file in its git folder. It stands for the reflog, which does not come back.
+# An empty file in its git folder. It stands for the reflog if a journal lacks that.
 _RESTORED = "landed-restored"
 
 
@@ -26,13 +26,23 @@ def was_worked_in(tree: Repo) -> bool:
     return made_a_commit or (tree.git_dir / _RESTORED).exists()
 
 
+def as_it_is(item: Item) -> Item:
+    """Return a worktree's item with all that an undo needs, or raise why none can."""
+    tree = Repo(Path(item.name))
+    ignored, log = spare.ignored_files(tree), tuple(tree.reflog("HEAD"))
+    return item._replace(ignored=ignored, reflog=log, layout=layout.read(tree, ignored))
+
+
 def remove(repo: Repo, item: Item) -> None:
     tree = Repo(Path(item.name))
     with _head_held(tree, item.commit):
         if reason := spare.worktree(repo, tree.path):
             raise Problem(reason)
-        if more := set(spare.ignored_files(tree)).difference(item.ignored):
+        now = as_it_is(item)
+        if more := set(now.ignored).difference(item.ignored):
             raise Problem(f"it has new ignored files: {listing(sorted(more))}")
+        if (now.reflog, now.layout) != (item.reflog, item.layout):
+            raise Problem("it has changed since the plan was made")
         # Git looks once more, and must not be blinded by the user's settings.
         git = repo.git.with_config("status.showUntrackedFiles=all")
         git("worktree", "remove", item.name)
@@ -99,14 +109,21 @@ def _make(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
         os.rmdir(item.name)
     if replaces_a_record:
         repo.git("worktree", "remove", item.name)
-    start = ["--detach", item.commit]
-    in_use = {tree.branch for tree in repo.worktrees()}
-    if item.branch and item.branch not in in_use:
-        is_back = repo.branches.get(item.branch) == item.commit
-        start = [item.branch] if is_back else start
-    repo.git("worktree", "add", "--quiet", "--no-checkout", str(draft), *start)
-    Repo(draft).git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
-    (Repo(draft).git_dir / _RESTORED).touch()
+    start = item.reflog[0].commit if item.reflog else item.commit
+    repo.git("worktree", "add", "-q", "--no-checkout", "--detach", str(draft), start)
+    tree = Repo(draft)
+    replay_reflog(tree, "HEAD", item)
+    in_use = {each.branch for each in repo.worktrees()}
+    is_back = item.branch and repo.branches.get(item.branch) == item.commit
+    if item.branch and is_back and item.branch not in in_use:
+        tree.git("symbolic-ref", "HEAD", HEADS + item.branch)
+
+    if item.layout:
+        layout.restore_settings(tree, item.layout)
+    tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    if item.layout:
+        layout.restore_files(tree, item.layout)
+    (tree.git_dir / _RESTORED).touch()
     repo.git("worktree", "move", str(draft), item.name)
 
 

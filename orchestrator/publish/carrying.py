@@ -1,11 +1,11 @@
 """The question before landing commits that the branch only inherited from another."""
 
 from landed.orchestrator.publish import route as routes
-from landed.orchestrator.publish.rebuilt import identity
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state import pinning, worklog
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
+from landed.verify.git.message import identity
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.ownership import Owner, Whose
@@ -37,7 +37,8 @@ def ask_if_it_carries_a_branch(close: Close, route: Route) -> None:
     prompt = (
         f"{tip.name} in {route.name} began on {listing(names, 3)}{where}, "
         f"and would bring its commits to {state.base}: "
-        f"{listing(map(short, commits), 5)}. Ask a person whether that was meant. "
+        f"{listing(map(short, commits), 5)}. "
+        "A person has to say whether that was meant. "
         f"If not, rebase only its own commits onto {state.base}."
     )
     keys = {"BRANCHES": listing(names), "CONFIRM": close.again(f"step_done={key}")}

@@ -39,7 +39,7 @@ def ask_about_hazards(close: Close, route: Route) -> None:
         key = f"hazard:{route.name}"
         prompt = (
             f"{route.tip.name} in {route.name} adds {listing(found.values())}. "
-            "Take that out and commit, or ask a person whether it was meant."
+            "Take that out and commit, unless a person says that it was meant."
         )
         keys = {"PATHS": listing(found), "CONFIRM": close.again(f"step_done={key}")}
         raise Ask(key, prompt, keys, "hazard", "\n".join(found.values()))

@@ -7,7 +7,7 @@ harmless? tested? Only an `Outgoing` can be pushed, and to make one is to ask th
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.orchestrator.publish import carrying, hazards, rebuilt, undoing
+from landed.orchestrator.publish import carrying, hazards, rebuilt, undoing, unfiltered
 from landed.orchestrator.publish.request import Request
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state import pinning
@@ -137,6 +137,7 @@ def check_work(work: Work, below: Oid) -> None:
         cause = f"{way.tip.name} still has the private {listing(map(short, private))}"
         raise Problem(cause, close.call_again())
     ask_about(close, way)
+    unfiltered.refuse(way)
     if work.is_rebased:
         rebuilt.require_only_the_work(close, way, Rebased(way.tip.commit, below, top))
     elif way.needs_replay and not close.is_reviewed(way.name):
@@ -185,7 +186,7 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     if may_be_rewritten(close, repo_state) and not any(
         each.emptied for each in rewrites
     ):
-        prompt += " Ask a person whether that was meant."
+        prompt += " A person has to say whether that was meant."
         keys["CONFIRM"] = close.again(f"step_done={key}")
     raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))
 

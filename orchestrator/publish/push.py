@@ -8,6 +8,7 @@ from landed.orchestrator.state.stored import update_refs
 from landed.verify.git.repo import HEADS
 from landed.verify.remote import pushing
 from landed.verify.remote.pushing import Refusal, Refused
+from landed.verify.support.remedy import Remedy
 
 
 def push(outgoing: Outgoing) -> None:
@@ -28,15 +29,10 @@ def push(outgoing: Outgoing) -> None:
     try:
         pushing.push(remote, outgoing.commit, HEADS + branch, outgoing.replaces)
     except Refused as refused:
-        if refused.reason is Refusal.SECRET:
-            raise Stuck("PUSH_REJECTED", refused.cause, *refused.remedies) from None
-        if refused.reason is not Refusal.PROTECTED or outgoing.is_request:
+        if refused.reason in (Refusal.BEHIND, Refusal.OTHER):
             raise
-        advice = (
-            f'where {branch} is protected, set land = "pr" in landed.toml, '
-            "and call the close with reconfigure=yes"
-        )
-        raise Stuck("PUSH_REJECTED", refused.cause, advice) from None
+        remedies = _remedies_for(refused, outgoing)
+        raise Stuck("PUSH_REJECTED", refused.cause, *remedies) from None
     if outgoing.is_request or remote.url in remote.push_urls:
         return
     if remote.branches().get(branch) == outgoing.replaces:
@@ -46,3 +42,16 @@ def push(outgoing: Outgoing) -> None:
             f"but that did not arrive at {remote.address}",
             f"give {remote.name} one URL, that of the repository which others read",
         )
+
+
+def _remedies_for(refused: Refused, outgoing: Outgoing) -> list[Remedy]:
+    """Advise a pull request first only if the remote says that it wants one."""
+    by_request = Remedy(
+        f'where {outgoing.branch} is protected, set land = "pr" in landed.toml, '
+        "and call the close with reconfigure=yes"
+    )
+    if refused.reason is Refusal.PROTECTED and not outgoing.is_request:
+        return [by_request]
+    if refused.reason is Refusal.DECLINED and not outgoing.is_request:
+        return [*refused.remedies, by_request]
+    return list(refused.remedies)

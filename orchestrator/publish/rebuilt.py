@@ -1,7 +1,5 @@
 """Comparing a rebase that we made with the work that it was made from."""
 
-import re
-
 from landed.orchestrator.publish import undoing
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state.outcomes import Ask, Stuck
@@ -9,16 +7,15 @@ from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.rewrites import missing_after_rebase
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.merge import merge_commits
+from landed.verify.git.message import identity
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.remedies import checkouts
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
 
 _SEARCHED_COMMITS = 20  # for one that was reverted; each costs a proof
-_AUTHOR = re.compile(rb"(?m)^author .*$")
 
 
 def reflog_entry(work: Oid, branch: str, onto: Oid, is_merge: bool) -> str:
@@ -26,15 +23,6 @@ def reflog_entry(work: Oid, branch: str, onto: Oid, is_merge: bool) -> str:
     if is_merge:
         return f"landed: {work} with {onto}: Merge made by the 'ort' strategy."
     return f"landed: {work} (finish): {HEADS}{branch} onto {onto}"
-
-
-def identity(store: Store, commit: Oid) -> tuple[bytes, ...]:
-    """Return what a rebase keeps of a commit: its author, that date and its message."""
-    head, _, message = store.read(commit).partition(b"\n\n")
-    author = b"".join(_AUTHOR.findall(head))
-    if b"\nencoding " in head:  # a rebase writes the message anew, in UTF-8
-        message = store.git.call("log", "-1", "--format=%B", commit).stdout
-    return author.rpartition(b"<")[2], message.strip()
 
 
 def require_only_the_work(close: Close, route: Route, rebased: Rebased) -> None:

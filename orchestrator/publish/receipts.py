@@ -8,9 +8,15 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot, is_published
 from landed.orchestrator.state.stored import Close
+from landed.orchestrator.state.untested import (
+    landing_commit,
+    landing_of,
+    landing_without_receipt,
+)
 from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import Finding, Proof, Verdict, short
+from landed.verify.proof.finding import Proof, short
 from landed.verify.receipts import keeping
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
@@ -46,36 +52,23 @@ def record(outgoing: Outgoing) -> None:
     _write(close, way.name, repos, receipt, outgoing.passes)
 
 
-def landing_of(repo_state: RepoState) -> Finding | None:
-    """The finding for the repo's work at the last hop, if that passes."""
-    tips = [tip for tip in repo_state.tips if repo_state.judge.start_of(tip)]
-    for tip in tips or repo_state.tips:
-        finding = repo_state.judge.prove(tip, repo_state.destination.hops[-1].tip)
-        return finding if repo_state.judge.accepts(finding) else None
-    return None
-
-
-def _covering(repo_state: RepoState, finding: Finding) -> list[Receipt]:
-    """Those of the commit that landed the work, or of the batch that it was in."""
-    landing, target = finding.landing or finding.target, finding.target
-    assert landing
-    assert target
-    known = Receipts(repo_state.store)
-    if own := known.on(landing):
-        return own
-    return [receipt for receipt, _ in known.from_later([landing], [target])]
+def _covering(repo_state: RepoState, landing: Oid) -> list[Receipt]:
+    """Return the receipts of a landing, and of the later commits that cover it."""
+    known, target = Receipts(repo_state.store), repo_state.destination.target
+    later = known.from_later([landing], [target])
+    return [*known.on(landing), *(receipt for receipt, _ in later)]
 
 
 def show_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
-    """The work has landed, as in another close's batch, in a tree that passed this."""
+    """Return whether the work has landed, as in a batch, in a tree that passed this."""
     names = [name for name in close.names_for(step) if name in close.record.worked]
     wanted = _run_of(close, step, 1)
 
     def shows(repo_state: RepoState) -> bool:
-        finding = landing_of(repo_state) if is_published(repo_state) else None
-        if finding is None or finding.verdict is not Verdict.LANDED:
+        landing = landing_commit(repo_state) if is_published(repo_state) else None
+        if not landing:
             return False
-        runs = (run for each in _covering(repo_state, finding) for run in each.steps)
+        runs = (run for each in _covering(repo_state, landing) for run in each.steps)
         same = (wanted.digests, wanted.in_repo)
         return any((run.digests, run.in_repo) == same for run in runs)
 
@@ -83,42 +76,56 @@ def show_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
 
 
 def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
-    """Where someone else landed the work, see whether it was the tree that passed."""
+    """Give a receipt to work that somebody else landed, or warn that it has none."""
     for name in close.record.worked:
         repo_state, steps = repos[name], close.plan.required_of(name)
-        finding = landing_of(repo_state) if steps else None
-        if finding is None or finding.verdict is not Verdict.LANDED:
+        landing = landing_commit(repo_state) if steps else None
+        if not landing:
             continue
-        if _covering(repo_state, finding):
+        is_covered = bool(_covering(repo_state, landing))
+        if is_covered and not landing_without_receipt(repo_state):
             continue
-        passes = required.passes(close, repos, candidate)
-        if _carry_over(close, repo_state, finding, passes):
+        if _carry_over(repo_state, landing):
+            continue
+        if _record_on_the_base(close, repos, candidate, name, landing):
             continue
         if commands := [step.key for step in steps if step.has_a_command]:
             close.warn(
                 f"{name}: {listing(commands)} passed on the branch, and never ran on "
-                f"the tree that {short(finding.landing or finding.target)} made of it"
+                f"the tree that {short(landing)} made of it"
             )
 
 
-def _carry_over(
-    close: Close, repo_state: RepoState, finding: Finding, passes: Sequence[Pass]
-) -> bool:
-    """Return whether the landing has the tree that passed. If so it gets a receipt."""
-    name, landing = repo_state.member.name, finding.landing or finding.target
-    store, tip = repo_state.store, repo_state.tip_to_land
-    assert landing
-    both = repo_state.original, repo_state.repo
+def _carry_over(repo_state: RepoState, landing: Oid) -> bool:
+    """Copy the receipt of a pull request to its merge, if that has the same tree."""
+    tip, both = repo_state.tip_to_land, (repo_state.original, repo_state.repo)
     offer = offers.read(repo_state.repo, tip.name) if tip else None
-    if offer and keeping.carry_over(both, store, offer.commit, landing):
-        return True
-    tree, steps = store.commit(landing).tree, close.plan.required_of(name)
-    passes = [each for each in passes if each.step in steps]
-    if [each.trees.get(name) for each in passes] != [tree] * len(steps):
+    if not offer:
         return False
-    is_alone = finding.base and finding.proof in (Proof.ANCESTRY, Proof.TREE)
-    covers = store.commits(landing, [finding.base or ""]) if is_alone else [landing]
-    _write(close, name, both, Receipt(landing, tree, tuple(covers), (), {}), passes)
+    return keeping.carry_over(both, repo_state.store, offer.commit, landing)
+
+
+def _record_on_the_base(
+    close: Close, repos: Snapshot, candidate: Candidate, name: str, landing: Oid
+) -> bool:
+    """Write a receipt if the steps have passed on the landing, or on a later commit."""
+    state, steps = repos[name], close.plan.required_of(name)
+    store, tested = state.store, candidate.commits[name]
+    tree = store.commit(tested).tree
+    if tree == store.commit(landing).tree:
+        tested = landing
+    is_on_the_base = store.reaches(state.destination.target, tested)
+    passes = [p for p in required.passes(close, repos, candidate) if p.step in steps]
+    has_passed = [each.trees.get(name) for each in passes] == [tree] * len(steps)
+    if not (has_passed and is_on_the_base and store.reaches(tested, landing)):
+        return False
+
+    covers, finding = [landing], landing_of(state)
+    is_alone = finding and finding.proof in (Proof.ANCESTRY, Proof.TREE)
+    if finding and finding.base and is_alone and finding.landing == landing:
+        covers = store.commits(landing, [finding.base])
+    receipt = Receipt(tested, tree, tuple(dict.fromkeys([*covers, tested])), (), {})
+    _write(close, name, (state.original, state.repo), receipt, passes)
     return True
 
 

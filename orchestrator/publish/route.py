@@ -13,7 +13,9 @@ from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.remedies import branch_remedies, checkouts
+from landed.verify.remedies import choices
+from landed.verify.remedies.case import Case, was_removed_in_review, was_undone
+from landed.verify.remedies.table import with_remedies
 from landed.verify.slot.claims import is_stamp
 from landed.verify.slot.pins import Record
 from landed.verify.support.problem import Problem
@@ -107,7 +109,7 @@ def plan(close: Close, repo_state: RepoState) -> Route:
     if finding.verdict is Verdict.UNKNOWN:
         raise Problem(finding.cause, *finding.remedies)
     if not repo_state.judge.accepts(finding):
-        _refuse_if_a_rebase_cannot_help(close, repo_state, tip, finding)
+        _refuse_if_a_rebase_cannot_help(repo_state, tip, finding)
     newest_private = newest(store, [*unpushed.removed, *unpushed.under_work])
     earlier_tips = (each.tip for each in pushed.in_the_base(repo_state))
     before = [each for each in earlier_tips if store.reaches(tip.commit, each)]
@@ -115,16 +117,13 @@ def plan(close: Close, repo_state: RepoState) -> Route:
 
 
 def _refuse_if_a_rebase_cannot_help(
-    close: Close, repo_state: RepoState, tip: Tip, finding: Finding
+    repo_state: RepoState, tip: Tip, finding: Finding
 ) -> None:
     """The base has had this work, and then lost it or had it taken out in review."""
-    was_removed = finding.via and not finding.landed_up_to
-    if not (was_removed or branch_remedies.needs_hands(finding)):
+    if not (was_removed_in_review(finding) or was_undone(finding)):
         return
-    place = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
-    remedies = branch_remedies.for_branch(
-        repo_state, place, finding, close.call_again(), repo_state.base
-    )
+    case = Case(repo_state, tip, finding, repo_state.base, is_about_the_checkout=True)
+    remedies = with_remedies(case).remedies
     cause = f"{tip.name}: {finding.describe()}"
     if finding.verdict is Verdict.REVERTED:
         raise Stuck("REVERTED", cause, *remedies)
@@ -180,9 +179,7 @@ def tip_to_land(record: Record, repo_state: RepoState) -> Tip:
             discards("give up this close, and keep the old work under a ref", abandon),
         )
     if not repo_state.tip_to_land:
-        gather = branch_remedies.gather(
-            repo_state, "HEAD", repo_state.repo.head or "HEAD"
-        )
+        gather = choices.gather(repo_state, "HEAD", repo_state.repo.head or "HEAD")
         name = repo_state.member.name
         cause = f"{name} has neither the slot's branch nor {repo_state.base}"
         raise Stuck("NO_BRANCH", cause, gather)

@@ -38,7 +38,7 @@ def question(
         **({"RESTORE": str(restore)} if restore else {}),
         "CONFIRM": close.again(f"step_done={key}"),
     }
-    prompt = f"{what} Ask a person whether that was meant."
+    prompt = f"{what} A person has to say whether that was meant."
     return Ask(key, prompt, keys, "undoes_work", "\n".join(losses))
 
 

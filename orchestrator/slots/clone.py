@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.slots import inherit
 from landed.orchestrator.slots.inherit import Warn
+from landed.verify.git import filters
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
@@ -62,13 +63,27 @@ def make(original: Repo, path: Path, branch: str, start: Start, warn: Warn) -> N
     _check_name(original, branch, start.base)
     clone = _copy(original, path, start.base)
     inherit.settings(original, clone)
+    inherit.filter_files(original, clone)
     inherit.lfs_objects(original, clone)
     tip = start.known or _fetch(clone, start)
     clone.git("update-ref", "-m", f"clone: from {start.remote}", "HEAD", tip)
     clone.git("config", f"branch.{start.base}.remote", start.remote)
     clone.git("config", f"branch.{start.base}.merge", HEADS + start.base)
-    clone.git("checkout", "-q", "--force", "--no-track", "-b", branch)
+    _check_out(Repo(path), branch, warn)
     inherit.submodules(original.path, clone, warn)
+
+
+def _check_out(clone: Repo, branch: str, warn: Warn) -> None:
+    """Make the work's branch, and warn of each filter that does not work here."""
+    names = filters.defined_in(clone)
+    git = filters.insisting(clone.git, names, required=False)
+    git("checkout", "-q", "--force", "--no-track", "-b", branch)
+    paths = clone.git("ls-files", "-z").split("\0")[:-1] if names else []
+    examples = {name: path for path, name in filters.covering(clone, paths).items()}
+    for name in sorted(names & examples.keys()):
+        blob = clone.git("rev-parse", f"HEAD:{examples[name]}")
+        if cause := filters.failure_of(clone, name, examples[name], blob):
+            warn(f"the close may refuse files such as {examples[name]}, as {cause}")
 
 
 def _check_name(original: Repo, branch: str, base: str) -> None:

@@ -7,19 +7,22 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from landed.verify.git import filters
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.remote import cloning, urls
 from landed.verify.support.problem import Problem
 
 Warn = Callable[[str], None]
 
-# Who commits, how commits are signed, and how the remotes are reached. The rest is
-# about the original's own folders, branches and hooks.
+# Who commits, how files are converted and merged, how commits are signed, and how the
+# remotes are reached. The rest is about the original's own folders, branches and hooks.
 _CARRIED = re.compile(
-    r"(user|author|committer|gpg|credential|http|ssh|url|protocol|filter\.lfs)\..+"
+    r"(user|author|committer|gpg|credential|http|ssh|url|protocol|filter)\..+"
+    r"|(merge|diff)\..+\..+|merge\.(default|renormalize)"
+    r"|(transcrypt|gitcrypt|git-crypt)\..+"
     r"|lfs\.(?!storage$).+"
     r"|(commit|tag|push)\.gpgsign"
-    r"|core\.(sshcommand|askpass|gitproxy|autocrlf|eol)"
+    r"|core\.(sshcommand|askpass|gitproxy|autocrlf|eol|attributesfile)"
     r"|remote\.(?!local\.)(?!.*\.mirror$).+"
     r"|submodule\..+\.(url|update)"
 )
@@ -55,6 +58,17 @@ def _values(repo: Repo) -> defaultdict[str, list[str]]:
 def _beyond(present: list[str], wanted: list[str]) -> list[str]:
     """Order counts: the last value wins, and an empty one resets a list."""
     return wanted[len(present) :] if wanted[: len(present)] == present else wanted
+
+
+def filter_files(original: Repo, clone: Repo) -> None:
+    """Copy the attributes that only the original has, and the keys of its filters."""
+    attributes = original.common_dir / "info/attributes"
+    if attributes.is_file():
+        (clone.git_dir / "info").mkdir(exist_ok=True)
+        shutil.copyfile(attributes, clone.git_dir / "info/attributes")
+    for name in filters.KEY_FOLDERS:
+        if (original.common_dir / name).is_dir():
+            shutil.copytree(original.common_dir / name, clone.git_dir / name)
 
 
 def lfs_objects(original: Repo, clone: Repo) -> None:

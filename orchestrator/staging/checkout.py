@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from landed.orchestrator.state import files
-from landed.verify.git import status
+from landed.verify.git import filters, status
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, GitFailed, Oid, as_input
 from landed.verify.git.scratch import find_shallow_boundary
@@ -52,8 +52,6 @@ auto = 0
 """
 _INITIAL_CONFIG = "landed-initial-config"
 _LAST_TESTED = "landed-last-tested"
-# git-crypt and transcrypt keep their keys in these folders of the git folder.
-_FILTER_FOLDERS = ("git-crypt", "crypt")
 
 
 class StagingCheckout:
@@ -216,7 +214,7 @@ class StagingCheckout:
         (self.git_dir / "config").write_bytes(os.fsencode(config))
         for name in ("info/attributes", "info/exclude"):
             (self.git_dir / name).write_bytes(os.fsencode(files.text_of(source / name)))
-        for name in _FILTER_FOLDERS:
+        for name in filters.KEY_FOLDERS:
             files.delete(self.git_dir / name)
             if (source / name).is_dir():
                 (self.git_dir / name).symlink_to(source / name)

@@ -73,7 +73,11 @@ def plan(
     config = slot.config
     repos = [name for name in _in_order(slot) if name in worked]
     own = {name: parse_own(name, own_configs.get(name, "")) for name in repos}
-    reviewed = [name for name in repos if (config.land or own[name].land) == "pr"]
+    reviewed = [
+        name
+        for name in repos
+        if slot.config_under(name, own[name] if own[name].text else None).land == "pr"
+    ]
 
     configured = [
         Step(step.name, name, step.needs, step)

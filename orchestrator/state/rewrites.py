@@ -14,7 +14,7 @@ from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.remains.clean import clean_changes_dropped
 from landed.verify.remains.measure import measure
-from landed.verify.remedies import branch_remedies, checkouts
+from landed.verify.remedies import checkouts, choices
 from landed.verify.replay.branch import Branch
 from landed.verify.slot.pins import Pin
 from landed.verify.support.problem import Problem
@@ -171,10 +171,9 @@ def _place_of(repo_state: RepoState, pin: Pin) -> checkouts.BranchCheckout:
 
 def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, ...]:
     if not lost.discarded:
-        return (branch_remedies.gather(repo_state, "its former tip", pin.commit),)
+        return (choices.gather(repo_state, "its former tip", pin.commit),)
     place = _place_of(repo_state, pin)
-    restoring = branch_remedies.restoring(repo_state, place, lost)
-    return (branch_remedies.prepared(place, restoring),)
+    return (place.before(choices.restoring(repo_state, place, lost)),)
 
 
 def _target(repo_state: RepoState) -> Oid | None:

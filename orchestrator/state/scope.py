@@ -1,5 +1,6 @@
 """Which repos a close covers, which of them have work, and by whose rules."""
 
+from landed.orchestrator.state import untested
 from landed.orchestrator.state.plan import parse_own
 from landed.orchestrator.state.snapshot import Snapshot, is_published
 from landed.verify.git import reflog
@@ -67,23 +68,38 @@ def _does(step: StepConfig) -> object:
 
 
 def _has_work(repo_state: RepoState) -> bool:
-    """Something is left to land, or has landed and is not stamped yet."""
+    """Return whether anything is left to land, or has landed and was never closed."""
     if any(_is_left_to_land(repo_state, tip) for tip in repo_state.tips):
         return True
     tip = repo_state.tip_to_land
     last = _last_commit_of_its_own(repo_state, tip) if tip else None
     if last and not is_stamp(repo_state.store, last):
         return True
-    return bool(repo_state.files.uncommitted(repo_state.files.as_found))
+    if repo_state.files.uncommitted(repo_state.files.as_found):
+        return True
+    return bool(untested.landing_without_receipt(repo_state))
+
+
+def has_commits(repo_state: RepoState) -> bool:
+    """Return whether the branch that a close lands has, or has had, any of its own."""
+    if any(map(repo_state.judge.start_of, repo_state.tips)):
+        return True
+    tip = repo_state.tip_to_land
+    log = repo_state.repo.reflog(HEADS + tip.name) if tip else []
+    return bool(reflog.overtaken(log)) or any(move.made_the_commit for move in log[-1:])
 
 
 def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
-    """Work that was pushed by hand is still work once its branch has caught up."""
-    if tip.role is not Role.BRANCH:
-        return None
-    if repo_state.judge.start_of(tip):
+    """Return it even if the work was pushed by hand, and its branch has caught up.
+
+    On the base, only what was made since the last pull counts.
+    """
+    if tip.role is Role.BRANCH and not repo_state.judge.start_of(tip):
+        return reflog.overtaken(repo_state.repo.reflog(HEADS + tip.name))
+    is_checked_out = repo_state.repo.branch == tip.name
+    if tip.role is Role.BRANCH or (is_checked_out and repo_state.judge.start_of(tip)):
         return tip.commit
-    return reflog.overtaken(repo_state.repo.reflog(HEADS + tip.name))
+    return None
 
 
 def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:

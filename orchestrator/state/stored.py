@@ -16,7 +16,7 @@ from landed.orchestrator.state.progress import Ending, Progress, StepState
 from landed.orchestrator.state.worklog import Worklog
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid
-from landed.verify.slot import own_config, pins
+from landed.verify.slot import pins
 from landed.verify.slot.config import Config
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.original import original_of
@@ -34,6 +34,7 @@ class Close:
         self.slot = slot
         self.log = Worklog(slot)
         self.warnings: list[str] = []  # for this call's answer
+        self.config_warnings: list[str] = []  # the same, until a config is adopted
         self.terms: list[str] = []  # words of this call that no record holds yet
         self.was_open = slot.record is not None
         self.remembered = slot.record  # what the repos hold
@@ -64,7 +65,7 @@ class Close:
         """The slot's, filled in from that repo's own. With no name, just the slot's."""
         text = self.record.own_configs.get(name)
         own = parse_own(name, text) if text else None
-        return own_config.filled_in(self.slot.config, own)
+        return self.slot.config_under(name, own)
 
     def is_reviewed(self, name: str) -> bool:
         """This repo's work lands through a pull request."""

@@ -1,9 +1,9 @@
 """The archive: a slot goes to the attic, unless work or a person is still in it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from landed.orchestrator.state import occupants
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
@@ -12,9 +12,7 @@ from landed.verify.slot import queue
 from landed.verify.slot.location import ATTIC, OCCUPANTS
 from landed.verify.slot.slot import Slot
 from landed.verify.support.problem import Problem
-from landed.verify.support.process import is_alive
 from landed.verify.support.remedy import Remedy, argv, local
-from landed.verify.support.text import read_text
 from landed.verify.verification.verifier import verify_path
 
 
@@ -24,7 +22,7 @@ def obstacles(slot: Slot) -> Iterator[Problem]:
             yield Problem(str(check), *check.remedies)
     if unfinished := queue.obstacle(slot):
         yield unfinished
-    for pid in filter(is_alive, _occupants(slot)):
+    for pid in occupants.recorded(slot.root):
         yield Problem(
             f"process {pid} of {OCCUPANTS} still works here, so the archive waits",
             f"let that session end, and then run: {_archiving(slot)}",
@@ -34,13 +32,6 @@ def obstacles(slot: Slot) -> Iterator[Problem]:
 def _archiving(slot: Slot) -> Remedy:
     words = argv("landed", "slot", "archive", slot.root)
     return local("archive the slot once nothing is in the way", words)
-
-
-def _occupants(slot: Slot) -> list[int]:
-    """The first number of each line."""
-    file = slot.root / OCCUPANTS
-    text = read_text(file) if file.is_file() else ""
-    return [int(pid) for pid in re.findall(r"(?m)^.*?\b([1-9]\d{0,8})\b", text)]
 
 
 def archive_slot(slot: Slot) -> Path:

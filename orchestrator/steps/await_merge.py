@@ -15,7 +15,9 @@ from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import discards
 
 
-def wait(close: Close, facts: Mapping[str, RepoFacts], step: Step) -> NoReturn:
+def wait(
+    close: Close, facts: Mapping[str, RepoFacts], step: Step, is_just_pushed: bool
+) -> NoReturn:
     """Raise the answer that names each pull request which is not merged yet."""
     reviewed = [each.repo for each in close.plan.requests]
     awaited = [name for name in reviewed if not facts[name].is_on_remote]
@@ -23,6 +25,7 @@ def wait(close: Close, facts: Mapping[str, RepoFacts], step: Step) -> NoReturn:
     for number, name in enumerate(awaited, 1):
         way, found = facts[name].require_route(), facts[name].pull_request
         assert found
+        _refuse_if_on_another_branch(close, way)
         url = _url(close, way, found)
         review.note_offer(way, found, review.as_offered(way), url)
         todo.append(_what_to_do(way, found, url))
@@ -30,7 +33,7 @@ def wait(close: Close, facts: Mapping[str, RepoFacts], step: Step) -> NoReturn:
             keys["BRANCH"] = found.branch
         if url:
             keys[f"URL_{number}"] = url
-            _merge_when_ready(close, way, url)
+            _merge_when_ready(close, way, url, is_just_pushed)
     raise Wait(step.key, " ".join(todo), keys)
 
 
@@ -88,14 +91,19 @@ def _open(way: Route, found: Request) -> str:
 def _unless_turned_down(close: Close, way: Route, found: Request, url: str) -> str:
     """The request to wait for: this one, or one that was opened in its place."""
     try:
-        if gh.state_of(way.repo_state.original.path, url) != "CLOSED":
+        state = gh.state_of(way.repo_state.original.path, url)
+        if state not in ("CLOSED", "MERGED"):
             return url
         latest = _requests(way, found).find()
     except Problem as problem:
         close.warn(f"gh cannot tell whether {url} is still open: {problem.cause}")
         return url
-    if latest and latest.state != "CLOSED":
+    if latest and latest.url != url and latest.state != "CLOSED":
         return latest.url
+    if state == "MERGED":
+        if _has_the_base_moved(way):  # the merge may have come just now
+            return url
+        raise _merged_elsewhere(close, way, f"{url} was merged")
     abandon = close.argv("abandon=its request was turned down")
     raise Stuck(
         "REQUEST_CLOSED",
@@ -105,16 +113,50 @@ def _unless_turned_down(close: Close, way: Route, found: Request, url: str) -> s
     )
 
 
+def _has_the_base_moved(way: Route) -> bool:
+    source = way.repo_state.destination.source
+    return bool(source and source.branches().get(way.repo_state.base) != way.target)
+
+
+def _refuse_if_on_another_branch(close: Close, way: Route) -> None:
+    """Raise if the work was merged into another long-lived branch than the base."""
+    state = way.repo_state
+    if state.destination.lines.keys() <= {state.base}:
+        return
+    (ruling,) = state.judge.rule_on_all([way.tip], pushed=True, explain=False)
+    if ruling.line and not state.destination.is_line(way.tip.name):
+        what = f"{way.tip.name} was merged into {ruling.line}"
+        raise _merged_elsewhere(close, way, what)
+
+
+def _merged_elsewhere(close: Close, way: Route, what: str) -> Stuck:
+    base, abandon = way.repo_state.base, close.argv("abandon=it was merged elsewhere")
+    return Stuck(
+        "MERGED_ELSEWHERE",
+        f"{what}, and {base} does not have the work: {way.finding.describe()}",
+        f"see where it was merged. If {base} needs it too, call again once that "
+        f"branch is merged into {base}, or open a pull request into {base}",
+        discards("give up this close, and keep its work under a ref", abandon),
+    )
+
+
 def refuse_if_turned_down(close: Close, way: Route, found: Request) -> None:
     """A branch that went with its request is not put back."""
     if found.offer and found.offer.url and not found.theirs:
         _unless_turned_down(close, way, found, found.offer.url)
+    if found.offer and not found.theirs:
+        _refuse_if_on_another_branch(close, way)
 
 
-def _merge_when_ready(close: Close, way: Route, url: str) -> None:
-    """Asked at each call, since a push makes some forges forget it."""
-    if close.config_of(way.name).auto_merge:
-        try:
-            gh.merge_when_ready(way.repo_state.original.path, url)
-        except Problem as problem:
-            close.warn(f"{url} will not merge by itself: {problem.cause}")
+def _merge_when_ready(close: Close, way: Route, url: str, is_just_pushed: bool) -> None:
+    """Ask for the merge, at each call, since a push makes some forges forget it."""
+    if not close.config_of(way.name).auto_merge:
+        return
+    folder = way.repo_state.original.path
+    try:
+        if reason := gh.reason_not_to_merge(folder, url, is_just_pushed):
+            close.warn(f"the merge of {url} is left to a later call, as {reason}")
+        else:
+            gh.merge_when_ready(folder, url)
+    except Problem as problem:
+        close.warn(f"{url} will not merge by itself: {problem.cause}")

@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
-from landed.verify.remedies import branch_remedies
+from landed.verify.remedies import choices
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import local
 
@@ -86,7 +86,11 @@ def refuse_to_leave_commits(state: RepoState, tip: Tip | None) -> None:
     has_landed = state.judge.has_landed(Tip(Role.OTHER, "HEAD", repo.head))
     if not has_landed and not (tip and is_kept(state, repo.head, tip.commit)):
         cause = f"{repo.path} is at {short(repo.head)}, which has work on no branch"
-        raise Stuck("DETACHED", cause, branch_remedies.gather(state, "HEAD", repo.head))
+        gather = choices.gather(state, "HEAD", repo.head)
+        if tip and tip.role is Role.BRANCH:
+            advice = f"decide whether those commits are part of the work on {tip.name}"
+            raise Stuck("DETACHED", cause, advice, gather)
+        raise Stuck("DETACHED", cause, gather)
 
 
 def _refuse_if_held_elsewhere(repo: Repo, branch: str) -> None:

@@ -35,6 +35,8 @@ def _commit_for(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
         return repo.base
     if repo.pushed_as:
         return repo.pushed_as.commit
+    if repo.tested_as:
+        return repo.tested_as
     if rebased and is_current(repo, rebased):
         return rebased.commit
     if repo.route and repo.route.has_landed and not repo.is_on_remote:

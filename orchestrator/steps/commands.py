@@ -60,7 +60,7 @@ def question(close: Close, repos: Snapshot, step: Step) -> Ask:
         keys["ITEMS"] = ",".join(f"{name}:on" for name in step.config.selects)
     elif step.config.produced:
         keys["PRODUCED"] = "required"
-        prompt += " In NEXT, set produced= to the number of findings."
+        prompt += " In the answer, set produced= to the number of findings."
     return Ask(step.key, prompt, keys)
 
 

@@ -33,7 +33,7 @@ from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remedies import interrupted
-from landed.verify.remedies.commit_remedies import for_uncommitted
+from landed.verify.remedies.uncommitted import for_uncommitted
 from landed.verify.slot import pins
 from landed.verify.slot.pins import Record
 from landed.verify.support.programs import Completed
@@ -93,7 +93,7 @@ def question(record: Record, name: str, repo: Repo) -> Ask | None:
         return None
     paths = listing(_unmerged(repo))
     todo = f"Settle the conflicts in {paths}, and `git add` them. " if paths else ""
-    prompt = f"The {verb} in {repo.path} has stopped. {todo}NEXT goes on with it."
+    prompt = f"The {verb} in {repo.path} has stopped. {todo}The next call goes on."
     return Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 

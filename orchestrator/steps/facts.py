@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from landed.orchestrator.publish import request, route
 from landed.orchestrator.publish.request import Request
 from landed.orchestrator.publish.route import Route
-from landed.orchestrator.state import pushed, snapshot
+from landed.orchestrator.state import pushed, snapshot, untested
+from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import left_out, review
@@ -30,6 +31,7 @@ class RepoFacts:
     has_landed: bool = False  # at each destination that decides
     is_at_every_destination: bool = False
     pushed_as: Rebased | None = None  # the branch has not moved there yet
+    tested_as: Oid | None = None  # a commit of the base, if no receipt covers the work
     route: Route | None = None
     error: Problem | None = None  # why there is no route
     needs_rebase: bool = False
@@ -62,6 +64,8 @@ def read(close: Close, state: RepoState) -> RepoFacts:
         return facts
     try:
         facts = _with_verdicts(facts, route.tip_to_land(close.record, state))
+        if facts.is_on_remote and not facts.pushed_as:
+            facts = replace(facts, tested_as=_commit_to_test(close, state))
         if not facts.is_at_every_destination:
             facts = _with_route(facts, route.plan(close, state))
         if facts.route and close.is_reviewed(facts.name) and not facts.is_on_remote:
@@ -88,6 +92,35 @@ def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:
         is_at_every_destination=all(map(judge.accepts, findings)),
         pushed_as=next(landed_rebases, None),
     )
+
+
+def _commit_to_test(close: Close, state: RepoState) -> Oid | None:
+    """Return the base's tip, if the work is there and was never tested.
+
+    An earlier commit stands in for it once the commands have passed on that one, so
+    that a busy base does not have them run for ever.
+    """
+    name, store, target = state.member.name, state.store, state.destination.target
+    passed_on = [
+        commit
+        for step in close.plan.required_of(name)
+        if step.is_required_command
+        and (progress := close.progress.of(step.key)).state is State.DONE
+        and (commit := progress.tips.get(f"{name}:HEAD"))
+        and store.find(commit)
+    ]
+    untested_landing = untested.landing_without_receipt(state)
+    landing = untested_landing
+    if passed_on and not landing:  # the receipt may be of one of those passes
+        landing = untested.landing_commit(state)
+    if not landing:
+        return None
+    for commit in passed_on:
+        if store.commit(commit).tree == store.commit(landing).tree:
+            return landing
+        if store.reaches(commit, landing) and store.reaches(target, commit):
+            return commit
+    return target if untested_landing else None
 
 
 def _with_route(facts: RepoFacts, planned: Route) -> RepoFacts:

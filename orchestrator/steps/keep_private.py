@@ -17,15 +17,18 @@ from landed.verify.support.text import listing
 def keep(close: Close, repo_state: RepoState) -> None:
     """The rebase then leaves out any that lie under the work."""
     tip = repo_state.tip_to_land
-    unpushed = find(repo_state, tip) if tip else None
-    if not tip or not unpushed or not unpushed.is_in_the_way:
+    if not tip:
+        return
+    unpushed, copied = find(repo_state, tip), _on_the_clones_base(close, repo_state)
+    if not (unpushed.is_in_the_way or copied):
         return
     if hides_own_commits(repo_state, tip, unpushed.under_work):
         return  # the landing will say that this takes a person
     branches.switch_to(repo_state, tip)
     ours, theirs = bases(repo_state)
     assert theirs
-    commits = _not_made_in_the_clone(repo_state, unpushed)
+    commits = [*_not_made_in_the_clone(repo_state, unpushed), *copied]
+    commits = list(dict.fromkeys(commits))
     _note(close, repo_state, commits)
     if ours and (unpushed.on_base or unpushed.has_diverged):
         _move_off_the_base(repo_state, ours, theirs)
@@ -33,6 +36,16 @@ def keep(close: Close, repo_state: RepoState) -> None:
     its_base = clone.branches.get(repo_state.base)
     if its_base and its_base in commits and tip.role is Role.BRANCH:
         _rewind(repo_state, clone, its_base, theirs)
+
+
+def _on_the_clones_base(close: Close, repo_state: RepoState) -> list[Oid]:
+    """Return the original's unpushed commits that the clone's own base has pulled."""
+    its_base = repo_state.repo.branches.get(repo_state.base)
+    unpushed = close.record.unpushed.get(repo_state.member.name, [])
+    if not (its_base and unpushed):
+        return []
+    ahead = repo_state.store.commits(its_base, [repo_state.destination.target])
+    return [each for each in ahead if each in unpushed]
 
 
 def _not_made_in_the_clone(repo_state: RepoState, unpushed: Unpushed) -> list[Oid]:

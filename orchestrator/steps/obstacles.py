@@ -13,7 +13,8 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import status
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.store import Change, Store
-from landed.verify.support.remedy import Remedy, argv, discards, local
+from landed.verify.remedies.uncommitted import for_unfinished
+from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
 
 _NAMED_PATHS = 100  # in one command; the next call names any others
@@ -22,15 +23,8 @@ _NAMED_PATHS = 100  # in one command; the next call names any others
 def refuse_if_unfinished(repo: Repo) -> None:
     """Raise if a rebase, a merge or the like has stopped half-way in this checkout."""
     if verb := repo.unfinished():
-        raise Stuck(
-            "DIRTY",
-            f"a {verb} is unfinished in {repo.path}",
-            f"a person has to finish the {verb}, or give it up",
-            local(
-                f"go on with the {verb}", repo.argv_without_editor(verb, "--continue")
-            ),
-            discards(f"give up the {verb}", repo.argv(verb, "--abort")),
-        )
+        cause = f"a {verb} is unfinished in {repo.path}"
+        raise Stuck("DIRTY", cause, *for_unfinished(repo, verb))
 
 
 def refuse_if_in_the_way(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from landed.orchestrator.publish import unfiltered
 from landed.orchestrator.state import required
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.plan import Step
@@ -105,6 +106,9 @@ def _run_on_committed_work(
 ) -> RunResult:
     try:
         uncommitted.refuse_any({name: repo.state for name, repo in facts.items()})
+        for repo in facts.values():
+            if repo.route:
+                unfiltered.refuse(repo.route)
     except Problem as problem:
         return RunResult([], Failure(next(iter(attempts)), problem, 1))
     return staged_run.run(close, facts, candidate, attempts)

@@ -23,6 +23,7 @@ from landed.orchestrator.steps.facts import RepoFacts
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import short
 from landed.verify.slot import own_config
 from landed.verify.support.problem import Problem, as_problem
 from landed.verify.support.shell import command
@@ -170,7 +171,8 @@ class _Run:
             raise ChangedFiles(
                 f"CHANGED_FILES: {doer} changed {listing(changed)}",
                 "run it in your checkout and commit what it changes, "
-                "or make it a command that only checks",
+                "or make it a command that only checks. A step that has to change "
+                "files needs required = false",
             )
 
     # The commands.
@@ -277,6 +279,13 @@ class _Run:
         if rebases := list(self._rebases_by_hand()):
             how = ", and ".join(rebases)
             sentences.append(f"It failed on the rebased work, which you get with {how}")
+        for repo in self.facts.values():
+            if repo.tested_as:
+                sentences.append(
+                    f"The work of {repo.name} reached {repo.state.base} untested, so "
+                    f"this ran on {short(repo.tested_as)} of that branch. Pull that, "
+                    "and commit the fix on top"
+                )
         lacking = [
             path
             for each in names

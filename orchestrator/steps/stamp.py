@@ -3,9 +3,9 @@
 import os
 import re
 
-from landed.orchestrator.publish.receipts import landing_of
 from landed.orchestrator.state import files
 from landed.orchestrator.state.stored import Close
+from landed.orchestrator.state.untested import landing_of
 from landed.orchestrator.steps import commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid

@@ -4,9 +4,9 @@ from functools import partial
 
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.snapshot import Snapshot
-from landed.orchestrator.steps import promote
+from landed.orchestrator.steps import obstacles, promote
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.remedies.commit_remedies import for_uncommitted
+from landed.verify.remedies.uncommitted import for_uncommitted
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
@@ -19,7 +19,7 @@ def refuse_any(repos: Snapshot) -> None:
 
 def refuse_edits(state: RepoState) -> None:
     """Raise if tracked files are edited, which `git rebase` does not allow."""
-    _refuse_if_unfinished(state)
+    obstacles.refuse_if_unfinished(state.repo)
     work = state.files.uncommitted()
     edited = [
         file.path
@@ -31,15 +31,8 @@ def refuse_edits(state: RepoState) -> None:
         raise Stuck("DIRTY", cause, *for_uncommitted(state.repo, work))
 
 
-def _refuse_if_unfinished(state: RepoState) -> None:
-    repo = state.repo
-    if verb := repo.unfinished():
-        remedies = for_uncommitted(repo, state.files.uncommitted())
-        raise Stuck("DIRTY", f"a {verb} is unfinished in {repo.path}", *remedies)
-
-
 def _refuse_in(repos: Snapshot, state: RepoState) -> None:
-    _refuse_if_unfinished(state)
+    obstacles.refuse_if_unfinished(state.repo)
     repo, work = state.repo, state.files.uncommitted(state.files.as_found)
     if work and state.member.serves:
         promoted = promote.uncommitted_but_promoted(state, repos)

@@ -114,6 +114,8 @@ def _rows(
         tips += _other_tips(state, tips, choices.remotes)
         shows_all = len(choices.shown) == len(WorkState)
         rulings = rulings_of(state, tips, tally, explain=shows_all)
+        if state.offline and state.destination.remote:
+            rulings |= _unpushed(state, rulings)
     checkouts = [
         audit_worktrees.judged(state, folder, rulings) for folder in folders.result()
     ]
@@ -155,7 +157,28 @@ def _other_tips(state: RepoState, tips: list[Tip], remotes: bool) -> list[Tip]:
 def _is_the_target(state: RepoState, tip: Tip) -> bool:
     """With nowhere further to go, the base would only be compared with itself."""
     is_original = state.original.common_dir == state.repo.common_dir
-    return tip.role is Role.BASE and is_original and len(state.destination.hops) == 1
+    return tip.role is Role.BASE and is_original and not state.destination.remote
+
+
+def _unpushed(state: RepoState, rulings: Mapping[Tip, Ruling]) -> dict[Tip, Ruling]:
+    """Return new rulings for what is on a local branch, and was not when last fetched.
+
+    Offline, work is proved against the local base, which may never have been pushed.
+    """
+    remote, found = state.destination.remote, {}
+    for tip, ruling in rulings.items():
+        if ruling.state is not WorkState.LANDED:
+            continue
+        branch = ruling.line or state.base
+        fetched = state.original.refs.get(f"refs/remotes/{remote}/{branch}")
+        if fetched:
+            finding = state.judge.prove(tip, fetched.id, exemptions(state))
+        else:
+            cause = f"{branch} of {remote} has never been fetched"
+            finding = Finding.unknown(Problem(cause, "leave --offline out"), tip.commit)
+        if not finding.ok:
+            found[tip] = rule(finding, Context())
+    return found
 
 
 def _with_edits(ruling: Ruling, edited: bool) -> Ruling:
@@ -169,9 +192,10 @@ def _shown(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Bran
     finding = ruling.finding
     row = Branch(state.repo.path, tip.name, ruling, state.base)
     if ruling.stranded or ruling.state is WorkState.DROPPED:
-        from landed.verify.remedies.revision_remedies import with_remedies
+        from landed.verify.remedies.case import Case
+        from landed.verify.remedies.table import with_remedies
 
-        finding = with_remedies(state, tip, finding)
+        finding = with_remedies(Case(state, tip, finding, state.base))
         row = row._replace(
             ruling=ruling._replace(finding=finding),
             false_stamp=_is_false_stamp(state, tip, finding),

@@ -60,6 +60,14 @@ def is_plain_pull(move: Move) -> bool:
     return bool(re.fullmatch(r"pull( -\S+)*: Fast-forward", move.why))
 
 
+def is_merge_of_a_branch(move: Move, remotes: Collection[str]) -> bool:
+    """Return whether the move is a fast-forward to a local branch, and so no pull."""
+    merged = re.fullmatch(r"merge (\S+): Fast-forward", move.why)
+    if not merged or re.fullmatch(r"[0-9a-f]{40,64}|FETCH_HEAD|.*@\{.*", merged[1]):
+        return False
+    return merged[1].removeprefix("refs/remotes/").partition("/")[0] not in remotes
+
+
 def only_created(log: Sequence[Move], sources: Collection[str]) -> bool:
     """Its one entry is the branch's creation from one of these names."""
     creations = {_CREATED + name for name in sources}

@@ -68,6 +68,12 @@ class Copies:
             return tip.commit in self._all_review_heads([tip])
         return False
 
+    def is_under_a_review_ref(self, tip: Tip) -> bool:
+        """Return whether the ref of some pull request keeps all of the tip."""
+        with contextlib.suppress(Problem):
+            return bool(self._held([tip], self._all_review_heads([tip])))
+        return False
+
     def is_long_lived(self, tip: Tip) -> bool:
         """A line other than the base, all of it on the remote's branch of that name."""
         bound = self._destination

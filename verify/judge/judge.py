@@ -9,13 +9,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from landed.verify.git import reflog
 from landed.verify.git.mainline import Mainline
 from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge import policy
-from landed.verify.judge.ownership import Owners
+from landed.verify.judge.ownership import Owners, made_on
 from landed.verify.judge.policy import Context, Ruling
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, Wanted
@@ -132,7 +133,24 @@ class Judge:
         noes = {t: f for t, f in findings.items() if f.verdict is Verdict.NOT_LANDED}
         if noes:
             findings |= self._through_reviews(noes, question)
+        if reverts := self._reverts_of_copies(findings, target):
+            reviewed = self._through_reviews(reverts, question)
+            findings |= {t: f for t, f in reviewed.items() if f and f.removed_in_review}
         return [self._unless_another_removed_it(tip, findings[tip]) for tip in tips]
+
+    def _reverts_of_copies(
+        self, findings: Mapping[Tip, Finding], target: Oid
+    ) -> dict[Tip, Finding]:
+        """Return the reverts that may be commits of the work's own pull request.
+
+        Once a pull request is rebased, they look like any later commit of the target.
+        """
+        return {
+            tip: found._replace(verdict=Verdict.NOT_LANDED)
+            for tip, found in findings.items()
+            if found.verdict is Verdict.REVERTED
+            and not (found.via or found.last_had or self.line(target).has(tip.commit))
+        }
 
     def _unless_another_removed_it(self, tip: Tip, found: Finding) -> Finding:
         """Turn a yes into a no if somebody else's pull request removed most of it.
@@ -207,10 +225,49 @@ class Judge:
             explain=question.explain,
             remembers=self._remembers,
         )
-        if finding.landing == commit and self._has_only_the_bases_commits(tip, line):
-            finding = prove(line, commit, just_made=True)
+        if finding.landing == commit:
+            if self._has_only_the_bases_commits(tip, line):
+                finding = prove(line, commit, just_made=True)
+            elif earlier := self._log_to_the_last_own_commit(tip):
+                finding = self._prove_before_the_pull(tip, earlier, question)
         self._findings[tip, question] = finding
         return finding
+
+    def _log_to_the_last_own_commit(self, tip: Tip) -> list[reflog.Move]:
+        """Return that much of the reflog, if a pull has since fast-forwarded the tip.
+
+        The commits that the pull brought are the base's, and none of the work.
+        """
+        repo = self._repo
+        if tip.since or not (self._is_work(tip) and tip.is_branch_of(repo)):
+            return []
+        if not repo.is_where_the_base_was(tip.name, self._base):
+            return []
+        log = repo.reflog(HEADS + tip.name)
+        made = made_on(tip.name, repo, self._store)
+        ends = [end for end, move in enumerate(log, 1) if move.commit in made]
+        if not ends or tip.commit in made:
+            return []
+        own = log[ends[-1] - 1].commit
+        return log[: ends[-1]] if self._store.reaches(tip.commit, own) else []
+
+    def _prove_before_the_pull(
+        self, tip: Tip, log: list[reflog.Move], question: _Question
+    ) -> Finding:
+        """Return the finding for a tip whose work ends with this part of its reflog."""
+        line = self.line(question.target)
+        own = prove(
+            line,
+            log[-1].commit,
+            lambda: reflog.fork_point(log),
+            question.is_exempt,
+            is_inherited=self.owners(tip, line.tip).is_inherited,
+            explain=question.explain,
+        )
+        if own.verdict is not Verdict.LANDED:
+            return own
+        whole = prove(line, tip.commit, lambda: tip.commit)
+        return whole._replace(landing=own.landing, base=own.base, notes=own.notes)
 
     def fork(self, tip: Tip) -> Oid | None:
         """Where the tip's own commits begin, as far as the reflog knows."""

@@ -68,7 +68,7 @@ class RepoState:
 
     @cached_property
     def config(self) -> Config:
-        return own_config.filled_in(self.slot.config, self.own_config)
+        return self.slot.config_under(self.member.name, self.own_config)
 
     @cached_property
     def destination(self) -> Destination:

@@ -34,7 +34,7 @@ _NOT_IN_REFS = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|(^|/)([./]|$)|\.$"
 class Target(NamedTuple):
     commit: Oid
     name: str | None = None  # a branch's, without its remote; None for the base
-    stale_because: str = ""  # why a tracking ref had to stand for its remote
+    stale_because: str = ""  # offline, why a tracking ref stands for its remote
     remote: "Remote | None" = None  # whose branch it is, if it was named with one
 
 
@@ -163,19 +163,15 @@ class Revisions:
         except Problem as problem:
             if not remembered:
                 raise
-            self._give_up_on_remotes()
+            if not self.offline:
+                as_fetched = "to go by what was last fetched, add --offline"
+                raise Problem(problem.cause, *problem.remedies, as_fetched) from None
             return Target(remembered, branch, problem.cause, source)
         if branch not in branches:
             cause = f"{source.name} has no branch {branch}"
             raise Problem(cause + did_you_mean(branch, branches), "correct the name")
         source.obtain_branches(self.store, {branch: branches[branch]})
         return Target(branches[branch], branch, remote=source)
-
-    def _give_up_on_remotes(self) -> None:
-        """Or each later question would wait as long again."""
-        self.offline = True
-        with contextlib.suppress(Problem):
-            self.state.offline = True
 
     def branches_of(self, source: "Remote") -> Mapping[str, Oid]:
         if self.offline:

@@ -59,7 +59,7 @@ class _Fields(NamedTuple):
     cause: str = ""
     remedies: tuple[Remedy, ...] = ()
     via: str | None = None  # the review ref through which it was proved
-    stale: bool = False  # the target is a tracking ref, as its remote was out of reach
+    stale: bool = False  # the target is a tracking ref, as no remote is asked offline
     undone: tuple[Undone, ...] = ()
     notes: tuple[str, ...] = ()  # no verdict rests on them
     # The next four are not in the JSON.

@@ -1,7 +1,6 @@
 """The required steps for which a repo's work lacks a receipt."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,8 +78,12 @@ def after_a_landing(
     tip: Oid,
     landing: Oid,
     target: Oid,
-) -> list[Problem]:
-    """For `verify --strict`: the required commands that no receipt shows."""
+) -> list[Demand]:
+    """Return the required commands that no receipt shows to have passed.
+
+    A receipt of the tip counts if that was pushed for review, since the forge has then
+    made the landing.
+    """
     every = of_repo(slot, name, slot.config, own)
     demands = [demand for demand in every if digests_of(demand.step)]
     if not demands:
@@ -91,8 +94,9 @@ def after_a_landing(
 
     def shown() -> list[Receipt]:
         later = receipts.from_later([landing], [target])
-        direct = (receipts.on(commit) for commit in {tip, work, landing})
-        return [*chain(*direct), *(receipt for receipt, _ in later)]
+        of_the_tip = (each for commit in {tip, work} for each in receipts.on(commit))
+        counted = (each for each in of_the_tip if _stands_for(store, each, landing))
+        return [*receipts.on(landing), *counted, *(receipt for receipt, _ in later)]
 
     found = shown()
     if remote and _unmet(demands, found):
@@ -100,7 +104,11 @@ def after_a_landing(
         found = shown()
     if not found:
         demands = _beyond_an_earlier_release(demands, slot, name, own, work)
-    return [_no_receipt(demand.step, slot.root) for demand in _unmet(demands, found)]
+    return _unmet(demands, found)
+
+
+def _stands_for(store: Store, receipt: Receipt, landing: Oid) -> bool:
+    return receipt.offered or receipt.tree == store.commit(landing).tree
 
 
 def _unmet(demands: list[Demand], receipts: Sequence[Receipt]) -> list[Demand]:
@@ -114,7 +122,7 @@ def _beyond_an_earlier_release(
     passed = _passed_in_a_close(slot, name, lambda tip: tip == work)
     if not passed:
         return demands
-    as_configured = of_repo(slot, name, slot.config_on_disk(), own)
+    as_configured = of_repo(slot, name, slot.rules_on_disk().config, own)
     run = [
         (digests_of(demand.step), demand.in_repo)
         for demand in as_configured
@@ -143,7 +151,7 @@ def _passed_in_a_close(
     }
 
 
-def _no_receipt(step: StepConfig, root: Path) -> Problem:
+def no_receipt(step: StepConfig, root: Path) -> Problem:
     words = command(*step.run or step.check)
     return Problem(
         f"no receipt shows that the required step {step.name} passed: {words}",

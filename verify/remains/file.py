@@ -12,7 +12,7 @@ from landed.verify.git.store import Change, Entry
 from landed.verify.git.texts import Texts
 from landed.verify.remains.edit import Edit
 from landed.verify.remains.lines import Version, is_rewrapped, without_layout
-from landed.verify.remains.moves import Gain, Line, found_among
+from landed.verify.remains.moves import Gain, Line, found_among, is_made_again
 
 _CONDENSED = 3  # lines of the work for which one new line may stand
 
@@ -61,6 +61,7 @@ class _Added(NamedTuple):
     replaced: frozenset[bytes]  # the old lines in whose place its hunk was put
     is_replacement: bool  # it stands for one of those, and is not one line more
     fate: Fate = Fate.KEPT
+    gap: int = 0  # if it is gone, how many of the present lines come before its place
 
 
 class _Removed(NamedTuple):
@@ -159,8 +160,11 @@ class FileRemains:
             return []
         edit = Edit(self._present, later)
         before = self._added
-        self._removed = [self._follow_removed(each, edit) for each in self._removed]
-        self._added = self._follow_added(edit)
+        if self._is_without_the_work(later):
+            self._put_all_back(edit)
+        else:
+            self._removed = [self._follow_removed(r, edit) for r in self._removed]
+            self._added = self._follow_added(edit)
         self._present = later
         pairs = zip(before, self._added, strict=True)
         return [a.line for was, a in pairs if a.place is None and was.place is not None]
@@ -168,7 +172,10 @@ class FileRemains:
     def seek(self, gains: Sequence[Gain], among: Sequence[Line] | None = None) -> None:
         """Count as holding the lines that are gone here, and that these gains have."""
         gone = [each.line for each in self._added if _is_gone(each)]
-        found = found_among(gone if among is None else among, gains, self._old)
+        sought = gone if among is None else among
+        found = found_among(sought, gains, self._old)
+        if not self._present.entry and is_made_again(sought, gains):
+            found = set(sought)
         self._added = [
             each._replace(fate=Fate.REWORDED)
             if _is_gone(each) and each.line in found
@@ -192,6 +199,26 @@ class FileRemains:
                 line = _line_at(self._new, index)
                 self._added.append(_Added(line, index, replaced, is_replacement))
 
+    def _is_without_the_work(self, version: Version) -> bool:
+        """Return whether this version is a side's, and has none of the work's edits.
+
+        A diff can take a common line of such a version for one of the work's.
+        """
+        if version.lines == self._old.lines:
+            return True
+        if not any(version.lines == side.lines for side in self._other_sides):
+            return False
+        old, new, now = (Counter(v.lines) for v in (self._old, self._new, version))
+        changed = [text for text in old | new if old[text] != new[text]]
+        return bool(changed) and all(now[text] == old[text] for text in changed)
+
+    def _put_all_back(self, edit: Edit) -> None:
+        self._removed = [
+            _Removed(each.text, edit.gap_after(each.gap), is_back=True)
+            for each in self._removed
+        ]
+        self._added = [_gone(each, Fate.PUT_BACK, edit) for each in self._added]
+
     def _count_held_anyway(self) -> int:
         texts = (each.line.text for each in self._added if each.fate is Fate.KEPT)
         count = sum(t in self._old_lines or t in self._their_lines for t in texts)
@@ -211,9 +238,8 @@ class FileRemains:
         near = removed.gap if text in self._new_lines else None
         if edit.claim(text, near) is not None:
             return _Removed(text, gap, is_back=True)
-        has_their_edit = text in self._edited_by_them and any(
-            not self._their_lines.isdisjoint(hunk.added)
-            for hunk in edit.at(removed.gap)
+        has_their_edit = text in self._edited_by_them and (
+            not self._their_lines.isdisjoint(edit.added - edit.removed)
         )
         return _Removed(text, gap, is_back=has_their_edit)
 
@@ -227,8 +253,8 @@ class FileRemains:
         for number, added in enumerate(result):
             text = added.line.text
             if added.place is None:
-                continue
-            if added.place not in taken_by:
+                result[number] = _gone(added, added.fate, edit)
+            elif added.place not in taken_by:
                 result[number] = added._replace(place=edit.index_after(added.place))
             elif text not in replaced and (index := edit.claim(text)) is not None:
                 result[number] = added._replace(place=index)  # it has only moved
@@ -276,7 +302,7 @@ class FileRemains:
                 or (is_mostly_ours and not fresh and not added.is_replacement)
             )
             fate = Fate.PUT_BACK if is_put_back else Fate.SWEPT_AWAY
-            yield added._replace(place=None, fate=fate)
+            yield _gone(added, fate, edit)
 
     def _is_back(self, replaced: frozenset[bytes], edit: Edit, hunk: Hunk) -> bool:
         """Return whether most of the lines that the work replaced have returned."""
@@ -313,8 +339,10 @@ class FileRemains:
             return
         lost = [result[number].line for number in gone]
         gain = Gain.of([_line_at(edit.later, index) for index in places])
-        found = found_among(lost, [gain], self._old)
-        if all(line.text in gain.lines for line in lost):
+        # Away from their place, common lines are as likely to be somebody else's.
+        is_in_place = any(edit.at(self._added[number].gap) for number in gone)
+        found = found_among(lost, [gain], self._old, may_be_mended=is_in_place)
+        if is_in_place and all(line.text in gain.lines for line in lost):
             found = set(lost)
         for number, line in zip(gone, lost, strict=True):
             if line in found:
@@ -329,6 +357,12 @@ class FileRemains:
 
 def _is_gone(added: _Added) -> bool:
     return added.fate in (Fate.PUT_BACK, Fate.SWEPT_AWAY)
+
+
+def _gone(added: _Added, fate: Fate, edit: Edit) -> _Added:
+    """Return a line as gone after this edit, with the place where it stood."""
+    gap = edit.gap_after(added.gap if added.place is None else added.place)
+    return added._replace(place=None, fate=fate, gap=gap)
 
 
 def _line_at(version: Version, index: int) -> Line:

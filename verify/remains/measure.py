@@ -12,7 +12,7 @@ from landed.verify.git.net_change import DISPUTED, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.remains.file import Count, FileRemains
-from landed.verify.remains.moves import Elsewhere
+from landed.verify.remains.moves import Elsewhere, are_telling
 
 # Stands for any file at the old name of one that the work renamed, which is one line.
 # As a gitlink, it has no content to be read.
@@ -107,7 +107,8 @@ def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
     if entry == change.new:
         return True
     marks = merger.facts.marks(change)
-    return bool(entry and marks.new_lines) and merger.facts.bears(marks, entry)
+    is_recognisable = bool(entry) and are_telling(marks.new_lines)
+    return is_recognisable and merger.facts.bears(marks, entry)
 
 
 def is_all_intact(merger: Merger, work: NetChange, at: Oid) -> bool:

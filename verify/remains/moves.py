@@ -15,6 +15,7 @@ _TELLING_LINES = 3
 _TELLING_LETTERS = 30
 _CERTAIN_LINES = 20  # so many do not, whatever the other lines are
 _TELLING_NAMES = 6  # that a port to other syntax has to keep
+_TELLING_OLD_NAMES = 12  # the same, if the file had them before the work too
 
 
 class Line(NamedTuple):
@@ -27,11 +28,12 @@ class Gain(NamedTuple):
 
     lines: frozenset[bytes]
     names: frozenset[bytes]
+    is_an_edit: bool  # the file was there before
 
     @classmethod
-    def of(cls, lines: Sequence[Line]) -> "Gain":
+    def of(cls, lines: Sequence[Line], is_an_edit: bool = True) -> "Gain":
         names = names_in(line.as_written for line in lines)
-        return cls(frozenset(line.text for line in lines), frozenset(names))
+        return cls(frozenset(line.text for line in lines), frozenset(names), is_an_edit)
 
 
 class Elsewhere:
@@ -63,7 +65,7 @@ class Elsewhere:
             more.difference_update(self._read(own.new).lines)
         more -= self._removed_by_the_work
         lines = map(Line, new.lines, new.as_written)
-        return Gain.of([line for line in lines if line.text in more])
+        return Gain.of([line for line in lines if line.text in more], bool(change.old))
 
     @cached_property
     def _removed_by_the_work(self) -> set[bytes]:
@@ -78,10 +80,16 @@ class Elsewhere:
         return Version(self._texts, entry, is_exact=False)
 
 
-def found_among(lost: Sequence[Line], gains: Sequence[Gain], old: Version) -> set[Line]:
+def found_among(
+    lost: Sequence[Line],
+    gains: Sequence[Gain],
+    old: Version,
+    may_be_mended: bool = True,
+) -> set[Line]:
     """Return those of the lost lines that these gains have, as they were or ported.
 
-    `old` is their file before the work. Its names do not show a port.
+    `old` is their file before the work. Its names do not show a port. Unless they
+    `may_be_mended`, four fifths of them have to be there word for word.
     """
     if not (lost and gains):
         return set()
@@ -90,18 +98,31 @@ def found_among(lost: Sequence[Line], gains: Sequence[Gain], old: Version) -> se
     names = names_in(line.as_written for line in lost) - names_in(old.as_written)
     for gain in gains:
         kept_names = len(names & gain.names)
-        if kept_names >= _TELLING_NAMES and 5 * kept_names >= 4 * len(names):
+        is_a_port = kept_names >= _TELLING_NAMES and 5 * kept_names >= 4 * len(names)
+        if may_be_mended and is_a_port:
             return set(lost)
     if len(same) >= _CERTAIN_LINES or not others:
-        return set(same) if _is_telling(same) else set()
+        return set(same) if are_telling([line.text for line in same]) else set()
 
     # Other work has the same common lines, but not the same names in the rest.
     other_names = names_in(line.as_written for line in others)
     has_the_names = not other_names.difference(*(gain.names for gain in gains))
-    is_the_same_work = len(same) >= len(others) and has_the_names
-    return set(lost) if is_the_same_work and _is_telling(same) else set()
+    enough = len(others) if may_be_mended else 4 * len(others)
+    is_the_same_work = len(same) >= enough and has_the_names
+    is_certain = is_the_same_work and are_telling([line.text for line in same])
+    return set(lost) if is_certain else set()
 
 
-def _is_telling(lines: Sequence[Line]) -> bool:
-    letters = sum(len(line.text) for line in lines)
-    return len(lines) >= _TELLING_LINES or letters >= _TELLING_LETTERS
+def is_made_again(lost: Sequence[Line], gains: Sequence[Gain]) -> bool:
+    """Return whether an edit of another file has most of the names in these lines.
+
+    That is how a merge ports work by hand, once its file has moved and been rewritten.
+    """
+    names = names_in(line.as_written for line in lost)
+    kept = max((len(names & g.names) for g in gains if g.is_an_edit), default=0)
+    return kept >= _TELLING_OLD_NAMES and 5 * kept >= 4 * len(names)
+
+
+def are_telling(lines: Collection[bytes]) -> bool:
+    """Return whether these lines are too many or too long to turn up by chance."""
+    return len(lines) >= _TELLING_LINES or sum(map(len, lines)) >= _TELLING_LETTERS

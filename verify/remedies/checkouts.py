@@ -11,7 +11,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import slotfile
 from landed.verify.slot.location import Location
-from landed.verify.support.remedy import Command, argv
+from landed.verify.support.remedy import Command, Remedy, argv
 
 
 class BranchCheckout(NamedTuple):
@@ -20,6 +20,10 @@ class BranchCheckout(NamedTuple):
     path: Path
     branch: str
     setup: tuple[Command, ...] = ()
+
+    def before(self, remedy: Remedy) -> Remedy:
+        """Return a remedy that begins by getting the branch checked out here."""
+        return remedy._replace(commands=self.setup + remedy.commands)
 
     def merge(self, commit: Oid) -> Command:
         return argv("landed", "merge", abbreviated(commit), "--repo", self.path)

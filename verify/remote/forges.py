@@ -15,15 +15,12 @@ class Forge(NamedTuple):
     landing_subject: str = ""  # how it names the request in the commit that it makes
     protected: str = ""  # what it says when a branch takes no direct push
     secret: str = ""  # what it says when the commits hold a credential
+    too_large: str = ""  # what it says when a file or the push is past its limit
     ssh_port: int | None = None  # one that gives it away
     web_prefix: str = ""  # what the path has over HTTP, and lacks on that port
 
 
 FORGES = (
-    Forge(
-        "git",
-        protected="hook declined",
-    ),
     Forge(
         "GitHub",
         review_ref="refs/pull/{}/head",
@@ -31,6 +28,7 @@ FORGES = (
         landing_subject=r"\(#(\d+)\)|[Pp]ull request #(\d+)",
         protected="protected branch|rule violation",
         secret="cannot contain secrets|push protection",
+        too_large="GH001",
     ),
     Forge(
         "Gitea and Forgejo",

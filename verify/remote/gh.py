@@ -14,6 +14,12 @@ from landed.verify.support.problem import Problem
 # These would colour gh's JSON, or point it at another repository.
 _UNWANTED = ("CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_REPO")
 _NOT_LOGGED_IN = 4
+_MOST_LISTED = 1000  # every fork's pull requests from a branch of that name count
+# GitHub's `mergeStateStatus`. In these it holds a merge back until its rules are met.
+_WAITS = ("BLOCKED", "BEHIND")
+_MERGES_AT_ONCE = ("CLEAN", "HAS_HOOKS")
+_PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
+_PENDING = ("", "PENDING", "EXPECTED")
 
 
 class Unusable(Problem):
@@ -37,7 +43,14 @@ class Requests(NamedTuple):
         """The one that is open, or else the latest."""
         owner = _on_a_forge(self.source.receiver()).owner.lower()
         fields = "url,state,headRepositoryOwner"
-        asked = (f"--head={self.branch}", "--state", "all", "--json", fields)
+        asked: tuple[str, ...] = (
+            f"--head={self.branch}",
+            "--state",
+            "all",
+            "--json",
+            fields,
+        )
+        asked += (f"--limit={_MOST_LISTED}",)
         found = [
             Request(each["url"], each["state"])
             for each in json.loads(self._gh("list", *asked))
@@ -68,8 +81,30 @@ def state_of(folder: Path, url: str) -> str:
     return str(json.loads(_run(folder, "pr", "view", url, "--json", "state"))["state"])
 
 
+def reason_not_to_merge(folder: Path, url: str, is_just_pushed: bool) -> str | None:
+    """Return why asking for the merge now could merge work whose checks do not pass.
+
+    `gh pr merge --auto` merges at once unless a rule of the repository holds it back.
+    """
+    fields = "mergeStateStatus,statusCheckRollup"
+    seen = json.loads(_run(folder, "pr", "view", url, "--json", fields))
+    status, checks = seen.get("mergeStateStatus"), seen.get("statusCheckRollup") or []
+    results = {each.get("conclusion") or each.get("state") or "" for each in checks}
+    if results.difference(_PASSED, _PENDING):
+        return "a check has failed"
+    if status in _WAITS:
+        return None
+    if status == "DIRTY":
+        return "it has conflicts"
+    if status not in _MERGES_AT_ONCE or results.intersection(_PENDING):
+        return "its checks have not passed yet, and the forge would not wait for them"
+    if is_just_pushed and not checks:
+        return "its checks may not have begun yet, and the forge would not wait"
+    return None
+
+
 def merge_when_ready(folder: Path, url: str) -> None:
-    """gh has to be told a way to merge, and a repository may allow only some."""
+    """Ask for the merge. gh has to be told a way, and a repository may allow few."""
     for way in ("--squash", "--merge", "--rebase"):
         try:
             _run(folder, "pr", "merge", url, "--auto", way)

@@ -26,17 +26,23 @@ _MOST_QUOTED = 1500  # characters of what a server says
 
 class Refusal(Enum):
     SECRET = auto()  # a request with these commits would be refused too
+    TOO_LARGE = auto()  # the same
     BEHIND = auto()  # the ref is not where we saw it
     PROTECTED = auto()  # the branch takes work only through a request
+    DECLINED = auto()  # by a hook, for a reason that we do not know
     OTHER = auto()
+
+
+_ADVICE = {
+    Refusal.SECRET: "take the secret out of every commit that has it, and revoke it",
+    Refusal.TOO_LARGE: "take the large file out of every commit, or move it to Git LFS",
+}
 
 
 class Refused(Problem):
     def __init__(self, remote: Remote, reason: Refusal, said: str) -> None:
         advice = f"mend what keeps git from pushing to {remote.label}, and call again"
-        if reason is Refusal.SECRET:
-            advice = "take the secret out of every commit that has it, and revoke it"
-        super().__init__(f"git push failed: {said}", advice)
+        super().__init__(f"git push failed: {said}", _ADVICE.get(reason, advice))
         self.reason = reason
 
 
@@ -109,8 +115,10 @@ def _refused(remote: Remote, status: str, stderr: bytes) -> Refused:
     said = " | ".join(told) if status and told else last_words(stderr)
     patterns = {
         Refusal.SECRET: forges.any_forges("secret"),
+        Refusal.TOO_LARGE: forges.any_forges("too_large"),
         Refusal.BEHIND: _BEHIND,
         Refusal.PROTECTED: forges.any_forges("protected"),
+        Refusal.DECLINED: "hook declined",
     }
     fitting = (r for r in patterns if re.search(patterns[r], f"{said} {status}", re.I))
     quoted = " | ".join(filter(None, [said[:_MOST_QUOTED], status]))

@@ -139,7 +139,8 @@ def _is_same_address(first: Address, second: Address) -> bool:
         forges.usual_spelling(each.host.lower(), unquote(each.path).casefold())
         for each in (first, second)
     )
-    if not _is_same_site(host, other_host):
+    is_an_alias = _may_be_an_alias(first) or _may_be_an_alias(second)
+    if not (is_an_alias or _is_same_site(host, other_host)):
         return False
     shorter, longer = sorted((path, other_path), key=len)
     ports = {each.port for each in (first, second) if each.port and not each.is_web}
@@ -151,8 +152,20 @@ def _is_same_address(first: Address, second: Address) -> bool:
 def _is_same_site(host: str, other: str) -> bool:
     if re.fullmatch(r"[\d.]+", host):
         return host == other
-    is_an_alias = "." not in host or "." not in other  # of an ssh that we cannot ask
-    return host == other or is_an_alias or _serves(host, other) or _serves(other, host)
+    shorter, longer = sorted((host, other), key=len)
+    if shorter == longer.partition(".")[0]:  # the same name, without its domain
+        return True
+    return host == other or _serves(host, other) or _serves(other, host)
+
+
+def _may_be_an_alias(address: Address) -> bool:
+    """Return whether an ssh that we cannot ask may take this host for any other."""
+    import shutil
+
+    if address.is_web or not re.fullmatch(r"[\w-]+", address.host):
+        return False
+    is_another_ssh = {"GIT_SSH", "GIT_SSH_COMMAND"} & os.environ.keys()
+    return bool(is_another_ssh) or not shutil.which("ssh")
 
 
 def _serves(host: str, forge: str) -> bool:

@@ -2,11 +2,11 @@
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.slot import destination
+from landed.verify.slot import destination, own_config
 from landed.verify.slot.base import usual_base
 from landed.verify.slot.config import Config
 from landed.verify.slot.destination import Destination
-from landed.verify.slot.lines import USUAL_BASES, is_line
+from landed.verify.slot.lines import USUAL_BASES, is_line, likely_defaults
 from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import did_you_mean, listing
@@ -30,7 +30,9 @@ def destination_of(
                 f"{line} is the work's own branch, and cannot be its destination",
                 "name the line that the work has to land on",
             )
-    elif not (line or config.base):
+    elif not line and config.base:
+        _refuse_a_file_that_names_its_own_branch(slot, member, found, store)
+    elif not line:
         _refuse_the_slots_own_branch(slot, found, original)
     is_a_copy = bool(slot.file) and original is not member.repo
     return found._replace(every_hop_decides=is_a_copy)
@@ -61,6 +63,27 @@ def _require_a_line(
             f"{line} is not a line{did_you_mean(line, others)}",
             f"{choose}, or add it under the key lines in landed.toml",
         )
+
+
+def _refuse_a_file_that_names_its_own_branch(
+    slot: Slot, member: Member, found: Destination, store: Store
+) -> None:
+    """Raise if a file that goes with the work makes the work's branch the base."""
+    base, repo, original = found.base, member.repo, found.original
+    if base != slot.branch or base in likely_defaults(original):
+        return
+    if not slot.file:
+        is_made_for_the_work = repo.created_from(base) not in (None, base)
+        if not (slot.goes_by_its_checkout and is_made_for_the_work):
+            return
+        of_the_default_branch = own_config.read(original, store)
+        if of_the_default_branch and of_the_default_branch.base == base:
+            return
+    raise Problem(
+        f"landed.toml names {base} as the base, and that is the work's own branch",
+        "name the branch that the work has to land on. If all work lands on "
+        f"{base}, say so in the landed.toml of the default branch",
+    )
 
 
 def _refuse_the_slots_own_branch(

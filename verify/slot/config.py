@@ -78,7 +78,7 @@ DEFAULT_STEPS = (
         prompt="Bring the docs in line with the diff, and commit them.",
         per_repo=True,
     ),
-    StepConfig("handoff", prompt="Tell the user what changed and what is left to do."),
+    StepConfig("handoff", prompt="Say what changed and what is left to do."),
 )
 
 
@@ -114,13 +114,18 @@ def as_text(settings: Table, steps: tuple[StepConfig, ...]) -> str:
     """A file that `parse` reads as these."""
     import tomli_w
 
-    usual = StepConfig._field_defaults
-    tables = [
-        {key: value for key, value in step._asdict().items() if value != usual.get(key)}
-        for step in steps
-    ]
     promote = dict(settings.get("promote", ()))
+    tables = [_as_table(step) for step in steps]
     return tomli_w.dumps({**settings, "promote": promote, "step": tables})
+
+
+def _as_table(step: StepConfig) -> Table:
+    """Return the keys of a step that differ from their defaults."""
+    usual = StepConfig._field_defaults
+    table = {k: value for k, value in step._asdict().items() if value != usual.get(k)}
+    if step.run:
+        table["required"] = step.required
+    return table
 
 
 def read(path: Path | None) -> Config:
@@ -173,7 +178,7 @@ def _steps(file: ConfigText, tables: list[Any]) -> tuple[StepConfig, ...]:
         if not isinstance(table, dict):
             part.refuse("step", "write each step as a [[step]] table")
         checked = part.checked(table, _STEP, misplaced=_TOP)
-        steps.append(_step(part, checked, [step.name for step in steps]))
+        steps.append(_step(part, checked, steps))
     for index, step in enumerate(steps):
         optional = {later.name for later in steps[index + 1 :] if not later.required}
         if wrong := set(step.selects) - optional:
@@ -182,9 +187,13 @@ def _steps(file: ConfigText, tables: list[Any]) -> tuple[StepConfig, ...]:
     return tuple(steps)
 
 
-def _step(file: ConfigText, table: Table, earlier: list[str]) -> StepConfig:
+def _step(file: ConfigText, table: Table, before: list[StepConfig]) -> StepConfig:
+    """Read one step. A command is required, unless a judgment may leave it out."""
     file.require_strings(table, "run", "check", "needs", "selects")
-    table.setdefault("name", "")
+    earlier = [step.name for step in before]
+    name = table.setdefault("name", "")
+    is_selected = any(name in step.selects for step in before)
+    table.setdefault("required", bool(table.get("run")) and not is_selected)
     table.setdefault("kind", "mechanical" if table.get("run") else "judgment")
     file.require_choice(table, "kind", "mechanical", "judgment")
     step = StepConfig(**table)

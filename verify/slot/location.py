@@ -69,10 +69,17 @@ class Location:
 
     @property
     def family(self) -> Path | None:
+        """Return the folder whose `landed.toml`, if it has one, is the family's."""
         above = self.home.parent
         if self.slot_file:
             return above.parent if above.name in SLOT_FOLDERS else None
-        return above if (above / "slots").is_dir() else None
+        if (above / "slots").is_dir():
+            return above
+        file = above / CONFIG
+        if not os.path.lexists(file) or is_repo(above):  # a repository's is its own
+            return None
+        # The file names commands, and anybody can write to a folder such as /tmp.
+        return above if file.lstat().st_uid == self.root.stat().st_uid else None
 
     def is_kept_by(self, family: Path) -> bool:
         """The family has this slot, if only through a `slots` that is a link."""

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.remote import choice
 from landed.verify.slot import config
 from landed.verify.slot.config import Config
 from landed.verify.slot.lines import likely_defaults
@@ -20,15 +21,29 @@ from landed.verify.support.text import decode
 
 
 def read(original: Repo, store: Store, base: str | None = None) -> Config | None:
-    """As the original's default branch has it, which says what remote to ask.
+    """Return the file of the default branch, without asking any remote.
 
-    `base` stands in for a default branch that cannot be told.
+    It says which remote to ask. The branch is taken as it was last fetched, or else as
+    it is here. `base` stands in for a default branch that cannot be told.
     """
-    names = (*likely_defaults(original), base, original.branch)
-    branch = next((name for name in names if name in original.branches), None)
-    if not branch:
-        return None
-    return _at(store, original.branches[branch], f"{branch} of {original.path}")
+    names = [name for name in (*likely_defaults(original), base) if name]
+    for where, commit in _as_last_fetched(original, names):
+        if found := _at(store, commit, where):
+            return found
+    local = (name for name in (*names, original.branch) if name in original.branches)
+    if branch := next(local, None):
+        return _at(store, original.branches[branch], f"{branch} of {original.path}")
+    return None
+
+
+def _as_last_fetched(original: Repo, names: Sequence[str]) -> list[tuple[str, Oid]]:
+    """Return the first of these branches that has a tracking ref, with its commit."""
+    try:
+        remote = choice.home_remote(original, None, names)
+    except Problem:  # there are several, and the file will say which
+        return []
+    tracked = original.under(f"refs/remotes/{remote.name}/") if remote else {}
+    return [(name, tracked[name]) for name in names if name in tracked][:1]
 
 
 def on_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
@@ -45,19 +60,22 @@ def on_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
     return _at(store, nearest, base) if is_unpushed else None
 
 
-def _at(store: Store, commit: Oid, where: str) -> Config | None:
+def text_at(store: Store, commit: Oid, source: str = CONFIG) -> str | None:
+    """Return the text of a commit's file, if it has one. `source` is for errors."""
     entry = store.entry(commit, CONFIG)
     if entry and entry.mode == b"120000":
         linked = posixpath.normpath(os.fsdecode(store.read(entry.id)))
         entry = store.entry(commit, linked)
-    if not (entry and entry.is_file):
-        return None
+    return decode(store.read(entry.id), source) if entry and entry.is_file else None
+
+
+def _at(store: Store, commit: Oid, where: str) -> Config | None:
     source = f"{CONFIG} on {where}"
-    text = store.read(entry.id)
     try:
-        return config.parse(decode(text, source), source)
+        text = text_at(store, commit, source)
+        return None if text is None else config.parse(text, source)
     except Problem as problem:
-        by_hand = f"push that to {where} with git, as no close can land meanwhile"
+        by_hand = f"push that to {where} with git push --no-verify, and fetch it"
         raise Problem(problem.cause, f"{problem.cure}, and {by_hand}") from None
 
 

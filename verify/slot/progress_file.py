@@ -106,11 +106,17 @@ def read(path: Path) -> Table | None:
     return table
 
 
-def bypassed(path: Path) -> dict[str, Problem]:
-    """The steps that failed and were passed over, with their last errors."""
-    steps = (read(path) or {}).get("steps", {})
+def failed_steps(path: Path, close: str | None = None) -> dict[str, Problem]:
+    """Return the last error of each step that failed, in any close or only in this one.
+
+    A required command stays failed while a later call is trying it again.
+    """
+    table = read(path)
+    if not table or close not in (None, table["close"]):
+        return {}
     return {
-        key: Problem(step["error"], *step["remedies"])
-        for key, step in steps.items()
+        key: Problem(step["error"] or "it is being tried again", *step["remedies"])
+        for key, step in table["steps"].items()
         if step["state"] == "skipped_error"
+        or (step["state"] == "pending" and step["attempts"] and step.get("tips"))
     }

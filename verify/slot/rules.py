@@ -1,11 +1,11 @@
 """Rules add up: a nearer `landed.toml` can ask for more, and never for less."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.slot import config
 from landed.verify.slot.config import Config, StepConfig
+from landed.verify.slot.config_text import Table
 from landed.verify.slot.lines import USUAL_BASES, is_line
 from landed.verify.support.problem import Problem
 
@@ -21,31 +21,51 @@ class Sum(NamedTuple):
     passed_over: list[Problem]
 
 
-def add_up(slot_file: Path, family_file: Path) -> Sum:
-    own, family = config.read(slot_file), config.read(family_file)
-    looser = sorted(own.given.intersection(_loosened(own, family)))
-    kept = {key: value for key, value in own.settings.items() if key not in looser}
-    if own.land == "push":  # it would overrule a repo's own "pr"
-        kept.pop("land", None)
-    inherited = sorted(family.given & _INHERITED)
-    settings = {key: family.settings[key] for key in inherited} | kept
-    if "keep" in settings:
-        settings["keep"] = tuple(dict.fromkeys([*family.keep, *own.keep]))
-    if "base" in kept and family.lines is not None:  # the family's base stays a line
-        settings["lines"] = (*family.lines, *_bases(family))
-    steps = (*own.steps, *steps_added(family, own, ".family", same=own.steps))
+def add_up(
+    nearer: Config, nearer_name: str, farther: Config, farther_name: str, suffix: str
+) -> Sum:
+    """Return the rules of two files together. The names are for the warnings.
 
-    total = own
-    if steps != own.steps or settings != own.settings:
-        total = config.parse(config.as_text(settings, steps), str(slot_file))
+    The files are a slot's and its family's, or a checkout's and its base's. A
+    farther step gets the suffix if a nearer one has its name.
+    """
+    settings = _settings_of_both(nearer, farther)
+    steps = (*nearer.steps, *steps_added(farther, nearer, suffix, nearer.steps))
+    total = nearer
+    if steps != nearer.steps or settings != nearer.settings:
+        total = config.parse(config.as_text(settings, steps), nearer_name)
     warnings = [
         Problem(
-            f"{key} in {slot_file} is passed over: it would loosen {family_file}",
-            f"take {key} out of the slot's file, or have it set in the family's",
+            f"{key} in {nearer_name} is passed over: it would loosen {farther_name}",
+            f"take {key} out of that file, or have it set in {farther_name}",
         )
-        for key in looser
+        for key in _loosening_keys(nearer, farther)
     ]
     return Sum(total, warnings)
+
+
+def with_settings_under(nearer: Config, farther: Config) -> Config:
+    """Return the nearer config with the settings that `add_up` would give it."""
+    settings = _settings_of_both(nearer, farther)
+    return Config(nearer.text, frozenset(settings), steps=nearer.steps, **settings)
+
+
+def _settings_of_both(nearer: Config, farther: Config) -> Table:
+    looser = _loosening_keys(nearer, farther)
+    kept = {key: value for key, value in nearer.settings.items() if key not in looser}
+    if nearer.land == "push":  # it would overrule a repo's own "pr"
+        kept.pop("land", None)
+    inherited = sorted(farther.given & _INHERITED)
+    settings = {key: farther.settings[key] for key in inherited} | kept
+    if "keep" in settings:
+        settings["keep"] = tuple(dict.fromkeys([*farther.keep, *nearer.keep]))
+    if "base" in kept and farther.lines is not None:  # the usual base stays long-lived
+        settings["lines"] = (*farther.lines, *_bases(farther))
+    return settings
+
+
+def _loosening_keys(nearer: Config, farther: Config) -> list[str]:
+    return sorted(nearer.given.intersection(_loosened(nearer, farther)))
 
 
 def _loosened(own: Config, family: Config) -> Iterator[str]:

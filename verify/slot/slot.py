@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
-from landed.verify.slot import config, pins, rules, slotfile, workspace
+from landed.verify.slot import config, own_config, pins, rules, slotfile, workspace
 from landed.verify.slot.location import CONFIG, Location, existing, repos_in
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slotfile import Cover, SlotFile
@@ -103,19 +103,39 @@ class Slot:
             )
         return record
 
-    def config_on_disk(self) -> config.Config:
-        return self._rules_on_disk().config
-
-    def passed_over(self) -> list[Problem]:
-        """What the slot's own file says in vain, because the family's is stricter."""
-        return [] if self.overrides.config else self._rules_on_disk().passed_over
-
-    def _rules_on_disk(self) -> rules.Sum:
-        own, family = _config_in(self._slot_roots()), _config_in(self._families())
+    def rules_on_disk(self) -> rules.Sum:
+        """Return the rules of the slot's file and the family's, or the checkout's."""
+        own, family = self._own_file, self._family_file
         if own and family:
-            return rules.add_up(own, family)
+            files = config.read(own), str(own), config.read(family), str(family)
+            return rules.add_up(*files, ".family")
         primary = [self.primary.path] if self.repos else []
         return rules.Sum(config.read(own or family or _config_in(primary)), [])
+
+    @property
+    def _own_file(self) -> Path | None:
+        return _config_in(self._slot_roots())
+
+    @property
+    def _family_file(self) -> Path | None:
+        return _config_in(self._families())
+
+    @cached_property
+    def goes_by_its_checkout(self) -> bool:
+        """Return whether it has no config but that of its primary repo."""
+        return not (self.overrides.config or self._own_file or self._family_file)
+
+    def config_under(self, name: str, own: config.Config | None) -> config.Config:
+        """Return the config for one repo, given the file that its base has."""
+        found = self.config
+        if not own:
+            return found
+        if self.goes_by_its_checkout and name == next(iter(self.repos)):
+            added_up = rules.with_settings_under(found, own)
+            return added_up._replace(base=added_up.base or self.overrides.base)
+        if own.land == "pr" and not self._family_file:  # no file of the work's drops it
+            found = found._replace(land="pr")
+        return own_config.filled_in(found, own)
 
     @cached_property
     def _main_checkout(self) -> Location | None:
@@ -130,12 +150,12 @@ class Slot:
     def _families(self) -> Iterator[Path | None]:
         if self.file:
             yield from filter(self.location.is_kept_by, self._possible_families())
-        if self._main_checkout:
-            yield self._main_checkout.family
-        yield self.location.family
         slots = self.root.parent.parent
         if not self.file and slots.name == "slots":  # deleting .slot sheds no rule
             yield slots.parent
+        if self._main_checkout:
+            yield self._main_checkout.family
+        yield self.location.family
 
     def _possible_families(self) -> Iterator[Path]:
         """If `slots` is a symbolic link, the slot's real path does not tell."""
@@ -151,7 +171,7 @@ class Slot:
         elif self.record:
             found = config.parse(self.record.config, "the open close's config")
         else:
-            found = self.config_on_disk()
+            found = self.rules_on_disk().config
         said, base = self.overrides.base, (self.file and self.file.base) or found.base
         if said and base and said != base:
             raise Problem(f"the base is {base}, not {said}", "leave base_branch out")

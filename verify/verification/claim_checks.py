@@ -9,7 +9,7 @@ from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
-from landed.verify.remedies import branch_remedies
+from landed.verify.remedies import choices
 from landed.verify.slot.claims import Claim, is_stamp, stamped_sha
 from landed.verify.slot.slot import match
 from landed.verify.support.remedy import Remedy, local
@@ -82,11 +82,12 @@ class ClaimChecks:
         ruling = self._ruling(Tip(Role.OTHER, "", commit))
         if not ruling.passes:
             is_unknown = ruling.state is WorkState.UNKNOWN
-            gather = branch_remedies.gather(self.repo_state, short(commit), commit)
+            advice = Remedy("decide whether that commit is work that has to land")
+            gather = choices.gather(self.repo_state, short(commit), commit)
             yield self._false_claim(
                 Status.UNKNOWN if is_unknown else Status.FAIL,
                 f"{said}, but: {_shortfall(ruling)}",
-                *ruling.finding.remedies or [gather],
+                *ruling.finding.remedies or [advice, gather],
             )
         elif self._gone_branch:
             yield Check(self.name, "claim", Status.PASS, f"{said}, and it did")

@@ -6,11 +6,11 @@ from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import checkout_files, lineage
-from landed.verify.judge.policy import Ruling
+from landed.verify.judge.policy import Ruling, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, short
-from landed.verify.remedies import branch_remedies, commit_remedies, restacking
+from landed.verify.remedies import choices, restacking, uncommitted
 from landed.verify.slot import pins
 from landed.verify.support.remedy import Remedy, discards, local
 from landed.verify.support.text import listing
@@ -18,13 +18,18 @@ from landed.verify.verification.report import Check, Status
 
 Rulings = Callable[[Sequence[Tip]], list[Ruling]]
 
+# The names of the checks that tell of unlanded work in another place.
+PLACES = ("branch", "stash", "worktree", "detached", "jj")
+
 
 class OtherWork:
     """Each is a warning. `known` are the commits that have checks of their own."""
 
     def __init__(
-        self, repo_state: RepoState, rulings: Rulings, known: set[Oid]
+        self, repo_state: RepoState, rulings: Rulings, known: set[Oid], has_work: bool
     ) -> None:
+        # A slot with no work on its branch may have done it on one that it pushed.
+        self._counts_pushed_branches = bool(repo_state.slot.file) and not has_work
         self.repo_state = repo_state
         self.repo = repo_state.repo
         self._rulings = rulings
@@ -70,7 +75,15 @@ class OtherWork:
             for name, commit in repo.branches.items()
             if not (repo.linked and repo.refs[HEADS + name].checked_out_in)
         ]
+        made_here = {
+            move.commit for move in repo.reflog("HEAD") if move.made_the_commit
+        }
         for tip, ruling in self._at_risk(tips):
+            # A worktree's branches live in its original, and most are other people's.
+            is_anothers = repo.linked and tip.commit not in made_here
+            is_safe = ruling.state is WorkState.PUSHED
+            if is_safe and (is_anothers or not self._counts_pushed_branches):
+                continue
             held = repo.refs[HEADS + tip.name].checked_out_in
             name = f"{tip.name} (in {held})" if held else tip.name
             finding = ruling.finding
@@ -78,7 +91,7 @@ class OtherWork:
                 "branch",
                 f"another branch, {name}, is not proved: {finding.describe()}",
                 *finding.remedies or self._for_a_branch(tip, finding),
-                harmless=repo.linked,  # a worktree's branches live in its original
+                harmless=is_anothers,
             )
 
     def _for_a_branch(self, tip: Tip, no: Finding) -> Sequence[Remedy]:
@@ -90,15 +103,21 @@ class OtherWork:
         made = set().union(*(lineage.made_here(state, work) for work in works))
         if made.intersection(state.store.merge_bases(tip.commit, *made)):
             return [Remedy(f"{tip.name} lies on top of this work: land it in its turn")]
-        return [branch_remedies.drop(state, tip.name)]
+        advice = f"decide whether {tip.name} is wanted: land it, push it or give it up"
+        return [Remedy(advice), choices.drop(state, tip.name)]
 
     def _stash(self) -> Iterator[Check]:
-        if "refs/stash" in self.repo.refs:
+        repo = self.repo
+        log = repo.reflog("refs/stash") if "refs/stash" in repo.refs else []
+        if repo.linked:  # worktrees share a stash, whose entries name their branches
+            branch = repo.branch or "(no branch)"
+            log = [each for each in log if f"on {branch}: ".lower() in each.why.lower()]
+        if log:
             yield self._warn(
                 "stash",
                 "it has a stash",
                 Remedy("decide whether the stash is wanted, and apply or drop it"),
-                local("apply it", self.repo.argv("stash", "pop")),
+                local("apply it", repo.argv("stash", "apply", log[-1].commit)),
             )
 
     def _keep(self, commit: Oid) -> Remedy:
@@ -136,7 +155,7 @@ class OtherWork:
             yield self._warn(
                 "worktree",
                 f"the worktree {checkout.path} has uncommitted files: {paths}",
-                *commit_remedies.for_uncommitted(checkout, work),
+                *uncommitted.for_uncommitted(checkout, work),
             )
 
     def _detached_commits(self) -> Iterator[Check]:

@@ -7,7 +7,9 @@ from landed.verify.judge.policy import Ruling
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.remedies import branch_remedies, commit_remedies, interrupted
+from landed.verify.remedies import choices, interrupted, uncommitted
+from landed.verify.remedies.case import Case
+from landed.verify.remedies.table import with_remedies
 from landed.verify.slot.claims import Claim
 from landed.verify.slot.destination import Hop
 from landed.verify.support.problem import Problem
@@ -59,7 +61,8 @@ class RepoChecks:
         yield from self._files()
         yield from self._hidden_edits()
         yield from self.claims.checks()
-        yield from OtherWork(repo_state, self._rulings, known).checks()
+        has_work = any(map(repo_state.judge.start_of, tips))
+        yield from OtherWork(repo_state, self._rulings, known, has_work).checks()
         if repo_state.offline and repo_state.destination.remote:
             yield self._note(
                 "offline", "the remote was not asked", "leave --offline out"
@@ -153,13 +156,26 @@ class RepoChecks:
         if check.status is Status.PASS:
             return check
         ruling = self._ruling(tip)
-        remedies = branch_remedies.for_tip(repo_state, tip, findings, index, ruling)
+        remedies = self._remedies(tip, finding, findings[-1], ruling)
         return check._replace(
             detail=detail + (f"; it landed on {ruling.line}" if ruling.line else ""),
             remedies=remedies,
             finding=finding._replace(remedies=remedies),
             harmless=ruling.may_archive,
         )
+
+    def _remedies(
+        self, tip: Tip, finding: Finding, last: Finding, ruling: Ruling
+    ) -> tuple[Remedy, ...]:
+        """Return those for one destination's finding. `last` is the remote's."""
+        state = self.repo_state
+        if finding.verdict is Verdict.UNKNOWN:
+            return finding.remedies
+        if last.ok:
+            return (choices.catch_up(state),)
+        no = last if last.exit_code == 1 else finding
+        case = Case(state, tip, no, state.base, is_about_the_checkout=True)
+        return with_remedies(case._replace(landed_on=ruling.line)).remedies
 
     def _status(self, hop: Hop, finding: Finding, last: Finding) -> Status:
         repo_state = self.repo_state
@@ -201,7 +217,7 @@ class RepoChecks:
             if not (finding.ok and finding.landing and state.judge.start_of(tip)):
                 continue
             if tip in self.named or not self._is_only_checked_out(tip):
-                problems = demands.after_a_landing(
+                unmet = demands.after_a_landing(
                     state.slot,
                     self.name,
                     state.own_config_on_the_base,
@@ -211,6 +227,7 @@ class RepoChecks:
                     landing=finding.landing,
                     target=bound.target,
                 )
+                problems = (demands.no_receipt(d.step, state.slot.root) for d in unmet)
                 lacking |= {problem.cause: problem for problem in problems}
         for problem in lacking.values():
             yield Check.of(self.name, "receipt", Status.FAIL, problem)
@@ -228,11 +245,11 @@ class RepoChecks:
         elif verb or work:
             paths = listing(file.path for file in work)
             detail = f"a {verb} is unfinished" if verb else f"uncommitted: {paths}"
-            remedies = commit_remedies.for_uncommitted(self.repo, work)
+            remedies = uncommitted.for_uncommitted(self.repo, work)
             yield self._check("files", Status.FAIL, detail, *remedies)
         for file in everything:
             if file.is_submodule and file not in work:
-                update = commit_remedies.update_submodule(self.repo, file)
+                update = uncommitted.update_submodule(self.repo, file)
                 detail = f"the submodule {file.path} lags behind what is recorded"
                 yield self._note("submodule", detail, update)
 

@@ -68,10 +68,13 @@ def answer(
 
 
 def _with_remedies(revisions: Revisions, work: Tip, no: Finding) -> Finding:
-    from landed.verify.remedies.revision_remedies import with_remedies
+    from landed.verify.remedies.case import Case
+    from landed.verify.remedies.table import with_remedies
 
     try:
-        return with_remedies(revisions.state, work, no, revisions.target)
+        state, target = revisions.state, revisions.target
+        into = target.name or state.base
+        return with_remedies(Case(state, work, no, into, target.remote))
     except Problem as problem:
         advice = f"merge the work by hand, as no command can be made: {problem}"
         return no._replace(remedies=(Remedy(advice),))

@@ -6,7 +6,7 @@ from pathlib import Path
 from landed.verify.git.repo import Repo
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot import progress_file
+from landed.verify.slot import config, progress_file
 from landed.verify.slot.claims import MARKER, Claim, Marker, read_marker
 from landed.verify.slot.location import PROGRESS, existing
 from landed.verify.slot.slot import Member, Overrides, Slot
@@ -123,13 +123,33 @@ def _of_the_slot(
         cause = f"no covered repo has a branch {branch}"
         gone = Problem(cause, "restore it, or correct the name")
         yield Check.of(None, "gone", Status.UNKNOWN, gone)
-    bypassed = progress_file.bypassed(slot.location.state_dir / PROGRESS)
-    for key, error in bypassed.items():
-        cause = f"the close's step {key} failed: {error.cause}"
-        yield warning("step", Problem(cause, *error.remedies))
+    progress = slot.location.state_dir / PROGRESS
+    for key, error in progress_file.failed_steps(progress).items():
+        failed = Problem(
+            f"the close's step {key} failed: {error.cause}", *error.remedies
+        )
+        if _is_required_by_the_open_close(slot, key):
+            yield Check.of(None, "step", Status.FAIL, failed)
+        else:
+            yield warning("step", failed)
     for marker in markers:
         if marker.garbled:
             yield warning("claim", Problem(marker.garbled, "correct it"))
+
+
+def _is_required_by_the_open_close(slot: Slot, key: str) -> bool:
+    """Return whether the open close has this failed step, and cannot do without it."""
+    from landed.verify.receipts import demands
+
+    record, progress = slot.record, slot.location.state_dir / PROGRESS
+    if not record or key not in progress_file.failed_steps(progress, record.close):
+        return False
+    pinned = config.parse(record.config, "the open close's config")
+    for name in record.scope:
+        own = config.parse(record.own_configs.get(name, ""), f"the config of {name}")
+        if any(each.key == key for each in demands.of_repo(slot, name, pinned, own)):
+            return True
+    return False
 
 
 def _has_branch(slot: Slot, branch: str) -> bool:

@@ -110,7 +110,7 @@ def _last_revert(course: Course, is_in_review: bool) -> Oid | None:
         if is_in_review or stop in course.review:
             by_the_review = lines
         left = total - lines
-        if 2 * lines <= total:
+        if 2 * left > total:
             revert = None
         elif not left or (10 * left <= total - by_the_review and edits <= _FOLLOW_UPS):
             revert = revert or stop.commit

@@ -1,0 +1,152 @@
+"""What a worktree has on disk that a new checkout of its commit would not give it.
+
+`git status` is no guide to that. It does not see modes, empty folders, a repository in
+a tracked folder, or whatever a filter leaves out of a file.
+"""
+
+import os
+import stat
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.orchestrator.state import files
+from landed.verify.git import status
+from landed.verify.git.repo import Repo, is_bare
+from landed.verify.git.run import GitFailed, Oid
+from landed.verify.support.problem import Problem
+from landed.verify.support.text import listing
+
+# A worktree's own settings, which people may edit, in its git folder.
+_SETTINGS = ("config.worktree", "info/sparse-checkout")
+_EXECUTABLE = "100755"
+
+
+class Layout(NamedTuple):
+    folder_mode: int  # of the worktree itself; the usual modes follow from it
+    modes: dict[str, int]  # of each file and folder that has another than the usual
+    empty_folders: list[str]
+    converted: list[str]  # files that are as a checkout makes them, and not as stored
+    settings: dict[str, str]  # the text of each of `_SETTINGS` that it has
+
+
+class _Tracked(NamedTuple):
+    mode: str
+    blob: Oid
+
+
+def read(tree: Repo, ignored: Collection[str]) -> Layout:
+    """Return the layout of a clean worktree. Raise if an undo could not give it back.
+
+    `ignored` are its ignored files and folders, which are no part of the layout.
+    """
+    tracked = _tracked_files(tree)
+    folder_mode = _mode_of(tree.path)
+    modes, empty_folders, on_disk = {}, [], []
+    for path in _walk(tree, set(ignored)):
+        file = tree.path / path
+        is_folder = file.is_dir() and not file.is_symlink()
+        if not is_folder and path not in tracked:
+            raise Problem(f"git does not see {path}")
+        if file.is_symlink():
+            continue
+        if not is_folder:
+            on_disk.append(path)
+        elif not os.listdir(file):
+            empty_folders.append(path)
+        if _mode_of(file) != _usual_mode(folder_mode, tracked.get(path)):
+            modes[path] = _mode_of(file)
+
+    converted = _unlike_their_blobs(tree, on_disk, tracked)
+    if lossy := [path for path in converted if not _is_as_checked_out(tree, path)]:
+        raise Problem(f"git would not give back the same bytes for {listing(lossy, 3)}")
+    names = (name for name in _SETTINGS if (tree.git_dir / name).is_file())
+    settings = {name: files.text_of(tree.git_dir / name) for name in names}
+    return Layout(folder_mode, modes, empty_folders, converted, settings)
+
+
+def restore_settings(tree: Repo, layout: Layout) -> None:
+    """Give a new worktree the old one's settings, before its files are checked out."""
+    for name in _SETTINGS:
+        file = tree.git_dir / name
+        file.unlink(missing_ok=True)  # git has copied the main checkout's
+        if name in layout.settings:
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(os.fsencode(layout.settings[name]))
+
+
+def restore_files(tree: Repo, layout: Layout) -> None:
+    """Make a new checkout of the worktree's commit into what the old one was."""
+    tracked = _tracked_files(tree)
+    as_stored = [
+        path
+        for path in tracked.keys() - set(layout.converted)
+        if (tree.path / path).is_file() and not (tree.path / path).is_symlink()
+    ]
+    rewritten = _unlike_their_blobs(tree, as_stored, tracked)
+    for path in rewritten:
+        content = tree.git.call("cat-file", "blob", tracked[path].blob).stdout
+        (tree.path / path).write_bytes(content)
+    for path in layout.empty_folders:
+        (tree.path / path).mkdir(parents=True, exist_ok=True)
+    for path in reversed(list(_walk(tree, set()))):  # a folder after what is in it
+        if not (tree.path / path).is_symlink():
+            usual = _usual_mode(layout.folder_mode, tracked.get(path))
+            (tree.path / path).chmod(layout.modes.get(path, usual))
+    tree.path.chmod(layout.folder_mode)
+    if rewritten:  # or git would go by their sizes, and call them modified
+        paths = os.fsencode("\0".join(rewritten))
+        tree.git("update-index", "-z", "--stdin", stdin=paths)
+
+
+def _walk(tree: Repo, ignored: set[str]) -> Iterator[str]:
+    """Yield all that is not ignored, a folder before what is in it.
+
+    Raise at another repository, even among the ignored files.
+    """
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    ignored_folders = tuple(name for name in ignored if name.endswith("/"))
+    for folder, folders, names in os.walk(tree.path, onerror=fail):
+        is_top = Path(folder) == tree.path
+        prefix = "" if is_top else f"{os.path.relpath(folder, tree.path)}/"
+        is_ignored = prefix.startswith(ignored_folders)
+        has_git = ".git" in (*folders, *names)
+        if (has_git and not is_top) or (is_ignored and is_bare(Path(folder))):
+            raise Problem(f"there is another repository in it: {folder}")
+        for path in () if is_ignored else (prefix + n for n in (*folders, *names)):
+            if path != ".git" and not {path, f"{path}/"} & ignored:
+                yield path
+
+
+def _tracked_files(tree: Repo) -> dict[str, _Tracked]:
+    rows = (row.partition("\t") for row in tree.quiet("ls-files", "-sz").split("\0"))
+    return {path: _Tracked(*about.split()[:2]) for about, _, path in rows if path}
+
+
+def _unlike_their_blobs(
+    tree: Repo, paths: list[str], tracked: Mapping[str, _Tracked]
+) -> list[str]:
+    blobs = status.hash_files(tree.quiet, paths, "--no-filters")
+    return [p for p, blob in zip(paths, blobs, strict=True) if blob != tracked[p].blob]
+
+
+def _is_as_checked_out(tree: Repo, path: str) -> bool:
+    try:
+        content = tree.quiet.call("cat-file", "--filters", f":0:{path}").stdout
+    except GitFailed:
+        return False
+    return content == (tree.path / path).read_bytes()
+
+
+def _mode_of(path: Path) -> int:
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def _usual_mode(folder_mode: int, file: _Tracked | None) -> int:
+    """Return the mode that git gives a tracked file, or else a folder."""
+    if not file:
+        return folder_mode
+    return folder_mode & (0o777 if file.mode == _EXECUTABLE else 0o666)

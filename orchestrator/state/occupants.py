@@ -1,0 +1,37 @@
+"""The processes that work in a slot or a worktree, whose folder must not vanish."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from landed.verify.slot.location import OCCUPANTS
+from landed.verify.support.process import is_alive
+from landed.verify.support.text import read_text
+
+
+def recorded(folder: Path) -> list[int]:
+    """List the running processes in a folder's `.occupant-pid`, one to a line."""
+    file = folder / OCCUPANTS
+    text = read_text(file) if file.is_file() else ""
+    listed = map(int, re.findall(r"(?m)^.*?\b([1-9]\d{0,8})\b", text))
+    return list(filter(is_alive, listed))
+
+
+def working_in(folder: Path) -> list[int]:
+    """List the processes whose working folder is in there, other than our own gits.
+
+    Only Linux tells. Elsewhere an agent is known only if our start hook has seen it.
+    """
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended, or is another user's
+            if (process / "cwd").readlink().is_relative_to(folder):
+                parent = (process / "stat").read_bytes().rpartition(b") ")[2].split()[1]
+                if int(parent) != os.getpid() or not _is_git(process):
+                    found.append(int(process.name))
+    return found
+
+
+def _is_git(process: Path) -> bool:
+    return (process / "comm").read_bytes() == b"git\n"

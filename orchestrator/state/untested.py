@@ -1,0 +1,68 @@
+"""Work that reached the base without a close, and so without its required commands."""
+
+from landed.verify.git import reflog
+from landed.verify.git.run import Oid, as_input
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.receipts import demands
+
+
+def landing_of(state: RepoState) -> Finding | None:
+    """Return the finding for the repo's work at the last destination, if it passes."""
+    tips = [tip for tip in state.tips if state.judge.start_of(tip)]
+    for tip in tips or state.tips:
+        finding = state.judge.prove(tip, state.destination.hops[-1].tip)
+        return finding if state.judge.accepts(finding) else None
+    return None
+
+
+def landing_commit(state: RepoState) -> Oid | None:
+    """Return the commit of the base with which this checkout's work arrived.
+
+    Its branch may no longer show any work, as after a pull or a reset.
+    """
+    finding = landing_of(state)
+    if finding is None or not finding.target:
+        return None
+    shows_work = any(map(state.judge.start_of, state.tips))
+    if shows_work and finding.verdict is Verdict.LANDED:
+        return finding.landing or finding.target
+    return _last_commit_from_here(state, finding.target)
+
+
+def _last_commit_from_here(state: RepoState, target: Oid) -> Oid | None:
+    """Return the latest commit of the base that this checkout made or merged."""
+    repo = state.repo
+    commits = [
+        move.commit
+        for move in repo.reflog("HEAD")
+        if move.made_the_commit or reflog.is_merge_of_a_branch(move, repo.remotes)
+    ]
+    if not commits:
+        return None
+    asked = as_input([*commits, f"^{target}"])
+    unlanded = set(state.store.git("rev-list", "--stdin", stdin=asked).split())
+    return next((each for each in reversed(commits) if each not in unlanded), None)
+
+
+def landing_without_receipt(state: RepoState) -> Oid | None:
+    """Return that commit, if no receipt shows a pass of each required command."""
+    name, own = state.member.name, state.own_config_on_the_base
+    wanted = demands.of_repo(state.slot, name, state.slot.config, own)
+    if not any(demand.step.run for demand in wanted):
+        return None
+    landing, tip = landing_commit(state), state.tip_to_land
+    if not (landing and tip):
+        return None
+    destination = state.destination
+    unmet = demands.after_a_landing(
+        state.slot,
+        name,
+        own,
+        state.store,
+        destination.source if state.config.publish_receipts else None,
+        tip=tip.commit,
+        landing=landing,
+        target=destination.target,
+    )
+    return landing if any(demand.step.run for demand in unmet) else None

@@ -1,0 +1,69 @@
+"""A no, with what else its remedies depend on."""
+
+from typing import NamedTuple
+
+from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.remote.remote import Remote
+
+
+class Case(NamedTuple):
+    """Some work that has not landed in a branch."""
+
+    state: RepoState
+    tip: Tip
+    finding: Finding
+    into: str  # the branch that lacks the work
+    remote: Remote | None = None  # whose branch that is, if the user named a remote
+    # Verification and the close ask about a checkout, and the others about one commit.
+    is_about_the_checkout: bool = False
+    landed_on: str | None = None  # another long-lived branch, which has the work
+
+    @property
+    def name(self) -> str:
+        return self.tip.name or short(self.tip.commit)
+
+    @property
+    def branch(self) -> str | None:
+        """Return the work's branch, if it is one of this repository."""
+        return self.tip.name if self.tip.is_branch_of(self.state.repo) else None
+
+    @property
+    def target(self) -> Oid:
+        assert self.finding.target
+        return self.finding.target
+
+    @property
+    def branch_of_another_remote(self) -> str | None:
+        """Return such a branch, if landing the work would publish its commits too."""
+        return lineage.line_of_another_remote(self.state, self.tip, self.target)
+
+    @property
+    def is_backport(self) -> bool:
+        """Return whether the work was made for another branch than the one asked."""
+        if self.is_about_the_checkout or self.into == self.state.base:
+            return False
+        if self.tip.since:
+            return True
+        tip = Tip(Role.BRANCH, self.branch or "", self.tip.commit)
+        return not lineage.was_forked_from(self.state, tip, self.into)
+
+    @property
+    def is_being_closed(self) -> bool:
+        """Return whether somebody has begun a close that lands this very work."""
+        to_land = self.state.tip_to_land if self.state.slot.record else None
+        return to_land is not None and to_land.commit == self.tip.commit
+
+
+def was_undone(finding: Finding) -> bool:
+    """Return whether the target has had the work, so that no rebase brings it back."""
+    return finding.verdict is Verdict.REVERTED or finding.discarded
+
+
+def was_removed_in_review(finding: Finding) -> bool:
+    """Return whether a pull request carried the work, and was merged without it."""
+    is_reverted = finding.verdict is Verdict.REVERTED
+    return bool(finding.via) and not finding.landed_up_to and not is_reverted

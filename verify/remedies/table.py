@@ -1,0 +1,289 @@
+"""The table from a no to its remedies, for `check`, the audit, `verify` and a close.
+
+Whatever we print first will be run by somebody who has not read it. So the first remedy
+lands work only if that work is plainly what was asked about, and plainly wanted. In
+every other case it is advice, and the commands follow it as choices.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from landed.verify.judge.tips import Role, stashes
+from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.remedies import checkouts, choices, restacking
+from landed.verify.remedies.case import Case, was_removed_in_review
+from landed.verify.remedies.choices import Remedies
+from landed.verify.remote import choice
+from landed.verify.slot.base import remote_of
+from landed.verify.slot.lines import is_line
+from landed.verify.support.remedy import Remedy
+
+
+def _is_a_stash(case: Case) -> bool:
+    return any(each.commit == case.tip.commit for each in stashes(case.state.repo))
+
+
+def _is_for_another_remote(case: Case) -> bool:
+    """Return whether the target is neither where a close lands, nor on the way."""
+    state, remote = case.state, case.remote
+    if not remote or remote.folder == state.original.path:
+        return False
+    home = remote_of(state.original, state.config)
+    return not (home and remote.is_same_as(home))
+
+
+def _is_given_up(case: Case) -> bool:
+    if case.is_being_closed or not choices.can_close_into(case):
+        return False
+    return bool(case.state.judge.copies.dropped([case.tip]))
+
+
+def _was_removed_in_review(case: Case) -> bool:
+    return was_removed_in_review(case.finding)
+
+
+def _was_reverted(case: Case) -> bool:
+    return case.finding.verdict is Verdict.REVERTED
+
+
+def _was_left_out_of_a_merge(case: Case) -> bool:
+    return case.finding.discarded
+
+
+def _is_for_a_local_branch(case: Case) -> bool:
+    return not choices.can_close_into(case)
+
+
+def _is_long_lived_itself(case: Case) -> bool:
+    state, branch = case.state, case.branch
+    is_the_slots = state.slot.file and branch == state.branch
+    if not branch or branch == case.into or is_the_slots or case.tip.since:
+        return False
+    destination = state.destination
+    return branch in destination.lines and is_line(
+        branch, destination.trunk, state.config.lines
+    )
+
+
+def _has_landed_on_another_branch(case: Case) -> bool:
+    return bool(case.landed_on)
+
+
+def _is_a_backport(case: Case) -> bool:
+    return case.is_backport
+
+
+def _is_outside_covers(case: Case) -> bool:
+    state = case.state
+    if state.member.covered or case.is_about_the_checkout:
+        return False
+    return bool(case.branch) and case.branch == state.branch
+
+
+def _is_unpushed_on_the_originals_base(case: Case) -> bool:
+    """Return whether it is the original's own base, beside the branch to land."""
+    state, tip = case.state, case.tip
+    if not _is_beside_the_work(case) or tip.role is not Role.BASE:
+        return False
+    return state.original is state.repo and not state.repo.holder(tip.name)
+
+
+def _is_the_originals_private_work(case: Case) -> bool:
+    """Return whether it is a clone's base, with only the original's commits."""
+    state, record = case.state, case.state.slot.record
+    if not (record and case.tip.role is Role.BASE and _is_beside_the_work(case)):
+        return False
+    unpushed = record.unpushed.get(state.member.name, [])
+    return set(state.store.commits(case.tip.commit, [case.target])) <= set(unpushed)
+
+
+def _is_beside_the_work(case: Case) -> bool:
+    """Return whether to land it would take a merge into the branch that is the work."""
+    state = case.state
+    is_the_detached_work = case.tip.name == "HEAD" and not state.branch
+    if not case.is_about_the_checkout or is_the_detached_work:
+        return False
+    return choices.is_beside_the_work(case)
+
+
+def _shares_no_history(case: Case) -> bool:
+    store = case.state.store
+    return not (case.finding.base or store.merge_bases(case.tip.commit, case.target))
+
+
+def _rests_on_another_remote(case: Case) -> bool:
+    return bool(case.branch_of_another_remote)
+
+
+def _has_landed_with_edits(case: Case) -> bool:
+    """Return whether a landing has a part of some commit, and lacks the rest."""
+    finding, store = case.finding, case.state.store
+    if not finding.landing or finding.landed_up_to:
+        return False
+
+    def touched(commit: str) -> set[str]:
+        return {change.path for change in store.changes_by(commit)}
+
+    landed = touched(finding.landing)
+    return any(landed & touched(commit) for commit in finding.unaccounted)
+
+
+def _may_be_in_review(case: Case) -> bool:
+    """Return whether it was pushed, and no config says how such work lands."""
+    state, branch = case.state, case.branch
+    if state.config.land or case.is_being_closed or branch == case.into:
+        return False
+    if branch:
+        names = {branch, choice.upstream_name(state.repo, branch)}
+        names = {name for name in names if not state.destination.is_line(name)}
+        fetched = {ref.partition("/")[2] for ref in state.repo.under("refs/remotes/")}
+        if names & {*state.destination.branches, *fetched}:
+            return True
+    elif case.tip.name in state.repo.under("refs/remotes/"):
+        return True
+    if not state.repo.resolve(case.tip.commit):  # only a remote has it
+        return True
+    return bool(state.judge.copies.pushed([case.tip]))
+
+
+class Row(NamedTuple):
+    applies: Callable[[Case], bool]
+    # It begins with our own words, since advice is run too. With none, the first choice
+    # is safe to run unread.
+    advice: str | None
+    choices: Callable[[Case], Remedies]
+    may_restack: bool = False
+
+
+TABLE = (
+    Row(
+        _is_a_stash,
+        "decide whether {work} is wanted, and commit or drop it",
+        choices.applying_the_stash,
+    ),
+    Row(
+        _is_for_another_remote,
+        "a close does not land on {remote}: decide whether it may have this work",
+        choices.pushing_to_another_remote,
+    ),
+    Row(
+        _is_given_up,
+        "it was given up: archive the slot, or delete the branch",
+        choices.landing,
+    ),
+    Row(
+        _was_removed_in_review,
+        "the review {review} removed this work: decide whether it is wanted",
+        choices.dropping_or_landing,
+    ),
+    Row(
+        _was_reverted,
+        "see why {revert} reverted this work, and decide whether it is wanted",
+        choices.dropping_or_landing,
+    ),
+    Row(
+        _was_left_out_of_a_merge,
+        "see why the merge {landing} left that out, and decide whether it is wanted",
+        choices.dropping_or_landing,
+    ),
+    Row(_is_for_a_local_branch, None, choices.landing, may_restack=True),
+    Row(
+        _is_long_lived_itself,
+        "the branch {work} is long-lived itself: ask about the work's commits, or "
+        "about {work} as the destination",
+        choices.publishing_a_long_lived_branch,
+    ),
+    Row(
+        _has_landed_on_another_branch,
+        "decide whether {landed_on} is the branch that it was meant for",
+        choices.verifying_there_or_landing,
+    ),
+    Row(_is_a_backport, None, choices.landing),
+    Row(
+        _is_outside_covers,
+        "add {repo} to the Covers line of {slot}, and close the slot",
+        lambda _: (),
+    ),
+    Row(_is_unpushed_on_the_originals_base, None, choices.keeping_private_or_landing),
+    Row(_is_the_originals_private_work, None, choices.keeping_private),
+    Row(
+        _is_beside_the_work,
+        "the work is on {work_branch}, and {work} has other commits: move them to a "
+        "branch of their own and switch back, or decide that they are part of the work",
+        choices.landing,
+    ),
+    Row(
+        _shares_no_history,
+        "decide whether all of {work} may be published: it shares no history with "
+        "{into}",
+        choices.landing,
+    ),
+    Row(
+        _rests_on_another_remote,
+        "decide whether all of {work} may be published: it has commits of "
+        "{case.branch_of_another_remote} under it",
+        choices.landing,
+    ),
+    Row(
+        _has_landed_with_edits,
+        "see how {landing} differs from it, and decide whether the rest is wanted",
+        choices.merging_the_target,
+        may_restack=True,
+    ),
+    Row(
+        _may_be_in_review,
+        "it is pushed, and may be in review: get its pull request merged, or set land "
+        "in landed.toml to say how work lands",
+        choices.landing,
+        may_restack=True,
+    ),
+    Row(lambda _: True, None, choices.landing, may_restack=True),
+)
+
+
+def with_remedies(case: Case) -> Finding:
+    """Return the case's finding, with the remedies of the first row that applies."""
+    finding = case.finding
+    if finding.exit_code != 1 or finding.remedies:
+        return finding
+    row = next(row for row in TABLE if row.applies(case))
+    remedies = _after_fetching(case, row.choices(case))
+    if row.advice:
+        remedies = (Remedy(row.advice.format(case=case, **_words(case))), *remedies)
+    finding = finding._replace(remedies=remedies)
+    if row.may_restack and case.branch and not case.is_about_the_checkout:
+        return restacking.offered(case.state, case.tip, finding, case.into)
+    return finding
+
+
+def _words(case: Case) -> dict[str, object]:
+    """Return what a row's advice can name."""
+    state, finding = case.state, case.finding
+    to_land = state.tip_to_land if case.is_about_the_checkout else None
+    return {
+        "work": case.name,
+        "work_branch": to_land and to_land.name,
+        "into": case.into,
+        "remote": case.remote and case.remote.label,
+        "landed_on": case.landed_on,
+        "repo": state.member.name,
+        "slot": state.slot.root,
+        "review": finding.via,
+        "revert": short(finding.reverted_by),
+        "landing": short(finding.landing),
+    }
+
+
+def _after_fetching(case: Case, remedies: Remedies) -> Remedies:
+    """Fetch the work first if it was read from a remote, as a pull request is."""
+    state = case.state
+    if case.branch or state.repo.resolve(case.tip.commit):
+        return remedies
+    source = remote_of(state.original, state.config)
+    if not source:
+        return remedies
+    fetch = checkouts.fetching_by_id(state, source, case.tip.commit)
+    return tuple(
+        each._replace(commands=(*fetch, *each.commands)) if each.commands else each
+        for each in remedies
+    )
