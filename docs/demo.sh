@@ -58,7 +58,6 @@ attempts = 1
 name = "tests"
 run = ["sh", "-c", "pwd >>'$HOME/runs'; test ! -e bug.txt"]
 per_repo = true
-required = true
 TOML
 slots=
 for task in taxes bug refunds invoices; do
