@@ -14,6 +14,7 @@ from kit import (
     NOTE_THE_TREE,
     Family,
     Repository,
+    choice,
     contents,
     page,
     run,
@@ -130,6 +131,8 @@ class Closing(Scene):
             answer = self._call(shlex.split(answer["NEXT"])[1:])
         if answer.get("REMEDY_1", "").startswith("whoever works there") and saved:
             self.original.git("stash", "-q", "--include-untracked")
+        if answer.get("REMEDY_1", "").startswith("decide which of these") and saved:
+            obey(choice(answer), self.cwd)
         obey(answer.get("REMEDY_1") or answer.get("RESTORE", ""), self.cwd)
         self._assert_only_the_work_is_published(saved)
         return answer["ACTION"] == "complete"

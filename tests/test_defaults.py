@@ -198,8 +198,63 @@ class TestFilters:
         assert "UNFILTERED" in close(clone)["FAILURE_1"]
         assert not forge.remote.read("new.key")
 
+    def test_a_filter_that_lacks_its_key_and_says_nothing(self, forge, original):
+        original.write({".git/secret": "key\n"})
+        quiet = "if test -e .git/secret; then tr a-z n-za-m; else cat; fi"
+        original.git("config", "filter.crypt.clean", quiet)
+        original.git("config", "filter.crypt.smudge", quiet)
+        clone, warnings = self.slot(original)
+        assert "works otherwise" in warnings
+        clone.commit({"new.key": "password\n"})
+        assert "UNFILTERED" in close(clone)["FAILURE_1"]
+
+    def test_converting_it_in_a_later_commit_is_not_enough(self, forge, original):
+        clone, _ = self.slot(original)
+        clone.write({"new.key": "password\n"})
+        clone.git("-c", "filter.crypt.clean=cat", "add", "new.key")
+        clone.git("-c", "filter.crypt.clean=cat", "commit", "-qm", "Add a key")
+        clone.git("add", "--renormalize", ".")
+        clone.git("commit", "-qm", "Encrypt it")
+        assert "UNFILTERED" in close(clone)["FAILURE_1"]
+
+
+class TestNothingElseIsPublished:
+    def test_my_own_commit_that_i_purged_from_main(self, forge):
+        forge.me.commit({"password.txt": "password\n"})
+        forge.me.git("push", "-q")
+        forge.me.git("push", "-q", "--force", "origin", "main~:main")
+        forge.me.commit({"fees.txt": "fees\n"})
+        assert close(forge.me)["ACTION"] == "complete"
+        assert forge.remote.read("fees.txt") and not forge.remote.read("password.txt")
+
+    def test_the_branch_of_a_close_that_is_still_open(self, forge):
+        forge.me.on("first").commit({"first.txt": "first\n"})
+        forge.me.write({"stray.txt": "stray\n"})
+        assert close(forge.me)["ACTION"] == "verify_recover"
+        (forge.me.path / "stray.txt").unlink()
+        forge.me.on("main").on("second").commit({"second.txt": "second\n"})
+        follow(forge.check("second").cure)
+        assert forge.remote.read("second.txt") and not forge.remote.read("first.txt")
+
+    def test_commits_that_were_kept_private(self, forge):
+        forge.me.on("private/main-1234567890").commit({"diary.txt": "diary\n"})
+        assert not forge.check("HEAD").remedies[0].commands
+
+    def test_work_on_a_base_that_only_its_own_file_names(self, forge):
+        forge.remote.git("branch", "develop", "main")
+        forge.me.on("work").commit({"landed.toml": 'base = "develop"\n' + TESTS})
+        assert "only this checkout's" in close(forge.me)["FAILURE_1"]
+        assert forge.remote.id("develop") == forge.remote.id("main")
+
 
 class TestPruning:
+    def test_a_worktree_in_which_a_file_is_being_written_stays(self, tmp_path):
+        desk = Desk(tmp_path)
+        desk.branch("work", "landed")
+        desk.git("worktree", "add", "-q", tmp_path / "tree", "work")
+        with open(next((tmp_path / "tree").glob("*.txt")), "a"):
+            assert "is working in it" in prune(desk.path).spared[0].why
+
     def test_a_worktree_in_which_something_runs_stays(self, tmp_path):
         desk = Desk(tmp_path)
         desk.branch("work", "landed")

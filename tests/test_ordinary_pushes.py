@@ -107,6 +107,26 @@ def test_a_base_of_any_name_that_takes_pull_requests_takes_no_push(forge):
     assert not refusal(forge.me, "work")
 
 
+def test_the_remedy_publishes_only_what_the_push_named(forge):
+    forge.me.on("work").commit({"fees.txt": "fees\n"})
+    forge.me.commit({"draft.txt": "draft\n"})
+    follow(remedies(refusal(forge.me, "HEAD~:main"))[0])
+    assert forge.remote.read("fees.txt") and not forge.remote.read("draft.txt")
+
+
+def test_a_push_to_another_remote_gets_no_command_that_pushes_to_ours(forge):
+    forge.me.git("clone", "-q", "--bare", ".", forge.root / "backup.git")
+    forge.me.git("remote", "add", "backup", forge.root / "backup.git")
+    forge.me.commit({"draft.txt": "draft\n"})
+    said = forge.me.attempt("push", "backup", "main").stderr
+    assert "a close lands on origin" in said and "landed close" not in said
+
+
+def test_an_empty_commit_needs_no_tests(forge):
+    forge.me.git("commit", "-q", "--allow-empty", "-m", "Run CI again")
+    assert not refusal(forge.me, "main")
+
+
 def test_the_first_push_to_an_empty_remote_is_not_held(forge):
     empty = Repository(forge.root)
     empty.git("init", "-q", "--bare", "empty.git")

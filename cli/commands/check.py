@@ -143,15 +143,17 @@ def _lines(rev: str, answer: "Answer") -> list[str]:
 
 
 def _cures(finding: "Finding") -> list[str]:
-    """The first remedy and, if that publishes, a command that does not."""
+    """Return the first remedy, and the choices after advice or after a publishing."""
     remedies = list(finding.remedies)
     if sys.stdout.isatty():
         remedies = [remedy.as_typed_in(Path.cwd()) for remedy in remedies]
     lines = [f"cure: {remedy}" for remedy in remedies[:1]]
+    choices = [remedy for remedy in remedies[1:] if remedy.commands]
     if remedies and remedies[0].effect is Effect.PUBLISHES:
-        local = [r for r in remedies if r.effect is Effect.LOCAL and r.commands]
-        lines += (f"or, to {remedy.says}: {remedy}" for remedy in local[:1])
-    return lines
+        choices = [each for each in choices if each.effect is Effect.LOCAL][:1]
+    elif remedies and remedies[0].commands:
+        choices = []
+    return lines + [f"or, to {remedy.says}: {remedy}" for remedy in choices]
 
 
 def _say_patch(patch: "Patch") -> None:

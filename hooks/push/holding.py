@@ -43,13 +43,13 @@ def check(
         replaced = find_replaced()
         if replaced and _takes_only_pull_requests(state, receiver, branch):
             cause = f'landed.toml has land = "pr", so {branch} takes only pull requests'
-            raise Problem(cause, *_landing(state, branch, commit))
+            raise Problem(cause, *_landing(state, receiver, branch, commit))
         steps += _untested(state, branch, commit, replaced)
     if steps:
         cause = f"{short(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
-        raise Problem(cause, *_landing(state, branch, commit))
+        raise Problem(cause, *_landing(state, receiver, branch, commit))
 
 
 def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
@@ -80,14 +80,26 @@ def _takes_only_pull_requests(state: RepoState, receiver: Remote, branch: str) -
     return config.land == "pr"
 
 
-def _landing(state: RepoState, branch: str, commit: Oid) -> tuple[Remedy, ...]:
+def _landing(
+    state: RepoState, receiver: Remote, branch: str, commit: Oid
+) -> tuple[Remedy, ...]:
     """Return the close that lands this commit on this branch, and nothing else."""
-    to_land = state.tip_to_land
-    is_the_work = to_land and state.store.reaches(to_land.commit, commit)
-    if branch == state.base and (is_the_work or state.slot.record):
+    home, to_land = state.destination.source, state.tip_to_land
+    is_home = bool(home and receiver.is_same_as(home))
+    if not is_home and receiver.folder != state.original.path:
+        where = state.destination.remote or "this repository"
+        advice = (
+            f"a close lands on {where}, and not on {receiver.label}: push to a branch "
+            f"of another name, or land the work first and then push {branch}"
+        )
+        return (Remedy(advice),)
+    if branch == state.base and to_land and to_land.commit == commit:
         return (closing(state),)
+    if state.slot.record and to_land:
+        advice = f"decide whether all of {to_land.name} is to land: its close is open"
+        return Remedy(advice), closing(state)
     if branch not in state.destination.lines:
-        return (Remedy(f"make {branch} at a commit that {state.base} has already"),)
+        return (Remedy(f"create {branch} at a commit that {state.base} has already"),)
     names = [name for name, tip in state.repo.branches.items() if tip == commit]
     tip = Tip(Role.BRANCH, next(iter(names), ""), commit)
     finding = state.judge.prove(tip, state.judge.line_tip(branch))
@@ -111,6 +123,13 @@ def _untested(
 ) -> list[str]:
     """List the required steps that have not passed on the commit's tree."""
     slot, name, store = state.slot, state.member.name, state.store
+    is_here = replaced and store.find(replaced)
+    if (
+        replaced
+        and is_here
+        and store.commit(replaced).tree == store.commit(commit).tree
+    ):
+        return []  # it changes no file
     rules = [state.own_config_on_the_base]
     # A slot's own file can name another remote than the one pushed to, or none.
     if replaced and not (slot.record and state.destination.source):

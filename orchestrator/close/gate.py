@@ -41,9 +41,12 @@ def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Probl
         for check in report.having(Status.WARN)
         if check.name in other_work.PLACES and check.holds_archive
     ]
-    if not around or any(
-        scope.has_commits(repos[name]) for name in close.record.worked
-    ):
+
+    def has_landed_work(name: str) -> bool:
+        was_pushed = close.progress.of(f"land:{name}").attempts > 0
+        return was_pushed or scope.has_commits(repos[name])
+
+    if not around or any(map(has_landed_work, close.record.worked)):
         return []
     nothing = "this close has nothing to land, and there is work elsewhere"
     return [Problem(f"{nothing}: {check}", *check.remedies) for check in around]

@@ -3,6 +3,7 @@
 from landed.orchestrator.publish.route import Route
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import filters
+from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short
 
 
@@ -21,14 +22,21 @@ def refuse(route: Route) -> None:
     ]
     paths = {path for _, path, _ in written}
     covered = filters.covering(original, paths) | filters.covering(clone, paths)
-    for commit, path, blob in written:
-        if covered.get(path) not in names:
+    contents: set[Oid] = set()  # ids that the converted files would have unconverted
+    for commit, path, blob in reversed(written):
+        name = covered.get(path, "")
+        if name not in names:
             continue
-        if cause := filters.failure_of(clone, covered[path], path, blob):
+        cause = filters.failure_of(clone, original, name, path, blob)
+        if not cause and blob in contents:
+            cause = f"the filter {name} did not run on it"
+        if cause:
             raise Stuck(
                 "UNFILTERED",
                 f"{short(commit)} may have {path} unconverted, as {cause}",
-                f"make that filter work in {clone.path}. Then commit the file again "
+                f"get that filter to work in {clone.path}. Then commit the file again "
                 "with git add --renormalize, in place of every commit that has it as "
                 "it is now",
             )
+        shown = filters.as_shown(clone, name, path, blob)
+        contents |= {clone.git("hash-object", "--stdin", stdin=shown)} - {blob}

@@ -63,17 +63,17 @@ def make(original: Repo, path: Path, branch: str, start: Start, warn: Warn) -> N
     _check_name(original, branch, start.base)
     clone = _copy(original, path, start.base)
     inherit.settings(original, clone)
-    inherit.filter_files(original, clone)
+    inherit.git_folder_files(original, clone)
     inherit.lfs_objects(original, clone)
     tip = start.known or _fetch(clone, start)
     clone.git("update-ref", "-m", f"clone: from {start.remote}", "HEAD", tip)
     clone.git("config", f"branch.{start.base}.remote", start.remote)
     clone.git("config", f"branch.{start.base}.merge", HEADS + start.base)
-    _check_out(Repo(path), branch, warn)
+    _check_out(Repo(path), original, branch, warn)
     inherit.submodules(original.path, clone, warn)
 
 
-def _check_out(clone: Repo, branch: str, warn: Warn) -> None:
+def _check_out(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
     """Make the work's branch, and warn of each filter that does not work here."""
     names = filters.defined_in(clone)
     git = filters.insisting(clone.git, names, required=False)
@@ -82,7 +82,7 @@ def _check_out(clone: Repo, branch: str, warn: Warn) -> None:
     examples = {name: path for path, name in filters.covering(clone, paths).items()}
     for name in sorted(names & examples.keys()):
         blob = clone.git("rev-parse", f"HEAD:{examples[name]}")
-        if cause := filters.failure_of(clone, name, examples[name], blob):
+        if cause := filters.failure_of(clone, original, name, examples[name], blob):
             warn(f"the close may refuse files such as {examples[name]}, as {cause}")
 
 

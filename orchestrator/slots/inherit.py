@@ -60,12 +60,12 @@ def _beyond(present: list[str], wanted: list[str]) -> list[str]:
     return wanted[len(present) :] if wanted[: len(present)] == present else wanted
 
 
-def filter_files(original: Repo, clone: Repo) -> None:
-    """Copy the attributes that only the original has, and the keys of its filters."""
-    attributes = original.common_dir / "info/attributes"
-    if attributes.is_file():
-        (clone.git_dir / "info").mkdir(exist_ok=True)
-        shutil.copyfile(attributes, clone.git_dir / "info/attributes")
+def git_folder_files(original: Repo, clone: Repo) -> None:
+    """Copy the original's own attributes and excludes, and the keys of its filters."""
+    for name in ("info/attributes", "info/exclude"):
+        if (original.common_dir / name).is_file():
+            (clone.git_dir / "info").mkdir(exist_ok=True)
+            shutil.copyfile(original.common_dir / name, clone.git_dir / name)
     for name in filters.KEY_FOLDERS:
         if (original.common_dir / name).is_dir():
             shutil.copytree(original.common_dir / name, clone.git_dir / name)

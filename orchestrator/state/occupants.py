@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import stat
 from pathlib import Path
 
 from landed.verify.slot.location import OCCUPANTS
@@ -19,18 +20,30 @@ def recorded(folder: Path) -> list[int]:
 
 
 def working_in(folder: Path) -> list[int]:
-    """List the processes whose working folder is in there, other than our own gits.
+    """List the processes that work or write in there, other than our own gits.
 
     Only Linux tells. Elsewhere an agent is known only if our start hook has seen it.
     """
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):  # it has ended, or is another user's
-            if (process / "cwd").readlink().is_relative_to(folder):
+            if _uses(process, folder):
                 parent = (process / "stat").read_bytes().rpartition(b") ")[2].split()[1]
                 if int(parent) != os.getpid() or not _is_git(process):
                     found.append(int(process.name))
     return found
+
+
+def _uses(process: Path, folder: Path) -> bool:
+    """Return whether it has its working folder in there, or a file open to write."""
+    if (process / "cwd").readlink().is_relative_to(folder):
+        return True
+    for link in (process / "fd").iterdir():
+        with contextlib.suppress(OSError):  # it has been closed
+            is_writable = link.lstat().st_mode & stat.S_IWUSR
+            if is_writable and link.readlink().is_relative_to(folder):
+                return True
+    return False
 
 
 def _is_git(process: Path) -> bool:

@@ -272,6 +272,10 @@ class _Run:
         slot, names = self.close.slot, [name] if name else list(self.repos)
         folder = slot.repos[name].path if name else slot.root
         sentences = [f"mend the work until this passes in {folder}: {command(*argv)}"]
+        if slot.file and not name:
+            sentences.append(
+                "If it is meant to run inside each repo, the step needs per_repo = true"
+            )
         for each in names:
             if setup := self.repos[each].setup:
                 where = slot.repos[each].path

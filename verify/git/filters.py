@@ -39,25 +39,51 @@ def insisting(git: Git, names: Collection[str], required: bool = True) -> Git:
     return git.with_config(*(f"filter.{name}.required={value}" for name in names))
 
 
-def failure_of(repo: Repo, name: str, path: str, blob: str) -> str | None:
-    """Return why a filter cannot have made this blob here, if it cannot.
+def failure_of(
+    clone: Repo, original: Repo, name: str, path: str, blob: str
+) -> str | None:
+    """Return why a filter cannot have made this blob in the clone, if it cannot.
 
-    It is not defined, or fails, or would change a file that is stored as it is shown.
+    It is not defined, or fails, or reads the blob otherwise than the original's does,
+    or either would change a file that is stored as it is shown.
     """
-    if name not in defined_in(repo) or covering(repo, [path]) != {path: name}:
-        return f"the filter {name} is not set up in {repo.path}"
-    has_smudge = {
-        f"filter.{name}.smudge",
-        f"filter.{name}.process",
-    } & repo.config.keys()
-    reading = insisting(repo.git, [name], required=bool(has_smudge))
+    if name not in defined_in(clone) or covering(clone, [path]) != {path: name}:
+        return f"the filter {name} is not set up in the clone"
     try:
-        shown = reading.call("cat-file", "--filters", f"--path={path}", blob).stdout
-        hashing = ("hash-object", "--stdin", f"--path={path}")
-        cleaned = insisting(repo.git, [name])(*hashing, stdin=shown)
+        shown = as_shown(clone, name, path, blob)
+        is_stored_as_shown = clone.git("hash-object", "--stdin", stdin=shown) == blob
+        cleaned = _cleaned(clone, name, path, shown)
     except GitFailed as failed:
-        return f"the filter {name} does not work in {repo.path}: {failed.cause}"
-    is_stored_as_shown = repo.git("hash-object", "--stdin", stdin=shown) == blob
+        return f"the filter {name} does not work in the clone: {failed.cause}"
     if is_stored_as_shown and cleaned != blob:
         return f"the filter {name} did not run on it"
+    if original.common_dir == clone.common_dir or name not in defined_in(original):
+        return None
+    # The original reads the clone's objects, since it may not have this blob yet.
+    borrowed = str(clone.common_dir / "objects")
+    there = original.git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=borrowed)
+    try:
+        is_alike = as_shown(original, name, path, blob, there) == shown
+        if is_alike and is_stored_as_shown:
+            is_alike = _cleaned(original, name, path, shown) == blob
+    except GitFailed:
+        is_alike = False
+    if not is_alike:
+        return f"the filter {name} works otherwise in the clone than in the original"
     return None
+
+
+def as_shown(
+    repo: Repo, name: str, path: str, blob: str, git: Git | None = None
+) -> bytes:
+    """Return a blob as a checkout would write it. Raise if the filter fails."""
+    keys = (f"filter.{name}.smudge", f"filter.{name}.process")
+    has_smudge = any(key in repo.config for key in keys)
+    reading = insisting(git or repo.git, [name], required=has_smudge)
+    return reading.call("cat-file", "--filters", f"--path={path}", blob).stdout
+
+
+def _cleaned(repo: Repo, name: str, path: str, content: bytes) -> str:
+    """Return the id that `git add` would give this content. Raise if that fails."""
+    hashing = ("hash-object", "--stdin", f"--path={path}")
+    return insisting(repo.git, [name])(*hashing, stdin=content)

@@ -114,7 +114,9 @@ class Owners:
 
     def whose(self, commit: Oid) -> Whose:
         """Return whose a commit is. It is the branch's own unless shown otherwise."""
-        if self._tip.since or commit in self.made_here:
+        if self._tip.since:
+            return Whose(Owner.OWN)
+        if commit in self.made_here and not self._was_purged_from_this_branch(commit):
             return Whose(Owner.OWN)
         if commit not in self._unlanded and self._target.has(commit):
             return Whose(self._owner_of_an_ancestor(commit))
@@ -239,6 +241,16 @@ class Owners:
         return tips
 
     # Commits that the target lacks.
+
+    def _was_purged_from_this_branch(self, commit: Oid) -> bool:
+        """Return whether this is the base, and a forced push took the commit off it."""
+        if commit not in self._unlanded:
+            return False
+        try:
+            is_the_base = self._tip.name == self._destination.base
+        except Problem:
+            return False
+        return is_the_base and commit in self._removed_from_the_base
 
     @cached_property
     def _removed_from_the_base(self) -> set[Oid]:

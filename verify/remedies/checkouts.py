@@ -9,7 +9,7 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import slotfile
+from landed.verify.slot import pins, slotfile
 from landed.verify.slot.location import Location
 from landed.verify.support.remedy import Command, Remedy, argv
 
@@ -105,7 +105,8 @@ def for_closing(
     if branch and slot.file and branch == repo_state.branch:
         return in_place(repo, branch, commit)
     path = repo.holder(branch) if branch else None
-    if branch and path and not Location(path).slot_file:
+    is_lone = path and not Location(path).slot_file
+    if branch and path and is_lone and not _is_closing_another(path, branch):
         return BranchCheckout(path, branch)
     if branch and path and _is_its_slots_branch(path, branch):
         return BranchCheckout(path, branch)
@@ -114,6 +115,12 @@ def for_closing(
     if _can_switch(repo_state, commit):
         return in_place(repo, branch, commit)
     return new_worktree(repo_state, branch, commit)
+
+
+def _is_closing_another(path: Path, branch: str) -> bool:
+    """Return whether a close is open in this checkout, for another branch."""
+    record = pins.open_record([Repo(path)])
+    return record is not None and record.branch not in (None, branch)
 
 
 def _is_its_slots_branch(path: Path, branch: str) -> bool:

@@ -16,6 +16,7 @@ from landed.verify.remedies.choices import Remedies
 from landed.verify.remote import choice
 from landed.verify.slot.base import remote_of
 from landed.verify.slot.lines import is_line
+from landed.verify.slot.private_branches import is_private
 from landed.verify.support.remedy import Remedy
 
 
@@ -36,6 +37,10 @@ def _is_given_up(case: Case) -> bool:
     if case.is_being_closed or not choices.can_close_into(case):
         return False
     return bool(case.state.judge.copies.dropped([case.tip]))
+
+
+def _is_kept_private(case: Case) -> bool:
+    return is_private(case.branch or "")
 
 
 def _was_removed_in_review(case: Case) -> bool:
@@ -169,6 +174,11 @@ TABLE = (
     Row(
         _is_given_up,
         "it was given up: archive the slot, or delete the branch",
+        choices.landing,
+    ),
+    Row(
+        _is_kept_private,
+        "its commits were kept private: decide whether {work} may be published",
         choices.landing,
     ),
     Row(

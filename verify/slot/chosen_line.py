@@ -32,6 +32,7 @@ def destination_of(
             )
     elif not line and config.base:
         _refuse_a_file_that_names_its_own_branch(slot, member, found, store)
+        _refuse_a_base_that_only_the_work_names(slot, found, store)
     elif not line:
         _refuse_the_slots_own_branch(slot, found, original)
     is_a_copy = bool(slot.file) and original is not member.repo
@@ -84,6 +85,27 @@ def _refuse_a_file_that_names_its_own_branch(
         "name the branch that the work has to land on. If all work lands on "
         f"{base}, say so in the landed.toml of the default branch",
     )
+
+
+def _refuse_a_base_that_only_the_work_names(
+    slot: Slot, found: Destination, store: Store
+) -> None:
+    """Raise if neither the default branch's file names this base, nor the base's."""
+    base, original = found.base, found.original
+    is_given = slot.overrides.base or not slot.goes_by_its_checkout
+    if is_given or base in likely_defaults(original) or not found.known_tips:
+        return
+    of_the_default_branch = own_config.read(original, store)
+    if not of_the_default_branch or of_the_default_branch.base == base:
+        return
+    of_the_base = own_config.on_base(store, base, found.known_tips[-1:])
+    if not (of_the_base and of_the_base.base == base):
+        raise Problem(
+            f"only this checkout's landed.toml names {base} as the base",
+            f"take base out of it. To land this work on {base}, give the close "
+            f"into={base}. If all work lands there, a person has to push that key "
+            "to the default branch",
+        )
 
 
 def _refuse_the_slots_own_branch(

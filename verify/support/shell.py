@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 
 _NOT_PLAIN = re.compile(rb"^-|[^\w/.-]")  # a first dash would be an option of printf
 
@@ -13,8 +14,12 @@ def command(*words: str | os.PathLike[str]) -> str:
 
 
 def inert(advice: str) -> str:
-    """Advice gets run too, and it can quote a name such as `x; rm -r y`."""
-    if set(advice).isdisjoint(";&|<>$`\n"):
+    """Return advice that does nothing when it is run, as a comment if need be.
+
+    It may quote a name such as `x; rm -r y`, or begin with a word such as "make".
+    """
+    first_word = advice.partition(" ")[0]
+    if set(advice).isdisjoint(";&|<>$`\n") and not shutil.which(first_word):
         return advice
     return "# " + advice.replace("\n", " ")
 
