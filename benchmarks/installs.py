@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-os.environ["LANDED_CACHE"] = "off"  # a benchmark is cold unless it says otherwise
+os.environ["LANDED_CACHE"] = "off"  # for --against an install that has a cache
 
 OURS = Path(sys.executable).parent
 _SERVER = """

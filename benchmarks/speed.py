@@ -130,23 +130,6 @@ def audit_of(repo, main, heads, options):
     return race
 
 
-def again(clone, folder, options):
-    """With the cache. Here the peer is our own first audit."""
-    kinds = {"unmerged": unmerged_requests, "merged": merged_requests}
-    for kind, requests in kinds.items():
-        repo, (main, heads) = borrow(clone, folder / kind), requests(clone, options)
-        cache = {"LANDED_CACHE": "on", "XDG_CACHE_HOME": str(folder / f"{kind}-cache")}
-        check_out(repo, git(repo, "rev-parse", f"{main}~20"), heads)
-        first = timed([BIN / "landed", "audit"], repo, **cache)
-        times = {"`prune`": timed([BIN / "landed", "prune"], repo, **cache)}
-        check_out(repo, main, heads)
-        times["`audit` 20 commits on"] = timed([BIN / "landed", "audit"], repo, **cache)
-        for command, seconds in times.items():
-            race = Race(options)
-            race.pairs.append((seconds, first))
-            race.report(f"{command}, after the audit of {len(heads)} {kind} branches")
-
-
 def spread(clone, folder, options):
     """Requests, merged or not, against today's tip. The peer is the median of them."""
     repo, heads = borrow(clone, folder), sorted(request_heads(clone).items())

@@ -21,7 +21,6 @@ def copy(repo, to, *flags):
 def test_a_clone_fetches_what_it_needs_and_keeps_none_of_it(
     repo, tmp_path, monkeypatch, flag, land
 ):
-    monkeypatch.setenv("LANDED_CACHE", "off")  # a remembered no needs no remote
     clone = copy(story(repo, land), tmp_path / "clone", flag, "--no-single-branch")
     before = contents(clone.path)
     assert clone.check("origin/work").verdict == ("landed" if land else "not_landed")

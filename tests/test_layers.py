@@ -16,7 +16,8 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     *("verify.support", "verify.git", "verify.checker"),
     *("verify.remains", "verify.replay", "verify.vetoes"),
-    *("verify.proof", "verify.remote", "verify.slot", "verify.judge"),
+    *("verify.proof", "verify.remote", "verify.config", "verify.records"),
+    *("verify.slot", "verify.destination", "verify.judge"),
     *("verify.receipts", "verify.wipes", "verify.remedies"),
     *("verify.verification", "verify.audit", "verify"),
     *("orchestrator.state", "orchestrator.publish"),

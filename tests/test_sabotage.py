@@ -72,7 +72,6 @@ def through_another_review(repo, commits, no):
 def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")
-    monkeypatch.setenv("LANDED_CACHE", "off")
     honest, told = search.offers, []
 
     def offers(scope):

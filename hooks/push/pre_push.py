@@ -9,11 +9,12 @@ from landed.hooks.push import suspicions
 from landed.hooks.push.outcome import Outcome
 from landed.hooks.push.outgoing import Outgoing
 from landed.hooks.push.updates import Push, Update
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import as_input
 from landed.verify.slot import pins
 from landed.verify.slot.lines import likely_defaults, may_be_line
-from landed.verify.slot.location import CONFIG, slot_file_over
+from landed.verify.slot.location import slot_file_over
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import read_text
 

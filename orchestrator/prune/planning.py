@@ -40,7 +40,7 @@ def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
         try:
             if kind is Kind.SLOT:
                 return _of_a_slot(Slot(place), choices)
-            with RepoState.at(place, remembers=True) as state:
+            with RepoState.at(place) as state:
                 return _RepoPlan(state, choices, path.resolve()).make(tally)
         except Exception as error:
             return Outcome(unknown=[whole(place, kind).failing(as_problem(error))])

@@ -16,6 +16,7 @@ from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import Dropped
 from landed.orchestrator.state.stored import Close
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
@@ -24,7 +25,6 @@ from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import own_config
 from landed.verify.slot.claims import past_stamps
-from landed.verify.slot.location import CONFIG
 from landed.verify.support.problem import Problem
 from landed.verify.support.remedy import cure_of, publishes
 from landed.verify.support.text import listing

@@ -13,10 +13,11 @@ from landed.orchestrator.slots import clone, describe
 from landed.orchestrator.slots.inherit import Warn
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import own_environment
 from landed.verify.slot import config
-from landed.verify.slot.location import CONFIG, slot_folders
+from landed.verify.slot.location import slot_folders
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Slot, match
 from landed.verify.support.problem import Problem

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import is_repo
-from landed.verify.slot.location import CONFIG, existing, slot_file
+from landed.verify.slot.location import existing, slot_file
 from landed.verify.support.problem import Problem
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from landed.orchestrator.staging.checkout import StagingCheckout
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import execute, own_environment
-from landed.verify.slot.location import CONFIG
 from landed.verify.support.problem import TimedOut
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "VIRTUAL_ENV")

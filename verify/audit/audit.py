@@ -74,7 +74,7 @@ def _of_a_repo(
     path: Path, choices: Choices, finder: lost_worktrees.Finder, tally: Tally
 ) -> tuple[list[Branch], list[Checkout]]:
     try:
-        with RepoState.at(path, choices.offline, remembers=True) as state:
+        with RepoState.at(path, choices.offline) as state:
             return _rows(state, choices, finder, tally)
     except Exception as error:
         return [_unreadable(path, error)], []
@@ -94,7 +94,7 @@ def _of_a_submodule(path: Path, choices: Choices, tally: Tally) -> list[Branch]:
         tips = [tip for tip in tips if submodules.is_own_work(repo, tip)]
         if not (tips := tips + stashes(repo)):
             return []
-        with RepoState.at(path, choices.offline, remembers=True) as state:
+        with RepoState.at(path, choices.offline) as state:
             rulings = rulings_of(state, tips, tally)
             return [
                 row for row in _branches(state, rulings, choices) if not row.finding

@@ -44,7 +44,6 @@ class Judge:
     """It reads the reflogs of `repo`, and remembers its answers until it is dropped.
 
     `is_exempt` picks the changes that need not land, unless a question brings its own.
-    `remembers` lets it use the user's cache, which the gate and the hooks never do.
     """
 
     def __init__(
@@ -54,12 +53,10 @@ class Judge:
         base: str,
         find_destination: "Callable[[], Destination]",
         is_exempt: IsExempt | None = None,
-        remembers: bool = False,
         known_private: Callable[[], Collection[Oid]] = tuple,
     ) -> None:
         self._known_private = known_private
         self._owners: dict[tuple[Tip, Oid], Owners] = {}
-        self._remembers = remembers
         self._store = store
         self._repo = repo
         self._base = base
@@ -223,7 +220,6 @@ class Judge:
             made_here=lambda: owners.made_here if self._is_work(tip) else (),
             given_up=self.given_up,
             explain=question.explain,
-            remembers=self._remembers,
         )
         if finding.landing == commit:
             if self._has_only_the_bases_commits(tip, line):

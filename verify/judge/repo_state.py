@@ -23,10 +23,7 @@ from landed.verify.support.threads import cached_property
 
 
 class RepoState:
-    def __init__(
-        self, slot: Slot, member: Member, offline: bool = False, remembers: bool = False
-    ) -> None:
-        self._remembers = remembers
+    def __init__(self, slot: Slot, member: Member, offline: bool = False) -> None:
         self.slot = slot
         self.member = member
         self.repo = member.repo
@@ -36,11 +33,11 @@ class RepoState:
         self.files = CheckoutFiles(self.repo, self.original.path, member.serves)
 
     @classmethod
-    def at(cls, path: Path, offline: bool = False, remembers: bool = False) -> Self:
+    def at(cls, path: Path, offline: bool = False) -> Self:
         """Of one repository, under the rules of the slot that it is in, if any."""
         slot = Slot(path)
         member = slot.member_at(path) or Member(path.name, Repo(path), True, None)
-        return cls(slot, member, offline, remembers)
+        return cls(slot, member, offline)
 
     def __enter__(self) -> Self:
         return self
@@ -89,7 +86,6 @@ class RepoState:
             bound.base,
             lambda: bound,
             is_exempt,
-            self._remembers,
             self._known_private,
         )
 

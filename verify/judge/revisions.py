@@ -64,7 +64,7 @@ class Revisions:
             cause = f"{self.repo.path} is not one of its slot's repos"
             raise Problem(cause, "name a local target with --into")
         offline = self.offline or self._local_target is not None
-        state = RepoState(slot, member, offline, remembers=True)
+        state = RepoState(slot, member, offline)
         return self._cleanup.enter_context(state)
 
     @cached_property
@@ -94,7 +94,7 @@ class Revisions:
         if self.into is None:
             return self.state.judge
         base, find = self.target_name, self._named_destination
-        return Judge(self.store, self.repo, base, find, remembers=True)
+        return Judge(self.store, self.repo, base, find)
 
     def _named_destination(self) -> "Destination":
         from landed.verify.slot import destination

@@ -29,10 +29,6 @@ class Attempts:
         self.refused: tuple[Sequence[Step], Refused] | None = None
         self.gave_up = False  # the search's budget ran out
 
-    @property
-    def found_nothing(self) -> bool:
-        return not (self.vetoed or self.refused or self.gave_up)
-
     def finding(self, tip: Oid, in_full: bool) -> Finding:
         """Unless `in_full`, nobody looks for how near the work came to landing."""
         scope, line, stage = self.scope, self.scope.line, self.stage

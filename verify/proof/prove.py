@@ -18,7 +18,6 @@ from landed.verify.proof import search
 from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Proof, Verdict, short
 from landed.verify.proof.inherited import left_out_of_its_line
-from landed.verify.proof.memory import Memory, is_worth_remembering
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
 from landed.verify.replay.target import Target
@@ -44,7 +43,6 @@ def prove(
     given_up: Collection[Oid] = (),
     is_in_review: bool = False,
     explain: bool = True,
-    remembers: bool = False,
 ) -> Finding:
     """Did tip land in the line's target? Any error gives `unknown`.
 
@@ -58,7 +56,6 @@ def prove(
     `given_up` are earlier tips whose loss in the branch's own merges was confirmed.
     `is_in_review` says that the target is a pull request's head, which may drop a part.
     Without `explain`, there is no note or nearest landing, and `missing` is rough.
-    `remembers` lets it use the cache.
     """
 
     def attempt() -> Finding:
@@ -78,7 +75,7 @@ def prove(
         scope = scope_of(line, work, begins)
         if inherited:
             scope = scope._replace(inherited=inherited)
-        finding = _conclude(scope, work, explain, remembers)
+        finding = _conclude(scope, work, explain)
         if finding.verdict is Verdict.NOT_LANDED and line.meets_shallow_boundary():
             raise line.store.too_shallow()
         return finding
@@ -168,11 +165,7 @@ def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
     return Yes(checker, work, steps)
 
 
-def _conclude(scope: Scope, work: Work, explain: bool, remembers: bool) -> Finding:
-    memory = Memory(scope, work) if remembers and is_worth_remembering(scope) else None
-    if memory and (recalled := _recalled(memory, scope, work, explain)) is not None:
-        return recalled
-
+def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
     attempts = Attempts(scope, work)
     found = None
     try:
@@ -181,27 +174,8 @@ def _conclude(scope: Scope, work: Work, explain: bool, remembers: bool) -> Findi
     except OutOfBudget:
         attempts.gave_up = True
     if found:
-        if memory:
-            memory.keep_witness(found[0].steps)
         return _landed(*found, explain)
-
-    no = _explained(attempts, work.tip, explain)
-    if memory:
-        memory.keep_no(no, attempts, explain)
-    return no
-
-
-def _recalled(
-    memory: Memory, scope: Scope, work: Work, explain: bool
-) -> Finding | None:
-    steps = memory.witness()
-    if not steps:
-        return memory.no(explain)
-    with suppress(Exception):  # if the trouble is real, the search will meet it too
-        yes = checked(scope.line, work, steps)
-        if not (vetoes := objections(scope, work, yes.steps)).owed:
-            return _landed(yes, vetoes, explain)
-    return None
+    return _explained(attempts, work.tip, explain)
 
 
 def _search(attempts: Attempts, work: Work) -> tuple[Yes, Objections] | None:

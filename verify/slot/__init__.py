@@ -1,1 +1,1 @@
-"""What users own: `.slot`, `landed.toml`, claims and pins; where work is bound."""
+"""Slots: finding one from a path, its `.slot` file, and the repos in its scope."""

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.support.problem import Problem
 
 ATTIC = "attic"
 SLOT_FOLDERS = ("slots", "worktrees")
 PROGRESS = ".close-progress"
-CONFIG = "landed.toml"
 OCCUPANTS = ".occupant-pid"
 
 

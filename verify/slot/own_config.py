@@ -8,6 +8,7 @@ import os
 import posixpath
 from collections.abc import Sequence
 
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
@@ -15,7 +16,6 @@ from landed.verify.remote import choice
 from landed.verify.slot import config
 from landed.verify.slot.config import Config
 from landed.verify.slot.lines import likely_defaults
-from landed.verify.slot.location import CONFIG
 from landed.verify.support.problem import Problem
 from landed.verify.support.text import decode
 

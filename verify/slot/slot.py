@@ -10,9 +10,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.slot import config, own_config, pins, rules, slotfile, workspace
-from landed.verify.slot.location import CONFIG, Location, existing, repos_in
+from landed.verify.slot.location import Location, existing, repos_in
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slotfile import Cover, SlotFile
 from landed.verify.support.problem import Problem

@@ -1,0 +1,3 @@
+"""`landed.toml`: reading it, and adding up the rules of several files."""
+
+CONFIG = "landed.toml"

@@ -1,0 +1,1 @@
+"""Where work has to arrive: the base branch, in the original and on its remote."""

@@ -1,0 +1,1 @@
+"""What a close leaves behind: its record, its pins, its progress and its claims."""
