@@ -13,11 +13,11 @@ test: .venv/.ready
 test-agents: .venv/.ready .venv/agents/.ready
 	PATH="$(CURDIR)/.venv/agents/node_modules/.bin:$$PATH" unshare --map-root-user --net \
 	    sh -c 'PATH="$$PATH:/usr/sbin" ip link set lo up && "$$@"' sh \
-	    $(BIN)/pytest -q tests/real_agents.py $(ARGS)
+	    $(BIN)/pytest -q tests/hooks/agents/real_agents.py $(ARGS)
 
 # A real Gitea on loopback. It takes micromamba, unless gitea is on PATH.
 test-forge: .venv/.ready $(if $(shell command -v gitea),,.venv/forge/bin/gitea)
-	PATH="$$PATH:$(CURDIR)/.venv/forge/bin" $(BIN)/pytest -q tests/real_forge*.py $(ARGS)
+	PATH="$$PATH:$(CURDIR)/.venv/forge/bin" $(BIN)/pytest -q tests/orchestrator/close/real_forge*.py $(ARGS)
 
 .venv/forge/bin/gitea:
 	micromamba create -y -q -p $(CURDIR)/.venv/forge -c conda-forge gitea

@@ -1,6 +1,7 @@
-"""Put `landed check` to generated landings, whole and damaged (tests/histories.py).
+"""Put `landed check` to generated landings, whole and damaged.
 
-Each answer that is not the known truth is printed, and a wrong yes fails the run.
+tests/helpers/histories.py makes them. Each answer that is not the known truth is
+printed, and a wrong yes fails the run.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from pathlib import Path
 from history import git
 from installs import add_against_option, print_table, started
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/helpers"))
 from histories import History
 
 PER_REPOSITORY = 25  # seeds; each leaves objects behind, and they slow git down

@@ -12,7 +12,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-TESTS = [str(ROOT / "tests/test_checker.py"), "-x", "-k", "not constructors"]
+TESTS = [
+    str(ROOT / "tests/verify/checker/test_checker.py"),
+    "-x",
+    "-k",
+    "not constructors",
+]
 # In these, it is an early `return True` that refuses.
 REFUSING = ("omits",)
 

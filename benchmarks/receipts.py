@@ -17,8 +17,8 @@ from pathlib import Path
 from history import git
 from shapes import Project
 
+from landed.verify.config.config import StepConfig
 from landed.verify.receipts import notes, statement
-from landed.verify.slot.config import StepConfig
 
 LANDED = Path(sys.executable).with_name("landed")
 TESTS = StepConfig("tests", "mechanical", run=("make", "test"), required=True)

@@ -184,7 +184,7 @@ def floor(clone, folder, options):
 
 
 def main():
-    every = (checks, audit, unmerged, again, spread, slot, floor)
+    every = (checks, audit, unmerged, spread, slot, floor)
     cases = {case.__name__: case for case in every}
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument

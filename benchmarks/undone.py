@@ -27,7 +27,7 @@ def scan(repo, tip, last):
 
 def suspects(repo, tip, options):
     found = scan(repo, tip, LANDINGS)
-    print(f"{found.landings} landings", found.problem or "", *found.notes)
+    print(f"{found.landings} landings", found.error or "", *found.notes)
     for state in ("undone", "repaired"):
         for each in getattr(found, state):
             wipe = each.wipe

@@ -9,10 +9,10 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from landed.cli.audit_lines import Line, audit_lines
+from landed.cli.audit_lines import AuditRow, audit_lines
 from landed.cli.output import counted, near
 from landed.cli.tables import print_remedies
-from landed.verify.audit.report import Audit, Branch, Checkout
+from landed.verify.audit.report import Audit, AuditedBranch, Checkout
 from landed.verify.judge.policy import WorkState
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.slot.location import slot_file
@@ -53,22 +53,24 @@ def show(found: Audit, folded: Collection[WorkState], verbose: bool) -> None:
     screen.print(Text.assemble(f"STRANDED={found.stranded}", (ending, "dim")))
 
 
-def _is_troubled(line: Line) -> bool:
-    return isinstance(line.row, Checkout) and line.row.trouble is not None
+def _is_troubled(line: AuditRow) -> bool:
+    return isinstance(line.row, Checkout) and line.row.defect is not None
 
 
-def _is_for_pruning(line: Line) -> bool:
+def _is_for_pruning(line: AuditRow) -> bool:
     """A slot's own branches stay in it."""
     row = line.row
-    return isinstance(row, Branch) and not any(map(slot_file, row.repo.parents))
+    return isinstance(row, AuditedBranch) and not any(map(slot_file, row.repo.parents))
 
 
-def _is_news(line: Line) -> bool:
+def _is_news(line: AuditRow) -> bool:
     """A clean worktree repeats its branch, and a base that is pushed is not work."""
     row = line.row
     if isinstance(row, Checkout):
-        return bool(row.uncommitted or row.trouble)
-    return not (isinstance(row, Branch) and row.branch == row.base and row.finding.ok)
+        return bool(row.uncommitted or row.defect)
+    return not (
+        isinstance(row, AuditedBranch) and row.branch == row.base and row.finding.ok
+    )
 
 
 class _Screen:
@@ -78,7 +80,7 @@ class _Screen:
         self.verbose = verbose
         self.name_width = 0
 
-    def fit(self, lines: list[Line]) -> None:
+    def fit(self, lines: list[AuditRow]) -> None:
         widest = max((cell_len(self._name(line)) for line in lines), default=0)
         self.name_width = max(12, min(widest, self.console.width * 9 // 20))
 
@@ -91,7 +93,7 @@ class _Screen:
         colour = _HEADINGS[state][0]
         self.print(Text.assemble((state, f"bold {colour}"), ": ", escape(says)))
 
-    def summary(self, state: WorkState, group: list[Line], root: Path) -> str:
+    def summary(self, state: WorkState, group: list[AuditRow], root: Path) -> str:
         if state is not WorkState.LANDED:
             return listing(map(self._name, group), 5)
         kinds = Counter(line.kind for line in group)
@@ -101,28 +103,28 @@ class _Screen:
         where = [] if root == Path.cwd() else [near(root)]
         return f"{total}. To remove: {command('landed', 'prune', *where)}"
 
-    def row(self, line: Line) -> None:
+    def row(self, line: AuditRow) -> None:
         name = self._name(line)
         if not self.verbose:
             name = _shortened(name, self.name_width)
         name += " " * (self.name_width - cell_len(name))
         row, facts = line.row, f"{'':4}  {line.kind:11}"
-        if isinstance(row, Branch):
+        if isinstance(row, AuditedBranch):
             commits = "" if row.commits is None else counted(row.commits, "commit")
             facts = f"{_age(row.committed):>4}  {commits:11}"
         detail = line.detail if self.verbose else _brief(line)
         self.print(Text.assemble("  ", name, " ", (facts, "dim"), " ", escape(detail)))
         if self.verbose:
-            if isinstance(row, Branch) and row.subject:
+            if isinstance(row, AuditedBranch) and row.subject:
                 self.print(Text(escape(f"    {_whose(row)}"), "dim"))
             remedies = row.remedies if isinstance(row, Checkout) else line.remedies
             print_remedies(self.console, remedies, indent=4)
 
-    def _name(self, line: Line) -> str:
+    def _name(self, line: AuditRow) -> str:
         row = line.row
         if isinstance(row, Checkout):
             return escape(near(row.path) if row.linked else line.place)
-        if not (isinstance(row, Branch) and row.branch):
+        if not (isinstance(row, AuditedBranch) and row.branch):
             return escape(line.place)
         return escape(
             f"{line.place}: {row.branch}" if self.several_repos else row.branch
@@ -137,15 +139,15 @@ def _shortened(name: str, width: int) -> str:
     return f"{set_cell_size(name, width - cell_len(ending) - 1)}…{ending}"
 
 
-def _brief(line: Line) -> str:
+def _brief(line: AuditRow) -> str:
     row = line.row
-    if isinstance(row, Checkout) and not row.trouble:
+    if isinstance(row, Checkout) and not row.defect:
         return f"uncommitted {line.detail}"
-    if not isinstance(row, Branch):
+    if not isinstance(row, AuditedBranch):
         return line.detail
     finding = row.finding
     if finding.verdict is Verdict.LANDED:
-        where = f"in {row.ruling.line or row.base} at {short(finding.landing)}"
+        where = f"in {row.assessment.landed_on or row.base} at {short(finding.landing)}"
         return f"{where}; {_whose(row)}"
     if finding.verdict is Verdict.REVERTED:
         return f"undone by {short(finding.reverted_by)}; {_whose(row)}"
@@ -156,7 +158,7 @@ def _brief(line: Line) -> str:
     return prefix + _whose(row)
 
 
-def _whose(row: Branch) -> str:
+def _whose(row: AuditedBranch) -> str:
     return f"{row.author}: {row.subject}"
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from landed.cli.output import say
 from landed.verify.proof.finding import short
-from landed.verify.verification.revision import Answer
+from landed.verify.verification.revision import CheckResult
 from landed.verify.wipes.undone import describe
 
 _WIDEST_NAME = 30  # that the others are padded to
 
 
-def show(names: Sequence[str], answers: Sequence[Answer]) -> None:
+def show(names: Sequence[str], answers: Sequence[CheckResult]) -> None:
     width = min(max(map(len, names)), _WIDEST_NAME)
     for name, (finding, commits, _) in zip(names, answers, strict=True):
         undone = (f"undone: {describe(wipe)}" for wipe in finding.undone)

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from landed.cli.output import counted, near
-from landed.orchestrator.close.answers import Answer
+from landed.orchestrator.close.answers import CloseAnswer
 from landed.verify.proof.finding import short
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.shell import command
 
@@ -32,7 +32,7 @@ _PASSED_OVER = {
 }
 
 
-def lines(answer: Answer) -> list[str]:
+def lines(answer: CloseAnswer) -> list[str]:
     keys, action = answer.keys, answer.keys["ACTION"]
     failure = partial(_failure, answer.remedies)
     tellers: dict[str, Callable[[Keys], Iterator[str]]] = {
@@ -59,7 +59,7 @@ def as_typed(line: str) -> str:
     """A command on a line of its own, without the path if that is where we are."""
     try:
         here = command("landed", "close", Location(Path()).root)
-    except Problem:
+    except LandedError:
         return f"    {line}"
     return "    " + re.sub(rf"^{re.escape(here)}(?= |$)", "landed close", line)
 

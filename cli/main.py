@@ -13,7 +13,7 @@ def _run() -> None:
     # Imported here, so that a signal during these imports ends us cleanly too.
     from landed.cli import output
     from landed.cli.app import app
-    from landed.verify.support.problem import as_problem
+    from landed.verify.support.errors import as_landed_error
 
     output.prepare()
     try:
@@ -21,5 +21,5 @@ def _run() -> None:
     except BrokenPipeError:
         raise
     except Exception as error:
-        output.complain(as_problem(error))
+        output.complain(as_landed_error(error))
         sys.exit(3)

@@ -39,12 +39,12 @@ SlotName = Annotated[
 def branch_names(context: Context) -> list[str]:
     """For `autocompletion=`: the branches and tracking refs of `--repo`, or of here."""
     from landed.verify.git.repo import enclosing_repo
-    from landed.verify.support.problem import Problem
+    from landed.verify.support.errors import LandedError
 
     try:
         repo = enclosing_repo(Path(context.params.get("repo") or HERE).resolve())
         names = [*repo.branches, *repo.under("refs/remotes/")]
-    except Problem:
+    except LandedError:
         return []
     # Shells put a completion on the line unquoted, so offer none that they would run.
     plain = (name for name in names if re.fullmatch(r"[\w./@+,-]+", name))

@@ -36,7 +36,7 @@ def complain(message: object) -> None:
     print(f"landed: {escape(message)}", file=sys.stderr)
 
 
-def with_cure(text: object, cure: str) -> str:
+def with_remedy(text: object, cure: str) -> str:
     return f"{text}; cure: {cure}" if cure else str(text)
 
 
@@ -52,7 +52,7 @@ def near(path: Path) -> str:
 
 def say_report(report: "Report") -> None:
     for check in report.checks:
-        say(with_cure(f"{check.status:7} {check}", check.cure))
+        say(with_remedy(f"{check.status:7} {check}", check.cure))
 
 
 def say_verified(report: "Report") -> None:

@@ -3,40 +3,42 @@
 import sys
 from pathlib import Path
 
-from landed.cli.output import counted, near, with_cure
-from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind
-from landed.verify.support.remedy import cure_of
+from landed.cli.output import counted, near, with_remedy
+from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind
+from landed.verify.support.remedy import first_remedy_of
 from landed.verify.support.shell import command
 
 
-def _noun(kind: Kind) -> str:
+def _noun(kind: ItemKind) -> str:
     return kind.replace("_", " ")
 
 
 def _line(verb: str, item: Item) -> str:
-    if item.kind in (Kind.BRANCH, Kind.REMOTE_BRANCH):
+    if item.kind in (ItemKind.BRANCH, ItemKind.REMOTE_BRANCH):
         name = f"{item.remote}/{item.name}" if item.remote else item.name
         if not Path.cwd().is_relative_to(item.repo):
             name += f" of {near(item.repo)}"
     else:
         name = near(Path(item.name))
     why = f": {item.why}" if item.why else ""
-    return with_cure(f"{verb:7} {_noun(item.kind)} {name}{why}", _cure(item))
+    return with_remedy(f"{verb:7} {_noun(item.kind)} {name}{why}", _cure(item))
 
 
 def _cure(item: Item) -> str:
     if sys.stdout.isatty():
-        return cure_of([remedy.as_typed_in(Path.cwd()) for remedy in item.remedies])
-    return cure_of(item.remedies)
+        return first_remedy_of(
+            [remedy.as_typed_in(Path.cwd()) for remedy in item.remedies]
+        )
+    return first_remedy_of(item.remedies)
 
 
 def _total(items: list[Item]) -> str:
-    counts = {_noun(kind): len(of_kind(items, kind)) for kind in Kind}
+    counts = {_noun(kind): len(of_kind(items, kind)) for kind in ItemKind}
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def planned(plan: Outcome) -> list[str]:
-    verbs = {Kind.SLOT: "archive"}
+def planned(plan: PruneResult) -> list[str]:
+    verbs = {ItemKind.SLOT: "archive"}
     lines = []
     for item in plan.items:
         lines.append(_line(verbs.get(item.kind, "remove"), item))
@@ -55,12 +57,12 @@ def planned(plan: Outcome) -> list[str]:
     ]
 
 
-def not_done(plan: Outcome) -> list[str]:
+def not_done(plan: PruneResult) -> list[str]:
     how = f"Nothing was changed. Add --yes to prune {_total(plan.items)}."
     return [*planned(plan), how if plan.items else "There is nothing to prune."]
 
 
-def done(outcome: Outcome, path: Path) -> list[str]:
+def done(outcome: PruneResult, path: Path) -> list[str]:
     failures = [_line("failed", item) for item in outcome.failed]
     if not outcome.items:
         return [*failures, "Nothing was pruned."]
@@ -76,7 +78,7 @@ def _undo_command(items: list[Item], path: Path) -> str:
     return command("landed", "prune", *([] if path == Path.cwd() else [path]), "--undo")
 
 
-def undone(outcome: Outcome) -> list[str]:
+def undone(outcome: PruneResult) -> list[str]:
     lines = [_line("restore", item) for item in outcome.items]
     lines += [_line("failed", item) for item in outcome.failed]
     lines += [_line("unknown", item) for item in outcome.unknown]

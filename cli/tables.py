@@ -16,8 +16,8 @@ from landed.verify.support.text import escape
 from landed.verify.verification.report import Check, Report, Status
 
 if TYPE_CHECKING:
-    from landed.orchestrator.close.status import Row
-    from landed.orchestrator.close.status import Status as CloseStatus
+    from landed.orchestrator.close.status import CloseStatus as CloseStatus
+    from landed.orchestrator.close.status import StepStatus
 
 _COLOURS = {
     **dict.fromkeys(("pass", "done"), "green"),
@@ -117,7 +117,7 @@ def status(found: "CloseStatus") -> None:
         console.print(Text("\nnext: ") + Text(found.next, "cyan"), soft_wrap=True)
 
 
-def _steps_table(rows: "list[Row]", repos: list[str], several: bool) -> Table:
+def _steps_table(rows: "list[StepStatus]", repos: list[str], several: bool) -> Table:
     table = _table("step", *repos or [""])
     for name in dict.fromkeys(row.name for row in rows):
         cells = {

@@ -11,7 +11,7 @@ from pathlib import Path
 from landed.orchestrator.steps import commits
 from landed.orchestrator.steps import original as originals
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
@@ -21,7 +21,7 @@ from landed.verify.proof.prove import prove
 from landed.verify.remedies import reapplying
 from landed.verify.remedies.checkouts import adding_a_worktree, carrying_branch
 from landed.verify.remote.store import FetchingStore
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 
 # Spelled out, so that no setting of the user's can squash, stash or stop short.
@@ -35,15 +35,17 @@ def obtained(repo: Repo, rev: str) -> Oid:
             _fetch_from_a_line(state, rev)
     if commit := repo.resolve(rev):
         return commit
-    raise Problem(f"{rev} names no commit in {repo.path}", "correct it, or fetch it")
+    raise LandedError(
+        f"{rev} names no commit in {repo.path}", "correct it, or fetch it"
+    )
 
 
 def _fetch_from_a_line(state: RepoState, digits: str) -> None:
     """By way of the original, whose objects a slot's clone may be borrowing."""
     bound, store, original = state.destination, state.store, state.original
-    names = sorted(bound.lines, key=lambda name: name != bound.base)
+    names = sorted(bound.long_lived_branches, key=lambda name: name != bound.base)
     for name in names if bound.source and not original.resolve(digits) else ():
-        tip, commit = state.judge.line_tip(name), store.find(digits)
+        tip, commit = state.judge.tip_of_long_lived(name), store.find(digits)
         if bound.source and commit and store.reaches(tip, commit):
             bound.source.fetch(HEADS + name)
             break
@@ -83,7 +85,7 @@ def apply(
         changes = [c for c in store.diff(old, new) if not paths or c.path in paths]
         if not changes:
             cause = f"{new_rev} changes nothing in {listing(paths) or 'any file'}"
-            raise Problem(cause, "correct the commits or the paths")
+            raise LandedError(cause, "correct the commits or the paths")
         result = reapplying.applied(store, head, old, new, paths)
         effect = store.diff(head, result.commit)
         if not (effect or result.conflicts):
@@ -100,16 +102,18 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
     head, target = obtained(repo, "HEAD"), obtained(repo, target_rev)
     base = obtained(repo, base_rev) if base_rev else None
     with FetchingStore(repo) as store:
-        line = Mainline(store, target)
+        line = FirstParentHistory(store, target)
         finding = prove(line, obtained(repo, rev), lambda: base)
         if finding.verdict is Verdict.UNKNOWN:
-            raise Problem(finding.cause, *finding.remedies)
+            raise LandedError(finding.cause, *finding.remedies)
         if finding.ok:
             return
         steps = reapplying.steps(line, head, finding)
         if not steps:
             cause = f"the work conflicts with {short(target)} or with the branch"
-            raise Problem(cause, "ask again with landed check, for a remedy that fits")
+            raise LandedError(
+                cause, "ask again with landed check, for a remedy that fits"
+            )
         refuse_if_in_the_way(repo, store, store.diff(head, steps[-1].commit))
         for commit, message, merged in steps:
             parents = [head, merged] if merged else [head]
@@ -136,7 +140,7 @@ def _run(repo: Repo, *words: str) -> None:
         conflicts = [file.path for file in repo.status() if file.unmerged]
         if not conflicts:
             raise
-        raise Problem(
+        raise LandedError(
             f"the {words[0]} in {repo.path} has conflicts in {listing(conflicts)}",
             f"settle and stage them, and then run git {words[0]} --continue",
         ) from None

@@ -24,7 +24,7 @@ from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.remedies.checkouts import abbreviated
 from landed.verify.remote.store import FetchingStore
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import did_you_mean, listing
 
@@ -42,9 +42,11 @@ def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved
     for name in names:
         if name not in repo.branches:
             cause = f"{repo.path} has no branch {name}"
-            raise Problem(cause + did_you_mean(name, repo.branches), "correct the name")
+            raise LandedError(
+                cause + did_you_mean(name, repo.branches), "correct the name"
+            )
         if name in busy:
-            raise Problem(f"{name} cannot move: {busy[name]}", "finish that first")
+            raise LandedError(f"{name} cannot move: {busy[name]}", "finish that first")
     ends = obtained(repo, cut), obtained(repo, onto)
     with FetchingStore(repo) as store:
         main = Repo(repo.common_dir)
@@ -72,7 +74,7 @@ def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved
 
 def _move_checkout(checkout: Repo, store: Store, moved: Moved, why: str) -> None:
     if (checkout.head, checkout.branch) != (moved.old, moved.branch):
-        raise Problem(f"{moved.branch} moved during this call", "run it again")
+        raise LandedError(f"{moved.branch} moved during this call", "run it again")
     move.check_out(checkout, store, moved.branch, moved.new, why, is_shared=True)
 
 
@@ -94,7 +96,7 @@ def _built(
         commits = store.commits(tips[name], [below, onto])
         new_base = now_at[below]
         result = rebase.replay(
-            checkout, rebase.Replay(tips[name], new_base, [below, onto])
+            checkout, rebase.RebaseJob(tips[name], new_base, [below, onto])
         )
         if isinstance(result, rebase.Conflict):
             cause = (
@@ -102,7 +104,7 @@ def _built(
             )
             stuck = Moved(name, tips[name], tips[name], new_base)
             by_hand = _by_hand(repo, stuck, below, moves, cut, onto)
-            raise Problem(f"no branch has moved, as {cause}", by_hand)
+            raise LandedError(f"no branch has moved, as {cause}", by_hand)
         moved = Moved(name, tips[name], result, new_base)
         if any(len(store.commit(commit).parents) > 1 for commit in commits):
             _refuse_to_lose_edits(store, moved, below, onto)
@@ -146,4 +148,4 @@ def _refuse_to_lose_edits(store: Store, moved: Moved, below: Oid, base: Oid) -> 
     if lost := store.diff(merge_commits(store, ours, moved.old).commit, moved.new):
         paths = listing(change.path for change in lost)
         cause = f"no branch has moved, as a merge in {moved.branch} edited {paths}"
-        raise Problem(cause, f"merge {short(base)} into {moved.branch} instead")
+        raise LandedError(cause, f"merge {short(base)} into {moved.branch} instead")

@@ -11,9 +11,9 @@ from landed.verify.judge.ranges import ends_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import short
 from landed.verify.remote import cloning
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
-from landed.verify.wipes.edit import Edit
+from landed.verify.wipes.edit import ChangedLines
 from landed.verify.wipes.repair import repair
 from landed.verify.wipes.rule import WINDOW, count_put_back, find_wipe
 from landed.verify.wipes.scan import scan
@@ -33,12 +33,14 @@ def restore(
     repo, store = revisions.repo, revisions.store
     if onto and onto not in repo.branches:
         cause = f"{repo.path} has no branch {onto}{did_you_mean(onto, repo.branches)}"
-        raise Problem(cause, "correct the name")
+        raise LandedError(cause, "correct the name")
     parent = repo.branches[onto] if onto else revisions.target.commit
     commit = revisions.commit(by)
     if not store.reaches(parent, commit):
         place = onto or "the target"
-        raise Problem(f"{by} is not a commit of {place}", "name the branch that has it")
+        raise LandedError(
+            f"{by} is not a commit of {place}", "name the branch that has it"
+        )
     victims = _victims(revisions, commit, ranges)
     entries, to_look_over = repair(victims, _culprit(store, commit, victims), parent)
     if not entries:
@@ -57,7 +59,9 @@ def restore(
     return Restored(branch, new, sorted(entries), to_look_over)
 
 
-def _victims(revisions: Revisions, commit: Oid, ranges: Sequence[str]) -> list[Edit]:
+def _victims(
+    revisions: Revisions, commit: Oid, ranges: Sequence[str]
+) -> list[ChangedLines]:
     """List the wiped changes, oldest first: those named, or else all that are found."""
     store = revisions.store
     if ranges:
@@ -65,16 +69,18 @@ def _victims(revisions: Revisions, commit: Oid, ranges: Sequence[str]) -> list[E
         ends = [(since, tip) for tip, since in named]
     else:
         found = scan(store, commit, last=1)
-        if found.problem:
-            raise found.problem
+        if found.error:
+            raise found.error
         ends = [(wipe.victim_base, wipe.victim) for wipe in found.undone]
     if not ends:
         cause = f"{short(commit)} is not suspected of wiping anything"
-        raise Problem(cause, "name what it wiped with --victim")
+        raise LandedError(cause, "name what it wiped with --victim")
     if not ranges:
         ends += _older_victims(store, commit, ends)
     edits = [
-        Edit.between(store, base, tip) if base else Edit.of_commit(store, tip)
+        ChangedLines.between(store, base, tip)
+        if base
+        else ChangedLines.of_commit(store, tip)
         for base, tip in ends
     ]
     return sorted(edits, key=lambda edit: -len(store.commits(commit, [edit.tip])))
@@ -88,7 +94,7 @@ def _older_victims(
     A scan looks back only so far, and a stale tree or a careless merge can be older.
     """
     oldest = max(wiped, key=lambda ends: len(store.commits(commit, [ends[1]])))
-    culprit = _culprit(store, commit, [Edit.of_commit(store, oldest[1])])
+    culprit = _culprit(store, commit, [ChangedLines.of_commit(store, oldest[1])])
     parents = store.commit(commit).parents
     forks = store.merge_bases(*parents) if len(parents) == 2 else ()
     since_the_fork = (
@@ -97,7 +103,7 @@ def _older_victims(
     found: list[tuple[Oid | None, Oid]] = []
     landing, misses = oldest[0], 0
     while landing and (misses < WINDOW or landing in since_the_fork):
-        victim, misses = Edit.of_commit(store, landing), misses + 1
+        victim, misses = ChangedLines.of_commit(store, landing), misses + 1
         was_passed_over = landing in since_the_fork and count_put_back(
             victim, culprit, victim.changes
         )
@@ -108,15 +114,17 @@ def _older_victims(
     return found
 
 
-def _culprit(store: Store, commit: Oid, victims: Sequence[Edit]) -> Edit:
+def _culprit(
+    store: Store, commit: Oid, victims: Sequence[ChangedLines]
+) -> ChangedLines:
     """A merge is compared with the parent that had the wiped work."""
     for parent in store.commit(commit).parents:
         if store.reaches(parent, victims[-1].tip):
-            return Edit.between(store, parent, commit)
-    return Edit.of_commit(store, commit)
+            return ChangedLines.between(store, parent, commit)
+    return ChangedLines.of_commit(store, commit)
 
 
-def _message(commit: Oid, victims: Sequence[Edit]) -> str:
+def _message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
     wiped = listing(short(victim.tip) for victim in victims)
     return (
         f"Restore what {short(commit)} wiped\n\n"

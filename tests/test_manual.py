@@ -11,7 +11,7 @@ from manual import PAGES, ROOT, comparable, has_a_scene, replayed
 from typer.main import get_command
 
 from landed.cli.app import app
-from landed.verify.slot import config
+from landed.verify.config import config
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

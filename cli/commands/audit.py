@@ -56,12 +56,12 @@ def run(
     Exits 1 if anything is stranded, else 3 if anything is unknown.
     """
     from landed.cli.audit_lines import audit_lines
-    from landed.verify.audit.audit import Choices, audit
+    from landed.verify.audit.audit import AuditOptions, audit
     from landed.verify.judge.policy import WorkState
     from landed.verify.support.tally import Tally
 
     wanted = _states(state or [])
-    choices = Choices(offline, remotes)
+    choices = AuditOptions(offline, remotes)
     if wanted:
         choices = choices._replace(shown=frozenset({*wanted, WorkState.UNKNOWN}))
     on_screen = sys.stdout.isatty() and not json

@@ -9,14 +9,14 @@ from typer import Argument, BadParameter, Exit, Option
 from landed.cli.options import HERE, Json, branch_names
 from landed.cli.output import progress, progress_bar, say, say_json
 from landed.cli.revision_options import Into, RepoPath
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Effect
 from landed.verify.support.text import FILE_LIMIT, decode, escape, listing
 
 if TYPE_CHECKING:
     from landed.verify.proof.finding import Finding
     from landed.verify.proof.patch import Patch
-    from landed.verify.verification.revision import Answer
+    from landed.verify.verification.revision import CheckResult
 
 EXAMPLES = [
     "check",
@@ -101,7 +101,7 @@ def _run_many(
     from landed.verify.verification import many
 
     if not names:
-        raise Problem(
+        raise LandedError(
             "the list is empty, so nothing was proved", "give one name a line"
         )
     with progress_bar("proving") as draw:
@@ -116,7 +116,7 @@ def _run_many(
     return many.exit_code(answers)
 
 
-def _as_json(answer: "Answer", each: bool) -> dict[str, object]:
+def _as_json(answer: "CheckResult", each: bool) -> dict[str, object]:
     keys = answer.finding.as_json()
     if each:
         keys["commits"] = [
@@ -129,7 +129,7 @@ def _as_json(answer: "Answer", each: bool) -> dict[str, object]:
     return keys
 
 
-def _lines(rev: str, answer: "Answer") -> list[str]:
+def _lines(rev: str, answer: "CheckResult") -> list[str]:
     from landed.verify.proof.finding import short
     from landed.verify.wipes.undone import describe
 

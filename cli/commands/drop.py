@@ -33,13 +33,13 @@ def run(
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.slot.location import existing
     from landed.verify.slot.slot import Slot
-    from landed.verify.support.problem import Problem
+    from landed.verify.support.errors import LandedError
 
     slot, checkout, status = Slot(repo), enclosing_repo(existing(repo)), 0
     for branch in dict.fromkeys(branches):
         try:
             kept = pinning.drop(slot, checkout, branch, reason)
-        except Problem as problem:
+        except LandedError as problem:
             complain(problem)
             status = 3
         else:

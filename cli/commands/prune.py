@@ -11,7 +11,7 @@ from landed.cli.options import HERE, Json, Under
 from landed.cli.output import progress, progress_bar, say, say_json
 
 if TYPE_CHECKING:
-    from landed.orchestrator.prune.items import Outcome
+    from landed.orchestrator.prune.items import PruneResult
 
 EXAMPLES = ["prune", "prune ~/src --older-than 30d --remote --yes", "prune --undo"]
 
@@ -61,7 +61,7 @@ def run(
     """
     from landed.cli import prune_lines
     from landed.orchestrator.prune import planning, removal, restoring
-    from landed.orchestrator.prune.choices import Choices
+    from landed.orchestrator.prune.options import PruneOptions
     from landed.verify.support.tally import Tally
 
     if undo:
@@ -71,7 +71,7 @@ def run(
             restored = restoring.undo(path)
         _finish(restored, "restored", json, prune_lines.undone(restored))
 
-    choices = Choices(older_than, remote, all_remote, ignored)
+    choices = PruneOptions(older_than, remote, all_remote, ignored)
     with progress_bar("proving") as draw:
         plan = planning.make(path, choices, Tally(draw))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not json
@@ -86,7 +86,9 @@ def run(
     _finish(done, "pruned", json, prune_lines.done(done, path))
 
 
-def _finish(outcome: "Outcome", action: str, json: bool, lines: list[str]) -> NoReturn:
+def _finish(
+    outcome: "PruneResult", action: str, json: bool, lines: list[str]
+) -> NoReturn:
     if json:
         say_json({"schema": 1, "action": action, **outcome.as_json()})
     else:

@@ -13,7 +13,7 @@ from landed.cli.revision_options import RepoPath
 
 if TYPE_CHECKING:
     from landed.verify.receipts.statement import StepRun
-    from landed.verify.receipts.tested import Answer
+    from landed.verify.receipts.tested import TestedCommits
 
 EXAMPLES = ["receipt", "receipt v1.4..main --json"]
 
@@ -46,12 +46,12 @@ def run(
         say_json(_as_json(answer))
     else:
         say(*_lines(answer))
-        if answer.problem:
-            complain(answer.problem)
+        if answer.error:
+            complain(answer.error)
     raise Exit(answer.exit_code)
 
 
-def _as_json(answer: "Answer") -> dict[str, object]:
+def _as_json(answer: "TestedCommits") -> dict[str, object]:
     commits = []
     for commit, subject in answer.subjects.items():
         receipt = answer.receipts.get(commit)
@@ -62,20 +62,20 @@ def _as_json(answer: "Answer") -> dict[str, object]:
         "schema": 1,
         "commits": commits,
         "warnings": _warnings(answer),
-        "error": answer.problem and str(answer.problem),
+        "error": answer.error and str(answer.error),
     }
 
 
-def _warnings(answer: "Answer") -> list[str]:
+def _warnings(answer: "TestedCommits") -> list[str]:
     return [f"the note on {commit} {why}" for commit, why in answer.unreadable.items()]
 
 
-def _lines(answer: "Answer") -> Iterator[str]:
+def _lines(answer: "TestedCommits") -> Iterator[str]:
     from landed.verify.proof.finding import short
 
     for commit, subject in answer.subjects.items():
         receipt = answer.receipts.get(commit)
-        word = "tested" if receipt else "unknown" if answer.problem else "untested"
+        word = "tested" if receipt else "unknown" if answer.error else "untested"
         yield f"{word:8} {short(commit)} {subject}"
         if receipt and receipt.commit == commit:
             yield from map(_passed, receipt.steps)

@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Exit, Option
 from landed.cli.options import HERE, Json, branch_names
 from landed.cli.output import counted, progress, say, say_json
 from landed.cli.revision_options import Into
-from landed.verify.support.remedy import cure_of
+from landed.verify.support.remedy import first_remedy_of
 from landed.verify.support.text import listing
 
 if TYPE_CHECKING:
@@ -74,8 +74,8 @@ def _say_suspects(found: "Suspects") -> None:
         _say_suspect(suspect)
     say(*(f"repaired since: {describe(each.wipe)}" for each in found.repaired))
     say(*(f"note: {note}" for note in found.notes))
-    if found.problem:
-        say(f"unknown: {found.problem.cause}", f"cure: {found.problem.cure}")
+    if found.error:
+        say(f"unknown: {found.error.cause}", f"cure: {found.error.first_remedy}")
     else:
         culprits = {suspect.wipe.by for suspect in found.undone}
         suspects = counted(len(culprits), "suspect") if culprits else "no suspect"
@@ -92,7 +92,7 @@ def _say_suspect(suspect: "Suspect") -> None:
         f"suspect: {short(wipe.by)} {suspect.by_subject}",
         f"  wipes: {short(wipe.victim)} {suspect.subject}",
         f"  lines: {share}{how}, in {listing(wipe.paths)}",
-        f"  cure: {cure_of(suspect.remedies)}",
+        f"  cure: {first_remedy_of(suspect.remedies)}",
     )
 
 

@@ -9,7 +9,7 @@ from landed.cli.output import complain, progress, say, say_json
 from landed.cli.revision_options import RepoPath, Rev
 
 if TYPE_CHECKING:
-    from landed.verify.verification.where import OnLine, Reach
+    from landed.verify.verification.where import OnBranch, Reach
 
 EXAMPLES = ["where 'a1b2c3d^!'", "where my-branch --json"]
 
@@ -25,18 +25,18 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
         reach = where(repo, rev, show)
     if json:
         say_json(_as_json(reach))
-    elif reach.problem:
-        complain(reach.problem)
+    elif reach.error:
+        complain(reach.error)
     else:
-        width = max(len(line.branch) for line in reach.lines)
-        for line in reach.lines:
+        width = max(len(line.branch) for line in reach.branches)
+        for line in reach.branches:
             say(f"{line.branch:{width}}  {line.finding.verdict:10}  {_detail(line)}")
-        notes = (note for line in reach.lines for note in line.finding.notes)
+        notes = (note for line in reach.branches for note in line.finding.notes)
         say(*(f"note: {note}" for note in dict.fromkeys(notes)))
     raise Exit(reach.exit_code)
 
 
-def _detail(line: "OnLine") -> str:
+def _detail(line: "OnBranch") -> str:
     if line.finding.verdict != "landed":
         return line.finding.describe()
     release = f"released in {line.released_in}" if line.released_in else "not released"
@@ -46,13 +46,13 @@ def _detail(line: "OnLine") -> str:
 def _as_json(reach: "Reach") -> dict[str, object]:
     lines = [
         {"branch": branch, **finding.as_json(), "released_in": released_in}
-        for branch, finding, released_in in reach.lines
+        for branch, finding, released_in in reach.branches
     ]
-    problem = reach.problem
+    problem = reach.error
     return {
         "schema": 1,
         "commit": reach.commit,
         "lines": lines,
         "cause": problem.cause if problem else "",
-        "cure": problem.cure if problem else "",
+        "cure": problem.first_remedy if problem else "",
     }

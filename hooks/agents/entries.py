@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from landed.hooks.agents import jsonc
 from landed.hooks.agents.kinds import HOOKS, TASK_COMPLETED, Agent, Json
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import read_text
 
 EMPTY = "{}\n"
@@ -29,7 +29,7 @@ _SECONDS = 30
 _SECONDS_WITH_NETWORK = 180
 
 
-class Entry(NamedTuple):
+class HookEntry(NamedTuple):
     keys: jsonc.Keys  # where it is in the settings
     hook: str
     command: str
@@ -57,13 +57,15 @@ def read(file: Path, agent: Agent) -> str:
         settings = jsonc.loads(text)
     except json.JSONDecodeError as error:
         cause = f"{file}:{error.lineno}: invalid JSON: {error.msg}"
-        raise Problem(cause, cure) from None
+        raise LandedError(cause, cure) from None
     except RecursionError:
-        raise Problem(f"{file} is nested too deeply", cure) from None
+        raise LandedError(f"{file} is nested too deeply", cure) from None
     if jsonc.comments(text) and not agent.allows_comments:
-        raise Problem(f"{file} has comments, which {agent.title} does not read", cure)
+        raise LandedError(
+            f"{file} has comments, which {agent.title} does not read", cure
+        )
     if fault := _fault(settings, agent):
-        raise Problem(f"{file}: {fault}", cure)
+        raise LandedError(f"{file}: {fault}", cure)
     return text
 
 
@@ -86,13 +88,13 @@ def _are_objects(items: object) -> bool:
     return isinstance(items, list) and all(isinstance(item, dict) for item in items)
 
 
-def ours(text: str, agent: Agent) -> list[Entry]:
+def ours(text: str, agent: Agent) -> list[HookEntry]:
     """Those of every version of landed."""
     found = []
     for keys, item in _commands(jsonc.loads(text), agent):
         call = str(item.get("command") or item.get("bash"))
         if named := _OURS.search(call):
-            found.append(Entry(keys, named[1], call))
+            found.append(HookEntry(keys, named[1], call))
     return found
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from landed.hooks.agents.event import Event
 from landed.verify.git.repo import Repo
 from landed.verify.slot.location import PROGRESS, Location, repos_in
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.shell import command
 
 Answer = dict[str, str]
@@ -34,7 +34,7 @@ def locations(event: Event) -> Iterator[Location]:
     for folder in event.folders:
         try:
             yield Location(Path(folder))
-        except Problem:
+        except LandedError:
             continue
 
 

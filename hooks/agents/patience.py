@@ -7,7 +7,7 @@ from typing import NamedTuple
 from landed.hooks.agents.event import Event
 from landed.orchestrator.state import files
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # For one unchanged reason. Claude Code gives up at 8, and reports success.
 RETRIES = 5
@@ -76,6 +76,6 @@ class Patience:
         from landed.orchestrator.state.worklog import Worklog
         from landed.verify.slot.slot import Slot
 
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             log = Worklog(Slot(self._location.root))
             log("stop-hook-gave-up", session=session, reason=reason)

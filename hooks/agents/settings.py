@@ -71,7 +71,7 @@ class Place(NamedTuple):
         candidates = (self.settings, *self.former_settings)
         return [file for file in candidates if "landed-hook" in text_of(file.path)]
 
-    def entries(self) -> list[entries.Entry]:
+    def entries(self) -> list[entries.HookEntry]:
         texts = (entries.read(file.path, self.agent) for file in self.files_with_ours())
         return [entry for text in texts for entry in entries.ours(text, self.agent)]
 

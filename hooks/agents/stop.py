@@ -4,7 +4,7 @@ from landed.hooks.agents import open_close
 from landed.hooks.agents.event import Event
 from landed.hooks.agents.patience import Patience
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import as_problem
+from landed.verify.support.errors import as_landed_error
 from landed.verify.support.text import escape
 
 
@@ -43,5 +43,5 @@ def _reason(location: Location, guard: str, has_tasks: bool) -> str | None:
 
         return guards.reason(location, guard)
     except Exception as error:
-        problem = escape(as_problem(error))
+        problem = escape(as_landed_error(error))
         return f"landed cannot tell whether the work is finished: {problem}"

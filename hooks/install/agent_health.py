@@ -11,7 +11,7 @@ from landed.hooks.agents import entries, jsonc
 from landed.hooks.agents.settings import Place
 from landed.hooks.install.health import Health
 from landed.orchestrator.state.files import text_of
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 
 _CODEX_RULE = 'prefix_rule(pattern=["landed", "close"], decision="allow")'
@@ -29,7 +29,7 @@ def examine(place: Place) -> Health | None:
 
     try:
         found = place.entries()
-    except Problem as problem:
+    except LandedError as problem:
         return health(False, problem.cause, *problem.remedies)
     if not found:
         return None
@@ -84,7 +84,7 @@ def _reinstall(place: Place) -> Remedy:
     return local("install the hooks again", install)
 
 
-def _finds_its_program(entry: entries.Entry) -> bool:
+def _finds_its_program(entry: entries.HookEntry) -> bool:
     """An entry names the program or its folder, and also tries the PATH."""
     words = shlex.split(entry.command)
     folders = [word.removesuffix("/landed-hook") for word in words]

@@ -14,7 +14,7 @@ from landed.verify.support.remedy import (
     Command,
     Remedy,
     argv,
-    cure_of,
+    first_remedy_of,
     local,
     remedy_keys,
 )
@@ -29,8 +29,8 @@ class Health(NamedTuple):
     todo: tuple[str, ...] = ()  # what only the user can do
 
     @property
-    def cure(self) -> str:
-        return cure_of(self.remedies)
+    def remedy(self) -> str:
+        return first_remedy_of(self.remedies)
 
     def as_json(self) -> dict[str, object]:
         return {**self._asdict(), **remedy_keys(self.remedies)}

@@ -16,7 +16,7 @@ from landed.hooks.push.chain import MARK, is_shim
 from landed.orchestrator.state import files
 from landed.orchestrator.state.files import text_of
 from landed.verify.git.run import Git
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 _RECORD = "landed.json"
 _VERSION = 1
@@ -64,10 +64,10 @@ class Redirect(NamedTuple):
         try:
             record = json.loads(file.read_bytes())
             if record["version"] > _VERSION:
-                raise Problem(f"a newer landed wrote {file}", "upgrade landed")
+                raise LandedError(f"a newer landed wrote {file}", "upgrade landed")
             before = Setting(str(record["scope"]), str(record["value"]))
         except (ValueError, LookupError, TypeError):
-            raise Problem(
+            raise LandedError(
                 f"{file} is damaged, and with it what core.hooksPath was before",
                 f"set core.hooksPath as it was, or unset it, and delete {folder}, "
                 "whose scripts name the folder that they pass hooks on to",

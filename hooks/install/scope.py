@@ -13,12 +13,12 @@ from landed.verify.git.repo import Repo
 from landed.verify.slot.location import Location, repos_in
 
 
-class Scope(NamedTuple):
+class InstallScope(NamedTuple):
     root: Path | None  # None for the user
     repos: list[Repo]
 
     @classmethod
-    def of(cls, path: Path, for_user: bool) -> "Scope":
+    def of(cls, path: Path, for_user: bool) -> "InstallScope":
         if for_user:
             return cls(None, [])
         location = Location(path)

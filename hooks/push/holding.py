@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from landed.orchestrator.close import status
+from landed.verify.config import own_config
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -11,9 +12,8 @@ from landed.verify.receipts import demands
 from landed.verify.remedies import choices
 from landed.verify.remedies.case import Case
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import own_config
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing
 
@@ -33,7 +33,7 @@ def check(
     """Raise if the push has to wait. `find_replaced` gets the branch's tip, if any."""
     slot, name = state.slot, state.member.name
     if not state.member.covered:
-        raise Problem(
+        raise LandedError(
             f"{name} is outside this slot's Covers:, so it may not push to {branch}",
             f"add {name} to Covers: in {slot.location.slot_file}, "
             "or push to another branch",
@@ -43,13 +43,13 @@ def check(
         replaced = find_replaced()
         if replaced and _takes_only_pull_requests(state, receiver, branch):
             cause = f'landed.toml has land = "pr", so {branch} takes only pull requests'
-            raise Problem(cause, *_landing(state, receiver, branch, commit))
+            raise LandedError(cause, *_landing(state, receiver, branch, commit))
         steps += _untested(state, branch, commit, replaced)
     if steps:
         cause = f"{short(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
-        raise Problem(cause, *_landing(state, receiver, branch, commit))
+        raise LandedError(cause, *_landing(state, receiver, branch, commit))
 
 
 def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
@@ -64,7 +64,9 @@ def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
     if source and destination.base not in (destination.branches or source.branches()):
         return False
     base = destination.target
-    if commit == destination.lines.get(branch) or store.reaches(base, commit):
+    if commit == destination.long_lived_branches.get(branch) or store.reaches(
+        base, commit
+    ):
         return False
     is_unrelated = store.is_whole and not store.merge_bases(base, commit)
     return branch == destination.base or not is_unrelated
@@ -98,11 +100,11 @@ def _landing(
     if state.slot.record and to_land:
         advice = f"decide whether all of {to_land.name} is to land: its close is open"
         return Remedy(advice), closing(state)
-    if branch not in state.destination.lines:
+    if branch not in state.destination.long_lived_branches:
         return (Remedy(f"create {branch} at a commit that {state.base} has already"),)
     names = [name for name, tip in state.repo.branches.items() if tip == commit]
     tip = Tip(Role.BRANCH, next(iter(names), ""), commit)
-    finding = state.judge.prove(tip, state.judge.line_tip(branch))
+    finding = state.judge.prove(tip, state.judge.tip_of_long_lived(branch))
     if finding.exit_code != 1:
         return (Remedy(f"leave {branch} as it is: {finding.describe()}"),)
     return choices.landing(Case(state, tip, finding, branch))

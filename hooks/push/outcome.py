@@ -4,14 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.text import escape
 
 
-class Outcome:
+class HookResult:
     def __init__(self) -> None:
-        self.refusals: list[Problem] = []
-        self.warnings: list[Problem] = []
+        self.refusals: list[LandedError] = []
+        self.warnings: list[LandedError] = []
         self.notes: list[str] = []
 
     @contextmanager
@@ -20,7 +20,7 @@ class Outcome:
         try:
             yield
         except Exception as error:
-            self.refusals.append(as_problem(error))
+            self.refusals.append(as_landed_error(error))
 
     def report(self) -> None:
         if self.refusals:
@@ -31,7 +31,7 @@ class Outcome:
             _say("note", note)
 
 
-def _report(kind: str, problems: list[Problem]) -> None:
+def _report(kind: str, problems: list[LandedError]) -> None:
     for problem in {str(each): each for each in problems}.values():
         _say(kind, problem.cause)
         for number, remedy in enumerate(problem.remedies):

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from landed.hooks.push.updates import Update
 from landed.verify.git.run import Git, Oid, as_input
-from landed.verify.slot.claims import STAMP
+from landed.verify.records.claims import STAMP
 
 
-class Commit(NamedTuple):
+class OutgoingCommit(NamedTuple):
     parents: list[Oid]
     is_stamp: bool  # readers go by the subject, and so do we
 
 
 def walk(
     git: Git, tips: Iterable[Oid], known: Iterable[Oid], *flags: str
-) -> dict[Oid, Commit]:
+) -> dict[Oid, OutgoingCommit]:
     """The commits of the tips that the known ones lack, newest first."""
     asked = as_input([*tips, *(f"^{commit}" for commit in known)])
     form = ("--no-commit-header", "--format=%H %P%x00%s")
@@ -24,15 +24,15 @@ def walk(
     for line in filter(None, listed.split("\n")):
         ids, _, subject = line.partition("\0")
         commit, *parents = ids.split()
-        commits[commit] = Commit(parents, subject.startswith(STAMP))
+        commits[commit] = OutgoingCommit(parents, subject.startswith(STAMP))
     return commits
 
 
-def stamps_among(commits: dict[Oid, Commit]) -> list[Oid]:
+def stamps_among(commits: dict[Oid, OutgoingCommit]) -> list[Oid]:
     return [oid for oid, commit in commits.items() if commit.is_stamp]
 
 
-class Outgoing:
+class OutgoingCommits:
     """`known` are commits that the receiver has. `remote` names its tracking refs."""
 
     def __init__(

@@ -6,25 +6,25 @@ Most pushes end here, so this imports and runs as little as it can.
 import re
 
 from landed.hooks.push import suspicions
-from landed.hooks.push.outcome import Outcome
-from landed.hooks.push.outgoing import Outgoing
+from landed.hooks.push.outcome import HookResult
+from landed.hooks.push.outgoing import OutgoingCommits
 from landed.hooks.push.updates import Push, Update
 from landed.verify.config import CONFIG
+from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import as_input
-from landed.verify.slot import pins
-from landed.verify.slot.lines import likely_defaults, may_be_line
+from landed.verify.records import pins
 from landed.verify.slot.location import slot_file_over
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import read_text
 
 # The keys that can make a branch of any name long-lived.
 _NAMES_BRANCHES = re.compile(r"(?im)^[^\w#\n]*(base|lines)\W*=")
 
 
-def judge(push: Push, outcome: Outcome) -> None:
+def judge(push: Push, outcome: HookResult) -> None:
     repo = push.repo
-    outgoing = Outgoing(repo.quiet, push.updates, remote=push.remote)
+    outgoing = OutgoingCommits(repo.quiet, push.updates, remote=push.remote)
     branches = [update for update in push.updates if update.branch]
     dropping = [update for update in branches if outgoing.drops_commits(update)]
     if outgoing.stamps or dropping or (branches and _may_be_held_back(repo, branches)):
@@ -52,11 +52,13 @@ def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
 
             slot = slotfile.read(file)
             defaults.append(slot.base or "")
-            return any(n != slot.branch or may_be_line(n, defaults) for n in names)
+            return any(
+                n != slot.branch or may_be_long_lived(n, defaults) for n in names
+            )
         configs = _texts_of_configs(repo, defaults, branches)
-    except (Problem, OSError):
+    except (LandedError, OSError):
         return True
-    if any(may_be_line(name, defaults) for name in names):
+    if any(may_be_long_lived(name, defaults) for name in names):
         return bool(configs)
     return bool(_NAMES_BRANCHES.search(configs))
 

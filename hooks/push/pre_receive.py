@@ -7,23 +7,25 @@ import os
 from collections.abc import Mapping, Sequence
 
 from landed.hooks.push import outgoing
-from landed.hooks.push.outcome import Outcome
+from landed.hooks.push.outcome import HookResult
 from landed.hooks.push.rules import Remedies, Rules
 from landed.hooks.push.updates import Update
+from landed.verify.config import own_config
+from landed.verify.config.config import Config
+from landed.verify.destination import destination
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
-from landed.verify.slot import destination, own_config, pins
-from landed.verify.slot.config import Config
+from landed.verify.records import pins
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.threads import cached_property
 
 
-def judge(repo: Repo, updates: Sequence[Update], outcome: Outcome) -> None:
+def judge(repo: Repo, updates: Sequence[Update], outcome: HookResult) -> None:
     with Store(repo, quarantine=os.environ.get("GIT_QUARANTINE_PATH")) as store:
         changes = [update for update in updates if not update.ref.startswith(pins.ROOT)]
-        incoming = outgoing.Outgoing(store.git, changes, repo.branches.values())
+        incoming = outgoing.OutgoingCommits(store.git, changes, repo.branches.values())
         branches = [update for update in changes if update.branch]
         dropping = [update for update in branches if incoming.drops_commits(update)]
         receiver = _Receiver(repo, store, changes, dropping, outcome)
@@ -32,8 +34,8 @@ def judge(repo: Repo, updates: Sequence[Update], outcome: Outcome) -> None:
             with outcome.refusing_on_error():
                 if not update.new:
                     receiver.deletion(update.branch, update.old)
-                elif receiver.is_line(update.branch):
-                    receiver.rewrite_of_a_line(update)
+                elif receiver.is_long_lived(update.branch):
+                    receiver.rewrite_of_long_lived_branch(update)
         if incoming.stamps:
             receiver.stamps(changes)
 
@@ -60,8 +62,10 @@ class _Receiver(Rules):
         """Pushed to a line, a stamp comes true."""
         if self._base not in self.repo.branches:
             return  # the first push
-        elsewhere = [u.new for u in updates if u.new and not self.is_line(u.branch)]
-        on_lines = [u.new for u in updates if u.new and self.is_line(u.branch)]
+        elsewhere = [
+            u.new for u in updates if u.new and not self.is_long_lived(u.branch)
+        ]
+        on_lines = [u.new for u in updates if u.new and self.is_long_lived(u.branch)]
         known = [*self.repo.branches.values(), *on_lines]
         stamps = outgoing.stamps_among(outgoing.walk(self.store.git, elsewhere, known))
         advice = f"land the work on {self._base} first, or push without the stamp"

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from landed.hooks.push import chain, lfs, updates
-from landed.hooks.push.outcome import Outcome
+from landed.hooks.push.outcome import HookResult
 from landed.hooks.push.updates import Push, Update
 from landed.verify.git.repo import Repo
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def respond(hook: str, args: list[str], then: str) -> int:
@@ -19,7 +19,7 @@ def respond(hook: str, args: list[str], then: str) -> int:
     if chain.is_shim(next_hook) and chain.would_run(next_hook):
         return chain.run(next_hook, args, stdin)  # so that it is judged only once
 
-    outcome, status = Outcome(), 1
+    outcome, status = HookResult(), 1
     with outcome.refusing_on_error():
         repo = _hooked_repository()
         _judge(repo, hook, args, stdin, outcome)
@@ -41,7 +41,7 @@ def _hooked_repository() -> Repo:
 
 
 def _judge(
-    repo: Repo, hook: str, args: list[str], stdin: bytes, outcome: Outcome
+    repo: Repo, hook: str, args: list[str], stdin: bytes, outcome: HookResult
 ) -> None:
     if hook == "pre-commit":
         args, changes = _from_pre_commit(repo)
@@ -71,7 +71,7 @@ def _from_pre_commit(repo: Repo) -> tuple[list[str], list[Update]]:
     new = repo.resolve(variable("TO_REF") or source)
     if not (remote and ref and new):
         advice = "run this hook at the pre-push stage only"
-        raise Problem("pre-commit named no push", advice)
+        raise LandedError("pre-commit named no push", advice)
     update = Update(ref, None, new, source)
     old = Remote(repo, url).branches().get(update.branch or "")
     return [remote, url], [update._replace(old=old)]

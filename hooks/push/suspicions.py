@@ -7,22 +7,22 @@ git come first. All of it uses local objects alone, and none of it stops a push.
 import contextlib
 from collections.abc import Callable
 
-from landed.hooks.push.outgoing import Outgoing
+from landed.hooks.push.outgoing import OutgoingCommits
 from landed.hooks.push.reversal import MOST_PATHS, reverses_a_recent_change
 from landed.hooks.push.updates import Push, Update
+from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid
-from landed.verify.slot.lines import likely_defaults, may_be_line
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import meanwhile
 
 MOST_BRANCHES = 5  # a push of more is a mirror or a backup, and nobody reads warnings
 _CLOCK_SKEW = 3600  # seconds
 
-_Sign = Callable[..., list[Problem]]
+_Sign = Callable[..., list[LandedError]]
 
 
-def find(push: Push, outgoing: Outgoing) -> list[Problem]:
+def find(push: Push, outgoing: OutgoingCommits) -> list[LandedError]:
     commits = outgoing.commits
     adds_work = len(commits) > len(outgoing.stamps)
     branches = [update for update in push.updates if update.branch and update.new]
@@ -31,10 +31,10 @@ def find(push: Push, outgoing: Outgoing) -> list[Problem]:
         return []
     if not (lines := _tracked_lines(push.repo)):
         return []
-    merged: list[Problem] = []
-    wipes: list[Problem] = []
+    merged: list[LandedError] = []
+    wipes: list[LandedError] = []
 
-    def look(found: list[Problem], sign: _Sign, *more: Outgoing) -> None:
+    def look(found: list[LandedError], sign: _Sign, *more: OutgoingCommits) -> None:
         for update in updates:
             with contextlib.suppress(Exception):
                 found += sign(push, update, lines, *more)
@@ -48,14 +48,16 @@ def _tracked_lines(repo: Repo) -> list[str]:
     """The tracking refs of each remote's default branch, and of the usual lines."""
     tracking = (name for name in repo.refs if name.startswith("refs/remotes/"))
     defaults = likely_defaults(repo)
-    return [name for name in tracking if may_be_line(_branch_of(name), defaults)]
+    return [name for name in tracking if may_be_long_lived(_branch_of(name), defaults)]
 
 
 def _branch_of(tracking_ref: str) -> str:
     return tracking_ref.split("/", 3)[-1]
 
 
-def _of_a_merged_branch(push: Push, update: Update, lines: list[str]) -> list[Problem]:
+def _of_a_merged_branch(
+    push: Push, update: Update, lines: list[str]
+) -> list[LandedError]:
     if any(_branch_of(line) == update.branch for line in lines):
         return []
     repo = push.repo
@@ -108,8 +110,8 @@ def _for_reading(repo: Repo) -> Git:
 
 
 def _of_a_wipe(
-    push: Push, update: Update, lines: list[str], outgoing: Outgoing
-) -> list[Problem]:
+    push: Push, update: Update, lines: list[str], outgoing: OutgoingCommits
+) -> list[LandedError]:
     if not update.new or update.new not in outgoing.commits:
         return []
     git = _for_reading(push.repo)

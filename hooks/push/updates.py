@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 if TYPE_CHECKING:
     from landed.verify.remote.remote import Remote
@@ -61,7 +61,7 @@ class Push(NamedTuple):
 def parse(hook: str, data: bytes) -> list[Update]:
     if len(data) > INPUT_LIMIT:
         cause = "the hook's input is larger than the limit of 16 MiB"
-        raise Problem(cause, "push fewer refs at a time")
+        raise LandedError(cause, "push fewer refs at a time")
     lines = (line.rstrip("\r") for line in os.fsdecode(data).split("\n"))
     return [_update(hook, number, line) for number, line in enumerate(lines, 1) if line]
 
@@ -77,7 +77,7 @@ def _update(hook: str, number: int, line: str) -> Update:
             old = new = ref = source = ""
     if not (_is_id(old) and _is_id(new) and ref):
         cause = f"line {number} of the input is not what git gives a {hook} hook"
-        raise Problem(cause, "pass git's input on unchanged")
+        raise LandedError(cause, "pass git's input on unchanged")
     return Update(ref, _unless_zero(old), _unless_zero(new), source)
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Container, Sequence
 
 from landed.hooks.push.updates import Push, Update
-from landed.verify.git.mainline import Mainline
+from landed.verify.config import own_config
+from landed.verify.config.long_lived import is_long_lived
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.proof.prove import prove
-from landed.verify.slot import own_config
-from landed.verify.slot.lines import is_line
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 from landed.verify.wipes.search import wipes_by
 from landed.verify.wipes.undone import describe, restore_remedy
@@ -20,7 +20,7 @@ from landed.verify.wipes.undone import describe, restore_remedy
 
 def merged_branch(
     push: Push, update: Update, earlier: Oid | None, lines: Sequence[str]
-) -> list[Problem]:
+) -> list[LandedError]:
     """The branch's request is over: nobody will see new commits, or want it back.
 
     `earlier` is the tip that was last pushed, if that is known.
@@ -30,10 +30,10 @@ def merged_branch(
     with Store(repo) as store:
         own = own_config.read(repo, store)
         config = own_config.filled_in(Slot(repo.path).config, own)
-        if is_line(update.branch, config.base or "", config.lines):
+        if is_long_lived(update.branch, config.base or "", config.lines):
             return []
         for ref in lines:
-            line = Mainline(store, repo.refs[ref].id)
+            line = FirstParentHistory(store, repo.refs[ref].id)
             if landed := _landed_tip(push, update, earlier, line):
                 name = ref.removeprefix("refs/remotes/")
                 return [
@@ -44,22 +44,22 @@ def merged_branch(
 
 def _of_a_landed_branch(
     update: Update, landed: Oid, line: str, store: Store
-) -> Problem:
+) -> LandedError:
     assert update.new
     cause = f"{update.branch} has already landed on {line}"
     if not update.old and store.past_empty(update.new) == landed:
-        return Problem(
+        return LandedError(
             f"{cause}, and this push puts it back on the remote",
             "delete it there again, unless it is wanted",
         )
-    return Problem(
+    return LandedError(
         f"{cause}, up to {short(landed)}, and the later commits will not land with it",
         f"put them on a new branch from {line}, with a new request",
     )
 
 
 def _landed_tip(
-    push: Push, update: Update, earlier: Oid | None, line: Mainline
+    push: Push, update: Update, earlier: Oid | None, line: FirstParentHistory
 ) -> Oid | None:
     assert update.new
     if earlier:
@@ -74,7 +74,7 @@ def _landed_tip(
 
 def wipes(
     push: Push, update: Update, fork: Oid, outgoing: Container[Oid]
-) -> list[Problem]:
+) -> list[LandedError]:
     """A commit of this push puts back what one of the last landings changed."""
     assert update.new
     repo = push.repo
@@ -83,7 +83,7 @@ def wipes(
     log = repo.reflog(source) if source else []
     own = push.commits_made_here(update)
     with Store(repo) as store:
-        line = Mainline(store, fork)
+        line = FirstParentHistory(store, fork)
         # Less is enough to suspect where the work landed after the branch began.
         found = wipes_by(line, update.new, log[0].commit, made_here=own) if log else []
         found = found or wipes_by(line, update.new, made_here=own)
@@ -92,6 +92,6 @@ def wipes(
         return []
     cause = f"this push may wipe recent work: {listing(map(describe, new), 3)}"
     if not source:
-        return [Problem(cause, "restore those lines, unless that was meant")]
+        return [LandedError(cause, "restore those lines, unless that was meant")]
     onto = source.removeprefix(HEADS)
-    return [Problem(cause, restore_remedy(repo.path, new, onto=onto))]
+    return [LandedError(cause, restore_remedy(repo.path, new, onto=onto))]

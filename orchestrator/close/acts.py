@@ -7,13 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from landed.orchestrator.close import answers
-from landed.orchestrator.close.answers import Answer
+from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.call import Call
 from landed.orchestrator.close.gate import gate
 from landed.orchestrator.close.next_step import Do, Next
 from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.publish import outgoing, receipts
-from landed.orchestrator.publish.outgoing import Work
+from landed.orchestrator.publish.outgoing import OutgoingWork
 from landed.orchestrator.queue import batches
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.staging.rebase import Conflict
@@ -37,9 +37,9 @@ from landed.orchestrator.steps import (
     left_out,
     original,
     promote,
+    push_branch,
     rebase,
     required_steps,
-    review,
     stamp,
 )
 from landed.orchestrator.steps import candidate as candidates
@@ -48,20 +48,20 @@ from landed.orchestrator.steps.facts import RepoFacts
 from landed.verify.git.repo import Repo
 from landed.verify.judge.tips import Role
 from landed.verify.slot import queue
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.verification.verifier import Passed
 
 Facts = Mapping[str, RepoFacts]
 
 
-class Outcome(NamedTuple):
+class ActResult(NamedTuple):
     """What an act has come to."""
 
     changed: Collection[str] = ()  # the repos that have to be read again
-    answer: Answer | None = None  # if the call ends here
+    answer: CloseAnswer | None = None  # if the call ends here
 
 
-def act(close: Close, reading: Reading, call: Call, chosen: Next) -> Outcome:
+def act(close: Close, reading: Reading, call: Call, chosen: Next) -> ActResult:
     """Take the chosen steps. A question, or a failure of the gate, is raised."""
     steps, repos, facts = chosen.steps, reading.repos(), reading.facts()
     candidate = candidates.choose(facts, call.rebased)
@@ -71,7 +71,7 @@ def act(close: Close, reading: Reading, call: Call, chosen: Next) -> Outcome:
     match chosen.do:
         case Do.ASK:
             question = commands.question(close, repos, steps[0])
-            return Outcome(answer=answers.question(close, question))
+            return ActResult(answer=answers.question(close, question))
         case Do.RUN_IN_THE_CHECKOUT:
             commands.take_optional(close, repos, steps[0])
         case Do.RUN_IN_STAGING:
@@ -92,25 +92,27 @@ def act(close: Close, reading: Reading, call: Call, chosen: Next) -> Outcome:
         case Do.AWAIT_MERGE:
             _leave_the_queue(close, repos, call)
             receipts.publish(close, repos)
-            is_just_pushed = any(each.key in call.taken for each in close.plan.requests)
+            is_just_pushed = any(
+                each.key in call.taken for each in close.plan.pull_request_pushes
+            )
             waiting = partial(await_merge.wait, close, facts, steps[0], is_just_pushed)
             attempt(close, steps[0], waiting)
         case Do.GIVE_UP:
             attempts.give_up(close, steps[0], _why_it_came_undone(close, steps[0]))
-            return Outcome()
+            return ActResult()
         case Do.VERIFY:
             _verify(close, facts, candidate, call)
-            return Outcome()
+            return ActResult()
         case Do.FINISH:
             _finish(close, repos, steps)
         case Do.COMPLETE:
             passed = _verify(close, facts, candidate, call)
-            return Outcome(answer=answers.complete(close, repos, passed))
+            return ActResult(answer=answers.complete(close, repos, passed))
     # While a command ran, the user may have committed, and others may have pushed.
-    return Outcome(changed=list(repos))
+    return ActResult(changed=list(repos))
 
 
-def _take_turn(close: Close, repos: Snapshot, call: Call) -> Outcome:
+def _take_turn(close: Close, repos: Snapshot, call: Call) -> ActResult:
     def show(slot: str, seconds: float) -> None:
         call.tick(f"waiting {seconds:.0f} s for {slot}")
 
@@ -118,12 +120,12 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> Outcome:
     ticket = Ticket(str(close.slot.root), tips, os.getpid(), until)
     call.turn.join(snapshot.originals(repos), close.record.close, ticket)
     if waiting := call.turn.wait(call.patience, show):
-        return Outcome(answer=answers.await_turn(close, waiting))
+        return ActResult(answer=answers.await_turn(close, waiting))
     if call.turn.covers(snapshot.originals(repos)):
         for step in close.plan.rebases:
             original.prefetch_base(repos[step.repo])
     if call.turn.has_waited:
-        return Outcome(changed=list(repos))
+        return ActResult(changed=list(repos))
     # Another close may have landed since the repo was read, and be gone already.
     overtaken = [
         name
@@ -131,10 +133,10 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> Outcome:
         if Repo(state.original.path).branches.get(state.base)
         != state.original.branches.get(state.base)
     ]
-    return Outcome(changed=overtaken)
+    return ActResult(changed=overtaken)
 
 
-def _rebase(close: Close, facts: Facts, call: Call, steps: Sequence[Step]) -> Outcome:
+def _rebase(close: Close, facts: Facts, call: Call, steps: Sequence[Step]) -> ActResult:
     """Rebase each repo in staging, up to the first failure or conflict."""
     for step in steps:
         repo = facts[step.repo]
@@ -143,14 +145,14 @@ def _rebase(close: Close, facts: Facts, call: Call, steps: Sequence[Step]) -> Ou
             repo, call.rebased.get(repo.name)
         ):
             call.taken.subtract(later.key for later in steps[steps.index(step) + 1 :])
-            return Outcome(changed=[repo.name])
-    return Outcome()
+            return ActResult(changed=[repo.name])
+    return ActResult()
 
 
 def _rebase_one(close: Close, repo: RepoFacts, call: Call) -> None:
-    route = repo.require_route()
+    route = repo.require_plan()
     if repo.pull_request:
-        review.note_merged(route, repo.pull_request)
+        push_branch.note_merged(route, repo.pull_request)
     result = rebase.rebase(route)
     if paths := left_out.committed_state_files(route):
         _note_state_files(close, repo.name, paths)
@@ -159,7 +161,7 @@ def _rebase_one(close: Close, repo: RepoFacts, call: Call) -> None:
         return
     if any(step.has_a_command for step in close.plan.required):
         # The push will ask the same, but nobody should wait for tests to hear it.
-        outgoing.check_work(Work(close, route, result), route.target)
+        outgoing.check_work(OutgoingWork(close, route, result), route.target)
     call.rebased[repo.name] = Rebased(route.tip.commit, route.onto, result)
 
 
@@ -171,17 +173,17 @@ def _note_state_files(close: Close, name: str, paths: Sequence[str]) -> None:
         close.log("state-files-left-out", repo=name, paths=paths)
 
 
-def _batch(close: Close, facts: Facts, candidate: Candidate, call: Call) -> Outcome:
+def _batch(close: Close, facts: Facts, candidate: Candidate, call: Call) -> ActResult:
     call.tick("batch")
     limit = call.batch_limit or close.slot.config.batch
     if not call.batch_limit:
         call.turn.wait_for_arrivals(limit - 1)
     result = batch.land_together(close, facts, candidate, call.turn, limit)
     call.batch_limit = result.next_limit
-    return Outcome(changed=list(facts) if result.was_run else [])
+    return ActResult(changed=list(facts) if result.was_run else [])
 
 
-def _move_branches(close: Close, facts: Facts, call: Call) -> Outcome:
+def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
     """Bring each branch to the rebased commit that was pushed for it."""
     repos = {name: repo.state for name, repo in facts.items()}
     is_all_out = not any(repo.is_left_to_push for repo in facts.values())
@@ -206,20 +208,20 @@ def _move_branches(close: Close, facts: Facts, call: Call) -> Outcome:
             if warning := branch.follow_the_push(repo.state, tip, rebased, is_needed):
                 close.warn(warning)
         changed.append(name)
-    return Outcome(changed)
+    return ActResult(changed)
 
 
 def _leave_the_queue(close: Close, repos: Snapshot, call: Call) -> None:
     call.turn.leave(snapshot.originals(repos), close.record.close)
 
 
-def _why_it_came_undone(close: Close, step: Step) -> Problem:
+def _why_it_came_undone(close: Close, step: Step) -> LandedError:
     cause = "the base moved again each time that the work was ready to land on it"
     if step.config:
         cause = "the work or its base moved again each time that the step had run"
     elif step.name == "promote":
         cause = "the documents changed again each time that they had been promoted"
-    return Problem(cause, close.call_again())
+    return LandedError(cause, close.call_again())
 
 
 def _verify(close: Close, facts: Facts, candidate: Candidate, call: Call) -> Passed:

@@ -3,26 +3,26 @@
 import contextlib
 
 from landed.orchestrator.close.answers import numbered
-from landed.orchestrator.publish import private, request
+from landed.orchestrator.publish import private, pull_request
 from landed.orchestrator.state import snapshot, untested
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Verdict
-from landed.verify.slot.claims import is_stamp, past_stamps
-from landed.verify.support.problem import Problem
+from landed.verify.records.claims import is_stamp, past_stamps
+from landed.verify.support.errors import LandedError
 
 
 def announcements(close: Close, repos: Snapshot) -> dict[str, str]:
     will_push, left_out = [], []
     # Whatever keeps us from knowing is among the answer's failures.
     for name in _in_landing_order(close, repos):
-        with contextlib.suppress(Problem, OSError):
+        with contextlib.suppress(LandedError, OSError):
             if push := _coming_push(close, repos[name]):
                 will_push.append(f"{name} {push}")
     for name in repos if close.record.tail_started else ():
-        with contextlib.suppress(Problem, OSError):
+        with contextlib.suppress(LandedError, OSError):
             left_out += [f"{name} {path}" for path in _left_out(close, repos[name])]
     return {
         **numbered("WILL_PUSH", will_push),
@@ -34,7 +34,7 @@ def announcements(close: Close, repos: Snapshot) -> dict[str, str]:
 def landings(close: Close, repos: Snapshot) -> dict[str, str]:
     landed = []
     for name in _in_landing_order(close, repos):
-        with contextlib.suppress(Problem, OSError):
+        with contextlib.suppress(LandedError, OSError):
             if snapshot.is_published(repos[name]) and (commit := _landing(repos[name])):
                 landed.append(f"{name} {commit}")
     return numbered("LANDED", landed)
@@ -47,19 +47,19 @@ def _in_landing_order(close: Close, repos: Snapshot) -> list[str]:
 def _coming_push(close: Close, repo_state: RepoState) -> str | None:
     """The number of commits, the remote and the branch."""
     name, tip = repo_state.member.name, repo_state.tip_to_land
-    last = repo_state.destination.hops[-1]
-    if not tip or isinstance(last.tip, Problem):
+    last = repo_state.destination.places[-1]
+    if not tip or isinstance(last.tip, LandedError):
         return None
     finding = repo_state.judge.prove(tip, last.tip)
     if repo_state.judge.accepts(finding):
         return None
     remote, branch = repo_state.destination.remote or last.where, repo_state.base
     elsewhere = [last.tip, *filter(None, [finding.landed_up_to])]
-    if close.is_reviewed(name):
-        found = request.find(close, repo_state, tip)
+    if close.lands_by_pull_request(name):
+        found = pull_request.find(close, repo_state, tip)
         is_pushed = close.progress.of(f"push:{name}").state is State.DONE
         work = past_stamps(repo_state.store, tip.commit)
-        if is_pushed and found.offer and found.offer.commit == work:
+        if is_pushed and found.last_push and found.last_push.commit == work:
             return None
         remote, branch = found.remote.label, found.branch
         elsewhere += filter(None, [found.theirs])
@@ -83,7 +83,10 @@ def _left_out(close: Close, repo_state: RepoState) -> list[str]:
     if not repo_state.files.is_state_file(".plan"):  # work-end keeps none here
         return sorted(paths)
     paths.update(repo_state.repo.dirty())
-    tip, target = repo_state.tip_to_land, repo_state.judge.line_tip(repo_state.base)
+    tip, target = (
+        repo_state.tip_to_land,
+        repo_state.judge.tip_of_long_lived(repo_state.base),
+    )
     store = repo_state.store
     for start in store.merge_bases(tip.commit, target)[:1] if tip else ():
         assert tip

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
 from landed.orchestrator.state import failures, snapshot
-from landed.orchestrator.state.outcomes import Ask, LoggedFailure, Refused, Wait
+from landed.orchestrator.state.outcomes import Ask, CallRefused, LoggedFailure, Wait
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape
 from landed.verify.verification.report import Status
@@ -21,12 +21,12 @@ _RECORDED_KEYS = 40
 _RECORDED_CHARACTERS = 2000
 
 
-class Answer(NamedTuple):
+class CloseAnswer(NamedTuple):
     keys: dict[str, str]
     exit_code: int = 0
     remedies: Sequence[Sequence[Remedy]] = ()  # those of each FAILURE_n
 
-    def adding(self, more: Mapping[str, str]) -> "Answer":
+    def adding(self, more: Mapping[str, str]) -> "CloseAnswer":
         """NEXT stays the last key."""
         keys = {**self.keys, **more}
         if "NEXT" in keys:
@@ -60,7 +60,7 @@ def _record(close: Close, keys: dict[str, str]) -> None:
     close.save()
 
 
-def refused(refusal: Refused, last_yielded: str, again: str) -> Answer:
+def refused(refusal: CallRefused, last_yielded: str, again: str) -> CloseAnswer:
     keys = {
         "ACTION": "error",
         "ERROR": refusal.code,
@@ -68,10 +68,10 @@ def refused(refusal: Refused, last_yielded: str, again: str) -> Answer:
         "LAST_YIELDED": last_yielded,
         "NEXT": again,
     }
-    return Answer(keys, 2)
+    return CloseAnswer(keys, 2)
 
 
-def question(close: Close, ask: Ask) -> Answer:
+def question(close: Close, ask: Ask) -> CloseAnswer:
     close.progress.last_yielded, close.progress.yielded_about = ask.step, ask.about
     if ask.context:
         close.log("person-asked", ask.step, context=ask.context, prompt=ask.prompt)
@@ -87,10 +87,10 @@ def question(close: Close, ask: Ask) -> Answer:
         keys |= {"REPO": repo, "REPO_PATH": str(close.slot.repos[repo].path)}
     keys |= {**ask.keys, **_warnings(close), "NEXT": close.again(*reply)}
     _record(close, keys)
-    return Answer(keys)
+    return CloseAnswer(keys)
 
 
-def await_turn(close: Close, waiting: Waiting) -> Answer:
+def await_turn(close: Close, waiting: Waiting) -> CloseAnswer:
     """It has no STEP, as there is nothing to do, and no WAITING, so no agent stops."""
     holder, process = waiting.ahead[0], {}
     if waiting.holder_pid:
@@ -108,7 +108,7 @@ def await_turn(close: Close, waiting: Waiting) -> Answer:
     }
     close.log("turn-awaited", ahead=len(waiting.ahead), seconds=round(waiting.seconds))
     _record(close, keys)
-    return Answer(keys)
+    return CloseAnswer(keys)
 
 
 def _yielding(close: Close, key: str) -> dict[str, str]:
@@ -133,7 +133,7 @@ def _reply(ask: Ask) -> list[str]:
     return [f"step_done={ask.step}", *count]
 
 
-def failure(close: Close, problems: Sequence[Problem]) -> Answer:
+def failure(close: Close, problems: Sequence[LandedError]) -> CloseAnswer:
     times = failures.count(close, problems)
     close.log("gate-failed", failures=[each.cause for each in problems], times=times)
     keys = {"ACTION": "verify_recover", "VERIFIED": "no"}
@@ -152,7 +152,7 @@ def failure(close: Close, problems: Sequence[Problem]) -> Answer:
         keys |= numbered(f"CHOICE_{n}", map(_described, choices[1:]))
     keys |= {**_warnings(close), "NEXT": close.again()}
     _record(close, keys)
-    return Answer(keys, 1, remedies)
+    return CloseAnswer(keys, 1, remedies)
 
 
 def _described(remedy: Remedy) -> str:
@@ -171,7 +171,7 @@ def _chosen_bases(close: Close, repos: Snapshot) -> dict[str, str]:
     }
 
 
-def complete(close: Close, repos: Snapshot, passed: Passed) -> Answer:
+def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     """Only a passing verification can be turned into this answer."""
     progress = close.progress
     progress.tips = snapshot.tips(repos.values())
@@ -194,19 +194,19 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> Answer:
     ]
     keys |= _warnings(close, *close.record.notes, *warned)
     keys |= numbered("SUMMARY", summarise(close.plan, progress).rows)
-    return Answer(keys)
+    return CloseAnswer(keys)
 
 
-def abandoned(close: Close, reason: str) -> Answer:
+def abandoned(close: Close, reason: str) -> CloseAnswer:
     close.end(Ending.ABANDONED)
     refs = close.release(keep=True)
     close.log("abandoned", reason=reason, refs=refs)
     keys = {"ACTION": "abandoned", "VERIFIED": "no", "REASON": reason}
-    return Answer(
+    return CloseAnswer(
         keys | numbered("KEPT", refs) | numbered("WARNING", close.warnings), 1
     )
 
 
-def would(close: Close, things: list[str]) -> Answer:
+def would(close: Close, things: list[str]) -> CloseAnswer:
     keys = {"ACTION": "dry_run", **numbered("WOULD", things), "NEXT": close.again()}
-    return Answer(keys)
+    return CloseAnswer(keys)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.state.outcomes import Refused
-from landed.verify.slot.pins import Mode
+from landed.orchestrator.state.outcomes import CallRefused
+from landed.verify.records.pins import Mode
 from landed.verify.support.text import did_you_mean
 
 _ANSWERS = (
@@ -75,10 +75,12 @@ def parse(words: Sequence[str]) -> Words:
     given = _pairs(words)
     verb, value = _answer(given)
     if "into" in given and not given["into"]:
-        raise Refused("invalid_argument", "into needs the name of a line")
+        raise CallRefused("invalid_argument", "into needs the name of a line")
     mode = given.get("mode", "")
     if mode.lower() not in _MODES:
-        raise Refused("invalid_argument", f"there is no mode {mode}: use close or sync")
+        raise CallRefused(
+            "invalid_argument", f"there is no mode {mode}: use close or sync"
+        )
     return Words(
         verb,
         value,
@@ -95,22 +97,22 @@ def _pairs(words: Sequence[str]) -> dict[str, str]:
     paths = [word for word in words if not _is_pair(word)]
     if len(paths) > 1:
         reason = f"{paths[1]} is neither the path nor key=value"
-        raise Refused("invalid_argument", reason)
+        raise CallRefused("invalid_argument", reason)
     given: dict[str, str] = {}
     for word in filter(_is_pair, words):
         key, _, value = word.partition("=")
         if key not in _KEYS:
             reason = f"unknown key {key}{did_you_mean(key, _KEYS)}"
-            raise Refused("unknown_argument", reason)
+            raise CallRefused("unknown_argument", reason)
         if given.setdefault(key, value.strip()) != value.strip():
-            raise Refused("invalid_argument", f"{key} is given twice")
+            raise CallRefused("invalid_argument", f"{key} is given twice")
     return given
 
 
 def _is_on(given: dict[str, str], switch: str) -> bool:
     said = given.get(switch, "no").lower()
     if said not in ("yes", "no"):
-        raise Refused("invalid_argument", f"{switch} takes yes or no")
+        raise CallRefused("invalid_argument", f"{switch} takes yes or no")
     return said == "yes"
 
 
@@ -119,19 +121,19 @@ def _answer(given: dict[str, str]) -> tuple[str, str]:
     verbs += [key for key in _ANSWER_SWITCHES if _is_on(given, key)]
     if len(verbs) > 1:
         reason = f"one answer per call, not {' and '.join(verbs)}"
-        raise Refused("invalid_argument", reason)
+        raise CallRefused("invalid_argument", reason)
     if not verbs:
         return "", ""
     if verbs == ["abort"]:
         return "abandon", "aborted"
     if verbs == ["abandon"] and not given["abandon"]:
-        raise Refused("invalid_argument", "abandon needs a reason")
+        raise CallRefused("invalid_argument", "abandon needs a reason")
     return verbs[0], given[verbs[0]]
 
 
 def _seconds(typed: str) -> float:
     if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", typed):
-        raise Refused("invalid_argument", "wait takes a number of seconds")
+        raise CallRefused("invalid_argument", "wait takes a number of seconds")
     return float(typed)
 
 
@@ -139,5 +141,5 @@ def _count(typed: str | None) -> int | None:
     if typed is None:
         return None
     if not (typed.isascii() and typed.isdigit() and len(typed) < 10):
-        raise Refused("invalid_argument", "produced takes a count")
+        raise CallRefused("invalid_argument", "produced takes a count")
     return int(typed)

@@ -6,16 +6,16 @@ from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.required import Candidate, unmet
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.verification import other_work
 from landed.verify.verification.report import Check, Report, Status
 from landed.verify.verification.verifier import Passed, attest
 
 
 class GateFailed(Exception):
-    def __init__(self, problems: list[Problem]) -> None:
+    def __init__(self, problems: list[LandedError]) -> None:
         super().__init__("the gate failed")
-        self.problems = problems
+        self.errors = problems
 
 
 def gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
@@ -31,7 +31,7 @@ def gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
     return result
 
 
-def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Problem]:
+def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[LandedError]:
     """Return the unlanded work that lies around, if this close has landed none.
 
     Beside some work that has landed, it is only a warning.
@@ -49,23 +49,23 @@ def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Probl
     if not around or any(map(has_landed_work, close.record.worked)):
         return []
     nothing = "this close has nothing to land, and there is work elsewhere"
-    return [Problem(f"{nothing}: {check}", *check.remedies) for check in around]
+    return [LandedError(f"{nothing}: {check}", *check.remedies) for check in around]
 
 
-def _step_errors(close: Close) -> dict[str, Problem]:
+def _step_errors(close: Close) -> dict[str, LandedError]:
     """For each repo, the first step that failed on its way to the base."""
-    errors: dict[str, Problem] = {}
-    for step in close.plan.way_to_the_base:
+    errors: dict[str, LandedError] = {}
+    for step in close.plan.steps_to_the_base:
         state = close.progress.of(step.key)
         if state.attempts and state.error:
-            error = Problem(f"{step.key}: {state.error}", *state.remedies)
+            error = LandedError(f"{step.key}: {state.error}", *state.remedies)
             errors.setdefault(step.repo, error)
     return errors
 
 
 def _reasons(
-    close: Close, lacking: dict[str, Problem], failures: list[Check]
-) -> list[Problem]:
+    close: Close, lacking: dict[str, LandedError], failures: list[Check]
+) -> list[LandedError]:
     """Return one problem for each cause. That the work has not landed is none."""
     errors = _step_errors(close)
     failed = close.progress.having(State.SKIPPED_ERROR)
@@ -86,11 +86,11 @@ def _reasons(
             check.remedies[:1] == p.remedies[:1] for p in problems
         )
         if not has_the_same_remedy and not (check.finding is not None and is_explained):
-            problems.append(Problem(str(check), *check.remedies))
-    return problems or [Problem("nothing was put to the proof")]
+            problems.append(LandedError(str(check), *check.remedies))
+    return problems or [LandedError("nothing was put to the proof")]
 
 
-def _with_its_log(close: Close, key: str, problem: Problem) -> Problem:
+def _with_its_log(close: Close, key: str, problem: LandedError) -> LandedError:
     """Add the output of a step's command, if the failure is that command's."""
     log = logs.path_for(close.record.close, key)
     if close.progress.of(key).tips and log.is_file():

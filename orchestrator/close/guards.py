@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.close import confirmations, reconfigure
 from landed.orchestrator.close.arguments import Words
-from landed.orchestrator.state.outcomes import Refused
+from landed.orchestrator.state.outcomes import CallRefused
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.required import finish
@@ -40,7 +40,7 @@ def admit(close: Close, repos: Snapshot, words: Words) -> Admitted:
             return Admitted(reconfigure.admit(close, repos))
         case "keep_private" if words.value not in close.names:
             reason = f"keep_private takes one of {listing(close.names)}"
-            raise Refused("invalid_argument", reason)
+            raise CallRefused("invalid_argument", reason)
         case "keep_private":
             return Admitted(lambda: keep_private.keep(close, repos[words.value]))
         case "conflict_resolved":
@@ -59,7 +59,7 @@ def _refuse_another_base(close: Close, repos: Snapshot, words: Words) -> None:
     bases = sorted({repo_state.base for repo_state in repos.values()})
     if bases != [words.base_branch]:
         reason = f"the base is {listing(bases)}, not {words.base_branch}"
-        raise Refused("base_mismatch", f"{reason}; only landed.toml sets it")
+        raise CallRefused("base_mismatch", f"{reason}; only landed.toml sets it")
 
 
 def _yielded(close: Close, key: str) -> Step | str:
@@ -101,9 +101,9 @@ def _ending(
 def _skip(close: Close, repos: Snapshot, key: str) -> Admitted:
     step = _yielded(close, key)
     if isinstance(step, str):
-        raise Refused("invalid_skip", step, key)
+        raise CallRefused("invalid_skip", step, key)
     if step.required or not step.config:
-        raise Refused("invalid_skip", f"{key} is required", key)
+        raise CallRefused("invalid_skip", f"{key} is required", key)
     return Admitted(_ending(close, repos, step, State.SKIPPED, "step-skipped"))
 
 
@@ -111,9 +111,9 @@ def _done(close: Close, repos: Snapshot, words: Words) -> Admitted:
     key = words.value
     step = _yielded(close, key)
     if isinstance(step, str):
-        raise Refused("invalid_step_done", step, key)
+        raise CallRefused("invalid_step_done", step, key)
     if objection := _objection(close, step, words):
-        raise Refused("invalid_step_done", f"{key} {objection}", key)
+        raise CallRefused("invalid_step_done", f"{key} {objection}", key)
     effect = _ending(close, repos, step, State.DONE, "step-done", words.produced or 0)
     return Admitted(effect, step)
 
@@ -136,9 +136,9 @@ def _force(close: Close, repos: Snapshot, key: str) -> Admitted:
     failed = close.progress.of(key).state is State.SKIPPED_ERROR
     if not step or not (failed or key == close.progress.last_yielded):
         reason = f"{key} is neither the step last yielded nor one that failed"
-        raise Refused("invalid_force_done", reason, key)
+        raise CallRefused("invalid_force_done", reason, key)
     if step.required:
-        raise Refused("invalid_force_done", f"{key} is required", key)
+        raise CallRefused("invalid_force_done", f"{key} is required", key)
     return Admitted(_ending(close, repos, step, State.FORCED, "force-done"), step)
 
 
@@ -146,12 +146,12 @@ def _select(close: Close, repos: Snapshot, typed: str) -> Admitted:
     key = close.progress.last_yielded
     step = _yielded(close, key)
     if isinstance(step, str):
-        raise Refused("invalid_step_done", step, key)
+        raise CallRefused("invalid_step_done", step, key)
     offered = step.config.selects if step.config else ()
     chosen = {name.strip().removesuffix(":on") for name in typed.split(",")} - {""}
     if not offered or not chosen <= set(offered):
         reason = f"{key} offers {listing(offered) or 'nothing to select'}"
-        raise Refused("invalid_step_done", reason, key)
+        raise CallRefused("invalid_step_done", reason, key)
     end = _ending(close, repos, step, State.DONE, "step-done")
 
     def effect() -> None:

@@ -94,9 +94,9 @@ def _running(pending: Sequence[Step]) -> Next:
 
 def _to_the_base(now: Situation) -> Next | None:
     plan = now.plan
-    unfit = [step for step in plan.requests if step.repo in now.to_rebase]
+    unfit = [step for step in plan.pull_request_pushes if step.repo in now.to_rebase]
     rebases = now.pending([*plan.rebases, *unfit])
-    if now.failed([*plan.rebases, *plan.requests, *plan.landing]):
+    if now.failed([*plan.rebases, *plan.pull_request_pushes, *plan.landing]):
         return None
     # What failed on an old base may pass on the present one.
     if now.failed(plan.required) and not rebases:
@@ -119,14 +119,14 @@ def _testing(now: Situation) -> Next | None:
         return None
     if not all(step.required for step in pending):
         return _running(pending)
-    if now.has_turn and now.may_batch and not now.plan.requests:
+    if now.has_turn and now.may_batch and not now.plan.pull_request_pushes:
         return Next(Do.BATCH)
     return Next(Do.RUN_IN_STAGING, [*rechecks, *pending])
 
 
 def _publishing(now: Situation) -> Next | None:
     """A repo may depend on those before it, so none goes past an open request."""
-    ready = now.pending(now.plan.requests)
+    ready = now.pending(now.plan.pull_request_pushes)
     for step in now.pending(now.plan.landing):
         if step.is_judgment:
             return Next(Do.PUBLISH, ready) if ready else Next(Do.AWAIT_MERGE, [step])

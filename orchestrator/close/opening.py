@@ -3,30 +3,30 @@
 import contextlib
 from collections.abc import Callable
 
-from landed.orchestrator.close import answers, guards, lines, postconditions, rules
+from landed.orchestrator.close import answers, guards, postconditions, rules, wrong_base
 from landed.orchestrator.close.announce import landings
-from landed.orchestrator.close.answers import Answer
+from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.arguments import Words
 from landed.orchestrator.close.gate import GateFailed
 from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.queue import tickets
 from landed.orchestrator.state import locks, snapshot
-from landed.orchestrator.state.outcomes import Refused, Stuck
+from landed.orchestrator.state.outcomes import CallRefused, Stuck
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import branch, conflict, move
+from landed.verify.config.config import Config
 from landed.verify.remedies import interrupted
-from landed.verify.slot.config import Config
 from landed.verify.slot.original import original_of
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 
 
 def prepare(close: Close, words: Words) -> None:
     """Before the first snapshot."""
     close.terms = [f"into={words.into}"] if words.into else []
     close.record = close.record._replace(mode=words.mode or close.record.mode)
-    if problems := close.slot.scope_problems() + close.slot.vanished():
+    if problems := close.slot.scope_errors() + close.slot.vanished():
         raise GateFailed(problems)
     if not words.dry_run:
         _recover(close)
@@ -61,7 +61,7 @@ def _recover(close: Close) -> None:
             with locks.base_of([original.common_dir]):
                 try:
                     move.finish(original, is_shared=original.path != repo.path)
-                except Problem:
+                except LandedError:
                     if original.path == repo.path:  # or else the landing reports it
                         raise
         conflict.refuse_if_cut_short(repo)
@@ -91,28 +91,28 @@ def admit(close: Close, reading: Reading, words: Words) -> Callable[[], None]:
     step = admitted.provided_done
     if step and not (words.dry_run and step.config):
         if problem := postconditions.unmet(close, reading, step):
-            raise Refused("postcondition_failed", str(problem), step.key)
+            raise CallRefused("postcondition_failed", str(problem), step.key)
         reading.forget_facts()
     return admitted.effect
 
 
-def choose_line(close: Close, words: Words, repos: Snapshot) -> None:
+def choose_base(close: Close, words: Words, repos: Snapshot) -> None:
     """Only a branch shows where it was forked from, so detached work needs one."""
     guards.admit(close, repos, words)  # a call that is refused changes no base
     line = words.into
     for repo_state in repos.values():
         if repo_state.base != line:
             branch.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
-    moving = [repos[name] for name in lines.admit(close, repos, line)]
+    moving = [repos[name] for name in wrong_base.admit(close, repos, line)]
     for repo_state in () if words.dry_run else moving:
         # Left on the old base, the checkout would count as work for the line.
         if tip := repo_state.tip_to_land:
             branch.switch_to(repo_state, tip)
-        lines.let_go_of_the_base(close, repo_state, line)
-    lines.adopt(close, line, moving)
+        wrong_base.let_go_of_the_base(close, repo_state, line)
+    wrong_base.adopt(close, line, moving)
 
 
-def abandon(close: Close, reason: str) -> Answer:
+def abandon(close: Close, reason: str) -> CloseAnswer:
     """No trouble in a repo keeps a close from being given up."""
     landed: dict[str, str] = {}
     with contextlib.ExitStack() as stack:
@@ -125,6 +125,6 @@ def abandon(close: Close, reason: str) -> Answer:
             landed = landings(close, repos)
         except locks.Busy:
             raise
-        except (Problem, OSError) as error:
-            close.warn(as_problem(error).cause)
+        except (LandedError, OSError) as error:
+            close.warn(as_landed_error(error).cause)
         return answers.abandoned(close, reason).adding(landed)

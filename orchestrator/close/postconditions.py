@@ -17,10 +17,10 @@ from landed.orchestrator.steps import (
     stamp,
 )
 from landed.orchestrator.steps import candidate as candidates
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 
 
-def unmet(close: Close, reading: Reading, step: Step) -> Problem | None:
+def unmet(close: Close, reading: Reading, step: Step) -> LandedError | None:
     """Return why a step that the caller calls done is not. This may run its `check`."""
     if step.config and not step.config.check:
         return None
@@ -30,7 +30,7 @@ def unmet(close: Close, reading: Reading, step: Step) -> Problem | None:
     if step.config:
         return commands.run_in_the_checkout(close, repos, step, only_the_check=True)
     if step not in close.plan.final:
-        return unmet_on_the_way(close, reading, {}, step)
+        return unmet_for_landing_step(close, reading, {}, step)
     try:
         if step.name == "stamp":
             is_done = stamp.is_done(close, repos[step.repo])
@@ -39,19 +39,19 @@ def unmet(close: Close, reading: Reading, step: Step) -> Problem | None:
         else:
             is_done = archive.is_done(close, repos)
     except Exception as error:
-        return as_problem(error)
+        return as_landed_error(error)
     return None if is_done else _has_not_happened(close, step)
 
 
-def unmet_on_the_way(
+def unmet_for_landing_step(
     close: Close, reading: Reading, rebased: Mapping[str, Rebased], step: Step
-) -> Problem | None:
+) -> LandedError | None:
     """Return why a step from `promote` to `land` is not done, by what has been read."""
     if step.name == "promote":
         try:
             return None if reading.is_promoted() else _has_not_happened(close, step)
         except Exception as error:
-            return as_problem(error)
+            return as_landed_error(error)
 
     repo = reading.facts()[step.repo]
     is_rebased = candidates.is_current(repo, rebased.get(step.repo))
@@ -59,7 +59,7 @@ def unmet_on_the_way(
         "rebase": repo.has_landed
         or is_rebased
         or not (repo.error or repo.needs_rebase),
-        "push": repo.is_on_remote or repo.is_pushed_for_review,
+        "push": repo.is_on_remote or repo.is_pushed_to_pull_request,
         "await_merge": repo.is_on_remote,
         "land": repo.is_at_every_destination,
     }
@@ -70,19 +70,21 @@ def unmet_on_the_way(
     return _has_not_happened(close, step)
 
 
-def _has_not_happened(close: Close, step: Step) -> Problem:
-    return Problem(f"{step.key} has not happened", close.call_again())
+def _has_not_happened(close: Close, step: Step) -> LandedError:
+    return LandedError(f"{step.key} has not happened", close.call_again())
 
 
-def _failure_of_the_check(close: Close, reading: Reading, step: Step) -> Problem | None:
+def _failure_of_the_check(
+    close: Close, reading: Reading, step: Step
+) -> LandedError | None:
     """Run a required judgment's `check`, on the rebased work if it failed there."""
     facts, rebased = reading.facts(), {}
     for name, repo in facts.items():
-        if repo.route and repo.needs_rebase and close.progress.of(step.key).recheck:
-            with contextlib.suppress(Problem):  # the step `rebase` will report it
-                result = rebase.rebase(repo.route)
+        if repo.plan and repo.needs_rebase and close.progress.of(step.key).recheck:
+            with contextlib.suppress(LandedError):  # the step `rebase` will report it
+                result = rebase.rebase(repo.plan)
                 if not isinstance(result, Conflict):
                     rebased[name] = Rebased(
-                        repo.route.tip.commit, repo.route.onto, result
+                        repo.plan.tip.commit, repo.plan.onto, result
                     )
     return required_steps.check(close, facts, candidates.choose(facts, rebased), step)

@@ -4,7 +4,7 @@ import contextlib
 import copy
 from collections.abc import Mapping
 
-from landed.orchestrator.close import lines, postconditions
+from landed.orchestrator.close import postconditions, wrong_base
 from landed.orchestrator.close.call import Call
 from landed.orchestrator.close.next_step import Situation
 from landed.orchestrator.close.reading import Reading
@@ -20,7 +20,7 @@ from landed.orchestrator.steps import candidate as candidates
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
-from landed.verify.support.problem import Problem, TimedOut
+from landed.verify.support.errors import LandedError, TimedOut
 
 
 def begin(close: Close, reading: Reading) -> None:
@@ -104,8 +104,10 @@ def _situation(close: Close, reading: Reading, call: Call) -> Situation:
         _mark_checks_to_repeat(close, facts, candidate)
     has_turn = call.turn.covers(snapshot.originals(repos))
     _start_the_tail(close, facts, candidate, may_ask=not has_turn)
-    for step in plan.way_to_the_base:
-        problem = postconditions.unmet_on_the_way(close, reading, call.rebased, step)
+    for step in plan.steps_to_the_base:
+        problem = postconditions.unmet_for_landing_step(
+            close, reading, call.rebased, step
+        )
         _review_the_tail(close, step, problem, was_taken=step.key in call.taken)
     return now._replace(
         states=_states(close),
@@ -127,7 +129,7 @@ def _ask_about_the_branches(close: Close, repos: Snapshot) -> None:
         if question := conflict.question(close.record, name, repos[name].repo):
             close.progress.steps.pop(f"rebase:{name}", None)
             raise question
-        lines.refuse_wrong_base(close, repos[name])
+        wrong_base.refuse_wrong_base(close, repos[name])
         private.notice(close, repos[name])
         _warn_of_another_branch(close, repos[name])
     for state in repos.values():
@@ -152,10 +154,10 @@ def _start_the_tail(
     """Ask the push's questions before the wait, and note when every step has passed."""
     if close.record.tail_started:
         return
-    with contextlib.suppress(Problem):  # the step that meets it reports it
+    with contextlib.suppress(LandedError):  # the step that meets it reports it
         for repo in facts.values():
             if may_ask and repo.has_work and not repo.is_at_every_destination:
-                outgoing.ask_about(close, repo.require_route())
+                outgoing.ask_about(close, repo.require_plan())
         repos = {name: repo.state for name, repo in facts.items()}
         if not required.unmet(close, repos, candidate):
             close.remember(close.record._replace(tail_started=True))
@@ -239,7 +241,7 @@ def _failed_need(close: Close, step: Step) -> str | None:
 
 
 def _review_the_tail(
-    close: Close, step: Step, problem: Problem | None, was_taken: bool
+    close: Close, step: Step, problem: LandedError | None, was_taken: bool
 ) -> None:
     """Mark a step of the tail as git shows it to be, whatever the progress says."""
     state = close.progress.of(step.key)

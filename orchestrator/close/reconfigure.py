@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from landed.orchestrator.close import rules
-from landed.orchestrator.state.outcomes import Refused
+from landed.orchestrator.state.outcomes import CallRefused
 from landed.orchestrator.state.plan import parse_own, plan
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.verify.slot import own_config
-from landed.verify.slot.base import remote_of
-from landed.verify.slot.config import Config
-from landed.verify.support.problem import Problem
+from landed.verify.config import own_config
+from landed.verify.config.config import Config
+from landed.verify.destination.base import remote_of
+from landed.verify.support.errors import LandedError
 
 
 def warn_of_edits(close: Close, repos: Snapshot) -> None:
@@ -20,7 +20,7 @@ def warn_of_edits(close: Close, repos: Snapshot) -> None:
         now = rules.read(close.slot, repos)
         close.config_warnings += map(str, now.passed_over)
         is_edited = now.config.text != close.slot.config.text
-    except Problem:
+    except LandedError:
         is_edited = True
     if is_edited:
         close.config_warnings.append(
@@ -40,8 +40,8 @@ def admit(close: Close, repos: Snapshot) -> Callable[[], None]:
         own_files = {name: rules.on_the_base(state) for name, state in repos.items()}
         _refuse_fewer_required_steps(close, new)
         _refuse_another_destination(repos, old, new)
-    except Problem as problem:
-        raise Refused("invalid_reconfigure", str(problem)) from None
+    except LandedError as problem:
+        raise CallRefused("invalid_reconfigure", str(problem)) from None
     own_configs = {name: own.text for name, own in own_files.items() if own}
 
     def adopt() -> None:
@@ -61,7 +61,7 @@ def _refuse_fewer_required_steps(close: Close, new: Config) -> None:
     for step in slot.config.steps:
         is_dropped = step.required and (step.name, step.per_repo) not in kept
         if is_dropped and step.name.removesuffix("@own") not in of_the_base:
-            raise Problem(
+            raise LandedError(
                 f"the required step {step.name} cannot be dropped",
                 "a person has to abandon this close, and begin another",
             )
@@ -71,13 +71,13 @@ def _refuse_another_destination(repos: Snapshot, old: Config, new: Config) -> No
     for repo_state in repos.values():
         base, remote = repo_state.base, repo_state.destination.remote
         if new.base not in (None, old.base, base):
-            raise Problem(f"the base cannot change from {base} to {new.base}")
+            raise LandedError(f"the base cannot change from {base} to {new.base}")
         if not remote or new.remote == old.remote:
             continue
         config = own_config.filled_in(new, repo_state.own_config)
         chosen = remote_of(repo_state.original, config)
         if not chosen or chosen.name != remote:
-            raise Problem(f"the hop to {remote} cannot be dropped")
+            raise LandedError(f"the hop to {remote} cannot be dropped")
 
 
 def _adopt(close: Close, new: Config, own_configs: dict[str, str]) -> None:

@@ -17,14 +17,14 @@ def rehearse(close: Close, reading: Reading) -> Iterator[str]:
     close.adopt(scope.widened(close.record, repos, close.slot.branch))
     plan = close.plan
     for name in close.record.worked:
-        if carried := lineage.carried_line(repos[name]):
+        if carried := lineage.carried_long_lived_branch(repos[name]):
             yield f"fail with WRONG_BASE: {name} was forked from {carried[0]}"
             return
     for step in plan.configured:
         if close.progress.of(step.key).state is State.PENDING:
             yield f"ask for {step.key}" if step.is_judgment else f"run {step.key}"
-    for step in plan.way_to_the_base:
-        problem = postconditions.unmet_on_the_way(close, reading, {}, step)
+    for step in plan.steps_to_the_base:
+        problem = postconditions.unmet_for_landing_step(close, reading, {}, step)
         if isinstance(problem, Stuck):
             yield f"fail at {step.key}: {problem}"
         elif problem:

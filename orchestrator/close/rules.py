@@ -5,10 +5,9 @@ checkout's can add to it, if the work has changed it.
 """
 
 from landed.orchestrator.state.snapshot import Snapshot
-from landed.verify.config import CONFIG
+from landed.verify.config import CONFIG, own_config, rules
+from landed.verify.config.config import Config
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.slot import own_config, rules
-from landed.verify.slot.config import Config
 from landed.verify.slot.slot import Slot
 
 

@@ -17,7 +17,7 @@ _LIFECYCLE = (
 )
 
 
-class Row(NamedTuple):
+class StepStatus(NamedTuple):
     step: str
     name: str
     repo: str | None
@@ -43,9 +43,9 @@ class Row(NamedTuple):
         return line
 
 
-class Status(NamedTuple):
+class CloseStatus(NamedTuple):
     state: str
-    rows: list[Row]
+    rows: list[StepStatus]
     next: str = ""
 
     def as_json(self) -> dict[str, object]:
@@ -67,23 +67,23 @@ def unfinished(steps: Plan, progress: Progress) -> list[str]:
     ]
 
 
-def summarise(steps: Plan, progress: Progress) -> Status:
+def summarise(steps: Plan, progress: Progress) -> CloseStatus:
     rows = []
     for step in steps.steps:
         seen = progress.of(step.key)
         repo = step.repo or None
         rows.append(
-            Row(step.key, step.name, repo, seen.state, seen.attempts, seen.error)
+            StepStatus(step.key, step.name, repo, seen.state, seen.attempts, seen.error)
         )
     if progress.ended is Ending.COMPLETE:
-        return Status("idle", rows)
+        return CloseStatus("idle", rows)
     if progress.ended:
-        return Status(progress.ended, rows)
+        return CloseStatus(progress.ended, rows)
     state = "closing:review" if unfinished(steps, progress) else _reached(rows)
-    return Status(state, rows, progress.answer.get("NEXT", ""))
+    return CloseStatus(state, rows, progress.answer.get("NEXT", ""))
 
 
-def _reached(rows: list[Row]) -> str:
+def _reached(rows: list[StepStatus]) -> str:
     reached = "closing:verified"
     for state, names in _LIFECYCLE:
         if not all(row.has_ended for row in rows if row.name in names):
@@ -106,6 +106,6 @@ def recorded(slot: Slot) -> tuple[Plan, Progress] | None:
     return None
 
 
-def status(slot: Slot) -> Status:
+def status(slot: Slot) -> CloseStatus:
     found = recorded(slot)
-    return summarise(*found) if found else Status("active", [])
+    return summarise(*found) if found else CloseStatus("active", [])

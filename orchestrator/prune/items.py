@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.prune.layout import Layout
-from landed.verify.git.reflog import Move
+from landed.verify.git.reflog import ReflogEntry
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy
 
 
-class Kind(StrEnum):
+class ItemKind(StrEnum):
     WORKTREE = "worktree"
     BRANCH = "branch"
     REMOTE_BRANCH = "remote_branch"
@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 
 class Item(NamedTuple):
-    kind: Kind
+    kind: ItemKind
     repo: Path  # or the slot
     name: str  # of a branch, or the path of anything else
     commit: Oid = ""  # the id that was proved
@@ -35,13 +35,13 @@ class Item(NamedTuple):
     url: str | None = None  # of the repository that a remote branch is deleted from
     ignored: tuple[str, ...] = ()  # a worktree's files that go for good
     # What an undo needs besides the commit. These are not shown.
-    reflog: tuple[Move, ...] = ()
+    reflog: tuple[ReflogEntry, ...] = ()
     layout: Layout | None = None  # of a worktree
 
     def because(self, why: str, *remedies: Remedy) -> "Item":
         return self._replace(why=why, remedies=remedies)
 
-    def failing(self, problem: Problem) -> "Item":
+    def failing(self, problem: LandedError) -> "Item":
         return self.because(problem.cause, *problem.remedies)
 
     def as_json(self) -> dict[str, object]:
@@ -53,7 +53,7 @@ class Item(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class PruneResult:
     """Of a plan, a run or an undo."""
 
     items: list[Item] = field(default_factory=list)  # to remove, removed or restored
@@ -61,7 +61,7 @@ class Outcome:
     failed: list[Item] = field(default_factory=list)
     unknown: list[Item] = field(default_factory=list)
 
-    def include(self, other: "Outcome") -> None:
+    def include(self, other: "PruneResult") -> None:
         self.items += other.items
         self.spared += other.spared
         self.failed += other.failed
@@ -78,8 +78,8 @@ class Outcome:
         """One item's failure leaves the others to go on."""
         try:
             yield
-        except (Problem, OSError) as error:
-            self.failed.append(item.failing(as_problem(error)))
+        except (LandedError, OSError) as error:
+            self.failed.append(item.failing(as_landed_error(error)))
         else:
             self.items.append(item)
 
@@ -95,11 +95,11 @@ class Outcome:
         }
 
 
-def of_kind(items: list[Item], kind: Kind) -> list[Item]:
+def of_kind(items: list[Item], kind: ItemKind) -> list[Item]:
     return [item for item in items if item.kind is kind]
 
 
-def whole(path: Path, kind: Kind = Kind.REPOSITORY) -> Item:
+def whole(path: Path, kind: ItemKind = ItemKind.REPOSITORY) -> Item:
     return Item(kind, path, str(path))
 
 
@@ -116,7 +116,7 @@ def replay_reflog(repo: Repo, ref: str, item: Item) -> None:
     moves = list(item.reflog)
     if not moves or moves[-1].commit != item.commit:
         # Like any branch made at an old commit, it is not taken for a fresh one.
-        moves.append(Move(item.commit, f"branch: Created from {item.commit}"))
+        moves.append(ReflogEntry(item.commit, f"branch: Created from {item.commit}"))
     for commit, why in moves:
         reason = ("-m", why) if why else ()
         repo.git("update-ref", "--no-deref", "--create-reflog", *reason, ref, commit)

@@ -17,14 +17,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from landed.orchestrator.prune.items import Item, Kind
+from landed.orchestrator.prune.items import Item, ItemKind
 from landed.orchestrator.prune.layout import Layout
 from landed.orchestrator.slots.manage import PRUNED
 from landed.orchestrator.state import files
-from landed.verify.git.reflog import Move
+from landed.verify.git.reflog import ReflogEntry
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid, as_input
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards, local
 
 VERSION = 2  # which adds each item's reflog and layout
@@ -52,9 +52,9 @@ class Journal(NamedTuple):
     def keeper(self, item: Item) -> str:
         """The ref that keeps an item's tip."""
         names = {
-            Kind.BRANCH: item.name,
-            Kind.REMOTE_BRANCH: item.branch or item.commit,
-            Kind.WORKTREE: item.commit,
+            ItemKind.BRANCH: item.name,
+            ItemKind.REMOTE_BRANCH: item.branch or item.commit,
+            ItemKind.WORKTREE: item.commit,
         }
         return f"{ROOT}{self.run}/{item.kind}/{names[item.kind]}"
 
@@ -107,7 +107,7 @@ def read(repo: Repo, run: str) -> Journal:
         }
         return Journal(run, items, settings, stored["finished"])
     except (GitFailed, *_DAMAGE):
-        raise Problem(
+        raise LandedError(
             f"the journal {ref} is damaged, though the tips are kept beside it",
             local("list them", repo.argv("for-each-ref", f"{ROOT}{run}")),
             discards("give up that journal", repo.argv("update-ref", "-d", ref)),
@@ -118,11 +118,11 @@ def _item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
     kind, name, commit, branch, remote = (fields[key] for key in _STORED)
     if not (re.fullmatch("[0-9a-f]+", commit) and isinstance(name, str)):
         raise ValueError(name)
-    item = Item(Kind(kind), repo.path, name, commit, branch, remote)
+    item = Item(ItemKind(kind), repo.path, name, commit, branch, remote)
     layout = fields.get("layout")
     return item._replace(
         url=urls.get(remote),
-        reflog=tuple(Move(*move) for move in fields.get("reflog", ())),
+        reflog=tuple(ReflogEntry(*move) for move in fields.get("reflog", ())),
         layout=Layout(**layout) if layout else None,
     )
 
@@ -130,7 +130,7 @@ def _item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
 def _decode(text: str, where: Path) -> dict[str, Any]:
     stored: dict[str, Any] = json.loads(text)
     if stored["version"] > VERSION:
-        raise Problem(f"a newer landed pruned {where}", "upgrade landed")
+        raise LandedError(f"a newer landed pruned {where}", "upgrade landed")
     return stored
 
 
@@ -182,4 +182,4 @@ def run_of_slot(slot: Path) -> str | None:
         return str(_decode(note, slot)["run"]) if note else None
     except _DAMAGE:
         restore = local("restore the slot", argv("landed", "slot", "restore", slot))
-        raise Problem(f"{slot / PRUNED} is damaged", restore) from None
+        raise LandedError(f"{slot / PRUNED} is damaged", restore) from None

@@ -14,7 +14,7 @@ from landed.orchestrator.state import files
 from landed.verify.git import status
 from landed.verify.git.repo import Repo, is_bare
 from landed.verify.git.run import GitFailed, Oid
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 
 # A worktree's own settings, which people may edit, in its git folder.
@@ -47,7 +47,7 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
         file = tree.path / path
         is_folder = file.is_dir() and not file.is_symlink()
         if not is_folder and path not in tracked:
-            raise Problem(f"git does not see {path}")
+            raise LandedError(f"git does not see {path}")
         if file.is_symlink():
             continue
         if not is_folder:
@@ -59,7 +59,9 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
 
     converted = _unlike_their_blobs(tree, on_disk, tracked)
     if lossy := [path for path in converted if not _is_as_checked_out(tree, path)]:
-        raise Problem(f"git would not give back the same bytes for {listing(lossy, 3)}")
+        raise LandedError(
+            f"git would not give back the same bytes for {listing(lossy, 3)}"
+        )
     names = (name for name in _SETTINGS if (tree.git_dir / name).is_file())
     settings = {name: files.text_of(tree.git_dir / name) for name in names}
     return Layout(folder_mode, modes, empty_folders, converted, settings)
@@ -115,7 +117,7 @@ def _walk(tree: Repo, ignored: set[str]) -> Iterator[str]:
         is_ignored = prefix.startswith(ignored_folders)
         has_git = ".git" in (*folders, *names)
         if (has_git and not is_top) or (is_ignored and is_bare(Path(folder))):
-            raise Problem(f"there is another repository in it: {folder}")
+            raise LandedError(f"there is another repository in it: {folder}")
         for path in () if is_ignored else (prefix + n for n in (*folders, *names)):
             if path != ".git" and not {path, f"{path}/"} & ignored:
                 yield path

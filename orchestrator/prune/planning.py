@@ -3,47 +3,49 @@
 from pathlib import Path
 
 from landed.orchestrator.prune import remote_branches, spare, worktrees
-from landed.orchestrator.prune.choices import TOO_NEW, Choices
-from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind, whole
+from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind, whole
+from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import progress
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.steps.archive import obstacles
 from landed.verify.audit.discover import (
+    assessments_of,
     discover,
     head_of,
-    rulings_of,
     tips_of,
 )
 from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo, Worktree
 from landed.verify.judge.ownership import made_on
-from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
-from landed.verify.slot import pins
-from landed.verify.slot.claims import MARKER
+from landed.verify.records import pins
+from landed.verify.records.claims import MARKER
 from landed.verify.slot.location import PROGRESS, slot_file
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.tally import Tally
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
 
 
-def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
-    found, plan = discover(path), Outcome()
+def make(path: Path, choices: PruneOptions, tally: Tally) -> PruneResult:
+    found, plan = discover(path), PruneResult()
 
-    def of_a_place(place: Path) -> Outcome:
-        kind = Kind.SLOT if place in found.slots else Kind.REPOSITORY
+    def of_a_place(place: Path) -> PruneResult:
+        kind = ItemKind.SLOT if place in found.slots else ItemKind.REPOSITORY
         try:
-            if kind is Kind.SLOT:
+            if kind is ItemKind.SLOT:
                 return _of_a_slot(Slot(place), choices)
             with RepoState.at(place) as state:
                 return _RepoPlan(state, choices, path.resolve()).make(tally)
         except Exception as error:
-            return Outcome(unknown=[whole(place, kind).failing(as_problem(error))])
+            return PruneResult(
+                unknown=[whole(place, kind).failing(as_landed_error(error))]
+            )
 
     # A slot is archived whole: its branches are what its verification proves.
     repos = [repo for repo in found.repos if not any(map(slot_file, repo.parents))]
@@ -52,9 +54,9 @@ def make(path: Path, choices: Choices, tally: Tally) -> Outcome:
     return plan
 
 
-def _of_a_slot(slot: Slot, choices: Choices) -> Outcome:
-    item = Item(Kind.SLOT, slot.root, str(slot.root), why="it has closed")
-    plan = Outcome()
+def _of_a_slot(slot: Slot, choices: PruneOptions) -> PruneResult:
+    item = Item(ItemKind.SLOT, slot.root, str(slot.root), why="it has closed")
+    plan = PruneResult()
     if slot.record:
         plan.add(item, "a close is open in it")
     elif not slot.location.archived and (closed := _closed_at(slot)):
@@ -78,18 +80,18 @@ def _closed_at(slot: Slot) -> float | None:
 
 
 class _RepoPlan:
-    def __init__(self, state: RepoState, choices: Choices, named: Path) -> None:
+    def __init__(self, state: RepoState, choices: PruneOptions, named: Path) -> None:
         self.state = state
         # From the main checkout, since a linked one may itself be removed.
         self.repo = Repo(state.repo.common_dir) if state.repo.linked else state.repo
         self.choices = choices
         self.named = named  # the path that the user gave
-        self.plan = Outcome()
+        self.plan = PruneResult()
 
-    def make(self, tally: Tally) -> Outcome:
+    def make(self, tally: Tally) -> PruneResult:
         trees = self.repo.worktrees()
         tips = tips_of(self.state, trees)
-        rulings = rulings_of(self.state, tips, tally)
+        rulings = assessments_of(self.state, tips, tally)
         for tree in trees[1:]:
             tip = head_of(self.state, tree)
             if tip and tip in rulings:
@@ -100,17 +102,17 @@ class _RepoPlan:
             if tip.role is Role.BRANCH:
                 self._branch(tip, ruling, in_use.get(tip.name))
         if self.choices.remote or self.choices.all_remote:
-            branches = of_kind(self.plan.items, Kind.BRANCH)
+            branches = of_kind(self.plan.items, ItemKind.BRANCH)
             self.plan.include(remote_branches.plan(self.state, branches, self.choices))
         return self.plan
 
-    def _item(self, kind: Kind, name: str, tip: Tip, ruling: Ruling) -> Item:
+    def _item(self, kind: ItemKind, name: str, tip: Tip, ruling: Assessment) -> Item:
         branch = None if tip.role is Role.OTHER else tip.name
-        proof = f"landed in {ruling.line or self.state.base}"
+        proof = f"landed in {ruling.landed_on or self.state.base}"
         return Item(kind, self.repo.path, name, tip.commit, branch, why=proof)
 
-    def _branch(self, tip: Tip, ruling: Ruling, in_use: str | None) -> None:
-        item = self._item(Kind.BRANCH, tip.name, tip, ruling)
+    def _branch(self, tip: Tip, ruling: Assessment, in_use: str | None) -> None:
+        item = self._item(ItemKind.BRANCH, tip.name, tip, ruling)
         if ruling.state is WorkState.UNKNOWN:
             finding = ruling.finding
             self.plan.unknown.append(item.because(finding.cause, *finding.remedies))
@@ -140,8 +142,8 @@ class _RepoPlan:
     def _is_current(self, checkout: Path) -> bool:
         return self.named.is_relative_to(checkout) or spare.holds_us(checkout)
 
-    def _worktree(self, tree: Worktree, tip: Tip, ruling: Ruling) -> None:
-        item = self._item(Kind.WORKTREE, str(tree.path), tip, ruling)
+    def _worktree(self, tree: Worktree, tip: Tip, ruling: Assessment) -> None:
+        item = self._item(ItemKind.WORKTREE, str(tree.path), tip, ruling)
         if not ruling.may_prune:
             return
         if self._is_current(tree.path):
@@ -156,7 +158,7 @@ class _RepoPlan:
         if not reason:
             try:
                 item = worktrees.as_it_is(item)
-            except Problem as problem:
+            except LandedError as problem:
                 reason = problem.cause
         if item.ignored and not self.choices.give_up_ignored:
             names = listing(item.ignored)
@@ -170,7 +172,7 @@ class _RepoPlan:
             return False
         if made_on(tip.name, repo, self.state.store):
             return True
-        line = self.state.judge.line(target)
+        line = self.state.judge.history(target)
         follows_the_base = line.has(tip.commit) and tip.commit in line
         return repo.created_from(tip.name) in (None, tip.name) and not follows_the_base
 
@@ -181,6 +183,6 @@ class _RepoPlan:
         for commit in reflog.left_detached(checkout.reflog("HEAD")):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
-            if not (is_held or self.state.judge.rule_on(left).may_prune):
+            if not (is_held or self.state.judge.assess(left).may_prune):
                 return f"only its reflog keeps the commit {short(commit)}"
         return None

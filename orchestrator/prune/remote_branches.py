@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping
 from functools import cache, partial
 
 from landed.orchestrator.prune import spare
-from landed.orchestrator.prune.choices import Choices
-from landed.orchestrator.prune.items import Item, Kind, Outcome
+from landed.orchestrator.prune.items import Item, ItemKind, PruneResult
+from landed.orchestrator.prune.options import PruneOptions
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import choice, pushing
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, publishes
 
 _FOLLOWS = "it shows no commit of its own, so it may be there to follow the base"
 
 
-def plan(state: RepoState, branches: list[Item], choices: Choices) -> Outcome:
+def plan(state: RepoState, branches: list[Item], choices: PruneOptions) -> PruneResult:
     """`branches` are the local ones that are to go."""
     home, configured = state.destination.source, state.config.push_remote
     by_remote: dict[Remote | None, list[Item]] = {}
@@ -29,15 +29,17 @@ def plan(state: RepoState, branches: list[Item], choices: Choices) -> Outcome:
     if choices.all_remote:
         by_remote.setdefault(usual, [])
 
-    found = Outcome()
+    found = PruneResult()
     for remote, theirs in by_remote.items():
         if not remote:
             continue
         try:
             takes_all = choices.all_remote and remote == usual
             found.include(_plan_on(state, remote, theirs, choices, takes_all))
-        except Problem as problem:
-            every = Item(Kind.REMOTE_BRANCH, state.repo.path, "*", remote=remote.label)
+        except LandedError as problem:
+            every = Item(
+                ItemKind.REMOTE_BRANCH, state.repo.path, "*", remote=remote.label
+            )
             found.unknown.append(every.failing(problem))
     return found
 
@@ -46,9 +48,9 @@ def _plan_on(
     state: RepoState,
     remote: Remote,
     branches: list[Item],
-    choices: Choices,
+    choices: PruneOptions,
     takes_all: bool,
-) -> Outcome:
+) -> PruneResult:
     receiver = remote.receiver()  # what is listed has to be what is deleted from
     tips, default = receiver.listing()
     local_names = dict(_counterparts(state.repo, branches, remote, tips))
@@ -58,19 +60,19 @@ def _plan_on(
     asked = [Tip(Role.BRANCH, f"{remote.label}/{name}", tips[name]) for name in names]
     lines = _line_tips(state)
 
-    found = Outcome()
+    found = PruneResult()
     stacks = cache(partial(_stacks, state, receiver, tips, lines))
-    rulings = state.judge.rule_on_all(asked, pushed=True, explain=False)
+    rulings = state.judge.assess_all(asked, pushed=True, explain=False)
     for name, ruling in zip(names, rulings, strict=True):
         tip, branch = tips[name], local_names.get(name)
         item = Item(
-            Kind.REMOTE_BRANCH,
+            ItemKind.REMOTE_BRANCH,
             Repo(state.repo.common_dir).path,
             name,
             tip,
             branch,
             remote.label,
-            f"landed in {ruling.line or state.base}",
+            f"landed in {ruling.landed_on or state.base}",
             url=receiver.address,
         )
         finding = ruling.finding
@@ -117,9 +119,7 @@ def _unlanded_on_top(
     """
     others = [n for n in stacks if stacks[n] == stacks.get(name) and n != name]
     asked = [Tip(Role.OTHER, other, tips[other]) for other in others]
-    rulings = (
-        state.judge.rule_on_all(asked, pushed=True, explain=False) if asked else []
-    )
+    rulings = state.judge.assess_all(asked, pushed=True, explain=False) if asked else []
     unlanded = (
         n for n, each in zip(others, rulings, strict=True) if not each.may_archive
     )
@@ -146,8 +146,8 @@ def _counterparts(
 def _line_tips(state: RepoState) -> list[Oid]:
     found = state.destination
     if found.source:
-        found.source.obtain_branches(state.store, found.lines)
-    return list(found.lines.values())
+        found.source.obtain_branches(state.store, found.long_lived_branches)
+    return list(found.long_lived_branches.values())
 
 
 def _had_commits(
@@ -169,7 +169,9 @@ def _receiver(repo: Repo, item: Item) -> Remote:
     assert item.remote
     receiver = Remote(repo, item.remote).receiver()
     if item.url and receiver.address != item.url:
-        raise Problem(f"{item.remote} now leads to {receiver.address}, not {item.url}")
+        raise LandedError(
+            f"{item.remote} now leads to {receiver.address}, not {item.url}"
+        )
     return receiver
 
 
@@ -186,13 +188,13 @@ def fetch_tips(repo: Repo, items: list[Item]) -> None:
             _receiver(repo, theirs[0]).fetch(*absent)
 
 
-def delete(repo: Repo, items: list[Item]) -> Outcome:
-    done = Outcome()
+def delete(repo: Repo, items: list[Item]) -> PruneResult:
+    done = PruneResult()
     for theirs in _by_remote(items):
         tips = {item.name: item.commit for item in theirs}
         try:
             refusals = pushing.delete_branches(_receiver(repo, theirs[0]), tips)
-        except Problem as problem:
+        except LandedError as problem:
             refusals = dict.fromkeys(tips, problem.cause)
         for item in theirs:
             if item.name in refusals:

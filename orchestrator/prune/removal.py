@@ -4,21 +4,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from landed.orchestrator.prune import journals, remote_branches, spare, worktrees
-from landed.orchestrator.prune.items import Item, Kind, Outcome, of_kind, whole
+from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind, whole
 from landed.orchestrator.prune.journals import Journal
 from landed.orchestrator.slots import manage
 from landed.orchestrator.state.locks import locked
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 
 
-def carry_out(plan: Outcome) -> Outcome:
+def carry_out(plan: PruneResult) -> PruneResult:
     now = datetime.now(UTC)
     run = journals.run_name(now)
-    done = Outcome(spared=list(plan.spared), unknown=list(plan.unknown))
+    done = PruneResult(spared=list(plan.spared), unknown=list(plan.unknown))
     by_repo: dict[Path, list[Item]] = {}
     for item in plan.items:
-        if item.kind is Kind.SLOT:
+        if item.kind is ItemKind.SLOT:
             with done.attempt(item):
                 _archive(item.repo, run)
         else:
@@ -28,8 +28,8 @@ def carry_out(plan: Outcome) -> Outcome:
             with locked(Repo(path).common_dir):
                 _prune_repo(Repo(path), run, items, done)
                 journals.expire(Repo(path), now)
-        except (Problem, OSError) as error:
-            done.failed.append(whole(path).failing(as_problem(error)))
+        except (LandedError, OSError) as error:
+            done.failed.append(whole(path).failing(as_landed_error(error)))
     return done
 
 
@@ -41,14 +41,14 @@ def _archive(slot: Path, run: str) -> None:
         (slot / manage.PRUNED).unlink(missing_ok=True)  # if it has not moved
 
 
-def _prune_repo(repo: Repo, run: str, items: list[Item], done: Outcome) -> None:
-    on_remotes = of_kind(items, Kind.REMOTE_BRANCH)
+def _prune_repo(repo: Repo, run: str, items: list[Item], done: PruneResult) -> None:
+    on_remotes = of_kind(items, ItemKind.REMOTE_BRANCH)
     remote_branches.fetch_tips(repo, on_remotes)
-    branches = of_kind(items, Kind.BRANCH)
+    branches = of_kind(items, ItemKind.BRANCH)
     journal = Journal(run, items, _settings(repo, [item.name for item in branches]))
     journals.write(repo, journal)
 
-    for item in of_kind(items, Kind.WORKTREE):
+    for item in of_kind(items, ItemKind.WORKTREE):
         with done.attempt(item):
             worktrees.remove(repo, item)
     now = Repo(repo.path)
@@ -57,9 +57,9 @@ def _prune_repo(repo: Repo, run: str, items: list[Item], done: Outcome) -> None:
     for item in branches:
         with done.attempt(item):
             if item.name in in_use:
-                raise Problem(in_use[item.name])
+                raise LandedError(in_use[item.name])
             if tuple(now.reflog(HEADS + item.name)) != item.reflog:
-                raise Problem("it has moved since it was proved")
+                raise LandedError("it has moved since it was proved")
             _delete_branch(repo, item, has_settings=item.name in journal.settings)
     staying = {item.name for item in branches if item not in done.items}
     counterparts = [item for item in on_remotes if item.branch not in staying]
@@ -84,9 +84,9 @@ def _settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str]]]:
 def _delete_branch(repo: Repo, item: Item, has_settings: bool) -> None:
     try:
         repo.git("update-ref", "--no-deref", "-d", HEADS + item.name, item.commit)
-    except Problem:
+    except LandedError:
         if repo.resolve(HEADS + item.name) != item.commit:
-            raise Problem("it has moved since it was proved") from None
+            raise LandedError("it has moved since it was proved") from None
         raise
     if has_settings:
         # Left behind, the section does no harm, and the branch is gone either way.

@@ -10,8 +10,8 @@ from pathlib import Path
 from landed.orchestrator.prune import journals, remote_branches, worktrees
 from landed.orchestrator.prune.items import (
     Item,
-    Kind,
-    Outcome,
+    ItemKind,
+    PruneResult,
     has_its_work,
     of_kind,
     replay_reflog,
@@ -24,23 +24,23 @@ from landed.verify.audit.discover import discover
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 
 # A branch gets its name only once it has its whole reflog, and is at its tip.
 _DRAFT = "landed-restoring"
 
 
-def undo(path: Path) -> Outcome:
+def undo(path: Path) -> PruneResult:
     """The newest run under path. Once that is all back, the one before."""
-    found, done = discover(path), Outcome()
+    found, done = discover(path), PruneResult()
     runs: dict[Path, list[str]] = {}
     archived: dict[Path, str] = {}
     for repo in found.repos:
         with _noting(whole(repo), done.unknown):
             runs[repo] = journals.runs(Repo(repo))
     for slot in found.slots:
-        with _noting(whole(slot, Kind.SLOT), done.unknown):
+        with _noting(whole(slot, ItemKind.SLOT), done.unknown):
             if Location(slot).archived and (run := journals.run_of_slot(slot)):
                 archived[slot] = run
     every_run = [run for each in runs.values() for run in each]
@@ -51,7 +51,7 @@ def undo(path: Path) -> Outcome:
             with _noting(whole(repo), done.failed):
                 _undo_in(Repo(repo), journal, done)
     for slot in (slot for slot in archived if archived[slot] == last):
-        with done.attempt(whole(Location(slot).home, Kind.SLOT)):
+        with done.attempt(whole(Location(slot).home, ItemKind.SLOT)):
             manage.restore(slot)
     return done
 
@@ -60,25 +60,25 @@ def undo(path: Path) -> Outcome:
 def _noting(item: Item, troubles: list[Item]) -> Iterator[None]:
     try:
         yield
-    except Problem as problem:
+    except LandedError as problem:
         troubles.append(item.failing(problem))
 
 
-def _undo_in(repo: Repo, journal: Journal, done: Outcome) -> None:
+def _undo_in(repo: Repo, journal: Journal, done: PruneResult) -> None:
     failures = len(done.failed)
-    for item in of_kind(journal.items, Kind.BRANCH):
+    for item in of_kind(journal.items, ItemKind.BRANCH):
         with done.attempt(item):
             _restore_branch(repo, item, journal.settings.get(item.name, []))
     repo = Repo(repo.path)
     blocked = {
         item.name for item in done.failed[failures:] if item.name not in repo.branches
     }
-    for item in of_kind(journal.items, Kind.WORKTREE):
+    for item in of_kind(journal.items, ItemKind.WORKTREE):
         with done.attempt(item):
             if item.branch in blocked:
-                raise Problem(f"it waits for its branch, {item.branch}")
+                raise LandedError(f"it waits for its branch, {item.branch}")
             worktrees.restore(repo, item, journal.finished)
-    for item in of_kind(journal.items, Kind.REMOTE_BRANCH):
+    for item in of_kind(journal.items, ItemKind.REMOTE_BRANCH):
         push = remote_branches.restoring_push(repo, item)
         done.spared.append(item.because("an undo does not push", push))
     if len(done.failed) == failures:
@@ -92,7 +92,9 @@ def _restore_branch(repo: Repo, item: Item, settings: list[list[str]]) -> None:
             if has_its_work(repo, repo.branches.get(other), item):
                 return
             make = repo.argv("branch", other, item.commit)
-            raise Problem("the name is taken", local(f"restore it as {other}", make))
+            raise LandedError(
+                "the name is taken", local(f"restore it as {other}", make)
+            )
     else:
         repo.git("update-ref", "-d", HEADS + _DRAFT)
         replay_reflog(repo, HEADS + _DRAFT, item)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from landed.orchestrator.prune.choices import TOO_NEW, Choices
+from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import occupants
 from landed.orchestrator.state.files import text_of
 from landed.verify.audit.lost_worktrees import has_moved
@@ -15,8 +15,8 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.replay.target import Target
-from landed.verify.slot import pins
+from landed.verify.records import pins
+from landed.verify.replay.target import TargetFiles
 from landed.verify.slot.location import slot_file
 from landed.verify.support.text import listing
 from landed.verify.vetoes.course import Course
@@ -39,9 +39,9 @@ _DEPLOYED = re.compile(
 LONG_LIVED = "long-lived branches always stay"
 
 
-def tip(state: RepoState, name: str, commit: Oid, choices: Choices) -> str | None:
+def tip(state: RepoState, name: str, commit: Oid, choices: PruneOptions) -> str | None:
     """By its name or its age, here or on a remote."""
-    if state.destination.is_long_lived(name):
+    if state.destination.is_protected(name):
         return LONG_LIVED
     if _DEPLOYED.fullmatch(name):
         return "a branch of this name may be deployed, so it always stays"
@@ -59,18 +59,17 @@ def lost_work(state: RepoState, finding: Finding) -> str | None:
     if finding.verdict is not Verdict.LANDED:
         return None
     assert finding.commit and finding.target and finding.landing
-    line, store = state.judge.line(finding.target), state.store
-    if finding.removed_in_review:
-        return (
-            f"a review removed most of its work: {listing(finding.removed_in_review)}"
-        )
+    line, store = state.judge.history(finding.target), state.store
+    if finding.removed_by_pull_request:
+        paths = listing(finding.removed_by_pull_request)
+        return f"a review removed most of its work: {paths}"
     for wipe in wipes_of(line, finding):
         return f"its work may have been wiped by accident: {describe(wipe)}"
     if finding.base and finding.proof is not Proof.REVIEW:
         work = NetChange(store, [finding.base], finding.commit, state.files.is_state)
         landing = line.arrival(finding.landing)
         floor = min(line.floor(line.divergence(finding.base).bases), landing)
-        if is_mostly_gone(Course(Target(line, floor), work, landing)):
+        if is_mostly_gone(Course(TargetFiles(line, floor), work, landing)):
             return "most of its work is gone again"
     return None
 

@@ -10,7 +10,7 @@ from landed.orchestrator.prune import layout, spare
 from landed.orchestrator.prune.items import Item, has_its_work, replay_reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 
@@ -37,12 +37,12 @@ def remove(repo: Repo, item: Item) -> None:
     tree = Repo(Path(item.name))
     with _head_held(tree, item.commit):
         if reason := spare.worktree(repo, tree.path):
-            raise Problem(reason)
+            raise LandedError(reason)
         now = as_it_is(item)
         if more := set(now.ignored).difference(item.ignored):
-            raise Problem(f"it has new ignored files: {listing(sorted(more))}")
+            raise LandedError(f"it has new ignored files: {listing(sorted(more))}")
         if (now.reflog, now.layout) != (item.reflog, item.layout):
-            raise Problem("it has changed since the plan was made")
+            raise LandedError("it has changed since the plan was made")
         # Git looks once more, and must not be blinded by the user's settings.
         git = repo.git.with_config("status.showUntrackedFiles=all")
         git("worktree", "remove", item.name)
@@ -59,7 +59,7 @@ def _head_held(tree: Repo, commit: str) -> Iterator[None]:
         if b"prepare: ok\n" not in (git.stdout.readline(), git.stdout.readline()):
             if tree.head == commit:
                 tree.git("update-ref", "--stdin", stdin=verify)  # for git's own reason
-            raise Problem("its HEAD has moved since it was proved")
+            raise LandedError("its HEAD has moved since it was proved")
         yield
 
 
@@ -77,7 +77,9 @@ def restore(repo: Repo, item: Item, was_removed: bool) -> None:
             for each in (path, other)
         ):
             make = repo.argv("worktree", "add", "--detach", other, item.commit)
-            raise Problem("something else is there now", local(f"make {other}", make))
+            raise LandedError(
+                "something else is there now", local(f"make {other}", make)
+            )
 
 
 @contextmanager

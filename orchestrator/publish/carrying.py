@@ -1,7 +1,7 @@
 """The question before landing commits that the branch only inherited from another."""
 
-from landed.orchestrator.publish import route as routes
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish import push_plan as routes
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import pinning, worklog
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
@@ -13,10 +13,12 @@ from landed.verify.proof.finding import short
 from landed.verify.support.text import listing
 
 
-def ask_if_it_carries_a_branch(close: Close, route: Route) -> None:
+def ask_if_it_carries_a_branch(close: Close, route: PushPlan) -> None:
     """Raise a question if commits of another branch, or their replays, would land."""
     state, tip = route.repo_state, route.tip
-    is_long_lived = tip.name != state.base and tip.name in state.destination.lines
+    is_long_lived = (
+        tip.name != state.base and tip.name in state.destination.long_lived_branches
+    )
     if is_long_lived or route.has_landed:
         return
     carried = _carried(route, close.record.may_carry.get(route.name, []))
@@ -45,7 +47,7 @@ def ask_if_it_carries_a_branch(close: Close, route: Route) -> None:
     raise Ask(key, prompt, keys, "carries_branch", " ".join(newest))
 
 
-def _carried(route: Route, confirmed: list[Oid]) -> dict[Oid, Whose]:
+def _carried(route: PushPlan, confirmed: list[Oid]) -> dict[Oid, Whose]:
     """Return other branches' commits that would land as they are or replayed.
 
     The parents come first. A branch that was merged in on purpose is not asked about,

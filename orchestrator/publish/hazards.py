@@ -2,7 +2,7 @@
 
 import re
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.links import is_link_to_outside
@@ -13,12 +13,12 @@ from landed.verify.support.text import escape, listing
 _MARKER = re.compile(rb"(?m)^(?:<{7}|>{7})(?: |\r?$)")
 
 
-def ask_about_hazards(close: Close, route: Route) -> None:
+def ask_about_hazards(close: Close, route: PushPlan) -> None:
     """Raise a question if the work adds either, unless a person has confirmed it."""
     state = route.repo_state
     if route.has_landed:
         return
-    store, texts = state.store, state.judge.line(route.target).merger.texts
+    store, texts = state.store, state.judge.history(route.target).merger.texts
     bases = route.left_behind or store.merge_bases(route.tip.commit, route.target)
     start = next(reversed(bases), None)
     found = {}

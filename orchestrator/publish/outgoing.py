@@ -1,46 +1,45 @@
 """The one check of what is about to leave. The code in front of it may be wrong.
 
 It asks, in this order: where? whose? somebody's branch? all of it? nothing else?
-harmless? tested? Only an `Outgoing` can be pushed, and to make one is to ask them all.
+harmless? tested? Only an `OutgoingPush` can be pushed, and making one asks them all.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.publish import carrying, hazards, rebuilt, undoing, unfiltered
-from landed.orchestrator.publish.request import Request
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.pull_request import PullRequestBranch
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import Dropped
 from landed.orchestrator.state.stored import Close
-from landed.verify.config import CONFIG
+from landed.verify.config import CONFIG, own_config
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
+from landed.verify.records.claims import past_stamps
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import own_config
-from landed.verify.slot.claims import past_stamps
-from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import cure_of, publishes
+from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import first_remedy_of, publishes
 from landed.verify.support.text import listing
 
 
-class Work(NamedTuple):
+class OutgoingWork(NamedTuple):
     """One close's part of what leaves. In a batch, each lies on the one before."""
 
     close: Close
-    route: Route
+    plan: PushPlan
     top: Oid  # where its part ends
 
     @property
     def is_rebased(self) -> bool:
         """Its commits are not the branch's own, but those that we made of them."""
-        route = self.route
+        route = self.plan
         is_merged_by_hand = route.has_landed and self.top == route.onto
         as_they_are = (
             route.tip.commit,
@@ -49,33 +48,33 @@ class Work(NamedTuple):
         return not is_merged_by_hand and self.top not in as_they_are
 
 
-class Outgoing:
+class OutgoingPush:
     def __init__(
         self,
-        works: Sequence[Work],
+        works: Sequence[OutgoingWork],
         passes: Sequence[Pass],
-        request: Request | None = None,
+        request: PullRequestBranch | None = None,
         lease: Oid | None = None,
     ) -> None:
         """`lease` is the tip that a request's branch may lose."""
         first = works[0]
-        way = first.route
+        way = first.plan
         self.works, self.commit = works, works[-1].top
         self.remote, self.branch = _where(works, request)
-        self.is_request = request is not None
+        self.is_pull_request = request is not None
         # The push goes through only while the branch is where this check saw it.
         self.replaces = (request.theirs or "") if request else way.target
         store = way.repo_state.store
         may_be_lost = self.replaces in ("", lease)
         if not (may_be_lost or store.reaches(self.commit, self.replaces)):
             cause = f"{short(self.commit)} is not on top of {self.branch}"
-            raise Problem(cause, first.close.call_again())
+            raise LandedError(cause, first.close.call_again())
         below = way.target
         self.rebases: dict[str, Rebased] = {}  # by the close that each is for
         for work in works:
             check_work(work, below)
             if work.is_rebased:
-                rebased = Rebased(work.route.tip.commit, below, work.top)
+                rebased = Rebased(work.plan.tip.commit, below, work.top)
                 self.rebases[work.close.record.close] = rebased
             below = work.top
         _refuse_unreadable_rules(way, self.commit)
@@ -84,7 +83,9 @@ class Outgoing:
         self.passes = _tested(first.close, way.name, self.tree, passes)
 
 
-def _where(works: Sequence[Work], request: Request | None) -> tuple[Remote | None, str]:
+def _where(
+    works: Sequence[OutgoingWork], request: PullRequestBranch | None
+) -> tuple[Remote | None, str]:
     """With no remote, the work leaves for the original's base."""
     _, way, top = works[0]
     repo_state = way.repo_state
@@ -113,7 +114,7 @@ def _where(works: Sequence[Work], request: Request | None) -> tuple[Remote | Non
     return home and _from_the_checkout(way, home), base
 
 
-def _shares(repo_state: RepoState, way: Route) -> bool:
+def _shares(repo_state: RepoState, way: PushPlan) -> bool:
     ours = way.repo_state
     return (
         repo_state.original.common_dir.samefile(ours.original.common_dir)
@@ -121,7 +122,7 @@ def _shares(repo_state: RepoState, way: Route) -> bool:
     )
 
 
-def _from_the_checkout(way: Route, remote: Remote) -> Remote:
+def _from_the_checkout(way: PushPlan, remote: Remote) -> Remote:
     """In a worktree, or the hooks would go by the main checkout's own close."""
     repo = way.repo_state.repo
     is_worktree = repo.common_dir == remote.repo.common_dir
@@ -129,23 +130,23 @@ def _from_the_checkout(way: Route, remote: Remote) -> Remote:
     return Remote(repo, remote.name) if is_worktree and not is_relative else remote
 
 
-def check_work(work: Work, below: Oid) -> None:
+def check_work(work: OutgoingWork, below: Oid) -> None:
     """Ask the questions about what lies between `below` and the work's top."""
     close, way, top = work
     new = way.repo_state.store.commits(top, [below])
     if private := set(new).intersection(way.private):
         cause = f"{way.tip.name} still has the private {listing(map(short, private))}"
-        raise Problem(cause, close.call_again())
+        raise LandedError(cause, close.call_again())
     ask_about(close, way)
     unfiltered.refuse(way)
     if work.is_rebased:
         rebuilt.require_only_the_work(close, way, Rebased(way.tip.commit, below, top))
-    elif way.needs_replay and not close.is_reviewed(way.name):
+    elif way.needs_replay and not close.lands_by_pull_request(way.name):
         cause = f"{way.tip.name} is not ready to land on {way.repo_state.base}"
-        raise Problem(cause, close.call_again())
+        raise LandedError(cause, close.call_again())
 
 
-def ask_about(close: Close, way: Route) -> None:
+def ask_about(close: Close, way: PushPlan) -> None:
     """Raise the questions about the branch itself. They can be asked at any time."""
     carrying.ask_if_it_carries_a_branch(close, way)
     ask_if_work_is_dropped(close, way.repo_state)
@@ -160,7 +161,7 @@ def may_be_rewritten(close: Close, state: RepoState) -> bool:
     for what is left after a conflict in our own rebase.
     """
     name = state.member.name
-    if not close.record.tail_started or close.is_reviewed(name):
+    if not close.record.tail_started or close.lands_by_pull_request(name):
         return True
     rebased = close.record.replays.get(name, [])[:1]
     dropped = pinning.dropped(close.record, state) if rebased else []
@@ -182,7 +183,7 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     prompt = (
         f"{pin.branch} in {name} lacks the work pinned at {short(pin.commit)}: {paths}."
     )
-    keys = {"PATHS": paths, "RESTORE": cure_of(rewrites[0].remedies)}
+    keys = {"PATHS": paths, "RESTORE": first_remedy_of(rewrites[0].remedies)}
     if may_be_rewritten(close, repo_state) and not any(
         each.emptied for each in rewrites
     ):
@@ -191,13 +192,13 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))
 
 
-def _refuse_unreadable_rules(way: Route, commit: Oid) -> None:
+def _refuse_unreadable_rules(way: PushPlan, commit: Oid) -> None:
     """Every later close reads the base's landed.toml, and would stop at it."""
     store = way.repo_state.store
     if store.entry(commit, CONFIG) != store.entry(way.target, CONFIG):
         try:
             own_config.on_base(store, way.tip.name, [commit])
-        except Problem as problem:
+        except LandedError as problem:
             advice = f"correct {CONFIG} on {way.tip.name}, and commit that"
             raise Stuck("BAD_CONFIG", problem.cause, advice) from None
 
@@ -207,5 +208,5 @@ def _tested(close: Close, name: str, tree: Oid, passes: Sequence[Pass]) -> list[
     steps = close.plan.required_of(name)
     if lacking := [step.key for step in steps if step.key not in on_it]:
         cause = f"{listing(lacking)} has not passed on the tree that would land"
-        raise Problem(cause, close.call_again())
+        raise LandedError(cause, close.call_again())
     return [on_it[step.key] for step in steps]

@@ -45,7 +45,7 @@ def find(repo_state: RepoState, tip: Tip) -> Unpushed:
     if not theirs:
         return Unpushed([], [])
     store, owners = repo_state.store, repo_state.judge.owners(tip, theirs)
-    unlanded = repo_state.judge.line(theirs).divergence(tip.commit).own
+    unlanded = repo_state.judge.history(theirs).divergence(tip.commit).own
     owner_of = {commit: owners.whose(commit).owner for commit in unlanded}
     removed = [each for each in unlanded if owner_of[each] is Owner.BASE]
     if is_the_originals_base(repo_state, tip):
@@ -107,7 +107,7 @@ def refuse_to_part_from_removed(
 
 def bases(repo_state: RepoState) -> tuple[Oid | None, Oid | None]:
     """The original's base and the remote's."""
-    tips = [hop.tip for hop in repo_state.destination.hops]
+    tips = [hop.tip for hop in repo_state.destination.places]
     ours, theirs, *_ = [*(tip if isinstance(tip, str) else None for tip in tips), None]
     return ours, theirs
 
@@ -207,7 +207,10 @@ def hides_own_commits(repo_state: RepoState, tip: Tip, commits: list[Oid]) -> bo
     """Commits of the work lie under these, and would be left behind with them."""
     if not commits:
         return False
-    store, target = repo_state.store, repo_state.judge.line_tip(repo_state.base)
+    store, target = (
+        repo_state.store,
+        repo_state.judge.tip_of_long_lived(repo_state.base),
+    )
     unlanded = set(store.commits(tip.commit, [target]))
     above = set(store.commits(tip.commit, [target, *commits]))
     under = unlanded - above - set(commits)

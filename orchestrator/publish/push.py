@@ -1,17 +1,17 @@
 """The one place where a close pushes work."""
 
 from landed.orchestrator.publish import receipts
-from landed.orchestrator.publish.outgoing import Outgoing
+from landed.orchestrator.publish.outgoing import OutgoingPush
 from landed.orchestrator.state import pushed
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.stored import update_refs
 from landed.verify.git.repo import HEADS
 from landed.verify.remote import pushing
-from landed.verify.remote.pushing import Refusal, Refused
+from landed.verify.remote.pushing import PushRefused, Refusal
 from landed.verify.support.remedy import Remedy
 
 
-def push(outgoing: Outgoing) -> None:
+def push(outgoing: OutgoingPush) -> None:
     """Push what the check has passed.
 
     The receipt, and the refs that say where each branch is to move, are written first,
@@ -22,18 +22,18 @@ def push(outgoing: Outgoing) -> None:
         pushed.ref_for(close, rebased): rebased.commit
         for close, rebased in outgoing.rebases.items()
     }
-    update_refs(outgoing.works[0].route.repo_state.original, refs)
+    update_refs(outgoing.works[0].plan.repo_state.original, refs)
     remote, branch = outgoing.remote, outgoing.branch
     if not remote:
         return
     try:
         pushing.push(remote, outgoing.commit, HEADS + branch, outgoing.replaces)
-    except Refused as refused:
+    except PushRefused as refused:
         if refused.reason in (Refusal.BEHIND, Refusal.OTHER):
             raise
         remedies = _remedies_for(refused, outgoing)
         raise Stuck("PUSH_REJECTED", refused.cause, *remedies) from None
-    if outgoing.is_request or remote.url in remote.push_urls:
+    if outgoing.is_pull_request or remote.url in remote.push_urls:
         return
     if remote.branches().get(branch) == outgoing.replaces:
         raise Stuck(
@@ -44,14 +44,14 @@ def push(outgoing: Outgoing) -> None:
         )
 
 
-def _remedies_for(refused: Refused, outgoing: Outgoing) -> list[Remedy]:
+def _remedies_for(refused: PushRefused, outgoing: OutgoingPush) -> list[Remedy]:
     """Advise a pull request first only if the remote says that it wants one."""
     by_request = Remedy(
         f'where {outgoing.branch} is protected, set land = "pr" in landed.toml, '
         "and call the close with reconfigure=yes"
     )
-    if refused.reason is Refusal.PROTECTED and not outgoing.is_request:
+    if refused.reason is Refusal.PROTECTED and not outgoing.is_pull_request:
         return [by_request]
-    if refused.reason is Refusal.DECLINED and not outgoing.is_request:
+    if refused.reason is Refusal.DECLINED and not outgoing.is_pull_request:
         return [*refused.remedies, by_request]
     return list(refused.remedies)

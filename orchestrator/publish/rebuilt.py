@@ -1,7 +1,7 @@
 """Comparing a rebase that we made with the work that it was made from."""
 
 from landed.orchestrator.publish import undoing
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.rewrites import missing_after_rebase
@@ -25,7 +25,7 @@ def reflog_entry(work: Oid, branch: str, onto: Oid, is_merge: bool) -> str:
     return f"landed: {work} (finish): {HEADS}{branch} onto {onto}"
 
 
-def require_only_the_work(close: Close, route: Route, rebased: Rebased) -> None:
+def require_only_the_work(close: Close, route: PushPlan, rebased: Rebased) -> None:
     """Raise unless the rebased commits are the work, all of it and nothing else."""
     state, branch = route.repo_state, route.tip.name
     made = f"The rebase of {branch} in {route.name}"
@@ -48,7 +48,7 @@ def require_only_the_work(close: Close, route: Route, rebased: Rebased) -> None:
         raise undoing.question(close, route.name, prompt, losses, restore)
 
 
-def _likely_cause(route: Route) -> str:
+def _likely_cause(route: PushPlan) -> str:
     """Say why a rebase without a conflict has lost work."""
     state = route.repo_state
     for commit in route.commits[:_SEARCHED_COMMITS]:
@@ -58,13 +58,13 @@ def _likely_cause(route: Route) -> str:
     return "as a merge driver can"
 
 
-def _merging_the_base(route: Route) -> Remedy:
+def _merging_the_base(route: PushPlan) -> Remedy:
     place = checkouts.in_place(route.repo_state.repo, route.tip.name, route.tip.commit)
     says = f"merge {route.repo_state.base} into {route.tip.name}, in place of a rebase"
     return local(says, *place.setup, place.merge(route.onto))
 
 
-def _commits_of_others(route: Route, rebased: Rebased) -> list[Oid]:
+def _commits_of_others(route: PushPlan, rebased: Rebased) -> list[Oid]:
     """List the new commits that replay none of the work's."""
     store = route.repo_state.store
     # A merge of the base keeps the commits that had landed already, too.
@@ -85,7 +85,7 @@ def _commits_of_others(route: Route, rebased: Rebased) -> list[Oid]:
     return others
 
 
-def _other_changes(route: Route, rebased: Rebased) -> list[str]:
+def _other_changes(route: PushPlan, rebased: Rebased) -> list[str]:
     """List the paths that are neither as in the base nor as the work makes them."""
     store, onto = route.repo_state.store, rebased.onto
     ours = store.write_commit(store.commit(onto).tree, onto, *route.left_behind)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from landed.orchestrator.publish.outgoing import Outgoing
-from landed.orchestrator.state import offers, required
+from landed.orchestrator.publish.outgoing import OutgoingPush
+from landed.orchestrator.state import last_pushes, required
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot, is_published
@@ -20,7 +20,7 @@ from landed.verify.proof.finding import Proof, short
 from landed.verify.receipts import keeping
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 
 
@@ -42,13 +42,15 @@ def _write(
     keeping.record(repos, receipt._replace(steps=steps, trees=others))
 
 
-def record(outgoing: Outgoing) -> None:
+def record(outgoing: OutgoingPush) -> None:
     if not outgoing.passes:
         return
     close, way, _ = outgoing.works[0]
     repos = way.repo_state.original, way.repo_state.repo
     commit, tree, covers = outgoing.commit, outgoing.tree, tuple(outgoing.covers)
-    receipt = Receipt(commit, tree, covers, (), {}, offered=outgoing.is_request)
+    receipt = Receipt(
+        commit, tree, covers, (), {}, is_for_pull_request=outgoing.is_pull_request
+    )
     _write(close, way.name, repos, receipt, outgoing.passes)
 
 
@@ -99,7 +101,7 @@ def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
 def _carry_over(repo_state: RepoState, landing: Oid) -> bool:
     """Copy the receipt of a pull request to its merge, if that has the same tree."""
     tip, both = repo_state.tip_to_land, (repo_state.original, repo_state.repo)
-    offer = offers.read(repo_state.repo, tip.name) if tip else None
+    offer = last_pushes.read(repo_state.repo, tip.name) if tip else None
     if not offer:
         return False
     return keeping.carry_over(both, repo_state.store, offer.commit, landing)
@@ -134,12 +136,12 @@ def publish(close: Close, repos: Snapshot) -> None:
     for name in close.record.worked:
         repo_state = repos[name]
         remote, tip = repo_state.destination.remote, repo_state.tip_to_land
-        target = repo_state.destination.hops[-1].tip
+        target = repo_state.destination.places[-1].tip
         if not (close.config_of(name).publish_receipts and remote):
             continue
-        offer = offers.read(repo_state.repo, tip.name) if tip else None
+        offer = last_pushes.read(repo_state.repo, tip.name) if tip else None
         try:
-            if isinstance(target, Problem):
+            if isinstance(target, LandedError):
                 raise target
             base = repo_state.original.branches.get(repo_state.base)
             is_public = base and repo_state.store.reaches(target, base)
@@ -147,5 +149,5 @@ def publish(close: Close, repos: Snapshot) -> None:
             for head in filter(None, heads):
                 if repo_state.original.resolve(head):
                     keeping.publish(repo_state.original, remote, head)
-        except Problem as problem:
+        except LandedError as problem:
             close.warn(f"the receipts of {name} were not published: {problem.cause}")

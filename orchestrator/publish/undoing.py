@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.proof.finding import short
-from landed.verify.slot.pins import Record
+from landed.verify.records.pins import Record
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape, listing
 from landed.verify.wipes.search import wipes_by
@@ -42,12 +42,12 @@ def question(
     return Ask(key, prompt, keys, "undoes_work", "\n".join(losses))
 
 
-def ask_if_it_undoes_work(close: Close, way: Route) -> None:
+def ask_if_it_undoes_work(close: Close, way: PushPlan) -> None:
     repo_state, tip = way.repo_state, way.tip
     if repo_state.judge.accepts(repo_state.judge.prove(tip, way.target)):
         return
     began = lineage.began_at(repo_state, tip, way.target)
-    line, own = repo_state.judge.line(way.target), lineage.made_here(repo_state, tip)
+    line, own = repo_state.judge.history(way.target), lineage.made_here(repo_state, tip)
     wipes, losses = [], []
     for wipe in wipes_by(line, tip.commit, began, repo_state.files.is_state, own):
         if lost := unconfirmed(close.record, way.name, wipe.victim, wipe.paths):

@@ -1,13 +1,13 @@
 """Refusing to push a file that the original's filter would have converted."""
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import filters
 from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short
 
 
-def refuse(route: Route) -> None:
+def refuse(route: PushPlan) -> None:
     """Raise if a commit of the work may have, say, a secret in plain text."""
     state = route.repo_state
     clone, original = state.repo, state.original

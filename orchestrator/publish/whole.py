@@ -6,19 +6,19 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote import lfs
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.verification import whole
 
 
 def deliver(
-    way: Route, top: Oid, remote: Remote | None, fork: Remote | None = None
+    way: PushPlan, top: Oid, remote: Remote | None, fork: Remote | None = None
 ) -> None:
     """Hand the work's LFS objects to the original and the remote, and ask for them.
 
@@ -57,11 +57,11 @@ def fetch_lfs_of_the_base(repo_state: RepoState, base: Oid) -> None:
     blobs = {c.path: c.new.id for c in changes if c.new and c.new.is_file}
     if lfs.pointers(store, base, blobs):
         # If the move needs what this cannot get, it stops with git's own reason.
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             lfs.download(source, base)
 
 
-def _lfs_objects(way: Route) -> set[str]:
+def _lfs_objects(way: PushPlan) -> set[str]:
     """Those of every commit, which a pre-push hook of git-lfs would ask for."""
     store, objects = way.repo_state.store, set[str]()
     for commit in way.commits:
@@ -91,7 +91,7 @@ def _copy(objects: list[str], clone: Repo, original: Repo) -> list[str]:
     return at_hand
 
 
-def prepare_checkout(way: Route) -> None:
+def prepare_checkout(way: PushPlan) -> None:
     """Without its filter, the original's checkout would get pointers for content."""
     clone, original = way.repo_state.repo, way.repo_state.original
     if _has_lfs_filter(original) or original.bare or not shutil.which("git-lfs"):

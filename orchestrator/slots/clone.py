@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from landed.orchestrator.slots import inherit
 from landed.orchestrator.slots.inherit import Warn
+from landed.verify.config import own_config
+from landed.verify.config.config import Config
+from landed.verify.config.long_lived import is_long_lived
+from landed.verify.destination.base import ask, find_base, remote_of
 from landed.verify.git import filters
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.remote import cloning
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import own_config
-from landed.verify.slot.base import ask, find_base, remote_of
-from landed.verify.slot.config import Config
-from landed.verify.slot.lines import is_line
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
 
 
@@ -36,7 +36,7 @@ def find_start(original: Repo, settings: Config, line: str | None, warn: Warn) -
     if source:
         try:
             answer = ask(source, settings.base)
-        except Problem as problem:
+        except LandedError as problem:
             warn(f"{original.path.name} starts from what is here, as {problem.cause}")
             ours = original.under(f"refs/remotes/{source.name}/") | ours
     theirs = answer.branches if answer else {}
@@ -44,15 +44,17 @@ def find_start(original: Repo, settings: Config, line: str | None, warn: Warn) -
     base = line or usual
     if not base:
         cause = f"{original.path} has no branch main or master"
-        raise Problem(cause, "give its base branch as base in landed.toml")
+        raise LandedError(cause, "give its base branch as base in landed.toml")
     names = sorted({*theirs, *ours})
-    lines = [name for name in names if is_line(name, usual or base, settings.lines)]
+    lines = [
+        name for name in names if is_long_lived(name, usual or base, settings.lines)
+    ]
     if base in names and base not in lines:
         cause = f"{base} is not a long-lived branch of {original.path}"
-        raise Problem(cause, "if work lands there, add it to lines in landed.toml")
+        raise LandedError(cause, "if work lands there, add it to lines in landed.toml")
     if base not in lines:
         cause = f"{original.path} has no line {base}{did_you_mean(base, lines)}"
-        raise Problem(cause, f"name one of: {listing(lines)}" if lines else "")
+        raise LandedError(cause, f"name one of: {listing(lines)}" if lines else "")
     if source and base in theirs:
         return Start(base, source.name)
     return Start(base, "local", ours[base])
@@ -89,10 +91,10 @@ def _check_out(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
 def _check_name(original: Repo, branch: str, base: str) -> None:
     refusal = original.git.call("check-ref-format", "--branch", branch, ok=(0, 128))
     if refusal.returncode or branch.startswith("@"):
-        raise Problem(f"{branch} is not a valid branch name", "choose another")
+        raise LandedError(f"{branch} is not a valid branch name", "choose another")
     if branch == base:
         cause = f"{branch} is the base branch of {original.path}"
-        raise Problem(cause, "choose a name for the work's own branch")
+        raise LandedError(cause, "choose a name for the work's own branch")
 
 
 def _copy(original: Repo, path: Path, base: str) -> Repo:

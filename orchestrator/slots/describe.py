@@ -6,7 +6,7 @@ from datetime import date
 from landed.orchestrator.state import files
 from landed.verify.slot.slot import match
 from landed.verify.slot.slotfile import SlotFile, narrows, parse_covers
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, without_comment
 
 _ISSUE = re.compile(r"(?P<repo>[\w.-]+/[\w.-]+)?#?(?P<number>\d+)")
@@ -19,7 +19,7 @@ def require_text(*names: str) -> None:
     for name in names:
         if name.encode(errors="replace").decode() != name:
             cause = f"{name} is not UTF-8, so a .slot file cannot hold it"
-            raise Problem(cause, "use another name")
+            raise LandedError(cause, "use another name")
 
 
 def new_slot(
@@ -33,10 +33,12 @@ def new_slot(
     require_text(*names, branch, line or "", covers or "")
     named = _ISSUE.fullmatch(issue or "")
     if issue and not named:
-        raise Problem(f"{issue} is not an issue", "give a number, or owner/repo#number")
+        raise LandedError(
+            f"{issue} is not an issue", "give a number, or owner/repo#number"
+        )
     for cover in parse_covers(covers or ""):
         if cover.repo and not match(cover.repo, names):
-            raise Problem(
+            raise LandedError(
                 f"--covers names {cover.repo}{did_you_mean(cover.repo, names)}",
                 f"name one of: {', '.join(names)}",
             )

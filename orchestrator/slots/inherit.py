@@ -10,7 +10,7 @@ from pathlib import Path
 from landed.verify.git import filters
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.remote import cloning, urls
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 Warn = Callable[[str], None]
 
@@ -93,7 +93,7 @@ def submodules(original: Path, clone: Repo, warn: Warn) -> None:
             continue
         try:
             _check_out(clone, section, path, source)
-        except Problem as problem:
+        except LandedError as problem:
             warn(f"the submodule {path} is not checked out: {problem.cause}")
         if is_repo(clone.path / path):
             submodules(source, Repo(clone.path / path), warn)

@@ -8,7 +8,7 @@ from landed.orchestrator.steps import attic
 from landed.orchestrator.steps.archive import archive_slot
 from landed.verify.slot.location import ATTIC, Location, slot_file, slot_folders
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 
 PRUNED = ".pruned"  # in an archived slot: which pruning put it there
@@ -36,7 +36,7 @@ def find(name: str) -> Path:
     is_a_number = len(numbered) == 1 and not Path(name).exists()
     location = Location(numbered[0] if is_a_number else Path(name))
     if not location.slot_file:
-        raise Problem(f"{name} is not a slot", _show_slots(location.root))
+        raise LandedError(f"{name} is not a slot", _show_slots(location.root))
     return location.root
 
 
@@ -49,7 +49,7 @@ def archive(path: Path) -> Path:
         slot = Slot(path)
         if slot.record:
             look = local("see where it stands", argv("landed", "status", slot.root))
-            raise Problem("a close is open in this slot", look)
+            raise LandedError("a close is open in this slot", look)
         if slot.location.archived:
             attic.repair(slot)
             return slot.root
@@ -62,7 +62,9 @@ def restore(path: Path) -> Path:
     with locked(path):
         slot = Slot(path)
         if not slot.location.archived:
-            raise Problem(f"{slot.root} is not in the attic", _show_slots(slot.root))
+            raise LandedError(
+                f"{slot.root} is not in the attic", _show_slots(slot.root)
+            )
         moved = attic.move(slot, slot.location.home)
         (moved / PRUNED).unlink(missing_ok=True)
     Worklog(Slot(moved))("restored", to=str(moved))

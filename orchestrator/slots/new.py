@@ -13,14 +13,13 @@ from landed.orchestrator.slots import clone, describe
 from landed.orchestrator.slots.inherit import Warn
 from landed.orchestrator.state.locks import locked
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.config import CONFIG
+from landed.verify.config import CONFIG, config
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import own_environment
-from landed.verify.slot import config
 from landed.verify.slot.location import slot_folders
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Slot, match
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, local
 from landed.verify.support.shell import command
 from landed.verify.support.threads import parallel
@@ -34,7 +33,7 @@ class Wish(NamedTuple):
     branch: str
     issue: str | None = None
     covers: str | None = None
-    line: str | None = None  # to start from and land on, in place of the base
+    base: str | None = None  # to start from and land on, in place of the base
 
 
 def create(
@@ -45,13 +44,13 @@ def create(
     names = [repo.path.name for repo in repos]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise _ambiguous(twice)
-    text = describe.new_slot(names, wish.branch, wish.issue, wish.covers, wish.line)
+    text = describe.new_slot(names, wish.branch, wish.issue, wish.covers, wish.base)
     family = (family or repos[0].path.parent).resolve()
     files = (folder / CONFIG for folder in (family, repos[0].path))
     settings = config.read(next(filter(Path.exists, files), None))
 
     def make_clone(original: Repo) -> None:
-        start = clone.find_start(original, settings, wish.line, warn)
+        start = clone.find_start(original, settings, wish.base, warn)
         clone.make(original, root / original.path.name, wish.branch, start, warn)
 
     with locked(family):
@@ -79,7 +78,7 @@ def add(root: Path, typed: Path, equip: Equip, warn: Warn) -> Path:
         assert slot.file
         if slot.location.archived:
             restore = local("restore it", argv("landed", "slot", "restore", root))
-            raise Problem(f"{root} is in the attic", restore)
+            raise LandedError(f"{root} is in the attic", restore)
         original = _original(_meant(slot, typed))
         name = _clone_of(slot, original)
         if not name:
@@ -110,9 +109,11 @@ def _add_clone(slot: Slot, original: Repo, warn: Warn) -> None:
     name = original.path.name
     describe.require_text(name)
     if os.path.lexists(slot.root / name) or match(name, slot.repos):
-        raise Problem(f"the name {name} is taken in {slot.root}", "rename one of them")
+        raise LandedError(
+            f"the name {name} is taken in {slot.root}", "rename one of them"
+        )
     if not slot.branch:
-        raise Problem(f"{slot.file.path} names no branch", "give it a slug: line")
+        raise LandedError(f"{slot.file.path} names no branch", "give it a slug: line")
     start = clone.find_start(original, slot.config, slot.file.base, warn)
     draft = _draft(slot.root, name)
     try:
@@ -131,15 +132,15 @@ def _original(path: Path) -> Repo:
     repo = Repo(path.resolve())
     if not is_repo(repo.path):
         cause = f"{repo.path} is not a git repository"
-        raise Problem(cause, "name the folders of the originals")
+        raise LandedError(cause, "name the folders of the originals")
     if repo.path.name.isdecimal() or re.search(r"[,;:#()\n]", repo.path.name):
         raise _ambiguous(repo.path.name)
     return repo
 
 
-def _ambiguous(name: str) -> Problem:
+def _ambiguous(name: str) -> LandedError:
     cause = f"the name {name} would be ambiguous in a .slot file"
-    return Problem(cause, "rename that folder")
+    return LandedError(cause, "rename that folder")
 
 
 def _next_number(family: Path) -> int:
@@ -164,7 +165,7 @@ def set_up(root: Path, only: Path | None, warn: Warn) -> None:
             # Standard output is for the path that we print.
             subprocess.run(setup, cwd=repo.path, env=env, stdout=sys.stderr, check=True)
         except OSError as error:
-            raise Problem(f"setup: {setup[0]}: {error.strerror}", advice) from None
+            raise LandedError(f"setup: {setup[0]}: {error.strerror}", advice) from None
         except subprocess.CalledProcessError as error:
             cause = f"setup: {command(*setup)} exited with {error.returncode}"
-            raise Problem(cause, advice) from None
+            raise LandedError(cause, advice) from None

@@ -8,7 +8,7 @@ from landed.orchestrator.close import status
 from landed.orchestrator.slots.manage import slots_near
 from landed.orchestrator.state import locks
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import as_problem
+from landed.verify.support.errors import as_landed_error
 from landed.verify.support.threads import parallel
 
 
@@ -41,7 +41,7 @@ def of_slot(root: Path) -> Overview:
             running=running,
         )
     except Exception as error:  # as when a close archives it just now
-        cause = str(as_problem(error))
+        cause = str(as_landed_error(error))
         return Overview(root, "unreadable", error=cause, running=running)
     if not close:
         return row

@@ -5,7 +5,7 @@ from pathlib import Path
 from landed.verify.config import CONFIG
 from landed.verify.git.repo import is_repo
 from landed.verify.slot.location import existing, slot_file
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def write(path: Path, preset: str) -> Path:
@@ -17,7 +17,7 @@ def write(path: Path, preset: str) -> Path:
             new.write(text)
     except FileExistsError:
         cause = f"{file} exists, and was left as it is"
-        raise Problem(cause, "edit it, or move it away first") from None
+        raise LandedError(cause, "edit it, or move it away first") from None
     return file
 
 

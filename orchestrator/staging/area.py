@@ -19,7 +19,7 @@ from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.orchestrator.state import files, locks
 from landed.verify.git.repo import Repo
 from landed.verify.support import folders, process
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class StagingArea:
             if name.startswith(f"{folder}/")
         ]
         if not self.path.is_dir():
-            raise Problem(f"the staging area {self.path} was deleted")
+            raise LandedError(f"the staging area {self.path} was deleted")
         original = self._originals[folder]
         return StagingCheckout(self.path / folder, work_repo, original, nested)
 
@@ -88,10 +88,10 @@ def in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T]) -
             result = job(area)
             if area.is_intact():
                 return result
-        except (Problem, OSError) as error:
+        except (LandedError, OSError) as error:
             if area.is_intact():
                 raise
-            cause = error.cause if isinstance(error, Problem) else str(error)
+            cause = error.cause if isinstance(error, LandedError) else str(error)
         finally:
             area.release()
     raise _unusable(cause)
@@ -153,8 +153,8 @@ def _has_orphaned_command(path: Path) -> bool:
     return pid.isdecimal() and process.is_alive(int(pid))
 
 
-def _unusable(cause: str) -> Problem:
-    return Problem(
+def _unusable(cause: str) -> LandedError:
+    return LandedError(
         f"STAGING_FAILED: no checkout can be kept in {folders.staging_folder()}: "
         + cause,
         "set XDG_CACHE_HOME to a folder that has room and that you may write to",

@@ -10,7 +10,7 @@ from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import execute, own_environment
-from landed.verify.support.problem import TimedOut
+from landed.verify.support.errors import TimedOut
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "VIRTUAL_ENV")
 # Prints the folders from which a Python imports, and those of its editable installs.

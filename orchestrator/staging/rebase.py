@@ -25,7 +25,7 @@ _PLAIN_REBASE = (
 )
 
 
-class Replay(NamedTuple):
+class RebaseJob(NamedTuple):
     """What to put on a new base. The same git command does it in any checkout."""
 
     tip: Oid
@@ -71,7 +71,7 @@ def failure_of(done: Completed) -> GitFailed:
     return GitFailed(f"git {done.args[1]} failed: {said}", "mend what git reports")
 
 
-def replay(checkout: StagingCheckout, wanted: Replay) -> Oid | Conflict:
+def replay(checkout: StagingCheckout, wanted: RebaseJob) -> Oid | Conflict:
     """Rebase or merge, and return the new tip, which the original then has."""
     start = wanted.tip if wanted.merge_message else wanted.onto
     more = [] if wanted.merge_message else [wanted.tip]
@@ -95,7 +95,7 @@ def replay(checkout: StagingCheckout, wanted: Replay) -> Oid | Conflict:
     return tip
 
 
-def _read_conflict(git: Git, wanted: Replay) -> Conflict:
+def _read_conflict(git: Git, wanted: RebaseJob) -> Conflict:
     changed = status.read(git)
     commit = wanted.onto
     written = {file.path for file in changed}

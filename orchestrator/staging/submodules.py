@@ -30,7 +30,7 @@ def update(git: Git, user_checkouts: Sequence[Path]) -> None:
                 raise
         if is_repo(git.path / path):
             ceiling = {"GIT_CEILING_DIRECTORIES": str((git.path / path).parent)}
-            inner = Git(git.path / path, {**git.env, **ceiling}, git.cure)
+            inner = Git(git.path / path, {**git.env, **ceiling}, git.remedy)
             inner("clean", "-q", "-ffd")
             update(inner, copies)
 

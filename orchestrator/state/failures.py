@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from landed.orchestrator.state.progress import Ending, State
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import Repo
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
-def count(close: Close, problems: Sequence[Problem]) -> int:
+def count(close: Close, problems: Sequence[LandedError]) -> int:
     """Note this failure, and return how many times it has now come."""
     progress = last = close.progress
     if not close.remembered:  # nothing is pinned, so only the count is worth keeping
@@ -32,7 +32,7 @@ def _marks_of_progress(close: Close) -> Iterator[object]:
     """What changes when someone commits or edits in a covered repo."""
     for member in close.slot.covered:
         repo = Repo(member.repo.path)
-        with contextlib.suppress(Problem):  # a damaged repo is one of the failures
+        with contextlib.suppress(LandedError):  # a damaged repo is one of the failures
             yield repo.head, repo.branches.get(close.slot.branch or "")
             for path in repo.dirty():
                 file = repo.path / path

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # Seconds: enough for another close to push, and too short to look like a hang.
 _PATIENCE = 60
 
 
-class Busy(Problem):
+class Busy(LandedError):
     pass
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy
 
 Context = Literal[
@@ -17,7 +17,7 @@ Context = Literal[
 ]
 
 
-class Refused(Exception):
+class CallRefused(Exception):
     """The call was not allowed, and nothing has changed."""
 
     def __init__(self, code: str, reason: str, step: str | None = None) -> None:
@@ -53,16 +53,16 @@ class Wait(Ask):
     """Other people have to act. However often this is the answer, it is no failure."""
 
 
-class Stuck(Problem):
+class Stuck(LandedError):
     """A mechanical step failed in a way that another attempt would not mend."""
 
     def __init__(self, code: str, cause: str, *remedies: Remedy | str) -> None:
         super().__init__(f"{code}: {cause}", *remedies)
 
 
-class LoggedFailure(Problem):
+class LoggedFailure(LandedError):
     """The failure of a command, whose output is in the file `log`."""
 
-    def __init__(self, problem: Problem, log: Path) -> None:
+    def __init__(self, problem: LandedError, log: Path) -> None:
         super().__init__(problem.cause, *problem.remedies)
         self.log = log

@@ -10,10 +10,10 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
-from landed.verify.slot import pins
-from landed.verify.slot.pins import Pin, Record
+from landed.verify.records import pins
+from landed.verify.records.pins import Pin, Record
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards, local
 from landed.verify.support.text import did_you_mean, listing
 
@@ -70,7 +70,7 @@ def expect_rebase(
 
 def expect_parting(close: Close, repo_state: RepoState, tip: Oid, other: Oid) -> None:
     """That commit under the tip is not the work, so a rebase may leave it out."""
-    base = repo_state.judge.line_tip(repo_state.base)
+    base = repo_state.judge.tip_of_long_lived(repo_state.base)
     for start in repo_state.store.merge_bases(tip, base)[:1]:
         expect_rebase(close, repo_state.member.name, tip, start, other)
 
@@ -95,16 +95,16 @@ def drop(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
     names += [f"refs/remotes/{remote}/{branch}" for remote in repo.remotes]
     commits = [repo.refs[name].id for name in names if name in repo.refs]
     if not commits:
-        raise Problem(
+        raise LandedError(
             f"{repo.path} has no branch {branch}{did_you_mean(branch, repo.branches)}",
             "correct the name",
             local("fetch the remote's branches", repo.argv("fetch")),
         )
     if not reason.strip():
-        raise Problem("the reason is empty", "say why the work is given up")
+        raise LandedError("the reason is empty", "say why the work is given up")
     if any(pin.branch == branch for pin in pins.of_repository(repo, "open")):
         abandon = argv("landed", "close", slot.root, f"abandon={reason}")
-        raise Problem(
+        raise LandedError(
             f"an open close holds {branch}",
             "finish that close first, or decide to give all of it up",
             discards("give up that close, and keep its work under a ref", abandon),

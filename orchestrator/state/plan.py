@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from landed.verify.slot import config as config_file
-from landed.verify.slot import rules
-from landed.verify.slot.config import Config, StepConfig
-from landed.verify.slot.pins import Mode
+from landed.verify.config import config as config_file
+from landed.verify.config import rules
+from landed.verify.config.config import Config, StepConfig
+from landed.verify.records.pins import Mode
 from landed.verify.slot.slot import Slot, match
 
 
@@ -42,7 +42,9 @@ class Plan(NamedTuple):
     configured: list[Step]
     promotion: list[Step]
     rebases: list[Step]
-    requests: list[Step]  # every branch is offered for review before the first wait
+    pull_request_pushes: list[
+        Step
+    ]  # every branch is offered for review before the first wait
     landing: list[Step]
     final: list[Step]  # outward or irreversible, so these come after the gate
 
@@ -51,8 +53,8 @@ class Plan(NamedTuple):
         return [step for phase in self for step in phase]
 
     @property
-    def way_to_the_base(self) -> list[Step]:
-        return self.promotion + self.rebases + self.requests + self.landing
+    def steps_to_the_base(self) -> list[Step]:
+        return self.promotion + self.rebases + self.pull_request_pushes + self.landing
 
     @property
     def required(self) -> list[Step]:

@@ -11,8 +11,8 @@ import tomli_w
 
 from landed.orchestrator.state import files
 from landed.verify.git.run import Oid
-from landed.verify.slot import progress_file
-from landed.verify.slot.pins import Mode
+from landed.verify.records import progress_file
+from landed.verify.records.pins import Mode
 from landed.verify.support.remedy import Remedy
 
 # Runs of a step of the tail in one call, yields of a judgment before a person is asked,

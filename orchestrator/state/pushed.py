@@ -51,7 +51,7 @@ def of_repo(state: RepoState) -> list[Rebased]:
 
 def in_the_base(state: RepoState) -> list[Rebased]:
     """Return those that the base has, at the last destination."""
-    target = state.destination.hops[-1].tip
+    target = state.destination.places[-1].tip
     if not isinstance(target, str):
         return []
     return [each for each in of_repo(state) if state.store.reaches(target, each.commit)]

@@ -14,7 +14,7 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 class Candidate(NamedTuple):
@@ -99,7 +99,9 @@ def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
     return found
 
 
-def unmet(close: Close, repos: Snapshot, candidate: Candidate) -> dict[str, Problem]:
+def unmet(
+    close: Close, repos: Snapshot, candidate: Candidate
+) -> dict[str, LandedError]:
     """Return, by their keys, the required steps that have not passed, and why not."""
     problems = {}
     for step in close.plan.required:
@@ -107,7 +109,7 @@ def unmet(close: Close, repos: Snapshot, candidate: Candidate) -> dict[str, Prob
             state = close.progress.of(step.key)
             why = state.error or "it has not run on the work as it is now"
             cause = f"the required step {step.key} has not passed: {why}"
-            problems[step.key] = Problem(cause, *state.remedies)
+            problems[step.key] = LandedError(cause, *state.remedies)
     return problems
 
 

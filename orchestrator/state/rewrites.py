@@ -12,12 +12,12 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
+from landed.verify.records.pins import Pin
 from landed.verify.remains.clean import clean_changes_dropped
 from landed.verify.remains.measure import measure
 from landed.verify.remedies import checkouts, choices
 from landed.verify.replay.branch import Branch
-from landed.verify.slot.pins import Pin
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.vetoes.merges import own_merges
 
@@ -83,7 +83,7 @@ def lost_before_the_close(state: RepoState, tip: Tip) -> list[Pin]:
     target = _target(state)
     if not target:
         return []
-    line = state.judge.line(target)
+    line = state.judge.history(target)
     branch = Branch(line, line.divergence(tip.commit), state.files.is_state)
     if not branch.own:
         return []
@@ -118,7 +118,7 @@ def _lost_by_a_rewrite(
         return state.files.is_state(change) or is_link_to_outside(store, change)
 
     work = NetChange(store, bases, old, may_go)
-    merger = state.judge.line(new).merger
+    merger = state.judge.history(new).merger
     remains = measure(merger, work, new, other_side)
     if remains.is_mostly_gone:
         return tuple(remains.mostly_gone_files)
@@ -141,10 +141,10 @@ def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | No
     # A merge of the base can undo the work just as the target did, once it had landed.
     if unlanded.discarded and state.store.reaches(target, pin.commit):
         return None
-    line = state.judge.line(now)
+    line = state.judge.history(now)
     found = prove(line, pin.commit, lambda: start, state.files.is_state)
     if found.verdict is Verdict.UNKNOWN:
-        raise Problem(found.cause, *found.remedies)
+        raise LandedError(found.cause, *found.remedies)
     paths = found.lost_files if found.ok else found.missing
     if not paths:
         return None
@@ -183,7 +183,7 @@ def _target(repo_state: RepoState) -> Oid | None:
 def _against(
     repo_state: RepoState, old: Oid, new: Oid, since: Oid | None = None
 ) -> Finding:
-    line = repo_state.judge.line(new)
+    line = repo_state.judge.history(new)
     return prove(line, old, lambda: old, repo_state.files.is_state, since=since)
 
 

@@ -3,16 +3,16 @@
 from landed.orchestrator.state import untested
 from landed.orchestrator.state.plan import parse_own
 from landed.orchestrator.state.snapshot import Snapshot, is_published
+from landed.verify.config import config, own_config, rules
+from landed.verify.config.config import StepConfig
 from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
-from landed.verify.slot import config, own_config, rules
-from landed.verify.slot.claims import is_stamp
-from landed.verify.slot.config import StepConfig
-from landed.verify.slot.pins import Record
+from landed.verify.records.claims import is_stamp
+from landed.verify.records.pins import Record
 from landed.verify.support.threads import parallel
 
 
@@ -105,7 +105,7 @@ def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
 def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:
     """An original that lags behind its remote does not make a tip into work."""
     findings = [
-        repo_state.judge.prove(tip, hop.tip) for hop in repo_state.destination.hops
+        repo_state.judge.prove(tip, hop.tip) for hop in repo_state.destination.places
     ]
     if findings[-1].ok and not repo_state.judge.start_of(tip):
         return False

@@ -30,7 +30,7 @@ def originals(repos: Snapshot) -> list[Path]:
 
 def is_published(repo_state: RepoState) -> bool:
     """The last hop has the work, whether or not the original has."""
-    tip, target = repo_state.tip_to_land, repo_state.destination.hops[-1].tip
+    tip, target = repo_state.tip_to_land, repo_state.destination.places[-1].tip
     return tip is not None and repo_state.judge.accepts(
         repo_state.judge.prove(tip, target)
     )

@@ -14,15 +14,15 @@ from landed.orchestrator.state import progress, pushed
 from landed.orchestrator.state.plan import Plan, Step, parse_own, plan
 from landed.orchestrator.state.progress import Ending, Progress, StepState
 from landed.orchestrator.state.worklog import Worklog
+from landed.verify.config.config import Config
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid
-from landed.verify.slot import pins
-from landed.verify.slot.config import Config
+from landed.verify.records import pins
+from landed.verify.records.pins import Pin, PinKind, Record
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.original import original_of
-from landed.verify.slot.pins import Pin, Record, Shelf
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, Remedy, argv, publishes
 from landed.verify.support.shell import command
 
@@ -67,7 +67,7 @@ class Close:
         own = parse_own(name, text) if text else None
         return self.slot.config_under(name, own)
 
-    def is_reviewed(self, name: str) -> bool:
+    def lands_by_pull_request(self, name: str) -> bool:
         """This repo's work lands through a pull request."""
         return self.config_of(name).land == "pr"
 
@@ -122,10 +122,10 @@ class Close:
 
     # The pins.
 
-    def _folder(self, repo: Repo, shelf: Shelf) -> str:
+    def _folder(self, repo: Repo, shelf: PinKind) -> str:
         return f"{pins.folder(repo, shelf)}{self.record.close}/"
 
-    def _pin(self, repo: Repo, shelf: Shelf, branch: str, commit: Oid) -> Pin:
+    def _pin(self, repo: Repo, shelf: PinKind, branch: str, commit: Oid) -> Pin:
         ref = pins.ref(repo, shelf, self.record.close, branch, commit)
         return Pin(ref, branch, commit)
 
@@ -166,7 +166,7 @@ class Close:
             refs = {pin.ref: pin.commit for pin in shelved}
             update_refs(repo, refs, [folder + name for name in names])
             kept += [f"{member.name}:{ref}" for ref in refs]
-            with contextlib.suppress(Problem):  # the original may be gone
+            with contextlib.suppress(LandedError):  # the original may be gone
                 self._forget_rebases(original_of(repo, in_slot=bool(self.slot.file)))
         return kept
 

@@ -11,7 +11,7 @@ def landing_of(state: RepoState) -> Finding | None:
     """Return the finding for the repo's work at the last destination, if it passes."""
     tips = [tip for tip in state.tips if state.judge.start_of(tip)]
     for tip in tips or state.tips:
-        finding = state.judge.prove(tip, state.destination.hops[-1].tip)
+        finding = state.judge.prove(tip, state.destination.places[-1].tip)
         return finding if state.judge.accepts(finding) else None
     return None
 

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from landed.verify.slot.slot import Slot
+from landed.verify.support.errors import LandedError
 from landed.verify.support.folders import state_folder
-from landed.verify.support.problem import Problem
 from landed.verify.support.text import escape
 
 VERSION = 1
@@ -112,12 +112,12 @@ def events(
             yield {**json.loads(detail), **dict(zip(COLUMNS, row, strict=True))}
     except sqlite3.Error as error:
         cause = f"the worklog {location()} cannot be read: {error}"
-        raise Problem(cause, "move it aside") from None
+        raise LandedError(cause, "move it aside") from None
 
 
 def reason_for_giving_up(branch: str) -> str | None:
     """Return the reason that was given when a branch was last dropped or abandoned."""
-    with suppress(Problem):
+    with suppress(LandedError):
         rows = [
             row
             for event in ("dropped", "abandoned")

@@ -11,19 +11,19 @@ from landed.orchestrator.steps import attic
 from landed.verify.slot import queue
 from landed.verify.slot.location import ATTIC, OCCUPANTS
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.verification.verifier import verify_path
 
 
-def obstacles(slot: Slot) -> Iterator[Problem]:
+def obstacles(slot: Slot) -> Iterator[LandedError]:
     for check in verify_path(slot.root).checks:
         if check.holds_archive:
-            yield Problem(str(check), *check.remedies)
+            yield LandedError(str(check), *check.remedies)
     if unfinished := queue.obstacle(slot):
         yield unfinished
     for pid in occupants.recorded(slot.root):
-        yield Problem(
+        yield LandedError(
             f"process {pid} of {OCCUPANTS} still works here, so the archive waits",
             f"let that session end, and then run: {_archiving(slot)}",
         )

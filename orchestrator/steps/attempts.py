@@ -7,7 +7,7 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import ATTEMPTS, State, StepState
 from landed.orchestrator.state.stored import Close
 from landed.verify.remote.gh import Unusable
-from landed.verify.support.problem import Problem, TimedOut, as_problem
+from landed.verify.support.errors import LandedError, TimedOut, as_landed_error
 from landed.verify.support.text import escape
 
 
@@ -18,12 +18,12 @@ def attempt(close: Close, step: Step, act: Callable[[], object]) -> bool:
     except Ask:
         raise
     except Exception as error:
-        fail(close, step, as_problem(error))
+        fail(close, step, as_landed_error(error))
         return False
     return True
 
 
-def fail(close: Close, step: Step, problem: Problem) -> None:
+def fail(close: Close, step: Step, problem: LandedError) -> None:
     count = close.progress.of(step.key).attempts + 1
     close.log("step-error", step.key, attempt=count, error=problem.cause)
     if count < ATTEMPTS and not isinstance(problem, Stuck | TimedOut | Unusable):
@@ -32,7 +32,9 @@ def fail(close: Close, step: Step, problem: Problem) -> None:
         give_up(close, step, problem, count)
 
 
-def give_up(close: Close, step: Step, problem: Problem, count: int = ATTEMPTS) -> None:
+def give_up(
+    close: Close, step: Step, problem: LandedError, count: int = ATTEMPTS
+) -> None:
     error = escape(problem.cause)
     close.set(step.key, StepState(State.SKIPPED_ERROR, count, error, problem.remedies))
     close.log("step-failed", step.key, attempts=count, error=problem.cause)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.publish import outgoing
-from landed.orchestrator.publish.outgoing import Work
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.outgoing import OutgoingWork
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.queue import batches, tickets
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.queue.turn import Turn
@@ -36,11 +36,11 @@ from landed.orchestrator.steps import (
     uncommitted,
 )
 from landed.orchestrator.steps.facts import RepoFacts
+from landed.verify.config import own_config
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
-from landed.verify.slot import own_config
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.threads import parallel
 
 
@@ -49,7 +49,7 @@ class BatchMember(NamedTuple):
 
     close: Close
     ticket: Ticket
-    routes: list[Route]  # in the order in which the repos land
+    routes: list[PushPlan]  # in the order in which the repos land
     tops: Sequence[Oid] = ()  # where its work ends in each of those repos
 
 
@@ -69,7 +69,7 @@ def land_together(
     with ExitStack() as stack:
         try:
             members = _gather(stack, close, facts, candidate, turn, limit)
-        except (Problem, OSError):  # alone, the close finds out what is wrong
+        except (LandedError, OSError):  # alone, the close finds out what is wrong
             members = []
         if len(members) < 2:
             return BatchResult(1, was_run=False)
@@ -82,8 +82,8 @@ def land_together(
             close, facts, together, dict.fromkeys(steps, 1)
         )
         if failure:
-            close.log("batch-failed", closes=closes, error=failure.problem.cause)
-            if not isinstance(failure.problem, Stuck):
+            close.log("batch-failed", closes=closes, error=failure.error.cause)
+            if not isinstance(failure.error, Stuck):
                 batches.note_failure(turn, closes)
             return BatchResult(len(members) // 2, was_run=True)
 
@@ -93,8 +93,10 @@ def land_together(
         passes += [Pass(step, together.trees, 1) for step in judgments]
         try:
             _push(members, passes, turn.originals)
-        except (Ask, Problem, OSError) as error:
-            why = error.prompt if isinstance(error, Ask) else as_problem(error).cause
+        except (Ask, LandedError, OSError) as error:
+            why = (
+                error.prompt if isinstance(error, Ask) else as_landed_error(error).cause
+            )
             close.log("batch-failed", closes=closes, error=why)
             return BatchResult(len(members) // 2, was_run=True)
     close.log("batch-landed", closes=closes, commits=together.commits)
@@ -145,9 +147,9 @@ def _gather(
     return staged.for_slot(close.slot, rebase_members)
 
 
-def _plain_routes(close: Close, facts: Mapping[str, RepoFacts]) -> list[Route]:
+def _plain_routes(close: Close, facts: Mapping[str, RepoFacts]) -> list[PushPlan]:
     """Return the routes in landing order. Raise if one takes more than a rebase."""
-    routes = [facts[step.repo].require_route() for step in close.plan.rebases]
+    routes = [facts[step.repo].require_plan() for step in close.plan.rebases]
     for route in routes:
         is_out = route.has_landed or facts[route.name].pushed_as
         is_special = (
@@ -156,7 +158,7 @@ def _plain_routes(close: Close, facts: Mapping[str, RepoFacts]) -> list[Route]:
             or left_out.committed_state_files(route)
         )
         if is_out or is_special or route.onto != route.target:
-            raise Problem(f"{route.name} takes more than a rebase")
+            raise LandedError(f"{route.name} takes more than a rebase")
     return routes
 
 
@@ -167,7 +169,7 @@ def _read_member(
     close = _open_close(name, ticket)
     repos = stack.enter_context(snapshot.read(close.slot))
     if _rules(close, repos) != rules:
-        raise Problem(f"{name} has other repos or rules")
+        raise LandedError(f"{name} has other repos or rules")
     _require_unmoved(close, repos, ticket)
     for step in close.plan.configured:
         state = close.progress.of(step.key).state
@@ -176,10 +178,10 @@ def _read_member(
         else:
             is_left = state is State.PENDING and not step.required
         if is_left:
-            raise Problem(f"{name} still has to take {step.key}")
+            raise LandedError(f"{name} still has to take {step.key}")
     widened = scope.widened(close.record, repos, close.slot.branch)
     if widened.worked != close.record.worked or not promote.is_done(close, repos):
-        raise Problem(f"{name} has more work than it asked to land")
+        raise LandedError(f"{name} has more work than it asked to land")
     facts = {each: repo_facts.read(close, state) for each, state in repos.items()}
     return BatchMember(close, ticket, _plain_routes(close, facts))
 
@@ -187,14 +189,14 @@ def _read_member(
 def _open_close(name: str, ticket: Ticket) -> Close:
     close = Close(Slot(Path(ticket.slot)))
     if not close.was_open or close.record.close != name:
-        raise Problem(f"{name} has ended")
+        raise LandedError(f"{name} has ended")
     return close
 
 
 def _require_unmoved(close: Close, repos: Snapshot, ticket: Ticket) -> None:
     """Raise unless the close has just the work that it asked to land."""
     if snapshot.tips(repos.values()) != ticket.tips:
-        raise Problem(f"{close.record.close} has moved")
+        raise LandedError(f"{close.record.close} has moved")
     uncommitted.refuse_any(repos)
 
 
@@ -234,11 +236,11 @@ def _put_on_top(
             top = rebase.rebase_in(area, folder, route, onto)
             if isinstance(top, Conflict):
                 return None
-            outgoing.check_work(Work(member.close, route, top), onto)
+            outgoing.check_work(OutgoingWork(member.close, route, top), onto)
             tops.append(top)
         stacked = member._replace(tops=tops)
         _changes_the_rules(stacked)  # which raises if they cannot be read
-    except (Ask, Problem):
+    except (Ask, LandedError):
         return None
     return stacked
 
@@ -259,11 +261,11 @@ def _push(
     def require_unchanged(member: BatchMember) -> None:
         close = _open_close(member.close.record.close, member.ticket)
         if close.record != member.close.record:
-            raise Problem(f"{close.record.close} has been told something new")
+            raise LandedError(f"{close.record.close} has been told something new")
         for route in member.routes:
             now = Repo(route.repo_state.repo.path)
             if now.branches.get(route.tip.name) != route.tip.commit:
-                raise Problem(f"{close.record.close} has moved")
+                raise LandedError(f"{close.record.close} has moved")
         with snapshot.read(close.slot) as repos:
             uncommitted.refuse_any(repos)
 
@@ -271,7 +273,9 @@ def _push(
         parallel(require_unchanged, members)
         landings = []
         for index in range(len(members[0].routes)):
-            works = [Work(m.close, m.routes[index], m.tops[index]) for m in members]
+            works = [
+                OutgoingWork(m.close, m.routes[index], m.tops[index]) for m in members
+            ]
             landings.append(land.prepare_push(works, passes))
         for landing in landings:
             landing()

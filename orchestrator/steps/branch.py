@@ -13,7 +13,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.remedies import choices
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 
 
@@ -52,7 +52,7 @@ def switch_to(state: RepoState, tip: Tip) -> Repo:
     """Check out the tip's branch, and return the repository as it is afterwards."""
     repo = Repo(state.repo.path)
     if repo.branches.get(tip.name) != tip.commit:
-        raise Problem(f"TIP_MOVED: {tip.name} got new commits during this call")
+        raise LandedError(f"TIP_MOVED: {tip.name} got new commits during this call")
     if repo.branch == tip.name:
         return repo
     refuse_to_leave_commits(state, tip)

@@ -25,9 +25,9 @@ def choose(facts: Mapping[str, RepoFacts], rebased: Mapping[str, Rebased]) -> Ca
 
 def is_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
     """Return whether this rebase is of the present tip, and onto the present base."""
-    if not (rebased and repo.route):
+    if not (rebased and repo.plan):
         return False
-    return (rebased.tip, rebased.onto) == (repo.route.tip.commit, repo.route.onto)
+    return (rebased.tip, rebased.onto) == (repo.plan.tip.commit, repo.plan.onto)
 
 
 def _commit_for(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
@@ -39,6 +39,6 @@ def _commit_for(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
         return repo.tested_as
     if rebased and is_current(repo, rebased):
         return rebased.commit
-    if repo.route and repo.route.has_landed and not repo.is_on_remote:
-        return repo.route.onto  # somebody has merged the work into the original
+    if repo.plan and repo.plan.has_landed and not repo.is_on_remote:
+        return repo.plan.onto  # somebody has merged the work into the original
     return repo.tip.commit

@@ -12,13 +12,13 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import own_environment
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.support.problem import Problem, TimedOut, as_problem
+from landed.verify.support.errors import LandedError, TimedOut, as_landed_error
 from landed.verify.support.programs import run_streaming
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape
 
 
-class CommandFailed(Problem):
+class CommandFailed(LandedError):
     """A command ran, and did not pass."""
 
 
@@ -41,7 +41,7 @@ def diff_range(state: RepoState) -> str:
     tip = state.tip_to_land
     if not tip:
         return ""
-    finding = state.judge.prove(tip, state.destination.hops[-1].tip)
+    finding = state.judge.prove(tip, state.destination.places[-1].tip)
     start = (not finding.ok and finding.landed_up_to) or state.judge.start_of(tip)
     return f"{start or tip.commit}..{tip.commit}"
 
@@ -84,7 +84,7 @@ def take_optional(close: Close, repos: Snapshot, step: Step) -> None:
 
 def run_in_the_checkout(
     close: Close, repos: Snapshot, step: Step, only_the_check: bool = False
-) -> Problem | None:
+) -> LandedError | None:
     """Run an optional step's command and its `check`, and return why one failed."""
     assert step.config
     commands = (
@@ -101,7 +101,7 @@ def run_in_the_checkout(
             advice = f"mend the work until this passes in {folder}: {command(*argv)}"
             return CommandFailed(failed.cause, advice)
         except Exception as error:
-            return as_problem(error)
+            return as_landed_error(error)
     return None
 
 

@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 
 from landed.orchestrator.publish import outgoing
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.staging.rebase import (
     Conflict,
     failure_of,
@@ -32,10 +32,10 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.records import pins
+from landed.verify.records.pins import Record
 from landed.verify.remedies import interrupted
 from landed.verify.remedies.uncommitted import for_uncommitted
-from landed.verify.slot import pins
-from landed.verify.slot.pins import Record
 from landed.verify.support.programs import Completed
 from landed.verify.support.text import listing
 
@@ -43,7 +43,7 @@ from landed.verify.support.text import listing
 _ONTO_FILES = {"rebase": "rebase-merge/onto", "merge": "MERGE_HEAD"}
 
 
-def bring_to_the_checkout(close: Close, route: Route, conflict: Conflict) -> None:
+def bring_to_the_checkout(close: Close, route: PushPlan, conflict: Conflict) -> None:
     """Run in the user's checkout the rebase or merge that conflicted in staging."""
     state, tip, onto = route.repo_state, route.tip, route.onto
     outgoing.ask_about(close, route)  # while the branch is still as the user made it

@@ -5,19 +5,19 @@ Reading it writes nothing.
 
 from dataclasses import dataclass, replace
 
-from landed.orchestrator.publish import request, route
-from landed.orchestrator.publish.request import Request
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish import pull_request, push_plan
+from landed.orchestrator.publish.pull_request import PullRequestBranch
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import pushed, snapshot, untested
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import left_out, review
+from landed.orchestrator.steps import left_out, push_branch
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.slot.claims import past_stamps
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.records.claims import past_stamps
+from landed.verify.support.errors import LandedError, as_landed_error
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class RepoFacts:
     is_at_every_destination: bool = False
     pushed_as: Rebased | None = None  # the branch has not moved there yet
     tested_as: Oid | None = None  # a commit of the base, if no receipt covers the work
-    route: Route | None = None
-    error: Problem | None = None  # why there is no route
+    plan: PushPlan | None = None
+    error: LandedError | None = None  # why there is no route
     needs_rebase: bool = False
-    pull_request: Request | None = None
-    is_pushed_for_review: bool = False
+    pull_request: PullRequestBranch | None = None
+    is_pushed_to_pull_request: bool = False
 
     @property
     def name(self) -> str:
@@ -44,14 +44,14 @@ class RepoFacts:
 
     @property
     def is_left_to_push(self) -> bool:
-        is_out = self.is_on_remote or self.is_pushed_for_review or self.pushed_as
+        is_out = self.is_on_remote or self.is_pushed_to_pull_request or self.pushed_as
         return self.has_work and not is_out
 
-    def require_route(self) -> Route:
+    def require_plan(self) -> PushPlan:
         """Return the route, or raise the reason that there is none."""
-        if not self.route:
-            raise self.error or Problem(f"{self.name} has nothing left to land")
-        return self.route
+        if not self.plan:
+            raise self.error or LandedError(f"{self.name} has nothing left to land")
+        return self.plan
 
 
 def read(close: Close, state: RepoState) -> RepoFacts:
@@ -63,22 +63,28 @@ def read(close: Close, state: RepoState) -> RepoFacts:
     if not has_work:
         return facts
     try:
-        facts = _with_verdicts(facts, route.tip_to_land(close.record, state))
+        facts = _with_verdicts(facts, push_plan.tip_to_land(close.record, state))
         if facts.is_on_remote and not facts.pushed_as:
             facts = replace(facts, tested_as=_commit_to_test(close, state))
         if not facts.is_at_every_destination:
-            facts = _with_route(facts, route.plan(close, state))
-        if facts.route and close.is_reviewed(facts.name) and not facts.is_on_remote:
-            found = request.find(close, state, facts.route.tip)
-            facts = _with_pull_request(facts, facts.route, found)
+            facts = _with_route(facts, push_plan.plan_push(close, state))
+        if (
+            facts.plan
+            and close.lands_by_pull_request(facts.name)
+            and not facts.is_on_remote
+        ):
+            found = pull_request.find(close, state, facts.plan.tip)
+            facts = _with_pull_request(facts, facts.plan, found)
     except Exception as error:
-        return replace(facts, route=None, error=as_problem(error), needs_rebase=False)
+        return replace(
+            facts, plan=None, error=as_landed_error(error), needs_rebase=False
+        )
     return facts
 
 
 def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:
     state, judge = facts.state, facts.state.judge
-    findings = [judge.prove(tip, hop.tip) for hop in state.destination.hops]
+    findings = [judge.prove(tip, hop.tip) for hop in state.destination.places]
     work = past_stamps(state.store, tip.commit)
     landed_rebases = (
         each
@@ -123,22 +129,25 @@ def _commit_to_test(close: Close, state: RepoState) -> Oid | None:
     return target if untested_landing else None
 
 
-def _with_route(facts: RepoFacts, planned: Route) -> RepoFacts:
+def _with_route(facts: RepoFacts, planned: PushPlan) -> RepoFacts:
     needs_rebase = planned.needs_replay or bool(left_out.committed_state_files(planned))
-    return replace(facts, route=planned, needs_rebase=needs_rebase)
+    return replace(facts, plan=planned, needs_rebase=needs_rebase)
 
 
-def _with_pull_request(facts: RepoFacts, planned: Route, found: Request) -> RepoFacts:
+def _with_pull_request(
+    facts: RepoFacts, planned: PushPlan, found: PullRequestBranch
+) -> RepoFacts:
     offered_rebases = (
         each
         for each in pushed.of_repo(facts.state)
         if each.tip == planned.tip.commit and each.commit in found.branch_tips
     )
-    needs_rebase = review.needs_rebase(planned, found)
+    needs_rebase = push_branch.needs_rebase(planned, found)
     return replace(
         facts,
         pushed_as=facts.pushed_as or next(offered_rebases, None),
         needs_rebase=needs_rebase,
         pull_request=found,
-        is_pushed_for_review=not needs_rebase and review.is_pushed(planned, found),
+        is_pushed_to_pull_request=not needs_rebase
+        and push_branch.is_pushed(planned, found),
     )

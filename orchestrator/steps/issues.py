@@ -11,7 +11,7 @@ from landed.verify.remote.urls import Address
 from landed.verify.slot import queue
 from landed.verify.slot.slot import Slot, match
 from landed.verify.slot.slotfile import Cover
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def _covers(close: Close) -> list[Cover]:
@@ -78,7 +78,7 @@ def close_issues(close: Close, repos: Snapshot) -> None:
         try:
             if issue.is_open():
                 _close(close, issue, has_work)
-        except Problem as trouble:
+        except LandedError as trouble:
             troubles.append(trouble)
     if troubles:
         raise troubles[0]
@@ -96,5 +96,5 @@ def _close(close: Close, issue: Issue, has_work: bool) -> None:
         f"The work on {close.slot.branch or 'this'} has landed and was verified."
     )
     if issue.is_open():
-        raise Problem(f"issue {issue.number} is still open", "close it by hand")
+        raise LandedError(f"issue {issue.number} is still open", "close it by hand")
     close.log("issue-closed", number=issue.number, forge_repo=issue.repository)

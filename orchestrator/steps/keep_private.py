@@ -10,7 +10,7 @@ from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
 from landed.verify.proof.finding import short
-from landed.verify.slot import private_branches
+from landed.verify.records import private_branches
 from landed.verify.support.text import listing
 
 

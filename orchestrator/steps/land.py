@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
-from landed.orchestrator.publish import route, whole
-from landed.orchestrator.publish.outgoing import Outgoing, Work
+from landed.orchestrator.publish import push_plan, whole
+from landed.orchestrator.publish.outgoing import OutgoingPush, OutgoingWork
 from landed.orchestrator.publish.push import push
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import locks, required, snapshot
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.required import Candidate, Pass
@@ -15,12 +15,12 @@ from landed.orchestrator.steps import (
     attempts,
     await_merge,
     original,
-    review,
+    push_branch,
     uncommitted,
 )
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.verify.git.run import Oid
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def publish(
@@ -37,15 +37,15 @@ def publish(
 
     def prepare(step: Step) -> None:
         repo = facts[step.repo]
-        work = Work(close, repo.require_route(), candidate.commits[step.repo])
+        work = OutgoingWork(close, repo.require_plan(), candidate.commits[step.repo])
         if not repo.is_on_remote:
             refuse_uncommitted()
         if step.name == "land":
             pushes[step] = _prepare_landing(work, passes)
             return
         assert repo.pull_request
-        await_merge.refuse_if_turned_down(close, work.route, repo.pull_request)
-        pushes[step] = review.prepare(work, repo.pull_request, passes)
+        await_merge.refuse_if_turned_down(close, work.plan, repo.pull_request)
+        pushes[step] = push_branch.prepare(work, repo.pull_request, passes)
 
     landing = {step.repo: repos[step.repo] for step in steps if step.name == "land"}
     with locks.base_of(snapshot.originals(landing)):
@@ -57,30 +57,32 @@ def publish(
                 return
 
 
-def _prepare_landing(work: Work, passes: Sequence[Pass]) -> Callable[[], None]:
+def _prepare_landing(work: OutgoingWork, passes: Sequence[Pass]) -> Callable[[], None]:
     """Raise if anything is known to stand in the way, and return what is left to do."""
     close, planned, _ = work
     state = planned.repo_state
     if planned.has_landed and planned.onto == planned.target:
         original.refuse_if_in_the_way(state, planned.target)
         return partial(_update_original, planned)
-    if close.is_reviewed(planned.name) and not planned.has_landed:
+    if close.lands_by_pull_request(planned.name) and not planned.has_landed:
         cause = f"{planned.tip.name} is not ready to land on {state.base}"
-        raise Problem(cause, close.call_again())
+        raise LandedError(cause, close.call_again())
     if planned.has_landed:
         work = work._replace(top=planned.onto)
     return prepare_push([work], passes)
 
 
-def prepare_push(works: Sequence[Work], passes: Sequence[Pass]) -> Callable[[], None]:
+def prepare_push(
+    works: Sequence[OutgoingWork], passes: Sequence[Pass]
+) -> Callable[[], None]:
     """Check one repo's part of a close or a batch, and return what then pushes it."""
-    outgoing, planned = Outgoing(works, passes), works[0].route
+    outgoing, planned = OutgoingPush(works, passes), works[0].plan
     state = planned.repo_state
     original.refuse_if_in_the_way(state, outgoing.commit)
     for work in works:
-        if work.top == work.route.tip.commit:
-            original.bring(work.top, work.route.repo_state.repo, state.original)
-        whole.deliver(work.route, work.top, state.destination.source)
+        if work.top == work.plan.tip.commit:
+            original.bring(work.top, work.plan.repo_state.repo, state.original)
+        whole.deliver(work.plan, work.top, state.destination.source)
 
     def land() -> None:
         push(outgoing)
@@ -99,16 +101,16 @@ def catch_up_originals(close: Close, facts: Mapping[str, RepoFacts]) -> None:
             continue
         if snapshot.is_published(state):
             with locks.base_of([state.original.common_dir]):
-                planned = route.plan(close, state)
+                planned = push_plan.plan_push(close, state)
                 if planned.has_landed and planned.onto == planned.theirs:
                     _update_original(planned)
 
 
-def _update_original(planned: Route) -> None:
+def _update_original(planned: PushPlan) -> None:
     original.fetch_base(planned.repo_state, planned.target)
     _fast_forward(planned, planned.target)
 
 
-def _fast_forward(planned: Route, to: Oid) -> None:
+def _fast_forward(planned: PushPlan, to: Oid) -> None:
     whole.prepare_checkout(planned)
     original.fast_forward(planned.repo_state, to)

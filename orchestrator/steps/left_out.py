@@ -3,21 +3,21 @@
 This writes new commits, and moves no branch.
 """
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.steps import commits
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.slot.claims import is_stamp
+from landed.verify.records.claims import is_stamp
 
 
-def committed_state_files(route: Route) -> list[str]:
+def committed_state_files(route: PushPlan) -> list[str]:
     """List the state files that landing the tip as it is would write on the base."""
     if route.has_landed:
         return []
     return [change.path for change in _state_files_in(route, route.tip.commit)]
 
 
-def tip_without_them(route: Route) -> Oid:
+def tip_without_them(route: PushPlan) -> Oid:
     """Return the tip, rewritten if need be to have no state files and no stamps.
 
     A commit that had nothing but state files is left out. Where the base is merged in
@@ -44,7 +44,7 @@ def tip_without_them(route: Route) -> Oid:
     return rewritten.get(route.tip.commit, route.tip.commit)
 
 
-def _state_files_in(route: Route, commit: Oid) -> list[Change]:
+def _state_files_in(route: PushPlan, commit: Oid) -> list[Change]:
     """List the state files that the work has written, up to this commit."""
     state = route.repo_state
     if not state.files.is_state_file(".plan"):  # work-end keeps none here

@@ -19,9 +19,9 @@ from landed.verify.git import status
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid, last_words
 from landed.verify.git.store import Change, Store
+from landed.verify.records.pins import MOVE
 from landed.verify.remedies import interrupted
 from landed.verify.remote.store import FetchingStore
-from landed.verify.slot.pins import MOVE
 from landed.verify.support.remedy import Remedy, discards
 
 _FAST_FORWARD = (
@@ -44,7 +44,7 @@ class MoveFailed(Stuck):
         self.said = said
 
 
-class Move(NamedTuple):
+class CheckoutMove(NamedTuple):
     """A move as it is recorded. It ends with `branch` checked out, at `new`."""
 
     branch: str
@@ -59,7 +59,9 @@ class Move(NamedTuple):
 def fast_forward(repo: Repo, store: Store, new: Oid, is_shared: bool) -> None:
     """Move the checked-out branch on to a descendant, as `git pull` would."""
     assert repo.branch and repo.head
-    move = Move(repo.branch, repo.head, new, repo.head, repo.branch, repo.head, "")
+    move = CheckoutMove(
+        repo.branch, repo.head, new, repo.head, repo.branch, repo.head, ""
+    )
     _begin(repo, store, move, is_shared)
 
 
@@ -83,7 +85,7 @@ def check_out(
     if kept:
         tree = commits.edited_tree(repo, head, kept)
         start = repo.git("commit-tree", "-m", "landed: keep state files", tree)
-    move = Move(branch, old, new, head, repo.branch, start, reflog_entry)
+    move = CheckoutMove(branch, old, new, head, repo.branch, start, reflog_entry)
     _begin(repo, store, move, is_shared)
 
 
@@ -108,7 +110,7 @@ def is_recorded(repo: Repo) -> bool:
     return os.path.lexists(repo.git_dir / MOVE)
 
 
-def _begin(repo: Repo, store: Store, move: Move, is_shared: bool) -> None:
+def _begin(repo: Repo, store: Store, move: CheckoutMove, is_shared: bool) -> None:
     """Record the move and make it. If a file is in the way, raise and do neither."""
     changes = store.diff(move.start, move.new)
     # Git refuses to overwrite edits, so in a large checkout we need not look first.
@@ -127,14 +129,14 @@ def _begin(repo: Repo, store: Store, move: Move, is_shared: bool) -> None:
         raise
 
 
-def _read(repo: Repo) -> Move | None:
+def _read(repo: Repo) -> CheckoutMove | None:
     try:
-        return Move(**json.loads((repo.git_dir / MOVE).read_bytes()))
+        return CheckoutMove(**json.loads((repo.git_dir / MOVE).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
-def _has_been_overtaken(repo: Repo, move: Move) -> bool:
+def _has_been_overtaken(repo: Repo, move: CheckoutMove) -> bool:
     """Return whether the checkout is somewhere that the move does not pass through."""
     stations = [(move.head_branch, move.head), (move.branch, move.new)]
     if move.reflog_entry:
@@ -142,7 +144,7 @@ def _has_been_overtaken(repo: Repo, move: Move) -> bool:
     return (repo.branch, repo.head) not in stations or bool(repo.unfinished())
 
 
-def _carry_out(repo: Repo, store: Store, move: Move) -> None:
+def _carry_out(repo: Repo, store: Store, move: CheckoutMove) -> None:
     """Run git, from wherever the move has got to, and then clear the record."""
     try:
         if not move.reflog_entry:
@@ -169,7 +171,7 @@ def _run_until_at(repo: Repo, commit: Oid, words: Sequence[str], action: str) ->
         raise GitFailed(said or f"git {words[0]} was stopped")
 
 
-def _set_kept_files_aside(repo: Repo, store: Store, move: Move) -> None:
+def _set_kept_files_aside(repo: Repo, store: Store, move: CheckoutMove) -> None:
     """Have HEAD and the index agree with the new commit on them, so git leaves them."""
     why = "landed: keep state files"
     repo.git("update-ref", "--no-deref", "-m", why, "HEAD", move.start)
@@ -179,7 +181,7 @@ def _set_kept_files_aside(repo: Repo, store: Store, move: Move) -> None:
     commits.set_index_entries(repo.git, entries, len(move.new))
 
 
-def _attach(repo: Repo, move: Move) -> None:
+def _attach(repo: Repo, move: CheckoutMove) -> None:
     """Bring the branch to the detached HEAD, unless it has got a commit meanwhile."""
     ref, tip = HEADS + move.branch, repo.branches.get(move.branch)
     if tip == move.old != move.new:
@@ -191,7 +193,9 @@ def _attach(repo: Repo, move: Move) -> None:
     repo.git("symbolic-ref", "-m", f"landed: returning to {ref}", "HEAD", ref)
 
 
-def _clear_the_way(repo: Repo, store: Store, move: Move, is_shared: bool) -> bool:
+def _clear_the_way(
+    repo: Repo, store: Store, move: CheckoutMove, is_shared: bool
+) -> bool:
     """Stage or remove the files that git had written, so that it can go on.
 
     Return False if git had not begun, and a file of the user's has come in the way.
@@ -228,7 +232,7 @@ def _clear_the_way(repo: Repo, store: Store, move: Move, is_shared: bool) -> boo
 
 
 def _files_written_by_git(
-    repo: Repo, store: Store, move: Move, changes: Sequence[Change]
+    repo: Repo, store: Store, move: CheckoutMove, changes: Sequence[Change]
 ) -> tuple[set[str], set[str]]:
     """Return the paths that have their new content, and those with only its start."""
     written, cut_off, on_disk = set(), set(), []

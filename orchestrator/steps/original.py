@@ -11,7 +11,7 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 
 
@@ -41,7 +41,7 @@ def fetch_base(state: RepoState, commit: Oid) -> None:
 
 def prefetch_base(state: RepoState) -> None:
     """Fetch the remote's base into the original, so that later steps need not."""
-    with contextlib.suppress(Problem):  # the step that needs it says what is wrong
+    with contextlib.suppress(LandedError):  # the step that needs it says what is wrong
         target = state.destination.target
         if not state.original.resolve(target):
             fetch_base(state, target)

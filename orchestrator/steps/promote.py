@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.publish import route
+from landed.orchestrator.publish import push_plan
 from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import branch, obstacles
+from landed.verify.config.config import Config
 from landed.verify.git.run import Oid
 from landed.verify.judge import documents
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.slot import workspace
-from landed.verify.slot.config import Config
 from landed.verify.support.remedy import argv, discards
 
 
@@ -97,7 +97,7 @@ def promote(close: Close, repos: Snapshot) -> None:
         # Our commit would conclude someone's merge, or go into their rebase.
         obstacles.refuse_if_unfinished(repos[project].repo)
         branch.switch_to(
-            repos[project], route.tip_to_land(close.record, repos[project])
+            repos[project], push_plan.tip_to_land(close.record, repos[project])
         )
         _commit(repos, project, [copy for copy in copies if copy.project == project])
 

@@ -1,9 +1,9 @@
 """The `rebase` step: put what has not landed on top of the base, in staging."""
 
-from landed.orchestrator.publish.route import Route
+from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.staging import rebase as staging_rebase
 from landed.orchestrator.staging.area import StagingArea
-from landed.orchestrator.staging.rebase import Conflict, Replay
+from landed.orchestrator.staging.rebase import Conflict, RebaseJob
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.steps import left_out, original, staged
 from landed.verify.git.repo import Repo
@@ -12,7 +12,7 @@ from landed.verify.remote.remote import Remote
 from landed.verify.support.shell import command
 
 
-def rebase(route: Route) -> Oid | Conflict:
+def rebase(route: PushPlan) -> Oid | Conflict:
     """Rebase in staging, and return the new tip or the conflict that stopped git."""
     state = route.repo_state
     original.obtain_base(state, route.onto)
@@ -23,7 +23,7 @@ def rebase(route: Route) -> Oid | Conflict:
 
 
 def rebase_in(
-    area: StagingArea, folder: str, route: Route, onto: Oid
+    area: StagingArea, folder: str, route: PushPlan, onto: Oid
 ) -> Oid | Conflict:
     """Put the route's commits on `onto`. The original has the new tip afterwards."""
     state = route.repo_state
@@ -41,15 +41,15 @@ def rebase_in(
         raise rebase_failed(state.repo, failed) from None
 
 
-def replay_of(route: Route, tip: Oid, onto: Oid) -> Replay:
+def replay_of(route: PushPlan, tip: Oid, onto: Oid) -> RebaseJob:
     """Return what git has to do. A rebase would lose the edits made in a merge."""
     if route.merges_the_base:
         message = f"Merge {route.repo_state.base} into {route.tip.name}"
-        return Replay(tip, onto, merge_message=message)
-    return Replay(tip, onto, route.left_behind)
+        return RebaseJob(tip, onto, merge_message=message)
+    return RebaseJob(tip, onto, route.left_behind)
 
 
-def by_hand(route: Route) -> str:
+def by_hand(route: PushPlan) -> str:
     """Return the commands with which a user gets the rebased work in their checkout."""
     state, onto = route.repo_state, route.onto
     if route.merges_the_base:

@@ -13,7 +13,7 @@ from landed.orchestrator.steps import staged_run, uncommitted
 from landed.orchestrator.steps.commands import CommandFailed
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_run import Failure, RunResult
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import escape
 
 
@@ -55,10 +55,10 @@ def take(
 
 def check(
     close: Close, facts: Mapping[str, RepoFacts], candidate: Candidate, step: Step
-) -> Problem | None:
+) -> LandedError | None:
     """Run a required judgment's `check`, and return why it failed, if it did."""
     failure = _run_on_committed_work(close, facts, candidate, {step: 1}).failure
-    return failure.problem if failure else None
+    return failure.error if failure else None
 
 
 def record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
@@ -107,9 +107,9 @@ def _run_on_committed_work(
     try:
         uncommitted.refuse_any({name: repo.state for name, repo in facts.items()})
         for repo in facts.values():
-            if repo.route:
-                unfiltered.refuse(repo.route)
-    except Problem as problem:
+            if repo.plan:
+                unfiltered.refuse(repo.plan)
+    except LandedError as problem:
         return RunResult([], Failure(next(iter(attempts)), problem, 1))
     return staged_run.run(close, facts, candidate, attempts)
 

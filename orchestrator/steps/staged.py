@@ -8,7 +8,7 @@ from landed.orchestrator.staging.area import StagingArea, in_staging
 from landed.verify.git.repo import Repo
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 T = TypeVar("T")
 
@@ -17,7 +17,9 @@ def for_slot(slot: Slot, job: Callable[[StagingArea], T]) -> T:
     """Do a job in a staging area that has room for each repo of the slot."""
     originals: dict[str, Repo] = {}
     for name, repo in slot.repos.items():
-        with contextlib.suppress(Problem):  # if it is covered, that has been reported
+        with contextlib.suppress(
+            LandedError
+        ):  # if it is covered, that has been reported
             original = original_of(Repo(repo.path), in_slot=bool(slot.file))
             originals[folder_of(slot, name)] = original
     return in_staging(originals, job)

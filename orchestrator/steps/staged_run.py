@@ -20,12 +20,12 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import commands, original, rebase, staged
 from landed.orchestrator.steps.commands import CannotRun, CommandFailed, Invocation
 from landed.orchestrator.steps.facts import RepoFacts
+from landed.verify.config import own_config
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
-from landed.verify.slot import own_config
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.shell import command
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
@@ -35,7 +35,7 @@ _SHORTEST_SETUP_TIMEOUT = 600  # seconds; a step that may take longer raises it
 
 class Failure(NamedTuple):
     step: Step
-    problem: Problem
+    error: LandedError
     attempts: int
 
 
@@ -66,7 +66,7 @@ def run(
             close.slot, lambda area: _Run(close, facts, candidate, area).take(attempts)
         )
     except Exception as error:
-        return RunResult([], Failure(next(iter(attempts)), as_problem(error), 1))
+        return RunResult([], Failure(next(iter(attempts)), as_landed_error(error), 1))
 
 
 class _Run:
@@ -97,7 +97,7 @@ class _Run:
                 failure = outcome
                 break
             passes.append(outcome)
-        if failure and isinstance(failure.problem, ChangedFiles):
+        if failure and isinstance(failure.error, ChangedFiles):
             return RunResult([], failure)
         # A step of one repo has had only that repo looked at so far.
         if len(self.repos) > 1 and passes:
@@ -120,7 +120,7 @@ class _Run:
                 member = self.close.slot.member(name)
                 member = member._replace(repo=Repo(member.repo.path))
                 with (
-                    contextlib.suppress(Problem),
+                    contextlib.suppress(LandedError),
                     RepoState(self.close.slot, member) as state,
                 ):
                     for base in state.destination.known_tips[-1:]:
@@ -145,7 +145,7 @@ class _Run:
         except GitFailed as failed:
             cause = f"{name} could not be checked out to be tested: {failed.cause}"
             advice = "mend what git reports, and call again"
-            raise Problem(f"STAGING_FAILED: {cause}", advice) from None
+            raise LandedError(f"STAGING_FAILED: {cause}", advice) from None
         # A `setup` goes with the code that it sets up, so the work can change it.
         own = own_config.on_base(state.store, name, [commit])
         return _StagedRepo(
@@ -194,9 +194,9 @@ class _Run:
             if not self.area.is_intact():
                 break
             self.close.log(
-                "step-error", step.key, attempt=attempt, error=failure.problem.cause
+                "step-error", step.key, attempt=attempt, error=failure.error.cause
             )
-            if isinstance(failure.problem, Stuck | ChangedFiles):
+            if isinstance(failure.error, Stuck | ChangedFiles):
                 break
         return failure
 
@@ -250,8 +250,8 @@ class _Run:
         if not (repo and repo.has_work and repo.tip):
             return ""
         commit = self.candidate.commits[name]
-        if repo.route and commit != repo.tip.commit:
-            return f"{repo.route.target}..{commit}"
+        if repo.plan and commit != repo.tip.commit:
+            return f"{repo.plan.target}..{commit}"
         return commands.diff_range(repo.state)
 
     def _refuse_editable_installs(self) -> None:
@@ -304,7 +304,7 @@ class _Run:
 
     def _rebases_by_hand(self) -> Iterator[str]:
         for name, repo in self.facts.items():
-            route = repo.route if repo.needs_rebase else None
+            route = repo.plan if repo.needs_rebase else None
             if route and self.candidate.commits[name] != route.tip.commit:
                 yield rebase.by_hand(route)
 

@@ -11,7 +11,7 @@ from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot.claims import MARKER, STAMP, is_stamp, read_marker
+from landed.verify.records.claims import MARKER, STAMP, is_stamp, read_marker
 from landed.verify.support.text import escape
 
 MARKER_VERSION = 1

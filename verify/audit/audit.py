@@ -8,30 +8,30 @@ from typing import NamedTuple
 
 from landed.verify.audit import lost_worktrees, submodules
 from landed.verify.audit import worktrees as audit_worktrees
-from landed.verify.audit.discover import discover, exemptions, rulings_of, tips_of
-from landed.verify.audit.report import Audit, AuditedSlot, Branch, Checkout
+from landed.verify.audit.discover import assessments_of, discover, exemptions, tips_of
+from landed.verify.audit.report import Audit, AuditedBranch, AuditedSlot, Checkout
 from landed.verify.git.message import Message
 from landed.verify.git.repo import Repo
-from landed.verify.judge.policy import Context, Ruling, WorkState, rule
+from landed.verify.judge.policy import Assessment, Context, WorkState, assess
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip, stashes
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.slot import pins
-from landed.verify.slot.claims import STAMP
+from landed.verify.records import pins
+from landed.verify.records.claims import STAMP
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.tally import Tally
 from landed.verify.support.threads import parallel
 
 
-class Choices(NamedTuple):
+class AuditOptions(NamedTuple):
     offline: bool = False
     remotes: bool = False  # list the remote-tracking branches too
     count_commits: frozenset[WorkState] = frozenset()  # it takes a git call for each
     shown: frozenset[WorkState] = frozenset(WorkState)  # the others get only a state
 
 
-def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
+def audit(path: Path, choices: AuditOptions, tally: Tally) -> Audit:
     found = discover(path)
     finder = lost_worktrees.Finder(found.checkouts)
     tally.expect(len(found.slots))
@@ -50,9 +50,9 @@ def audit(path: Path, choices: Choices, tally: Tally) -> Audit:
     return audited._replace(slots=sorted(slots, key=lambda slot: not slot.stranded))
 
 
-def _urgency(row: Branch | Checkout) -> tuple[bool, ...]:
-    lies = isinstance(row, Branch) and row.false_stamp
-    return not lies, not row.stranded, row.ruling.finding.ok
+def _urgency(row: AuditedBranch | Checkout) -> tuple[bool, ...]:
+    lies = isinstance(row, AuditedBranch) and row.false_stamp
+    return not lies, not row.stranded, row.assessment.finding.ok
 
 
 def _of_a_slot(root: Path, empty: bool, audited: Audit, offline: bool) -> AuditedSlot:
@@ -65,14 +65,16 @@ def _of_a_slot(root: Path, empty: bool, audited: Audit, offline: bool) -> Audite
 def _worst_in(slot: Path, audited: Audit) -> WorkState | None:
     branches = [row for row in audited.branches if row.repo.is_relative_to(slot)]
     checkouts = [row for row in audited.checkouts if row.path.is_relative_to(slot)]
-    rulings = [row.ruling for row in branches] + [row.ruling for row in checkouts]
+    rulings = [row.assessment for row in branches] + [
+        row.assessment for row in checkouts
+    ]
     states = [ruling.state for ruling in rulings if ruling.stranded]
     return min(states, key=list(WorkState).index, default=None)
 
 
 def _of_a_repo(
-    path: Path, choices: Choices, finder: lost_worktrees.Finder, tally: Tally
-) -> tuple[list[Branch], list[Checkout]]:
+    path: Path, choices: AuditOptions, finder: lost_worktrees.Finder, tally: Tally
+) -> tuple[list[AuditedBranch], list[Checkout]]:
     try:
         with RepoState.at(path, choices.offline) as state:
             return _rows(state, choices, finder, tally)
@@ -80,11 +82,15 @@ def _of_a_repo(
         return [_unreadable(path, error)], []
 
 
-def _unreadable(path: Path, error: Exception) -> Branch:
-    return Branch(path, None, rule(Finding.unknown(as_problem(error)), Context()))
+def _unreadable(path: Path, error: Exception) -> AuditedBranch:
+    return AuditedBranch(
+        path, None, assess(Finding.unknown(as_landed_error(error)), Context())
+    )
 
 
-def _of_a_submodule(path: Path, choices: Choices, tally: Tally) -> list[Branch]:
+def _of_a_submodule(
+    path: Path, choices: AuditOptions, tally: Tally
+) -> list[AuditedBranch]:
     """Its remote is asked only if somebody has worked in it."""
     try:
         repo = Repo(path)
@@ -95,7 +101,7 @@ def _of_a_submodule(path: Path, choices: Choices, tally: Tally) -> list[Branch]:
         if not (tips := tips + stashes(repo)):
             return []
         with RepoState.at(path, choices.offline) as state:
-            rulings = rulings_of(state, tips, tally)
+            rulings = assessments_of(state, tips, tally)
             return [
                 row for row in _branches(state, rulings, choices) if not row.finding
             ]
@@ -104,8 +110,8 @@ def _of_a_submodule(path: Path, choices: Choices, tally: Tally) -> list[Branch]:
 
 
 def _rows(
-    state: RepoState, choices: Choices, finder: lost_worktrees.Finder, tally: Tally
-) -> tuple[list[Branch], list[Checkout]]:
+    state: RepoState, choices: AuditOptions, finder: lost_worktrees.Finder, tally: Tally
+) -> tuple[list[AuditedBranch], list[Checkout]]:
     worktrees = state.repo.worktrees()
     with ThreadPoolExecutor(1) as meanwhile:
         folders = meanwhile.submit(audit_worktrees.folders, state, worktrees, finder)
@@ -113,7 +119,7 @@ def _rows(
         tips = tips_of(state, worktrees)
         tips += _other_tips(state, tips, choices.remotes)
         shows_all = len(choices.shown) == len(WorkState)
-        rulings = rulings_of(state, tips, tally, explain=shows_all)
+        rulings = assessments_of(state, tips, tally, explain=shows_all)
         if state.offline and state.destination.remote:
             rulings |= _unpushed(state, rulings)
     checkouts = [
@@ -129,14 +135,14 @@ def _rows(
 
 
 def _branches(
-    state: RepoState, rulings: Mapping[Tip, Ruling], choices: Choices
-) -> list[Branch]:
+    state: RepoState, rulings: Mapping[Tip, Assessment], choices: AuditOptions
+) -> list[AuditedBranch]:
     shown = {t: r.finding for t, r in rulings.items() if r.state in choices.shown}
     explained = state.judge.explained(shown, exemptions(state))
     return [
         _shown(state, tip, ruling._replace(finding=explained[tip]), choices)
         if tip in shown
-        else Branch(state.repo.path, tip.name, ruling, state.base)
+        else AuditedBranch(state.repo.path, tip.name, ruling, state.base)
         for tip, ruling in rulings.items()
     ]
 
@@ -160,7 +166,9 @@ def _is_the_target(state: RepoState, tip: Tip) -> bool:
     return tip.role is Role.BASE and is_original and not state.destination.remote
 
 
-def _unpushed(state: RepoState, rulings: Mapping[Tip, Ruling]) -> dict[Tip, Ruling]:
+def _unpushed(
+    state: RepoState, rulings: Mapping[Tip, Assessment]
+) -> dict[Tip, Assessment]:
     """Return new rulings for what is on a local branch, and was not when last fetched.
 
     Offline, work is proved against the local base, which may never have been pushed.
@@ -169,38 +177,42 @@ def _unpushed(state: RepoState, rulings: Mapping[Tip, Ruling]) -> dict[Tip, Ruli
     for tip, ruling in rulings.items():
         if ruling.state is not WorkState.LANDED:
             continue
-        branch = ruling.line or state.base
+        branch = ruling.landed_on or state.base
         fetched = state.original.refs.get(f"refs/remotes/{remote}/{branch}")
         if fetched:
             finding = state.judge.prove(tip, fetched.id, exemptions(state))
         else:
             cause = f"{branch} of {remote} has never been fetched"
-            finding = Finding.unknown(Problem(cause, "leave --offline out"), tip.commit)
+            finding = Finding.unknown(
+                LandedError(cause, "leave --offline out"), tip.commit
+            )
         if not finding.ok:
-            found[tip] = rule(finding, Context())
+            found[tip] = assess(finding, Context())
     return found
 
 
-def _with_edits(ruling: Ruling, edited: bool) -> Ruling:
+def _with_edits(ruling: Assessment, edited: bool) -> Assessment:
     """Work is not all on the remote while its checkout has more."""
     if edited and ruling.state is WorkState.PUSHED:
-        return rule(ruling.finding, ruling.context._replace(uncommitted=True))
+        return assess(ruling.finding, ruling.context._replace(uncommitted=True))
     return ruling
 
 
-def _shown(state: RepoState, tip: Tip, ruling: Ruling, choices: Choices) -> Branch:
+def _shown(
+    state: RepoState, tip: Tip, ruling: Assessment, choices: AuditOptions
+) -> AuditedBranch:
     finding = ruling.finding
-    row = Branch(state.repo.path, tip.name, ruling, state.base)
+    row = AuditedBranch(state.repo.path, tip.name, ruling, state.base)
     if ruling.stranded or ruling.state is WorkState.DROPPED:
         from landed.verify.remedies.case import Case
         from landed.verify.remedies.table import with_remedies
 
         finding = with_remedies(Case(state, tip, finding, state.base))
         row = row._replace(
-            ruling=ruling._replace(finding=finding),
+            assessment=ruling._replace(finding=finding),
             false_stamp=_is_false_stamp(state, tip, finding),
         )
-    with contextlib.suppress(Problem):  # its verdict already names the damage
+    with contextlib.suppress(LandedError):  # its verdict already names the damage
         said = Message.of(state.store, state.store.past_empty(tip.commit))
         row = row._replace(
             committed=said.committed, subject=said.subject, author=said.author_name

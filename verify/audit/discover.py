@@ -10,10 +10,10 @@ from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import Repo, Worktree, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.documents import Documents
-from landed.verify.judge.policy import Ruling
+from landed.verify.judge.policy import Assessment
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot import pins
+from landed.verify.records import pins
 from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
 from landed.verify.support.folders import staging_folder
 from landed.verify.support.tally import Tally
@@ -95,11 +95,11 @@ def exemptions(state: RepoState) -> IsExempt | None:
     return Documents(state).is_exempt if state.member.serves else None
 
 
-def rulings_of(
+def assessments_of(
     state: RepoState, tips: list[Tip], tally: Tally, explain: bool = False
-) -> dict[Tip, Ruling]:
+) -> dict[Tip, Assessment]:
     """In one batch, so that the remote is asked for reviews only once."""
     is_exempt = exemptions(state)
     tally.expect(len(tips))
-    rulings = state.judge.rule_on_all(tips, is_exempt, tally.tick, explain=explain)
+    rulings = state.judge.assess_all(tips, is_exempt, tally.tick, explain=explain)
     return dict(zip(tips, rulings, strict=True))

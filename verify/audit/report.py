@@ -4,18 +4,18 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.support.remedy import Remedy, remedy_keys
 from landed.verify.verification.report import Report, Status
 
-Trouble = Literal["moved", "forgotten", "missing", "unreadable"]
+WorktreeDefect = Literal["moved", "forgotten", "missing", "unreadable"]
 
 
-class Branch(NamedTuple):
+class AuditedBranch(NamedTuple):
     repo: Path
     branch: str | None  # or a stash; None if the repository could not be read
-    ruling: Ruling
+    assessment: Assessment
     base: str | None = None
     false_stamp: bool = False
     committed: int | None = None  # the tip's time, in seconds since 1970
@@ -25,15 +25,15 @@ class Branch(NamedTuple):
 
     @property
     def finding(self) -> Finding:
-        return self.ruling.finding
+        return self.assessment.finding
 
     @property
     def state(self) -> WorkState:
-        return self.ruling.state
+        return self.assessment.state
 
     @property
     def stranded(self) -> bool:
-        return self.ruling.stranded
+        return self.assessment.stranded
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -43,25 +43,25 @@ class Branch(NamedTuple):
             "state": self.state,
             "subject": self.subject,
             "author": self.author,
-            "line": self.ruling.line,
+            "line": self.assessment.landed_on,
             "stranded": self.stranded,
             "false_stamp": self.false_stamp,
-            "dropped": self.ruling.context.dropped and not self.finding.ok,
+            "dropped": self.assessment.context.dropped and not self.finding.ok,
         }
 
 
 class Checkout(NamedTuple):
     path: Path
     branch: str | None
-    ruling: Ruling
+    assessment: Assessment
     uncommitted: list[str]
     linked: bool
-    trouble: Trouble | None = None  # between the folder and git's record of it
+    defect: WorktreeDefect | None = None  # between the folder and git's record of it
     remedies: tuple[Remedy, ...] = ()
 
     @property
     def state(self) -> WorkState:
-        return self.ruling.state
+        return self.assessment.state
 
     @property
     def stranded(self) -> bool:
@@ -72,10 +72,10 @@ class Checkout(NamedTuple):
         return {
             "path": str(self.path),
             "branch": self.branch,
-            "verdict": self.ruling.finding.verdict,
+            "verdict": self.assessment.finding.verdict,
             "state": self.state,
             "uncommitted": self.uncommitted,
-            "trouble": self.trouble,
+            "trouble": self.defect,
             **remedy_keys(self.remedies),
         }
 
@@ -121,12 +121,12 @@ class AuditedSlot(NamedTuple):
 
 class Audit(NamedTuple):
     root: Path
-    branches: list[Branch]
+    branches: list[AuditedBranch]
     checkouts: list[Checkout]
     slots: list[AuditedSlot]
 
     @property
-    def _rows(self) -> list[Branch | Checkout | AuditedSlot]:
+    def _rows(self) -> list[AuditedBranch | Checkout | AuditedSlot]:
         return [*self.branches, *self.checkouts, *self.slots]
 
     @property

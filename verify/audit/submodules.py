@@ -5,7 +5,7 @@ from pathlib import Path
 
 from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.judge.tips import Tip
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def under(checkouts: Iterable[Path]) -> Iterator[Path]:
@@ -13,7 +13,7 @@ def under(checkouts: Iterable[Path]) -> Iterator[Path]:
     for checkout in checkouts:
         try:
             declared = Repo(checkout).submodules().values()
-        except Problem:  # one damaged file must not end the audit
+        except LandedError:  # one damaged file must not end the audit
             continue
         paths = {(checkout / path).resolve() for path in declared}
         inside = sorted(p for p in paths if checkout in p.parents and is_repo(p))

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from landed.verify.audit import lost_worktrees
 from landed.verify.audit.discover import head_of
-from landed.verify.audit.report import Checkout, Trouble
+from landed.verify.audit.report import Checkout, WorktreeDefect
 from landed.verify.git.repo import Repo, Worktree
 from landed.verify.judge.checkout_files import CheckoutFiles
-from landed.verify.judge.policy import Context, Ruling, rule
+from landed.verify.judge.policy import Assessment, Context, assess
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.threads import parallel
 
@@ -24,7 +24,7 @@ class Folder(NamedTuple):
     path: Path
     tree: Worktree | None  # git's record of it
     uncommitted: list[str]
-    trouble: Trouble | None = None
+    defect: WorktreeDefect | None = None
     remedies: tuple[Remedy, ...] = ()
     error: str = ""  # why its state cannot be known
 
@@ -59,7 +59,7 @@ def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
         if path != state.repo.path:
             there = CheckoutFiles(Repo(path), state.original.path, state.member.serves)
         files = [file.path for file in there.uncommitted(there.as_found)]
-    except Problem as problem:
+    except LandedError as problem:
         return Folder(path, tree, [], "unreadable", (repair,), problem.cause)
     if path == tree.path:
         look = local("see what to do with them", argv("landed", "verify", path))
@@ -76,7 +76,9 @@ def _forgotten(repo: Repo, lost: Repo) -> Folder:
     return Folder(lost.path, None, files, "forgotten", (advice,), error)
 
 
-def judged(state: RepoState, folder: Folder, rulings: Mapping[Tip, Ruling]) -> Checkout:
+def judged(
+    state: RepoState, folder: Folder, rulings: Mapping[Tip, Assessment]
+) -> Checkout:
     tip = head_of(state, folder.tree) if folder.tree else None
     finding, context = Finding(Verdict.NO_WORK, None, None), Context()  # with no commit
     if tip in rulings and not folder.error:
@@ -84,13 +86,13 @@ def judged(state: RepoState, folder: Folder, rulings: Mapping[Tip, Ruling]) -> C
         _, finding, context = rulings[tip]
     elif tip or folder.error:
         cause = folder.error or "its HEAD moved during the audit"
-        finding = Finding.unknown(Problem(cause, *folder.remedies))
+        finding = Finding.unknown(LandedError(cause, *folder.remedies))
     return Checkout(
         folder.path,
         folder.tree.branch if folder.tree else None,
-        rule(finding, context._replace(uncommitted=bool(folder.uncommitted))),
+        assess(finding, context._replace(uncommitted=bool(folder.uncommitted))),
         folder.uncommitted,
-        bool(folder.trouble) or Repo(folder.path).linked,
-        folder.trouble,
+        bool(folder.defect) or Repo(folder.path).linked,
+        folder.defect,
         folder.remedies,
     )

@@ -16,28 +16,32 @@ class Work(NamedTuple):
     is_exempt: IsExempt | None = None
     # Asked only of commits that an earlier merge has brought to the target.
     is_inherited: Callable[[Oid], bool] = lambda _: False
-    reviews: tuple[Oid, ...] = ()  # the heads through which it may have landed
+    pull_request_heads: tuple[
+        Oid, ...
+    ] = ()  # the heads through which it may have landed
     # The next three are for the vetoes, which the checker does not ask.
     made_here: Callable[[], Collection[Oid]] = tuple  # by the branch's reflog
     given_up: Collection[Oid] = ()  # tips whose loss a person has confirmed
-    is_in_review: bool = False  # the target is the head of a pull request
+    is_into_pull_request: bool = False  # the target is the head of a pull request
 
 
-class Step(NamedTuple):
+class WitnessStep(NamedTuple):
     """The change from `start` to `end` holds in `at`, with paths renamed as `moved`."""
 
     start: Oid | None  # None for a history that shares nothing with the target
     end: Oid
     at: Oid
     moved: tuple[tuple[str, str], ...] = ()
-    review: Oid | None = None  # `at` is in this head, which a later step ends with
+    pull_request_head: Oid | None = (
+        None  # `at` is in this head, which a later step ends with
+    )
 
     def as_json(self) -> dict[str, object]:
         moved = dict(self.moved)
         return {"from": self.start, "to": self.end, "at": self.at, "moved": moved}
 
 
-class Refused(Exception):
+class WitnessRefused(Exception):
     """The witness does not show a landing. Another one still may."""
 
     def __init__(self, why: str, lacking: Sequence[Change] = ()) -> None:
@@ -45,7 +49,7 @@ class Refused(Exception):
         self.lacking = lacking
 
 
-class Discarded(Refused):
+class Discarded(WitnessRefused):
     """The commit `by` landed one part of the work, and removed another."""
 
     def __init__(self, by: Oid, lacking: Sequence[Change]) -> None:
@@ -55,4 +59,4 @@ class Discarded(Refused):
 
 def require(condition: object, otherwise: str) -> None:
     if not condition:
-        raise Refused(otherwise)
+        raise WitnessRefused(otherwise)

@@ -7,7 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from landed.verify.checker.carrying import left_out
 from landed.verify.checker.holding import Holding
-from landed.verify.checker.witness import Discarded, Refused, Step, Work, require
+from landed.verify.checker.witness import (
+    Discarded,
+    WitnessRefused,
+    WitnessStep,
+    Work,
+    require,
+)
 from landed.verify.git.graph import Graph
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
@@ -19,19 +25,24 @@ class Checker:
     """It reads a target's graph and does its merges for itself, once for all tips."""
 
     def __init__(self, store: Store, target: Oid) -> None:
-        self.line = Graph(store, target)
+        self.history = Graph(store, target)
         self.merger = Merger(store)
 
 
 class Yes:
-    """To make one is to check the witness. If that fails, it raises `Refused`."""
+    """Making one checks the witness, and raises `WitnessRefused` if that fails."""
 
-    def __init__(self, checker: Checker, work: Work, steps: Sequence[Step]) -> None:
-        target = _Landing(checker.line, checker.merger, work, landed={})
+    def __init__(
+        self, checker: Checker, work: Work, steps: Sequence[WitnessStep]
+    ) -> None:
+        target = _Landing(checker.history, checker.merger, work, landed={})
         reviews: dict[Oid, _Landing] = {}
         for step in steps:
-            if head := step.review:
-                require(head in work.reviews, "a step is in no review of this work")
+            if head := step.pull_request_head:
+                require(
+                    head in work.pull_request_heads,
+                    "a step is in no review of this work",
+                )
                 if head not in reviews:
                     reviews[head] = target.in_review(head)
                 reviews[head].take(step)
@@ -40,9 +51,9 @@ class Yes:
                 if step.end in reviews:
                     target.carry(reviews.pop(step.end), step)
         require(work.tip in target.landed, "the steps do not reach the tip")
-        self.tip, self.target, self.steps = work.tip, checker.line.tip, tuple(steps)
+        self.tip, self.target, self.steps = work.tip, checker.history.tip, tuple(steps)
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[WitnessStep]:
         return iter(self.steps)
 
     def __eq__(self, other: object) -> bool:
@@ -63,14 +74,14 @@ class _Landing:
         self.merger = merger
         self.work = work
         self.landed = landed  # each commit that the steps cover, and its `at`
-        self._taken: dict[Oid, tuple[Step, Holding]] = {}  # by their ends
+        self._taken: dict[Oid, tuple[WitnessStep, Holding]] = {}  # by their ends
         self._is_subtree = False
 
     def in_review(self, head: Oid) -> "_Landing":
         line = Graph(self.store, head)
         return _Landing(line, self.merger, self.work, dict(self.landed))
 
-    def carry(self, review: "_Landing", step: Step) -> None:
+    def carry(self, review: "_Landing", step: WitnessStep) -> None:
         """The review's head has landed, and with it what the review itself took up."""
         forks = self._forks(step.end)
         for end in review._taken:
@@ -79,7 +90,7 @@ class _Landing:
                 require(not is_older, "the review began after that, and inherited it")
             self.landed[end] = step.at
 
-    def take(self, step: Step) -> None:
+    def take(self, step: WitnessStep) -> None:
         require(self.line.has(step.at), "a step is at a commit that the target lacks")
         if self.line.has(step.end) and step.end in self.line:
             self._take_fast_forward(step)
@@ -87,7 +98,7 @@ class _Landing:
             self._take_change(step)
         self.landed[step.end] = step.at
 
-    def _take_fast_forward(self, step: Step) -> None:
+    def _take_fast_forward(self, step: WitnessStep) -> None:
         require(step.at == step.end, "a commit of the line lands only as itself")
         starts = [step.start] if step.start else []
         is_under = all(self.store.reaches(step.end, start) for start in starts)
@@ -96,7 +107,7 @@ class _Landing:
         net.require_contents()
         self._taken[step.end] = step, Holding(self.merger, net, {}, starts)
 
-    def _take_change(self, step: Step) -> None:
+    def _take_change(self, step: WitnessStep) -> None:
         forks = self._forks(step.end)
         bases = self._bases(step, forks)
         stages = [base for base in bases if base in self.landed and base not in forks]
@@ -108,7 +119,9 @@ class _Landing:
         holding = Holding(self.merger, net, dict(step.moved), forks)
         self._check_moves(step, holding)
         if lacking := self._lacking(step, holding):
-            raise Refused("a change does not hold where the witness says", lacking)
+            raise WitnessRefused(
+                "a change does not hold where the witness says", lacking
+            )
         if step.start in self.work.starts and not self.line.has(step.start):
             self._check_that_it_came(step, holding, floor)
         for stage in stages:
@@ -122,7 +135,7 @@ class _Landing:
         divergence = self.line.divergence(commit)
         return divergence.bases if divergence.own else self.line.bases_before(commit)
 
-    def _bases(self, step: Step, forks: tuple[Oid, ...]) -> tuple[Oid, ...]:
+    def _bases(self, step: WitnessStep, forks: tuple[Oid, ...]) -> tuple[Oid, ...]:
         """What the step's change is measured from. The step does not get to choose."""
         start, reaches = step.start, self.store.reaches
         if not start or start in forks:
@@ -153,7 +166,7 @@ class _Landing:
             return all(line.arrival(each) <= line.arrival(commit) for each in floor)
         return all(self.store.reaches(commit, each) for each in floor)
 
-    def _lacking(self, step: Step, holding: Holding) -> list[Change]:
+    def _lacking(self, step: WitnessStep, holding: Holding) -> list[Change]:
         line, changes = self.line, holding.net.changes
         lacking = holding.lacking(changes, step.at)
         if step.at not in line:
@@ -178,7 +191,7 @@ class _Landing:
         dropped = left_out(self.line, self.merger, commit, carried, is_own, starts)
         return [as_carried[change] for change in dropped]
 
-    def _is_outdone(self, change: Change, step: Step, holding: Holding) -> bool:
+    def _is_outdone(self, change: Change, step: WitnessStep, holding: Holding) -> bool:
         """The branch went on to edit the file, and that later version has landed."""
         latest = change._replace(new=self.store.entry(self.work.tip, change.path))
         if latest == change or not self.store.reaches(self.work.tip, step.end):
@@ -186,7 +199,7 @@ class _Landing:
         return latest.new == latest.old or holding.holds(latest, step.at)
 
     def _check_that_it_came(
-        self, step: Step, holding: Holding, floor: Sequence[Oid]
+        self, step: WitnessStep, holding: Holding, floor: Sequence[Oid]
     ) -> None:
         """A range from another line may undo what the target gets only later."""
         if step.at != self.line.tip:
@@ -196,7 +209,7 @@ class _Landing:
             require(came, "a step is at a commit that did not bring it")
 
     def _check_that_none_is_removed(
-        self, stage: Oid | None, step: Step, holding: Holding
+        self, stage: Oid | None, step: WitnessStep, holding: Holding
     ) -> None:
         """Others may edit an earlier stage. A commit that lands this one may not."""
         assert stage
@@ -223,7 +236,7 @@ class _Landing:
 
     # Its files are where it says.
 
-    def _check_moves(self, step: Step, holding: Holding) -> None:
+    def _check_moves(self, step: WitnessStep, holding: Holding) -> None:
         store = self.store
         names = [holding.name(change) for change in holding.net.changes if change.new]
         require(len(set(names)) == len(names), "two paths are moved onto one")

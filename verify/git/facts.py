@@ -18,7 +18,7 @@ _NOTED_LINES = 300_000  # about 30 MB; past it, noting begins again
 _NO_LINE = b"\0"  # begins a fact that is not a line
 
 
-class Marks:
+class LineChanges:
     """The facts that a change makes true of a file, and those that it makes false."""
 
     def __init__(self, gained: Set[bytes], lost: Set[bytes]) -> None:
@@ -30,12 +30,12 @@ class Marks:
         return bool(self.gained or self.lost)
 
 
-class Facts:
+class LineFacts:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
         self._seams = lru_cache(4096)(self._find_seams)
         self._marks = lru_cache(4096)(self._find_marks)
-        self._counted: dict[tuple[Entry | None, Entry | None], Marks] = {}
+        self._counted: dict[tuple[Entry | None, Entry | None], LineChanges] = {}
         self._noted_lines = 0
 
     def read_ahead(self, edits: Iterable[Change]) -> None:
@@ -59,16 +59,18 @@ class Facts:
         identity = [] if self._texts.framed(entry) else [_NO_LINE + entry.id.encode()]
         return [_NO_LINE + entry.mode, *identity]
 
-    def marks(self, change: Change) -> Marks:
+    def line_changes(self, change: Change) -> LineChanges:
         """What one version has and the other has nowhere."""
         return self._marks(change.old, change.new)
 
-    def _find_marks(self, old: Entry | None, new: Entry | None) -> Marks:
+    def _find_marks(self, old: Entry | None, new: Entry | None) -> LineChanges:
         counted = self.counted(Change("", old, new))
         gained, lost = counted.gained - {b""}, counted.lost - {b""}
-        return Marks(gained - self.among(gained, old), lost - self.among(lost, new))
+        return LineChanges(
+            gained - self.among(gained, old), lost - self.among(lost, new)
+        )
 
-    def counted(self, edit: Change) -> Marks:
+    def counted(self, edit: Change) -> LineChanges:
         """The facts that the new version has more often, and less often.
 
         They are noted, so that all questions about a target read each version once.
@@ -81,7 +83,7 @@ class Facts:
             self._noted_lines += 1 + len(marks.gained) + len(marks.lost)
         return self._counted[key]
 
-    def _count(self, old: Entry | None, new: Entry | None) -> Marks:
+    def _count(self, old: Entry | None, new: Entry | None) -> LineChanges:
         texts = self._texts.differing(old, new, cut_at=b"\n\n")
         paragraphs = [Counter(text.split(b"\n\n")) for text in texts]
         before, after = (Counter(self._besides_lines(entry)) for entry in (old, new))
@@ -91,13 +93,13 @@ class Facts:
             side.update([*text.split(b"\n"), b""] * abs(surplus))
         differing = _differing(before, after)
         more = {fact for fact in differing if after[fact] > before[fact]}
-        return Marks(more, differing - more)
+        return LineChanges(more, differing - more)
 
-    def bears(self, marks: Marks, entry: Entry | None) -> bool:
+    def bears(self, marks: LineChanges, entry: Entry | None) -> bool:
         """The file has all that was gained, and nothing that was lost."""
         return self.may_bear(marks, entry) and not self.among(marks.lost, entry)
 
-    def may_bear(self, marks: Marks, entry: Entry | None) -> bool:
+    def may_bear(self, marks: LineChanges, entry: Entry | None) -> bool:
         """The same, allowing that others put some of the lost lines elsewhere."""
         if not marks.gained:
             return not marks.lost or self.among(marks.lost, entry) != marks.lost
@@ -110,14 +112,14 @@ class Facts:
         """
         if edit.old == edit.new or change.old == change.new:
             return False
-        marks = self.marks(change) or self.counted(change)
+        marks = self.line_changes(change) or self.counted(change)
         return not marks or self.makes_any(edit, marks)
 
     def may_advance(self, edit: Change, change: Change) -> bool:
         """The same, where a change of only order or repeats goes by its seams."""
         if not self.shares(edit, change):
             return False
-        seams = () if self.marks(change) else self._seams(change.old, change.new)
+        seams = () if self.line_changes(change) else self._seams(change.old, change.new)
         if not seams:
             return True
         texts = self._texts.differing(edit.old, edit.new, cut_at=b"\n\n")
@@ -128,16 +130,16 @@ class Facts:
         """The same for all of it. Common lines that come and go are not enough."""
         if not self.may_advance(edit, change):
             return False
-        marks = self.marks(change)
+        marks = self.line_changes(change)
         if marks.gained <= self.counted(edit).gained:
             return True
         return self.may_bear(marks, edit.new) and not self.bears(marks, edit.old)
 
-    def makes_any(self, edit: Change, marks: Marks) -> bool:
+    def makes_any(self, edit: Change, marks: LineChanges) -> bool:
         made = self.counted(edit)
         return bool(made.gained & marks.gained or made.lost & marks.lost)
 
-    def keeps_seams(self, change: Change, entry: Entry | None) -> bool:
+    def keeps_neighbours(self, change: Change, entry: Entry | None) -> bool:
         """All are text, and lines that the change made neighbours are so in entry."""
         if not self._texts.can_merge(*change, entry):
             return False

@@ -203,7 +203,7 @@ class Graph:
         before = self[self.arrival(ancestor) - 1]
         return self.store.merge_bases(ancestor, before) if before else ()
 
-    def route(self, ancestor: Oid) -> list[Oid]:
+    def descendants_on_target(self, ancestor: Oid) -> list[Oid]:
         """The commits that lead from this one to the line, parents first."""
         end = self.commit(self.arrival(ancestor))
         if end == ancestor:
@@ -213,7 +213,7 @@ class Graph:
         return self.store.commits(end, [ancestor], "--ancestry-path")
 
     def crossings(self, ancestor: Oid) -> Iterator[Crossing]:
-        route = self.route(ancestor)
+        route = self.descendants_on_target(ancestor)
         carriers = {ancestor, *route}
         for merge in route:
             parents = self.store.commit(merge).parents
@@ -229,7 +229,7 @@ class Graph:
         """
         if not self.has(commit) or commit in self:
             return None
-        route = self.route(commit)
+        route = self.descendants_on_target(commit)
         has_the_commit = {commit, *route}
         for each in route:
             first = self.store.first_parent(each)

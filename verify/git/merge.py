@@ -9,11 +9,11 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from landed.verify.git.facts import Facts
+from landed.verify.git.facts import LineFacts
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.git.texts import Texts
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import parallel
 
 _BATCH = 24  # merges; fewer are not worth a thread and another process
@@ -55,7 +55,7 @@ def _merge(store: Store, ours: Oid, theirs: Oid) -> Merged:
     tree, *conflicts = os.fsdecode(done.stdout).split("\0")
     if not tree or b"error:" in done.stderr:
         said = done.stderr.decode(errors="replace")
-        raise Problem(f"git merge-tree failed: {said}", store.git.cure)
+        raise LandedError(f"git merge-tree failed: {said}", store.git.remedy)
     return Merged(store.write_commit(tree, ours, theirs), frozenset(conflicts) - {""})
 
 
@@ -65,7 +65,7 @@ class Merger:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.texts = Texts(store)
-        self.facts = Facts(self.texts)
+        self.facts = LineFacts(self.texts)
         self._merged: dict[_Versions, tuple[Oid, bool]] = {}
         self._plausible: dict[_Versions, bool] = {}
 
@@ -103,7 +103,7 @@ class Merger:
         if not versions:
             return False
         if versions not in self._plausible:
-            self._plausible[versions] = self.facts.keeps_seams(change, entry)
+            self._plausible[versions] = self.facts.keeps_neighbours(change, entry)
         return self._plausible[versions]
 
     def is_open(self, change: Change, entry: Entry | None) -> bool:

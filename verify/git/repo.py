@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git import reflog, status
-from landed.verify.git.reflog import Move
+from landed.verify.git.reflog import ReflogEntry
 from landed.verify.git.run import Git, Oid, as_input, environment
 from landed.verify.git.status import FileStatus
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
 from landed.verify.support.shell import command
 from landed.verify.support.threads import cached_property
@@ -58,13 +58,13 @@ def enclosing_repo(path: Path) -> "Repo":
     for folder in (path, *path.parents):
         if is_repo(folder):
             return Repo(folder)
-    raise Problem(f"{path} is not in a git repository or a slot", "name one")
+    raise LandedError(f"{path} is not in a git repository or a slot", "name one")
 
 
 class Repo:
     def __init__(self, path: Path) -> None:
         self.path = path.parent if path.name == ".git" else path
-        self._reflogs: dict[str, list[Move]] = {}
+        self._reflogs: dict[str, list[ReflogEntry]] = {}
         # Under safe.bareRepository=explicit, git takes a bare one only if it is named.
         self._is_named = not os.path.lexists(self.path / ".git") and is_bare(self.path)
 
@@ -137,7 +137,7 @@ class Repo:
         wanted = (f"refs/{name}" for name in _NAMESPACES)
         done = self.git.call("for-each-ref", f"--format={_REF_FORMAT}", *wanted)
         if re.search(rb"broken ref refs/(heads|landed)/", done.stderr):
-            raise Problem(
+            raise LandedError(
                 f"{self.path}: {os.fsdecode(done.stderr).strip()}",
                 local("find the damage", self.argv("fsck")),
             )
@@ -204,7 +204,9 @@ class Repo:
 
     def read_reflogs(self, refs: Iterable[str]) -> None:
         """Several logs in one process. Give full names, or HEAD."""
-        logs: dict[str, list[Move]] = {r: [] for r in refs if r not in self._reflogs}
+        logs: dict[str, list[ReflogEntry]] = {
+            r: [] for r in refs if r not in self._reflogs
+        }
         if not logs:
             return
         flags = ("-g", "--no-show-signature", "--ignore-missing", "--stdin")
@@ -214,10 +216,10 @@ class Repo:
             selector, _, rest = line.partition(" ")
             commit, _, why = rest.partition(" ")
             if (ref := selector.rpartition("@{")[0]) in logs:
-                logs[ref].append(Move(commit, why))
+                logs[ref].append(ReflogEntry(commit, why))
         self._reflogs |= logs
 
-    def reflog(self, ref: str) -> list[Move]:
+    def reflog(self, ref: str) -> list[ReflogEntry]:
         """Where ref has been, and why it moved there; oldest first."""
         self.read_reflogs([ref])
         return self._reflogs[ref]

@@ -12,7 +12,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.programs import (
     Completed,
     run_limited,
@@ -65,7 +65,7 @@ def require_recent_git() -> None:
     if found < OLDEST_GIT:
         have, need = (".".join(map(str, each)) for each in (found, OLDEST_GIT))
         cause = f"git {have} is too old: landed needs git {need} or later"
-        raise Problem(cause, "install a newer git, and put it first on PATH")
+        raise LandedError(cause, "install a newer git, and put it first on PATH")
 
 
 @cache
@@ -102,7 +102,7 @@ def last_words(output: bytes) -> str:
     return " | ".join(telling[-6:])
 
 
-class GitFailed(Problem):
+class GitFailed(LandedError):
     pass
 
 
@@ -114,7 +114,7 @@ class Git:
     ) -> None:
         self.path = path
         self.env = env
-        self.cure = cure
+        self.remedy = cure
 
     def call(
         self,
@@ -127,7 +127,7 @@ class Git:
         if done.returncode not in ok:
             require_recent_git()
             said = last_words(done.stdout[-400:] + done.stderr)
-            raise GitFailed(f"git {args[0]} failed: {said}", self.cure)
+            raise GitFailed(f"git {args[0]} failed: {said}", self.remedy)
         return done
 
     def __call__(
@@ -147,7 +147,7 @@ class Git:
         return [(key, value if is_given else "true") for key, is_given, value in parts]
 
     def with_env(self, **extra: str) -> "Git":
-        return Git(self.path, {**self.env, **extra}, self.cure)
+        return Git(self.path, {**self.env, **extra}, self.remedy)
 
     def with_config(self, *settings: str) -> "Git":
         """As if each `key=value` had been given to `git -c`, after the user's own."""

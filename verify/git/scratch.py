@@ -18,7 +18,7 @@ from typing import IO, Self
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid, as_input, environment, require_recent_git
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 from landed.verify.support.threads import cached_property
 
@@ -46,7 +46,7 @@ _NO_USER_CONFIG = {
 }
 
 
-class TooShallow(Problem):
+class TooShallow(LandedError):
     """`Scratch.deepen` may cure this."""
 
 
@@ -146,7 +146,7 @@ class Scratch:
         size = int(header[2]) + 1 if header and request.startswith("contents") else 0
         body = answers.read(size)
         if not header or len(body) != size:
-            raise Problem(f"object {request.split()[1]} is corrupt", self._cure)
+            raise LandedError(f"object {request.split()[1]} is corrupt", self._cure)
         return header, body[:-1]
 
     def _ask_or_fetch(self, verb: str, oid: Oid) -> tuple[list[bytes], bytes]:
@@ -155,7 +155,7 @@ class Scratch:
             self.need([oid])
             header, body = self._ask(f"{verb} {oid}")
         if not header:
-            raise Problem(f"object {oid} is missing", self._cure)
+            raise LandedError(f"object {oid} is missing", self._cure)
         return header, body
 
     def _ask_all(
@@ -226,7 +226,7 @@ class Scratch:
     def require(self, oids: Iterable[Oid]) -> None:
         """Raise unless each is here, or is one that a partial clone may lack."""
         if not self.is_partial and (absent := self._absent(oids)):
-            raise Problem(f"object {absent[0]} is missing", self._cure)
+            raise LandedError(f"object {absent[0]} is missing", self._cure)
 
     @property
     def _shallow_repos(self) -> list[Repo]:

@@ -13,7 +13,7 @@ from landed.verify.git.scratch import Scratch
 from landed.verify.git.trees import TREE, Trees
 from landed.verify.git.trees import Change as Change
 from landed.verify.git.trees import Entry as Entry
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 _WALKS = 8  # answers of git that are kept, as the checker asks what the search did
 _LINKS = re.compile(rb"tree (\w+)\n((?:parent \w+\n)*)")
@@ -45,7 +45,7 @@ class Store(Scratch):
             head, _, message = self.read(oid).partition(b"\n\n")
             links = _LINKS.match(head)
             if not links:
-                raise Problem(f"{oid} is not a commit", self._cure)
+                raise LandedError(f"{oid} is not a commit", self._cure)
             is_cut_off = oid in self.shallow_boundary
             parents = () if is_cut_off else tuple(links[2].decode().split()[1::2])
             subject = message.partition(b"\n")[0].decode(errors="replace")
@@ -115,7 +115,7 @@ class Store(Scratch):
         # Before 2.45 git takes a missing commit for "no common ancestor".
         if b"error:" in done.stderr:
             said = os.fsdecode(done.stderr).strip()
-            raise Problem(f"history is damaged: {said}", self._cure)
+            raise LandedError(f"history is damaged: {said}", self._cure)
         return done.stdout.decode()
 
     def merge_bases(self, one: Oid, *others: Oid) -> tuple[Oid, ...]:

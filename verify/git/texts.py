@@ -10,8 +10,8 @@ from functools import lru_cache
 from landed.verify.git.line_diff import SNIFFED_BYTES, is_binary
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
+from landed.verify.support.errors import LandedError
 from landed.verify.support.halving import longest
-from landed.verify.support.problem import Problem
 
 LARGEST_TEXT = 32 << 20  # bytes; comparing lines takes about twenty times the size
 SMALL_TEXT = 1 << 20  # bytes; only such texts are read ahead of need
@@ -92,7 +92,7 @@ class Texts:
                     return False
                 large = entry.id
         if large and not self._is_large_binary(large):
-            raise Problem(
+            raise LandedError(
                 f"{path} was changed on both sides, and text of more than "
                 f"{LARGEST_TEXT >> 20} MiB is not merged",
                 "bring the work up to date with the target, and land it again",
@@ -110,5 +110,5 @@ class Texts:
             start = cat.stdout.read(SNIFFED_BYTES)
             cat.kill()
         if not start:
-            raise Problem(f"object {oid} is corrupt", git.cure)
+            raise LandedError(f"object {oid} is corrupt", git.remedy)
         return is_binary(start)

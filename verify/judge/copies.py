@@ -9,19 +9,19 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from landed.verify.destination.destination import Destination
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
+from landed.verify.records import pins
 from landed.verify.remote import choice, forges
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import pins
-from landed.verify.slot.destination import Destination
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:
-    from landed.verify.judge.reviews import Reviews
+    from landed.verify.judge.pull_request_search import PullRequestSearch
 
 
 class Copies:
@@ -30,7 +30,7 @@ class Copies:
         store: Store,
         repo: Repo,
         destination: Destination,
-        reviews: "Callable[[], Reviews]",
+        reviews: "Callable[[], PullRequestSearch]",
     ) -> None:
         self._store = store
         self._repo = repo
@@ -53,24 +53,24 @@ class Copies:
             self._likely_review_heads,
             self._all_review_heads,
         ):
-            with contextlib.suppress(Problem):
+            with contextlib.suppress(LandedError):
                 found = self._held(lacking, search(lacking)) if lacking else set()
                 self._pushed |= dict.fromkeys(found, True)
                 lacking = [tip for tip in lacking if tip not in found]
         self._pushed |= dict.fromkeys(lacking, False)
         return {tip for tip in tips if self._pushed[tip]}
 
-    def is_offered_as_it_is(self, tip: Tip) -> bool:
+    def is_pushed_as_it_is(self, tip: Tip) -> bool:
         """Return whether a review ref, or the tip's branch on the remote, is at it."""
         if self._destination.branches.get(tip.name) == tip.commit:
             return True
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             return tip.commit in self._all_review_heads([tip])
         return False
 
-    def is_under_a_review_ref(self, tip: Tip) -> bool:
+    def is_under_a_pull_request_ref(self, tip: Tip) -> bool:
         """Return whether the ref of some pull request keeps all of the tip."""
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             return bool(self._held([tip], self._all_review_heads([tip])))
         return False
 
@@ -78,20 +78,20 @@ class Copies:
         """A line other than the base, all of it on the remote's branch of that name."""
         bound = self._destination
         name = tip.name.removeprefix(f"{bound.remote}/")
-        if name == bound.base or name not in bound.lines:
+        if name == bound.base or name not in bound.long_lived_branches:
             return False
         if bound.offline and bound.source:
             return False  # a local branch shows nothing of the remote's
-        if bound.lines[name] == tip.commit:
+        if bound.long_lived_branches[name] == tip.commit:
             return True
-        with contextlib.suppress(Problem):
-            theirs = bound.line_tips(self._store, [name]).values()
+        with contextlib.suppress(LandedError):
+            theirs = bound.long_lived_tips(self._store, [name]).values()
             return bool(self._held([tip], theirs))
         return False
 
     def _held(self, tips: Collection[Tip], holders: Iterable[Oid]) -> set[Tip]:
         """The tips that some holder has, a stamp on top aside."""
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             if excluded := [f"^{holder}" for holder in holders]:
                 work = {tip: self._store.past_empty(tip.commit) for tip in tips}
                 asked = as_input([*work.values(), *excluded])
@@ -112,7 +112,7 @@ class Copies:
         for place, its_tips in by_place.items():
             if place not in self._listed:
                 self._listed[place] = {}
-                with contextlib.suppress(Problem):
+                with contextlib.suppress(LandedError):
                     self._listed[place] = place.branches()
             found += self._obtained(place, self._listed[place], its_tips)
         return found
@@ -123,7 +123,7 @@ class Copies:
         """Its branches' tips. The work's namesakes may have moved on, so get those."""
         names = {tip.name for tip in tips}
         names |= {choice.upstream_name(self._repo, name) for name in names}
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             wanted = {name: theirs[name] for name in sorted(names & theirs.keys())}
             remote.obtain_branches(self._store, wanted)
         return list(theirs.values())
@@ -140,7 +140,7 @@ class Copies:
         said.append(choice.upstream_name(self._repo, tip.name))
         words = re.split(r"[\s:+]+", " ".join(said))
         refs = (f"refs/{word.removeprefix('refs/')}" for word in words)
-        return list(filter(None, map(forges.request_number, refs)))
+        return list(filter(None, map(forges.pull_request_number, refs)))
 
     def _all_review_heads(self, tips: Sequence[Tip]) -> Collection[Oid]:
         """A push for review, as to Gerrit, leaves no trace here of where it went."""
@@ -155,4 +155,4 @@ class Copies:
     @cached_property
     def _listed_review_heads(self) -> set[Oid]:
         assert self._remote
-        return self._remote.all_review_heads()
+        return self._remote.all_pull_request_heads()

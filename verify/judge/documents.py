@@ -8,7 +8,7 @@ from landed.verify.git.store import Change
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.slot import workspace
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 
@@ -41,7 +41,7 @@ class Documents:
         slot, blobs = self.repo_state.slot, frozenset[Oid]()
         for name in self.serves:
             with RepoState(slot, slot.member(name), self.repo_state.offline) as project:
-                tips = {hop.tip for hop in project.destination.deciding_hops}
+                tips = {hop.tip for hop in project.destination.deciding_places}
                 blobs |= frozenset.intersection(*(_blobs(project, tip) for tip in tips))
         return blobs
 
@@ -66,7 +66,7 @@ class Documents:
                 yield change.path
 
 
-def _blobs(project: RepoState, tip: Oid | Problem) -> frozenset[Oid]:
-    if isinstance(tip, Problem):
+def _blobs(project: RepoState, tip: Oid | LandedError) -> frozenset[Oid]:
+    if isinstance(tip, LandedError):
         return frozenset()
     return frozenset(project.store.git("ls-tree", "-r", "--object-only", tip).split())

@@ -10,28 +10,28 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git import reflog
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge import policy
 from landed.verify.judge.ownership import Owners, made_on
-from landed.verify.judge.policy import Context, Ruling
+from landed.verify.judge.policy import Assessment, Context
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, Wanted
 from landed.verify.proof.prove import prove, unless_lost_in_own_merges
-from landed.verify.slot import pins
+from landed.verify.records import pins
 from landed.verify.support.cores import on_every_core
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:  # a yes against a local target imports none of these
+    from landed.verify.destination.destination import Destination
     from landed.verify.judge.copies import Copies
-    from landed.verify.judge.other_lines import OtherLines
-    from landed.verify.judge.reviews import Reviews
+    from landed.verify.judge.other_branches import OtherLongLivedBranches
+    from landed.verify.judge.pull_request_search import PullRequestSearch
     from landed.verify.judge.stacks import Stack, Stacks
-    from landed.verify.slot.destination import Destination
 
 
 class _Question(NamedTuple):
@@ -62,7 +62,7 @@ class Judge:
         self._base = base
         self._find_destination = find_destination
         self._is_exempt = is_exempt
-        self._lines: dict[Oid, Mainline] = {}
+        self._lines: dict[Oid, FirstParentHistory] = {}
         self._stacks: dict[Oid, Stacks] = {}
         self._findings: dict[tuple[Tip, _Question], Finding] = {}
 
@@ -72,13 +72,13 @@ class Judge:
 
     # Work against one target.
 
-    def line(self, target: Oid) -> Mainline:
+    def history(self, target: Oid) -> FirstParentHistory:
         if target not in self._lines:
-            self._lines[target] = Mainline(self._store, target)
+            self._lines[target] = FirstParentHistory(self._store, target)
         return self._lines[target]
 
-    def line_tip(self, name: str) -> Oid:
-        return self.destination.line_tips(self._store, [name])[name]
+    def tip_of_long_lived(self, name: str) -> Oid:
+        return self.destination.long_lived_tips(self._store, [name])[name]
 
     def owners(self, tip: Tip, target: Oid) -> Owners:
         """Return what knows whose the commits under this tip are."""
@@ -86,29 +86,31 @@ class Judge:
             self._owners[tip, target] = Owners(
                 self._repo,
                 tip,
-                self.line(target),
+                self.history(target),
                 lambda: self.destination,
                 self._known_private,
             )
         return self._owners[tip, target]
 
-    def expect(self, tips: Collection[Oid], targets: Iterable[Oid | Problem]) -> None:
+    def expect(
+        self, tips: Collection[Oid], targets: Iterable[Oid | LandedError]
+    ) -> None:
         """Share one walk of each target's history among these tips."""
         for target in targets:
             # A damaged tip is reported when it is proved, and alone.
-            with contextlib.suppress(Problem):
+            with contextlib.suppress(LandedError):
                 if isinstance(target, str):
-                    self.line(target).expect(tips)
+                    self.history(target).expect(tips)
 
     def prove(
-        self, tip: Tip, target: Oid | Problem, is_exempt: IsExempt | None = None
+        self, tip: Tip, target: Oid | LandedError, is_exempt: IsExempt | None = None
     ) -> Finding:
         return self.prove_all([tip], target, is_exempt)[0]
 
     def prove_all(
         self,
         tips: Sequence[Tip],
-        target: Oid | Problem,
+        target: Oid | LandedError,
         is_exempt: IsExempt | None = None,
         tick: Callable[[str], object] = lambda _: None,
         *,
@@ -118,7 +120,7 @@ class Judge:
 
         Whoever will not show a no, or make its remedies, need not have it explained.
         """
-        if isinstance(target, Problem):
+        if isinstance(target, LandedError):
             return [Finding.unknown(target, tip.commit) for tip in tips]
         is_exempt = is_exempt or self._is_exempt
         if len(tips) > 1:
@@ -132,7 +134,9 @@ class Judge:
             findings |= self._through_reviews(noes, question)
         if reverts := self._reverts_of_copies(findings, target):
             reviewed = self._through_reviews(reverts, question)
-            findings |= {t: f for t, f in reviewed.items() if f and f.removed_in_review}
+            findings |= {
+                t: f for t, f in reviewed.items() if f and f.removed_by_pull_request
+            }
         return [self._unless_another_removed_it(tip, findings[tip]) for tip in tips]
 
     def _reverts_of_copies(
@@ -146,7 +150,9 @@ class Judge:
             tip: found._replace(verdict=Verdict.NOT_LANDED)
             for tip, found in findings.items()
             if found.verdict is Verdict.REVERTED
-            and not (found.via or found.last_had or self.line(target).has(tip.commit))
+            and not (
+                found.via or found.last_had or self.history(target).has(tip.commit)
+            )
         }
 
     def _unless_another_removed_it(self, tip: Tip, found: Finding) -> Finding:
@@ -155,8 +161,8 @@ class Judge:
         The work's own review may do that. It is another if the work's own branch or
         review ref has stayed where it was.
         """
-        paths, landing = found.removed_in_review, found.landing
-        if not (found.ok and paths and self.copies.is_offered_as_it_is(tip)):
+        paths, landing = found.removed_by_pull_request, found.landing
+        if not (found.ok and paths and self.copies.is_pushed_as_it_is(tip)):
             return found
         changes = self._store.changes(found.base, tip.commit)
         note = f"{found.via or 'a branch'} carried this work, and removed most of it"
@@ -208,7 +214,7 @@ class Judge:
             known = self._findings.get((tip, question._replace(explain=explain)))
             if known is not None and (explain or known.ok or not question.explain):
                 return known
-        line, commit = self.line(question.target), tip.commit
+        line, commit = self.history(question.target), tip.commit
         owners = self.owners(tip, question.target)
         finding = prove(
             line,
@@ -229,7 +235,7 @@ class Judge:
         self._findings[tip, question] = finding
         return finding
 
-    def _log_to_the_last_own_commit(self, tip: Tip) -> list[reflog.Move]:
+    def _log_to_the_last_own_commit(self, tip: Tip) -> list[reflog.ReflogEntry]:
         """Return that much of the reflog, if a pull has since fast-forwarded the tip.
 
         The commits that the pull brought are the base's, and none of the work.
@@ -248,10 +254,10 @@ class Judge:
         return log[: ends[-1]] if self._store.reaches(tip.commit, own) else []
 
     def _prove_before_the_pull(
-        self, tip: Tip, log: list[reflog.Move], question: _Question
+        self, tip: Tip, log: list[reflog.ReflogEntry], question: _Question
     ) -> Finding:
         """Return the finding for a tip whose work ends with this part of its reflog."""
-        line = self.line(question.target)
+        line = self.history(question.target)
         own = prove(
             line,
             log[-1].commit,
@@ -284,7 +290,7 @@ class Judge:
         is_another_branch = tip.name != self._base and tip.is_branch_of(self._repo)
         return tip.role is Role.BRANCH or (tip.role is Role.OTHER and is_another_branch)
 
-    def _has_only_the_bases_commits(self, tip: Tip, line: Mainline) -> bool:
+    def _has_only_the_bases_commits(self, tip: Tip, line: FirstParentHistory) -> bool:
         """Return whether a branch was made from the base, and has brought nothing."""
         repo, store = self._repo, self._store
         if tip.since or not (self._is_work(tip) and tip.is_branch_of(repo)):
@@ -309,19 +315,19 @@ class Judge:
         return [pin.commit for pin in pins.of_repository(self._repo, "rewritten")]
 
     @cached_property
-    def _reviews(self) -> "Reviews":
-        from landed.verify.judge.reviews import Reviews
+    def _reviews(self) -> "PullRequestSearch":
+        from landed.verify.judge.pull_request_search import PullRequestSearch
 
-        return Reviews(self._store, self._repo, self.destination)
+        return PullRequestSearch(self._store, self._repo, self.destination)
 
     def _through_reviews(
         self, noes: dict[Tip, Finding], question: _Question
     ) -> dict[Tip, Finding]:
-        from landed.verify.judge.reviews import unsearched
+        from landed.verify.judge.pull_request_search import unsearched
 
         try:
-            hops = self.destination.hops
-        except Problem as problem:
+            hops = self.destination.places
+        except LandedError as problem:
             return {tip: unsearched(no, problem) for tip, no in noes.items()}
         # What the last hop has as it is, no review has changed on its way to the first.
         if question.target == hops[0].tip and isinstance(last := hops[-1].tip, str):
@@ -331,7 +337,7 @@ class Judge:
                 for tip, no in noes.items()
                 if not self._prove_directly(tip, there).ok
             }
-        line = self.line(question.target)
+        line = self.history(question.target)
 
         def inherited(tip: Tip) -> Callable[[Oid], bool]:
             return self.owners(tip, line.tip).is_inherited
@@ -343,7 +349,7 @@ class Judge:
                     findings[tip] = unless_lost_in_own_merges(
                         line, found, question.is_exempt, self.given_up
                     )
-            except Problem as problem:
+            except LandedError as problem:
                 findings[tip] = Finding.unknown(problem, tip.commit, line.tip)
         return findings
 
@@ -363,7 +369,7 @@ class Judge:
                 self._store,
                 self._repo,
                 target,
-                lambda name: not bound.is_line(name),
+                lambda name: not bound.is_long_lived(name),
                 has_landed,
             )
         return self._stacks[target].under(tip, no)
@@ -378,10 +384,10 @@ class Judge:
         """Return whether the gate passes it, perhaps with a warning."""
         if finding.has_earlier_work_reverted:
             return True
-        return policy.rule(finding, self._plain_context).passes
+        return policy.assess(finding, self._plain_context).passes
 
     def has_landed(self, tip: Tip) -> bool:
-        hops = self.destination.deciding_hops
+        hops = self.destination.deciding_places
         return all(self.accepts(self.prove(tip, hop.tip)) for hop in hops)
 
     def start_of(self, tip: Tip) -> Oid | None:
@@ -401,15 +407,15 @@ class Judge:
         return Copies(self._store, self._repo, self.destination, lambda: self._reviews)
 
     @cached_property
-    def _other_lines(self) -> "OtherLines":
-        from landed.verify.judge.other_lines import OtherLines
+    def _other_lines(self) -> "OtherLongLivedBranches":
+        from landed.verify.judge.other_branches import OtherLongLivedBranches
 
-        return OtherLines(self._store, self.destination)
+        return OtherLongLivedBranches(self._store, self.destination)
 
-    def rule_on(self, tip: Tip, is_exempt: IsExempt | None = None) -> Ruling:
-        return self.rule_on_all([tip], is_exempt)[0]
+    def assess(self, tip: Tip, is_exempt: IsExempt | None = None) -> Assessment:
+        return self.assess_all([tip], is_exempt)[0]
 
-    def rule_on_all(
+    def assess_all(
         self,
         tips: Sequence[Tip],
         is_exempt: IsExempt | None = None,
@@ -417,12 +423,12 @@ class Judge:
         pushed: bool | None = None,
         *,
         explain: bool = True,
-    ) -> list[Ruling]:
+    ) -> list[Assessment]:
         """Each question is put to a remote once, for all of the tips.
 
         Whoever knows whether they are `pushed`, or does not care, spares some.
         """
-        *earlier, last = self.destination.deciding_hops
+        *earlier, last = self.destination.deciding_places
         prove_all = partial(self.prove_all, tips, is_exempt=is_exempt, explain=explain)
         at_last = prove_all(last.tip, tick=tick)
         by_hop = [*(prove_all(hop.tip) for hop in earlier), at_last]
@@ -432,7 +438,7 @@ class Judge:
         }
         plain, copies = self._plain_context, self.copies
         rulings = {
-            tip: policy.rule(
+            tip: policy.assess(
                 found, plain._replace(long_lived=copies.is_long_lived(tip))
             )
             for tip, found in findings.items()
@@ -448,18 +454,18 @@ class Judge:
         on_remotes = copies.pushed(rest) if pushed is None else rest if pushed else ()
         for tip in rest:
             context = plain._replace(pushed=tip in on_remotes, dropped=tip in given_up)
-            rulings[tip] = policy.rule(noes[tip], context)
+            rulings[tip] = policy.assess(noes[tip], context)
         return [(on_lines.get(tip) or rulings[tip]) for tip in tips]
 
     def _on_other_lines(
         self, noes: dict[Tip, Finding], is_exempt: IsExempt | None
-    ) -> dict[Tip, Ruling]:
-        found: dict[Tip, Ruling] = {}
+    ) -> dict[Tip, Assessment]:
+        found: dict[Tip, Assessment] = {}
         for name, target, candidates in self._other_lines.to_try(noes) if noes else ():
             tips = [tip for tip in candidates if tip not in found]
-            context = self._plain_context._replace(landed_on_line=name)
+            context = self._plain_context._replace(landed_on_branch=name)
             findings = self.prove_all(tips, target, is_exempt, explain=False)
             for tip, there in zip(tips, findings, strict=True):
                 if there.verdict is Verdict.LANDED:
-                    found[tip] = policy.rule(there, context)
+                    found[tip] = policy.assess(there, context)
         return found

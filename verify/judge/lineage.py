@@ -11,7 +11,7 @@ from landed.verify.judge.ownership import made_on
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 _RESET = re.compile("reset: |branch: Reset to ")
 
@@ -38,8 +38,8 @@ def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
 
 def _commits_of_other_branches(repo_state: RepoState, tip: Tip) -> dict[str, list[Oid]]:
     """Return the other branches' commits that the branch rests on, by those names."""
-    target = repo_state.destination.hops[-1].tip
-    if isinstance(target, Problem):
+    target = repo_state.destination.places[-1].tip
+    if isinstance(target, LandedError):
         return {}
     store, owners = repo_state.store, repo_state.judge.owners(tip, target)
     unlanded = store.commits(tip.commit, [target], "--first-parent")
@@ -54,10 +54,12 @@ def _commits_of_other_branches(repo_state: RepoState, tip: Tip) -> dict[str, lis
     return found
 
 
-def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
+def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     """The other line that the work was forked from, and its commits under the work."""
     tip, base = repo_state.tip_to_land, repo_state.base
-    others = [line for line in repo_state.destination.lines if line != base]
+    others = [
+        line for line in repo_state.destination.long_lived_branches if line != base
+    ]
     if not tip or not others or tip.name in others or repo_state.judge.has_landed(tip):
         return None
     inherited = _commits_of_other_branches(repo_state, tip)
@@ -67,7 +69,9 @@ def carried_line(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     return (line, carried[line]) if carried[line] else None
 
 
-def line_of_another_remote(repo_state: RepoState, tip: Tip, target: Oid) -> str | None:
+def branch_of_another_remote(
+    repo_state: RepoState, tip: Tip, target: Oid
+) -> str | None:
     """One whose commits lie under the work, and would be published with it."""
     repo, store, bound = repo_state.repo, repo_state.store, repo_state.destination
     theirs = {
@@ -75,9 +79,13 @@ def line_of_another_remote(repo_state: RepoState, tip: Tip, target: Oid) -> str 
         for name in repo.remotes
         if name != bound.remote and Remote(repo, name).folder != bound.original.path
         for branch, commit in repo.under(f"refs/remotes/{name}/").items()
-        if commit != target and bound.is_line(branch)
+        if commit != target and bound.is_long_lived(branch)
     }
-    public = [target, *filter(store.find, bound.lines.values())] if theirs else []
+    public = (
+        [target, *filter(store.find, bound.long_lived_branches.values())]
+        if theirs
+        else []
+    )
     for shared in store.merge_bases(tip.commit, *theirs.values()):
         is_public = shared in store.merge_bases(shared, *public)
         if not is_public and shared not in made_here(repo_state, tip):
@@ -88,10 +96,10 @@ def line_of_another_remote(repo_state: RepoState, tip: Tip, target: Oid) -> str 
 def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:
     """And landing there would carry none of the base's own commits."""
     store, base = repo_state.store, repo_state.base
-    if not {line, base} <= repo_state.destination.lines.keys():
+    if not {line, base} <= repo_state.destination.long_lived_branches.keys():
         return False
-    line_tip = repo_state.judge.line_tip(line)
-    shared = store.merge_bases(tip.commit, repo_state.judge.line_tip(base))
+    line_tip = repo_state.judge.tip_of_long_lived(line)
+    shared = store.merge_bases(tip.commit, repo_state.judge.tip_of_long_lived(base))
     if not all(store.reaches(line_tip, commit) for commit in shared):
         return False
     if line in _commits_of_other_branches(repo_state, tip):

@@ -20,13 +20,13 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
-from landed.verify.slot import pins
-from landed.verify.slot.private_branches import is_private
-from landed.verify.support.problem import Problem
+from landed.verify.records import pins
+from landed.verify.records.private_branches import is_private
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:
-    from landed.verify.slot.destination import Destination
+    from landed.verify.destination.destination import Destination
 
 _REWRITE = re.compile(r".*\(finish\): |landed: ")
 _LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritten since
@@ -153,7 +153,7 @@ class Owners:
         return commits[:-1] if log and log[0].made_the_commit else commits
 
     @property
-    def _reflog(self) -> list[reflog.Move]:
+    def _reflog(self) -> list[reflog.ReflogEntry]:
         is_a_branch = self._tip.is_branch_of(self._repo)
         return self._repo.reflog(HEADS + self._tip.name) if is_a_branch else []
 
@@ -199,9 +199,13 @@ class Owners:
     def _other_lines(self) -> set[Oid]:
         """Return the tips of the branches on whose first parents the tip may rest."""
         tips = {self._target.side_that_merged(self._tip.commit)} - {None}
-        with contextlib.suppress(Problem):  # with fewer of them, less is excused
+        with contextlib.suppress(LandedError):  # with fewer of them, less is excused
             destination = self._destination
-            tips |= {*destination.line_tips(self._store, destination.lines).values()}
+            tips |= {
+                *destination.long_lived_tips(
+                    self._store, destination.long_lived_branches
+                ).values()
+            }
             if self._is_a_release():
                 tips.add(self._tip.commit)
         return {tip for tip in tips if tip}
@@ -226,7 +230,7 @@ class Owners:
             return set()
         try:
             original, remote = self._destination.original, self._destination.remote
-        except Problem:
+        except LandedError:
             return set()
         tracking = f"refs/remotes/{remote}/{self._destination.base}"
         if not remote or tracking not in original.refs:
@@ -248,7 +252,7 @@ class Owners:
             return False
         try:
             is_the_base = self._tip.name == self._destination.base
-        except Problem:
+        except LandedError:
             return False
         return is_the_base and commit in self._removed_from_the_base
 
@@ -262,7 +266,7 @@ class Owners:
     @property
     def _last_hop(self) -> list[Oid]:
         """Return the remote's base as it is now, if it was asked and has answered."""
-        hop = self._destination.hops[-1]
+        hop = self._destination.places[-1]
         return [hop.tip] if hop.kind == "remote" and isinstance(hop.tip, str) else []
 
     @cached_property
@@ -282,8 +286,13 @@ class Owners:
     @cached_property
     def _of_long_lived_branches(self) -> dict[str, set[Oid]]:
         destination = self._destination
-        others = destination.lines.keys() - {destination.base, self._tip.name}
-        tips = destination.line_tips(self._store, sorted(others)) if others else {}
+        others = destination.long_lived_branches.keys() - {
+            destination.base,
+            self._tip.name,
+        }
+        tips = (
+            destination.long_lived_tips(self._store, sorted(others)) if others else {}
+        )
         return {
             name: self._lacking_in_the_target([tip], "--first-parent")
             for name, tip in tips.items()

@@ -30,11 +30,11 @@ class Context(NamedTuple):
     pushed: bool = False
     dropped: bool = False
     long_lived: bool = False
-    landed_on_line: str | None = None  # the finding is of this line, not the base
+    landed_on_branch: str | None = None  # the finding is of this line, not the base
     tolerates_reverts: bool = False  # reverted = "warn"
 
 
-class Ruling(NamedTuple):
+class Assessment(NamedTuple):
     """The judge's answer for one piece of work."""
 
     state: WorkState
@@ -42,9 +42,9 @@ class Ruling(NamedTuple):
     context: Context
 
     @property
-    def line(self) -> str | None:
+    def landed_on(self) -> str | None:
         """The line that has the work, if the base does not."""
-        return self.context.landed_on_line
+        return self.context.landed_on_branch
 
     @property
     def _tolerated(self) -> bool:
@@ -53,7 +53,7 @@ class Ruling(NamedTuple):
     @property
     def passes(self) -> bool:
         """The gate has one base, and no other line satisfies it."""
-        on_the_base = self.state is WorkState.LANDED and not self.line
+        on_the_base = self.state is WorkState.LANDED and not self.landed_on
         return on_the_base or self.state is WorkState.NO_WORK or self._tolerated
 
     @property
@@ -75,8 +75,8 @@ class Ruling(NamedTuple):
         return self.state is WorkState.LANDED
 
 
-def rule(finding: Finding, context: Context) -> Ruling:
-    return Ruling(_state(finding.verdict, context), finding, context)
+def assess(finding: Finding, context: Context) -> Assessment:
+    return Assessment(_state(finding.verdict, context), finding, context)
 
 
 def _state(verdict: Verdict, context: Context) -> WorkState:

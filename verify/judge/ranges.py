@@ -9,11 +9,11 @@ from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge.revisions import Revisions, is_ref_name
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:
-    from landed.verify.judge.requests import Requests
+    from landed.verify.judge.pull_request_names import NamedPullRequests
 
 _A_NUMBER = re.compile("[0-9]{1,6}")  # as `gh pr list` prints a request
 _MAY_BE_A_REQUEST = re.compile(r"(?i)^[#!]|^https?:|/(head|from)$")
@@ -30,7 +30,7 @@ class WorkNames:
         """Fetch together what each name would otherwise fetch for itself."""
         numbers, others = set(), []
         for name in names:
-            with contextlib.suppress(Problem):  # that name will say so again
+            with contextlib.suppress(LandedError):  # that name will say so again
                 number = self._request_number(name)
                 if number is None:
                     others.append(name)
@@ -52,10 +52,10 @@ class WorkNames:
         return Tip(Role.BASE if is_base else Role.BRANCH, branch, commit, since)
 
     @cached_property
-    def _requests(self) -> "Requests":
-        from landed.verify.judge.requests import Requests
+    def _requests(self) -> "NamedPullRequests":
+        from landed.verify.judge.pull_request_names import NamedPullRequests
 
-        return Requests(self._revisions)
+        return NamedPullRequests(self._revisions)
 
     def _request_number(self, name: str) -> int | None:
         repo = self._revisions.repo
@@ -88,15 +88,15 @@ def ends_of(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
         return revisions.commit(rev), None
     start, _, end = rev.partition("..")
     if end.startswith("."):
-        raise Problem(f"{rev} is not one change", "write a range with two dots")
+        raise LandedError(f"{rev} is not one change", "write a range with two dots")
     since, tip = revisions.commit(start or "HEAD"), revisions.commit(end or "HEAD")
     while not (bases := revisions.store.merge_bases(since, tip)):
         if not revisions.deepen():
             cause = f"the ends of {rev} are unrelated: they share no history"
-            raise Problem(cause, "begin the range at an ancestor of its end")
+            raise LandedError(cause, "begin the range at an ancestor of its end")
     if since != tip and tip in bases:
         cause = f"{rev} is empty, as its start already has its end"
-        raise Problem(cause, "put the older commit first, or name the end alone")
+        raise LandedError(cause, "put the older commit first, or name the end alone")
     return tip, since
 
 

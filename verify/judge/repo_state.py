@@ -6,17 +6,18 @@ Whoever changes the repo makes a new one.
 from pathlib import Path
 from typing import Self
 
+from landed.verify.config import config, own_config
+from landed.verify.config.config import Config
+from landed.verify.destination.chosen_base import destination_of
+from landed.verify.destination.destination import Destination
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import work
 from landed.verify.judge.checkout_files import CheckoutFiles
 from landed.verify.judge.judge import Judge
 from landed.verify.judge.tips import Tip
+from landed.verify.records import pins
 from landed.verify.remote.store import FetchingStore
-from landed.verify.slot import config, own_config, pins
-from landed.verify.slot.chosen_line import destination_of
-from landed.verify.slot.config import Config
-from landed.verify.slot.destination import Destination
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.threads import cached_property

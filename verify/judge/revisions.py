@@ -16,14 +16,14 @@ from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
 from landed.verify.remote.store import FetchingStore
 from landed.verify.slot.location import existing
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:
+    from landed.verify.destination.destination import Destination
     from landed.verify.judge.repo_state import RepoState
     from landed.verify.remote.remote import Remote
-    from landed.verify.slot.destination import Destination
 
 _TRACKING = "refs/remotes/"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -31,7 +31,7 @@ _NAME_AND_STEPS = re.compile(r"(?s)(.*?)((?:[~^]\d*)*)")
 _NOT_IN_REFS = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|(^|/)([./]|$)|\.$")
 
 
-class Target(NamedTuple):
+class NamedTarget(NamedTuple):
     commit: Oid
     name: str | None = None  # a branch's, without its remote; None for the base
     stale_because: str = ""  # offline, why a tracking ref stands for its remote
@@ -62,7 +62,7 @@ class Revisions:
         member = slot.member_at(self.repo.path)
         if not member:
             cause = f"{self.repo.path} is not one of its slot's repos"
-            raise Problem(cause, "name a local target with --into")
+            raise LandedError(cause, "name a local target with --into")
         offline = self.offline or self._local_target is not None
         state = RepoState(slot, member, offline)
         return self._cleanup.enter_context(state)
@@ -73,7 +73,7 @@ class Revisions:
             return self.state.store
         if not self._local_target:
             # A tracking ref can be asked about whatever is wrong with the slot.
-            with contextlib.suppress(Problem):
+            with contextlib.suppress(LandedError):
                 return self.state.store
         return self._cleanup.enter_context(
             FetchingStore(self.repo, offline=self.offline)
@@ -82,7 +82,7 @@ class Revisions:
     @cached_property
     def source(self) -> "Remote | None":
         """The remote that work is bound for, or the one that the target names."""
-        from landed.verify.slot.base import remote_of
+        from landed.verify.destination.base import remote_of
 
         is_elsewhere = self.into and not self._local_target
         if self.into and is_elsewhere and (tracked := self._tracked_branch(self.into)):
@@ -97,7 +97,7 @@ class Revisions:
         return Judge(self.store, self.repo, base, find)
 
     def _named_destination(self) -> "Destination":
-        from landed.verify.slot import destination
+        from landed.verify.destination import destination
 
         source, state = self.source, self.state
         branches = self._listed.get(_key(source), {}) if source else {}
@@ -111,17 +111,17 @@ class Revisions:
         return self.state.base if self.into is None else self.target.name or ""
 
     @cached_property
-    def target(self) -> Target:
+    def target(self) -> NamedTarget:
         if self.into is None:
             return self._base()
         if self._local_target:
             return self._local_target
         if tracked := self._tracked_branch(self.into):
             return self._as_it_is_now(*tracked)
-        return Target(self.commit(self.into), self.into.removeprefix(HEADS))
+        return NamedTarget(self.commit(self.into), self.into.removeprefix(HEADS))
 
     @cached_property
-    def _local_target(self) -> Target | None:
+    def _local_target(self) -> NamedTarget | None:
         if not self.into:
             return None
         name = self.into.removeprefix(HEADS)
@@ -130,14 +130,14 @@ class Revisions:
             commit = self._here(name if _FULL_ID.fullmatch(name) else HEADS + name)
         if not commit and not self._tracked_branch(self.into):
             commit = self._here(self.into)
-        return Target(commit, name) if commit else None
+        return NamedTarget(commit, name) if commit else None
 
-    def _base(self) -> Target:
+    def _base(self) -> NamedTarget:
         found = self.state.destination
         if self.offline and found.remote:
             cause = f"the target is on {found.remote}, and no remote is asked offline"
-            raise Problem(cause, "name a local target with --into, or go online")
-        return Target(found.target)
+            raise LandedError(cause, "name a local target with --into, or go online")
+        return NamedTarget(found.target)
 
     def _tracked_branch(self, name: str) -> "tuple[Remote, str] | None":
         """The remote and branch behind a tracking ref, which this clone may lack."""
@@ -154,29 +154,33 @@ class Revisions:
                 return Remote(self.repo, remote), branch
         return None
 
-    def _as_it_is_now(self, source: "Remote", branch: str) -> Target:
+    def _as_it_is_now(self, source: "Remote", branch: str) -> NamedTarget:
         remembered = self.repo.resolve(f"{_TRACKING}{source.name}/{branch}")
         try:
             branches = self.branches_of(source)
             if branch == "HEAD":
                 branch = source.listing().default or branch
-        except Problem as problem:
+        except LandedError as problem:
             if not remembered:
                 raise
             if not self.offline:
                 as_fetched = "to go by what was last fetched, add --offline"
-                raise Problem(problem.cause, *problem.remedies, as_fetched) from None
-            return Target(remembered, branch, problem.cause, source)
+                raise LandedError(
+                    problem.cause, *problem.remedies, as_fetched
+                ) from None
+            return NamedTarget(remembered, branch, problem.cause, source)
         if branch not in branches:
             cause = f"{source.name} has no branch {branch}"
-            raise Problem(cause + did_you_mean(branch, branches), "correct the name")
+            raise LandedError(
+                cause + did_you_mean(branch, branches), "correct the name"
+            )
         source.obtain_branches(self.store, {branch: branches[branch]})
-        return Target(branches[branch], branch, remote=source)
+        return NamedTarget(branches[branch], branch, remote=source)
 
     def branches_of(self, source: "Remote") -> Mapping[str, Oid]:
         if self.offline:
             cause = f"{source.name} would have to be asked, and none is asked offline"
-            raise Problem(cause, "name something local, or go online")
+            raise LandedError(cause, "name something local, or go online")
         if _key(source) not in self._listed:
             is_the_bases = self.into is None and source == self.source
             known = self.state.destination.branches if is_the_bases else None
@@ -197,7 +201,7 @@ class Revisions:
         nearest = "" if start else did_you_mean(name, known)
         unasked = ", and no remote is asked offline" if self.offline else ""
         cause = f"{rev} names no commit in {self.repo.path}{nearest}{unasked}"
-        raise Problem(cause, "correct the name")
+        raise LandedError(cause, "correct the name")
 
     def _here(self, rev: str) -> Oid | None:
         if "@{" not in rev:
@@ -237,7 +241,7 @@ class Revisions:
             self.source.obtain_branches(self.store, {branch: branches[branch]})
             return branches[branch]
         if _FULL_ID.fullmatch(name):
-            with contextlib.suppress(Problem):
+            with contextlib.suppress(LandedError):
                 self.source.obtain(self.store, {name: name})
                 return name
         self._fetch_once(self.source, [_tag_or_ref(name)])
@@ -252,7 +256,7 @@ class Revisions:
         """Fetch at once those that only the remote has. Errors are left to `commit`."""
         ends = {re.split("[~^]", end)[0] for rev in revs for end in rev.split("..")}
         names = [end for end in ends if is_ref_name(end) and not self._here(end)]
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(LandedError):
             if not names or self.offline or not (source := self.source):
                 return
             branches = self.branches_of(source)

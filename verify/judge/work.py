@@ -6,8 +6,8 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot.claims import is_stamp
-from landed.verify.slot.pins import Pin, is_on_trial
+from landed.verify.records.claims import is_stamp
+from landed.verify.records.pins import Pin, is_on_trial
 from landed.verify.slot.slot import Member, Slot, match
 
 

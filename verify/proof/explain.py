@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from landed.verify.checker.witness import Discarded, Refused, Step, Work
+from landed.verify.checker.witness import Discarded, WitnessRefused, WitnessStep, Work
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
 from landed.verify.proof.finding import Finding, Verdict, Wanted
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.scope import Kind, Scope
-from landed.verify.replay.target import Target
+from landed.verify.replay.scope import Ancestry, Scope
+from landed.verify.replay.target import TargetFiles
 from landed.verify.vetoes.ask import Objections, objections
 
 _GAVE_UP = (
@@ -24,21 +24,21 @@ class Attempts:
     def __init__(self, scope: Scope, work: Work) -> None:
         self.scope = scope
         self.work = work
-        self.stage: Step | None = None  # the last of an earlier tip that landed
+        self.stage: WitnessStep | None = None  # the last of an earlier tip that landed
         self.vetoed: Objections | None = None
-        self.refused: tuple[Sequence[Step], Refused] | None = None
+        self.refused: tuple[Sequence[WitnessStep], WitnessRefused] | None = None
         self.gave_up = False  # the search's budget ran out
 
     def finding(self, tip: Oid, in_full: bool) -> Finding:
         """Unless `in_full`, nobody looks for how near the work came to landing."""
-        scope, line, stage = self.scope, self.scope.line, self.stage
+        scope, line, stage = self.scope, self.scope.history, self.stage
         wanted, merge, base = _left_out(scope)
         nearest, lacking = self._closest(bool(wanted), in_full)
         wanted = [*lacking, *wanted]
         refusal = self.refused and self.refused[1]
         if isinstance(refusal, Discarded) and not self.vetoed:
             merge = merge or refusal.by
-        if scope.kind is Kind.MERGED and self.vetoed:
+        if scope.kind is Ancestry.MERGED and self.vetoed:
             # Once the commits are merged, merging them again cannot bring a take-back.
             merge = merge or line.commit(line.arrival(scope.branch.tip))
         notes: tuple[str, ...] = ()
@@ -72,13 +72,13 @@ class Attempts:
         if self.refused and not vetoed:
             steps, refusal = self.refused
             if isinstance(refusal, Discarded):
-                at = scope.line.arrival(refusal.by)
+                at = scope.history.arrival(refusal.by)
                 return at, wanted_in(scope.target, refusal.lacking)
             if has_left_out:
                 vetoed = objections(scope, self.work, steps)
         if vetoed:
             return vetoed.at, wanted_in(vetoed.scope.target, vetoed.owed)
-        if scope.kind is not Kind.APART:
+        if scope.kind is not Ancestry.NOT_MERGED:
             return None, []
         return self._as_far_as_it_got(in_full)
 
@@ -94,17 +94,19 @@ class Attempts:
     @property
     def _after_the_stage(self) -> int:
         stage = self.stage
-        return self.scope.line.arrival(stage.at) if stage else self.scope.start
+        return self.scope.history.arrival(stage.at) if stage else self.scope.start
 
     def _unaccounted(self, nearest: int | None) -> tuple[Oid, ...]:
         scope, branch = self.scope, self.scope.branch
-        if scope.kind is not Kind.APART:
+        if scope.kind is not Ancestry.NOT_MERGED:
             return ()
         landed = set(branch.up_to(self.stage.end).own if self.stage else ())
         commits = [commit for commit in branch.own if commit not in landed]
         start = self._after_the_stage
-        with scope.line.budget.of(shortfall.BUDGET):
-            return shortfall.unaccounted(branch, scope.target, commits, start, nearest)
+        with scope.history.budget.of(shortfall.BUDGET):
+            return shortfall.commits_not_found(
+                branch, scope.target, commits, start, nearest
+            )
 
 
 def _left_out(scope: Scope) -> tuple[list[Wanted], Oid | None, Oid | None]:
@@ -126,8 +128,8 @@ def _left_out(scope: Scope) -> tuple[list[Wanted], Oid | None, Oid | None]:
     return wanted, merge, base
 
 
-def wanted_in(target: Target, changes: Iterable[Change]) -> list[Wanted]:
-    since = target.line[target.floor]
+def wanted_in(target: TargetFiles, changes: Iterable[Change]) -> list[Wanted]:
+    since = target.history[target.floor]
     return [Wanted(change, target.translate(change.path), since) for change in changes]
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 from landed.verify.checker.yes import Yes
 from landed.verify.git.run import Oid
 from landed.verify.git.trees import Change
-from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy, cure_of, remedy_keys
+from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import Remedy, first_remedy_of, remedy_keys
 from landed.verify.support.text import listing
 
 
@@ -67,7 +67,9 @@ class _Fields(NamedTuple):
         None  # the earlier commit whose work is gone, if not `commit`
     )
     lost_files: tuple[str, ...] = ()  # conflicts lost these, though most of it stands
-    removed_in_review: tuple[str, ...] = ()  # the paths, if a review removed most of it
+    removed_by_pull_request: tuple[
+        str, ...
+    ] = ()  # the paths, if a review removed most of it
     wanted: tuple[Wanted, ...] = ()  # the changes behind `missing`
     witness: Yes | None = None
 
@@ -95,7 +97,7 @@ class Finding(_Fields):
 
     @classmethod
     def unknown(
-        cls, problem: Problem, commit: Oid | None = None, target: Oid | None = None
+        cls, problem: LandedError, commit: Oid | None = None, target: Oid | None = None
     ) -> "Finding":
         return cls(
             Verdict.UNKNOWN,
@@ -120,7 +122,7 @@ class Finding(_Fields):
 
     @property
     def cure(self) -> str:
-        return cure_of(self.remedies)
+        return first_remedy_of(self.remedies)
 
     @property
     def exit_code(self) -> int:
@@ -128,7 +130,7 @@ class Finding(_Fields):
 
     def as_json(self) -> dict[str, object]:
         fields = self._asdict()
-        for name in ("last_had", "lost_files", "removed_in_review", "wanted"):
+        for name in ("last_had", "lost_files", "removed_by_pull_request", "wanted"):
             del fields[name]
         return {
             "schema": 1,

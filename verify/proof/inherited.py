@@ -10,8 +10,8 @@ from landed.verify.support.text import listing
 _MERGES = 20  # of that line, latest first; each costs as much as a proof
 
 
-def left_out_of_its_line(scope: Scope) -> tuple[str, ...]:
-    line, taken = scope.line, count()
+def left_out_of_earlier_merges(scope: Scope) -> tuple[str, ...]:
+    line, taken = scope.history, count()
     ends, _ = merged_ends(line, scope.inherited, lambda _: next(taken) < _MERGES)
     notes = []
     for part in parts_of(line, ends, scope.branch.is_exempt):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import merge_trees
 from landed.verify.git.net_change import DISPUTED
 from landed.verify.git.run import Oid
@@ -20,7 +20,7 @@ class MissingChanges(NamedTuple):
     conflicts: tuple[str, ...]  # paths of that commit that a person has to settle
 
 
-def missing_changes(line: Mainline, finding: Finding) -> MissingChanges:
+def missing_changes(line: FirstParentHistory, finding: Finding) -> MissingChanges:
     """The target with only what is missing added, under the target's names.
 
     A text file that conflicts has the usual markers, so that neither side is lost.

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import Finding, Proof
@@ -19,7 +19,7 @@ class Patch(NamedTuple):
     edits: bytes = b""  # from the work as it was written to the work as it landed
 
 
-def patch_for(line: Mainline, finding: Finding, since: Oid | None) -> Patch:
+def patch_for(line: FirstParentHistory, finding: Finding, since: Oid | None) -> Patch:
     store = line.store
     if not finding.ok:
         commit, replaced = _with_the_work(line, finding)
@@ -27,13 +27,15 @@ def patch_for(line: Mainline, finding: Finding, since: Oid | None) -> Patch:
     if finding.proof is not Proof.REVIEW:
         return Patch()
     assert finding.commit and finding.landing
-    before = Mainline(store, store.commit(finding.landing).parents[0])
+    before = FirstParentHistory(store, store.commit(finding.landing).parents[0])
     unlanded = prove(before, finding.commit, since=since)
     as_written, _ = _with_the_work(before, unlanded)
     return Patch(edits=_diff(store, as_written, finding.landing))
 
 
-def _with_the_work(line: Mainline, finding: Finding) -> tuple[Oid, tuple[str, ...]]:
+def _with_the_work(
+    line: FirstParentHistory, finding: Finding
+) -> tuple[Oid, tuple[str, ...]]:
     """The target with what is missing, and the paths where the work won a conflict."""
     store = line.store
     commit, conflicts = missing_changes(line, finding)

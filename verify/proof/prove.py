@@ -8,30 +8,30 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-from landed.verify.checker.witness import Refused, Step, Work
+from landed.verify.checker.witness import WitnessRefused, WitnessStep, Work
 from landed.verify.checker.yes import Checker, Yes
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import TooShallow
 from landed.verify.proof import search
 from landed.verify.proof.explain import Attempts, lacking_these, wanted_in
 from landed.verify.proof.finding import Finding, Proof, Verdict, short
-from landed.verify.proof.inherited import left_out_of_its_line
+from landed.verify.proof.inherited import left_out_of_earlier_merges
 from landed.verify.replay.branch import Branch
-from landed.verify.replay.scope import Fork, Kind, Scope, scope_of
-from landed.verify.replay.target import Target
+from landed.verify.replay.scope import Ancestry, Fork, Scope, scope_of
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
-from landed.verify.support.problem import as_problem
+from landed.verify.support.errors import as_landed_error
 from landed.verify.support.text import listing
 from landed.verify.vetoes.ask import Objections, objections
 from landed.verify.vetoes.losses import Gone, lost_in_own_merges
 
-_checkers: WeakKeyDictionary[Mainline, Checker] = WeakKeyDictionary()
+_checkers: WeakKeyDictionary[FirstParentHistory, Checker] = WeakKeyDictionary()
 
 
 def prove(
-    line: Mainline,
+    line: FirstParentHistory,
     tip: Oid,
     fork: Fork = lambda: None,
     is_exempt: IsExempt | None = None,
@@ -64,10 +64,10 @@ def prove(
             tip, starts, is_exempt, is_inherited, (), made_here, given_up, is_in_review
         )
         if just_made and line.has(tip) and tip in line:
-            yes = checked(line, work, [Step(tip, tip, tip)])
+            yes = checked(line, work, [WitnessStep(tip, tip, tip)])
             return Finding(Verdict.NO_WORK, tip, line.tip, base=tip, witness=yes)
         if tip == line.tip and not since and not _may_have_lost_work(line, work):
-            yes = checked(line, work, [Step(tip, tip, tip)])
+            yes = checked(line, work, [WitnessStep(tip, tip, tip)])
             return Finding(Verdict.LANDED, tip, tip, Proof.ANCESTRY, tip, witness=yes)
         begins = (lambda: work.starts[0]) if since else fork
         inherited = () if since else _start_on_a_side(line, work, fork)
@@ -88,10 +88,10 @@ def prove(
                 if not line.store.deepen():
                     raise
     except Exception as error:
-        return Finding.unknown(as_problem(error), tip, line.tip)
+        return Finding.unknown(as_landed_error(error), tip, line.tip)
 
 
-def starts_of(line: Mainline, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
+def starts_of(line: FirstParentHistory, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
     """Where the range from `since` to the tip begins."""
     if not since:
         return ()
@@ -102,7 +102,7 @@ def starts_of(line: Mainline, since: Oid | None, tip: Oid) -> tuple[Oid, ...]:
 
 
 def unless_lost_in_own_merges(
-    line: Mainline,
+    line: FirstParentHistory,
     found: Finding,
     is_exempt: IsExempt | None,
     given_up: Collection[Oid],
@@ -119,11 +119,11 @@ def unless_lost_in_own_merges(
     no = no._replace(
         base=line.store.lasting(gone.work.base), last_had=gone.work.tip, discarded=True
     )
-    target = Target(line, line.floor(divergence.bases))
+    target = TargetFiles(line, line.floor(divergence.bases))
     return lacking_these(no, wanted_in(target, gone.changes))
 
 
-def _may_have_lost_work(line: Mainline, work: Work) -> bool:
+def _may_have_lost_work(line: FirstParentHistory, work: Work) -> bool:
     """Return whether a tip that is the target has a merge or a rebase in its past."""
     store, made = line.store, work.made_here()
     commit: Oid | None = work.tip
@@ -133,7 +133,9 @@ def _may_have_lost_work(line: Mainline, work: Work) -> bool:
     return count < len(made)
 
 
-def _start_on_a_side(line: Mainline, work: Work, fork: Fork) -> tuple[Oid, ...]:
+def _start_on_a_side(
+    line: FirstParentHistory, work: Work, fork: Fork
+) -> tuple[Oid, ...]:
     """Return where merged work left the branch that carried it to the target.
 
     That is a release branch, say, or the target itself before a pull swapped the
@@ -156,12 +158,14 @@ def _start_on_a_side(line: Mainline, work: Work, fork: Fork) -> tuple[Oid, ...]:
     return ()
 
 
-def checked(line: Mainline, work: Work, steps: Sequence[Step]) -> Yes:
+def checked(line: FirstParentHistory, work: Work, steps: Sequence[WitnessStep]) -> Yes:
     if line not in _checkers:
         _checkers[line] = Checker(line.store, line.tip)
     checker = _checkers[line]
-    if not checker.line.knows(work.tip):  # in the walk that the search made
-        checker.line.expect(line.expected if work.tip in line.expected else [work.tip])
+    if not checker.history.knows(work.tip):  # in the walk that the search made
+        checker.history.expect(
+            line.expected if work.tip in line.expected else [work.tip]
+        )
     return Yes(checker, work, steps)
 
 
@@ -169,7 +173,7 @@ def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
     attempts = Attempts(scope, work)
     found = None
     try:
-        with scope.line.budget.of(search.budget_for(scope)):
+        with scope.history.budget.of(search.budget_for(scope)):
             found = _search(attempts, work)
     except OutOfBudget:
         attempts.gave_up = True
@@ -181,15 +185,15 @@ def _conclude(scope: Scope, work: Work, explain: bool) -> Finding:
 def _search(attempts: Attempts, work: Work) -> tuple[Yes, Objections] | None:
     """The first witness that the checker accepts, and of which nothing is owed."""
     scope = attempts.scope
-    for steps, is_whole, is_a_guess in search.offers(scope):
+    for steps, is_whole, is_a_guess in search.candidate_witnesses(scope):
         if not is_whole:
             attempts.stage = steps[-1]
             continue
         if scope.branch.tip != work.tip:  # stamps, which change nothing
-            steps = [*steps, Step(scope.branch.tip, work.tip, steps[-1].at)]
+            steps = [*steps, WitnessStep(scope.branch.tip, work.tip, steps[-1].at)]
         try:
-            yes = checked(scope.line, work, steps)
-        except Refused as refusal:
+            yes = checked(scope.history, work, steps)
+        except WitnessRefused as refusal:
             if not is_a_guess:
                 attempts.refused = steps, refusal
             continue
@@ -203,19 +207,21 @@ def _search(attempts: Attempts, work: Work) -> tuple[Yes, Objections] | None:
 def _explained(attempts: Attempts, tip: Oid, explain: bool) -> Finding:
     scope = attempts.scope
     if explain:
-        with suppress(OutOfBudget), scope.line.budget.of(search.budget_for(scope)):
+        with suppress(OutOfBudget), scope.history.budget.of(search.budget_for(scope)):
             return attempts.finding(tip, in_full=True)
     return attempts.finding(tip, in_full=False)
 
 
 def _landed(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
-    scope, line = vetoes.scope, vetoes.scope.line
+    scope, line = vetoes.scope, vetoes.scope.history
     net = scope.branch.net
     base, landing = line.store.lasting(net.base), line.commit(vetoes.at)
     if gone := vetoes.losses.gone:
         return _gone(yes, vetoes, gone)
     found = Finding(Verdict.NO_WORK, yes.tip, yes.target, base=base, witness=yes)
-    if scope.kind is Kind.MOOT or (scope.kind is Kind.APART and not net):
+    if scope.kind is Ancestry.NOTHING_TO_LAND or (
+        scope.kind is Ancestry.NOT_MERGED and not net
+    ):
         return found
     lost = vetoes.losses.whole_files
     notes = tuple(
@@ -223,21 +229,21 @@ def _landed(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
         f"the changes to {loss.change.path}"
         for loss in lost
     )
-    if removed := vetoes.losses.removed_in_review:
+    if removed := vetoes.losses.removed_by_pull_request:
         notes += (f"its review removed most of this work: {listing(removed)}",)
     return found._replace(
         verdict=Verdict.LANDED,
         proof=_evidence(scope, yes.steps[-1], vetoes.at),
         landing=landing,
-        notes=notes + (left_out_of_its_line(scope) if explain else ()),
+        notes=notes + (left_out_of_earlier_merges(scope) if explain else ()),
         lost_files=tuple(loss.change.path for loss in lost),
-        removed_in_review=tuple(removed),
+        removed_by_pull_request=tuple(removed),
     )
 
 
 def _gone(yes: Yes, vetoes: Objections, gone: Gone) -> Finding:
     """Return the no for work that a merge lost, or that was reverted."""
-    scope, line = vetoes.scope, vetoes.scope.line
+    scope, line = vetoes.scope, vetoes.scope.history
     is_earlier = gone.work is not scope.branch.net
     no = Finding(Verdict.NOT_LANDED, yes.tip, yes.target)
     no = no._replace(
@@ -252,10 +258,10 @@ def _gone(yes: Yes, vetoes: Objections, gone: Gone) -> Finding:
     return lacking_these(no, wanted_in(scope.target, gone.changes))
 
 
-def _evidence(scope: Scope, last: Step, at: int) -> Proof:
+def _evidence(scope: Scope, last: WitnessStep, at: int) -> Proof:
     """For the last of the work to arrive."""
-    line, store, tip = scope.line, scope.line.store, scope.branch.tip
-    if scope.kind is not Kind.APART:
+    line, store, tip = scope.history, scope.history.store, scope.branch.tip
+    if scope.kind is not Ancestry.NOT_MERGED:
         return Proof.ANCESTRY if at == line.arrival(tip) else Proof.REPLAY
     folder = scope.target.translate("").removesuffix("/")
     tree = store.folder(last.at, folder) if folder else store.root(last.at)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from landed.verify.checker.witness import Step
+from landed.verify.checker.witness import WitnessStep
 from landed.verify.git.run import Oid
 from landed.verify.replay.parts import Part
 from landed.verify.replay.replay import Guess, Replay
-from landed.verify.replay.scope import Kind, Scope
+from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.subtree import folder_of
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import spread
 from landed.verify.vetoes.reverts import course_of, reverting_commit
 from landed.verify.vetoes.takebacks import take_backs
@@ -20,8 +20,8 @@ BUDGET = 100_000
 _BUDGET_FOR_A_FILE = 200
 
 
-class Offer(NamedTuple):
-    steps: Sequence[Step]
+class CandidateWitness(NamedTuple):
+    steps: Sequence[WitnessStep]
     is_whole: bool = True  # or only an earlier tip has landed, which explains a no
     is_a_guess: bool = False  # so that its refusal explains nothing
 
@@ -30,91 +30,95 @@ def budget_for(scope: Scope) -> int:
     return BUDGET + _BUDGET_FOR_A_FILE * len(scope.branch.net.changes)
 
 
-def offers(scope: Scope) -> Iterator[Offer]:
+def candidate_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     branch = scope.branch
     merged = [_step_for(part, branch.tip) for part in scope.parts]
-    if scope.kind is Kind.ON_THE_LINE:
-        yield Offer([Step(branch.start, branch.tip, branch.tip)])
-    elif scope.kind is Kind.MERGED:
-        yield Offer(merged)
-    elif scope.kind is Kind.MOOT:
-        yield Offer([scope.replay.step(branch.start, branch.tip, 0)])
+    if scope.kind is Ancestry.FAST_FORWARDED:
+        yield CandidateWitness([WitnessStep(branch.start, branch.tip, branch.tip)])
+    elif scope.kind is Ancestry.MERGED:
+        yield CandidateWitness(merged)
+    elif scope.kind is Ancestry.NOTHING_TO_LAND:
+        yield CandidateWitness([scope.replay.step(branch.start, branch.tip, 0)])
     else:
         for offer in _copies(scope) if branch.net else _no_change(scope):
             yield offer._replace(steps=[*merged, *offer.steps])
 
 
-def _step_for(part: Part, tip: Oid) -> Step:
+def _step_for(part: Part, tip: Oid) -> WitnessStep:
     """At the merge itself or, if that dropped something, where it was put back."""
     dropped = list(part.as_it_stands(part.dropped, tip))
     at = part.replay.absorbed(part.at, dropped) if dropped else None
     return part.replay.step(part.start, part.end, part.at if at is None else at)
 
 
-def _no_change(scope: Scope) -> Iterator[Offer]:
-    branch, line = scope.branch, scope.line
+def _no_change(scope: Scope) -> Iterator[CandidateWitness]:
+    branch, line = scope.branch, scope.history
     at = line.commit(scope.target.floor) if branch.bases else line.tip
-    yield Offer([Step(branch.start, branch.tip, at)])
+    yield CandidateWitness([WitnessStep(branch.start, branch.tip, at)])
     yield from _in_stages(scope)
 
 
-def _copies(scope: Scope) -> Iterator[Offer]:
+def _copies(scope: Scope) -> Iterator[CandidateWitness]:
     yield from _with_the_same_tree(scope)
     yield from _at_once(scope)
     yield from _in_stages(scope)
     yield from _on_a_side(scope)
 
 
-def whole_copies(scope: Scope) -> Iterator[Offer]:
+def whole_copies(scope: Scope) -> Iterator[CandidateWitness]:
     """The same, without the stages."""
     yield from _with_the_same_tree(scope)
     yield from _at_once(scope)
     yield from _on_a_side(scope)
 
 
-def _with_the_same_tree(scope: Scope) -> Iterator[Offer]:
-    branch, line = scope.branch, scope.line
+def _with_the_same_tree(scope: Scope) -> Iterator[CandidateWitness]:
+    branch, line = scope.branch, scope.history
     for twin in line.with_tree(line.store.commit(branch.tip).tree):
         at = line.arrival(twin)
         if at < scope.start:
             continue
         if twin not in line and not branch.bases and (folder := folder_of(line, twin)):
-            yield Offer([scope.under(folder).replay.step(None, branch.tip, at)])
-        yield Offer([Step(branch.start, branch.tip, twin)])
+            yield CandidateWitness(
+                [scope.under(folder).replay.step(None, branch.tip, at)]
+            )
+        yield CandidateWitness([WitnessStep(branch.start, branch.tip, twin)])
 
 
-def _at_once(scope: Scope) -> Iterator[Offer]:
+def _at_once(scope: Scope) -> Iterator[CandidateWitness]:
     branch, replay = scope.branch, scope.replay
     at = Guess(scope.target, branch.net).absorbed(scope.start)
     if at is None:
         return
-    yield Offer([replay.step(branch.start, branch.tip, at)], is_a_guess=True)
+    yield CandidateWitness([replay.step(branch.start, branch.tip, at)], is_a_guess=True)
     at = replay.absorbed(at)
     if at is not None:
-        yield Offer([replay.step(branch.start, branch.tip, at)])
+        yield CandidateWitness([replay.step(branch.start, branch.tip, at)])
 
 
-def _in_stages(scope: Scope) -> Iterator[Offer]:
+def _in_stages(scope: Scope) -> Iterator[CandidateWitness]:
     """An earlier tip landed, and the rest later, perhaps after others had edited it."""
-    branch, line = scope.branch, scope.line
+    branch, line = scope.branch, scope.history
     tips = [tip for tip in branch.own[:-1] if branch.bases_of[tip] == branch.bases]
-    stages: list[Step] = []
+    stages: list[WitnessStep] = []
     while stage := _next_stage(scope, tips, stages[-1] if stages else None):
         stages = [*stages, stage]
-        yield Offer(stages, is_whole=False)
+        yield CandidateWitness(stages, is_whole=False)
         rest = Replay(scope.target, branch.work([stage.end], branch.tip))
         at = rest.absorbed(line.arrival(stage.at))
         if at is not None:
-            yield Offer([*stages, rest.step(stage.end, branch.tip, at)])
+            yield CandidateWitness([*stages, rest.step(stage.end, branch.tip, at)])
         later = branch.descendants(stage.end)
         tips = [tip for tip in tips if tip in later]
 
 
-def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | None:
+def _next_stage(
+    scope: Scope, tips: list[Oid], previous: WitnessStep | None
+) -> WitnessStep | None:
     """The latest of these tips whose change since the previous stage has landed."""
-    branch, target, store = scope.branch, scope.target, scope.line.store
+    branch, target, store = scope.branch, scope.target, scope.history.store
     bases = (previous.end,) if previous else branch.bases
-    after = scope.line.arrival(previous.at) if previous else scope.start
+    after = scope.history.arrival(previous.at) if previous else scope.start
     unlanded = None  # one version that never landed rules out every tip that has it
     for tip in reversed(tips):
         version = unlanded and store.entry(tip, unlanded.path)
@@ -135,9 +139,9 @@ def _next_stage(scope: Scope, tips: list[Oid], previous: Step | None) -> Step | 
     return None
 
 
-def _on_a_side(scope: Scope) -> Iterator[Offer]:
+def _on_a_side(scope: Scope) -> Iterator[CandidateWitness]:
     """A stack was rebased and merged whole, and its upper part edited the lower."""
-    branch, target, line = scope.branch, scope.target, scope.line
+    branch, target, line = scope.branch, scope.target, scope.history
     merges = line.merges_from(scope.start)
     if not merges:
         return
@@ -152,15 +156,15 @@ def _on_a_side(scope: Scope) -> Iterator[Offer]:
         tried.add(versions)
         side = line.of(commit)
         floor = side.floor(side.divergence(branch.tip).bases)
-        replay = Replay(Target(side, floor, target.translate), branch.net)
+        replay = Replay(TargetFiles(side, floor, target.translate), branch.net)
         held = replay.absorbed(floor + 1)
         if held is not None and side.commit(held) not in line:
-            yield Offer([replay.step(branch.start, branch.tip, held)])
+            yield CandidateWitness([replay.step(branch.start, branch.tip, held)])
 
 
 def _follows_the_fork(scope: Scope, commit: Oid) -> bool:
     """This keeps out the branch's own history, and commits that only predate it."""
-    line, tip = scope.line, scope.branch.tip
+    line, tip = scope.history, scope.branch.tip
     if line.arrival(commit) < scope.start:
         return False
     return line.store.merge_bases(tip, commit) == line.divergence(tip).bases
@@ -168,7 +172,7 @@ def _follows_the_fork(scope: Scope, commit: Oid) -> bool:
 
 def _versions_if_likely(scope: Scope, commit: Oid, merge: int) -> tuple[object, ...]:
     """The work's files in a commit of a side, if they have all of the work's lines."""
-    target, line = scope.target, scope.line
+    target, line = scope.target, scope.history
     net, facts = scope.branch.net, line.merger.facts
     versions = []
     for change in net.changes:
@@ -179,7 +183,7 @@ def _versions_if_likely(scope: Scope, commit: Oid, merge: int) -> tuple[object, 
         if entry != change.new:
             if not entry or not change.new or entry == change.old:
                 return ()
-            if not facts.may_bear(facts.marks(net.with_source(change)), entry):
+            if not facts.may_bear(facts.line_changes(net.with_source(change)), entry):
                 return ()
         versions.append(entry)
     return tuple(versions)

@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.sampling import spread
 
@@ -56,8 +56,8 @@ def _scores(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, i
         for at in target.turns(path, start):
             yield at, 100 * replay.holds(change, at)
         return
-    facts = target.line.merger.facts
-    marks = facts.marks(replay.work.with_source(change))
+    facts = target.history.merger.facts
+    marks = facts.line_changes(replay.work.with_source(change))
     wanted = marks.new_lines or marks.gained or marks.lost
     for at, edit, absent in target.absent(wanted, path, start):
         done = len(wanted) - absent if marks.gained else absent
@@ -69,8 +69,12 @@ def _scores(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, i
             yield at, 0
 
 
-def unaccounted(
-    branch: Branch, target: Target, commits: Sequence[Oid], start: int, near: int | None
+def commits_not_found(
+    branch: Branch,
+    target: TargetFiles,
+    commits: Sequence[Oid],
+    start: int,
+    near: int | None,
 ) -> tuple[Oid, ...]:
     """Those commits that landed neither alone nor squashed with all that follow them.
 
@@ -79,7 +83,7 @@ def unaccounted(
 
     def has_landed(parents: Sequence[Oid], tip: Oid) -> bool:
         replay = Replay(target, branch.work(parents, tip))
-        if near is None or not replay.work or target.line.budget.is_spent:
+        if near is None or not replay.work or target.history.budget.is_spent:
             return False
         with suppress(OutOfBudget):
             return is_absorbed(replay, near)

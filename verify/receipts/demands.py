@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.verify.config import rules
+from landed.verify.config.config import Config, StepConfig
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, digests_of
+from landed.verify.records import progress_file
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import progress_file, rules
-from landed.verify.slot.config import Config, StepConfig
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.slot import Slot
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, publishes
 from landed.verify.support.shell import command
 
@@ -108,7 +109,7 @@ def after_a_landing(
 
 
 def _stands_for(store: Store, receipt: Receipt, landing: Oid) -> bool:
-    return receipt.offered or receipt.tree == store.commit(landing).tree
+    return receipt.is_for_pull_request or receipt.tree == store.commit(landing).tree
 
 
 def _unmet(demands: list[Demand], receipts: Sequence[Receipt]) -> list[Demand]:
@@ -151,9 +152,9 @@ def _passed_in_a_close(
     }
 
 
-def no_receipt(step: StepConfig, root: Path) -> Problem:
+def no_receipt(step: StepConfig, root: Path) -> LandedError:
     words = command(*step.run or step.check)
-    return Problem(
+    return LandedError(
         f"no receipt shows that the required step {step.name} passed: {words}",
         publishes("close the work, which runs the step", argv("landed", "close", root)),
     )

@@ -15,7 +15,7 @@ from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, Unreadable
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # Each race that we lose is won by another writer, so this many can write at once.
 _RACES = 50
@@ -35,7 +35,10 @@ def carry_over(repos: Iterable[Repo], store: Store, offered: Oid, landing: Oid) 
     if not passed or passed[-1].tree != store.commit(landing).tree:
         return False
     covers = _brought_by(store, landing, passed[-1])
-    record(repos, passed[-1]._replace(commit=landing, covers=covers, offered=False))
+    record(
+        repos,
+        passed[-1]._replace(commit=landing, covers=covers, is_for_pull_request=False),
+    )
     return True
 
 
@@ -90,9 +93,11 @@ def _push(remote: Remote, store: Store, tip: Oid) -> Oid | None:
         try:
             pushing.push(remote, new, notes.REF, store=store)
             return new
-        except pushing.Refused as refused:
+        except pushing.PushRefused as refused:
             refusal = refused
-    raise Problem(f"{notes.REF} of {remote.address} keeps moving", "try again later")
+    raise LandedError(
+        f"{notes.REF} of {remote.address} keeps moving", "try again later"
+    )
 
 
 def _only_receipts(note: bytes) -> bytes:
@@ -123,7 +128,7 @@ def _update(
         except GitFailed:
             if notes.tip_in(repo) == old:
                 raise
-    raise Problem(f"{notes.REF} of {repo.path} keeps moving", "try again later")
+    raise LandedError(f"{notes.REF} of {repo.path} keeps moving", "try again later")
 
 
 def _races() -> Iterator[None]:

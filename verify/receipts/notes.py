@@ -9,7 +9,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid, as_input
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Entry
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import meanwhile
 
 REF = "refs/notes/landed"
@@ -69,7 +69,9 @@ def _rows(store: Store, tip: Oid) -> list[str]:
         return store.git("ls-tree", "-r", "-z", tip).split("\0")[:-1]
     except GitFailed as failed:
         cause = f"{REF} at {tip} cannot be read: {failed.cause}"
-        raise Problem(cause, "delete that ref, or set it to an earlier tip") from None
+        raise LandedError(
+            cause, "delete that ref, or set it to an earlier tip"
+        ) from None
 
 
 def _joined(note: bytes, more: bytes) -> bytes:

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from landed.verify.config.config import StepConfig
 from landed.verify.git.run import Oid
-from landed.verify.slot.config import StepConfig
 
 STATEMENT = "https://in-toto.io/Statement/v1"
 VERSION = 1
@@ -51,7 +51,7 @@ class Receipt(NamedTuple):
     covers: Sequence[Oid]  # the commits that were pushed with it
     steps: Sequence[StepRun]
     trees: Mapping[str, Oid]  # of the slot's other repos
-    offered: bool = False  # for review, and not landed by the close itself
+    is_for_pull_request: bool = False  # for review, and not landed by the close itself
 
     def as_json(self) -> dict[str, object]:
         """Without `covers`, which each of those commits would repeat."""
@@ -60,7 +60,7 @@ class Receipt(NamedTuple):
             "tree": self.tree,
             "steps": [step._asdict() for step in self.steps],
             "trees": self.trees,
-            "offered": self.offered,
+            "offered": self.is_for_pull_request,
         }
 
 
@@ -96,7 +96,7 @@ def encode(receipt: Receipt) -> bytes:
             "covers": list(receipt.covers[-MOST_COVERED:]),
             "steps": [step._asdict() for step in receipt.steps],
             "trees": dict(receipt.trees),
-            "offered": receipt.offered,
+            "offered": receipt.is_for_pull_request,
         },
     }
     return json.dumps(statement, separators=(",", ":")).encode()

@@ -11,26 +11,26 @@ from landed.verify.judge.ranges import ends_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.threads import meanwhile
 
 
-class Answer(NamedTuple):
+class TestedCommits(NamedTuple):
     subjects: Mapping[Oid, str]  # of the commits asked about, oldest first
     receipts: Mapping[Oid, Receipt]  # of those that were tested
     unreadable: Mapping[Oid, str]
-    problem: Problem | None = None  # why others may have been tested too
+    error: LandedError | None = None  # why others may have been tested too
 
     @property
     def exit_code(self) -> int:
-        if self.problem:
+        if self.error:
             return 3
         return 0 if len(self.receipts) == len(self.subjects) else 1
 
 
-def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
+def answer(path: Path, rev: str | None, offline: bool = False) -> TestedCommits:
     """With no `rev`, for the tip of the base. Any error is in the answer."""
-    so_far = Answer({}, {}, {})
+    so_far = TestedCommits({}, {}, {})
     try:
         with Revisions(path, None, offline) as revisions:
             tip, since = ends_of(revisions, rev or revisions.state.destination.target)
@@ -42,9 +42,9 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
                 receipts = Receipts(revisions.store)
                 found = receipts.covering(trees, heads=())
             if not trees:
-                raise Problem(f"{rev} has no commits", "put the older commit first")
+                raise LandedError(f"{rev} has no commits", "put the older commit first")
             subjects = dict.fromkeys(trees, "") | named
-            so_far = Answer(subjects, found, receipts.unreadable)
+            so_far = TestedCommits(subjects, found, receipts.unreadable)
             if not so_far.exit_code:
                 return so_far
             if not offline and (source := revisions.state.destination.source):
@@ -52,7 +52,7 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> Answer:
             found = receipts.covering(trees, _lines_with(revisions, tip))
             return so_far._replace(receipts=found)
     except Exception as error:
-        return so_far._replace(problem=as_problem(error))
+        return so_far._replace(error=as_landed_error(error))
 
 
 def _span(revisions: Revisions, tip: Oid, since: Oid | None) -> tuple[str, str]:
@@ -76,7 +76,7 @@ def _first_parents(git: Git, span: tuple[str, str], field: str) -> dict[Oid, str
 
 def _name(subjects: dict[Oid, str], git: Git, span: tuple[str, str]) -> None:
     """This unpacks every commit, and no verdict depends on it."""
-    with suppress(Problem):
+    with suppress(LandedError):
         subjects |= _first_parents(git, span, "%s")
 
 
@@ -84,6 +84,6 @@ def _lines_with(revisions: Revisions, commit: Oid) -> list[Oid] | None:
     """A receipt for a descendant that never landed says nothing of a line's commit."""
     found = revisions.state.destination
     if found.source and not revisions.offline:
-        found.source.obtain_branches(revisions.store, found.lines)
-    tips = found.lines.values()
+        found.source.obtain_branches(revisions.store, found.long_lived_branches)
+    tips = found.long_lived_branches.values()
     return [tip for tip in tips if revisions.store.reaches(tip, commit)] or None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
-from landed.verify.git.facts import Marks
+from landed.verify.git.facts import LineChanges
 from landed.verify.git.line_diff import Hunk
 from landed.verify.git.store import Change, Entry
 from landed.verify.git.texts import Texts
@@ -130,7 +130,7 @@ class FileRemains:
         edited = {text for hunk in hunks if hunk.added for text in hunk.removed}
         self._edited_by_them = self._edited_by_them | edited
 
-    def may_be_changed_by(self, edit: Marks) -> bool:
+    def may_be_changed_by(self, edit: LineChanges) -> bool:
         """Return False if an edit that gains and loses these lines changes no fate."""
         if self._is_exact:
             return True

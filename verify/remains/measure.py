@@ -106,7 +106,7 @@ def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
     """Return whether this version plainly has all of a change. It takes no diff."""
     if entry == change.new:
         return True
-    marks = merger.facts.marks(change)
+    marks = merger.facts.line_changes(change)
     is_recognisable = bool(entry) and are_telling(marks.new_lines)
     return is_recognisable and merger.facts.bears(marks, entry)
 

@@ -39,7 +39,7 @@ class Case(NamedTuple):
     @property
     def branch_of_another_remote(self) -> str | None:
         """Return such a branch, if landing the work would publish its commits too."""
-        return lineage.line_of_another_remote(self.state, self.tip, self.target)
+        return lineage.branch_of_another_remote(self.state, self.tip, self.target)
 
     @property
     def is_backport(self) -> bool:
@@ -63,7 +63,7 @@ def was_undone(finding: Finding) -> bool:
     return finding.verdict is Verdict.REVERTED or finding.discarded
 
 
-def was_removed_in_review(finding: Finding) -> bool:
+def was_removed_by_pull_request(finding: Finding) -> bool:
     """Return whether a pull request carried the work, and was merged without it."""
     is_reverted = finding.verdict is Verdict.REVERTED
     return bool(finding.via) and not finding.landed_up_to and not is_reverted

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.records import pins
 from landed.verify.remote.remote import Remote
-from landed.verify.slot import pins, slotfile
+from landed.verify.slot import slotfile
 from landed.verify.slot.location import Location
 from landed.verify.support.remedy import Command, Remedy, argv
 

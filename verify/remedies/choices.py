@@ -10,13 +10,13 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.records import private_branches
 from landed.verify.remedies import checkouts, reapplying
 from landed.verify.remedies.case import Case, was_undone
 from landed.verify.remedies.checkouts import BranchCheckout
 from landed.verify.remote import pushing
-from landed.verify.slot import private_branches
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local, publishes
 from landed.verify.support.text import listing
 
@@ -93,7 +93,7 @@ def publishing_a_long_lived_branch(case: Case) -> Remedies:
     into = _into_word(state, case.into)
     everything = place.before(close(state, place.path, f"all of {branch}", into))
     is_the_original = state.repo.common_dir == state.original.common_dir
-    is_pushed = destination.lines.get(branch) == commit
+    is_pushed = destination.long_lived_branches.get(branch) == commit
     if not destination.source or not is_the_original or is_pushed:
         return (everything,)
     push = pushing.push_argv(destination.source, commit, HEADS + branch)
@@ -130,15 +130,15 @@ def can_close_into(case: Case) -> bool:
     state, branch = case.state, case.into
     try:
         destination = state.destination
-    except Problem:
+    except LandedError:
         return False
     if branch == destination.base:
         return True
-    if not destination.is_line(branch):
+    if not destination.is_long_lived(branch):
         return False
     if destination.remote and not destination.branches:  # it has not answered
         return f"refs/remotes/{destination.remote}/{branch}" in state.original.refs
-    return branch in destination.lines
+    return branch in destination.long_lived_branches
 
 
 def is_beside_the_work(case: Case) -> bool:
@@ -268,7 +268,7 @@ def _restoring_cleanly(
     commit, target = finding.commit, finding.target
     assert commit and target
     head = state.repo.resolve(place.branch) or commit
-    if not reapplying.steps(state.judge.line(target), head, finding):
+    if not reapplying.steps(state.judge.history(target), head, finding):
         return None
     says = f"put {listing(finding.missing, 3)} back on {place.branch}"
     return local(says, place.restore(finding.base, finding.last_had or commit, target))
@@ -292,7 +292,11 @@ def _backporting(case: Case) -> Remedy:
     """Return what lands the branch's own change, without the history under it."""
     state, commit = case.state, case.tip.commit
     trunk = state.destination.trunk
-    trunks = [state.judge.line_tip(trunk)] if trunk in state.destination.lines else []
+    trunks = (
+        [state.judge.tip_of_long_lived(trunk)]
+        if trunk in state.destination.long_lived_branches
+        else []
+    )
     forks = state.store.merge_bases(commit, *trunks)
     if len(forks) != 1 or forks[0] == commit:
         return Remedy(f"ask about the commits that {case.into} should get, as in A..B")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from landed.verify.git.repo import Repo
 from landed.verify.proof.finding import short
-from landed.verify.slot import pins
-from landed.verify.support.problem import Problem
+from landed.verify.records import pins
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
 from landed.verify.support.text import listing
 
@@ -19,28 +19,28 @@ _EARLIER_MOVE = "landed-move-1"
 _EARLIER_STATE_FILES = "landed-state-files-1"
 
 
-def cut_short(repo: Repo) -> Problem | None:
+def cut_short(repo: Repo) -> LandedError | None:
     """Return what was cut short in this checkout, with its remedy, if anything was."""
     recover = argv("landed", "recover", "--repo", repo.path)
     if os.path.lexists(repo.git_dir / pins.REBASE):
-        return Problem(
+        return LandedError(
             f"a rebase in {repo.path} was cut short while git was writing",
             local("stash what it left there, and go back to the branch", recover),
         )
     if os.path.lexists(repo.git_dir / pins.MOVE):
-        return Problem(
+        return LandedError(
             f"a move of {repo.path} to another commit was cut short",
             local("finish that move", recover),
         )
     return left_by_an_earlier_release(repo)
 
 
-def left_by_an_earlier_release(repo: Repo) -> Problem | None:
+def left_by_an_earlier_release(repo: Repo) -> LandedError | None:
     """Name a move or a test that an earlier release left half done in this checkout."""
     return earlier_move(repo) or _earlier_test_checkout(repo)
 
 
-def earlier_move(repo: Repo) -> Problem | None:
+def earlier_move(repo: Repo) -> LandedError | None:
     """Name a move that an earlier release left half done. It swapped files itself."""
     folder = repo.git_dir / _EARLIER_MOVE
     if not os.path.lexists(folder / "record"):
@@ -53,7 +53,7 @@ def earlier_move(repo: Repo) -> Problem | None:
         commands.append((*git, "reset", "-q", "--", *changed))
         commands.append((*git, "stash", "push", "-q", "--all", "--", *changed))
     commands.append(_setting_aside(folder))
-    return Problem(
+    return LandedError(
         f"an earlier landed left a move of {repo.path} half done, in {folder}",
         local(
             "stash the files that it had changed, and set its folder aside", *commands
@@ -73,7 +73,7 @@ def _paths_of_the_move(repo: Repo, record: Path) -> set[str]:
         return set()
 
 
-def _earlier_test_checkout(repo: Repo) -> Problem | None:
+def _earlier_test_checkout(repo: Repo) -> LandedError | None:
     """Name a commit that an earlier release checked out here only to test it."""
     trial = pins.trial(repo)
     if not trial or repo.branch or not repo.head:
@@ -86,14 +86,14 @@ def _earlier_test_checkout(repo: Repo) -> Problem | None:
     if repo.head != trial.commit:
         commands.append(repo.argv("cherry-pick", f"{trial.commit}..{repo.head}"))
         says += ", with the commits that were made since"
-    return Problem(
+    return LandedError(
         f"an earlier landed checked out {short(trial.commit)} in {repo.path} "
         "to test it, and did not go back",
         local(says, *commands),
     )
 
 
-def state_files_set_aside(repo: Repo) -> Problem | None:
+def state_files_set_aside(repo: Repo) -> LandedError | None:
     """Name the edited state files that an earlier release put aside for a rebase."""
     folder = repo.git_dir / _EARLIER_STATE_FILES
     if not folder.is_dir():
@@ -106,7 +106,9 @@ def state_files_set_aside(repo: Repo) -> Problem | None:
     if present:
         stash = ("--literal-pathspecs", "stash", "push", "-q", "--all", "--")
         commands.insert(0, repo.argv(*stash, *present))
-    return Problem(cause, local("stash any newer edits, and copy them back", *commands))
+    return LandedError(
+        cause, local("stash any newer edits, and copy them back", *commands)
+    )
 
 
 def _setting_aside(folder: Path) -> Command:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import Merged, merge_commits, merge_trees
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
@@ -14,7 +14,7 @@ from landed.verify.proof.missing import missing_changes
 MESSAGE = "Reapply work that was reverted or left out"
 
 
-class Step(NamedTuple):
+class PlannedCommit(NamedTuple):
     commit: Oid  # a scratch commit with the tree that this step leaves
     message: str
     merged: Oid | None = None
@@ -30,7 +30,9 @@ def applied(
     return merge_trees(store, *(store.commit(c).tree for c in (base, head, theirs)))
 
 
-def steps(line: Mainline, head: Oid, finding: Finding) -> list[Step] | None:
+def steps(
+    line: FirstParentHistory, head: Oid, finding: Finding
+) -> list[PlannedCommit] | None:
     """Merge the target into head, then add what it lacks. None on any conflict."""
     assert finding.commit
     store, target = line.store, line.tip
@@ -46,11 +48,15 @@ def steps(line: Mainline, head: Oid, finding: Finding) -> list[Step] | None:
             if undoing.conflicts:
                 return None
             latest = store.write_commit(store.commit(undoing.commit).tree, head)
-            planned.append(Step(latest, f"Revert the work, as {short(target)} has"))
+            planned.append(
+                PlannedCommit(latest, f"Revert the work, as {short(target)} has")
+            )
         merge = merge_commits(store, latest, target)
         if merge.conflicts:
             return None
         latest = merge.commit
-        planned.append(Step(latest, f"Merge {short(target)}", target))
+        planned.append(PlannedCommit(latest, f"Merge {short(target)}", target))
     result = applied(store, latest, target, restored)
-    return None if result.conflicts else [*planned, Step(result.commit, MESSAGE)]
+    return (
+        None if result.conflicts else [*planned, PlannedCommit(result.commit, MESSAGE)]
+    )

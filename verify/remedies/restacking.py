@@ -8,16 +8,16 @@ from landed.verify.judge.stacks import Stack
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, short
 from landed.verify.remedies.checkouts import abbreviated
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
 
 
-def offered(repo_state: RepoState, work: Tip, no: Finding, line: str) -> Finding:
+def with_restack(repo_state: RepoState, work: Tip, no: Finding, line: str) -> Finding:
     """It comes first where landing the work would land other branches, or conflict."""
     try:
         stack = repo_state.judge.stack_under(work, no)
-    except Problem:  # such as another branch's damage; the other remedies stand
+    except LandedError:  # such as another branch's damage; the other remedies stand
         return no
     if not stack:
         return no

@@ -8,15 +8,15 @@ every other case it is advice, and the commands follow it as choices.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from landed.verify.config.long_lived import is_long_lived
+from landed.verify.destination.base import remote_of
 from landed.verify.judge.tips import Role, stashes
 from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.records.private_branches import is_private
 from landed.verify.remedies import checkouts, choices, restacking
-from landed.verify.remedies.case import Case, was_removed_in_review
+from landed.verify.remedies.case import Case, was_removed_by_pull_request
 from landed.verify.remedies.choices import Remedies
 from landed.verify.remote import choice
-from landed.verify.slot.base import remote_of
-from landed.verify.slot.lines import is_line
-from landed.verify.slot.private_branches import is_private
 from landed.verify.support.remedy import Remedy
 
 
@@ -44,7 +44,7 @@ def _is_kept_private(case: Case) -> bool:
 
 
 def _was_removed_in_review(case: Case) -> bool:
-    return was_removed_in_review(case.finding)
+    return was_removed_by_pull_request(case.finding)
 
 
 def _was_reverted(case: Case) -> bool:
@@ -65,7 +65,7 @@ def _is_long_lived_itself(case: Case) -> bool:
     if not branch or branch == case.into or is_the_slots or case.tip.since:
         return False
     destination = state.destination
-    return branch in destination.lines and is_line(
+    return branch in destination.long_lived_branches and is_long_lived(
         branch, destination.trunk, state.config.lines
     )
 
@@ -140,7 +140,7 @@ def _may_be_in_review(case: Case) -> bool:
         return False
     if branch:
         names = {branch, choice.upstream_name(state.repo, branch)}
-        names = {name for name in names if not state.destination.is_line(name)}
+        names = {name for name in names if not state.destination.is_long_lived(name)}
         fetched = {ref.partition("/")[2] for ref in state.repo.under("refs/remotes/")}
         if names & {*state.destination.branches, *fetched}:
             return True
@@ -151,7 +151,7 @@ def _may_be_in_review(case: Case) -> bool:
     return bool(state.judge.copies.pushed([case.tip]))
 
 
-class Row(NamedTuple):
+class RemedyRule(NamedTuple):
     applies: Callable[[Case], bool]
     # It begins with our own words, since advice is run too. With none, the first choice
     # is safe to run unread.
@@ -161,93 +161,95 @@ class Row(NamedTuple):
 
 
 TABLE = (
-    Row(
+    RemedyRule(
         _is_a_stash,
         "decide whether {work} is wanted, and commit or drop it",
         choices.applying_the_stash,
     ),
-    Row(
+    RemedyRule(
         _is_for_another_remote,
         "a close does not land on {remote}: decide whether it may have this work",
         choices.pushing_to_another_remote,
     ),
-    Row(
+    RemedyRule(
         _is_given_up,
         "it was given up: archive the slot, or delete the branch",
         choices.landing,
     ),
-    Row(
+    RemedyRule(
         _is_kept_private,
         "its commits were kept private: decide whether {work} may be published",
         choices.landing,
     ),
-    Row(
+    RemedyRule(
         _was_removed_in_review,
         "the review {review} removed this work: decide whether it is wanted",
         choices.dropping_or_landing,
     ),
-    Row(
+    RemedyRule(
         _was_reverted,
         "see why {revert} reverted this work, and decide whether it is wanted",
         choices.dropping_or_landing,
     ),
-    Row(
+    RemedyRule(
         _was_left_out_of_a_merge,
         "see why the merge {landing} left that out, and decide whether it is wanted",
         choices.dropping_or_landing,
     ),
-    Row(_is_for_a_local_branch, None, choices.landing, may_restack=True),
-    Row(
+    RemedyRule(_is_for_a_local_branch, None, choices.landing, may_restack=True),
+    RemedyRule(
         _is_long_lived_itself,
         "the branch {work} is long-lived itself: ask about the work's commits, or "
         "about {work} as the destination",
         choices.publishing_a_long_lived_branch,
     ),
-    Row(
+    RemedyRule(
         _has_landed_on_another_branch,
         "decide whether {landed_on} is the branch that it was meant for",
         choices.verifying_there_or_landing,
     ),
-    Row(_is_a_backport, None, choices.landing),
-    Row(
+    RemedyRule(_is_a_backport, None, choices.landing),
+    RemedyRule(
         _is_outside_covers,
         "add {repo} to the Covers line of {slot}, and close the slot",
         lambda _: (),
     ),
-    Row(_is_unpushed_on_the_originals_base, None, choices.keeping_private_or_landing),
-    Row(_is_the_originals_private_work, None, choices.keeping_private),
-    Row(
+    RemedyRule(
+        _is_unpushed_on_the_originals_base, None, choices.keeping_private_or_landing
+    ),
+    RemedyRule(_is_the_originals_private_work, None, choices.keeping_private),
+    RemedyRule(
         _is_beside_the_work,
         "the work is on {work_branch}, and {work} has other commits: move them to a "
         "branch of their own and switch back, or decide that they are part of the work",
         choices.landing,
     ),
-    Row(
+    RemedyRule(
         _shares_no_history,
         "decide whether all of {work} may be published: it shares no history with "
         "{into}",
         choices.landing,
     ),
-    Row(
+    RemedyRule(
         _rests_on_another_remote,
         "decide whether all of {work} may be published: it has commits of "
         "{case.branch_of_another_remote} under it",
         choices.landing,
     ),
-    Row(
+    RemedyRule(
         _has_landed_with_edits,
         "see how {landing} differs from it, and decide whether the rest is wanted",
         choices.merging_the_target,
         may_restack=True,
     ),
-    Row(
+    RemedyRule(
         _may_be_in_review,
         "it is pushed, and may be in review: get its pull request merged, or set land "
         "in landed.toml to say how work lands",
         choices.landing,
         may_restack=True,
     ),
-    Row(lambda _: True, None, choices.landing, may_restack=True),
+    RemedyRule(lambda _: True, None, choices.landing, may_restack=True),
 )
 
 
@@ -262,7 +264,7 @@ def with_remedies(case: Case) -> Finding:
         remedies = (Remedy(row.advice.format(case=case, **_words(case))), *remedies)
     finding = finding._replace(remedies=remedies)
     if row.may_restack and case.branch and not case.is_about_the_checkout:
-        return restacking.offered(case.state, case.tip, finding, case.into)
+        return restacking.with_restack(case.state, case.tip, finding, case.into)
     return finding
 
 

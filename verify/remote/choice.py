@@ -7,7 +7,7 @@ from itertools import filterfalse
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.remote import urls
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def home_remote(repo: Repo, named: str | None, bases: Sequence[str]) -> Remote | None:
@@ -17,13 +17,13 @@ def home_remote(repo: Repo, named: str | None, bases: Sequence[str]) -> Remote |
         return None
     if named and named not in remotes:
         cause = f"{repo.path} has no remote {named}"
-        raise Problem(cause, "correct the key remote in landed.toml")
+        raise LandedError(cause, "correct the key remote in landed.toml")
     tracked = [repo.config.get(f"branch.{base}.remote") for base in bases]
     the_only = list(remotes) if len(remotes) == 1 else []
     for name in (named, "upstream", *tracked, "origin", *the_only):
         if name and name in remotes:
             return Remote(repo, name)
-    raise Problem(
+    raise LandedError(
         f"{repo.path} has several remotes, none of them origin",
         "name one under the key remote in landed.toml",
     )
@@ -33,7 +33,7 @@ def offering_remote(home: Remote, configured: str | None) -> Remote:
     """Where we push a branch. Only `push_remote` in landed.toml sends it elsewhere."""
     if configured and configured not in home.repo.remotes:
         cause = f"{home.repo.path} has no remote {configured}"
-        raise Problem(cause, "correct the key push_remote in landed.toml")
+        raise LandedError(cause, "correct the key push_remote in landed.toml")
     return Remote(home.repo, configured) if configured else home
 
 

@@ -9,9 +9,9 @@ class Forge(NamedTuple):
     """All but `name` and `review_ref` are patterns. A group is a request's number."""
 
     name: str
-    review_ref: str = ""  # where it keeps the head of request {}
-    other_review_refs: str = ""  # those that a number alone does not spell
-    request_page: str = ""  # what follows the repository's path in a request's URL
+    pull_request_ref: str = ""  # where it keeps the head of request {}
+    other_pull_request_refs: str = ""  # those that a number alone does not spell
+    pull_request_page: str = ""  # what follows the repository's path in a request's URL
     landing_subject: str = ""  # how it names the request in the commit that it makes
     protected: str = ""  # what it says when a branch takes no direct push
     secret: str = ""  # what it says when the commits hold a credential
@@ -23,8 +23,8 @@ class Forge(NamedTuple):
 FORGES = (
     Forge(
         "GitHub",
-        review_ref="refs/pull/{}/head",
-        request_page=r"pull/(\d+)",
+        pull_request_ref="refs/pull/{}/head",
+        pull_request_page=r"pull/(\d+)",
         landing_subject=r"\(#(\d+)\)|[Pp]ull request #(\d+)",
         protected="protected branch|rule violation",
         secret="cannot contain secrets|push protection",
@@ -32,23 +32,23 @@ FORGES = (
     ),
     Forge(
         "Gitea and Forgejo",
-        review_ref="refs/pull/{}/head",
-        request_page=r"pulls/(\d+)",
+        pull_request_ref="refs/pull/{}/head",
+        pull_request_page=r"pulls/(\d+)",
         landing_subject=r"\(#(\d+)\)",
         protected="not allowed to push|permission denied for writing",
     ),
     Forge(
         "GitLab",
-        review_ref="refs/merge-requests/{}/head",
-        request_page=r"(?:-/)?merge_requests/(\d+)",
+        pull_request_ref="refs/merge-requests/{}/head",
+        pull_request_page=r"(?:-/)?merge_requests/(\d+)",
         landing_subject=r"\(!(\d+)\)",
         protected="not allowed to (force )?push",
         secret="secrets? detected",
     ),
     Forge(
         "Bitbucket Data Center",
-        review_ref="refs/pull-requests/{}/from",
-        request_page=r"pull-requests/(\d+)",
+        pull_request_ref="refs/pull-requests/{}/from",
+        pull_request_page=r"pull-requests/(\d+)",
         landing_subject=r"[Pp]ull request #(\d+)",
         protected="can only be modified through pull requests",
         ssh_port=7999,
@@ -56,15 +56,15 @@ FORGES = (
     ),
     Forge(
         "Azure DevOps",
-        other_review_refs=r"refs/pull/\d+/merge",
-        request_page=r"pullrequest/(\d+)",
+        other_pull_request_refs=r"refs/pull/\d+/merge",
+        pull_request_page=r"pullrequest/(\d+)",
         landing_subject=r"^Merged PR (\d+):",
         protected="TF402455",
         secret="VS403654",
     ),
     Forge(
         "Gerrit",
-        other_review_refs=r"refs/(changes/\d+/\d+/\d+|for/.+)",
+        other_pull_request_refs=r"refs/(changes/\d+/\d+/\d+|for/.+)",
         protected="prohibited by Gerrit",
         ssh_port=29418,
         web_prefix=r"((r|gerrit)/)?(a/)?",
@@ -79,9 +79,9 @@ _AZURE_SPELLINGS = (
     r"(?:(?P<project>[^/]+)/)?_git/",
 )
 # People also fetch review refs to names like refs/remotes/origin/pr/5.
-REVIEW_FOLDERS = ("pr", "mr", "pull", "merge-requests", "pull-requests")
+PULL_REQUEST_FOLDERS = ("pr", "mr", "pull", "merge-requests", "pull-requests")
 _NUMBERED_REF = re.compile(
-    rf"refs/(?:remotes/.+/)?(?:{'|'.join(REVIEW_FOLDERS)})/(\d{{1,9}})(?:/head|/from)?"
+    rf"refs/(?:remotes/.+/)?(?:{'|'.join(PULL_REQUEST_FOLDERS)})/(\d{{1,9}})(?:/head|/from)?"
 )
 _MENTION = re.compile(
     r"(?:[#!]|GH-|/(?:pulls?|merge_requests|pull-requests)/)(\d{1,9})\b"
@@ -99,25 +99,25 @@ def numbers_in(column: str, text: str) -> Iterator[int]:
         yield int(next(filter(None, found.groups()))[:18])
 
 
-def review_refs(number: int) -> list[str]:
-    forms = dict.fromkeys(forge.review_ref for forge in FORGES)
+def pull_request_refs(number: int) -> list[str]:
+    forms = dict.fromkeys(forge.pull_request_ref for forge in FORGES)
     return [form.format(number) for form in forms if form]
 
 
-def request_number(ref: str) -> int | None:
+def pull_request_number(ref: str) -> int | None:
     """Of a review ref, or of a copy of one."""
     found = _NUMBERED_REF.fullmatch(ref)
     return int(found[1]) if found else None
 
 
-def is_review_ref(ref: str) -> bool:
+def is_pull_request_ref(ref: str) -> bool:
     """Given a ref's name on the remote itself."""
-    if number := request_number(ref):
-        return ref in review_refs(number)
-    return bool(re.fullmatch(any_forges("other_review_refs"), ref))
+    if number := pull_request_number(ref):
+        return ref in pull_request_refs(number)
+    return bool(re.fullmatch(any_forges("other_pull_request_refs"), ref))
 
 
-def requests_named(subject: str, body: str) -> list[int]:
+def pull_requests_in_message(subject: str, body: str) -> list[int]:
     """The numbers that may be a landing's request, the likeliest first."""
     by_the_forge = list(numbers_in("landing_subject", subject))[::-1]
     mentions = _MENTION.findall(subject)[::-1]

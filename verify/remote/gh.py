@@ -9,7 +9,7 @@ from landed.verify.git.run import execute, last_words, own_environment
 from landed.verify.remote.remote import Remote
 from landed.verify.remote.transfer import network_limit
 from landed.verify.remote.urls import Address
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # These would colour gh's JSON, or point it at another repository.
 _UNWANTED = ("CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_REPO")
@@ -22,16 +22,16 @@ _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
 _PENDING = ("", "PENDING", "EXPECTED")
 
 
-class Unusable(Problem):
+class Unusable(LandedError):
     """Another attempt would not mend it. The cause begins with an error code."""
 
 
-class Request(NamedTuple):
+class PullRequest(NamedTuple):
     url: str
     state: str  # OPEN, CLOSED or MERGED
 
 
-class Requests(NamedTuple):
+class PullRequestsOfBranch(NamedTuple):
     """Those from a branch of `source`, which may be a fork, into a branch of `home`."""
 
     home: Remote
@@ -39,7 +39,7 @@ class Requests(NamedTuple):
     base: str
     branch: str
 
-    def find(self) -> Request | None:
+    def find(self) -> PullRequest | None:
         """The one that is open, or else the latest."""
         owner = _on_a_forge(self.source.receiver()).owner.lower()
         fields = "url,state,headRepositoryOwner"
@@ -52,7 +52,7 @@ class Requests(NamedTuple):
         )
         asked += (f"--limit={_MOST_LISTED}",)
         found = [
-            Request(each["url"], each["state"])
+            PullRequest(each["url"], each["state"])
             for each in json.loads(self._gh("list", *asked))
             if (each["headRepositoryOwner"] or {}).get("login", "").lower() == owner
         ]
@@ -74,7 +74,7 @@ class Requests(NamedTuple):
 def _on_a_forge(remote: Remote) -> Address:
     if address := remote.on_its_forge():
         return address
-    raise Problem("its remote is on no forge", "open the request by hand")
+    raise LandedError("its remote is on no forge", "open the request by hand")
 
 
 def state_of(folder: Path, url: str) -> str:
@@ -109,7 +109,7 @@ def merge_when_ready(folder: Path, url: str) -> None:
         try:
             _run(folder, "pr", "merge", url, "--auto", way)
             return
-        except Problem as problem:
+        except LandedError as problem:
             if way == "--rebase" or "not allowed" not in problem.cause:
                 raise
 
@@ -150,5 +150,7 @@ def _run(folder: Path, *args: str) -> str:
         raise Unusable("GH_AUTH: gh is not logged in", advice)
     if done.returncode:
         cause = f"gh {' '.join(args[:2])} failed: {last_words(done.stderr)}"
-        raise Problem(cause, "mend what gh reports, or do this on the forge by hand")
+        raise LandedError(
+            cause, "mend what gh reports, or do this on the forge by hand"
+        )
     return done.stdout.decode(errors="replace")

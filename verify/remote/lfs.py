@@ -17,7 +17,7 @@ from landed.verify.git.store import Store
 from landed.verify.remote import transfer, urls
 from landed.verify.remote.remote import Remote, is_host_of
 from landed.verify.remote.transfer import network_limit
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import listing
 
@@ -65,7 +65,7 @@ def _filtered_by_lfs(store: Store, tip: Oid, found: list[Pointer]) -> list[Point
 
 def require_program() -> None:
     if not shutil.which("git-lfs"):
-        raise Problem(
+        raise LandedError(
             "the work has LFS files, and git-lfs is not installed",
             "get git-lfs from your package manager",
         )
@@ -95,7 +95,7 @@ def absent(
     ]
     denied = set(re.findall("[0-9a-f]{64}", " ".join(denials)))
     if lacking and not any(pointer.object in denied for pointer in lacking):
-        raise Problem(
+        raise LandedError(
             f"the LFS server of {urls.shown(url)} cannot be reached: "
             + last_words(done.stderr),
             "see to it that git lfs fetch works in a fresh clone",
@@ -137,13 +137,13 @@ def _clone_with_only(
     return git.with_config(*carried, *ours, "lfs.transfer.maxretries=1")
 
 
-def not_uploaded(repo: Repo, url: str, lacking: Sequence[Pointer]) -> Problem:
+def not_uploaded(repo: Repo, url: str, lacking: Sequence[Pointer]) -> LandedError:
     paths, where = listing(pointer.path for pointer in lacking), urls.shown(url)
     named = (name for name in repo.remotes if Remote(repo, name).address == where)
     objects = dict.fromkeys(pointer.object for pointer in lacking)
     remote = next(named, urls.with_scheme(where))
     push = repo.argv("lfs", "push", "--object-id", remote, *objects)
-    return Problem(
+    return LandedError(
         f"the LFS objects of {paths} were never uploaded to {where}",
         publishes(f"upload the content of {paths} to {where}", push),
     )

@@ -10,7 +10,7 @@ from landed.verify.git.run import Git, Oid, last_words
 from landed.verify.git.scratch import Scratch
 from landed.verify.remote import forges, transfer
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command
 
 # Tells our own pre-push hook that the tip which a push replaces is ours.
@@ -39,7 +39,7 @@ _ADVICE = {
 }
 
 
-class Refused(Problem):
+class PushRefused(LandedError):
     def __init__(self, remote: Remote, reason: Refusal, said: str) -> None:
         advice = f"mend what keeps git from pushing to {remote.label}, and call again"
         super().__init__(f"git push failed: {said}", _ADVICE.get(reason, advice))
@@ -92,7 +92,7 @@ def _words(
 
 def _send(
     git: Git, remote: Remote, updates: Mapping[str, str], leases: Mapping[str, Oid]
-) -> dict[str, Refused]:
+) -> dict[str, PushRefused]:
     """The refs that did not move, at any one of the remote's push URLs."""
     words = ("push", "--porcelain", *_words(remote.name, updates, leases))
     limit = transfer.network_limit(transfer=True)
@@ -109,7 +109,7 @@ def _send(
     return {ref: _refused(remote, rejected.get(ref, ""), said) for ref in failed}
 
 
-def _refused(remote: Remote, status: str, stderr: bytes) -> Refused:
+def _refused(remote: Remote, status: str, stderr: bytes) -> PushRefused:
     """A forge may give its real reason many lines before the end."""
     told = re.findall(r"(?m)^remote: *(.*\S)", stderr.decode(errors="replace"))
     said = " | ".join(told) if status and told else last_words(stderr)
@@ -122,4 +122,4 @@ def _refused(remote: Remote, status: str, stderr: bytes) -> Refused:
     }
     fitting = (r for r in patterns if re.search(patterns[r], f"{said} {status}", re.I))
     quoted = " | ".join(filter(None, [said[:_MOST_QUOTED], status]))
-    return Refused(remote, next(fitting, Refusal.OTHER), quoted)
+    return PushRefused(remote, next(fitting, Refusal.OTHER), quoted)

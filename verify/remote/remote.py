@@ -12,7 +12,7 @@ from landed.verify.git.run import Git, Oid
 from landed.verify.git.scratch import Scratch
 from landed.verify.remote import forges, transfer, urls
 from landed.verify.remote.transfer import network_limit
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, local
 
 _ROW = re.compile(r"(?m)^(\w+)\t(.+?)(?:\^\{\})?$")
@@ -118,20 +118,20 @@ class Remote:
         head = re.search(rf"(?m)^ref: {HEADS}(.+)\tHEAD$", answer)
         return Listing(branches, head[1] if head and head[1] in branches else None)
 
-    def all_review_heads(self) -> set[Oid]:
+    def all_pull_request_heads(self) -> set[Oid]:
         """A busy project has tens of thousands, so this is a last resort."""
         rows = _ROW.findall(self._list("--refs"))
-        return {commit for commit, ref in rows if forges.is_review_ref(ref)}
+        return {commit for commit, ref in rows if forges.is_pull_request_ref(ref)}
 
     def _list(self, flag: str, *patterns: str) -> str:
         limit = network_limit()
         try:
             words = ("ls-remote", flag, "--", self.name, *patterns)
             return self.repo.git(*words, timeout=limit)
-        except Problem as problem:
+        except LandedError as problem:
             raise self.unreachable("the remote", problem) from None
 
-    def unreachable(self, what: str, problem: Problem) -> Problem:
+    def unreachable(self, what: str, problem: LandedError) -> LandedError:
         retry = local("make this work", self.repo.argv("ls-remote", "--", self.label))
         return type(problem)(f"{what} cannot be reached: {problem.cause}", retry)
 

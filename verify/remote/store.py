@@ -6,7 +6,7 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.remote import transfer
-from landed.verify.support.problem import Problem, TimedOut
+from landed.verify.support.errors import LandedError, TimedOut
 from landed.verify.support.threads import cached_property
 
 # Each step is a question to the remote. Most branches are younger than the first.
@@ -54,7 +54,7 @@ class FetchingStore(Store):
                 self._deepenings.clear()
         return False
 
-    def _fetch(self, wanted: Collection[str], how_far: str) -> Problem | None:
+    def _fetch(self, wanted: Collection[str], how_far: str) -> LandedError | None:
         """From the first remote that answers. If none does, returns the last error."""
         sources = [
             (repo, remote) for repo in self._shallow_repos for remote in repo.remotes
@@ -65,7 +65,7 @@ class FetchingStore(Store):
             try:
                 git = transfer.connected(repo, self.git.path)
                 transfer.fetch(git, remote, wanted, how_far)
-            except Problem as problem:
+            except LandedError as problem:
                 self._why_not_deeper = f" ({remote} gave no more: {problem.cause})"
                 failure = problem
             else:

@@ -11,7 +11,7 @@ from landed.verify.proof.finding import short
 from landed.verify.remote import pushing, transfer
 from landed.verify.remote.remote import Remote, is_host_of
 from landed.verify.remote.urls import is_local, resolved, shown
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 
 _SETTING = re.compile(r"submodule\.(.+)\.(path|url)")
@@ -66,8 +66,8 @@ def checkout_with(repo: Repo, path: str, commit: Oid) -> Repo | None:
     return next((each for each in checkouts if each.resolve(commit)), None)
 
 
-def not_declared(path: str) -> Problem:
-    return Problem(
+def not_declared(path: str) -> LandedError:
+    return LandedError(
         f"{path} is committed as a submodule, but .gitmodules has no URL for it",
         f"turn {path} into a submodule, or commit its files in place of the repository",
     )
@@ -78,21 +78,23 @@ def is_out_of_reach(url: str, parent_url: str) -> bool:
     return is_local(url) and not is_local(parent_url)
 
 
-def on_this_disk(path: str, url: str) -> Problem:
-    return Problem(
+def on_this_disk(path: str, url: str) -> LandedError:
+    return LandedError(
         f"the submodule {path} comes from {url}, a folder that other clones lack",
         f"publish that repository, and give its URL for {path} in .gitmodules",
     )
 
 
-def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> Problem:
+def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
     cause = f"the submodule {path} is at {short(commit)}, which {shown(url)} lacks"
     inside = checkout_with(repo, path, commit)
     if not inside:
-        return Problem(cause, f"push {short(commit)} there from the clone that has it")
+        return LandedError(
+            cause, f"push {short(commit)} there from the clone that has it"
+        )
     # A branch of its own, as nobody has said which of the submodule's should move.
     branch = f"landed/{short(commit)}"
     named = (name for name in inside.remotes if inside.remotes[name] == url)
     push = pushing.push_argv(Remote(inside, next(named, url)), commit, HEADS + branch)
     says = f"push {short(commit)} to a new branch {branch} of {shown(url)}"
-    return Problem(cause, publishes(says, push))
+    return LandedError(cause, publishes(says, push))

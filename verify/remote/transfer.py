@@ -15,7 +15,7 @@ from pathlib import Path
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, as_input
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # These describe the user's repository, and not how to reach its remotes.
 _LEFT_BEHIND = (
@@ -51,7 +51,7 @@ def network_limit(transfer: bool = False) -> float:
     with contextlib.suppress(ValueError):
         if 0 < float(typed) < math.inf:
             return float(typed) * (_TRANSFER_FACTOR if transfer else 1)
-    raise Problem(
+    raise LandedError(
         f"LANDED_TIMEOUT={typed} is not a number of seconds",
         "give it a number, or leave it out",
     )

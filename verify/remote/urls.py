@@ -175,11 +175,11 @@ def _serves(host: str, forge: str) -> bool:
     return bool(is_a_service) and f".{forge}".endswith(f".{domain}")
 
 
-def request_named(url: str) -> tuple[str, int] | None:
+def pull_request_named(url: str) -> tuple[str, int] | None:
     """The repository and the number in the URL of a request's page."""
-    page = re.search(rf"/(?:{forges.any_forges('request_page')})(?=[/?#]|$)", url)
+    page = re.search(rf"/(?:{forges.any_forges('pull_request_page')})(?=[/?#]|$)", url)
     if not page or not re.match("(?i)https?://", url):
         return None
     # Bitbucket's pages name a repository in another way than its clone URL does.
     repository = re.sub(r"/projects/([^/]+)/repos/", r"/scm/\1/", url[: page.start()])
-    return repository, next(forges.numbers_in("request_page", page[0]))
+    return repository, next(forges.numbers_in("pull_request_page", page[0]))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.graph import Divergence
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
@@ -32,16 +32,16 @@ class Branch:
 
     def __init__(
         self,
-        line: Mainline,
+        line: FirstParentHistory,
         divergence: Divergence,
         is_exempt: IsExempt | None,
         is_from_another_line: bool = False,
     ) -> None:
-        self.line = line
+        self.history = line
         self.store = line.store
         self.tip, self.bases, self.own = divergence
         self.is_exempt = is_exempt
-        self.is_from_another_line = is_from_another_line
+        self.is_backport = is_from_another_line
         self.net = self.work(self.bases, self.tip)
 
     def work(self, bases: Sequence[Oid], tip: Oid) -> NetChange:
@@ -59,7 +59,7 @@ class Branch:
                 reached.update(self.store.commit(each).parents)
         own = [each for each in self.own if each in reached]
         divergence = Divergence(commit, self.bases, own)
-        return Branch(self.line, divergence, self.is_exempt, self.is_from_another_line)
+        return Branch(self.history, divergence, self.is_exempt, self.is_backport)
 
     def descendants(self, commit: Oid) -> set[Oid]:
         found = {commit}
@@ -81,7 +81,7 @@ class Branch:
                 base for parent in parents for base in bases_of.get(parent, (parent,))
             )
             if inherited not in best:
-                plain = self.line.latest(inherited)
+                plain = self.history.latest(inherited)
                 best[inherited] = plain or self.store.merge_bases(commit, *self.bases)
             bases_of[commit] = best[inherited]
         return bases_of
@@ -121,11 +121,11 @@ class Branch:
     def _name_at_base(self, path: str, commit: Oid) -> str:
         """The target may have renamed the file before the branch merged that in."""
         then = self.bases_of[commit]
-        if then == self.bases or not then or self.is_from_another_line:
+        if then == self.bases or not then or self.is_backport:
             return path
         if any(self.store.entry(end, path) for end in (self.net.tip, self.net.base)):
             return path
-        line = self.line
+        line = self.history
         return line.name_at(path, line.floor(then), line.floor(self.bases))
 
     def _name_at_tip(self, change: Change, renamed: dict[str, str]) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from landed.verify.checker.carrying import left_out
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.subtree import folder_of
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
 
@@ -21,31 +21,31 @@ class Part:
 
     def __init__(
         self,
-        line: Mainline,
+        line: FirstParentHistory,
         net: NetChange,
         start: Oid | None,
         folder: str = "",
         is_range: bool = False,
     ) -> None:
         self.is_range = is_range
-        self.line, self.net, self.start, self.end = line, net, start, net.tip
+        self.history, self.net, self.start, self.end = line, net, start, net.tip
         self.at = line.arrival(self.end)
         self._look_in(folder)
         if self.absent and not folder and (folder := folder_of(line, self.end)):
             self._look_in(folder)
 
     def _look_in(self, folder: str) -> None:
-        forks = self.line.bases_before(self.end)
-        floor = self.line.floor(forks) if forks else self.at - 1
+        forks = self.history.bases_before(self.end)
+        floor = self.history.floor(forks) if forks else self.at - 1
         self.folder = folder
-        self.target = Target(self.line, floor, lambda path: folder + path)
+        self.target = TargetFiles(self.history, floor, lambda path: folder + path)
         self.replay = Replay(self.target, self.net)
         self.absent = self.replay.missing(self.at)  # for whatever reason
 
     @cached_property
     def dropped(self) -> dict[Change, Oid]:
         """Those of the absent changes that a merge left out, with that merge."""
-        line = self.line
+        line = self.history
         whole = {self.net.with_source(change): change for change in self.absent}
         starts = [self.start] if self.start and self.is_range else []
         dropped = left_out(line, line.merger, self.end, list(whole), True, starts)
@@ -58,7 +58,7 @@ class Part:
         """
         fates = {}
         for change in changes:
-            latest = change._replace(new=self.line.store.entry(tip, change.path))
+            latest = change._replace(new=self.history.store.entry(tip, change.path))
             if latest.new != latest.old:
                 held = next(filter(self._is_held_later, (change, latest)), None)
                 fates[held or latest] = bool(held)
@@ -69,7 +69,7 @@ class Part:
 
 
 def merged_ends(
-    line: Mainline, commits: Sequence[Oid], is_wanted: Callable[[Oid], bool]
+    line: FirstParentHistory, commits: Sequence[Oid], is_wanted: Callable[[Oid], bool]
 ) -> tuple[list[Oid], list[Oid]]:
     """These ancestors and the merged commits that they rest on, if off the line.
 
@@ -90,7 +90,7 @@ def merged_ends(
 
 
 def parts_of(
-    line: Mainline, ends: Sequence[Oid], is_exempt: IsExempt | None
+    line: FirstParentHistory, ends: Sequence[Oid], is_exempt: IsExempt | None
 ) -> list[Part]:
     parts: list[Part] = []
     for end in ends:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from landed.verify.checker import holding
-from landed.verify.checker.witness import Step
+from landed.verify.checker.witness import WitnessStep
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 
 _REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
 # Edits of a file after one that brought a part of the change, which may still complete
@@ -29,10 +29,10 @@ def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
 
 
 class Replay:
-    def __init__(self, target: Target, work: NetChange) -> None:
+    def __init__(self, target: TargetFiles, work: NetChange) -> None:
         self.target = target
         self.work = work
-        self._merger = target.line.merger
+        self._merger = target.history.merger
         self._added_at: dict[int, set[str | None]] = {}
 
     def holds(self, change: Change, at: int) -> bool:
@@ -75,7 +75,7 @@ class Replay:
         target, facts = self.target, self._merger.facts
         entry = target.entry(change.path, at)
         is_text = self._merger.texts.framed(change.new)
-        if not is_text or not facts.may_bear(facts.marks(change), entry):
+        if not is_text or not facts.may_bear(facts.line_changes(change), entry):
             return False
         for edited in islice(target.edits_up_to(change.path, at), _RECENT):
             before = target.entry(source, edited - 1)
@@ -94,12 +94,14 @@ class Replay:
 
     def _pay_for_comparing(self, entry: Entry | None) -> None:
         size = len(self._merger.texts.framed(entry) or b"")
-        self.target.line.budget.spend(_UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT)
+        self.target.history.budget.spend(
+            _UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT
+        )
 
-    def step(self, start: Oid | None, end: Oid, at: int) -> Step:
+    def step(self, start: Oid | None, end: Oid, at: int) -> WitnessStep:
         """The claim that this work holds at a position."""
         moved = self.target.moved(self.work.changes, at)
-        return Step(start, end, self.target.line.commit(at), moved)
+        return WitnessStep(start, end, self.target.history.commit(at), moved)
 
     def missing(self, at: int) -> list[Change]:
         self._prepare(self.work.changes, at)
@@ -163,7 +165,9 @@ class Replay:
             return
         facts, whole = self._merger.facts, self.work.with_source(change)
         edits_since, passed_over = 0, []
-        for turn, edit, absent in target.absent(facts.marks(whole).gained, path, at):
+        for turn, edit, absent in target.absent(
+            facts.line_changes(whole).gained, path, at
+        ):
             is_plain = turn == at or edit.new == change.new
             is_news = is_plain or facts.may_advance(edit, whole)
             edits_since = 0 if is_news else edits_since + 1

@@ -5,8 +5,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from landed.verify.checker.witness import Work
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.graph import Divergence
-from landed.verify.git.mainline import Mainline
 from landed.verify.git.run import Oid
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.parts import (
@@ -16,29 +16,29 @@ from landed.verify.replay.parts import (
     parts_of,
 )
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 
 Fork = Callable[[], Oid | None]
 
 
-class Kind(Enum):
-    ON_THE_LINE = auto()  # the tip was fast-forwarded
+class Ancestry(Enum):
+    FAST_FORWARDED = auto()  # the tip was fast-forwarded
     MERGED = auto()  # it is an ancestor of the target, through a merge
-    APART = auto()  # the target lacks it
-    MOOT = auto()  # a range that only undoes what the target never had
+    NOT_MERGED = auto()  # the target lacks it
+    NOTHING_TO_LAND = auto()  # a range that only undoes what the target never had
 
 
 class Scope(NamedTuple):
-    kind: Kind
+    kind: Ancestry
     branch: Branch
-    target: Target
+    target: TargetFiles
     start: int  # the first position that can have brought any of the work
     parts: Sequence[Part] = ()  # oldest first; the last is the tip's, if it is merged
     inherited: Sequence[Oid] = ()  # merged commits under the work that are not its own
 
     @property
-    def line(self) -> Mainline:
-        return self.target.line
+    def history(self) -> FirstParentHistory:
+        return self.target.history
 
     @property
     def replay(self) -> Replay:
@@ -46,11 +46,13 @@ class Scope(NamedTuple):
 
     def under(self, folder: str) -> "Scope":
         """The same, for work that a subtree merge put in a folder."""
-        target = Target(self.line, self.target.floor, lambda path: folder + path)
+        target = TargetFiles(
+            self.history, self.target.floor, lambda path: folder + path
+        )
         return self._replace(target=target) if folder else self
 
 
-def scope_of(line: Mainline, work: Work, fork: Fork) -> Scope:
+def scope_of(line: FirstParentHistory, work: Work, fork: Fork) -> Scope:
     """If the tip is only empty commits on top of merged work, the scope is that work's.
 
     `fork` is asked only after a fast-forward, when the graph no longer shows it.
@@ -68,17 +70,19 @@ def scope_of(line: Mainline, work: Work, fork: Fork) -> Scope:
     parts, inherited = _parts_under(line, work, branch.bases)
     floor = line.floor(branch.bases)
     start = _first_after(line, branch.bases)
-    scope = Scope(Kind.APART, branch, Target(line, floor), start, parts, inherited)
+    scope = Scope(
+        Ancestry.NOT_MERGED, branch, TargetFiles(line, floor), start, parts, inherited
+    )
     return scope.under(folder_under(branch.bases, parts))
 
 
-def _first_after(line: Mainline, bases: Sequence[Oid]) -> int:
+def _first_after(line: FirstParentHistory, bases: Sequence[Oid]) -> int:
     """A merge base that is off the line may have come in together with the work."""
     floor = line.floor(bases)
     return floor + 1 if all(base in line for base in bases) else floor
 
 
-def _branch(line: Mainline, work: Work, divergence: Divergence) -> Branch:
+def _branch(line: FirstParentHistory, work: Work, divergence: Divergence) -> Branch:
     boundary = line.store.shallow_boundary
     if boundary and (not divergence.bases or boundary.intersection(divergence.own)):
         raise line.store.too_shallow()
@@ -86,7 +90,7 @@ def _branch(line: Mainline, work: Work, divergence: Divergence) -> Branch:
 
 
 def _parts_under(
-    line: Mainline, work: Work, commits: Sequence[Oid], tip: Oid | None = None
+    line: FirstParentHistory, work: Work, commits: Sequence[Oid], tip: Oid | None = None
 ) -> tuple[list[Part], list[Oid]]:
     def is_before_the_range(commit: Oid) -> bool:
         return commit in line.store.merge_bases(commit, *work.starts)
@@ -102,7 +106,7 @@ def _parts_under(
 
 
 def _work_under_stamps(branch: Branch, fork: Fork) -> Oid | None:
-    store, line = branch.store, branch.line
+    store, line = branch.store, branch.history
     if len(branch.bases) != 1 or branch.net:
         return None
     (below,) = branch.bases
@@ -114,7 +118,7 @@ def _work_under_stamps(branch: Branch, fork: Fork) -> Oid | None:
     return below if start and start != below and store.reaches(below, start) else None
 
 
-def _of_ancestor(line: Mainline, work: Work, tip: Oid, fork: Fork) -> Scope:
+def _of_ancestor(line: FirstParentHistory, work: Work, tip: Oid, fork: Fork) -> Scope:
     if tip in line:
         return of_fast_forward(line, work, _start_of(line, tip, fork), tip)
     bases = line.bases_before(tip)
@@ -122,10 +126,10 @@ def _of_ancestor(line: Mainline, work: Work, tip: Oid, fork: Fork) -> Scope:
     parts, inherited = _parts_under(line, work, [tip], tip)
     target = parts[-1].target
     start = max(_first_after(line, bases), target.floor)
-    return Scope(Kind.MERGED, branch, target, start, parts, inherited)
+    return Scope(Ancestry.MERGED, branch, target, start, parts, inherited)
 
 
-def _start_of(line: Mainline, tip: Oid, fork: Fork) -> Oid:
+def _start_of(line: FirstParentHistory, tip: Oid, fork: Fork) -> Oid:
     store, start = line.store, fork()
     if start and store.reaches(tip, start):
         return start
@@ -135,32 +139,34 @@ def _start_of(line: Mainline, tip: Oid, fork: Fork) -> Oid:
     return store.first_parent(last) or last
 
 
-def of_fast_forward(line: Mainline, work: Work, start: Oid, tip: Oid) -> Scope:
+def of_fast_forward(
+    line: FirstParentHistory, work: Work, start: Oid, tip: Oid
+) -> Scope:
     branch = Branch(line, Divergence(tip, (start,), own=[]), work.is_exempt)
     at = line.arrival(tip)
-    return Scope(Kind.ON_THE_LINE, branch, Target(line, at), at)
+    return Scope(Ancestry.FAST_FORWARDED, branch, TargetFiles(line, at), at)
 
 
-def _of_merged_range(line: Mainline, work: Work) -> Scope:
+def _of_merged_range(line: FirstParentHistory, work: Work) -> Scope:
     if work.tip in line:
         return of_fast_forward(line, work, work.starts[0], work.tip)
     branch = _branch(line, work, Divergence.at(line.store, work.tip, work.starts))
     part = Part(line, branch.net, branch.start, is_range=True)
-    return Scope(Kind.MERGED, branch, part.target, part.target.floor + 1, [part])
+    return Scope(Ancestry.MERGED, branch, part.target, part.target.floor + 1, [part])
 
 
-def _of_backport(line: Mainline, work: Work, forks: tuple[Oid, ...]) -> Scope:
+def _of_backport(line: FirstParentHistory, work: Work, forks: tuple[Oid, ...]) -> Scope:
     """`forks` are where the range's own line parted from the target."""
     store = line.store
     if not forks and store.shallow_boundary:
         raise store.too_shallow()
     divergence = Divergence.at(store, work.tip, work.starts)
     branch = Branch(line, divergence, work.is_exempt, is_from_another_line=True)
-    target = Target(line, line.floor(forks), _older_names(branch, forks))
+    target = TargetFiles(line, line.floor(forks), _older_names(branch, forks))
     start = _first_lacking(Replay(target, branch.net))
     if start is None:
-        return Scope(Kind.MOOT, branch, target, 0)
-    return Scope(Kind.APART, branch, target, start)
+        return Scope(Ancestry.NOTHING_TO_LAND, branch, target, 0)
+    return Scope(Ancestry.NOT_MERGED, branch, target, start)
 
 
 def _older_names(branch: Branch, forks: tuple[Oid, ...]) -> Callable[[str], str]:

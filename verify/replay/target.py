@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import islice, pairwise
 from posixpath import basename
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.store import Change, Entry
 
 _READ_AT_ONCE = 16  # versions; all of them have to fit the cache of texts
 
 
-class Target:
+class TargetFiles:
     """The target's files, by the names that the work knows them by.
 
     `translate` gives the name that such a path has at position `floor`. From there on,
@@ -18,9 +18,12 @@ class Target:
     """
 
     def __init__(
-        self, line: Mainline, floor: int, translate: Callable[[str], str] = str
+        self,
+        line: FirstParentHistory,
+        floor: int,
+        translate: Callable[[str], str] = str,
     ) -> None:
-        self.line = line
+        self.history = line
         self.floor = floor
         self.translate = translate
         # These spare asking again, as each commit of a branch has a replay.
@@ -29,17 +32,17 @@ class Target:
         self.made_by: dict[tuple[Change, Change], bool] = {}
 
     def where(self, path: str, at: int) -> str | None:
-        return self.line.locate(self.translate(path), self.floor, at)
+        return self.history.locate(self.translate(path), self.floor, at)
 
     def name_today(self, path: str) -> str:
         """Where the file is, or belongs."""
-        return self.line.name_at(self.translate(path), self.floor, 0)
+        return self.history.name_at(self.translate(path), self.floor, 0)
 
     def entry(self, path: str, at: int) -> Entry | None:
-        if found := self.line.entry(at, self.translate(path)):
+        if found := self.history.entry(at, self.translate(path)):
             return found
         name = self.where(path, at)
-        return self.line.entry(at, name) if name else None
+        return self.history.entry(at, name) if name else None
 
     def edit(self, path: str, at: int) -> Change:
         """What the commit at this position did to the file."""
@@ -49,11 +52,11 @@ class Target:
         """This position, and each later one at which the file may differ."""
         at: int | None = start
         while at is not None and at <= last:
-            self.line.budget.spend()
+            self.history.budget.spend()
             yield at
             # A file that is not there may turn up in a folder that has been renamed.
             awaited = self.where(path, at) or "/" + basename(self.translate(path))
-            at = self.line.touch(awaited, at + 1, last)
+            at = self.history.touch(awaited, at + 1, last)
 
     def edits(self, path: str, after: int) -> Iterator[tuple[int, Change]]:
         """What each later commit did to the file. Long histories are read in blocks."""
@@ -64,7 +67,7 @@ class Target:
             edits = [Change(path, *pair) for pair in pairwise(versions)]
             entry = versions[-1]
             if done:
-                self.line.merger.facts.read_ahead(edits)
+                self.history.merger.facts.read_ahead(edits)
             done += len(block)
             yield from zip(block, edits, strict=True)
 
@@ -72,7 +75,7 @@ class Target:
         self, facts: Set[bytes], path: str, start: int
     ) -> Iterator[tuple[int, Change, int]]:
         """Each turn of the file, its edit, and how many of the facts then fail."""
-        known = self.line.merger.facts
+        known = self.history.merger.facts
         entry = self.entry(path, start)
         absent = {*facts} - known.among(facts, entry)
         yield start, Change(path, entry, entry), len(absent)
@@ -86,7 +89,7 @@ class Target:
     def edits_up_to(self, path: str, at: int) -> Iterator[int]:
         """The positions since the floor that changed the file, latest first."""
         while name := self.where(path, at):
-            edited = self.line.touch(name, self.floor + 1, at, latest=True)
+            edited = self.history.touch(name, self.floor + 1, at, latest=True)
             if edited is None:
                 return
             yield edited

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 ATTIC = "attic"
 SLOT_FOLDERS = ("slots", "worktrees")
@@ -39,7 +39,7 @@ def existing(path: Path) -> Path:
     moved = (up / ATTIC / path.relative_to(up) for up in path.parents)
     found = next((each for each in (path, *moved) if each.exists()), None)
     if not found:
-        raise Problem(f"{path} does not exist", "name a slot or a repository")
+        raise LandedError(f"{path} does not exist", "name a slot or a repository")
     return found
 
 
@@ -54,7 +54,7 @@ class Location:
             self.root = self.slot_file.parent
         elif (path / PROGRESS).exists() and not is_repo(path):
             cause = f"{path / '.slot'} is gone, though a close has run here"
-            raise Problem(cause, "put it back")
+            raise LandedError(cause, "put it back")
         else:
             self.root = enclosing_repo(path).path
 
@@ -106,6 +106,6 @@ def home_of(path: Path) -> Path:
     """What the worklog calls this place, even if it has been deleted since."""
     try:
         return Location(path).home
-    except Problem:
+    except LandedError:
         path = path.resolve()
         return _out_of_the_attic(path) if path.parent.name == ATTIC else path

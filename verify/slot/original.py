@@ -3,7 +3,7 @@
 from landed.verify.git.repo import Repo, is_bare, is_repo
 from landed.verify.remote.remote import Remote
 from landed.verify.slot.location import Location
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 
 def original_of(repo: Repo, in_slot: bool) -> Repo:
@@ -15,7 +15,7 @@ def original_of(repo: Repo, in_slot: bool) -> Repo:
         return repo
     if "local" in repo.remotes and (path := Remote(repo, "local").folder):
         if not is_repo(path):
-            raise Problem(
+            raise LandedError(
                 f"the original, {path}, is not there",
                 f"put it back, or point the remote local of {repo.path} at it",
             )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from landed.verify.slot.slot import Slot
 from landed.verify.slot.work_end import has_plan
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing, read_text, without_comment
 
 _NAMES = (".plan", ".queue")
@@ -50,16 +50,16 @@ def _is_being_closed(entry: Queued, slot: Slot) -> bool:
     )
 
 
-def obstacle(slot: Slot) -> Problem | None:
+def obstacle(slot: Slot) -> LandedError | None:
     """Why the slot is not finished with, if its queue says so."""
     try:
         left = remaining(slot)
-    except Problem as unreadable:
+    except LandedError as unreadable:
         return unreadable
     if not left:
         return None
     names = listing(entry.name for entry in left)
-    return Problem(
+    return LandedError(
         f"the queue in {left[0].file} has issues left to do: {names}",
         "go on with them in this slot, or tick or remove their lines",
     )

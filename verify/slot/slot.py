@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.config import CONFIG
+from landed.verify.config import CONFIG, config, own_config, rules
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
-from landed.verify.slot import config, own_config, pins, rules, slotfile, workspace
+from landed.verify.records import pins
+from landed.verify.slot import slotfile, workspace
 from landed.verify.slot.location import Location, existing, repos_in
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slotfile import Cover, SlotFile
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
 from landed.verify.support.threads import cached_property, parallel
 
@@ -98,7 +99,7 @@ class Slot:
         repos = list(self.repos.values()) if self.file else [self.primary]
         record = pins.open_record(filter(None, parallel(_if_readable, repos)))
         if record and record.in_slot and not self.file:
-            raise Problem(
+            raise LandedError(
                 f"{self.root} is part of a slot's open close, but .slot is gone",
                 "put it back",
             )
@@ -162,7 +163,9 @@ class Slot:
         """If `slots` is a symbolic link, the slot's real path does not tell."""
         yield from self._typed.parents
         for repo in list(self.repos.values())[:1]:
-            with contextlib.suppress(Problem):  # reported when that repo is examined
+            with contextlib.suppress(
+                LandedError
+            ):  # reported when that repo is examined
                 yield original_of(repo, in_slot=True).path.parent
 
     @cached_property
@@ -175,7 +178,9 @@ class Slot:
             found = self.rules_on_disk().config
         said, base = self.overrides.base, (self.file and self.file.base) or found.base
         if said and base and said != base:
-            raise Problem(f"the base is {base}, not {said}", "leave base_branch out")
+            raise LandedError(
+                f"the base is {base}, not {said}", "leave base_branch out"
+            )
         return found._replace(base=said) if said and not base else found
 
     @cached_property
@@ -234,17 +239,17 @@ class Slot:
         itself = [member for member in sharing if member.repo.path == repo.path]
         return next(iter(itself or sharing), None)
 
-    def scope_problems(self) -> list[Problem]:
+    def scope_errors(self) -> list[LandedError]:
         """Why the scope itself is wrong. Checking fewer repos must not pass."""
         if not self.repos:
             cause = f"{self.root} holds no repositories"
-            return [Problem(cause, "clone the repos of the slot into it")]
+            return [LandedError(cause, "clone the repos of the slot into it")]
         where = "--covers"
         if self.file and self.overrides.covers is None:
             where = f"{self.file.path}:{self.file.covers_line}: Covers"
         named = (cover.repo for cover in self.covers if cover.repo)
         return [
-            Problem(
+            LandedError(
                 f"{where} names {name}, which is not a repo here"
                 + did_you_mean(name, self.repos),
                 f"name one of: {', '.join(self.repos)}",
@@ -253,7 +258,7 @@ class Slot:
             if not match(name, self.repos)
         ]
 
-    def vanished(self) -> list[Problem]:
+    def vanished(self) -> list[LandedError]:
         """Repos that are in scope and not there."""
         if not self.file:
             return []
@@ -261,7 +266,7 @@ class Slot:
         pinned = self.record.scope if self.record else []
         unlist = ", or take it out of the Repos section of .slot"
         return [
-            Problem(
+            LandedError(
                 f"{name} is in this slot's scope, but {self.root / name} is not a "
                 "repository",
                 "put it back" + ("" if name in pinned else unlist),
@@ -278,6 +283,6 @@ def _config_in(folders: Iterable[Path | None]) -> Path | None:
 
 def _if_readable(repo: Repo) -> Repo | None:
     """An unreadable repo is reported when it is examined."""
-    with contextlib.suppress(Problem, OSError):
+    with contextlib.suppress(LandedError, OSError):
         return repo if repo.refs is not None else None
     return None

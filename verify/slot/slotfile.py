@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import read_text, without_comment
 
 _LINE_LIMIT = 10_000  # characters; it keeps the patterns below quick
@@ -71,7 +71,7 @@ def _interpreted_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
         if line.startswith(("<<<<<<< ", ">>>>>>> ")):
             cause = f"{path}:{number}: a merge conflict marker"
-            raise Problem(cause, "settle the conflict")
+            raise LandedError(cause, "settle the conflict")
         if line.startswith("```"):
             fenced = not fenced
         is_free_text = section in _FREE_TEXT
@@ -82,7 +82,7 @@ def _interpreted_lines(path: Path) -> Iterator[tuple[int, str, str]]:
         elif not is_free_text:
             if len(line) > _LINE_LIMIT:
                 cause = f"longer than the limit of {_LINE_LIMIT} characters"
-                raise Problem(f"{path}:{number}: {cause}", "shorten it")
+                raise LandedError(f"{path}:{number}: {cause}", "shorten it")
             yield number, section, line
 
 
@@ -99,7 +99,7 @@ def read(path: Path) -> SlotFile:
                 covers_line = covers_line or number
             elif fields.setdefault(key, value) != value and key in ("slug", "base"):
                 cause = f"{path}:{number}: a second {key}, unlike the first"
-                raise Problem(cause, "keep one of them")
+                raise LandedError(cause, "keep one of them")
         elif title := _OLDER_TITLE.fullmatch(line):
             older_branch = title[1]
         elif section == "created" and (created := _CREATED.search(line)):

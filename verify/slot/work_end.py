@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import read_text
 
 _STATE_FILE = re.compile(
@@ -38,7 +38,7 @@ def has_plan(folder: Path) -> bool:
 def _is_plan(file: Path) -> bool:
     try:
         text = read_text(file)
-    except Problem:  # absent, or not text
+    except LandedError:  # absent, or not text
         return False
     return bool(_PLAN_HEADING.search(text) and _PLAN_ENTRY.search(text))
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from landed.verify.config.config import Config
 from landed.verify.git.repo import is_repo
-from landed.verify.slot.config import Config
 from landed.verify.support.text import read_text
 
 _USUAL_NAMES = re.compile(r"work|(work|wsp)-.+")

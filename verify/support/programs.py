@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from landed.verify.support import process
-from landed.verify.support.problem import TimedOut
+from landed.verify.support.errors import TimedOut
 
 Completed = subprocess.CompletedProcess[bytes]
 

@@ -80,11 +80,14 @@ def discards(says: str, *commands: Command) -> Remedy:
     return Remedy(says, Effect.DISCARDS, commands)
 
 
-def cure_of(remedies: Sequence[Remedy]) -> str:
+def first_remedy_of(remedies: Sequence[Remedy]) -> str:
     """The first remedy, on one line."""
     return str(remedies[0]) if remedies else ""
 
 
 def remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
     """How every JSON answer gives them."""
-    return {"cure": cure_of(remedies), "remedies": [r.as_json() for r in remedies]}
+    return {
+        "cure": first_remedy_of(remedies),
+        "remedies": [r.as_json() for r in remedies],
+    }

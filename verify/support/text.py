@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # Real .slot, .landed and landed.toml files are a few kilobytes. Past this, it is the
 # wrong file.
@@ -14,7 +14,9 @@ _SAVE_AS_UTF_8 = "save the file as UTF-8"
 
 def read_text(path: Path) -> str:
     if not path.is_file():
-        raise Problem(f"{path} is not a file", "put it there, or name the right one")
+        raise LandedError(
+            f"{path} is not a file", "put it there, or name the right one"
+        )
     with path.open("rb") as file:
         return decode(file.read(FILE_LIMIT + 1), str(path))
 
@@ -22,16 +24,16 @@ def read_text(path: Path) -> str:
 def decode(content: bytes, source: str) -> str:
     """A file that someone typed, whichever way its lines end."""
     if len(content) > FILE_LIMIT:
-        raise Problem(f"{source} is larger than the limit of 1 MiB", "shorten it")
+        raise LandedError(f"{source} is larger than the limit of 1 MiB", "shorten it")
     try:
         text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise Problem(f"{source}:{line}: not UTF-8 text", _SAVE_AS_UTF_8) from None
+        raise LandedError(f"{source}:{line}: not UTF-8 text", _SAVE_AS_UTF_8) from None
     if "\0" in text:
         line = text[: text.index("\0")].count("\n") + 1
         cause = f"{source}:{line}: not UTF-8 text (it holds a NUL byte)"
-        raise Problem(cause, _SAVE_AS_UTF_8)
+        raise LandedError(cause, _SAVE_AS_UTF_8)
     return text
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from landed.verify.git import reflog
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
+from landed.verify.records.claims import Claim, is_stamp, stamped_sha
 from landed.verify.remedies import choices
-from landed.verify.slot.claims import Claim, is_stamp, stamped_sha
 from landed.verify.slot.slot import match
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.threads import cached_property
@@ -22,7 +22,7 @@ class ClaimChecks:
         self,
         repo_state: RepoState,
         claims: Sequence[Claim],
-        ruling: Callable[[Tip], Ruling],
+        ruling: Callable[[Tip], Assessment],
     ) -> None:
         self.repo_state = repo_state
         self.repo = repo_state.repo
@@ -70,7 +70,7 @@ class ClaimChecks:
         """With the branch gone it is the thing to prove. Otherwise it can only warn."""
         said = f"{source} says that {short(sha)} landed"
         # Asking first, as the commit may be on the remote only.
-        where = self.repo_state.destination.hops[-1].where
+        where = self.repo_state.destination.places[-1].where
         commit = self.repo_state.store.find(sha)
         if not commit:
             if not self._is_a_projects(sha):
@@ -147,7 +147,7 @@ class ClaimChecks:
         return bool(self.repo_state.judge.copies.dropped([tip]))
 
 
-def _shortfall(ruling: Ruling) -> str:
-    if ruling.line:
-        return f"it landed only on {ruling.line}"
+def _shortfall(ruling: Assessment) -> str:
+    if ruling.landed_on:
+        return f"it landed only on {ruling.landed_on}"
     return ruling.finding.describe()

@@ -9,9 +9,9 @@ from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding
 from landed.verify.support.cores import on_every_core
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.tally import Tally
-from landed.verify.verification.revision import Answer, answer
+from landed.verify.verification.revision import CheckResult, answer
 
 MOST_NAMES = 5000  # a server takes only so many refs by name in one fetch
 
@@ -36,7 +36,7 @@ def _bare(word: str) -> str:
     return word.strip("`").rstrip(",;:") or word
 
 
-def exit_code(answers: Sequence[Answer]) -> int:
+def exit_code(answers: Sequence[CheckResult]) -> int:
     codes = {each.finding.exit_code for each in answers}
     return 1 if 1 in codes else 0 if codes == {0} else 3
 
@@ -50,12 +50,12 @@ def check_all(
     offline: bool = False,
     each: bool = False,
     diff: bool = False,
-) -> list[Answer]:
+) -> list[CheckResult]:
     """One for each name. An error gives `unknown`, to the names that it concerns."""
     if len(names) > MOST_NAMES:
         cause = f"the list has {len(names)} names, and the limit is {MOST_NAMES}"
-        raise Problem(cause, "ask about it in parts")
-    answers: dict[str, Answer] = {}
+        raise LandedError(cause, "ask about it in parts")
+    answers: dict[str, CheckResult] = {}
     try:
         with Revisions(path, into, offline) as revisions:
             target = revisions.target.commit
@@ -64,7 +64,7 @@ def check_all(
             tally.expect(len(tips))
             findings = revisions.judge.prove_all(tips, target, tick=tally.tick)
 
-            def in_full(proved: tuple[Tip, Finding]) -> Answer:
+            def in_full(proved: tuple[Tip, Finding]) -> CheckResult:
                 try:
                     return answer(revisions, *proved, each=each, diff=diff)
                 except Exception as error:
@@ -80,7 +80,7 @@ def check_all(
 
 
 def _works(
-    revisions: Revisions, names: list[str], failures: dict[str, Answer]
+    revisions: Revisions, names: list[str], failures: dict[str, CheckResult]
 ) -> dict[str, Tip]:
     reader, works = WorkNames(revisions, in_a_list=True), {}
     reader.expect(names)
@@ -92,5 +92,7 @@ def _works(
     return works
 
 
-def _unknown(error: Exception, work: Tip | None = None) -> Answer:
-    return Answer(Finding.unknown(as_problem(error), work.commit if work else None))
+def _unknown(error: Exception, work: Tip | None = None) -> CheckResult:
+    return CheckResult(
+        Finding.unknown(as_landed_error(error), work.commit if work else None)
+    )

@@ -6,17 +6,17 @@ from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import checkout_files, lineage
-from landed.verify.judge.policy import Ruling, WorkState
+from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, short
+from landed.verify.records import pins
 from landed.verify.remedies import choices, restacking, uncommitted
-from landed.verify.slot import pins
 from landed.verify.support.remedy import Remedy, discards, local
 from landed.verify.support.text import listing
 from landed.verify.verification.report import Check, Status
 
-Rulings = Callable[[Sequence[Tip]], list[Ruling]]
+Assessments = Callable[[Sequence[Tip]], list[Assessment]]
 
 # The names of the checks that tell of unlanded work in another place.
 PLACES = ("branch", "stash", "worktree", "detached", "jj")
@@ -26,7 +26,11 @@ class OtherWork:
     """Each is a warning. `known` are the commits that have checks of their own."""
 
     def __init__(
-        self, repo_state: RepoState, rulings: Rulings, known: set[Oid], has_work: bool
+        self,
+        repo_state: RepoState,
+        rulings: Assessments,
+        known: set[Oid],
+        has_work: bool,
     ) -> None:
         # A slot with no work on its branch may have done it on one that it pushed.
         self._counts_pushed_branches = bool(repo_state.slot.file) and not has_work
@@ -50,7 +54,7 @@ class OtherWork:
         repo = self.repo_state.member.name
         return Check(repo, name, Status.WARN, detail, remedies, harmless=harmless)
 
-    def _at_risk(self, tips: Sequence[Tip]) -> list[tuple[Tip, Ruling]]:
+    def _at_risk(self, tips: Sequence[Tip]) -> list[tuple[Tip, Assessment]]:
         unknown = [tip for tip in tips if tip.commit not in self._known]
         judged = zip(unknown, self._rulings(unknown) if unknown else [], strict=True)
         return [(tip, ruling) for tip, ruling in judged if not ruling.may_archive]
@@ -97,7 +101,7 @@ class OtherWork:
     def _for_a_branch(self, tip: Tip, no: Finding) -> Sequence[Remedy]:
         """One that lies on top of the work is the next part of it, and no dead end."""
         state = self.repo_state
-        if restacks := restacking.offered(state, tip, no, state.base).remedies:
+        if restacks := restacking.with_restack(state, tip, no, state.base).remedies:
             return restacks
         works = (each for each in state.branch_tips if each.role is Role.BRANCH)
         made = set().union(*(lineage.made_here(state, work) for work in works))

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from landed.verify.destination.destination import Place
 from landed.verify.judge.documents import Documents
-from landed.verify.judge.policy import Ruling
+from landed.verify.judge.policy import Assessment
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.records.claims import Claim
 from landed.verify.remedies import choices, interrupted, uncommitted
 from landed.verify.remedies.case import Case
 from landed.verify.remedies.table import with_remedies
-from landed.verify.slot.claims import Claim
-from landed.verify.slot.destination import Hop
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
 from landed.verify.verification import whole
@@ -50,7 +50,7 @@ class RepoChecks:
             yield self._check("work", Status.UNKNOWN, "it has no commits", advice)
         everything = {*known, *self.repo.branches.values()}
         repo_state.judge.expect(
-            everything, (hop.tip for hop in repo_state.destination.hops)
+            everything, (hop.tip for hop in repo_state.destination.places)
         )
 
         work = [check for tip in tips for check in self._of_a_tip(tip, tips[0])]
@@ -82,19 +82,19 @@ class RepoChecks:
         remedy = Remedy(remedy) if isinstance(remedy, str) else remedy
         return Check(self.name, name, Status.WARN, detail, (remedy,), harmless=True)
 
-    def _finding(self, tip: Tip, hop: Hop) -> Finding:
+    def _finding(self, tip: Tip, hop: Place) -> Finding:
         finding = self.repo_state.judge.prove(tip, hop.tip)
         if finding.ok or not self.documents:
             return finding
         return self.repo_state.judge.prove(tip, hop.tip, self.documents.is_exempt)
 
-    def _rulings(self, tips: Sequence[Tip]) -> list[Ruling]:
-        rulings = self.repo_state.judge.rule_on_all(tips)
+    def _rulings(self, tips: Sequence[Tip]) -> list[Assessment]:
+        rulings = self.repo_state.judge.assess_all(tips)
         if not self.documents or all(ruling.passes for ruling in rulings):
             return rulings
-        return self.repo_state.judge.rule_on_all(tips, self.documents.is_exempt)
+        return self.repo_state.judge.assess_all(tips, self.documents.is_exempt)
 
-    def _ruling(self, tip: Tip) -> Ruling:
+    def _ruling(self, tip: Tip) -> Assessment:
         return self._rulings([tip])[0]
 
     def _is_only_checked_out(self, tip: Tip) -> bool:
@@ -109,7 +109,7 @@ class RepoChecks:
         return bool(log) and not any(move.made_the_commit for move in log)
 
     def _of_a_tip(self, tip: Tip, first: Tip) -> Iterator[Check]:
-        repo_state, hops = self.repo_state, self.repo_state.destination.hops
+        repo_state, hops = self.repo_state, self.repo_state.destination.places
         if tip not in self.named and self._is_only_checked_out(tip):
             yield self._of_a_line(tip, hops[-1])
             return
@@ -127,16 +127,18 @@ class RepoChecks:
         repo_state = self.repo_state
         if not (finding.target and finding.ok and repo_state.judge.start_of(tip)):
             return
-        bound, line = repo_state.destination, repo_state.judge.line(finding.target)
+        bound, line = repo_state.destination, repo_state.judge.history(finding.target)
         into = None if bound.base == bound.trunk else bound.base
         finding = undone.with_undone(line, finding, self.repo.path, into)
         for wipe, remedy in zip(finding.undone, finding.remedies, strict=True):
             detail = f"{tip.name} landed, but {undone.describe(wipe)}"
             yield self._note("undone", detail, remedy)
 
-    def _of_a_line(self, tip: Tip, hop: Hop) -> Check:
+    def _of_a_line(self, tip: Tip, hop: Place) -> Check:
         judge = self.repo_state.judge
-        finding = judge.prove(tip._replace(role=Role.BASE), judge.line_tip(tip.name))
+        finding = judge.prove(
+            tip._replace(role=Role.BASE), judge.tip_of_long_lived(tip.name)
+        )
         status = Status.PASS if finding.ok else Status.UNKNOWN
         detail = f"{tip.name} is a line, and not work: all of it is in {hop.where}"
         check = self._check(hop.kind, status, detail, *finding.remedies)
@@ -144,7 +146,7 @@ class RepoChecks:
 
     def _at_a_hop(self, tip: Tip, findings: list[Finding], index: int) -> Check:
         repo_state = self.repo_state
-        hop, finding = repo_state.destination.hops[index], findings[index]
+        hop, finding = repo_state.destination.places[index], findings[index]
         label = tip.name
         if tip.role is Role.PIN:
             label += f" (pinned at {short(tip.commit)})"
@@ -158,14 +160,15 @@ class RepoChecks:
         ruling = self._ruling(tip)
         remedies = self._remedies(tip, finding, findings[-1], ruling)
         return check._replace(
-            detail=detail + (f"; it landed on {ruling.line}" if ruling.line else ""),
+            detail=detail
+            + (f"; it landed on {ruling.landed_on}" if ruling.landed_on else ""),
             remedies=remedies,
             finding=finding._replace(remedies=remedies),
             harmless=ruling.may_archive,
         )
 
     def _remedies(
-        self, tip: Tip, finding: Finding, last: Finding, ruling: Ruling
+        self, tip: Tip, finding: Finding, last: Finding, ruling: Assessment
     ) -> tuple[Remedy, ...]:
         """Return those for one destination's finding. `last` is the remote's."""
         state = self.repo_state
@@ -175,14 +178,14 @@ class RepoChecks:
             return (choices.catch_up(state),)
         no = last if last.exit_code == 1 else finding
         case = Case(state, tip, no, state.base, is_about_the_checkout=True)
-        return with_remedies(case._replace(landed_on=ruling.line)).remedies
+        return with_remedies(case._replace(landed_on=ruling.landed_on)).remedies
 
-    def _status(self, hop: Hop, finding: Finding, last: Finding) -> Status:
+    def _status(self, hop: Place, finding: Finding, last: Finding) -> Status:
         repo_state = self.repo_state
         if finding.ok:
             return Status.PASS
         merely_lags = (
-            hop not in repo_state.destination.deciding_hops
+            hop not in repo_state.destination.deciding_places
             and repo_state.judge.accepts(last)
         )
         if merely_lags or repo_state.judge.accepts(finding):
@@ -193,7 +196,7 @@ class RepoChecks:
         """Until work has landed, the close still has its objects to upload."""
         repo_state, seen = self.repo_state, set()
         for tip in tips:
-            if not self._finding(tip, repo_state.destination.hops[-1]).ok:
+            if not self._finding(tip, repo_state.destination.places[-1]).ok:
                 continue
             added = whole.additions(repo_state, tip)
             if repo_state.offline and (added.gitlinks or added.pointers):
@@ -211,9 +214,9 @@ class RepoChecks:
         from landed.verify.receipts import demands
 
         state, bound = self.repo_state, self.repo_state.destination
-        lacking: dict[str, Problem] = {}
+        lacking: dict[str, LandedError] = {}
         for tip in tips:
-            finding = self._finding(tip, bound.hops[-1])
+            finding = self._finding(tip, bound.places[-1])
             if not (finding.ok and finding.landing and state.judge.start_of(tip)):
                 continue
             if tip in self.named or not self._is_only_checked_out(tip):

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.proof.finding import Finding
-from landed.verify.support.problem import Problem
-from landed.verify.support.remedy import Remedy, cure_of, remedy_keys
+from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import Remedy, first_remedy_of, remedy_keys
 
 
 class Status(StrEnum):
@@ -29,7 +29,7 @@ class Check(NamedTuple):
 
     @classmethod
     def of(
-        cls, repo: str | None, name: str, status: Status, problem: Problem
+        cls, repo: str | None, name: str, status: Status, problem: LandedError
     ) -> "Check":
         return cls(repo, name, status, problem.cause, problem.remedies)
 
@@ -39,7 +39,7 @@ class Check(NamedTuple):
 
     @property
     def cure(self) -> str:
-        return cure_of(self.remedies)
+        return first_remedy_of(self.remedies)
 
     def __str__(self) -> str:
         return f"{self.repo}: {self.detail}" if self.repo else self.detail

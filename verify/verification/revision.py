@@ -8,7 +8,7 @@ from landed.verify.judge.ranges import WorkNames, parent_of
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy
 from landed.verify.wipes.undone import with_undone
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_COMMITS = 1000  # for `each`; more is a whole history, named by mistake
 
 
-class Answer(NamedTuple):
+class CheckResult(NamedTuple):
     finding: Finding
     commits: Sequence[tuple[str, Finding]] = ()  # each with its subject
     patch: "Patch | None" = None
@@ -32,7 +32,7 @@ def check(
     offline: bool = False,
     each: bool = False,
     diff: bool = False,
-) -> Answer:
+) -> CheckResult:
     """Any error gives `unknown`."""
     work = None
     try:
@@ -41,30 +41,32 @@ def check(
             finding = revisions.judge.prove(work, revisions.target.commit)
             return answer(revisions, work, finding, each=each, diff=diff)
     except Exception as error:
-        return Answer(Finding.unknown(as_problem(error), work.commit if work else None))
+        return CheckResult(
+            Finding.unknown(as_landed_error(error), work.commit if work else None)
+        )
 
 
 def answer(
     revisions: Revisions, work: Tip, finding: Finding, *, each: bool, diff: bool
-) -> Answer:
+) -> CheckResult:
     """The judge's finding, with all else that `check` says of the work."""
     target = revisions.target
-    line = revisions.judge.line(target.commit)
+    line = revisions.judge.history(target.commit)
     if target.stale_because:
         note = f"{revisions.into} is as it was last fetched: {target.stale_because}"
         finding = finding._replace(stale=True, notes=(note, *finding.notes))
     if finding.verdict is Verdict.UNKNOWN:
-        return Answer(finding)
+        return CheckResult(finding)
     if finding.ok:
         finding = with_undone(line, finding, revisions.repo.path, revisions.into)
     else:
         finding = _with_remedies(revisions, work, finding)
     commits = _each_commit(revisions, work, finding) if each else ()
     if not diff:
-        return Answer(finding, commits)
+        return CheckResult(finding, commits)
     from landed.verify.proof.patch import patch_for
 
-    return Answer(finding, commits, patch_for(line, finding, work.since))
+    return CheckResult(finding, commits, patch_for(line, finding, work.since))
 
 
 def _with_remedies(revisions: Revisions, work: Tip, no: Finding) -> Finding:
@@ -75,7 +77,7 @@ def _with_remedies(revisions: Revisions, work: Tip, no: Finding) -> Finding:
         state, target = revisions.state, revisions.target
         into = target.name or state.base
         return with_remedies(Case(state, work, no, into, target.remote))
-    except Problem as problem:
+    except LandedError as problem:
         advice = f"merge the work by hand, as no command can be made: {problem}"
         return no._replace(remedies=(Remedy(advice),))
 
@@ -88,11 +90,11 @@ def _each_commit(
     if start := work.since or whole.base:
         commits = store.commits(work.commit, [start])
     else:
-        commits = judge.line(target).divergence(work.commit).own or [work.commit]
+        commits = judge.history(target).divergence(work.commit).own or [work.commit]
     if len(commits) > MOST_COMMITS:
         limit = f"--each answers for {MOST_COMMITS} at most"
         cause = f"the work has {len(commits)} commits, and {limit}"
-        raise Problem(cause, "name a shorter range")
+        raise LandedError(cause, "name a shorter range")
     parts = [
         work._replace(commit=commit, since=parent_of(revisions, commit))
         for commit in commits

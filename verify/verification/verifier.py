@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from landed.verify.config import config
 from landed.verify.git.repo import Repo
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot import config, progress_file
-from landed.verify.slot.claims import MARKER, Claim, Marker, read_marker
+from landed.verify.records import progress_file
+from landed.verify.records.claims import MARKER, Claim, Marker, read_marker
 from landed.verify.slot.location import PROGRESS, existing
 from landed.verify.slot.slot import Member, Overrides, Slot
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.threads import parallel
 from landed.verify.verification.repo_checks import RepoChecks
@@ -78,7 +79,7 @@ def verify_path(
         checks += [check for member in slot.members for check in found[member.name]]
         return Report(slot.root, tuple(checks), strict)
     except Exception as error:
-        failure = Check.of(None, "error", Status.UNKNOWN, as_problem(error))
+        failure = Check.of(None, "error", Status.UNKNOWN, as_landed_error(error))
         return Report(path, (failure,), strict)
 
 
@@ -91,7 +92,7 @@ def _refuse_an_ignored_path(slot: Slot, path: Path) -> None:
     asked = ("check-ignore", "-q", "--", str(path))
     if repo.quiet.call(*asked, ok=(0, 1, 128)).returncode == 0:
         whole = argv("landed", "verify", slot.root)
-        raise Problem(
+        raise LandedError(
             f"{repo.path} ignores {path}, so nothing in that folder lands with it",
             local("look at the repositories in it", argv("landed", "audit", path)),
             local("verify the repository around it", whole),
@@ -111,21 +112,21 @@ def _markers(slot: Slot) -> list[Marker]:
 def _of_the_slot(
     slot: Slot, markers: Sequence[Marker], branch: str | None
 ) -> Iterator[Check]:
-    def warning(name: str, problem: Problem) -> Check:
+    def warning(name: str, problem: LandedError) -> Check:
         return Check.of(None, name, Status.WARN, problem)._replace(harmless=True)
 
     slot.config  # noqa: B018 - an unreadable one is one failure, not one for each repo
-    for problem in slot.scope_problems():
+    for problem in slot.scope_errors():
         yield Check.of(None, "scope", Status.FAIL, problem)
     for problem in slot.vanished():
         yield Check.of(None, "scope", Status.UNKNOWN, problem)
     if branch and branch != slot.branch and not _has_branch(slot, branch):
         cause = f"no covered repo has a branch {branch}"
-        gone = Problem(cause, "restore it, or correct the name")
+        gone = LandedError(cause, "restore it, or correct the name")
         yield Check.of(None, "gone", Status.UNKNOWN, gone)
     progress = slot.location.state_dir / PROGRESS
     for key, error in progress_file.failed_steps(progress).items():
-        failed = Problem(
+        failed = LandedError(
             f"the close's step {key} failed: {error.cause}", *error.remedies
         )
         if _is_required_by_the_open_close(slot, key):
@@ -134,7 +135,7 @@ def _of_the_slot(
             yield warning("step", failed)
     for marker in markers:
         if marker.garbled:
-            yield warning("claim", Problem(marker.garbled, "correct it"))
+            yield warning("claim", LandedError(marker.garbled, "correct it"))
 
 
 def _is_required_by_the_open_close(slot: Slot, key: str) -> bool:
@@ -174,7 +175,9 @@ def _of_a_member(
         with RepoState(slot, member, offline) as repo_state:
             checks.extend(RepoChecks(repo_state, claims, named, strict).checks())
     except Exception as error:
-        checks.append(Check.of(member.name, "error", Status.UNKNOWN, as_problem(error)))
+        checks.append(
+            Check.of(member.name, "error", Status.UNKNOWN, as_landed_error(error))
+        )
     if member.covered:
         return checks
     troubles = (check for check in checks if check.status is not Status.PASS)

@@ -10,10 +10,10 @@ from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.remote.remote import Remote
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 
 
-class OnLine(NamedTuple):
+class OnBranch(NamedTuple):
     branch: str
     finding: Finding
     released_in: str | None  # the first tag that has the landing
@@ -21,13 +21,13 @@ class OnLine(NamedTuple):
 
 class Reach(NamedTuple):
     commit: Oid | None
-    lines: list[OnLine]  # the base first, then the newest version first
-    problem: Problem | None = None
+    branches: list[OnBranch]  # the base first, then the newest version first
+    error: LandedError | None = None
 
     @property
     def exit_code(self) -> int:
-        codes = {line.finding.exit_code for line in self.lines}
-        return 3 if self.problem or 3 in codes else min(codes)
+        codes = {line.finding.exit_code for line in self.branches}
+        return 3 if self.error or 3 in codes else min(codes)
 
 
 def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
@@ -49,12 +49,12 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
                 for landing in set(landings.values())
             }
             lines = [
-                OnLine(name, finding, firsts.get(landings.get(name, "")))
+                OnBranch(name, finding, firsts.get(landings.get(name, "")))
                 for name, finding in findings.items()
             ]
             return Reach(work.commit, lines)
     except Exception as error:
-        return Reach(None, [], as_problem(error))
+        return Reach(None, [], as_landed_error(error))
 
 
 def _as_version(name: str) -> list[str]:
@@ -65,8 +65,8 @@ def _as_version(name: str) -> list[str]:
 def _lines(revisions: Revisions) -> dict[str, Oid]:
     base = revisions.target.commit
     bound = revisions.state.destination
-    names = sorted(bound.lines, key=_as_version, reverse=True)
-    return {bound.base: base, **bound.line_tips(revisions.store, names)}
+    names = sorted(bound.long_lived_branches, key=_as_version, reverse=True)
+    return {bound.base: base, **bound.long_lived_tips(revisions.store, names)}
 
 
 def _tags(revisions: Revisions) -> dict[Oid, str]:

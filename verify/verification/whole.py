@@ -14,7 +14,7 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import lfs, submodules
 from landed.verify.remote.lfs import Pointer
 from landed.verify.remote.store import FetchingStore
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 
 # Of the commits that a reflog shows were made here. Each costs a diff, and older ones
 # have been verified before.
@@ -24,7 +24,7 @@ _LATEST_COMMITS = 500
 class Gap(NamedTuple):
     """Something that a fresh clone would not get, or might not."""
 
-    problem: Problem
+    error: LandedError
     is_certain: bool  # False if the place could not be asked
 
 
@@ -49,7 +49,7 @@ class Additions(NamedTuple):
             absent = lfs.absent(
                 self.repo, self.store, self.tip, self.url, self.pointers
             )
-        except Problem as problem:
+        except LandedError as problem:
             yield Gap(problem, is_certain=False)
             return
         if absent:
@@ -72,7 +72,7 @@ class Additions(NamedTuple):
                     yield Gap(problem, is_certain=True)
                 else:
                     yield from self._inside(path, url, commit)
-            except Problem as problem:
+            except LandedError as problem:
                 yield Gap(problem, is_certain=False)
 
     def _inside(self, path: str, url: str, commit: Oid) -> list[Gap]:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.verify.checker.witness import Step, Work
+from landed.verify.checker.witness import WitnessStep, Work
 from landed.verify.git.graph import Divergence
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.scope import Kind, Scope
+from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.subtree import folder_of
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
-from landed.verify.support.problem import Problem
+from landed.verify.support.errors import LandedError
 from landed.verify.vetoes.losses import Losses, find_losses
 from landed.verify.vetoes.reverts import course_of, reverting_commit
 from landed.verify.vetoes.takebacks import TakeBack, take_backs
@@ -30,32 +30,32 @@ class Objections(NamedTuple):
     losses: Losses = Losses()
 
 
-def objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
+def objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
     """Ask every veto. One that cannot be asked to its end raises an error."""
     files = len(scope.branch.net.changes)
     try:
-        with scope.line.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):
+        with scope.history.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):
             return _objections(scope, work, steps)
     except OutOfBudget:
-        last = max(scope.line.arrival(step.at) for step in steps)
-        raise Problem(
-            f"the work was in {scope.line.commit(last)[:10]}, and the search for a "
+        last = max(scope.history.arrival(step.at) for step in steps)
+        raise LandedError(
+            f"the work was in {scope.history.commit(last)[:10]}, and the search for a "
             "revert or a take-back of it reached its limit",
             "ask about fewer commits (A..B), or about an earlier target (--into)",
         ) from None
 
 
-def _objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
-    line, branch = scope.line, scope.branch
+def _objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
+    line, branch = scope.history, scope.branch
     at = max(line.arrival(step.at) for step in steps)
-    if scope.kind is Kind.MOOT:
+    if scope.kind is Ancestry.NOTHING_TO_LAND:
         return Objections(scope, at)
-    if scope.kind is Kind.APART:
+    if scope.kind is Ancestry.NOT_MERGED:
         return _to_a_copy(scope, work, steps, at)
 
     arrival = line.arrival(branch.tip)
     carrier, found = None, []
-    if scope.kind is Kind.MERGED:
+    if scope.kind is Ancestry.MERGED:
         found = take_backs(branch, scope.target, scope.start, arrival, arrival)
         if branch.tip not in line.store.commit(line.commit(arrival)).parents:
             # Later commits came in with the tip, and what they put back is theirs.
@@ -71,12 +71,12 @@ def _objections(scope: Scope, work: Work, steps: Sequence[Step]) -> Objections:
 
 def _is_no_commits_doing(scope: Scope, found: TakeBack) -> bool:
     """The draft came before the tip did, or by a merge whose sides both lacked it."""
-    line, tip, undo = scope.line, scope.branch.tip, found.undo
+    line, tip, undo = scope.history, scope.branch.tip, found.undo
     facts, arrival = line.merger.facts, line.commit(line.arrival(tip))
 
     def has_the_draft(commit: Oid) -> bool:
         entry = line.store.entry(commit, undo.path)
-        marks = facts.marks(undo.inverse)
+        marks = facts.line_changes(undo.inverse)
         return entry == undo.old or bool(marks and facts.bears(marks, entry))
 
     return found.came_at < line.arrival(tip) or any(
@@ -88,11 +88,16 @@ def _is_no_commits_doing(scope: Scope, found: TakeBack) -> bool:
 
 def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
     """What the branch took back, and the merge that took it onto a side did not."""
-    line, store, tip = scope.line, scope.line.store, scope.branch.tip
+    line, store, tip = scope.history, scope.history.store, scope.branch.tip
     if len(scope.branch.own) < 2:
         return []
     merge = next(
-        (c for c in line.route(tip) if tip in store.commit(c).parents[1:]), None
+        (
+            c
+            for c in line.descendants_on_target(tip)
+            if tip in store.commit(c).parents[1:]
+        ),
+        None,
     )
     if not merge:
         return []
@@ -104,14 +109,18 @@ def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
     branch = Branch(side, divergence, scope.branch.is_exempt)
     return [
         TakeBack(undo, arrival, arrival, scope.replay.next_holding(undo, arrival))
-        for undo, *_, undone_at in take_backs(branch, Target(side, floor), floor + 1, 0)
+        for undo, *_, undone_at in take_backs(
+            branch, TargetFiles(side, floor), floor + 1, 0
+        )
         if undone_at is None
     ]
 
 
-def _to_a_copy(scope: Scope, work: Work, steps: Sequence[Step], at: int) -> Objections:
+def _to_a_copy(
+    scope: Scope, work: Work, steps: Sequence[WitnessStep], at: int
+) -> Objections:
     """The target has the work's changes, and not its commits."""
-    line, branch = scope.line, scope.branch
+    line, branch = scope.history, scope.branch
     *stages, last = (step for step in steps if not line.has(step.end))
     if not branch.net and not stages:
         found = take_backs(branch, scope.target, scope.start, landing=None)
@@ -139,7 +148,7 @@ def _to_a_copy(scope: Scope, work: Work, steps: Sequence[Step], at: int) -> Obje
     return Objections(scope, _last_undone(found, at), (), losses)
 
 
-def _subtree(scope: Scope, step: Step) -> str:
+def _subtree(scope: Scope, step: WitnessStep) -> str:
     """The folder into which the step copied an unrelated history, if it did."""
     if step.start or not step.moved or scope.parts:
         return ""
@@ -154,7 +163,7 @@ def _only_renamed(replay: Replay, at: int) -> list[Change]:
         change
         for change in replay.work.changes
         if not change.new
-        and not target.line.entry(at, target.translate(change.path))
+        and not target.history.entry(at, target.translate(change.path))
         and not replay.holds(change, at)
     ]
 

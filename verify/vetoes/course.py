@@ -12,7 +12,7 @@ from landed.verify.remains.file import Count, FileRemains
 from landed.verify.remains.measure import WorkFile, files_of, is_intact, name_in
 from landed.verify.remains.moves import Elsewhere
 from landed.verify.replay.branch import Delta
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
 _EDITS = 8  # of a file up to the landing, among which the first of the work is sought
@@ -43,14 +43,14 @@ class Course:
 
     def __init__(
         self,
-        target: Target,
+        target: TargetFiles,
         work: NetChange,
         landing: int,
         carrier: Oid | None = None,
         drafts: Callable[[], Iterable[Delta]] = tuple,
     ) -> None:
         self.target = target
-        self.line = target.line
+        self.history = target.history
         self.work = work
         self.landing = landing
         self.carrier = carrier
@@ -69,8 +69,8 @@ class Course:
     @cached_property
     def later_merges(self) -> dict[int, Oid]:
         """Return each later merge's parent that lacks the work, by its position."""
-        return self.line.later_merges_without(
-            self.carrier or self.line.commit(self.landing)
+        return self.history.later_merges_without(
+            self.carrier or self.history.commit(self.landing)
         )
 
     @cached_property
@@ -78,10 +78,10 @@ class Course:
         """List the commits from the carrier to the landing, along first parents."""
         if not self.carrier:
             return []
-        store = self.line.store
+        store = self.history.store
         stops: list[Stop] = []
-        has_the_work = {self.carrier, *self.line.route(self.carrier)}
-        commit = self.line.commit(self.landing)
+        has_the_work = {self.carrier, *self.history.descendants_on_target(self.carrier)}
+        commit = self.history.commit(self.landing)
         while commit != self.carrier:
             parents = store.commit(commit).parents
             parent = next(each for each in parents if each in has_the_work)
@@ -91,21 +91,21 @@ class Course:
         return stops[::-1]
 
     @cached_property
-    def review(self) -> set[Stop]:
+    def pull_request_commits(self) -> set[Stop]:
         """Return the commits that were put on top of the work before it was merged."""
-        store = self.line.store
+        store = self.history.store
         return set(
             takewhile(lambda s: store.first_parent(s.commit) == s.parent, self.side)
         )
 
     def stop_at(self, at: int) -> Stop:
-        commit, parent = self.line.commit(at), self.line.commit(at - 1)
+        commit, parent = self.history.commit(at), self.history.commit(at - 1)
         return Stop(at, 0, commit, parent, self.later_merges.get(at))
 
     def elsewhere(self, stop: Stop) -> Elsewhere:
         """Return where a commit may have put the lines that it took away."""
         if stop.commit not in self._elsewhere:
-            store, before = self.line.store, stop.other_side or stop.parent
+            store, before = self.history.store, stop.other_side or stop.parent
 
             def changes() -> Iterator[Change]:
                 for change in store.changes(before, stop.commit):
@@ -113,7 +113,7 @@ class Course:
                         yield change
 
             self._elsewhere[stop.commit] = Elsewhere(
-                self.line.merger.texts, self.work, changes
+                self.history.merger.texts, self.work, changes
             )
         return self._elsewhere[stop.commit]
 
@@ -127,9 +127,9 @@ class FileCourse:
         self.points: list[Point] = []
         self._course = course
         self._target = course.target
-        self._line = course.line
-        self._merger = course.line.merger
-        self._store = course.line.store
+        self._line = course.history
+        self._merger = course.history.merger
+        self._store = course.history.store
         self._reached: int | None = None
 
     def entry_at(self, at: int) -> Entry | None:

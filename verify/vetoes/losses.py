@@ -9,7 +9,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Scope
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.vetoes import merges
 from landed.verify.vetoes.course import Course
 from landed.verify.vetoes.merges import Loss, OwnMerge
@@ -30,7 +30,7 @@ class Gone(NamedTuple):
 class Losses(NamedTuple):
     gone: Gone | None = None
     whole_files: Sequence[Loss] = ()  # which conflicts lost, though most of it stands
-    removed_in_review: Sequence[str] = ()  # paths, if commits on top removed most
+    removed_by_pull_request: Sequence[str] = ()  # paths, if commits on top removed most
 
 
 def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
@@ -49,7 +49,7 @@ def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
 def lost_in_own_merges(branch: Branch, given_up: Collection[Oid]) -> Gone | None:
     """Apply only the rule for the branch's own merges, however the rest has landed."""
     own_merges = list(merges.own_merges(branch, given_up))
-    as_it_is = Course(Target(branch.line, 0), branch.net, 0)
+    as_it_is = Course(TargetFiles(branch.history, 0), branch.net, 0)
     return _lost_in_merges({as_it_is: []}, own_merges)
 
 
@@ -90,9 +90,9 @@ def _lost_in_merges(
 def _reverted(stages: Sequence[Course], work: Work) -> Gone | None:
     """Return a revert of the latest stage, or of earlier ones that are most of all."""
     *earlier, latest = stages
-    if commit := reverting_commit(latest, work.is_in_review):
+    if commit := reverting_commit(latest, work.is_into_pull_request):
         return Gone(commit, True, latest.work, latest.work.changes, latest.landing)
-    line, own_landings = latest.line, {stage.landing for stage in stages}
+    line, own_landings = latest.history, {stage.landing for stage in stages}
     reverted = {
         stage: commit
         for stage in earlier

@@ -56,7 +56,7 @@ def lost_since(course: Course) -> Iterator[Loss]:
 
 def _last_doubtful_merge(course: Course, file: FileCourse) -> int | None:
     """Return the position of the last merge that may have lost any of a file's work."""
-    merger, change = course.line.merger, file.file.measured
+    merger, change = course.history.merger, file.file.measured
     for at in sorted(course.later_merges, reverse=True):
         edit = Change(file.path, file.entry_at(at - 1), file.entry_at(at))
         if edit.old == edit.new:
@@ -74,7 +74,7 @@ def removed_before_merging(course: Course) -> list[str]:
 
     The list is empty unless they took most of all the work.
     """
-    on_top = course.review if course.altered_files else set()
+    on_top = course.pull_request_commits if course.altered_files else set()
     if not on_top or all(file.is_intact_at(course.landing) for file in course.files):
         return []
     removed = {}
@@ -113,7 +113,7 @@ def own_merges(branch: Branch, given_up: Collection[Oid]) -> Iterator[OwnMerge]:
 
     `given_up` are tips of which a person has confirmed that their work may be lost.
     """
-    store, merger = branch.store, branch.line.merger
+    store, merger = branch.store, branch.history.merger
     for merge, carrier, other in _merges_of_the_base(branch):
         bases = store.merge_bases(carrier, other)
         if branch.start and store.reaches(carrier, branch.start):
@@ -125,7 +125,7 @@ def own_merges(branch: Branch, given_up: Collection[Oid]) -> Iterator[OwnMerge]:
         remains = measure(merger, work, merge, other)
         if not remains.gone or any(_is_part(work, each) for each in given_up):
             continue
-        for later in (branch.tip, branch.line.tip):
+        for later in (branch.tip, branch.history.tip):
             if later != merge and remains.gone and store.reaches(later, other):
                 again = measure(merger, work, later, other, lenient=later == branch.tip)
                 remains = Remains(list(map(_better, remains.files, again.files)))

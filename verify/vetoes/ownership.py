@@ -7,18 +7,20 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch, Delta
 from landed.verify.replay.replay import Replay, makes_exactly
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
 
 class Ownership:
     """`landing` is the first position that holds the net change, if there is one."""
 
-    def __init__(self, branch: Branch, target: Target, landing: int | None) -> None:
+    def __init__(
+        self, branch: Branch, target: TargetFiles, landing: int | None
+    ) -> None:
         self.branch = branch
         self.target = target
         self.landing = landing
-        self.merger = target.line.merger
+        self.merger = target.history.merger
         self.replay = Replay(target, branch.net)
         self.is_put_off = cache(self._is_put_off)  # each draft asks again
 
@@ -81,7 +83,7 @@ class Ownership:
         if not self._is_late(at):
             return False
         settled, unsettled = self._names
-        others = self.target.line.paths_changed(at) - settled
+        others = self.target.history.paths_changed(at) - settled
         moved = (self.target.where(p, on) for p in unsettled for on in (at - 1, at))
         return bool(others and others.difference(moved))
 
@@ -89,7 +91,7 @@ class Ownership:
     def _names(self) -> tuple[set[str], set[str]]:
         """The branch's files that have kept their names since, and the others."""
         assert self.landing is not None
-        target, line = self.target, self.target.line
+        target, line = self.target, self.target.history
         paths = {delta.change.path for delta in self.branch.deltas}
         ends = (self.landing, 0)
         names = {target.translate(path) for path in paths}
@@ -102,7 +104,7 @@ class Ownership:
         def is_there(fellow: Change) -> bool:
             if fellow.new:
                 return self.replay.holds(fellow, at)
-            return not self.target.line.entry(at, self.target.translate(fellow.path))
+            return not self.target.history.entry(at, self.target.translate(fellow.path))
 
         return makes_exactly(self.merger, edit, change) and all(map(is_there, fellows))
 

@@ -16,7 +16,7 @@ class Kept(NamedTuple):
     mostly_gone: Sequence[str]  # the files that lost it, if most of the work is gone
 
 
-def kept_by_review(merger: Merger, work: NetChange, base: Oid, head: Oid) -> Kept:
+def kept_by_pull_request(merger: Merger, work: NetChange, base: Oid, head: Oid) -> Kept:
     """`base` is where the review's own change begins."""
     store, parts = merger.store, {}
     for change in work.changes:

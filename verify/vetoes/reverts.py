@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.remains.moves import Elsewhere
 from landed.verify.replay.branch import Branch
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import spread
 from landed.verify.vetoes.course import Course, FileCourse
 
@@ -25,7 +25,7 @@ _BUSY = 100
 
 
 def course_of(
-    branch: Branch, target: Target, landing: int, carrier: Oid | None = None
+    branch: Branch, target: TargetFiles, landing: int, carrier: Oid | None = None
 ) -> Course:
     return Course(target, branch.net, landing, carrier, lambda: branch.deltas)
 
@@ -55,17 +55,19 @@ def reverting_commit(course: Course, is_in_review: bool = False) -> Oid | None:
 
 def _size_of(course: Course, file: FileCourse) -> int:
     """Return roughly how many lines the work changes in a file. It takes no diff."""
-    return max(1, net_lines(course.line.store, file.file.measured).size)
+    return max(1, net_lines(course.history.store, file.file.measured).size)
 
 
 def _mostly_stands(course: Course, sizes: dict[FileCourse, int]) -> bool:
     """Return whether most of the work is at the target's tip. No history is read."""
-    facts, altered = course.line.merger.facts, set(course.altered_files)
+    facts, altered = course.history.merger.facts, set(course.altered_files)
     standing = sum(size for file, size in sizes.items() if file not in altered)
     found = 0
     for file in course.altered_files:
-        entry = course.line.entry(0, course.target.translate(file.path))
-        found += len(facts.among(facts.marks(file.file.measured).new_lines, entry))
+        entry = course.history.entry(0, course.target.translate(file.path))
+        found += len(
+            facts.among(facts.line_changes(file.file.measured).new_lines, entry)
+        )
     if found >= _CERTAIN_LINES:
         standing += found
     return 2 * standing > sum(sizes.values())
@@ -73,13 +75,13 @@ def _mostly_stands(course: Course, sizes: dict[FileCourse, int]) -> bool:
 
 def _keeps_more_lines_than(course: Course, enough: float) -> bool:
     """Return whether so many new lines were never removed. It takes no diff."""
-    target, facts, kept_in_all = course.target, course.line.merger.facts, 0
+    target, facts, kept_in_all = course.target, course.history.merger.facts, 0
 
     def edits(file: FileCourse) -> int:
         return len(list(islice(target.turns(file.path, course.landing), _BUSY)))
 
     for file in sorted(spread(course.files, _COMPARED), key=edits):
-        new_lines = facts.marks(file.file.measured).new_lines
+        new_lines = facts.line_changes(file.file.measured).new_lines
         kept = facts.among(new_lines, file.entry_at(course.landing))
         if not kept:
             continue
@@ -107,7 +109,7 @@ def _last_revert(course: Course, is_in_review: bool) -> Oid | None:
         put_back |= {point.left.path: point.left.put_back for point in together}
         lines = sum(put_back.values())
         edits += lines == before
-        if is_in_review or stop in course.review:
+        if is_in_review or stop in course.pull_request_commits:
             by_the_review = lines
         left = total - lines
         if 2 * left > total:
@@ -122,7 +124,7 @@ def _is_ported(course: Course) -> bool:
 
     A port is often added in one commit, and the old file removed in another.
     """
-    line = course.line
+    line = course.history
     removed = [file for file in course.files if file.file.change.new]
     removed = [file for file in removed if not file.entry_at(0)]
     stems = {PurePosixPath(file.path).stem for file in removed}

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
-from landed.verify.git.facts import Marks
+from landed.verify.git.facts import LineChanges
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.branch import Branch, Delta
 from landed.verify.replay.replay import Replay, makes_exactly
-from landed.verify.replay.target import Target
+from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.ownership import Ownership
 
@@ -34,7 +34,7 @@ class _Draft(NamedTuple):
 
 
 def take_backs(
-    branch: Branch, target: Target, start: int, landing: int | None, last: int = 0
+    branch: Branch, target: TargetFiles, start: int, landing: int | None, last: int = 0
 ) -> list[TakeBack]:
     """`landing` holds the net change, if there is one.
 
@@ -48,7 +48,7 @@ def take_backs(
 
 class _Search:
     def __init__(
-        self, branch: Branch, target: Target, window: range, landing: int | None
+        self, branch: Branch, target: TargetFiles, window: range, landing: int | None
     ) -> None:
         self.branch = branch
         self.target = target
@@ -56,7 +56,7 @@ class _Search:
         self.landing = landing
         self.net = branch.net
         self.store = branch.store
-        self.merger = target.line.merger
+        self.merger = target.history.merger
         self.facts = self.merger.facts
         self.replay = Replay(target, branch.net)
         self.ownership = Ownership(branch, target, landing)
@@ -121,7 +121,7 @@ class _Search:
         if self.landing + 1 not in self.window:
             return False
         path, version, final = draft.undo
-        today = self.store.entry(self.target.line.tip, self.target.translate(path))
+        today = self.store.entry(self.target.history.tip, self.target.translate(path))
         if today == final or today == self.target.entry(path, self.landing):
             return False
         is_there = today == version or not final
@@ -144,16 +144,16 @@ class _Search:
         return frozenset(own[first + 1 :])
 
     def _has(self, delta: Delta, change: Change) -> bool:
-        marks = self.facts.marks(self.net.with_source(change))
+        marks = self.facts.line_changes(self.net.with_source(change))
         return self.facts.bears(marks, delta.change.new)
 
-    def _only_in(self, draft: _Draft) -> Marks:
+    def _only_in(self, draft: _Draft) -> LineChanges:
         """What sets the draft apart from both where it began and where it ended."""
         delta = draft.delta
-        made = self.facts.marks(delta.since_the_fork)
+        made = self.facts.line_changes(delta.since_the_fork)
         final = draft.undo.new
         dropped = made.gained - self.facts.among(made.gained, final)
-        return Marks(dropped, self.facts.among(made.lost, final))
+        return LineChanges(dropped, self.facts.among(made.lost, final))
 
     def follow(self, draft: _Draft) -> Iterator[TakeBack]:
         """Each time that the branch's own landing brought the draft."""
@@ -208,12 +208,12 @@ class _Search:
             return self.facts.shares(edit, Change(edit.path, result, entry))
         return self.facts.makes_any(edit, self._left_in(entry, draft))
 
-    def _left_in(self, entry: Entry | None, draft: _Draft) -> Marks:
+    def _left_in(self, entry: Entry | None, draft: _Draft) -> LineChanges:
         if not entry:
-            return Marks(frozenset(), frozenset())
+            return LineChanges(frozenset(), frozenset())
         marks = self._only_in(draft)
         still_lost = marks.lost - self.facts.among(marks.lost, entry)
-        return Marks(self.facts.among(marks.gained, entry), still_lost)
+        return LineChanges(self.facts.among(marks.gained, entry), still_lost)
 
     def _times_made(self, draft: _Draft) -> int:
         deltas = self.deltas_of_file[draft.delta.name]

@@ -12,7 +12,7 @@ from landed.verify.support.threads import cached_property
 LARGEST_FILE = 2 << 20  # bytes; larger ones are generated, and slow to compare
 
 
-class Edit:
+class ChangedLines:
     def __init__(
         self,
         store: Store,
@@ -29,16 +29,16 @@ class Edit:
         self._lines: dict[str, NetLines] = {}
 
     @classmethod
-    def between(cls, store: Store, base: Oid | None, tip: Oid) -> "Edit":
+    def between(cls, store: Store, base: Oid | None, tip: Oid) -> "ChangedLines":
         return cls(store, base, tip, store.changes(base, tip))
 
     @classmethod
-    def of_commit(cls, store: Store, commit: Oid) -> "Edit":
+    def of_commit(cls, store: Store, commit: Oid) -> "ChangedLines":
         return cls.between(store, store.first_parent(commit), commit)
 
-    def inverse(self) -> "Edit":
+    def inverse(self) -> "ChangedLines":
         undoing = (Change(path, new, old) for path, old, new in self.changes.values())
-        return Edit(self.store, self.base, self.tip, undoing)
+        return ChangedLines(self.store, self.base, self.tip, undoing)
 
     def lines(self, path: str) -> NetLines:
         """A file past the size limit counts as unchanged."""
@@ -78,6 +78,9 @@ class Edit:
         return self.store.commits(self.tip, [self.base] if self.base else [], *flags)
 
     @cached_property
-    def parts(self) -> list["Edit"]:
+    def parts(self) -> list["ChangedLines"]:
         """Its commits that are not merges."""
-        return [Edit.of_commit(self.store, oid) for oid in self.commits("--no-merges")]
+        return [
+            ChangedLines.of_commit(self.store, oid)
+            for oid in self.commits("--no-merges")
+        ]

@@ -7,8 +7,8 @@ from itertools import chain, pairwise
 
 from landed.verify.git.run import Oid, as_input
 from landed.verify.git.store import Change, Entry, Store
-from landed.verify.support.problem import Problem
-from landed.verify.wipes.edit import LARGEST_FILE, Edit
+from landed.verify.support.errors import LandedError
+from landed.verify.wipes.edit import LARGEST_FILE, ChangedLines
 
 _BATCH = 100  # landings for each git process, which keeps every tree that it has read
 _RAW_CHANGE = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0")
@@ -25,9 +25,9 @@ class History:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.too_large: set[str] = set()
-        self.gap: Problem | None = None
+        self.gap: LandedError | None = None
 
-    def landings(self, tip: Oid, count: int) -> Iterator[Edit]:
+    def landings(self, tip: Oid, count: int) -> Iterator[ChangedLines]:
         """Newest first. Git compares the next batch while the caller works on this."""
         with ThreadPoolExecutor(2) as pool:
             batches = chain(self._batches(pool, tip, count), [iter(())])
@@ -36,7 +36,7 @@ class History:
 
     def _batches(
         self, pool: Executor, tip: Oid | None, count: int
-    ) -> Iterator[Iterator[Edit]]:
+    ) -> Iterator[Iterator[ChangedLines]]:
         while tip and count > 0:
             batch = _read_batch(self._store, tip, min(count, _BATCH))
             unfit = self._unfit_blobs(batch)
@@ -50,7 +50,7 @@ class History:
         batch: list[_Landing],
         unfit: set[Oid],
         reading: Future[dict[_Ends, bytes]],
-    ) -> Iterator[Edit]:
+    ) -> Iterator[ChangedLines]:
         # Git stops at a missing file, and then each file is read by itself.
         patches = {} if self.gap else reading.result()
         for base, commit, changes in batch:
@@ -58,7 +58,7 @@ class History:
                 raise self._store.too_shallow()
             fit = [change for change in changes if unfit.isdisjoint(_blobs(change))]
             hunks = {c.path: patches[_ends(c)] for c in fit if _ends(c) in patches}
-            yield Edit(self._store, base, commit, fit, hunks)
+            yield ChangedLines(self._store, base, commit, fit, hunks)
 
     def _unfit_blobs(self, batch: list[_Landing]) -> set[Oid]:
         """Those that are too large, or missing."""
@@ -73,7 +73,7 @@ class History:
             blob, size = row.split()
             if size == "missing":
                 cause = f"object {blob}, a version of {paths[blob]}, is missing"
-                self.gap = Problem(cause, store.git.cure)
+                self.gap = LandedError(cause, store.git.remedy)
                 unfit.add(blob)
             elif int(size) > LARGEST_FILE:
                 self.too_large.add(paths[blob])
@@ -89,7 +89,7 @@ def _read_batch(store: Store, tip: Oid, count: int) -> list[_Landing]:
     raw = ("--raw", "-z", "--no-abbrev", "--no-renames", "--format=%H %P")
     rows = _LANDING.findall(store.git("log", *span, *raw, tip))
     if not rows:
-        raise Problem(f"the history of {tip} cannot be read", store.git.cure)
+        raise LandedError(f"the history of {tip} cannot be read", store.git.remedy)
     return [
         (parent or None, commit, list(map(_change, _RAW_CHANGE.findall(changes))))
         for commit, parent, changes in rows

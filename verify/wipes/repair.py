@@ -8,7 +8,7 @@ from landed.verify.git.line_counts import is_telling
 from landed.verify.git.line_diff import Hunk, hunks, lines_of
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
-from landed.verify.wipes.edit import Edit
+from landed.verify.wipes.edit import ChangedLines
 from landed.verify.wipes.rule import put_back
 
 
@@ -17,7 +17,7 @@ class Repair(NamedTuple):
     to_look_over: list[str]  # others have changed the same lines, and that is kept too
 
 
-def repair(victims: Sequence[Edit], culprit: Edit, onto: Oid) -> Repair:
+def repair(victims: Sequence[ChangedLines], culprit: ChangedLines, onto: Oid) -> Repair:
     """What to change in `onto` to bring back what was wiped. Give the oldest first."""
     store = culprit.store
     # A stale tree also takes along changes that are too small to raise a suspicion.
@@ -28,7 +28,7 @@ def repair(victims: Sequence[Edit], culprit: Edit, onto: Oid) -> Repair:
         if change.new == store.entry(earlier, path)
     ]
     result = Repair({}, [])
-    everything = Edit(store, earlier, culprit.tip, rolled_back)
+    everything = ChangedLines(store, earlier, culprit.tip, rolled_back)
     others = culprit.changes.keys() - everything.changes.keys()
     rounds = [(everything, set(everything.changes))]
     rounds += [(victim, victim.changes.keys() & others) for victim in victims]
@@ -44,7 +44,7 @@ def repair(victims: Sequence[Edit], culprit: Edit, onto: Oid) -> Repair:
 
 
 def _repaired(
-    victim: Edit, culprit: Edit, path: str, now: Entry | None
+    victim: ChangedLines, culprit: ChangedLines, path: str, now: Entry | None
 ) -> tuple[Entry | None, bool]:
     """The file with the victim's change, and whether nobody need look it over."""
     store, (_, old, new) = victim.store, victim.changes[path]

@@ -14,7 +14,7 @@ from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.remains.measure import measure
-from landed.verify.wipes.edit import Edit
+from landed.verify.wipes.edit import ChangedLines
 
 WINDOW = 30  # landings; a longer one finds older accidents, and more clean-ups
 LEAST_LINES = 6  # fewer are put back on purpose every week; a whole file always counts
@@ -44,18 +44,22 @@ class Wipe(NamedTuple):
         return self.in_merge, self.rides_along, self.lines * self.lines / self.of
 
 
-def put_back(victim: Edit, culprit: Edit, path: str) -> NetLines:
+def put_back(victim: ChangedLines, culprit: ChangedLines, path: str) -> NetLines:
     """Those of the victim's changes to a file that the culprit reverses."""
     made, undone = victim.lines(path), culprit.lines(path)
     return NetLines(made.added & undone.removed, made.removed & undone.added)
 
 
-def count_put_back(victim: Edit, culprit: Edit, paths: Iterable[str]) -> int:
+def count_put_back(
+    victim: ChangedLines, culprit: ChangedLines, paths: Iterable[str]
+) -> int:
     shared = (path for path in paths if path in culprit.changes)
     return sum(put_back(victim, culprit, path).size for path in shared)
 
 
-def find_wipe(victim: Edit, culprit: Edit, concurrent: bool = False) -> Wipe | None:
+def find_wipe(
+    victim: ChangedLines, culprit: ChangedLines, concurrent: bool = False
+) -> Wipe | None:
     """`concurrent` says that the culprit was begun before the victim landed."""
     shared = sorted(victim.changes.keys() & culprit.changes.keys())
     gone = [path for path in shared if _is_mostly_put_back(victim, culprit, path)]
@@ -95,7 +99,7 @@ def find_wipe(victim: Edit, culprit: Edit, concurrent: bool = False) -> Wipe | N
     )
 
 
-def _is_mostly_put_back(victim: Edit, culprit: Edit, path: str) -> bool:
+def _is_mostly_put_back(victim: ChangedLines, culprit: ChangedLines, path: str) -> bool:
     made, undone = victim.lines(path), culprit.lines(path)
     lost = made.added.keys() & undone.removed.keys()
     back = made.removed.keys() & undone.added.keys()
@@ -104,14 +108,14 @@ def _is_mostly_put_back(victim: Edit, culprit: Edit, path: str) -> bool:
     return put_back(victim, culprit, path).size >= LEAST_SHARE * made.size
 
 
-def _is_whole_file(victim: Edit, culprit: Edit, path: str) -> bool:
+def _is_whole_file(victim: ChangedLines, culprit: ChangedLines, path: str) -> bool:
     """The victim made, removed or replaced it as a whole, and it is as it was."""
     made = victim.changes[path]
     as_a_whole = not (made.old and made.new and victim.lines(path).is_text)
     return as_a_whole and culprit.changes[path].new == made.old
 
 
-def _wiped_lines(victim: Edit, culprit: Edit, path: str) -> int:
+def _wiped_lines(victim: ChangedLines, culprit: ChangedLines, path: str) -> int:
     """How many were put back, and not just moved by either of the two."""
     if not victim.lines(path).is_text and not _is_whole_file(victim, culprit, path):
         return 0
@@ -122,8 +126,8 @@ def _wiped_lines(victim: Edit, culprit: Edit, path: str) -> int:
 
 
 def _who_edited(
-    victim: Edit, culprit: Edit, paths: Sequence[str], lines: int
-) -> list[Edit]:
+    victim: ChangedLines, culprit: ChangedLines, paths: Sequence[str], lines: int
+) -> list[ChangedLines]:
     """The ordinary commits that put the lines back. None did if a merge lost them."""
     if culprit.is_one_commit:
         return [culprit]
@@ -132,14 +136,16 @@ def _who_edited(
     return editors if 2 * sum(counts.values()) >= lines else []
 
 
-def _took_its_own_side(victim: Edit, culprit: Edit, paths: Sequence[str]) -> bool:
+def _took_its_own_side(
+    victim: ChangedLines, culprit: ChangedLines, paths: Sequence[str]
+) -> bool:
     """These files have none of the victim's changes, and have the culprit's own."""
     made = sum(victim.lines(path).size for path in paths)
     own = (culprit.lines(path).added - victim.lines(path).removed for path in paths)
     return count_put_back(victim, culprit, paths) == made >= LEAST_LINES and any(own)
 
 
-def _declares(edit: Edit, victim: Edit, paths: Sequence[str]) -> bool:
+def _declares(edit: ChangedLines, victim: ChangedLines, paths: Sequence[str]) -> bool:
     """Its message speaks of reverting, or shows that it knows what it removes."""
     subject, their_subject = edit.message.subject, victim.message.subject
     text = f"{subject}\n{edit.message.body}"
@@ -166,20 +172,22 @@ def _long_words(text: str) -> set[str]:
     return set(re.findall(r"\w{5,}", text.lower()))
 
 
-def _work_in(victim: Edit, paths: Sequence[str]) -> NetChange:
+def _work_in(victim: ChangedLines, paths: Sequence[str]) -> NetChange:
     """Return the victim's changes to these paths."""
     bases = [victim.base] if victim.base else []
     return NetChange(victim.store, bases, victim.tip, lambda c: c.path not in paths)
 
 
-def _is_only_rewritten(victim: Edit, culprit: Edit, paths: Sequence[str]) -> bool:
+def _is_only_rewritten(
+    victim: ChangedLines, culprit: ChangedLines, paths: Sequence[str]
+) -> bool:
     """Return whether the lines that went have mostly been reworded, moved or ported."""
     merger, work = Merger(victim.store), _work_in(victim, paths)
     remains = measure(merger, work, culprit.tip, victim.base or culprit.tip)
     return sum(file.reworded for file in remains.files) > remains.gone
 
 
-def is_repaired(victim: Edit, wipe: Wipe, tip: Oid) -> bool:
+def is_repaired(victim: ChangedLines, wipe: Wipe, tip: Oid) -> bool:
     """Return whether most of what was wiped is back, word for word, at a later tip."""
     merger, work = Merger(victim.store), _work_in(victim, wipe.paths)
     gone_then, gone_now = (

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.support.problem import Problem, as_problem
-from landed.verify.wipes.edit import Edit
+from landed.verify.support.errors import LandedError, as_landed_error
+from landed.verify.wipes.edit import ChangedLines
 from landed.verify.wipes.history import History
 from landed.verify.wipes.rule import WINDOW, Wipe, find_wipe, is_repaired
 
@@ -22,9 +22,9 @@ class Scan:
     undone: list[Wipe] = field(default_factory=list)  # the most suspect first
     repaired: list[Wipe] = field(default_factory=list)  # the lines are back
     skipped: set[str] = field(default_factory=set)  # paths past the size limit
-    problem: Problem | None = None  # why the scan is not complete
+    error: LandedError | None = None  # why the scan is not complete
 
-    def compare(self, victim: Edit, culprit: Edit) -> None:
+    def compare(self, victim: ChangedLines, culprit: ChangedLines) -> None:
         if wipe := find_wipe(victim, culprit):
             is_back = is_repaired(victim, wipe, self.target)
             (self.repaired if is_back else self.undone).append(wipe)
@@ -34,7 +34,7 @@ def scan(
     store: Store, target: Oid, last: int, show: Callable[[int], None] = lambda _: None
 ) -> Scan:
     result, history = Scan(target), History(store)
-    later: deque[Edit] = deque()
+    later: deque[ChangedLines] = deque()
     try:
         for depth, victim in enumerate(history.landings(target, last + WINDOW)):
             for culprit in later:
@@ -48,8 +48,8 @@ def scan(
                 result.landings += 1
                 show(result.landings)
     except Exception as error:
-        result.problem = as_problem(error)
-    result.problem = result.problem or history.gap
+        result.error = as_landed_error(error)
+    result.error = result.error or history.gap
     result.skipped = history.too_large
     # To put back what an accident changed is to repair it.
     accidents = {wipe.by for wipe in result.repaired}
@@ -58,7 +58,9 @@ def scan(
     return result
 
 
-def _sides_left_out(landing: Edit) -> Iterator[tuple[Edit, Edit]]:
+def _sides_left_out(
+    landing: ChangedLines,
+) -> Iterator[tuple[ChangedLines, ChangedLines]]:
     """For a merge that took nothing: each landing of its other side, and the merge.
 
     After a pull, that side is the base as others had published it.
@@ -68,7 +70,7 @@ def _sides_left_out(landing: Edit) -> Iterator[tuple[Edit, Edit]]:
         return
     parents = store.commit(landing.tip).parents
     for side in parents[1:]:
-        merge = Edit.between(store, side, landing.tip)
+        merge = ChangedLines.between(store, side, landing.tip)
         recent = ("--first-parent", f"--max-count={WINDOW}")
         for commit in store.commits(side, parents[:1], *recent):
-            yield Edit.of_commit(store, commit), merge
+            yield ChangedLines.of_commit(store, commit), merge

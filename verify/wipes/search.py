@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.wipes.edit import Edit
+from landed.verify.wipes.edit import ChangedLines
 from landed.verify.wipes.rule import (
     WINDOW,
     Wipe,
@@ -22,7 +22,7 @@ from landed.verify.wipes.rule import (
 _LONGEST_WINDOW = 300
 
 
-def wipes_of(line: Mainline, finding: Finding) -> list[Wipe]:
+def wipes_of(line: FirstParentHistory, finding: Finding) -> list[Wipe]:
     """The landings that wiped this work soon after it landed, and still do."""
     if finding.verdict is not Verdict.LANDED or finding.landing in (None, line.tip):
         return []
@@ -36,7 +36,7 @@ def wipes_of(line: Mainline, finding: Finding) -> list[Wipe]:
         if (entry := store.entry(line[last], path)) != change.new
     ]
     # Nearly always the work still stands, and no commit in between needs to be read.
-    since = Edit(store, finding.landing, line.tip, altered)
+    since = ChangedLines(store, finding.landing, line.tip, altered)
     lost = [
         path
         for path in since.changes
@@ -50,7 +50,7 @@ def wipes_of(line: Mainline, finding: Finding) -> list[Wipe]:
     return found
 
 
-def _as_landed(line: Mainline, finding: Finding) -> Edit:
+def _as_landed(line: FirstParentHistory, finding: Finding) -> ChangedLines:
     """The work, under the names and with the edits that it had on landing."""
     assert finding.commit and finding.landing
     store, landing = line.store, finding.landing
@@ -58,12 +58,12 @@ def _as_landed(line: Mainline, finding: Finding) -> Edit:
         changes = store.diff(finding.base, finding.commit)
         kept = (change for change in changes if change.new)
         if all(store.entry(landing, change.path) for change in kept):
-            return Edit(store, finding.base, finding.commit, changes)
-    return Edit.of_commit(store, landing)
+            return ChangedLines(store, finding.base, finding.commit, changes)
+    return ChangedLines.of_commit(store, landing)
 
 
 def wipes_by(
-    line: Mainline,
+    line: FirstParentHistory,
     tip: Oid,
     began: Oid | None = None,
     is_exempt: IsExempt | None = None,
@@ -87,7 +87,7 @@ def wipes_by(
     first = max(first, _oldest_within(line, 1 - first) + 1)
     changes = store.changes(base, tip)
     counted = (change for change in changes if not (is_exempt and is_exempt(change)))
-    branch = Edit(store, base, tip, counted)
+    branch = ChangedLines(store, base, tip, counted)
     found = []
     for at in sorted(set(_touches(line, list(branch.changes), first, last))):
         victim = _landing(line, at)
@@ -98,12 +98,12 @@ def wipes_by(
 
 
 def _takes_back_its_own(
-    victim: Edit, branch: Edit, wipe: Wipe, made_here: Collection[Oid]
+    victim: ChangedLines, branch: ChangedLines, wipe: Wipe, made_here: Collection[Oid]
 ) -> bool:
     """The wiped lines came from this very branch, when an earlier part of it landed."""
     store = branch.store
     ordinary = (each for each in made_here if len(store.commit(each).parents) == 1)
-    edits = [Edit.of_commit(store, commit) for commit in ordinary]
+    edits = [ChangedLines.of_commit(store, commit) for commit in ordinary]
 
     def is_own(path: str) -> bool:
         wiped = put_back(victim, branch, path)
@@ -115,36 +115,36 @@ def _takes_back_its_own(
     return all(map(is_own, wipe.paths))
 
 
-def _oldest_within(line: Mainline, landings: int) -> int:
+def _oldest_within(line: FirstParentHistory, landings: int) -> int:
     """The position so far back, or the first commit's. The line is read that far."""
     flags = ("--first-parent", f"--max-count={landings + 1}")
     return line.arrival(line.store.git("rev-list", *flags, line.tip).split()[-1])
 
 
-def _floor_of(line: Mainline, commit: Oid) -> int:
+def _floor_of(line: FirstParentHistory, commit: Oid) -> int:
     return line.floor(line.divergence(commit).bases)
 
 
-def _commit_to_blame(victim: Edit, branch: Edit, wipe: Wipe) -> Oid:
+def _commit_to_blame(victim: ChangedLines, branch: ChangedLines, wipe: Wipe) -> Oid:
     """The commit that put back the most, compared with any of its parents."""
     store = branch.store
 
     def damage(commit: Oid) -> int:
         parents = store.commit(commit).parents
-        edits = (Edit.between(store, parent, commit) for parent in parents)
+        edits = (ChangedLines.between(store, parent, commit) for parent in parents)
         return max((count_put_back(victim, e, wipe.paths) for e in edits), default=0)
 
     return max(branch.commits(), key=damage)
 
 
-def _landing(line: Mainline, at: int) -> Edit:
+def _landing(line: FirstParentHistory, at: int) -> ChangedLines:
     commit = line[at]
     assert commit
-    return Edit.of_commit(line.store, commit)
+    return ChangedLines.of_commit(line.store, commit)
 
 
 def _touches(
-    line: Mainline, paths: Sequence[str], first: int, last: int
+    line: FirstParentHistory, paths: Sequence[str], first: int, last: int
 ) -> Iterator[int]:
     for path in paths:
         at = line.touch(path, first, last)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.git.run import Oid
 from landed.verify.judge.revisions import Revisions
-from landed.verify.support.problem import Problem, as_problem
+from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy, remedy_keys
 from landed.verify.support.text import listing
 from landed.verify.wipes.edit import LARGEST_FILE
@@ -43,11 +43,11 @@ class Suspects(NamedTuple):
     repaired: Sequence[Suspect] = ()
     skipped: Sequence[str] = ()
     stale_because: str = ""
-    problem: Problem | None = None  # why the scan is not complete
+    error: LandedError | None = None  # why the scan is not complete
 
     @property
     def exit_code(self) -> int:
-        return 3 if self.problem else 1 if self.undone else 0
+        return 3 if self.error else 1 if self.undone else 0
 
     @property
     def notes(self) -> list[str]:
@@ -61,7 +61,7 @@ class Suspects(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         of_suspects = (each for suspect in self.undone for each in suspect.remedies)
-        remedies = self.problem.remedies if self.problem else dict.fromkeys(of_suspects)
+        remedies = self.error.remedies if self.error else dict.fromkeys(of_suspects)
         return {
             "schema": 1,
             "target": self.target,
@@ -71,7 +71,7 @@ class Suspects(NamedTuple):
             "skipped": self.skipped,
             "stale": bool(self.stale_because),
             "notes": self.notes,
-            "cause": self.problem.cause if self.problem else "",
+            "cause": self.error.cause if self.error else "",
             **remedy_keys(list(remedies)),
         }
 
@@ -102,7 +102,7 @@ def find_suspects(
                 [suspect(wipe) for wipe in found.repaired],
                 sorted(found.skipped),
                 target.stale_because,
-                found.problem,
+                found.error,
             )
     except Exception as error:
-        return Suspects(problem=as_problem(error))
+        return Suspects(error=as_landed_error(error))

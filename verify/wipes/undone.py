@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from landed.verify.git.mainline import Mainline
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.proof.finding import Finding, Undone, Verdict, short
-from landed.verify.support.problem import as_problem
+from landed.verify.support.errors import as_landed_error
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
 from landed.verify.wipes.rule import Wipe
@@ -13,7 +13,7 @@ from landed.verify.wipes.search import wipes_of
 
 
 def with_undone(
-    line: Mainline, finding: Finding, repo: Path, into: str | None = None
+    line: FirstParentHistory, finding: Finding, repo: Path, into: str | None = None
 ) -> Finding:
     """A yes with `undone` and its remedies filled in. An error only adds a note.
 
@@ -24,7 +24,7 @@ def with_undone(
     try:
         wipes = wipes_of(line, finding)
     except Exception as error:
-        note = f"could not look for a later wipe: {as_problem(error).cause}"
+        note = f"could not look for a later wipe: {as_landed_error(error).cause}"
         return finding._replace(notes=(*finding.notes, note))
     return finding._replace(
         undone=tuple(Undone(w.by, w.paths, w.lines, w.of) for w in wipes),

@@ -44,14 +44,14 @@ def run(
     """Install pre-push in a repository or a slot. Existing hooks keep running."""
     from landed.hooks.agents import settings
     from landed.hooks.install import agent_health, managers, shims, user_wide
-    from landed.hooks.install.scope import Scope
+    from landed.hooks.install.scope import InstallScope
 
     if guard and not agent:
         raise BadParameter("name an agent with --agent", param_hint="--guard")
     if for_user and (pre_receive or path != HERE):
         raise BadParameter("it takes no PATH or --pre-receive", param_hint="--global")
 
-    scope = Scope.of(path, for_user)
+    scope = InstallScope.of(path, for_user)
     places = scope.places(agent or ())
     for place in places:
         place.check()

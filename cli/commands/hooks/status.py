@@ -6,7 +6,7 @@ from typer import Exit, Option
 
 from landed.cli.agent_options import AgentName, ForUser
 from landed.cli.options import HERE, Json, Where
-from landed.cli.output import say, say_json, with_cure
+from landed.cli.output import say, say_json, with_remedy
 
 EXAMPLES = ["hooks status --check"]
 
@@ -21,15 +21,15 @@ def run(
 ) -> None:
     """Tell whether git and each agent would run our hooks, and if not, why."""
     from landed.hooks.install import agent_health, health
-    from landed.hooks.install.scope import Scope
+    from landed.hooks.install.scope import InstallScope
 
-    scope = Scope.of(path, for_user)
+    scope = InstallScope.of(path, for_user)
     found = [each for repo in scope.repos for each in health.of_repository(repo)]
     places = scope.places(AgentName)
     if for_user:
         found.append(health.of_user())
     else:
-        places += Scope.of(path, for_user=True).places(AgentName)
+        places += InstallScope.of(path, for_user=True).places(AgentName)
     found += filter(None, map(agent_health.examine, places))
 
     if json:
@@ -38,6 +38,6 @@ def run(
         for each in found:
             word = "active" if each.runs else "off"
             line = f"{word:6} {each.hook} in {each.checkout}: {each.detail}"
-            say(with_cure(line, each.cure))
+            say(with_remedy(line, each.remedy))
             say(*(f"       to do: {task}" for task in each.todo))
     raise Exit(int(check and not all(each.runs for each in found)))

@@ -13,12 +13,12 @@ def run(path: Where = HERE, agent: Agents = None, for_user: ForUser = False) -> 
     """Remove our hooks, and put back what was there. With --agent, only its hooks."""
     from landed.hooks.agents import settings
     from landed.hooks.install import shims, user_wide
-    from landed.hooks.install.scope import Scope
+    from landed.hooks.install.scope import InstallScope
 
     if for_user and path != HERE:
         raise BadParameter("it takes no PATH", param_hint="--global")
 
-    scope = Scope.of(path, for_user)
+    scope = InstallScope.of(path, for_user)
     places = scope.places(agent or AgentName)
     for place in places:
         place.entries()  # settings that cannot be read stop us before we begin

@@ -1,0 +1,18 @@
+"""What the user asked a pruning to take."""
+
+import time
+from datetime import timedelta
+from typing import NamedTuple
+
+TOO_NEW = "it is newer than --older-than"
+
+
+class PruneOptions(NamedTuple):
+    older_than: timedelta | None = None
+    remote: bool = False  # the counterparts of the branches that go
+    all_remote: bool = False  # and landed branches that only the remote has
+    give_up_ignored: bool = False
+
+    def is_too_new(self, when: float) -> bool:
+        age = timedelta(seconds=time.time() - when)
+        return self.older_than is not None and age < self.older_than

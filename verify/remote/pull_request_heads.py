@@ -1,0 +1,100 @@
+"""The refs under which forges keep the heads of requests, here and on a remote."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid, as_input
+from landed.verify.git.store import Store
+from landed.verify.proof.pull_requests import Head
+from landed.verify.remote import forges
+from landed.verify.remote.remote import Remote
+from landed.verify.remote.transfer import network_limit
+from landed.verify.support.errors import LandedError
+from landed.verify.support.threads import cached_property
+
+
+class RemoteRefs:
+    """What one remote has under the refs that were asked of it."""
+
+    def __init__(self, store: Store, remote: Remote, has_answered: bool) -> None:
+        self._store = store
+        self.remote = remote
+        self._has_answered = has_answered
+        self._asked: set[str] = set()
+        self.refs: dict[str, Oid] = {}
+        self.failure: LandedError | None = None
+
+    def ask(self, refs: Iterable[str]) -> None:
+        wanted = set(refs) - self._asked
+        if not wanted or self.failure:
+            return
+        try:
+            # A no should not wait long for a remote that may not be there at all.
+            limit = network_limit(transfer=self._has_answered)
+            self.refs |= self.remote.fetch_existing(self._store, wanted, limit)
+            self._asked |= wanted
+        except LandedError as problem:
+            self.failure = problem
+
+    def heads(self, refs: Iterable[str]) -> list[Head]:
+        return [Head(ref, self.refs[ref]) for ref in refs if ref in self.refs]
+
+
+class LocalPullRequestRefs:
+    """A forge's own repository, or a mirror of it, may have tens of thousands."""
+
+    def __init__(self, store: Store, repos: Sequence[Repo]) -> None:
+        self._store = store
+        self._repos = repos
+        self._children: dict[Oid, list[Oid]] = {}
+        self._walked_to: int | None = None
+
+    @cached_property
+    def by_number(self) -> dict[int, list[Head]]:
+        heads = defaultdict(list)
+        folders = [
+            f"refs/{folder}" for folder in (*forges.PULL_REQUEST_FOLDERS, "remotes")
+        ]
+        for repo in self._repos:
+            form = "--format=%(refname) %(objectname)"
+            for row in repo.quiet("for-each-ref", form, *folders).splitlines():
+                ref, _, commit = row.partition(" ")
+                if number := forges.pull_request_number(ref):
+                    heads[number].append(Head(ref, commit))
+        return dict(heads)
+
+    def numbered(self, numbers: Iterable[int]) -> list[Head]:
+        return [head for number in numbers for head in self.by_number.get(number, ())]
+
+    def having(self, commit: Oid, committed: int) -> list[Head]:
+        """The heads that descend from a commit of this date, the nearest first."""
+        if not self.by_number:
+            return []
+        if self._walked_to is None or committed < self._walked_to:
+            self._walk_back_to(committed)
+        above, seen = [commit], {commit}
+        for each in above:
+            children = [c for c in self._children.get(each, ()) if c not in seen]
+            seen.update(children)
+            above += children
+        return [head for each in above for head in self._by_commit.get(each, ())]
+
+    @cached_property
+    def _by_commit(self) -> dict[Oid, list[Head]]:
+        heads = defaultdict(list)
+        for head in self.numbered(self.by_number):
+            heads[head.commit].append(head)
+        return dict(heads)
+
+    def _walk_back_to(self, date: int) -> None:
+        """One walk serves all heads, where `for-each-ref --contains` makes one each."""
+        day_before = max(date - 86_400, 1)  # clocks differ
+        asked = as_input(self._by_commit)
+        flags = ("--parents", f"--max-age={day_before}", "--ignore-missing", "--stdin")
+        self._children = defaultdict(list)
+        for row in self._store.git("rev-list", *flags, stdin=asked).splitlines():
+            child, *parents = row.split()
+            for parent in parents:
+                self._children[parent].append(child)
+        self._walked_to = date
