@@ -1,18 +1,33 @@
-"""What differs between forges, in one table."""
+"""What differs between forges, in one table.
+
+To add a forge, add a row to `FORGES`. If it keeps the head of pull request 12 at
+`refs/proposals/12/tip`, the row is:
+
+    Forge("Example", pull_request_ref="refs/proposals/{}/tip")
+
+Such refs are then fetched by number, and recognised on the remote and in local copies.
+Nothing else has to change, as we never ask which forge a remote is: every row is tried.
+Add `landing_subject` too if its commits name the number in a form of their own.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
 class Forge(NamedTuple):
-    """All but `name` and `review_ref` are patterns. A group is a request's number."""
+    """How one forge names pull requests and words its refusals. Leave out the unknown.
+
+    The texts after `pull_request_ref` are regular expressions. In `pull_request_page`
+    and `landing_subject`, the one group that matches is the pull request's number.
+    """
 
     name: str
-    pull_request_ref: str = ""  # where it keeps the head of request {}
+    # Where it keeps a pull request's head: refs/<folder>/{}, and perhaps a /<suffix>.
+    pull_request_ref: str = ""
     other_pull_request_refs: str = ""  # those that a number alone does not spell
-    pull_request_page: str = ""  # what follows the repository's path in a request's URL
-    landing_subject: str = ""  # how it names the request in the commit that it makes
+    pull_request_page: str = ""  # what follows the repository's path in the page's URL
+    landing_subject: str = ""  # how the commit that it makes names the pull request
     protected: str = ""  # what it says when a branch takes no direct push
     secret: str = ""  # what it says when the commits hold a credential
     too_large: str = ""  # what it says when a file or the push is past its limit
@@ -71,6 +86,38 @@ FORGES = (
     ),
 )
 
+
+def _join_patterns(patterns: Iterable[str]) -> str:
+    """Return a regular expression that matches any of these that is not empty."""
+    return "|".join(f"(?:{each})" for each in dict.fromkeys(patterns) if each)
+
+
+# Each of these matches what any forge has in one column of the table.
+SAYS_PROTECTED = _join_patterns(forge.protected for forge in FORGES)
+SAYS_SECRET = _join_patterns(forge.secret for forge in FORGES)
+SAYS_TOO_LARGE = _join_patterns(forge.too_large for forge in FORGES)
+PULL_REQUEST_PAGE = _join_patterns(forge.pull_request_page for forge in FORGES)
+_LANDING_SUBJECT = _join_patterns(forge.landing_subject for forge in FORGES)
+_OTHER_REF = _join_patterns(forge.other_pull_request_refs for forge in FORGES)
+
+_REF_FORMS = [
+    form for form in dict.fromkeys(forge.pull_request_ref for forge in FORGES) if form
+]
+# People also fetch pull request refs to names like refs/remotes/origin/pr/5.
+PULL_REQUEST_FOLDERS = ("pr", "mr", *(form.split("/")[1] for form in _REF_FORMS))
+_FOLDER = _join_patterns(map(re.escape, PULL_REQUEST_FOLDERS))
+_SUFFIX = _join_patterns(re.escape(form.partition("{}")[2]) for form in _REF_FORMS)
+_NUMBERED_REF = re.compile(
+    rf"refs/(?:remotes/.+/)?(?:{_FOLDER})/(\d{{1,9}})(?:{_SUFFIX})?"
+)
+
+# How people mention a pull request in a commit message.
+_MENTION = re.compile(
+    r"(?:[#!]|GH-|/(?:pulls?|merge_requests|pull-requests)/)(\d{1,9})\b"
+)
+_MOST_CANDIDATES = 3  # pull requests that are taken from one message
+_MOST_DIGITS = 18  # of a number; Python refuses to convert very long ones
+
 # Azure spells one repository in three ways. Each becomes the first.
 _AZURE_SPELLINGS = (
     r"(?:ssh\.)?dev\.azure\.\w+/(?P<org>[^/]+)/(?:(?P<project>[^/]+)/)?_git/",
@@ -78,56 +125,47 @@ _AZURE_SPELLINGS = (
     r"(?P<org>[^./]+)\.visualstudio\.\w+/(?:defaultcollection/)?"
     r"(?:(?P<project>[^/]+)/)?_git/",
 )
-# People also fetch review refs to names like refs/remotes/origin/pr/5.
-PULL_REQUEST_FOLDERS = ("pr", "mr", "pull", "merge-requests", "pull-requests")
-_NUMBERED_REF = re.compile(
-    rf"refs/(?:remotes/.+/)?(?:{'|'.join(PULL_REQUEST_FOLDERS)})/(\d{{1,9}})(?:/head|/from)?"
-)
-_MENTION = re.compile(
-    r"(?:[#!]|GH-|/(?:pulls?|merge_requests|pull-requests)/)(\d{1,9})\b"
-)
 
 
-def any_forges(column: str) -> str:
-    """A pattern that matches what any forge has in this column of the table."""
-    patterns = dict.fromkeys(getattr(forge, column) for forge in FORGES)
-    return "|".join(f"(?:{pattern})" for pattern in patterns if pattern)
-
-
-def numbers_in(column: str, text: str) -> Iterator[int]:
-    for found in re.finditer(any_forges(column), text):
-        yield int(next(filter(None, found.groups()))[:18])
+def matched_number(match: re.Match[str]) -> int:
+    """Return the pull request's number in a match of one of the table's patterns."""
+    digits = next(group for group in match.groups() if group)
+    return int(digits[:_MOST_DIGITS])
 
 
 def pull_request_refs(number: int) -> list[str]:
-    forms = dict.fromkeys(forge.pull_request_ref for forge in FORGES)
-    return [form.format(number) for form in forms if form]
+    """List the refs under which any forge would keep this pull request's head."""
+    return [form.format(number) for form in _REF_FORMS]
 
 
 def pull_request_number(ref: str) -> int | None:
-    """Of a review ref, or of a copy of one."""
+    """Return the number in a pull request ref or a local copy of one, or else None."""
     found = _NUMBERED_REF.fullmatch(ref)
     return int(found[1]) if found else None
 
 
 def is_pull_request_ref(ref: str) -> bool:
-    """Given a ref's name on the remote itself."""
+    """Return whether a ref, named as on the remote itself, is a pull request's."""
     if number := pull_request_number(ref):
         return ref in pull_request_refs(number)
-    return bool(re.fullmatch(any_forges("other_pull_request_refs"), ref))
+    return bool(re.fullmatch(_OTHER_REF, ref))
 
 
 def pull_requests_in_message(subject: str, body: str) -> list[int]:
-    """The numbers that may be a landing's request, the likeliest first."""
-    by_the_forge = list(numbers_in("landing_subject", subject))[::-1]
-    mentions = _MENTION.findall(subject)[::-1]
+    """List up to three numbers that may be a commit's pull request, likeliest first."""
+    by_the_forge = [matched_number(m) for m in re.finditer(_LANDING_SUBJECT, subject)]
+    numbers = by_the_forge[::-1]
+    numbers += map(int, reversed(_MENTION.findall(subject)))
     if not by_the_forge:
-        mentions += _MENTION.findall(body)[::-1]
-    return list(dict.fromkeys([*by_the_forge, *map(int, mentions)]))[:3]
+        numbers += map(int, reversed(_MENTION.findall(body)))
+    return list(dict.fromkeys(numbers))[:_MOST_CANDIDATES]
 
 
 def usual_spelling(host: str, path: str) -> tuple[str, str]:
-    """Of a repository's host and path, given in lower case."""
+    """Return a repository's host and path, in the one spelling that is compared.
+
+    Give both in lower case. Only Azure's are changed.
+    """
     for spelling in _AZURE_SPELLINGS:
         if found := re.fullmatch(f"{spelling}(?P<name>[^/]+)", f"{host}/{path}"):
             project = found["project"] or found["name"]

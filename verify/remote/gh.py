@@ -1,4 +1,4 @@
-"""Requests and issues, through GitHub's `gh`. What it says is a claim, and no proof."""
+"""Pull requests and issues, through GitHub's `gh`. What it says proves nothing."""
 
 import json
 import re
@@ -7,87 +7,93 @@ from typing import NamedTuple
 
 from landed.verify.git.run import execute, last_words, own_environment
 from landed.verify.remote.remote import Remote
-from landed.verify.remote.transfer import network_limit
+from landed.verify.remote.transfer import network_timeout
 from landed.verify.remote.urls import Address
 from landed.verify.support.errors import LandedError
 
 # These would colour gh's JSON, or point it at another repository.
-_UNWANTED = ("CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_REPO")
-_NOT_LOGGED_IN = 4
+_UNWANTED_VARIABLES = ("CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_REPO")
+_NOT_LOGGED_IN = 4  # gh's exit code
 _MOST_LISTED = 1000  # every fork's pull requests from a branch of that name count
 # GitHub's `mergeStateStatus`. In these it holds a merge back until its rules are met.
 _WAITS = ("BLOCKED", "BEHIND")
 _MERGES_AT_ONCE = ("CLEAN", "HAS_HOOKS")
 _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
 _PENDING = ("", "PENDING", "EXPECTED")
+_MERGE_METHODS = ("--squash", "--merge", "--rebase")  # in the order that we try them
 
 
 class Unusable(LandedError):
-    """Another attempt would not mend it. The cause begins with an error code."""
+    """An error of gh that no retry would mend. Its cause begins with an error code."""
 
 
 class PullRequest(NamedTuple):
+    """A pull request as the forge reports it."""
+
     url: str
     state: str  # OPEN, CLOSED or MERGED
 
 
 class PullRequestsOfBranch(NamedTuple):
-    """Those from a branch of `source`, which may be a fork, into a branch of `home`."""
+    """The pull requests from `branch` of one remote, perhaps a fork, into `base`."""
 
-    home: Remote
-    source: Remote
+    base_remote: Remote
+    head_remote: Remote
     base: str
     branch: str
 
     def find(self) -> PullRequest | None:
-        """The one that is open, or else the latest."""
-        owner = _on_a_forge(self.source.receiver()).owner.lower()
-        fields = "url,state,headRepositoryOwner"
-        asked: tuple[str, ...] = (
-            f"--head={self.branch}",
-            "--state",
-            "all",
-            "--json",
-            fields,
-        )
-        asked += (f"--limit={_MOST_LISTED}",)
+        """Return the open pull request, or else the latest, or else None."""
+        owner = _require_forge_address(self.head_remote.receiver()).owner.lower()
+        fields = ("--json", "url,state,headRepositoryOwner")
+        selection = (f"--head={self.branch}", "--state", "all")
+        listed = self._run_pr("list", *selection, *fields, f"--limit={_MOST_LISTED}")
         found = [
             PullRequest(each["url"], each["state"])
-            for each in json.loads(self._gh("list", *asked))
+            for each in json.loads(listed)
             if (each["headRepositoryOwner"] or {}).get("login", "").lower() == owner
         ]
-        return min(found, key=lambda each: each.state != "OPEN", default=None)
+        for pull_request in found:
+            if pull_request.state == "OPEN":
+                return pull_request
+        return found[0] if found else None
 
     def open(self, title: str, body: str) -> str:
-        """Returns its URL."""
-        receiver, head = self.source.receiver(), self.branch
-        if not receiver.is_same_as(self.home):
-            head = f"{_on_a_forge(receiver).owner}:{head}"
+        """Open a pull request from the branch, and return its URL."""
+        receiver, head = self.head_remote.receiver(), self.branch
+        if not receiver.is_same_as(self.base_remote):
+            head = f"{_require_forge_address(receiver).owner}:{head}"
         text = (f"--title={title}", f"--body={body}")
-        return self._gh("create", f"--head={head}", *text).split()[-1]
+        return self._run_pr("create", f"--head={head}", *text).split()[-1]
 
-    def _gh(self, verb: str, *args: str) -> str:
-        where = ("-R", str(_on_a_forge(self.home)), f"--base={self.base}")
-        return _run(self.home.repo.path, "pr", verb, *where, *args)
+    def _run_pr(self, verb: str, *args: str) -> str:
+        """Run `gh pr <verb>` for this base and its remote, and return the output."""
+        address = _require_forge_address(self.base_remote)
+        where = ("-R", str(address), f"--base={self.base}")
+        return _run_gh(self.base_remote.repo.path, "pr", verb, *where, *args)
 
 
-def _on_a_forge(remote: Remote) -> Address:
+def _require_forge_address(remote: Remote) -> Address:
+    """Return the remote's address on its forge, and raise if it is on none."""
     if address := remote.on_its_forge():
         return address
     raise LandedError("its remote is on no forge", "open the request by hand")
 
 
 def state_of(folder: Path, url: str) -> str:
-    return str(json.loads(_run(folder, "pr", "view", url, "--json", "state"))["state"])
+    """Return the state of the pull request at this URL: OPEN, CLOSED or MERGED."""
+    seen = json.loads(_run_gh(folder, "pr", "view", url, "--json", "state"))
+    return str(seen["state"])
 
 
 def reason_not_to_merge(folder: Path, url: str, is_just_pushed: bool) -> str | None:
-    """Return why asking for the merge now could merge work whose checks do not pass.
+    """Return why not to ask for a pull request's merge now, or None if that is safe.
 
-    `gh pr merge --auto` merges at once unless a rule of the repository holds it back.
+    `gh pr merge --auto` merges at once unless a rule of the repository holds it back,
+    so it could merge work whose checks do not pass.
     """
     fields = "mergeStateStatus,statusCheckRollup"
-    seen = json.loads(_run(folder, "pr", "view", url, "--json", fields))
+    seen = json.loads(_run_gh(folder, "pr", "view", url, "--json", fields))
     status, checks = seen.get("mergeStateStatus"), seen.get("statusCheckRollup") or []
     results = {each.get("conclusion") or each.get("state") or "" for each in checks}
     if results.difference(_PASSED, _PENDING):
@@ -104,23 +110,29 @@ def reason_not_to_merge(folder: Path, url: str, is_just_pushed: bool) -> str | N
 
 
 def merge_when_ready(folder: Path, url: str) -> None:
-    """Ask for the merge. gh has to be told a way, and a repository may allow few."""
-    for way in ("--squash", "--merge", "--rebase"):
+    """Turn on auto-merge for a pull request, by the first method that is allowed.
+
+    gh has to be told a method, and a repository may allow few.
+    """
+    for method in _MERGE_METHODS:
         try:
-            _run(folder, "pr", "merge", url, "--auto", way)
+            _run_gh(folder, "pr", "merge", url, "--auto", method)
             return
-        except LandedError as problem:
-            if way == "--rebase" or "not allowed" not in problem.cause:
+        except LandedError as error:
+            if method == _MERGE_METHODS[-1] or "not allowed" not in error.cause:
                 raise
 
 
 class Issue(NamedTuple):
+    """An issue on the forge, which can be looked up and closed."""
+
     number: str
     repository: str | None  # without it, gh goes by the remotes of `folder`
     folder: Path
 
     def is_open(self) -> bool:
-        seen = json.loads(self._gh("view", "--json", "state,url"))
+        """Return whether the issue is open. Raise if the number is a pull request's."""
+        seen = json.loads(self._run_issue("view", "--json", "state,url"))
         # gh would close a pull request just as readily.
         if not re.search(r"/issues/\d+$", seen["url"]):
             cause = f"NOT_AN_ISSUE: {seen['url']} is not an issue"
@@ -128,20 +140,25 @@ class Issue(NamedTuple):
         return bool(seen["state"] == "OPEN")
 
     def close(self, comment: str) -> None:
-        self._gh("close", "-r", "completed", "-c", comment)
+        """Close the issue as completed, with this comment."""
+        self._run_issue("close", "-r", "completed", "-c", comment)
 
-    def _gh(self, verb: str, *args: str) -> str:
+    def _run_issue(self, verb: str, *args: str) -> str:
+        """Run `gh issue <verb>` for this issue, and return the output."""
         where = ["-R", self.repository] if self.repository else []
-        return _run(self.folder, "issue", verb, self.number, *where, *args)
+        return _run_gh(self.folder, "issue", verb, self.number, *where, *args)
 
 
-def _run(folder: Path, *args: str) -> str:
+def _run_gh(folder: Path, *args: str) -> str:
+    """Run gh in a folder without prompts, and return its output. Raise if it fails."""
     env = {
-        key: value for key, value in own_environment().items() if key not in _UNWANTED
+        key: value
+        for key, value in own_environment().items()
+        if key not in _UNWANTED_VARIABLES
     }
     env |= {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
     try:
-        done = execute(["gh", *args], folder, env, timeout=network_limit())
+        done = execute(["gh", *args], folder, env, timeout=network_timeout())
     except FileNotFoundError:
         advice = "this takes GitHub's gh, which has to be installed"
         raise Unusable("GH_MISSING: gh is not on PATH", advice) from None

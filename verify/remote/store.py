@@ -15,6 +15,11 @@ _EVERY_BRANCH = f"+{HEADS}*:refs/deepened/*"
 
 
 class FetchingStore(Store):
+    """A store that fetches missing objects and history, unless it is `offline`.
+
+    They go to the scratch repository, and never to the user's.
+    """
+
     def __init__(self, *repos: Repo, offline: bool = False) -> None:
         super().__init__(*repos)
         self._offline = offline
@@ -22,53 +27,63 @@ class FetchingStore(Store):
 
     @cached_property
     def _filtered_remotes(self) -> list[tuple[Repo, str]]:
+        """List each partial clone with the name of a remote that has what it lacks."""
+        if self._offline:
+            return []
         return [
             (repo, name)
-            for repo in ([] if self._offline else self.repos)
+            for repo in self.repos
             for name in repo.remotes
             if f"remote.{name}.partialclonefilter" in repo.config
         ]
 
     def need(self, oids: Iterable[Oid]) -> None:
+        """Fetch those of these objects that a partial clone has left on its remote."""
         for repo, remote in self._filtered_remotes:
             if oids := self._absent(oids):
-                git = transfer.connected(repo, self.git.path)
-                # Their commits are here, and offering those would get us nothing.
+                git = transfer.scratch_git(repo, self.git.path)
+                # Their commits are here, and naming those would get us nothing.
                 git = git.with_config("fetch.negotiationAlgorithm=noop")
                 transfer.fetch(git, remote, oids, "--filter=blob:none")
 
     def deepen(self) -> bool:
+        """Fetch more of a shallow history, and return whether any more came."""
         before = self.shallow_boundary
         while before and self._deepenings and not self._offline:
             how_far = self._deepenings.pop(0)
             # Protocol 0 refuses an id that is no longer a tip, or ignores it.
             for wanted in (before, [_EVERY_BRANCH]):
-                failure = self._fetch(wanted, how_far)
+                last_error = self._fetch_deeper(wanted, how_far)
                 if self.shallow_boundary != before:
                     for forget in self._forgetters:
                         forget()
                     return True
-                if isinstance(failure, TimedOut):
+                if isinstance(last_error, TimedOut):
                     break
-            if failure:
+            if last_error:
                 self._deepenings.clear()
         return False
 
-    def _fetch(self, wanted: Collection[str], how_far: str) -> LandedError | None:
-        """From the first remote that answers. If none does, returns the last error."""
+    def _fetch_deeper(
+        self, wanted: Collection[str], how_far: str
+    ) -> LandedError | None:
+        """Fetch with the depth flag `how_far` from the first remote that answers.
+
+        Return None once one has, and otherwise the last error. `origin` is asked first.
+        """
         sources = [
             (repo, remote) for repo in self._shallow_repos for remote in repo.remotes
         ]
         sources.sort(key=lambda source: source[1] != "origin")
-        failure = None
+        last_error = None
         for repo, remote in sources:
             try:
-                git = transfer.connected(repo, self.git.path)
+                git = transfer.scratch_git(repo, self.git.path)
                 transfer.fetch(git, remote, wanted, how_far)
-            except LandedError as problem:
-                self._why_not_deeper = f" ({remote} gave no more: {problem.cause})"
-                failure = problem
+            except LandedError as error:
+                self._why_not_deeper = f" ({remote} gave no more: {error.cause})"
+                last_error = error
             else:
                 del self.shallow_boundary
                 return None
-        return failure
+        return last_error

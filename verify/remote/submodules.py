@@ -9,8 +9,8 @@ from landed.verify.git.run import GitFailed, Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.remote import pushing, transfer
-from landed.verify.remote.remote import Remote, is_host_of
-from landed.verify.remote.urls import is_local, resolved, shown
+from landed.verify.remote.remote import Remote, is_known_host
+from landed.verify.remote.urls import is_local, resolve_relative, shown
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 
@@ -18,7 +18,11 @@ _SETTING = re.compile(r"submodule\.(.+)\.(path|url)")
 
 
 def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
-    """By path, from the tip's `.gitmodules`. The local config is no fresh clone's."""
+    """Return each submodule's URL by its path, as the tip's `.gitmodules` has it.
+
+    Relative ones start from `parent_url`. The local config is no fresh clone's, and
+    plays no part.
+    """
     entry = store.entry(tip, ".gitmodules")
     if not entry:
         return {}
@@ -29,19 +33,23 @@ def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
             name, key = setting.groups()
             settings.setdefault(name, {})[key] = value
     return {
-        module["path"].rstrip("/"): resolved(module["url"], parent_url)
+        module["path"].rstrip("/"): resolve_relative(module["url"], parent_url)
         for module in settings.values()
         if module.keys() == {"path", "url"}
     }
 
 
 def can_fetch(repo: Repo, url: str, commit: Oid) -> bool:
-    """Into an empty repository: with our objects at hand, git would not even ask."""
+    """Return whether a fresh clone could fetch this commit from `url`.
+
+    Raise if that cannot be reached. The fetch goes to an empty repository: with our
+    objects at hand, git would not even ask.
+    """
     with TemporaryDirectory(prefix="landed-") as folder:
         hash_name = "sha1" if len(commit) == 40 else "sha256"
         made = ("init", "-q", "--bare", "--template=", f"--object-format={hash_name}")
         repo.git.with_env(GIT_DIR=folder)(*made)
-        git = transfer.connected(repo, Path(folder), is_host_of(repo, url))
+        git = transfer.scratch_git(repo, Path(folder), is_known_host(repo, url))
         if not is_local(url):  # a commit chose this URL, as git submodule bears in mind
             git = git.with_env(GIT_PROTOCOL_FROM_USER="0")
         commits_only = "--filter=tree:0"
@@ -55,18 +63,22 @@ def can_fetch(repo: Repo, url: str, commit: Oid) -> bool:
             transfer.fetch(git, url, everything, commits_only)
         except GitFailed as failed:
             what = f"the submodule at {shown(url)}"
-            raise Remote(repo, url).unreachable(what, failed) from None
+            raise Remote(repo, url).unreachable_error(what, failed) from None
         return commit in Repo(Path(folder)).quiet("rev-list", "--all").split()
 
 
 def checkout_with(repo: Repo, path: str, commit: Oid) -> Repo | None:
-    """Each worktree has a repository of its own for a submodule, if it has any."""
+    """Return a checkout of the submodule at `path` that has this commit, or None.
+
+    Each worktree has a repository of its own for a submodule, if it has any.
+    """
     folders = [repo.path, *(tree.path for tree in repo.worktrees())]
     checkouts = (Repo(folder / path) for folder in folders if is_repo(folder / path))
     return next((each for each in checkouts if each.resolve(commit)), None)
 
 
 def not_declared(path: str) -> LandedError:
+    """Return the error for a committed submodule that has no URL in `.gitmodules`."""
     return LandedError(
         f"{path} is committed as a submodule, but .gitmodules has no URL for it",
         f"turn {path} into a submodule, or commit its files in place of the repository",
@@ -74,11 +86,15 @@ def not_declared(path: str) -> LandedError:
 
 
 def is_out_of_reach(url: str, parent_url: str) -> bool:
-    """Whoever clones the parent from a server has none of our folders."""
+    """Return whether a submodule's URL is a folder, while its parent is on a server.
+
+    Whoever clones the parent from there has none of our folders.
+    """
     return is_local(url) and not is_local(parent_url)
 
 
 def on_this_disk(path: str, url: str) -> LandedError:
+    """Return the error for a submodule whose URL is a folder that other clones lack."""
     return LandedError(
         f"the submodule {path} comes from {url}, a folder that other clones lack",
         f"publish that repository, and give its URL for {path} in .gitmodules",
@@ -86,6 +102,7 @@ def on_this_disk(path: str, url: str) -> LandedError:
 
 
 def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
+    """Return the error for a submodule's commit that `url` lacks, with its remedy."""
     cause = f"the submodule {path} is at {short(commit)}, which {shown(url)} lacks"
     inside = checkout_with(repo, path, commit)
     if not inside:

@@ -18,7 +18,7 @@ from landed.verify.git.run import Git, as_input
 from landed.verify.support.errors import LandedError
 
 # These describe the user's repository, and not how to reach its remotes.
-_LEFT_BEHIND = (
+_NOT_CARRIED = (
     "branch.",
     "core.bare",
     "core.repositoryformatversion",
@@ -33,7 +33,7 @@ _OWN_SETTINGS = {
     "fetch.bundleURI": "",
     "fetch.writeCommitGraph": "false",
 }
-NOTHING_ELSE = (
+NO_SIDE_EFFECTS = (
     "--no-tags",
     "--no-prune",
     "--no-write-fetch-head",
@@ -45,8 +45,11 @@ _FOR_ONE_URL = re.compile(r"(http|credential)\..+://")
 _TRANSFER_FACTOR = 15
 
 
-def network_limit(transfer: bool = False) -> float:
-    """Seconds to wait for a remote. A fetch or push carries data, and gets longer."""
+def network_timeout(transfer: bool = False) -> float:
+    """Return how many seconds to wait for a remote: `LANDED_TIMEOUT`, or 20.
+
+    A `transfer`, which is a fetch or a push, carries data and gets longer.
+    """
     typed = os.environ.get("LANDED_TIMEOUT") or "20"
     with contextlib.suppress(ValueError):
         if 0 < float(typed) < math.inf:
@@ -58,11 +61,14 @@ def network_limit(transfer: bool = False) -> float:
 
 
 @lru_cache(64)
-def connected(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
-    """Git in a scratch repository, which reaches remotes as it does in repo."""
+def scratch_git(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
+    """Return a git that runs in `scratch`, and reaches remotes as it does in `repo`.
+
+    Unless it is to reach the repo's own host, it gets only settings for single URLs.
+    """
     git = repo.git.with_env(GIT_DIR=str(scratch))
     git = with_settings_of(repo, git, lambda key: may_carry(key, is_own_host))
-    return _with_settings(git, list(_OWN_SETTINGS.items()))
+    return _add_settings(git, list(_OWN_SETTINGS.items()))
 
 
 def with_settings_of(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> Git:
@@ -77,13 +83,16 @@ def with_settings_of(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> 
             in_force[key, value] -= 1
         elif is_wanted(key):
             lacking.append((key, value))
-    return _with_settings(git, lacking)
+    return _add_settings(git, lacking)
 
 
 def may_carry(key: str, is_own_host: bool) -> bool:
-    """A repository's own config and credentials go to no host but its remotes'."""
+    """Return whether a repo's setting may be given to a git that contacts some host.
+
+    A repository's own config and credentials go to no host but its remotes'.
+    """
     if is_own_host:
-        return not key.startswith(_LEFT_BEHIND)
+        return not key.startswith(_NOT_CARRIED)
     return bool(_FOR_ONE_URL.match(key))
 
 
@@ -94,14 +103,29 @@ def fetch(
     *flags: str,
     timeout: float | None = None,
 ) -> None:
-    """`git` is a connected one. The remote must have all that is wanted."""
+    """Fetch these refspecs or ids and nothing else. Raise if the remote lacks any.
+
+    `git` is one that `scratch_git` made.
+    """
     asked = as_input(wanted)
-    words = ("fetch", "-q", *NOTHING_ELSE, "--refmap=", *flags, "--stdin", "--", remote)
-    git(*words, stdin=asked, timeout=timeout or network_limit(transfer=True))
+    words = (
+        "fetch",
+        "-q",
+        *NO_SIDE_EFFECTS,
+        "--refmap=",
+        *flags,
+        "--stdin",
+        "--",
+        remote,
+    )
+    git(*words, stdin=asked, timeout=timeout or network_timeout(transfer=True))
 
 
-def _with_settings(git: Git, settings: list[tuple[str, str]]) -> Git:
-    """Through the environment, where other users cannot read a credential."""
+def _add_settings(git: Git, settings: list[tuple[str, str]]) -> Git:
+    """Return `git` with these settings, given as key and value, added to its own.
+
+    They go through the environment, where other users cannot read a credential.
+    """
     first = int(git.env.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
     for index, (key, value) in enumerate(settings, first):

@@ -1,4 +1,4 @@
-"""Requests and issues, with the real `gh` and a fake forge."""
+"""Pull requests and issues, with the real `gh` and a fake forge."""
 
 import re
 import shutil
@@ -32,7 +32,7 @@ def forge(family, monkeypatch):
 
 
 @needs_gh
-def test_a_request_is_opened_once_and_a_failure_only_warns(family, forge):
+def test_a_pull_request_is_opened_once_and_a_failure_only_warns(family, forge):
     family.configure(OPENING)
     forge.is_down = True
     answer = family.close()
@@ -50,7 +50,7 @@ def test_a_request_is_opened_once_and_a_failure_only_warns(family, forge):
 
 
 @needs_gh
-def test_a_request_from_a_fork_names_its_owner(family, forge):
+def test_a_pull_request_from_a_fork_names_its_owner(family, forge):
     fork = family.remote["billing"].clone(family.root / "fork.git", "--bare")
     put_on_the_forge(family.original["billing"], "fork", fork.path, "me/billing")
     family.configure('push_remote = "fork"\n' + OPENING)
@@ -60,13 +60,13 @@ def test_a_request_from_a_fork_names_its_owner(family, forge):
 
 
 @needs_gh
-@pytest.mark.parametrize("ways", [["SQUASH", "MERGE"], ["REBASE"], []])
-def test_auto_merge_takes_a_way_that_is_allowed_and_proves_nothing(family, forge, ways):
+@pytest.mark.parametrize("methods", [["SQUASH", "MERGE"], ["REBASE"], []])
+def test_auto_merge_takes_an_allowed_method_and_proves_nothing(family, forge, methods):
     family.configure("auto_merge = true\n" + OPENING)
-    forge.ways_to_merge = ways
+    forge.ways_to_merge = methods
     answer = family.close()
-    assert forge.to_merge == dict(enumerate(ways[:1], 1))
-    assert ("will not merge by itself" in str(answer)) == (not ways)
+    assert forge.to_merge == dict(enumerate(methods[:1], 1))
+    assert ("will not merge by itself" in str(answer)) == (not methods)
 
     forge.states[1] = "MERGED"  # it says
     assert answer["WAITING"] == "yes"
@@ -105,7 +105,7 @@ def test_every_flag_that_gh_is_given_is_in_its_manual(family, forge, monkeypatch
 
 
 @needs_gh
-def test_a_request_that_was_turned_down_is_not_awaited(family, forge):
+def test_a_pull_request_that_was_turned_down_is_not_awaited(family, forge):
     family.configure(OPENING)
     family.close()
     forge.states[1] = "CLOSED"

@@ -63,10 +63,20 @@ def test_a_refusal_is_quoted_from_its_beginning_and_understood(forge, said, reas
     assert refused.value.reason is reason
 
 
-def test_an_azure_work_item_is_not_the_request():
+def test_an_azure_work_item_is_not_the_pull_request():
     assert forges.pull_requests_in_message(
         "Merged PR 12: Fees", "Related work items: #4"
     ) == [12]
+
+
+@pytest.mark.parametrize("row", [row for row in forges.FORGES if row.pull_request_ref])
+def test_a_row_of_the_table_is_enough_for_a_ref_and_its_copies_to_be_known(row):
+    ref = row.pull_request_ref.format(12)
+    assert ref in forges.pull_request_refs(12) and forges.is_pull_request_ref(ref)
+    assert ref.split("/")[1] in forges.PULL_REQUEST_FOLDERS
+    copy = ref.replace("refs/", "refs/remotes/origin/")
+    assert forges.pull_request_number(copy) == 12
+    assert not forges.is_pull_request_ref(copy)
 
 
 @pytest.mark.parametrize("place", ["push URL", "bare URL", "refs/for"])
@@ -85,7 +95,7 @@ def test_work_is_pushed_wherever_it_was_pushed_to(forge, place):
     assert state(forge) == "pushed"
 
 
-def test_with_a_known_base_the_server_lists_no_review_ref(forge):
+def test_with_a_known_base_the_server_lists_no_pull_request_ref(forge):
     forge.mate_pushes({"landed.toml": 'base = "main"\n'})
     forge.me.git("pull", "-q")
     forge.remote.git("update-ref", "refs/pull/300/head", "main")

@@ -18,15 +18,14 @@ def copy(repo, to, *flags):
 
 @pytest.mark.parametrize("land", [True, False])
 @pytest.mark.parametrize("flag", ["--filter=blob:none", "--filter=tree:0", "--depth=1"])
-def test_a_clone_fetches_what_it_needs_and_keeps_none_of_it(
-    repo, tmp_path, monkeypatch, flag, land
-):
+def test_a_clone_fetches_what_it_needs_and_keeps_none_of_it(repo, tmp_path, flag, land):
     clone = copy(story(repo, land), tmp_path / "clone", flag, "--no-single-branch")
     before = contents(clone.path)
     assert clone.check("origin/work").verdict == ("landed" if land else "not_landed")
     assert contents(clone.path) == before
     repo.path.rename(tmp_path / "gone")
-    assert clone.check("origin/work").verdict == "unknown"
+    finding = clone.check("origin/work")
+    assert finding.verdict == "unknown" and "internal error" not in finding.cause
 
 
 def test_offline_a_shallow_clone_is_unknown_until_it_is_deepened(repo, tmp_path):
@@ -35,7 +34,7 @@ def test_offline_a_shallow_clone_is_unknown_until_it_is_deepened(repo, tmp_path)
     def check():
         return api.check("origin/work", "main", clone.path, offline=True)
 
-    assert check().verdict == "unknown"
+    assert check().verdict == "unknown" and "shallow" in check().cause
     follow(check().cure)
     assert check().verdict == "landed"
 
