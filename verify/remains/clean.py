@@ -1,48 +1,85 @@
-"""Did whoever settled a conflict also drop changes that had merged cleanly?"""
+"""Did whoever settled a conflict also drop changes that had merged cleanly?
+
+The file is merged again, with the other side winning every conflict. Whatever is gone
+from the real result and not from that one, no conflict accounts for.
+"""
 
 from collections.abc import Iterator
 
-from landed.verify.git.markers import with_our_side
-from landed.verify.git.merge import Merger, merge_trees
+from landed.verify.git.markers import with_their_side
+from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Entry, Store
-from landed.verify.remains.measure import Remains, measure
+from landed.verify.git.store import Change, Entry, Store
+from landed.verify.remains.file import FileRemains
+from landed.verify.remains.measure import Remains, work_files
+
+
+def find_dropped_lines(
+    merger: Merger,
+    before: FileRemains,
+    ours: Entry | None,
+    their_change: Change,
+    gone_lines: frozenset[int],
+) -> frozenset[int]:
+    """Return those of the lines that a merge lost which had been in no conflict.
+
+    The merge brought `their_change` into `ours`, the version of the file that has the
+    work. `before` has followed the work as far as that version.
+    """
+    merged, is_clean = merger.apply(their_change, ours)
+    if not is_clean:
+        merged = take_their_side(merger.store, merged, ours)
+        if not merged:
+            return frozenset()
+    at_worst = before.copy()
+    at_worst.follow(merged)
+    return gone_lines - at_worst.counts.gone_lines
+
+
+def take_their_side(
+    store: Store, conflicted: Entry | None, ours: Entry | None
+) -> Entry | None:
+    """Return the file that a merge into `ours` left, with their side of each conflict.
+
+    That is None if not lines but whole files conflicted, as with a binary or a removal.
+    """
+    if not conflicted or conflicted == ours:
+        return None
+    text = with_their_side(store.read(conflicted.id))
+    return conflicted._replace(id=store.write("blob", text))
 
 
 def clean_changes_dropped(
-    merger: Merger, work: NetChange, remains: Remains, at: Oid, other_side: Oid
+    merger: Merger, work: NetChange, remains: Remains, commit: Oid, other_side: Oid
 ) -> Iterator[str]:
-    """Yield the paths that have lost more in `at` than their conflicts account for.
+    """Yield the paths that have lost more in `commit` than their conflicts account for.
 
-    `remains` is the measure of the work there.
+    That is the work merged with `other_side` or put on it, and `remains` is the measure
+    of the work there. A change of mode that is gone counts too.
     """
     store = merger.store
     for path, old, new in work.changes:
-        entry = store.entry(at, path)
-        if old and new and entry and old.mode == entry.mode != new.mode:
+        entry = store.entry(commit, path)
+        if old and new and entry and old.mode != new.mode and entry.mode == old.mode:
             yield path
     if not remains.gone:
         return
-    worst = _with_every_conflict_lost(store, work, other_side)
-    excused = measure(merger, work, worst, other_side)
-    for file, at_worst in zip(remains.files, excused.files, strict=True):
-        if file.gone_lines - at_worst.gone_lines:
-            yield file.path
 
+    damaged = []
+    for file, counts in zip(work_files(work), remains.files, strict=True):
+        if counts.gone:
+            path = file.follow_rename(store, file.change.path, work.tip, commit)
+            base, theirs = file.measured.old, file.find_entry(store, other_side, path)
+            if theirs and not base:  # git merges two new files as edits of an empty one
+                base = Entry(theirs.mode, store.write("blob", b""))
+            damaged.append((file, Change(path, base, theirs)))
+    merger.prepare((change, file.measured.new) for file, change in damaged)
 
-def _with_every_conflict_lost(store: Store, work: NetChange, other_side: Oid) -> Oid:
-    """Return a merge of the work in which the other side has won each conflict."""
-    base = store.root(work.base) or store.write("tree", b"")
-    trees = (store.commit(commit).tree for commit in (other_side, work.tip))
-    merged = merge_trees(store, base, *trees)
-
-    def settled(path: str) -> Entry | None:
-        entry = store.entry(merged.commit, path)
-        if entry and entry.is_file:
-            text = store.read(entry.id)
-            if (ours := with_our_side(text)) != text:
-                return entry._replace(id=store.write("blob", ours))
-        return store.entry(other_side, path)
-
-    return store.commit_on(merged.commit, {p: settled(p) for p in merged.conflicts})
+    gone_lines = {counts.path: counts.gone_lines for counts in remains.files}
+    for file, their_change in damaged:
+        before = FileRemains(merger.texts, file.measured)
+        before.add_other_side(their_change.new)
+        ours, gone = file.measured.new, gone_lines[file.change.path]
+        if find_dropped_lines(merger, before, ours, their_change, gone):
+            yield file.change.path

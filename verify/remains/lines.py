@@ -1,9 +1,10 @@
-"""A version of a file as the lines that are compared, and the hunks between two."""
+"""A version of a file as the lines that are compared, which ignore its layout."""
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from landed.verify.git import line_diff
 from landed.verify.git.line_diff import Hunk
@@ -12,17 +13,25 @@ from landed.verify.git.texts import Texts
 from landed.verify.support.halving import longest
 
 _LAYOUT = b" \t\r\f\v'\"`"
-_COUNTS = re.compile(rb"(?!<{7} |>{7} )[^\w\x80-\xff]*[\w\x80-\xff]")
+# A line that has a word, and is no conflict marker.
+_COUNTED_LINE = re.compile(rb"(?!<{7} |>{7} )[^\w\x80-\xff]*[\w\x80-\xff]")
 _NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]+")
 _NO_TEXT = b"\0"  # begins a line that stands for a mode, or for a whole binary file
 
 
-class Version:
+class TextLine(NamedTuple):
+    """One line of a file, both as it is compared and as it was written."""
+
+    text: bytes  # without its layout
+    as_written: bytes
+
+
+class FileVersion:
     """A file's lines, less their spaces, quotes and trailing separators.
 
     Conflict markers and lines without a word are left out. A file that has no other
-    line, or no text, is a single line. With `is_exact`, the lines are taken as they
-    are, and the mode is one more.
+    line, or no text, is a single line, and an absent file has none. With `is_exact`,
+    the lines are taken as they are, and the mode is one more.
     """
 
     def __init__(self, texts: Texts, entry: Entry | None, is_exact: bool) -> None:
@@ -36,75 +45,93 @@ class Version:
             self.as_written = [_NO_TEXT + entry.mode, *text.split(b"\n")]
             self.lines = list(self.as_written)
         else:
-            self.as_written = list(filter(_COUNTS.match, text.split(b"\n")))
-            self.lines = list(map(without_layout, self.as_written))
+            self.as_written = list(filter(_COUNTED_LINE.match, text.split(b"\n")))
+            self.lines = list(map(strip_layout, self.as_written))
         if not (text and self.lines):
-            self.as_written.append(_NO_TEXT + entry.id.encode())
-            self.lines.append(self.as_written[-1])
+            whole_file = _NO_TEXT + entry.id.encode()
+            self.as_written.append(whole_file)
+            self.lines.append(whole_file)
 
-    def hunks_to(self, later: "Version") -> list[Hunk]:
-        """Return the runs of lines that differ. Their lines have no line feeds."""
+    def line(self, index: int) -> TextLine:
+        """Return the line that has this index among the compared lines."""
+        return TextLine(self.lines[index], self.as_written[index])
+
+    def diff(self, later: "FileVersion") -> list[Hunk]:
+        """List the hunks that turn this version into the later one, top to bottom.
+
+        Their lines have no line feeds. Most edits replace one run of lines with quite
+        different ones, and that is answered without loading the line differ.
+        """
         old, new = self.lines, later.lines
-        head = _common_length(old, new)
-        tail = _common_length(old[head:][::-1], new[head:][::-1])
-        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-        if set(old).isdisjoint(new):  # most edits are one such hunk, and take no diff
-            return [Hunk(head, tuple(old), head, tuple(new))] if old or new else []
+        prefix = _common_prefix_length(old, new)
+        suffix = _common_prefix_length(old[prefix:][::-1], new[prefix:][::-1])
+        old, new = old[prefix : len(old) - suffix], new[prefix : len(new) - suffix]
+        if not (old or new):
+            return []
+        if set(old).isdisjoint(new):
+            return [Hunk(prefix, tuple(old), prefix, tuple(new))]
         return [
             Hunk(
-                head + hunk.old_start,
+                prefix + hunk.old_start,
                 tuple(old[hunk.old_start : hunk.old_end]),
-                head + hunk.new_start,
+                prefix + hunk.new_start,
                 tuple(new[hunk.new_start : hunk.new_end]),
             )
-            for hunk in line_diff.hunks(_joined(old), _joined(new))
+            for hunk in line_diff.hunks(_join_lines(old), _join_lines(new))
         ]
 
     def has_in_any_layout(self, lines: Sequence[bytes]) -> bool:
         """Return whether these lines are a run of this version's, wrapped anyhow."""
-        wanted = _unwrapped(lines)
-        start = self._unwrapped.find(wanted) if wanted else -1
+        wanted = _unwrap(lines)
+        if not wanted:
+            return False
+        start = self._unwrapped_text.find(wanted)
         while start >= 0:
-            if start in self._breaks and start + len(wanted) in self._breaks:
+            end = start + len(wanted)
+            if start in self._line_boundaries and end in self._line_boundaries:
                 return True
-            start = self._unwrapped.find(wanted, start + 1)
+            start = self._unwrapped_text.find(wanted, start + 1)
         return False
 
     @cached_property
-    def _unwrapped(self) -> bytes:
-        return _unwrapped(self.lines)
+    def _unwrapped_text(self) -> bytes:
+        """Return all lines joined into one, less the punctuation of wrapping."""
+        return _unwrap(self.lines)
 
     @cached_property
-    def _breaks(self) -> set[int]:
+    def _line_boundaries(self) -> set[int]:
         """Return the offsets in the unwrapped text at which lines begin or end."""
-        return {0, *accumulate(len(_unwrapped([line])) for line in self.lines)}
+        return {0, *accumulate(len(_unwrap([line])) for line in self.lines)}
 
 
-def without_layout(line: bytes) -> bytes:
+def strip_layout(line: bytes) -> bytes:
+    """Return the line without white space, quotes, and trailing `,` and `;`."""
     return line.translate(None, _LAYOUT).rstrip(b",;")
 
 
 def is_rewrapped(hunk: Hunk) -> bool:
-    """Return whether the hunk only breaks the same text into other lines."""
-    is_as_long = len(hunk.removed) == len(hunk.added)
-    return not is_as_long and _unwrapped(hunk.removed) == _unwrapped(hunk.added)
+    """Return whether the hunk only breaks the same text into more or fewer lines."""
+    if len(hunk.removed) == len(hunk.added):
+        return False
+    return _unwrap(hunk.removed) == _unwrap(hunk.added)
 
 
-def names_in(lines: Iterable[bytes]) -> set[bytes]:
-    """Return the identifiers and words of these lines, as they were written."""
+def find_names(lines: Iterable[bytes]) -> set[bytes]:
+    """Return the identifiers and words in these lines. Give them as written."""
     text = b"\n".join(line for line in lines if not line.startswith(_NO_TEXT))
     return set(_NAME.findall(text))
 
 
-def _common_length(one: list[bytes], other: list[bytes]) -> int:
-    """Return with how many lines both begin alike."""
+def _common_prefix_length(one: list[bytes], other: list[bytes]) -> int:
+    """Return how many lines at the start of both lists are the same."""
     return longest(lambda a, b: one[a:b] == other[a:b], min(len(one), len(other)))
 
 
-def _joined(lines: Sequence[bytes]) -> bytes:
+def _join_lines(lines: Sequence[bytes]) -> bytes:
+    """Return the lines as one text, with a line feed after each."""
     return b"\n".join([*lines, b""])
 
 
-def _unwrapped(lines: Sequence[bytes]) -> bytes:
+def _unwrap(lines: Sequence[bytes]) -> bytes:
     """Join the lines, less the punctuation that wrapping adds or leaves on its own."""
     return b"".join(lines).translate(None, b",;\\()[]{}:")

@@ -11,8 +11,9 @@ from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import DISPUTED, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
-from landed.verify.remains.file import Count, FileRemains
-from landed.verify.remains.moves import Elsewhere, are_telling
+from landed.verify.remains.fates import FateCounts
+from landed.verify.remains.file import FileRemains
+from landed.verify.remains.moves import GainsByFile, are_distinctive
 
 # Stands for any file at the old name of one that the work renamed, which is one line.
 # As a gitlink, it has no content to be read.
@@ -20,18 +21,23 @@ _OLD_NAME = Entry(b"160000", "0")
 
 
 class Remains(NamedTuple):
-    files: Sequence[Count]
+    """What is left of some work at one commit, file by file."""
+
+    files: Sequence[FateCounts]
 
     @property
     def gone(self) -> int:
+        """Return how many of the work's changed lines are gone, in all files."""
         return sum(file.gone for file in self.files)
 
     @property
     def total(self) -> int:
+        """Return how many lines the work changed, in all files."""
         return sum(file.total for file in self.files)
 
     @property
     def is_mostly_gone(self) -> bool:
+        """Return whether more than half of the work's changed lines are gone."""
         return 2 * self.gone > self.total
 
     @property
@@ -41,21 +47,41 @@ class Remains(NamedTuple):
 
     @property
     def mostly_gone_files(self) -> list[str]:
+        """List the paths in which more than half of the work's lines are gone."""
         return [file.path for file in self.files if file.gone > file.holding]
 
 
 class WorkFile(NamedTuple):
-    """One file of the work. A renamed one is its edits, and its old name's removal."""
+    """One file of the work. A renamed one is two: its edits, and its old name."""
 
     change: Change  # as the work's net change lists it
-    measured: Change
-    source: str  # its name before the work
+    measured: Change  # the change whose lines are counted
+    old_path: str  # its name before the work
 
-    def as_measured(self, entry: Entry | None) -> Entry | None:
-        return _OLD_NAME if entry and self.measured.old == _OLD_NAME else entry
+    def entry_to_measure(self, entry: Entry | None) -> Entry | None:
+        """Return the entry, or a stand-in if this is the old name of a renamed file.
+
+        There it counts only whether the name exists, and not what the file holds.
+        """
+        if entry and self.measured.old == _OLD_NAME:
+            return _OLD_NAME
+        return entry
+
+    def follow_rename(self, store: Store, path: str, before: Oid, after: Oid) -> str:
+        """Return the file's path in the commit `after`, given its path in `before`."""
+        if not self.change.new:
+            return path
+        if store.entry(after, path) or not store.entry(before, path):
+            return path
+        return store.renames(before, after).get(path, path)
+
+    def find_entry(self, store: Store, commit: Oid, path: str) -> Entry | None:
+        """Return the file in a commit, at this path or else at its pre-work one."""
+        entry = store.entry(commit, path) or store.entry(commit, self.old_path)
+        return self.entry_to_measure(entry)
 
 
-def files_of(work: NetChange) -> Iterator[WorkFile]:
+def work_files(work: NetChange) -> Iterator[WorkFile]:
     """Yield the files in which the work changes any line, mode or name."""
     old_names = set(work.sources.values())
     for change in work.changes:
@@ -67,53 +93,54 @@ def files_of(work: NetChange) -> Iterator[WorkFile]:
 
 
 def measure(
-    merger: Merger, work: NetChange, at: Oid, other_side: Oid, lenient: bool = True
+    merger: Merger,
+    work: NetChange,
+    commit: Oid,
+    other_side: Oid,
+    word_for_word: bool = False,
 ) -> Remains:
-    """Count what is left of the work in the commit `at`.
+    """Count what is left of the work in a commit.
 
-    `other_side` is the commit that the work was merged with or put on, to give `at`.
-    Unless `lenient`, a line holds only where it stands word for word. That is for a
-    commit so much later that new text in a line's place need not be a rewording.
+    `other_side` is the commit that the work was merged with or put on, to give that.
+    With `word_for_word`, a line that is reworded or in another file is gone. That is
+    for a commit so much later that new text in a line's place need not be a rewording.
     """
-    store, counts = merger.store, []
-    elsewhere = Elsewhere(merger.texts, work, lambda: store.changes(other_side, at))
-    for file in files_of(work):
+    store = merger.store
+    gains = GainsByFile(merger.texts, work, lambda: store.changes(other_side, commit))
+    files = []
+    for file in work_files(work):
         remains = FileRemains(merger.texts, file.measured)
-        name = name_in(store, file, file.change.path, work.tip, at)
-        theirs = store.entry(other_side, name) or store.entry(other_side, file.source)
-        remains.add_other_side(file.as_measured(theirs))
-        if remains.follow(file.as_measured(store.entry(at, name))) and lenient:
-            remains.seek(
-                elsewhere.gains(but=[name] if name != file.change.path else [])
-            )
-        count = remains.count
-        if not lenient:
-            count = count._replace(
-                reworded=0, swept_away=count.swept_away + count.reworded
-            )
-        counts.append(count)
-    return Remains(counts)
-
-
-def name_in(store: Store, file: WorkFile, name: str, before: Oid, after: Oid) -> str:
-    """Return a file's name in the later commit, given its name in the earlier one."""
-    if not file.change.new or store.entry(after, name) or not store.entry(before, name):
-        return name
-    return store.renames(before, after).get(name, name)
+        path = file.follow_rename(store, file.change.path, work.tip, commit)
+        remains.add_other_side(file.find_entry(store, other_side, path))
+        lost_lines = remains.follow(file.entry_to_measure(store.entry(commit, path)))
+        if lost_lines and not word_for_word:
+            new_name = path if path != file.change.path else None
+            remains.credit_moved_lines(gains.gains(except_path=new_name))
+        counts = remains.counts
+        if word_for_word:
+            swept_away = counts.swept_away + counts.reworded
+            counts = counts._replace(reworded=0, swept_away=swept_away)
+        files.append(counts)
+    return Remains(files)
 
 
 def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
-    """Return whether this version plainly has all of a change. It takes no diff."""
+    """Return whether this version plainly has all of a change. It takes no diff.
+
+    False means only that it takes a closer look to tell.
+    """
     if entry == change.new:
         return True
-    marks = merger.facts.line_changes(change)
-    is_recognisable = bool(entry) and are_telling(marks.new_lines)
-    return is_recognisable and merger.facts.bears(marks, entry)
+    line_changes = merger.facts.line_changes(change)
+    if not (entry and are_distinctive(line_changes.new_lines)):
+        return False
+    return merger.facts.bears(line_changes, entry)
 
 
-def is_all_intact(merger: Merger, work: NetChange, at: Oid) -> bool:
-    """Return whether the commit plainly has all of the work."""
+def is_all_intact(merger: Merger, work: NetChange, commit: Oid) -> bool:
+    """Return whether the commit plainly has all of the work. It takes no diff."""
+    store = merger.store
     return all(
-        is_intact(merger, work.with_source(change), merger.store.entry(at, change.path))
+        is_intact(merger, work.with_source(change), store.entry(commit, change.path))
         for change in work.changes
     )

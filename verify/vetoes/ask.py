@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import WitnessStep, Work
+from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.graph import Divergence
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
@@ -24,157 +26,203 @@ _BUDGET_FOR_A_FILE = 2_000
 
 
 class Objections(NamedTuple):
+    """What the vetoes hold against a witness: changes still owed, or work lost."""
+
     scope: Scope  # whose target knows the files' names
-    at: int  # where the last of the work arrived, or the last of what is owed came
+    at: Position  # the latest commit that brought any of the work, or of what is owed
     owed: Sequence[Change] = ()  # what still has to land
     losses: Losses = Losses()
 
 
 def objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
-    """Ask every veto. One that cannot be asked to its end raises an error."""
-    files = len(scope.branch.net.changes)
+    """Ask every veto about the steps of a witness, and return what they found.
+
+    Raise if their budget runs out, as a veto that is half asked allows no answer.
+    """
+    history, file_count = scope.history, len(scope.branch.net.changes)
+    last_arrival = max(history.arrival(step.at) for step in steps)
     try:
-        with scope.history.budget.of(BUDGET + _BUDGET_FOR_A_FILE * files):
-            return _objections(scope, work, steps)
+        with history.budget.of(BUDGET + _BUDGET_FOR_A_FILE * file_count):
+            if scope.kind is Ancestry.NOTHING_TO_LAND:
+                return Objections(scope, last_arrival)
+            if scope.kind is Ancestry.NOT_MERGED:
+                return _veto_copied_work(scope, work, steps, last_arrival)
+            return _veto_merged_work(scope, work, last_arrival)
     except OutOfBudget:
-        last = max(scope.history.arrival(step.at) for step in steps)
+        commit = history.commit(last_arrival)
         raise LandedError(
-            f"the work was in {scope.history.commit(last)[:10]}, and the search for a "
+            f"the work was in {commit[:10]}, and the search for a "
             "revert or a take-back of it reached its limit",
             "ask about fewer commits (A..B), or about an earlier target (--into)",
         ) from None
 
 
-def _objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
-    line, branch = scope.history, scope.branch
-    at = max(line.arrival(step.at) for step in steps)
-    if scope.kind is Ancestry.NOTHING_TO_LAND:
-        return Objections(scope, at)
-    if scope.kind is Ancestry.NOT_MERGED:
-        return _to_a_copy(scope, work, steps, at)
+def _veto_merged_work(scope: Scope, work: Work, last_arrival: Position) -> Objections:
+    """Return the objections to work whose own commits are ancestors of the target.
 
-    arrival = line.arrival(branch.tip)
-    carrier, found = None, []
+    `last_arrival` is where the last step of the witness reached the target.
+    """
+    branch = scope.branch
+    landing = scope.history.arrival(branch.tip)
+    carrier, taken_back = None, []
     if scope.kind is Ancestry.MERGED:
-        found = take_backs(branch, scope.target, scope.start, arrival, arrival)
-        if branch.tip not in line.store.commit(line.commit(arrival)).parents:
-            # Later commits came in with the tip, and what they put back is theirs.
-            found = [each for each in found if _is_no_commits_doing(scope, each)]
-            found += _kept_by_its_own_merge(scope, arrival)
         carrier = branch.tip
-    if still_owed := _still_owed(scope, found):
-        return still_owed
-    course = course_of(branch, scope.target, arrival, carrier)
-    losses = find_losses(scope, work, course)
-    return Objections(scope, _last_undone(found, at), (), losses)
+        taken_back = _find_merged_take_backs(scope, landing)
+    if objection := _object_to_owed_take_backs(scope, taken_back):
+        return objection
+    losses = find_losses(scope, work, course_of(branch, scope.target, landing, carrier))
+    return Objections(scope, _find_completion(taken_back, last_arrival), losses=losses)
 
 
-def _is_no_commits_doing(scope: Scope, found: TakeBack) -> bool:
-    """The draft came before the tip did, or by a merge whose sides both lacked it."""
-    line, tip, undo = scope.history, scope.branch.tip, found.undo
-    facts, arrival = line.merger.facts, line.commit(line.arrival(tip))
+def _find_merged_take_backs(scope: Scope, landing: Position) -> list[TakeBack]:
+    """List the take-backs of a branch whose tip a merge brought in at `landing`."""
+    history, branch = scope.history, scope.branch
+    taken_back = take_backs(branch, scope.target, scope.start, landing, last=landing)
+    if branch.tip in history.store.commit(history.commit(landing)).parents:
+        return taken_back
+    # Later commits came in with the tip, and what they put back is theirs.
+    own = [each for each in taken_back if _is_branchs_doing(history, branch.tip, each)]
+    return own + _find_take_backs_in_side_merge(scope, landing)
+
+
+def _is_branchs_doing(
+    history: FirstParentHistory, tip: Oid, take_back: TakeBack
+) -> bool:
+    """Return whether the branch, and no later commit, put a draft in the target.
+
+    So it did if the draft came before the tip, or by a merge whose sides both lack it.
+    """
+    facts, undo = history.merger.facts, take_back.undo
+    landing = history.arrival(tip)
+    if take_back.arrived_at < landing:
+        return True
 
     def has_the_draft(commit: Oid) -> bool:
-        entry = line.store.entry(commit, undo.path)
-        marks = facts.line_changes(undo.inverse)
-        return entry == undo.old or bool(marks and facts.bears(marks, entry))
+        """Return whether the commit's version of the file has the draft's lines."""
+        entry = history.store.entry(commit, undo.path)
+        if entry == undo.old:
+            return True
+        draft_lines = facts.line_changes(undo.inverse)
+        return bool(draft_lines) and facts.bears(draft_lines, entry)
 
-    return found.came_at < line.arrival(tip) or any(
-        merge == arrival or has_the_draft(merge)
-        for merge, carrier, other in line.crossings(tip)
-        if not (has_the_draft(carrier) or has_the_draft(other))
-    )
+    for merge, carrier, other_side in history.crossings(tip):
+        if has_the_draft(carrier) or has_the_draft(other_side):
+            continue
+        if merge == history.commit(landing) or has_the_draft(merge):
+            return True
+    return False
 
 
-def _kept_by_its_own_merge(scope: Scope, arrival: int) -> list[TakeBack]:
-    """What the branch took back, and the merge that took it onto a side did not."""
-    line, store, tip = scope.history, scope.history.store, scope.branch.tip
+def _find_take_backs_in_side_merge(scope: Scope, landing: Position) -> list[TakeBack]:
+    """List the take-backs that were left out when the tip went into another branch.
+
+    That other branch reached the target at `landing`.
+    """
+    history, store, tip = scope.history, scope.history.store, scope.branch.tip
     if len(scope.branch.own) < 2:
         return []
-    merge = next(
-        (
-            c
-            for c in line.descendants_on_target(tip)
-            if tip in store.commit(c).parents[1:]
-        ),
-        None,
-    )
+    descendants = history.descendants_on_target(tip)
+    merge = next((c for c in descendants if tip in store.commit(c).parents[1:]), None)
     if not merge:
         return []
-    side = line.of(merge)
+    side = history.of(merge)
     divergence = Divergence.at(store, tip, side.bases_before(tip))
     if not set(divergence.own) <= set(scope.branch.own):  # only a range of it is asked
         return []
     floor = side.floor(divergence.bases)
     branch = Branch(side, divergence, scope.branch.is_exempt)
+    on_the_side = take_backs(branch, TargetFiles(side, floor), floor + 1, landing=TIP)
     return [
-        TakeBack(undo, arrival, arrival, scope.replay.next_holding(undo, arrival))
-        for undo, *_, undone_at in take_backs(
-            branch, TargetFiles(side, floor), floor + 1, 0
+        TakeBack(
+            each.undo,
+            arrived_at=landing,
+            owed_since=landing,
+            undone_at=scope.replay.next_holding(each.undo, landing),
         )
-        if undone_at is None
+        for each in on_the_side
+        if each.undone_at is None
     ]
 
 
-def _to_a_copy(
-    scope: Scope, work: Work, steps: Sequence[WitnessStep], at: int
+def _veto_copied_work(
+    scope: Scope, work: Work, steps: Sequence[WitnessStep], last_arrival: Position
 ) -> Objections:
-    """The target has the work's changes, and not its commits."""
-    line, branch = scope.history, scope.branch
-    *stages, last = (step for step in steps if not line.has(step.end))
+    """Return the objections to work whose changes the target has, and not its commits.
+
+    `last_arrival` is where the last step of the witness reached the target.
+    """
+    history, branch = scope.history, scope.branch
+    *stages, last_step = (step for step in steps if not history.has(step.end))
     if not branch.net and not stages:
-        found = take_backs(branch, scope.target, scope.start, landing=None)
-        if still_owed := _still_owed(scope, found):
-            return still_owed
-        losses = find_losses(scope, work, course_of(branch, scope.target, 0))
-        return Objections(scope, at, (), losses)
+        return _veto_empty_work(scope, work, last_arrival)
 
-    landing = line.arrival(last.at)
-    carrier = None if last.at in line else last.at
-    if folder := folder_of(line, carrier) if carrier else _subtree(scope, last):
+    landing = history.arrival(last_step.at)
+    carrier = None if last_step.at in history else last_step.at
+    if carrier:
+        folder = folder_of(history, carrier)
+    else:
+        folder = _find_subtree_folder(scope, last_step)
+    if folder:
         scope = scope.under(folder)._replace(start=landing)
-    found = take_backs(branch, scope.target, scope.start, landing)
-    owed = _only_renamed(scope.replay, landing)
+
+    taken_back = take_backs(branch, scope.target, scope.start, landing)
+    owed = _find_evaded_removals(scope.replay, landing)
     for stage in stages:
-        earlier = branch.up_to(stage.end)
-        if reverting_commit(course_of(earlier, scope.target, line.arrival(stage.at))):
-            owed += (c for c in scope.replay.missing(landing) if c not in owed)
+        arrival = history.arrival(stage.at)
+        if reverting_commit(course_of(branch.up_to(stage.end), scope.target, arrival)):
+            owed += [c for c in scope.replay.missing(landing) if c not in owed]
     if owed:
-        return Objections(scope, at, owed)
-    if still_owed := _still_owed(scope, found):
-        return still_owed
-    course = course_of(branch, scope.target, landing, carrier)
-    losses = find_losses(scope, work, course)
-    return Objections(scope, _last_undone(found, at), (), losses)
+        return Objections(scope, last_arrival, owed)
+    if objection := _object_to_owed_take_backs(scope, taken_back):
+        return objection
+    losses = find_losses(scope, work, course_of(branch, scope.target, landing, carrier))
+    return Objections(scope, _find_completion(taken_back, last_arrival), losses=losses)
 
 
-def _subtree(scope: Scope, step: WitnessStep) -> str:
-    """The folder into which the step copied an unrelated history, if it did."""
+def _veto_empty_work(scope: Scope, work: Work, last_arrival: Position) -> Objections:
+    """Return the objections to a branch whose commits come to no net change.
+
+    It may have taken back what had landed, or lost its work in its own merges.
+    """
+    taken_back = take_backs(scope.branch, scope.target, scope.start, landing=None)
+    if objection := _object_to_owed_take_backs(scope, taken_back):
+        return objection
+    losses = find_losses(scope, work, course_of(scope.branch, scope.target, TIP))
+    return Objections(scope, last_arrival, losses=losses)
+
+
+def _find_subtree_folder(scope: Scope, step: WitnessStep) -> str:
+    """Return the folder into which the step copied an unrelated history, or ""."""
     if step.start or not step.moved or scope.parts:
         return ""
     old, new = step.moved[0]
     return new.removesuffix(old) if new.endswith(f"/{old}") else ""
 
 
-def _only_renamed(replay: Replay, at: int) -> list[Change]:
-    """The work removes these files, and the target has them under another name."""
+def _find_evaded_removals(replay: Replay, position: Position) -> list[Change]:
+    """List the work's removals of files that the target has under another name."""
     target = replay.target
     return [
         change
         for change in replay.work.changes
         if not change.new
-        and not target.history.entry(at, target.translate(change.path))
-        and not replay.holds(change, at)
+        and not target.history.entry(position, target.translate(change.path))
+        and not replay.holds(change, position)
     ]
 
 
-def _still_owed(scope: Scope, found: list[TakeBack]) -> Objections | None:
-    owed = [each for each in found if each.undone_at is None]
+def _object_to_owed_take_backs(
+    scope: Scope, taken_back: list[TakeBack]
+) -> Objections | None:
+    """Return objections that list the take-backs yet to land, or None if all have."""
+    owed = [each for each in taken_back if each.undone_at is None]
     if not owed:
         return None
-    brought_at = max(each.brought_at for each in owed)
-    return Objections(scope, brought_at, [each.undo for each in owed])
+    latest = max(each.owed_since for each in owed)
+    return Objections(scope, latest, [each.undo for each in owed])
 
 
-def _last_undone(found: list[TakeBack], at: int) -> int:
-    return max([at, *(each.undone_at for each in found if each.undone_at is not None)])
+def _find_completion(taken_back: list[TakeBack], last_arrival: Position) -> Position:
+    """Return the later of `last_arrival` and where the last take-back landed."""
+    undone = [each.undone_at for each in taken_back if each.undone_at is not None]
+    return max([last_arrival, *undone])

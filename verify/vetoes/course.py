@@ -1,278 +1,351 @@
-"""The course of some work after it landed: what is left of it, commit by commit."""
+r"""The course of some work after it landed: what is left of it, commit by commit.
+
+Say that the work W adds ten lines to a file. A pull request puts R on top, which
+removes two of them, and M merges both. Later on, X removes the other eight.
+
+              W --- R
+             /       \
+    main    o ------- M --- A --- X
+    position          -2    -1    0 (TIP)
+
+The landing is -2. W is the carrier: it has the work, and is on a side of the landing.
+The course runs through R, M, A and X, and measures the file after each commit that
+changes what is left: 2 lines are put back after R, and 10 after X. A squash has no
+carrier, and its course begins at the landing.
+
+`reverts.py` and `merges.py` draw their conclusions from those measurements.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
-from landed.verify.git.markers import with_their_side
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.remains.file import Count, FileRemains
-from landed.verify.remains.measure import WorkFile, files_of, is_intact, name_in
-from landed.verify.remains.moves import Elsewhere
+from landed.verify.remains.clean import find_dropped_lines
+from landed.verify.remains.fates import FateCounts
+from landed.verify.remains.file import FileRemains
+from landed.verify.remains.measure import WorkFile, is_intact, work_files
+from landed.verify.remains.moves import GainsByFile
 from landed.verify.replay.branch import Delta
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
-_EDITS = 8  # of a file up to the landing, among which the first of the work is sought
+# A file's last edits up to the landing, among which the first of the work is sought.
+_RECENT_EDITS = 8
 _UNITS_FOR_A_DIFF = 10  # of budget
 
 
-class Stop(NamedTuple):
-    """A commit that the work passes through."""
+class CourseCommit(NamedTuple):
+    """A commit that the work passes through, on the target or on a merged side."""
 
-    at: int  # the position that it has on the target, or at which it arrived there
-    lead: int  # how many commits before that arrival it is, as a negative number
+    position: Position  # its own on the target, or that of the merge that brought it
+    distance: int  # how many commits before that merge it is, or 0 if on the target
     commit: Oid
     parent: Oid  # the one that has the work
     other_side: Oid | None  # a parent that lacks it
 
+    @property
+    def order(self) -> tuple[Position, int]:
+        """Return a key that sorts the commits of a course from earliest to latest."""
+        return self.position, -self.distance
 
-class Point(NamedTuple):
+
+class FileMeasurement(NamedTuple):
     """What is left of the work in one file, after a commit that changed that."""
 
-    stop: Stop
-    left: Count
-    lost: int  # how many lines it has lost, if it is a merge
-    dropped: frozenset[int]  # those of the lines that had merged cleanly
+    after: CourseCommit
+    counts: FateCounts
+    lost_in_merge: int  # how many lines the commit lost, or 0 if it is no merge
+    dropped_lines: frozenset[int]  # those of the lost lines that had merged cleanly
 
 
 class Course:
-    """`carrier` is a commit with the work on a side of the merge at `landing`."""
+    """Some work that reached the target at `landing`, to be followed from there on.
+
+    `carrier` is a commit with the work on a side of the merge at `landing`, if any.
+    `list_deltas` gives what each of the work's commits did.
+    """
 
     def __init__(
         self,
         target: TargetFiles,
         work: NetChange,
-        landing: int,
+        landing: Position,
         carrier: Oid | None = None,
-        drafts: Callable[[], Iterable[Delta]] = tuple,
+        list_deltas: Callable[[], Iterable[Delta]] = tuple,
     ) -> None:
         self.target = target
         self.history = target.history
         self.work = work
         self.landing = landing
         self.carrier = carrier
-        self.drafts = drafts
-        self._elsewhere: dict[Oid, Elsewhere] = {}
+        self.list_deltas = list_deltas
+        self._gains: dict[Oid, GainsByFile] = {}
 
     @cached_property
     def files(self) -> "list[FileCourse]":
-        return [FileCourse(self, file) for file in files_of(self.work)]
+        """List the course of each file that the work changes."""
+        return [FileCourse(self, file) for file in work_files(self.work)]
 
     @cached_property
     def altered_files(self) -> "list[FileCourse]":
         """List the files that do not plainly have the work at the target's tip."""
-        return [file for file in self.files if not file.is_intact_at(0)]
+        return [file for file in self.files if not file.is_intact(TIP)]
+
+    @property
+    def total_lines(self) -> int:
+        """Return how many lines the work changes, in all of its files."""
+        return sum(file.remains.counts.total for file in self.files)
 
     @cached_property
-    def later_merges(self) -> dict[int, Oid]:
-        """Return each later merge's parent that lacks the work, by its position."""
-        return self.history.later_merges_without(
-            self.carrier or self.history.commit(self.landing)
-        )
+    def later_merges(self) -> dict[Position, Oid]:
+        """Map each later merge that has a parent without the work to that parent."""
+        has_the_work = self.carrier or self.history.commit(self.landing)
+        return self.history.later_merges_without(has_the_work)
 
     @cached_property
-    def side(self) -> list[Stop]:
-        """List the commits from the carrier to the landing, along first parents."""
+    def carrying_commits(self) -> list[CourseCommit]:
+        """List the commits after the carrier up to the landing, oldest first.
+
+        The list is empty if there is no carrier.
+        """
         if not self.carrier:
             return []
         store = self.history.store
-        stops: list[Stop] = []
+        found: list[CourseCommit] = []
         has_the_work = {self.carrier, *self.history.descendants_on_target(self.carrier)}
         commit = self.history.commit(self.landing)
         while commit != self.carrier:
             parents = store.commit(commit).parents
             parent = next(each for each in parents if each in has_the_work)
             other = next((each for each in parents if each not in has_the_work), None)
-            stops.append(Stop(self.landing, -len(stops), commit, parent, other))
+            found.append(CourseCommit(self.landing, len(found), commit, parent, other))
             commit = parent
-        return stops[::-1]
+        return found[::-1]
 
     @cached_property
-    def pull_request_commits(self) -> set[Stop]:
+    def pull_request_commits(self) -> set[CourseCommit]:
         """Return the commits that were put on top of the work before it was merged."""
-        store = self.history.store
-        return set(
-            takewhile(lambda s: store.first_parent(s.commit) == s.parent, self.side)
+        on_top = set()
+        for each in self.carrying_commits:
+            if self.history.store.first_parent(each.commit) != each.parent:
+                break
+            on_top.add(each)
+        return on_top
+
+    def target_commit(self, position: Position) -> CourseCommit:
+        """Return the target's commit at a position after the landing."""
+        return CourseCommit(
+            position,
+            distance=0,
+            commit=self.history.commit(position),
+            parent=self.history.commit(position - 1),
+            other_side=self.later_merges.get(position),
         )
 
-    def stop_at(self, at: int) -> Stop:
-        commit, parent = self.history.commit(at), self.history.commit(at - 1)
-        return Stop(at, 0, commit, parent, self.later_merges.get(at))
+    def gained_lines(self, passed: CourseCommit) -> GainsByFile:
+        """Return what a commit itself added to each file, where lines may have gone."""
+        if passed.commit not in self._gains:
+            store, before = self.history.store, passed.other_side or passed.parent
 
-    def elsewhere(self, stop: Stop) -> Elsewhere:
-        """Return where a commit may have put the lines that it took away."""
-        if stop.commit not in self._elsewhere:
-            store, before = self.history.store, stop.other_side or stop.parent
-
-            def changes() -> Iterator[Change]:
-                for change in store.changes(before, stop.commit):
-                    if change.new != store.entry(stop.parent, change.path):
+            def own_changes() -> Iterator[Change]:
+                """Yield the commit's changes to versions that no parent had."""
+                for change in store.changes(before, passed.commit):
+                    if change.new != store.entry(passed.parent, change.path):
                         yield change
 
-            self._elsewhere[stop.commit] = Elsewhere(
-                self.history.merger.texts, self.work, changes
-            )
-        return self._elsewhere[stop.commit]
+            texts = self.history.merger.texts
+            self._gains[passed.commit] = GainsByFile(texts, self.work, own_changes)
+        return self._gains[passed.commit]
 
 
 class FileCourse:
-    """One file of the work, which is followed only as far as somebody asks."""
+    """The course of one file of the work. It is followed only as far as is asked."""
 
     def __init__(self, course: Course, file: WorkFile) -> None:
         self.file = file
         self.path = file.change.path
-        self.points: list[Point] = []
+        self.is_removed = not file.change.new  # by the work
+        self.measurements: list[FileMeasurement] = []  # so far, oldest first
         self._course = course
+        self._landing = course.landing
         self._target = course.target
-        self._line = course.history
+        self._history = course.history
         self._merger = course.history.merger
         self._store = course.history.store
-        self._reached: int | None = None
+        self._followed_to: Position | None = None
 
-    def entry_at(self, at: int) -> Entry | None:
-        """Return the file at a position from the landing on."""
-        if self.file.change.new:
-            return self._target.entry(self.path, at)
-        return self.file.as_measured(self._line.entry(at, self._removed_name))
+    def entry(self, position: Position) -> Entry | None:
+        """Return the file at a position from the landing on, or None if absent."""
+        if not self.is_removed:
+            return self._target.entry(self.path, position)
+        entry = self._history.entry(position, self._removed_path)
+        return self.file.entry_to_measure(entry)
 
-    def is_intact_at(self, at: int) -> bool:
-        entry = self._line.entry(at, self._target.translate(self.path))
-        if not self.file.change.new:
-            entry = self.entry_at(at)
+    def is_intact(self, position: Position) -> bool:
+        """Return whether the file plainly has all of the work at this position.
+
+        It takes no diff, and does not look for the file under a later name.
+        """
+        if self.is_removed:
+            entry = self.entry(position)
+        else:
+            entry = self._history.entry(position, self._target.translate(self.path))
         return is_intact(self._merger, self.file.measured, entry)
 
-    def follow(self, last: int = 0) -> Count:
-        """Follow the file up to this position, and return what is left there."""
-        if self._reached is None:
+    def follow(self, last: Position = TIP) -> FateCounts:
+        """Follow the file up to this position, and return what is left of the work.
+
+        If it has been followed further already, the counts are those from there.
+        """
+        if self._followed_to is None:
             self._follow_to_the_landing()
-            self._reached = self._course.landing
-        if self._reached < last:
-            for at, before, after in self._edits(self._reached):
-                if at > last:
+            self._followed_to = self._landing
+        if self._followed_to < last:
+            for position, edit in self._later_edits(self._followed_to):
+                if position > last:
                     break
-                name = self._target.where(self.path, at) or self.path
-                self._pass(self._course.stop_at(at), Change(name, before, after))
-            self._reached = last
-        return self.remains.count
+                path = self._target.where(self.path, position) or self.path
+                passed = self._course.target_commit(position)
+                self._follow_commit(passed, edit._replace(path=path))
+            self._followed_to = last
+        return self.remains.counts
 
     @cached_property
     def remains(self) -> FileRemains:
+        """Return the fates of the work's lines, as far as the file was followed."""
         return FileRemains(self._merger.texts, self.file.measured)
 
     @cached_property
-    def _removed_name(self) -> str:
-        """Return the name under which the target had a file that the work removes."""
-        target, landing = self._target, self._course.landing
-        name = target.where(self.path, landing - 1) if landing > target.floor else None
-        if name and not self._line.entry(landing, name):
-            return name
+    def _removed_path(self) -> str:
+        """Return the path at which the target had a file that the work removes."""
+        target, landing = self._target, self._landing
+        if landing > target.floor:
+            path = target.where(self.path, landing - 1)
+            if path and not self._history.entry(landing, path):
+                return path
         return target.translate(self.path)
 
-    def _edits(self, after: int) -> Iterator[tuple[int, Entry | None, Entry | None]]:
-        if self.file.change.new:
-            for at, edit in self._target.edits(self.path, after):
-                yield at, edit.old, edit.new
+    def _later_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
+        """Yield each later position that changed the file, with what it did there."""
+        if not self.is_removed:
+            yield from self._target.edits(self.path, after)
             return
-        while (touch := self._line.touch(self._removed_name, after + 1, 0)) is not None:
-            self._line.budget.spend()
-            yield touch, self.entry_at(touch - 1), self.entry_at(touch)
-            after = touch
+        position = self._history.touch(self._removed_path, after + 1, TIP)
+        while position is not None:
+            self._history.budget.spend()
+            old, new = self.entry(position - 1), self.entry(position)
+            yield position, Change(self.path, old, new)
+            position = self._history.touch(self._removed_path, position + 1, TIP)
 
     def _follow_to_the_landing(self) -> None:
-        course, store, file = self._course, self._store, self.file
-        landed = self.entry_at(course.landing)
-        if not course.carrier or is_intact(self._merger, file.measured, landed):
-            self._note_what_the_work_overruled()
+        """Follow the file from the work's version to the one that landed.
+
+        The commits that carried it are gone through only if it did not land intact.
+        """
+        carrier, store, file = self._course.carrier, self._store, self.file
+        landed = self.entry(self._landing)
+        if not carrier or is_intact(self._merger, file.measured, landed):
+            self._note_overruled_versions()
             self.remains.follow(landed)
             return
-        name = self.path
-        if file.change.new and not store.entry(course.carrier, name):
-            name = self._target.where(self.path, course.landing - 1) or name
-        entry = file.as_measured(store.entry(course.carrier, name))
-        for stop in course.side:
-            self._line.budget.spend()
-            name = name_in(store, file, name, stop.parent, stop.commit)
-            later = file.as_measured(store.entry(stop.commit, name))
-            self._pass(stop, Change(name, entry, later if stop.lead else landed))
+        path = self.path
+        if not self.is_removed and not store.entry(carrier, path):
+            path = self._target.where(self.path, self._landing - 1) or path
+        entry = file.entry_to_measure(store.entry(carrier, path))
+        for passed in self._course.carrying_commits:
+            self._history.budget.spend()
+            path = file.follow_rename(store, path, passed.parent, passed.commit)
+            if passed.distance:
+                later = file.entry_to_measure(store.entry(passed.commit, path))
+            else:
+                later = landed
+            self._follow_commit(passed, Change(path, entry, later))
             entry = later
 
-    def _note_what_the_work_overruled(self) -> None:
-        """Note the target's versions from just before the work's commits came.
+    def _note_overruled_versions(self) -> None:
+        """Note as other sides the target's versions from just before the work came.
 
         Where the landing overruled somebody else's edit, a revert brings that back.
         """
         target, facts = self._target, self._merger.facts
-        measured, landing = self.file.measured, self._course.landing
+        measured, old_path = self.file.measured, self.file.old_path
         if not (measured.old and measured.new):
             return
-        source = self.file.source
-        edits = {at for name in (source, self.path) for at in self._last_edits(name)}
-        for at in sorted(edits, reverse=True):
-            before = target.entry(source, at - 1)
+        positions = {*self._recent_edits(old_path), *self._recent_edits(self.path)}
+        for position in sorted(positions, reverse=True):
+            before = target.entry(old_path, position - 1)
             if not before or before == measured.old:
                 continue
-            deltas = (each for each in self._course.drafts() if each.name == self.path)
-            drafts = [measured, *(each.since_the_fork for each in deltas)]
-            after = target.entry(self.path, at) or target.entry(source, at)
-            edit = Change(self.path, before, after)
-            if at == landing or any(facts.shares(edit, draft) for draft in drafts):
+            deltas = (d for d in self._course.list_deltas() if d.name == self.path)
+            drafts = [measured, *(delta.since_the_fork for delta in deltas)]
+            after = target.entry(self.path, position)
+            edit = Change(self.path, before, after or target.entry(old_path, position))
+            is_the_landing = position == self._landing
+            if is_the_landing or any(facts.shares(edit, draft) for draft in drafts):
                 self.remains.add_other_side(before, (draft.new for draft in drafts))
 
-    def _last_edits(self, path: str) -> Iterator[int]:
-        return islice(self._target.edits_up_to(path, self._course.landing), _EDITS)
+    def _recent_edits(self, path: str) -> Iterator[Position]:
+        """Yield the last few positions up to the landing that changed this path."""
+        return islice(self._target.edits_up_to(path, self._landing), _RECENT_EDITS)
 
-    def _pass(self, stop: Stop, edit: Change) -> None:
-        """Take in what one commit does to the file, which has `edit`'s path there."""
+    def _follow_commit(self, passed: CourseCommit, edit: Change) -> None:
+        """Follow one commit's edit, and add a measurement if it changes what is left.
+
+        The edit's path is the one that the file has in that commit.
+        """
         remains = self.remains
         if edit.old == edit.new:
             return
-        is_plain = edit.old and edit.new and not stop.other_side
-        if is_plain and not remains.may_be_changed_by(self._merger.facts.counted(edit)):
+        is_plain = edit.old and edit.new and not passed.other_side
+        if is_plain and not remains.may_be_affected(self._merger.facts.counted(edit)):
             return
-        self._line.budget.spend(_UNITS_FOR_A_DIFF)
+        self._history.budget.spend(_UNITS_FOR_A_DIFF)
         remains.follow(edit.old)
-        # If the other side had this version too, its edits are later ones like any.
-        is_merged = stop.other_side and self._at_the_fork(stop, edit.path) != edit.old
-        if is_merged:
-            remains.add_other_side(self._entry_in(stop.other_side, edit.path))
+        their_change = self._find_merged_change(passed, edit)
+        if their_change:
+            remains.add_other_side(their_change.new)
         before = remains.copy()
-        if went := remains.follow(edit.new):
-            was_renamed = not self._store.entry(stop.parent, edit.path)
-            but = [edit.path] if was_renamed else []
-            remains.seek(self._course.elsewhere(stop).gains(but), went)
-        count, earlier = remains.count, before.count
-        if count != earlier:
-            lost = max(0, count.gone - earlier.gone) if is_merged else 0
-            dropped = self._dropped(stop, edit, before) if lost else frozenset()
-            self.points.append(Point(stop, count, lost, dropped))
+        if lost_lines := remains.follow(edit.new):
+            was_renamed = not self._store.entry(passed.parent, edit.path)
+            gained = self._course.gained_lines(passed)
+            gains = gained.gains(except_path=edit.path if was_renamed else None)
+            remains.credit_moved_lines(gains, lost_lines)
 
-    def _entry_in(self, commit: Oid | None, name: str) -> Entry | None:
-        names = (name, self._target.translate(self.file.source))
-        found = next(filter(None, (self._store.entry(commit, n) for n in names)), None)
-        return self.file.as_measured(found)
+        counts, earlier_counts = remains.counts, before.counts
+        if counts == earlier_counts:
+            return
+        lost = 0
+        dropped: frozenset[int] = frozenset()
+        if their_change and counts.gone > earlier_counts.gone:
+            lost = counts.gone - earlier_counts.gone
+            # The checker has looked at the merges up to the landing.
+            if passed.position != self._landing:
+                dropped = find_dropped_lines(
+                    self._merger, before, edit.old, their_change, counts.gone_lines
+                )
+        self.measurements.append(FileMeasurement(passed, counts, lost, dropped))
 
-    def _at_the_fork(self, stop: Stop, name: str) -> Entry | None:
-        """Return the file as it was where a merge's parents parted."""
-        bases = self._store.merge_bases(stop.parent, stop.other_side or stop.parent)
-        return self._entry_in(next(iter(bases), None), name)
+    def _find_merged_change(self, passed: CourseCommit, edit: Change) -> Change | None:
+        """Return what the other side of a merge did to the file since the two parted.
 
-    def _dropped(self, stop: Stop, edit: Change, before: FileRemains) -> frozenset[int]:
-        """Return the lines that a later merge lost, though they had merged cleanly.
-
-        The checker has looked at the merges on the way to the target.
+        That is None if the commit merges no side that lacks the work. It also is if
+        that side began with our version, as its edits are then later ones like any.
         """
-        if not stop.other_side or stop.at == self._course.landing:
-            return frozenset()
-        old = self._at_the_fork(stop, edit.path)
-        new = self._entry_in(stop.other_side, edit.path)
-        merged, is_clean = self._merger.apply(Change(edit.path, old, new), edit.old)
-        if not is_clean:
-            if not merged or merged == edit.old:  # not lines but whole files conflicted
-                return frozenset()
-            text = with_their_side(self._store.read(merged.id))
-            merged = merged._replace(id=self._store.write("blob", text))
-        before.follow(merged)
-        return self.remains.count.gone_lines - before.count.gone_lines
+        if not passed.other_side:
+            return None
+        bases = self._store.merge_bases(passed.parent, passed.other_side)
+        base_version = self._find_entry(bases[0], edit.path) if bases else None
+        if base_version == edit.old:
+            return None
+        their_version = self._find_entry(passed.other_side, edit.path)
+        return Change(edit.path, base_version, their_version)
+
+    def _find_entry(self, commit: Oid, path: str) -> Entry | None:
+        """Return the file in a commit, at this path or else at its pre-work one."""
+        old_path = self._target.translate(self.file.old_path)
+        entry = self._store.entry(commit, path) or self._store.entry(commit, old_path)
+        return self.file.entry_to_measure(entry)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from landed.verify.checker.witness import Work
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
@@ -14,96 +15,134 @@ from landed.verify.vetoes import merges
 from landed.verify.vetoes.course import Course
 from landed.verify.vetoes.merges import Loss, OwnMerge
 from landed.verify.vetoes.reverts import reverting_commit
-from landed.verify.vetoes.stages import earlier_stages
+from landed.verify.vetoes.stages import find_earlier_stages
 
 
 class Gone(NamedTuple):
-    """So much of the work is gone that the answer is no."""
+    """A revert or a merge that took away so much of the work that the answer is no."""
 
     by: Oid
     is_reverted: bool  # or else a merge lost it
     work: NetChange  # all of the work, or the earlier part that was lost
-    changes: Sequence[Change]
-    landing: int
+    changes: Sequence[Change]  # those of that work which are affected
+    landing: Position
 
 
 class Losses(NamedTuple):
+    """What is gone of work that landed. Only `gone` makes a no; the rest are notes."""
+
     gone: Gone | None = None
     whole_files: Sequence[Loss] = ()  # which conflicts lost, though most of it stands
     removed_by_pull_request: Sequence[str] = ()  # paths, if commits on top removed most
 
 
 def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
-    """Apply the rules to the latest of the work, and to what landed before it."""
-    stages = [*earlier_stages(scope, work.made_here()), latest]
-    by_stage = {stage: list(merges.lost_since(stage)) for stage in stages}
+    """Return what merges and reverts took of the latest work, and of earlier stages."""
+    stages = [*find_earlier_stages(scope, work.made_here()), latest]
+    by_stage = {stage: list(merges.find_merge_losses(stage)) for stage in stages}
     own_merges = list(merges.own_merges(scope.branch, work.given_up))
-    gone = _lost_in_merges(by_stage, own_merges) or _reverted(stages, work)
+    gone = _find_ruinous_merge(by_stage, own_merges) or _find_revert(stages, work)
     if gone:
         return Losses(gone)
-    losses = [*_losses_of(own_merges), *by_stage[latest]]
-    whole_files = [loss for loss in losses if loss.is_whole_file]
-    return Losses(None, whole_files, merges.removed_before_merging(latest))
+    losses = [*_list_losses(own_merges), *by_stage[latest]]
+    return Losses(
+        whole_files=[loss for loss in losses if loss.is_whole_file],
+        removed_by_pull_request=merges.find_pull_request_removals(latest),
+    )
 
 
 def lost_in_own_merges(branch: Branch, given_up: Collection[Oid]) -> Gone | None:
-    """Apply only the rule for the branch's own merges, however the rest has landed."""
+    """Return the loss if the branch's own merges lost most of its work, or else None.
+
+    How the rest has landed plays no part. `given_up` are tips of which a person has
+    confirmed that their work may be lost.
+    """
     own_merges = list(merges.own_merges(branch, given_up))
-    as_it_is = Course(TargetFiles(branch.history, 0), branch.net, 0)
-    return _lost_in_merges({as_it_is: []}, own_merges)
-
-
-def _losses_of(own_merges: Sequence[OwnMerge]) -> list[Loss]:
-    return [loss for merge in own_merges for loss in merge.losses()]
+    as_it_is = Course(TargetFiles(branch.history, TIP), branch.net, TIP)
+    return _find_ruinous_merge({as_it_is: []}, own_merges)
 
 
 def is_mostly_gone(course: Course) -> bool:
     """Return whether most of the work's lines are gone by now, for whatever reason."""
-    if not course.altered_files:
-        return False
     gone = sum(file.follow().gone for file in course.altered_files)
-    return bool(gone) and 2 * gone > merges.total_lines(course)
+    return gone > 0 and 2 * gone > course.total_lines
 
 
-def _lost_in_merges(
+def _list_losses(own_merges: Sequence[OwnMerge]) -> list[Loss]:
+    """List what each of these merges lost in each file."""
+    return [loss for merge in own_merges for loss in merge.losses()]
+
+
+def _find_ruinous_merge(
     by_stage: dict[Course, list[Loss]], own_merges: Sequence[OwnMerge]
 ) -> Gone | None:
-    """Return the merge that dropped lines which merged cleanly, or lost most lines."""
+    """Return the worst merge if merges dropped clean lines or lost most, or else None.
+
+    `by_stage` has the losses of each stage of the work, and the latest stage last.
+    """
     *_, latest = by_stage
-    in_own_merges = _losses_of(own_merges)
-    losses = [*(loss for some in by_stage.values() for loss in some), *in_own_merges]
+    losses = [loss for stage_losses in by_stage.values() for loss in stage_losses]
+    losses += _list_losses(own_merges)
     if not losses:
         return None
     deciding = [loss for loss in by_stage[latest] if loss.had_merged_cleanly]
     if not deciding:
-        # What the branch's own merges lost is no longer in its net change.
-        held = (each.remains.total - each.remains.gone for each in own_merges)
-        total = max(sum(map(merges.total_lines, by_stage)), *held, 0)
-        total += sum(loss.lines for loss in in_own_merges)
-        if 2 * sum(loss.lines for loss in losses) <= total:
+        lost_lines = sum(loss.lines for loss in losses)
+        if 2 * lost_lines <= _count_all_lines(by_stage.keys(), own_merges):
             return None
-    worst = max(deciding or losses, key=lambda loss: loss.lines)
-    changes = [loss.change for loss in losses if loss.work is worst.work]
-    return Gone(worst.merge, False, worst.work, changes, latest.landing)
+        deciding = losses
+    worst = max(deciding, key=lambda loss: loss.lines)
+    return Gone(
+        worst.merge,
+        is_reverted=False,
+        work=worst.work,
+        changes=[loss.change for loss in losses if loss.work is worst.work],
+        landing=latest.landing,
+    )
 
 
-def _reverted(stages: Sequence[Course], work: Work) -> Gone | None:
-    """Return a revert of the latest stage, or of earlier ones that are most of all."""
+def _count_all_lines(stages: Collection[Course], own_merges: Sequence[OwnMerge]) -> int:
+    """Return how many lines the work changed, with those that its own merges lost.
+
+    Those are no longer in its net change.
+    """
+    in_the_stages = sum(stage.total_lines for stage in stages)
+    after_merges = [each.remains.total - each.remains.gone for each in own_merges]
+    lost = sum(each.remains.gone for each in own_merges)
+    return max([in_the_stages, *after_merges]) + lost
+
+
+def _find_revert(stages: Sequence[Course], work: Work) -> Gone | None:
+    """Return a revert of the latest stage, or of earlier ones that are most of all.
+
+    That is None if there is neither. The branch may revert its own earlier stages.
+    """
     *earlier, latest = stages
     if commit := reverting_commit(latest, work.is_into_pull_request):
-        return Gone(commit, True, latest.work, latest.work.changes, latest.landing)
-    line, own_landings = latest.history, {stage.landing for stage in stages}
-    reverted = {
-        stage: commit
-        for stage in earlier
-        if (commit := reverting_commit(stage))
-        and commit not in work.made_here()
-        and line.arrival(commit) not in own_landings
-    }
-    if not reverted:
+        return _record_revert(commit, latest)
+    own_landings = {stage.landing for stage in stages}
+    reverts: dict[Course, Oid] = {}
+    for stage in earlier:
+        commit = reverting_commit(stage)
+        if not commit or commit in work.made_here():
+            continue
+        if latest.history.arrival(commit) not in own_landings:
+            reverts[stage] = commit
+    if not reverts:
         return None
-    sizes = {stage: merges.total_lines(stage) for stage in stages}
-    if 2 * sum(sizes[stage] for stage in reverted) <= sum(sizes.values()):
+    sizes = {stage: stage.total_lines for stage in stages}
+    if 2 * sum(sizes[stage] for stage in reverts) <= sum(sizes.values()):
         return None
-    stage = max(reverted, key=sizes.__getitem__)
-    return Gone(reverted[stage], True, stage.work, stage.work.changes, stage.landing)
+    largest = max(reverts, key=lambda stage: sizes[stage])
+    return _record_revert(reverts[largest], largest)
+
+
+def _record_revert(commit: Oid, stage: Course) -> Gone:
+    """Return the record which says that this commit reverted all of this stage."""
+    return Gone(
+        commit,
+        is_reverted=True,
+        work=stage.work,
+        changes=stage.work.changes,
+        landing=stage.landing,
+    )

@@ -1,8 +1,21 @@
-"""Who brought a change to the target: the branch's own landing, or somebody else?"""
+"""Who brought a change to the target: the branch's own landing, or somebody else?
+
+Say that a branch's first commit adds `fees.py` and mends a typo in `README`, and that
+its second puts the typo back. The target has the mended `README`, from a commit X.
+
+- If X also brought `fees.py`, it is the branch's own landing, and the second commit
+  still has to land.
+- If X mended only the typo, somebody split that fix out and landed it on its own. It
+  is not this branch's to remove.
+
+Had the fix been a commit of its own on the branch, an X that replays that commit would
+be the branch's landing too. `takebacks.py` asks this about each commit like X.
+"""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import NamedTuple
 
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch, Delta
@@ -11,106 +24,156 @@ from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
 
+class _BranchPaths(NamedTuple):
+    """The files that a branch's commits changed, by whether they may have moved."""
+
+    unmoved: set[str]  # the target's paths, which it has at the landing and at its tip
+    others: set[str]  # by the branch's paths
+
+
 class Ownership:
-    """`landing` is the first position that holds the net change, if there is one."""
+    """Tells which commits of the target are a branch's own landing.
+
+    `landing` is the first position that holds the net change, if there is one.
+    """
 
     def __init__(
-        self, branch: Branch, target: TargetFiles, landing: int | None
+        self, branch: Branch, target: TargetFiles, landing: Position | None
     ) -> None:
-        self.branch = branch
-        self.target = target
-        self.landing = landing
-        self.merger = target.history.merger
-        self.replay = Replay(target, branch.net)
-        self.is_put_off = cache(self._is_put_off)  # each draft asks again
+        self._branch = branch
+        self._target = target
+        self._landing = landing
+        self._history = target.history
+        self._merger = target.history.merger
+        self._replay = Replay(target, branch.net)
+        self._is_other_work: dict[Position, bool] = {}  # as each draft asks again
 
-    def is_own(self, at: int, edit: Change, delta: Delta) -> bool:
-        """The commit that made this edit, which brought the delta, is our landing.
+    def is_own_landing(self, position: Position, edit: Change, delta: Delta) -> bool:
+        """Return whether the target's commit at this position landed the branch.
 
-        It is if it also brought other parts of the work, or replays one of our commits.
+        That commit made `edit`, which brought the branch's `delta`. It is the branch's
+        landing if it also brought other parts of the work, or replays a commit of it.
         """
-        if at == self.landing:
+        if position == self._landing:
             return True
-        edits = (self.target.edit(path, at) for path in self.branch.net.by_path)
-        brings_more = any(self._advances(each.path, each) for each in edits)
+        edits = (self._target.edit(path, position) for path in self._branch.net.by_path)
+        brings_more = any(self._makes_net_change(each.path, each) for each in edits)
         # Once all of the work is there, a line in common with it is chance.
-        if brings_more and not self._is_late(at):
+        if brings_more and not self._is_after_the_landing(position):
             return True
 
-        fellows = [each for each in self.branch.deltas if each.commit == delta.commit]
-        has_lasting_parts = any(self._advances(s.name, s.change) for s in fellows)
+        same_commit = [d for d in self._branch.deltas if d.commit == delta.commit]
+        has_lasting_parts = any(self._is_lasting(each) for each in same_commit)
         if has_lasting_parts and not brings_more:
             return False  # a replay would have brought those
-        if self._replays(at, edit, delta.change, [each.change for each in fellows]):
-            return not self._was_split_out(at, delta)
-        return self._replays(
-            at, edit, delta.since_the_fork, self._squashed(delta.commit)
-        )
+        commit_changes = [each.change for each in same_commit]
+        if self._is_replay(position, edit, delta.change, commit_changes):
+            return not self._was_split_out(position, delta)
+        squashed = self._squash_changes(delta.commit)
+        return self._is_replay(position, edit, delta.since_the_fork, squashed)
 
-    def _advances(self, path: str, edit: Change) -> bool:
-        """The edit makes a part of the net change to this file."""
-        change = self.branch.net.by_path.get(path)
+    def is_later_pull_request(self, position: Position) -> bool:
+        """Return whether this commit follows the landing, and changes other files too.
+
+        It is then other work, in which a part that the branch put off may land.
+        """
+        if not self._is_after_the_landing(position):
+            return False
+        if position not in self._is_other_work:
+            self._is_other_work[position] = self._changes_other_files(position)
+        return self._is_other_work[position]
+
+    def _changes_other_files(self, position: Position) -> bool:
+        """Return whether this commit changes a file that the branch never changed."""
+        paths = self._branch_paths
+        unexplained = self._history.paths_changed(position) - paths.unmoved
+        if not unexplained:
+            return False
+        for path in paths.others:
+            unexplained -= {
+                self._target.where(path, position - 1),
+                self._target.where(path, position),
+            }
+        return bool(unexplained)
+
+    @cached_property
+    def _branch_paths(self) -> _BranchPaths:
+        """Return the branch's files as those that kept their paths, and the rest."""
+        assert self._landing is not None
+        paths = _BranchPaths(unmoved=set(), others=set())
+        for path in {delta.change.path for delta in self._branch.deltas}:
+            name = self._target.translate(path)
+            if all(self._history.entry(end, name) for end in (self._landing, TIP)):
+                paths.unmoved.add(name)
+            else:
+                paths.others.add(path)
+        return paths
+
+    def _is_after_the_landing(self, position: Position) -> bool:
+        """Return whether the net change had all landed before this position."""
+        return self._landing is not None and position > self._landing
+
+    def _makes_net_change(self, path: str, edit: Change) -> bool:
+        """Return whether the edit makes any of the branch's net change to this file."""
+        net = self._branch.net
+        change = net.by_path.get(path)
         if not change or edit.old == edit.new:
             return False
         if not change.new or not edit.new:
             return change.new == edit.new
         if not change.old and not edit.old:
             return True
-        return self.merger.facts.shares(edit, self.branch.net.with_source(change))
+        return self._merger.facts.shares(edit, net.with_source(change))
 
-    def _was_split_out(self, at: int, delta: Delta) -> bool:
-        """It landed alone, ahead of the work under it.
+    def _is_lasting(self, delta: Delta) -> bool:
+        """Return whether any of what a commit did to a file is in the net change."""
+        return self._makes_net_change(delta.name, delta.change)
 
-        The branch then dropped it, and went on to more work that has landed too.
+    def _was_split_out(self, position: Position, delta: Delta) -> bool:
+        """Return whether the delta's commit landed here alone, as work of its own.
+
+        So it did if it came ahead of the work under it, and the branch then dropped it
+        and went on to more work that has landed too.
         """
-        if self.landing is None or self._is_late(at):
+        if self._landing is None or self._is_after_the_landing(position):
             return False
-        for path, old, _ in self.branch.net.changes:
-            if self._advances(path, Change(path, old, self.target.entry(path, at))):
+        for path, old, _ in self._branch.net.changes:
+            landed_so_far = Change(path, old, self._target.entry(path, position))
+            if self._makes_net_change(path, landed_so_far):
                 return False
-        order = {commit: index for index, commit in enumerate(self.branch.own)}
-        deltas = self.branch.deltas
-        lasting = [order[s.commit] for s in deltas if self._advances(s.name, s.change)]
-        dropped = max(order[s.commit] for s in deltas if s.name == delta.name)
+        order = {commit: index for index, commit in enumerate(self._branch.own)}
+        deltas = self._branch.deltas
+        lasting = [order[each.commit] for each in deltas if self._is_lasting(each)]
+        dropped = max(order[each.commit] for each in deltas if each.name == delta.name)
         has_work_under = any(index < order[delta.commit] for index in lasting)
-        return has_work_under and any(index > dropped for index in lasting)
+        has_later_work = any(index > dropped for index in lasting)
+        return has_work_under and has_later_work
 
-    def _is_late(self, at: int) -> bool:
-        return self.landing is not None and at > self.landing
-
-    def _is_put_off(self, at: int) -> bool:
-        """It follows the landing, and has files of its own: another request."""
-        if not self._is_late(at):
-            return False
-        settled, unsettled = self._names
-        others = self.target.history.paths_changed(at) - settled
-        moved = (self.target.where(p, on) for p in unsettled for on in (at - 1, at))
-        return bool(others and others.difference(moved))
-
-    @cached_property
-    def _names(self) -> tuple[set[str], set[str]]:
-        """The branch's files that have kept their names since, and the others."""
-        assert self.landing is not None
-        target, line = self.target, self.target.history
-        paths = {delta.change.path for delta in self.branch.deltas}
-        ends = (self.landing, 0)
-        names = {target.translate(path) for path in paths}
-        kept = {name for name in names if all(line.entry(at, name) for at in ends)}
-        return kept, {path for path in paths if target.translate(path) not in kept}
-
-    def _replays(
-        self, at: int, edit: Change, change: Change, fellows: Sequence[Change]
+    def _is_replay(
+        self,
+        position: Position,
+        edit: Change,
+        change: Change,
+        all_changes: Sequence[Change],
     ) -> bool:
-        def is_there(fellow: Change) -> bool:
-            if fellow.new:
-                return self.replay.holds(fellow, at)
-            return not self.target.history.entry(at, self.target.translate(fellow.path))
+        """Return whether `edit` makes exactly `change`, and `all_changes` hold here.
 
-        return makes_exactly(self.merger, edit, change) and all(map(is_there, fellows))
+        Those are everything that the branch did along with that change.
+        """
+        if not makes_exactly(self._merger, edit, change):
+            return False
+        return all(self._holds(each, position) for each in all_changes)
 
-    def _squashed(self, commit: Oid) -> list[Change]:
-        """What this commit and all before it come to."""
-        own = set(self.branch.own[: self.branch.own.index(commit) + 1])
-        latest = {s.change.path: s for s in self.branch.deltas if s.commit in own}
+    def _holds(self, change: Change, position: Position) -> bool:
+        """Return whether the target has a change here. Any absence is a removal."""
+        if change.new:
+            return self._replay.holds(change, position)
+        return not self._history.entry(position, self._target.translate(change.path))
+
+    def _squash_changes(self, commit: Oid) -> list[Change]:
+        """List the net changes of the branch's commits up to and including this one."""
+        own = self._branch.own
+        squashed = set(own[: own.index(commit) + 1])
+        latest = {d.change.path: d for d in self._branch.deltas if d.commit in squashed}
         changes = (delta.since_the_fork for delta in latest.values())
         return [change for change in changes if change.old != change.new]

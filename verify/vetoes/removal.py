@@ -1,24 +1,29 @@
-"""A review took the work up and was merged. How much of the work did it keep?"""
+"""A pull request took the work up and was merged. How much of the work did it keep?"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.verify.git.markers import with_their_side
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
+from landed.verify.remains.clean import take_their_side
 from landed.verify.remains.measure import is_all_intact, measure
 
 
-class Kept(NamedTuple):
-    changes: Sequence[Change]  # the work's part of the review's, as the review left it
+class KeptWork(NamedTuple):
+    """What the head of a pull request still has of some work."""
+
+    changes: Sequence[Change]  # the work's part of its change, as the head has that
     mostly_gone: Sequence[str]  # the files that lost it, if most of the work is gone
 
 
-def kept_by_pull_request(merger: Merger, work: NetChange, base: Oid, head: Oid) -> Kept:
-    """`base` is where the review's own change begins."""
-    store, parts = merger.store, {}
+def kept_by_pull_request(
+    merger: Merger, work: NetChange, base: Oid, head: Oid
+) -> KeptWork:
+    """Return what is left of the work in a pull request's change from base to head."""
+    store = merger.store
+    kept = []
     for change in work.changes:
         path = change.path
         if change.new and not store.entry(head, path):
@@ -26,26 +31,26 @@ def kept_by_pull_request(merger: Merger, work: NetChange, base: Oid, head: Oid) 
         before, after = store.entry(base, path), store.entry(head, path)
         if before == after:
             continue
-        part = Change(path, _without(merger, change, before, after), after)
+        part = Change(path, _revert_change(merger, change, before, after), after)
         if part.old != part.new and not merger.holds(part, before):
-            parts[change] = part
+            kept.append(part)
     if is_all_intact(merger, work, head):
-        return Kept(list(parts.values()), [])
+        return KeptWork(kept, mostly_gone=[])
     remains = measure(merger, work, head, base)
-    mostly_gone = remains.mostly_gone_files if remains.is_mostly_gone else []
-    return Kept(list(parts.values()), mostly_gone)
+    return KeptWork(kept, remains.mostly_gone_files if remains.is_mostly_gone else [])
 
 
-def _without(
+def _revert_change(
     merger: Merger, change: Change, before: Entry | None, after: Entry | None
 ) -> Entry | None:
-    """The review's file, less the work's change and any rewording of that."""
+    """Return the version `after`, less the work's change and any rewording of that.
+
+    `before` and `after` are the file at the base and at the head of the pull request.
+    """
     if after in (change.old, change.new):
         return change.old
-    merged, clean = merger.apply(change.inverse, after)
-    if clean:
+    merged, is_clean = merger.apply(change.inverse, after)
+    if is_clean:
         return merged
-    if not merged or merged == after:  # no text to merge, so the file is one change
-        return before
-    text = with_their_side(merger.store.read(merged.id))
-    return merged._replace(id=merger.store.write("blob", text))
+    # If there is no text to merge, the file is one change.
+    return take_their_side(merger.store, merged, after) or before

@@ -8,9 +8,10 @@ from itertools import groupby, islice
 from pathlib import PurePosixPath
 
 from landed.verify.git.line_counts import net_lines
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
-from landed.verify.remains.moves import Elsewhere
+from landed.verify.git.store import Change, Store
+from landed.verify.remains.moves import GainsByFile
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import spread
@@ -18,125 +19,148 @@ from landed.verify.vetoes.course import Course, FileCourse
 
 _CERTAIN_LINES = 20  # so many do not turn up again by chance
 # Work that more commits have built on has been superseded, unless nothing is left.
-_FOLLOW_UPS = 3
+_MOST_FOLLOW_UPS = 3
 # Files compared, and edits counted in each, to choose the one to follow first.
-_COMPARED = 10
-_BUSY = 100
+_SAMPLED_FILES = 10
+_MOST_COUNTED_EDITS = 100
 
 
 def course_of(
-    branch: Branch, target: TargetFiles, landing: int, carrier: Oid | None = None
+    branch: Branch, target: TargetFiles, landing: Position, carrier: Oid | None = None
 ) -> Course:
+    """Return the course of a branch's net change, which landed at `landing`.
+
+    `carrier` is a commit with the work on a side of the merge there, if any.
+    """
     return Course(target, branch.net, landing, carrier, lambda: branch.deltas)
 
 
-def reverting_commit(course: Course, is_in_review: bool = False) -> Oid | None:
-    """Return the commit that took out nine tenths of the work, unless most is back.
+def reverting_commit(course: Course, is_into_pull_request: bool = False) -> Oid | None:
+    """Return the commit that took out nine tenths of the work, or None if none did.
 
-    A review may remove any part of the work, so there it takes all of it.
+    It also is None if most of the work is back, or was ported. A pull request may
+    remove any part of the work, so if the target is its head, it takes all of it.
     """
-    if (course.landing == 0 and not course.carrier) or not course.altered_files:
+    if (course.landing == TIP and not course.carrier) or not course.altered_files:
         return None
-    sizes = {file: _size_of(course, file) for file in course.files}
+    store = course.history.store
+    sizes = {file: _estimate_size(store, file.file.measured) for file in course.files}
     # The sizes are estimates, so the quick answers ask for more than a tenth.
     enough = sum(sizes.values()) / 5
-    if _mostly_stands(course, sizes) or _keeps_more_lines_than(course, enough):
+    if _is_mostly_at_the_tip(course, sizes) or _has_lasting_lines(course, enough):
         return None
     never_put_back = 0
-    for file in sorted(course.files, key=sizes.__getitem__, reverse=True):
+    for file in sorted(course.files, key=lambda file: sizes[file], reverse=True):
         total = file.follow().total
-        most = max((point.left.put_back for point in file.points), default=0)
-        never_put_back += total - most
+        put_back = (each.counts.put_back for each in file.measurements)
+        never_put_back += total - max(put_back, default=0)
         if never_put_back > enough:
             return None
-    commit = _last_revert(course, is_in_review)
-    return None if not commit or _is_ported(course) else commit
+    commit = _find_standing_revert(course, is_into_pull_request)
+    if not commit or _is_ported_to_namesakes(course):
+        return None
+    return commit
 
 
-def _size_of(course: Course, file: FileCourse) -> int:
-    """Return roughly how many lines the work changes in a file. It takes no diff."""
-    return max(1, net_lines(course.history.store, file.file.measured).size)
+def _estimate_size(store: Store, change: Change) -> int:
+    """Return roughly how many lines a change has, and at least 1. It takes no diff."""
+    return max(1, net_lines(store, change).size)
 
 
-def _mostly_stands(course: Course, sizes: dict[FileCourse, int]) -> bool:
-    """Return whether most of the work is at the target's tip. No history is read."""
+def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
+    """Return whether most of the work is at the target's tip. No history is read.
+
+    `sizes` says how many lines the work changes in each file.
+    """
     facts, altered = course.history.merger.facts, set(course.altered_files)
     standing = sum(size for file, size in sizes.items() if file not in altered)
-    found = 0
+    in_altered_files = 0
     for file in course.altered_files:
-        entry = course.history.entry(0, course.target.translate(file.path))
-        found += len(
-            facts.among(facts.line_changes(file.file.measured).new_lines, entry)
-        )
-    if found >= _CERTAIN_LINES:
-        standing += found
+        entry = course.history.entry(TIP, course.target.translate(file.path))
+        new_lines = facts.line_changes(file.file.measured).new_lines
+        in_altered_files += len(facts.among(new_lines, entry))
+    if in_altered_files >= _CERTAIN_LINES:
+        standing += in_altered_files
     return 2 * standing > sum(sizes.values())
 
 
-def _keeps_more_lines_than(course: Course, enough: float) -> bool:
-    """Return whether so many new lines were never removed. It takes no diff."""
-    target, facts, kept_in_all = course.target, course.history.merger.facts, 0
+def _has_lasting_lines(course: Course, enough: float) -> bool:
+    """Return whether more than `enough` of the work's new lines were never removed.
 
-    def edits(file: FileCourse) -> int:
-        return len(list(islice(target.turns(file.path, course.landing), _BUSY)))
+    It takes no diff, and looks only at a few files, the least edited first.
+    """
+    target, facts = course.target, course.history.merger.facts
 
-    for file in sorted(spread(course.files, _COMPARED), key=edits):
+    def count_edits(file: FileCourse) -> int:
+        """Return how often the file may have changed since the landing, up to a cap."""
+        positions = target.turns(file.path, course.landing)
+        return len(list(islice(positions, _MOST_COUNTED_EDITS)))
+
+    lasting = 0
+    for file in sorted(spread(course.files, _SAMPLED_FILES), key=count_edits):
         new_lines = facts.line_changes(file.file.measured).new_lines
-        kept = facts.among(new_lines, file.entry_at(course.landing))
+        kept = facts.among(new_lines, file.entry(course.landing))
         if not kept:
             continue
         for _, edit in target.edits(file.path, course.landing):
             kept -= facts.counted(edit).lost
             if not kept:
                 break
-        kept_in_all += len(kept)
-        if kept_in_all > enough:
+        lasting += len(kept)
+        if lasting > enough:
             return True
     return False
 
 
-def _last_revert(course: Course, is_in_review: bool) -> Oid | None:
-    """Go through the files' courses side by side, and return the revert that stands."""
-    files = course.files
-    total = sum(file.remains.count.total for file in files)
-    points = sorted(point for file in files for point in file.points)
-    put_back: dict[str, int] = {}
+def _find_standing_revert(course: Course, is_into_pull_request: bool) -> Oid | None:
+    """Return the commit by which nine tenths were put back, unless most has returned.
+
+    It goes through the measurements of all files, which have been followed to the tip.
+    """
+    total = course.total_lines
+    measurements = [each for file in course.files for each in file.measurements]
+    measurements.sort(key=lambda each: each.after.order)
+    put_back_by_path: dict[str, int] = {}
     revert = None
-    by_the_review = 0  # lines that it removed, and that a revert thus need not
-    edits = 0  # commits that have changed its lines, and put none back
-    for stop, together in groupby(points, key=lambda point: point.stop):
-        before = sum(put_back.values())
-        put_back |= {point.left.path: point.left.put_back for point in together}
-        lines = sum(put_back.values())
-        edits += lines == before
-        if is_in_review or stop in course.pull_request_commits:
-            by_the_review = lines
-        left = total - lines
+    removed_by_pull_request = 0  # lines that a revert thus need not remove
+    follow_ups = 0  # commits that have changed the work's lines, and put none back
+    for passed, in_its_files in groupby(measurements, key=lambda each: each.after):
+        put_back_before = sum(put_back_by_path.values())
+        for each in in_its_files:
+            put_back_by_path[each.counts.path] = each.counts.put_back
+        put_back = sum(put_back_by_path.values())
+        if put_back == put_back_before:
+            follow_ups += 1
+        if is_into_pull_request or passed in course.pull_request_commits:
+            removed_by_pull_request = put_back
+
+        left = total - put_back
+        is_a_tenth_left = 10 * left <= total - removed_by_pull_request
         if 2 * left > total:
             revert = None
-        elif not left or (10 * left <= total - by_the_review and edits <= _FOLLOW_UPS):
-            revert = revert or stop.commit
+        elif not left or (is_a_tenth_left and follow_ups <= _MOST_FOLLOW_UPS):
+            revert = revert or passed.commit
     return revert
 
 
-def _is_ported(course: Course) -> bool:
-    """Return whether most of the work is in new files that are named like its own.
+def _is_ported_to_namesakes(course: Course) -> bool:
+    """Return whether half of the work is left, if new files named like its own count.
 
     A port is often added in one commit, and the old file removed in another.
     """
-    line = course.history
-    removed = [file for file in course.files if file.file.change.new]
-    removed = [file for file in removed if not file.entry_at(0)]
-    stems = {PurePosixPath(file.path).stem for file in removed}
-    if not stems:
+    history = course.history
+    vanished = [f for f in course.files if not f.is_removed and not f.entry(TIP)]
+    if not vanished:
         return False
+    stems = {PurePosixPath(file.path).stem for file in vanished}
 
-    def namesakes() -> list[Change]:
-        changes = line.store.changes(line.commit(course.landing), line.tip)
+    def list_namesakes() -> list[Change]:
+        """List the files added since the landing that share a vanished file's stem."""
+        changes = history.store.changes(history.commit(course.landing), history.tip)
         return [c for c in changes if not c.old and PurePosixPath(c.path).stem in stems]
 
-    gains = Elsewhere(line.merger.texts, course.work, namesakes).gains()
-    for file in removed:
-        file.remains.seek(gains)
-    counts = [file.remains.count for file in course.files]
+    gains = GainsByFile(history.merger.texts, course.work, list_namesakes).gains()
+    for file in vanished:
+        file.remains.credit_moved_lines(gains)
+    counts = [file.remains.counts for file in course.files]
     return 2 * sum(c.put_back for c in counts) <= sum(c.total for c in counts)

@@ -1,61 +1,90 @@
-"""The branch's own commits that reached the target before its latest ones did."""
+"""The branch's own commits that reached the target before its latest ones did.
+
+A stage is a group of them that arrived together, by a merge or by a fast-forward.
+"""
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid, as_input
+from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
 from landed.verify.vetoes.course import Course
 
-_LATEST = 20  # stages; a branch that is used for ever has been judged many times
+_MOST_STAGES = 20  # a branch that is used for ever has been judged many times
 
 
-def earlier_stages(scope: Scope, made_here: Collection[Oid]) -> list[Course]:
-    """Return their courses, oldest first. `made_here` is what the reflog shows."""
+def find_earlier_stages(scope: Scope, made_here: Collection[Oid]) -> list[Course]:
+    """List the courses of the branch's parts that landed earlier, oldest first.
+
+    `made_here` are the commits that the reflog shows were made on the branch.
+    """
+    # The last part of a merged branch is its latest work.
     parts = scope.parts[:-1] if scope.kind is Ancestry.MERGED else scope.parts
     stages = [
         Course(part.target, part.net, part.at, part.end)
         for part in parts
         if part.end in made_here or not made_here
     ]
-    under = _made_under_the_work(scope, made_here)
-    stages += _fast_forwarded(scope, under)
-    known = {part.at for part in scope.parts}
-    stages += (stage for stage in _merged(scope, under) if stage.landing not in known)
-    return sorted(stages, key=lambda stage: stage.landing)[-_LATEST:]
+    commits = _find_own_commits_in_bases(scope.branch, made_here)
+    stages += _find_fast_forwarded_stages(scope.branch, commits)
+    known_landings = {part.at for part in scope.parts}
+    for stage in _find_merged_stages(scope.branch, commits):
+        if stage.landing not in known_landings:
+            stages.append(stage)
+    return sorted(stages, key=lambda stage: stage.landing)[-_MOST_STAGES:]
 
 
-def _made_under_the_work(scope: Scope, made_here: Collection[Oid]) -> set[Oid]:
-    """Return the branch's commits that its merge bases have, as after a pull."""
-    branch, store = scope.branch, scope.history.store
-    others = set(made_here).difference(branch.own, [branch.tip])
-    if not others or not branch.bases:
+def _find_own_commits_in_bases(branch: Branch, made_here: Collection[Oid]) -> set[Oid]:
+    """Return the commits made on the branch that its merge bases have, as by a pull."""
+    candidates = set(made_here).difference(branch.own, [branch.tip])
+    if not candidates or not branch.bases:
         return set()
-    asked = as_input([*others, *(f"^{base}" for base in branch.bases)])
-    return others.difference(store.git("rev-list", "--stdin", stdin=asked).split())
+    revisions = as_input([*candidates, *(f"^{base}" for base in branch.bases)])
+    not_in_bases = branch.store.git("rev-list", "--stdin", stdin=revisions).split()
+    return candidates.difference(not_in_bases)
 
 
-def _fast_forwarded(scope: Scope, commits: Collection[Oid]) -> Iterator[Course]:
-    """Yield each run of these commits among the target's first parents."""
-    line, store = scope.history, scope.history.store
-    positions = sorted(line.arrival(commit) for commit in commits if commit in line)
-    for _, pairs in groupby(enumerate(positions), key=lambda pair: pair[1] - pair[0]):
-        run = [line.commit(at) for _, at in pairs]
-        start, end = store.first_parent(run[0]), run[-1]
-        if start and all(len(store.commit(each).parents) == 1 for each in run):
-            at = line.arrival(end)
-            yield Course(TargetFiles(line, at), scope.branch.work([start], end), at)
+def _find_fast_forwarded_stages(
+    branch: Branch, commits: Collection[Oid]
+) -> Iterator[Course]:
+    """Yield a course for each run of these commits among the target's first parents.
+
+    A run that has a merge or a root commit in it is left out.
+    """
+    history, store = branch.history, branch.store
+    positions = sorted(history.arrival(each) for each in commits if each in history)
+    for run in _split_into_runs(positions):
+        run_commits = [history.commit(position) for position in run]
+        start, landing = store.first_parent(run_commits[0]), run[-1]
+        if start and all(len(store.commit(each).parents) == 1 for each in run_commits):
+            work = branch.work([start], run_commits[-1])
+            yield Course(TargetFiles(history, landing), work, landing)
 
 
-def _merged(scope: Scope, commits: Collection[Oid]) -> Iterator[Course]:
-    """Yield the latest groups of these commits that merges brought to the target."""
-    line, store = scope.history, scope.history.store
-    merged = sorted((each for each in commits if each not in line), key=line.arrival)
-    groups = [(at, set(some)) for at, some in groupby(merged, key=line.arrival)]
-    for at, group in groups[-_LATEST:]:
+def _split_into_runs(positions: list[Position]) -> list[list[Position]]:
+    """Split sorted positions into lists of consecutive ones."""
+    runs: list[list[Position]] = []
+    for position in positions:
+        if runs and runs[-1][-1] == position - 1:
+            runs[-1].append(position)
+        else:
+            runs.append([position])
+    return runs
+
+
+def _find_merged_stages(branch: Branch, commits: Collection[Oid]) -> Iterator[Course]:
+    """Yield a course for each of the latest merges that landed some of the commits."""
+    history, store = branch.history, branch.store
+    merged = sorted((c for c in commits if c not in history), key=history.arrival)
+    groups = [
+        (landing, set(group)) for landing, group in groupby(merged, key=history.arrival)
+    ]
+    for landing, group in groups[-_MOST_STAGES:]:
         parents = {parent for each in group for parent in store.commit(each).parents}
         end, starts = min(group - parents), parents - group
-        bases = store.merge_bases(end, *starts)
-        target = TargetFiles(line, min(line.floor(line.bases_before(end)), at - 1))
-        yield Course(target, scope.branch.work(bases, end), at, end)
+        work = branch.work(store.merge_bases(end, *starts), end)
+        floor = min(history.floor(history.bases_before(end)), landing - 1)
+        yield Course(TargetFiles(history, floor), work, landing, carrier=end)

@@ -1,8 +1,19 @@
 """What the branch took back, where its own landing had brought that to the target.
 
-The net change does not show a file that one commit added and a later one removed. If
-the first commit landed, the removal is work. If somebody landed the same change on its
-own, it is not this branch's to remove.
+Say that commit A adds `fees.py` and `debug.py`, and lands as the squash S. Then B
+removes `debug.py`:
+
+    branch    o --- A --- B
+    main      o --------- S --- T
+    position              -1    0 (TIP)
+
+The net change is only `fees.py`, which holds from -1 on, and yet B has not landed. A's
+`debug.py` is a draft: a version of a file that the branch went on to change. The search
+lists the drafts, finds that S brought this one, and returns its removal as a take-back.
+That is owed until a commit of the target removes the file too.
+
+If somebody landed the same change on its own, it is not this branch's to remove.
+`ownership.py` tells the two apart.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +21,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from landed.verify.git.facts import LineChanges
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.branch import Branch, Delta
@@ -20,219 +32,278 @@ from landed.verify.vetoes.ownership import Ownership
 
 
 class TakeBack(NamedTuple):
+    """A branch's undoing of its own earlier change, which had reached the target."""
+
     undo: Change  # from the version that an earlier commit left to the tip's
-    came_at: int
-    brought_at: int  # the same, or the landing if the net change has that file too
-    undone_at: int | None
+    arrived_at: Position  # the commit that brought that version
+    owed_since: Position  # the same, or a later landing if the net change has the file
+    undone_at: Position | None  # where the undoing landed, or None if it has not
 
 
 class _Draft(NamedTuple):
     """A version of a file that the branch went on to change."""
 
-    delta: Delta
-    undo: Change
+    delta: Delta  # what made it
+    undo: Change  # from that version to the tip's
 
 
 def take_backs(
-    branch: Branch, target: TargetFiles, start: int, landing: int | None, last: int = 0
+    branch: Branch,
+    target: TargetFiles,
+    first: Position,
+    landing: Position | None,
+    last: Position = TIP,
 ) -> list[TakeBack]:
-    """`landing` holds the net change, if there is one.
+    """List what the branch undid of its own changes, after they reached the target.
 
-    Only the commits from `start` to `last` can be part of the branch's landing.
+    Each says whether the undoing has landed too.
+
+    `landing` holds the net change, and is None if there is none. Only the commits from
+    `first` to `last` can be part of the branch's landing.
     """
     if len(branch.own) < 2:
         return []
-    search = _Search(branch, target, range(start, last + 1), landing)
-    return [found for draft in search.suspects() for found in search.follow(draft)]
+    search = _TakeBackSearch(branch, target, first, landing, last)
+    drafts = search.find_suspect_drafts()
+    return [each for draft in drafts for each in search.follow_draft(draft)]
 
 
-class _Search:
+class _TakeBackSearch:
+    """Looks for a branch's drafts in the target's commits from `first` to `last`."""
+
     def __init__(
-        self, branch: Branch, target: TargetFiles, window: range, landing: int | None
+        self,
+        branch: Branch,
+        target: TargetFiles,
+        first: Position,
+        landing: Position | None,
+        last: Position,
     ) -> None:
-        self.branch = branch
-        self.target = target
-        self.window = window
-        self.landing = landing
-        self.net = branch.net
-        self.store = branch.store
-        self.merger = target.history.merger
-        self.facts = self.merger.facts
-        self.replay = Replay(target, branch.net)
-        self.ownership = Ownership(branch, target, landing)
-        self.deltas_of_file: dict[str, list[Delta]] = {}
+        self._branch = branch
+        self._target = target
+        self._first = first
+        self._landing = landing
+        self._last = last
+        self._net = branch.net
+        self._store = branch.store
+        self._merger = target.history.merger
+        self._facts = self._merger.facts
+        self._replay = Replay(target, branch.net)
+        self._ownership = Ownership(branch, target, landing)
+        self._deltas_by_file: dict[str, list[Delta]] = {}
         for delta in branch.deltas:
-            self.deltas_of_file.setdefault(delta.name, []).append(delta)
+            self._deltas_by_file.setdefault(delta.name, []).append(delta)
 
-    def _drafts(self) -> Iterator[_Draft]:
-        for delta in self.branch.deltas:
-            path, _, version = delta.change
-            final = self.store.entry(self.net.tip, delta.name)
+    # Which drafts are worth a look at the target's history.
+
+    def find_suspect_drafts(self) -> list[_Draft]:
+        """List the drafts that the target may have. Others need no look at history."""
+        drafts, landing = list(self._list_drafts()), self._landing
+        if landing is None:
+            return self._update_drafts(drafts)
+
+        def landed_version(draft: _Draft) -> Entry | None:
+            """Return the draft's file as it is at the landing."""
+            return self._target.entry(draft.undo.path, landing)
+
+        late = {draft for draft in drafts if self._may_land_later(draft, landing)}
+        unsettled = [d for d in drafts if d in late or landed_version(d) != d.undo.new]
+        updated = self._update_drafts(unsettled)
+        self._merger.prepare((draft.undo, landed_version(draft)) for draft in updated)
+        late_deltas = {draft.delta for draft in late}
+        return [
+            draft
+            for draft in updated
+            if draft.delta in late_deltas or not self._replay.holds(draft.undo, landing)
+        ]
+
+    def _list_drafts(self) -> Iterator[_Draft]:
+        """Yield each version or name of a file that a commit made and the tip lacks."""
+        for delta in self._branch.deltas:
+            path, version = delta.change.path, delta.change.new
+            final = self._store.entry(self._net.tip, delta.name)
             if final != version:
                 yield _Draft(delta, Change(delta.name, version, final))
             # A name that only earlier commits had has to be gone too.
-            if path != delta.name and path not in self.net.by_path:
-                named = delta._replace(
-                    change=Change(path, None, version), forked_from=None
-                )
-                yield _Draft(named, Change(path, version, None))
+            if path != delta.name and path not in self._net.by_path:
+                addition = Change(path, None, version)
+                as_new_file = delta._replace(change=addition, forked_from=None)
+                yield _Draft(as_new_file, addition.inverse)
 
-    def suspects(self) -> list[_Draft]:
-        """The drafts that the target may have. The rest need no look at history."""
-        drafts, landing = list(self._drafts()), self.landing
-        if landing is None:
-            return self._up_to_date(drafts)
+    def _update_drafts(self, drafts: Sequence[_Draft]) -> list[_Draft]:
+        """Return the drafts with what the branch has merged in since applied to them.
 
-        def entry(draft: _Draft) -> Entry | None:
-            return self.target.entry(draft.undo.path, landing)
-
-        later = {draft for draft in drafts if self._may_land_later(draft)}
-        unsettled = [d for d in drafts if d in later or entry(d) != d.undo.new]
-        current = self._up_to_date(unsettled)
-        self.merger.prepare((draft.undo, entry(draft)) for draft in current)
-        deltas = {draft.delta for draft in later}
-        return [
-            draft
-            for draft in current
-            if draft.delta in deltas or not self.replay.holds(draft.undo, landing)
+        Otherwise that would pass for the branch's own. A draft that is then the same
+        as the tip's version is left out.
+        """
+        merged_in = [
+            (self._find_merged_in(d.delta), d.delta.change.new) for d in drafts
         ]
-
-    def _up_to_date(self, drafts: Sequence[_Draft]) -> list[_Draft]:
-        """Add what the branch has merged in since, or that would pass for its own."""
-
-        def merged_in(draft: _Draft) -> tuple[Change, Entry | None]:
-            path, _, version = draft.delta.change
-            now = self.store.entry(self.net.base, path)
-            then = draft.delta.forked_from
-            return Change(path, then, now if then and now else then), version
-
-        self.merger.prepare(map(merged_in, drafts))
-        current = []
-        for draft in drafts:
-            version, clean = self.merger.apply(*merged_in(draft))
-            undo = draft.undo._replace(old=version) if clean else draft.undo
+        self._merger.prepare(merged_in)
+        updated = []
+        for draft, (change, version) in zip(drafts, merged_in, strict=True):
+            merged, is_clean = self._merger.apply(change, version)
+            undo = draft.undo._replace(old=merged) if is_clean else draft.undo
             if undo.old != undo.new:
-                current.append(_Draft(draft.delta, undo))
-        return current
+                updated.append(_Draft(draft.delta, undo))
+        return updated
 
-    def _may_land_later(self, draft: _Draft) -> bool:
-        """Landed commit by commit, a branch that strays looks complete too early."""
-        assert self.landing is not None
-        if self.landing + 1 not in self.window:
+    def _find_merged_in(self, delta: Delta) -> Change:
+        """Return the target's edit of a file that the branch merged in after a delta.
+
+        It changes nothing unless both the earlier and the present base have the file.
+        """
+        path, then = delta.change.path, delta.forked_from
+        now = self._store.entry(self._net.base, path)
+        if not (then and now):
+            return Change(path, then, then)
+        return Change(path, then, now)
+
+    def _may_land_later(self, draft: _Draft, landing: Position) -> bool:
+        """Return whether the draft may have reached the target after the landing.
+
+        Landed commit by commit, a branch that strays looks complete too early.
+        """
+        if not self._first <= landing + 1 <= self._last:
             return False
+        target = self._target
         path, version, final = draft.undo
-        today = self.store.entry(self.target.history.tip, self.target.translate(path))
-        if today == final or today == self.target.entry(path, self.landing):
+        today = self._store.entry(target.history.tip, target.translate(path))
+        if today == final or today == target.entry(path, landing):
             return False
-        is_there = today == version or not final
-        return is_there or draft.delta.commit in self._after_first_complete
+        if today == version or not final:
+            return True
+        return draft.delta.commit in self._commits_after_completion
 
     @cached_property
-    def _after_first_complete(self) -> frozenset[Oid]:
-        """The commits after the first that may have had all of the net change."""
-        own = self.branch.own
+    def _commits_after_completion(self) -> frozenset[Oid]:
+        """Return the branch's commits after the first that may have all its change."""
+        own = self._branch.own
         order = {commit: index for index, commit in enumerate(own)}
-        first = 0
+        complete = 0
         # The file that was begun last is the likeliest to end the search.
-        for name, deltas in reversed(self.deltas_of_file.items()):
-            change = self.net.by_path.get(name)
-            if change and first < len(own) - 2:
-                made = next(
-                    s for s in deltas if s is deltas[-1] or self._has(s, change)
-                )
-                first = max(first, order[made.commit])
-        return frozenset(own[first + 1 :])
+        for name, deltas in reversed(self._deltas_by_file.items()):
+            change = self._net.by_path.get(name)
+            if change and complete < len(own) - 2:
+                commit = self._find_completing_commit(deltas, change)
+                complete = max(complete, order[commit])
+        return frozenset(own[complete + 1 :])
 
-    def _has(self, delta: Delta, change: Change) -> bool:
-        marks = self.facts.line_changes(self.net.with_source(change))
-        return self.facts.bears(marks, delta.change.new)
+    def _find_completing_commit(self, deltas: Sequence[Delta], change: Change) -> Oid:
+        """Return the first commit of these deltas whose file has all of the change."""
+        *earlier, last = deltas
+        for delta in earlier:
+            line_changes = self._facts.line_changes(self._net.with_source(change))
+            if self._facts.bears(line_changes, delta.change.new):
+                return delta.commit
+        return last.commit
 
-    def _only_in(self, draft: _Draft) -> LineChanges:
-        """What sets the draft apart from both where it began and where it ended."""
-        delta = draft.delta
-        made = self.facts.line_changes(delta.since_the_fork)
-        final = draft.undo.new
-        dropped = made.gained - self.facts.among(made.gained, final)
-        return LineChanges(dropped, self.facts.among(made.lost, final))
+    # What became of one draft in the target.
 
-    def follow(self, draft: _Draft) -> Iterator[TakeBack]:
-        """Each time that the branch's own landing brought the draft."""
-        undo, times = draft.undo, 0
-        for at, edit in self._edits(draft, self.window):
-            if not self._may_bring(edit, draft) or self.ownership.is_put_off(at):
+    def follow_draft(self, draft: _Draft) -> Iterator[TakeBack]:
+        """Yield a take-back for each time that the branch's landing brought a draft."""
+        ownership, times_brought = self._ownership, 0
+        for position, edit in self._list_edits(draft, self._first, self._last):
+            if not self._may_bring(edit, draft):
                 continue
-            if not self.ownership.is_own(at, edit, draft.delta):
+            if ownership.is_later_pull_request(position):
                 continue
-            seen = at
+            if not ownership.is_own_landing(position, edit, draft.delta):
+                continue
+            owed_since = position
             # Before the landing, undoing a draft would also make the net change.
-            if self.landing is not None and undo.path in self.net.by_path:
-                seen = max(at, self.landing)
-            if not self._brought(edit, draft, self._entry(draft, seen)):
+            if self._landing is not None and draft.undo.path in self._net.by_path:
+                owed_since = max(position, self._landing)
+            if not self._has_brought(edit, draft, self._find_entry(draft, owed_since)):
                 continue
             # Past the times that the branch made it, the target chose to have it.
-            times += 1
-            if times > 1 and times > self._times_made(draft):
+            times_brought += 1
+            if times_brought > 1 and times_brought > self._count_times_made(draft):
                 return
-            yield TakeBack(undo, at, seen, self._undoing(draft, seen))
+            undone_at = self._find_undoing(draft, owed_since)
+            yield TakeBack(draft.undo, position, owed_since, undone_at)
 
-    def _entry(self, draft: _Draft, at: int) -> Entry | None:
-        """The draft's file, whether or not the branch's rename of it has landed."""
-        target, path, final_name = self.target, draft.undo.path, draft.delta.name
-        if path == final_name:
-            return target.entry(path, at) or target.entry(draft.delta.change.path, at)
-        name = target.where(path, at)
-        is_renamed = name and basename(name) != basename(path)
-        if is_renamed or name == target.translate(final_name):
+    def _find_entry(self, draft: _Draft, position: Position) -> Entry | None:
+        """Return the target's version of the draft's file, or None if it has none.
+
+        The branch's rename of the file may have landed or not. A draft that is only an
+        earlier name is absent once the file has been renamed.
+        """
+        target, path, final_path = self._target, draft.undo.path, draft.delta.name
+        if path == final_path:
+            entry = target.entry(path, position)
+            return entry or target.entry(draft.delta.change.path, position)
+        present_path = target.where(path, position)
+        is_renamed = present_path and basename(present_path) != basename(path)
+        if is_renamed or present_path == target.translate(final_path):
             return None
-        return target.entry(path, at)
+        return target.entry(path, position)
 
-    def _edits(self, draft: _Draft, window: range) -> Iterator[tuple[int, Change]]:
-        turns = {
-            at
+    def _list_edits(
+        self, draft: _Draft, first: Position, last: Position
+    ) -> Iterator[tuple[Position, Change]]:
+        """Yield the target's edits of the draft's file in this span, oldest first."""
+        positions = {
+            position
             for path in {draft.undo.path, draft.delta.change.path}
-            for at in self.target.turns(path, window.start, window.stop - 1)
+            for position in self._target.turns(path, first, last)
         }
-        for at in sorted(turns):
-            before, after = self._entry(draft, at - 1), self._entry(draft, at)
+        for position in sorted(positions):
+            before = self._find_entry(draft, position - 1)
+            after = self._find_entry(draft, position)
             if before != after:
-                yield at, Change(draft.undo.path, before, after)
+                yield position, Change(draft.undo.path, before, after)
 
     def _may_bring(self, edit: Change, draft: _Draft) -> bool:
+        """Return whether the edit makes any of the draft, judged by counting lines."""
         changes = (draft.delta.change, draft.delta.since_the_fork, draft.undo.inverse)
-        return any(self.facts.shares(edit, change) for change in changes)
+        return any(self._facts.shares(edit, change) for change in changes)
 
-    def _brought(self, edit: Change, draft: _Draft, entry: Entry | None) -> bool:
-        """Entry has something that the branch took back, and the edit put it there."""
-        result, clean = self.merger.apply(draft.undo, entry)
-        if clean:
-            return self.facts.shares(edit, Change(edit.path, result, entry))
-        return self.facts.makes_any(edit, self._left_in(entry, draft))
+    def _has_brought(self, edit: Change, draft: _Draft, entry: Entry | None) -> bool:
+        """Return whether the edit put into `entry` something that was taken back."""
+        undone, is_clean = self._merger.apply(draft.undo, entry)
+        if is_clean:
+            return self._facts.shares(edit, Change(edit.path, undone, entry))
+        return self._facts.makes_any(edit, self._find_leftovers(draft, entry))
 
-    def _left_in(self, entry: Entry | None, draft: _Draft) -> LineChanges:
+    def _find_leftovers(self, draft: _Draft, entry: Entry | None) -> LineChanges:
+        """Return the draft's line changes that the tip undid and `entry` still has."""
         if not entry:
             return LineChanges(frozenset(), frozenset())
-        marks = self._only_in(draft)
-        still_lost = marks.lost - self.facts.among(marks.lost, entry)
-        return LineChanges(self.facts.among(marks.gained, entry), still_lost)
+        facts, final = self._facts, draft.undo.new
+        made = facts.line_changes(draft.delta.since_the_fork)
+        removed_again = made.gained - facts.among(made.gained, final)
+        added_again = facts.among(made.lost, final)
+        still_absent = added_again - facts.among(added_again, entry)
+        return LineChanges(facts.among(removed_again, entry), still_absent)
 
-    def _times_made(self, draft: _Draft) -> int:
-        deltas = self.deltas_of_file[draft.delta.name]
-        return sum(self.facts.shares(s.change, draft.delta.change) for s in deltas)
+    def _count_times_made(self, draft: _Draft) -> int:
+        """Count the branch's commits that made some of the draft's change."""
+        deltas = self._deltas_by_file[draft.delta.name]
+        return sum(self._facts.shares(d.change, draft.delta.change) for d in deltas)
 
-    def _undoing(self, draft: _Draft, seen: int) -> int | None:
-        """Where the take-back landed. Other people's edits do not settle it."""
-        deltas = self.deltas_of_file[draft.delta.name]
-        later = deltas[
-            [delta.commit for delta in deltas].index(draft.delta.commit) + 1 :
-        ]
-        for at, edit in self._edits(draft, range(seen + 1, 1)):
-            if edit.new == draft.undo.new or self.replay.holds(draft.undo, at):
-                return at
-            replayed = (makes_exactly(self.merger, edit, s.change) for s in later)
-            if any(replayed) and not self._is_still_in(edit.new, draft):
-                return at
+    def _find_undoing(self, draft: _Draft, after: Position) -> Position | None:
+        """Return the later position at which the draft's take-back landed, or None.
+
+        Other people's edits of the file do not settle it.
+        """
+        deltas = self._deltas_by_file[draft.delta.name]
+        commits = [delta.commit for delta in deltas]
+        later_deltas = deltas[commits.index(draft.delta.commit) + 1 :]
+        for position, edit in self._list_edits(draft, after + 1, TIP):
+            if edit.new == draft.undo.new or self._replay.holds(draft.undo, position):
+                return position
+            is_a_replay = any(
+                makes_exactly(self._merger, edit, delta.change)
+                for delta in later_deltas
+            )
+            if is_a_replay and not self._has_leftovers(draft, edit.new):
+                return position
         return None
 
-    def _is_still_in(self, entry: Entry | None, draft: _Draft) -> bool:
-        result, clean = self.merger.apply(draft.undo, entry)
-        return result != entry if clean else bool(self._left_in(entry, draft))
+    def _has_leftovers(self, draft: _Draft, entry: Entry | None) -> bool:
+        """Return whether `entry` has any part of the draft that the tip undid."""
+        undone, is_clean = self._merger.apply(draft.undo, entry)
+        if is_clean:
+            return undone != entry
+        return bool(self._find_leftovers(draft, entry))

@@ -191,7 +191,7 @@ def is_repaired(victim: ChangedLines, wipe: Wipe, tip: Oid) -> bool:
     """Return whether most of what was wiped is back, word for word, at a later tip."""
     merger, work = Merger(victim.store), _work_in(victim, wipe.paths)
     gone_then, gone_now = (
-        measure(merger, work, commit, wipe.by, lenient=False).gone
+        measure(merger, work, commit, wipe.by, word_for_word=True).gone
         for commit in (wipe.by, tip)
     )
     return 2 * gone_now < gone_then

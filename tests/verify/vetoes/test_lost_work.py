@@ -146,6 +146,27 @@ class TestClose:
         assert not family.has("tax.txt")
         assert family.close(f"step_done={answer['STEP']}")["ACTION"] == "complete"
 
+    @pytest.mark.parametrize("path", ["book.txt", "added-by-both.txt"])
+    @pytest.mark.parametrize("keeps_it", [True, False])
+    def test_only_lines_in_a_conflict_may_go(self, family, clone, path, keeps_it):
+        ours = {5: "ours", 20: "merges cleanly", 30: FEES}
+        theirs = {5: "theirs"}
+        if path != "book.txt":  # with no base, only what both have merges cleanly
+            theirs = {**ours, **theirs}
+        clone.commit({path: page(ours), "tax.txt": "tax\n"})
+        family.move_remote(files={path: page(theirs)})
+        assert family.close()["CONTEXT"] == "rebase_conflict"
+        settled = page({**ours, 5: "theirs"})
+        if not keeps_it:
+            settled = settled.replace("merges cleanly\n", "")
+        clone.write({path: settled + "settled\n"})
+        clone.git("add", path)
+        answer = family.close("conflict_resolved=yes")
+        if keeps_it:
+            assert answer["ACTION"] == "complete"
+        else:
+            assert (answer["CONTEXT"], answer["PATHS"]) == ("work_dropped", path)
+
     def test_an_amend_that_keeps_most_of_each_file_is_followed(self, family, clone):
         family.configure('[[step]]\nname = "review"\nprompt = "Look."\n')
         clone.commit({"fees.py": FEES + "debug = True\n"})
@@ -249,10 +270,12 @@ def test_pruning_spares_a_branch_of_which_most_is_gone(family):
     original.on("work").commit({"fees.py": FEES, "tax.py": FEES.upper()[:400]})
     original.on("main").git("merge", "-q", "--no-ff", "work")
     original.commit({"fees.py": None}, "Revert most of it")
+    original.on("whole").commit({"news.txt": "news\n"})
+    original.on("main").git("merge", "-q", "--no-ff", "whole")
     original.git("push", "-q", "origin", "main")
     assert original.check().verdict == "landed"
     follow(f"landed prune {original.path} --yes")
-    assert original.git("branch", "--list", "work")
+    assert original.git("branch", "--list", "work", "whole").split() == ["work"]
 
 
 def test_restoring_a_merge_brings_back_more_landings_than_a_scan_looks_at(repo):
