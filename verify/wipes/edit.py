@@ -13,39 +13,46 @@ LARGEST_FILE = 2 << 20  # bytes; larger ones are generated, and slow to compare
 
 
 class ChangedLines:
+    """The files that differ from `base` to `tip`, and the lines that each changes.
+
+    A base of None is the empty tree. `patches` has, by path, the hunks of the files
+    that git has compared already.
+    """
+
     def __init__(
         self,
         store: Store,
         base: Oid | None,
         tip: Oid,
         changes: Iterable[Change],
-        hunks: Mapping[str, bytes] | None = None,
+        patches: Mapping[str, bytes] | None = None,
     ) -> None:
         self.store = store
         self.base = base
         self.tip = tip
         self.changes = {change.path: change for change in changes}
-        self._hunks = hunks or {}  # of the files that git has compared already
+        self._patches = patches or {}
         self._lines: dict[str, NetLines] = {}
 
     @classmethod
     def between(cls, store: Store, base: Oid | None, tip: Oid) -> "ChangedLines":
+        """Return all that changed from `base` to `tip`."""
         return cls(store, base, tip, store.changes(base, tip))
 
     @classmethod
     def of_commit(cls, store: Store, commit: Oid) -> "ChangedLines":
+        """Return all that a commit changed since its first parent."""
         return cls.between(store, store.first_parent(commit), commit)
 
-    def inverse(self) -> "ChangedLines":
-        undoing = (Change(path, new, old) for path, old, new in self.changes.values())
-        return ChangedLines(self.store, self.base, self.tip, undoing)
-
     def lines(self, path: str) -> NetLines:
-        """A file past the size limit counts as unchanged."""
+        """Return the lines added to and removed from one of the changed files.
+
+        A file past the size limit counts as unchanged.
+        """
         if path not in self._lines:
             change = self.changes[path]
-            if path in self._hunks:
-                self._lines[path] = net_lines_of_hunks(self._hunks[path])
+            if path in self._patches:
+                self._lines[path] = net_lines_of_hunks(self._patches[path])
             elif self._is_too_large(change):
                 self._lines[path] = NetLines(Counter(), Counter())
             else:
@@ -53,34 +60,38 @@ class ChangedLines:
         return self._lines[path]
 
     def _is_too_large(self, change: Change) -> bool:
+        """Return whether either version of the file is past the size limit."""
         files = (e for e in (change.old, change.new) if e and e.is_file)
         return any(self.store.size(file.id) > LARGEST_FILE for file in files)
 
     @cached_property
     def net(self) -> NetLines:
-        """Over all of its files, so that a line which moved between two cancels out."""
-        net: Lines = Counter()
+        """Return the lines added and removed in all files together.
+
+        A line that moved from one file to another cancels out.
+        """
+        surplus: Lines = Counter()
         for path in self.changes:
-            net.update(self.lines(path).added)
-            net.subtract(self.lines(path).removed)
-        return NetLines(+net, -net)
+            surplus.update(self.lines(path).added)
+            surplus.subtract(self.lines(path).removed)
+        return NetLines(added=+surplus, removed=-surplus)
 
     @cached_property
     def message(self) -> Message:
+        """Return the commit message of the tip."""
         return Message.of(self.store, self.tip)
 
     @property
     def is_one_commit(self) -> bool:
+        """Return whether the tip is a root commit, or has the base as only parent."""
         return self.store.commit(self.tip).parents in ((self.base,), ())
 
     def commits(self, *flags: str) -> list[Oid]:
-        """Oldest first."""
+        """List the commits of `base..tip`, oldest first. The flags go to rev-list."""
         return self.store.commits(self.tip, [self.base] if self.base else [], *flags)
 
     @cached_property
-    def parts(self) -> list["ChangedLines"]:
-        """Its commits that are not merges."""
-        return [
-            ChangedLines.of_commit(self.store, oid)
-            for oid in self.commits("--no-merges")
-        ]
+    def ordinary_commits(self) -> list["ChangedLines"]:
+        """List what each commit of `base..tip` changed, leaving out merges."""
+        commits = self.commits("--no-merges")
+        return [ChangedLines.of_commit(self.store, commit) for commit in commits]

@@ -7,121 +7,155 @@ from typing import NamedTuple
 from landed.verify.git.line_counts import is_telling
 from landed.verify.git.line_diff import Hunk, hunks, lines_of
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change, Entry, Store
+from landed.verify.git.store import Entry, Store
 from landed.verify.wipes.edit import ChangedLines
-from landed.verify.wipes.rule import put_back
+from landed.verify.wipes.rule import find_put_back_lines
 
 
 class Repair(NamedTuple):
-    entries: dict[str, Entry | None]
+    """The files to change so that wiped lines are back, and those to look over."""
+
+    entries: dict[str, Entry | None]  # by path; None removes the file
     to_look_over: list[str]  # others have changed the same lines, and that is kept too
 
 
 def repair(victims: Sequence[ChangedLines], culprit: ChangedLines, onto: Oid) -> Repair:
-    """What to change in `onto` to bring back what was wiped. Give the oldest first."""
-    store = culprit.store
+    """Return what to change in `onto` to bring back what the culprit wiped.
+
+    Give the oldest victim first.
+    """
+    store, before_the_victims = culprit.store, victims[0].base
     # A stale tree also takes along changes that are too small to raise a suspicion.
-    earlier = victims[0].base
-    rolled_back = [
-        Change(path, change.new, change.old)
+    # So all that was done to a file which it rolled back exactly is one more victim.
+    undone = [
+        change.inverse
         for path, change in culprit.changes.items()
-        if change.new == store.entry(earlier, path)
+        if change.new == store.entry(before_the_victims, path)
     ]
-    result = Repair({}, [])
-    everything = ChangedLines(store, earlier, culprit.tip, rolled_back)
-    others = culprit.changes.keys() - everything.changes.keys()
-    rounds = [(everything, set(everything.changes))]
-    rounds += [(victim, victim.changes.keys() & others) for victim in victims]
-    for victim, paths in rounds:
-        for path in sorted(paths):
-            now = result.entries.get(path, store.entry(onto, path))
-            entry, is_plain = _repaired(victim, culprit, path, now)
-            if entry != now:
-                result.entries[path] = entry
-            if not is_plain and path not in result.to_look_over:
-                result.to_look_over.append(path)
+    rolled_back = ChangedLines(store, before_the_victims, culprit.tip, undone)
+    other_paths = culprit.changes.keys() - rolled_back.changes.keys()
+    to_restore = [(rolled_back, path) for path in sorted(rolled_back.changes)]
+    for victim in victims:
+        paths = sorted(victim.changes.keys() & other_paths)
+        to_restore += [(victim, path) for path in paths]
+
+    result = Repair(entries={}, to_look_over=[])
+    for victim, path in to_restore:
+        now = result.entries.get(path, store.entry(onto, path))
+        entry, needs_a_look = _restore_file(victim, culprit, path, now)
+        if entry != now:
+            result.entries[path] = entry
+        if needs_a_look and path not in result.to_look_over:
+            result.to_look_over.append(path)
     return result
 
 
-def _repaired(
+def _restore_file(
     victim: ChangedLines, culprit: ChangedLines, path: str, now: Entry | None
 ) -> tuple[Entry | None, bool]:
-    """The file with the victim's change, and whether nobody need look it over."""
-    store, (_, old, new) = victim.store, victim.changes[path]
+    """Return the file `now` with the wiped lines back, and whether it needs a look.
+
+    It does if others changed the same lines, or if it has no text to put them in.
+    """
+    store = victim.store
+    _, old, new = victim.changes[path]
     if now == old == culprit.changes[path].new:
-        return new, True
-    undone = put_back(victim, culprit, path)
-    if now == new or not undone.size:
-        return now, True
-    if not (now and new and now.is_file and victim.lines(path).is_text):
+        return new, False
+    put_back = find_put_back_lines(victim, culprit, path)
+    if now == new or not put_back.size:
         return now, False
-    wiped = {*undone.added, *undone.removed}
-    old_text, new_text, text = (_text(store, entry) for entry in (old, new, now))
-    text, overlaps = _redo(old_text, new_text, text, wiped)
-    return now._replace(id=store.write("blob", text)), not overlaps
+    if not (now and new and now.is_file and victim.lines(path).is_text):
+        return now, True
+    wiped = {*put_back.added, *put_back.removed}
+    old_text, new_text, now_text = (_read_text(store, each) for each in (old, new, now))
+    text, overlaps = _reapply_hunks(old_text, new_text, now_text, wiped)
+    return now._replace(id=store.write("blob", text)), overlaps
 
 
-def _text(store: Store, entry: Entry | None) -> bytes:
+def _read_text(store: Store, entry: Entry | None) -> bytes:
+    """Return a file's content, which is empty if the file is absent."""
     return store.read(entry.id) if entry else b""
 
 
-def _redo(old: bytes, new: bytes, now: bytes, wiped: set[bytes]) -> tuple[bytes, bool]:
-    """Apply to `now` the wiped hunks from `old` to `new`, and say if any overlapped.
+def _reapply_hunks(
+    old: bytes, new: bytes, now: bytes, wiped: set[bytes]
+) -> tuple[bytes, bool]:
+    """Return `now` with the wiped hunks from `old` to `new`, and if any overlapped.
 
     Git's merge would stop wherever two edits touch. This keeps the lines of both.
     """
     later = hunks(old, now)
     present = Counter(line for hunk in later for line in hunk.added)
     redone = [hunk for hunk in hunks(old, new) if _was_wiped(hunk, wiped, present)]
-    inserted: dict[int, list[bytes]] = defaultdict(list)
+    inserted: dict[int, list[bytes]] = defaultdict(list)  # above each old line's index
     for hunk in redone:
         inserted[hunk.old_start] += hunk.added
     overlaps = False
     for hunk in later:
-        met = [other for other in redone if _meet(hunk, other)]
-        own = _without_survivors(hunk.added, met)
-        inserted[hunk.old_start] += own
-        overlaps |= bool(own) and any(_replace_the_same(hunk, other) for other in met)
+        touching = [other for other in redone if _are_touching(hunk, other)]
+        own_lines = _drop_duplicates(hunk.added, touching)
+        inserted[hunk.old_start] += own_lines
+        if own_lines and any(_are_overlapping(hunk, other) for other in touching):
+            overlaps = True
 
     removed = {n for h in (*redone, *later) for n in range(h.old_start, h.old_end)}
-    lines = []
-    for number, line in enumerate([*lines_of(old), b""]):
-        lines += inserted[number]
-        if line and number not in removed:
+    old_lines, lines = lines_of(old), []
+    for index, line in enumerate(old_lines):
+        lines += inserted[index]
+        if index not in removed:
             lines.append(line)
-    ended = (line.removesuffix(b"\n") + b"\n" for line in lines[:-1])
-    return b"".join([*ended, *lines[-1:]]), overlaps
+    lines += inserted[len(old_lines)]
+    return _join_lines(lines), overlaps
 
 
-def _telling(lines: Iterable[bytes]) -> list[bytes]:
+def _join_lines(lines: Sequence[bytes]) -> bytes:
+    """Join the lines, adding a line feed to any but the last that lacks one."""
+    if not lines:
+        return b""
+    *earlier, last = lines
+    return b"".join(line.removesuffix(b"\n") + b"\n" for line in earlier) + last
+
+
+def _filter_telling(lines: Iterable[bytes]) -> list[bytes]:
+    """List the lines that have a word, and are too long to turn up by chance."""
     return [line for line in lines if is_telling(line)]
 
 
 def _was_wiped(hunk: Hunk, wiped: set[bytes], present: Counter[bytes]) -> bool:
-    """A hunk of only short lines goes with the rest, unless it is still there."""
-    added = _telling(hunk.added) or hunk.added
-    if added and not Counter(added) - present:
+    """Return whether a hunk has a `wiped` line, and not all that it adds is `present`.
+
+    A hunk of only short lines goes with the rest, unless it is still there.
+    """
+    added = _filter_telling(hunk.added) or hunk.added
+    if added and Counter(added) <= present:
         return False
-    telling = _telling(hunk.added + hunk.removed)
+    telling = _filter_telling(hunk.added + hunk.removed)
     return not telling or any(line.strip() in wiped for line in telling)
 
 
-def _meet(one: Hunk, other: Hunk) -> bool:
+def _are_touching(one: Hunk, other: Hunk) -> bool:
+    """Return whether two hunks overlap or are adjacent in the old version."""
     return one.old_start <= other.old_end and other.old_start <= one.old_end
 
 
-def _replace_the_same(one: Hunk, other: Hunk) -> bool:
+def _are_overlapping(one: Hunk, other: Hunk) -> bool:
+    """Return whether two hunks replace at least one old line in common."""
     return max(one.old_start, other.old_start) < min(one.old_end, other.old_end)
 
 
-def _without_survivors(added: Sequence[bytes], met: Sequence[Hunk]) -> list[bytes]:
-    """Part of a wiped hunk may have stayed, and must not be there twice."""
-    redone = Counter(line for hunk in met for line in hunk.added)
-    if not any(line in redone for line in _telling(added)):
+def _drop_duplicates(added: Sequence[bytes], redone: Sequence[Hunk]) -> list[bytes]:
+    """Return the added lines, less those that the redone hunks add too.
+
+    Part of a wiped hunk may have stayed, and must not be there twice. Short lines in
+    common do not show that, so if there are no others, all lines are returned.
+    """
+    duplicates = Counter(line for hunk in redone for line in hunk.added)
+    if not any(line in duplicates for line in _filter_telling(added)):
         return list(added)
-    own = []
+    own_lines = []
     for line in added:
-        redone[line] -= 1
-        if redone[line] < 0:
-            own.append(line)
-    return own
+        if duplicates[line]:
+            duplicates[line] -= 1
+        else:
+            own_lines.append(line)
+    return own_lines

@@ -11,12 +11,14 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.wipes.edit import ChangedLines
-from landed.verify.wipes.history import History
+from landed.verify.wipes.landings import LandingReader
 from landed.verify.wipes.rule import WINDOW, Wipe, find_wipe, is_repaired
 
 
 @dataclass
 class Scan:
+    """The wipes that were found among a target's last landings."""
+
     target: Oid
     landings: int = 0  # how many were looked at
     undone: list[Wipe] = field(default_factory=list)  # the most suspect first
@@ -24,33 +26,46 @@ class Scan:
     skipped: set[str] = field(default_factory=set)  # paths past the size limit
     error: LandedError | None = None  # why the scan is not complete
 
-    def compare(self, victim: ChangedLines, culprit: ChangedLines) -> None:
-        if wipe := find_wipe(victim, culprit):
-            is_back = is_repaired(victim, wipe, self.target)
-            (self.repaired if is_back else self.undone).append(wipe)
+    def record_any_wipe(self, victim: ChangedLines, culprit: ChangedLines) -> None:
+        """If the culprit wiped the victim, add that to `undone` or to `repaired`."""
+        wipe = find_wipe(victim, culprit)
+        if not wipe:
+            return
+        if is_repaired(victim, wipe, self.target):
+            self.repaired.append(wipe)
+        else:
+            self.undone.append(wipe)
 
 
 def scan(
-    store: Store, target: Oid, last: int, show: Callable[[int], None] = lambda _: None
+    store: Store,
+    target: Oid,
+    last: int,
+    show_progress: Callable[[int], None] = lambda _: None,
 ) -> Scan:
-    result, history = Scan(target), History(store)
-    later: deque[ChangedLines] = deque()
+    """Return the wipes that the target's `last` landings made of those before them.
+
+    An error is returned with what was found until then. `show_progress` is told how
+    many landings have been read.
+    """
+    result, reader = Scan(target), LandingReader(store)
+    later_landings: deque[ChangedLines] = deque()  # those within the window
     try:
-        for depth, victim in enumerate(history.landings(target, last + WINDOW)):
-            for culprit in later:
-                result.compare(victim, culprit)
+        for depth, landing in enumerate(reader.read(target, last + WINDOW)):
+            for later in later_landings:
+                result.record_any_wipe(landing, later)
             if depth >= WINDOW:
-                later.popleft()
+                later_landings.popleft()
             if depth < last:
-                for pair in _sides_left_out(victim):
-                    result.compare(*pair)
-                later.append(victim)
+                for victim, merge in _list_discarded_commits(landing):
+                    result.record_any_wipe(victim, merge)
+                later_landings.append(landing)
                 result.landings += 1
-                show(result.landings)
+                show_progress(result.landings)
     except Exception as error:
         result.error = as_landed_error(error)
-    result.error = result.error or history.gap
-    result.skipped = history.too_large
+    result.error = result.error or reader.missing_object_error
+    result.skipped = reader.too_large
     # To put back what an accident changed is to repair it.
     accidents = {wipe.by for wipe in result.repaired}
     result.undone = [wipe for wipe in result.undone if wipe.victim not in accidents]
@@ -58,12 +73,13 @@ def scan(
     return result
 
 
-def _sides_left_out(
+def _list_discarded_commits(
     landing: ChangedLines,
 ) -> Iterator[tuple[ChangedLines, ChangedLines]]:
-    """For a merge that took nothing: each landing of its other side, and the merge.
+    """If the landing is a merge that took nothing, yield its other side's last commits.
 
-    After a pull, that side is the base as others had published it.
+    Each is paired with the change from that side to the merge. After a pull, that side
+    is the base as others had published it.
     """
     store = landing.store
     if landing.changes or store.root(landing.base) != store.root(landing.tip):
@@ -72,5 +88,5 @@ def _sides_left_out(
     for side in parents[1:]:
         merge = ChangedLines.between(store, side, landing.tip)
         recent = ("--first-parent", f"--max-count={WINDOW}")
-        for commit in store.commits(side, parents[:1], *recent):
+        for commit in store.commits(side, [parents[0]], *recent):
             yield ChangedLines.of_commit(store, commit), merge

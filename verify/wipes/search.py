@@ -1,20 +1,21 @@
 """The rule for wipes, applied to work that has landed and to work that is about to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable
 
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
+from landed.verify.git.store import Change, Store
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.wipes.edit import ChangedLines
 from landed.verify.wipes.rule import (
     WINDOW,
     Wipe,
     count_put_back,
+    find_put_back_lines,
     find_wipe,
     is_repaired,
-    put_back,
 )
 
 # Landings since a branch began that it is compared with. More would slow down the
@@ -22,132 +23,141 @@ from landed.verify.wipes.rule import (
 _LONGEST_WINDOW = 300
 
 
-def wipes_of(line: FirstParentHistory, finding: Finding) -> list[Wipe]:
-    """The landings that wiped this work soon after it landed, and still do."""
-    if finding.verdict is not Verdict.LANDED or finding.landing in (None, line.tip):
+def wipes_of(history: FirstParentHistory, finding: Finding) -> list[Wipe]:
+    """List the unrepaired wipes of this work by the landings soon after its own."""
+    if finding.verdict is not Verdict.LANDED:
         return []
-    assert finding.landing
-    store, landed_at = line.store, line.arrival(finding.landing)
-    last = min(landed_at + WINDOW, 0)
-    victim = _as_landed(line, finding)
+    if not finding.landing or finding.landing == history.tip:
+        return []
+    store, landing = history.store, history.arrival(finding.landing)
+    last = min(landing + WINDOW, TIP)
+    victim = _read_landed_work(store, finding)
     altered = [
         Change(path, change.new, entry)
         for path, change in victim.changes.items()
-        if (entry := store.entry(line[last], path)) != change.new
+        if (entry := store.entry(history[last], path)) != change.new
     ]
     # Nearly always the work still stands, and no commit in between needs to be read.
-    since = ChangedLines(store, finding.landing, line.tip, altered)
-    lost = [
+    since = ChangedLines(store, finding.landing, history.tip, altered)
+    lost_paths = [
         path
         for path in since.changes
-        if 2 * put_back(victim, since, path).size > victim.lines(path).size
+        if 2 * find_put_back_lines(victim, since, path).size > victim.lines(path).size
     ]
     found = []
-    for at in sorted(set(_touches(line, lost, landed_at + 1, last))):
-        wipe = find_wipe(victim, _landing(line, at))
-        if wipe and not is_repaired(victim, wipe, line.tip):
+    for position in _find_edits(history, lost_paths, landing + 1, last):
+        culprit = ChangedLines.of_commit(store, history.commit(position))
+        wipe = find_wipe(victim, culprit)
+        if wipe and not is_repaired(victim, wipe, history.tip):
             found.append(wipe)
     return found
 
 
-def _as_landed(line: FirstParentHistory, finding: Finding) -> ChangedLines:
-    """The work, under the names and with the edits that it had on landing."""
+def _read_landed_work(store: Store, finding: Finding) -> ChangedLines:
+    """Return the work's changes, with the paths and edits that they had on landing.
+
+    They are those of the landing commit if files moved, or a pull request carried it.
+    """
     assert finding.commit and finding.landing
-    store, landing = line.store, finding.landing
     if finding.proof is not Proof.REVIEW:
         changes = store.diff(finding.base, finding.commit)
-        kept = (change for change in changes if change.new)
-        if all(store.entry(landing, change.path) for change in kept):
+        paths = (change.path for change in changes if change.new)
+        if all(store.entry(finding.landing, path) for path in paths):
             return ChangedLines(store, finding.base, finding.commit, changes)
-    return ChangedLines.of_commit(store, landing)
+    return ChangedLines.of_commit(store, finding.landing)
 
 
 def wipes_by(
-    line: FirstParentHistory,
+    history: FirstParentHistory,
     tip: Oid,
     began: Oid | None = None,
     is_exempt: IsExempt | None = None,
     made_here: Collection[Oid] = (),
 ) -> list[Wipe]:
-    """The recent landings of the target that this tip would wipe, the worst first.
+    """List the wipes that this tip would make of recent landings, the worst first.
 
     `began` is a commit that the branch was at when it began. Given that, only later
     landings count, and one wiped file is enough. Each `by` is a commit of the tip's.
     `made_here` are the branch's commits, past and present. Their lines are its own.
     """
-    store, divergence = line.store, line.divergence(tip)
+    store, divergence = history.store, history.divergence(tip)
     if not (divergence.own and divergence.bases):
         return []
-    base = max(divergence.bases, key=line.arrival)
-    last = line.arrival(base)
-    window = min(last - _floor_of(line, began), _LONGEST_WINDOW) if began else WINDOW
-    first = last - window + 1
-    if first > last:
+    base = max(divergence.bases, key=history.arrival)
+    last = history.arrival(base)
+    window = WINDOW
+    if began:
+        fork = history.floor(history.divergence(began).bases)
+        window = min(last - fork, _LONGEST_WINDOW)
+    if window <= 0:
         return []
-    first = max(first, _oldest_within(line, 1 - first) + 1)
+    first = _read_back_to(history, last - window) + 1
+
     changes = store.changes(base, tip)
     counted = (change for change in changes if not (is_exempt and is_exempt(change)))
     branch = ChangedLines(store, base, tip, counted)
     found = []
-    for at in sorted(set(_touches(line, list(branch.changes), first, last))):
-        victim = _landing(line, at)
+    for position in _find_edits(history, branch.changes, first, last):
+        victim = ChangedLines.of_commit(store, history.commit(position))
         wipe = find_wipe(victim, branch, concurrent=bool(began))
-        if wipe and not _takes_back_its_own(victim, branch, wipe, made_here):
-            found.append(wipe._replace(by=_commit_to_blame(victim, branch, wipe)))
+        if wipe and not _wipes_only_own_lines(victim, branch, wipe.paths, made_here):
+            found.append(wipe._replace(by=_blame_commit(victim, branch, wipe.paths)))
     return sorted(found, key=lambda wipe: wipe.rank, reverse=True)
 
 
-def _takes_back_its_own(
-    victim: ChangedLines, branch: ChangedLines, wipe: Wipe, made_here: Collection[Oid]
+def _wipes_only_own_lines(
+    victim: ChangedLines,
+    branch: ChangedLines,
+    paths: Iterable[str],
+    made_here: Collection[Oid],
 ) -> bool:
-    """The wiped lines came from this very branch, when an earlier part of it landed."""
+    """Return whether the commits `made_here` wrote all that the branch wipes in paths.
+
+    Those lines reached the target when an earlier part of this very branch landed.
+    """
     store = branch.store
     ordinary = (each for each in made_here if len(store.commit(each).parents) == 1)
-    edits = [ChangedLines.of_commit(store, commit) for commit in ordinary]
-
-    def is_own(path: str) -> bool:
-        wiped = put_back(victim, branch, path)
-        made = [edit.lines(path) for edit in edits if path in edit.changes]
+    own_commits = [ChangedLines.of_commit(store, commit) for commit in ordinary]
+    for path in paths:
+        wiped = find_put_back_lines(victim, branch, path)
+        made = [commit.lines(path) for commit in own_commits if path in commit.changes]
         added = {line for lines in made for line in lines.added}
         removed = {line for lines in made for line in lines.removed}
-        return wiped.added.keys() <= added and wiped.removed.keys() <= removed
-
-    return all(map(is_own, wipe.paths))
-
-
-def _oldest_within(line: FirstParentHistory, landings: int) -> int:
-    """The position so far back, or the first commit's. The line is read that far."""
-    flags = ("--first-parent", f"--max-count={landings + 1}")
-    return line.arrival(line.store.git("rev-list", *flags, line.tip).split()[-1])
+        if not (wiped.added.keys() <= added and wiped.removed.keys() <= removed):
+            return False
+    return True
 
 
-def _floor_of(line: FirstParentHistory, commit: Oid) -> int:
-    return line.floor(line.divergence(commit).bases)
+def _read_back_to(history: FirstParentHistory, position: Position) -> Position:
+    """Read the history back to this position and return it, or the root's if later."""
+    flags = ("--first-parent", f"--max-count={TIP - position + 1}")
+    oldest = history.store.git("rev-list", *flags, history.tip).split()[-1]
+    return history.arrival(oldest)
 
 
-def _commit_to_blame(victim: ChangedLines, branch: ChangedLines, wipe: Wipe) -> Oid:
-    """The commit that put back the most, compared with any of its parents."""
+def _blame_commit(
+    victim: ChangedLines, branch: ChangedLines, paths: Collection[str]
+) -> Oid:
+    """Return the branch's commit that put back the most of the victim's lines."""
     store = branch.store
 
-    def damage(commit: Oid) -> int:
+    def count_damage(commit: Oid) -> int:
+        """Count the lines that it put back, against the parent where that is most."""
         parents = store.commit(commit).parents
         edits = (ChangedLines.between(store, parent, commit) for parent in parents)
-        return max((count_put_back(victim, e, wipe.paths) for e in edits), default=0)
+        return max((count_put_back(victim, edit, paths) for edit in edits), default=0)
 
-    return max(branch.commits(), key=damage)
-
-
-def _landing(line: FirstParentHistory, at: int) -> ChangedLines:
-    commit = line[at]
-    assert commit
-    return ChangedLines.of_commit(line.store, commit)
+    return max(branch.commits(), key=count_damage)
 
 
-def _touches(
-    line: FirstParentHistory, paths: Sequence[str], first: int, last: int
-) -> Iterator[int]:
+def _find_edits(
+    history: FirstParentHistory, paths: Iterable[str], first: Position, last: Position
+) -> list[Position]:
+    """List the positions from first to last that changed any of the paths, in order."""
+    positions = set()
     for path in paths:
-        at = line.touch(path, first, last)
-        while at is not None:
-            yield at
-            at = line.touch(path, at + 1, last)
+        position = history.touch(path, first, last)
+        while position is not None:
+            positions.add(position)
+            position = history.touch(path, position + 1, last)
+    return sorted(positions)

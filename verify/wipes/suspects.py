@@ -1,4 +1,4 @@
-"""`undone`: the suspects among a target's last landings."""
+"""What `landed undone` answers: the suspects among a target's last landings."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,12 +16,15 @@ from landed.verify.wipes.undone import restore_remedy
 
 
 class Suspect(NamedTuple):
+    """A wipe as it is reported: with both commits' subjects, and the remedy."""
+
     wipe: Wipe
-    by_subject: str
+    by_subject: str  # the culprit's
     subject: str  # the victim's
-    remedies: tuple[Remedy, ...]
+    remedies: tuple[Remedy, ...]  # none if it has been repaired
 
     def as_json(self) -> dict[str, object]:
+        """Return the suspect as an item of `undone` or `repaired` in the JSON."""
         wipe = self.wipe
         return {
             "by": wipe.by,
@@ -37,20 +40,26 @@ class Suspect(NamedTuple):
 
 
 class Suspects(NamedTuple):
+    """The answer of `landed undone`."""
+
     target: Oid | None = None
-    landings: int = 0
+    landings: int = 0  # how many were looked at
     undone: Sequence[Suspect] = ()  # the most suspect first
     repaired: Sequence[Suspect] = ()
-    skipped: Sequence[str] = ()
-    stale_because: str = ""
+    skipped: Sequence[str] = ()  # paths past the size limit
+    stale_because: str = ""  # why the remote could not be asked for the target
     error: LandedError | None = None  # why the scan is not complete
 
     @property
     def exit_code(self) -> int:
-        return 3 if self.error else 1 if self.undone else 0
+        """Return 3 if the scan is not complete, 1 if there is a suspect, and else 0."""
+        if self.error:
+            return 3
+        return 1 if self.undone else 0
 
     @property
     def notes(self) -> list[str]:
+        """List the caveats for the reader: a stale target, and skipped files."""
         notes = []
         if self.stale_because:
             notes.append(f"the target is as it was last fetched: {self.stale_because}")
@@ -60,8 +69,12 @@ class Suspects(NamedTuple):
         return notes
 
     def as_json(self) -> dict[str, object]:
-        of_suspects = (each for suspect in self.undone for each in suspect.remedies)
-        remedies = self.error.remedies if self.error else dict.fromkeys(of_suspects)
+        """Return the whole answer as `--json` prints it."""
+        if self.error:
+            remedies = list(self.error.remedies)
+        else:
+            suggested = (each for suspect in self.undone for each in suspect.remedies)
+            remedies = list(dict.fromkeys(suggested))
         return {
             "schema": 1,
             "target": self.target,
@@ -72,37 +85,43 @@ class Suspects(NamedTuple):
             "stale": bool(self.stale_because),
             "notes": self.notes,
             "cause": self.error.cause if self.error else "",
-            **remedy_keys(list(remedies)),
+            **remedy_keys(remedies),
         }
 
 
 def find_suspects(
-    path: Path, into: str | None, last: int, show: Callable[[int], None]
+    path: Path, into: str | None, last: int, show_progress: Callable[[int], None]
 ) -> Suspects:
+    """Scan the `last` landings of `into`, or of the base, in the repository at `path`.
+
+    An error is returned in the answer, and never raised.
+    """
     try:
         with Revisions(path, into) as revisions:
             store, target = revisions.store, revisions.target
-            found = scan(store, target.commit, last, show)
+            found = scan(store, target.commit, last, show_progress)
 
-            def suspect(wipe: Wipe) -> Suspect:
-                unrepaired = [each for each in found.undone if each.by == wipe.by]
-                path = revisions.repo.path
-                remedy = restore_remedy(path, unrepaired, into, only_these=False)
+            def make_suspect(wipe: Wipe) -> Suspect:
+                """Add the commits' subjects and, unless it is repaired, the remedy."""
+                remedies: tuple[Remedy, ...] = ()
+                if wipe in found.undone:
+                    repo = revisions.repo.path
+                    remedies = (restore_remedy(repo, [wipe], into, only_these=False),)
                 return Suspect(
                     wipe,
-                    store.commit(wipe.by).subject,
-                    store.commit(wipe.victim).subject,
-                    (remedy,) if wipe in unrepaired else (),
+                    by_subject=store.commit(wipe.by).subject,
+                    subject=store.commit(wipe.victim).subject,
+                    remedies=remedies,
                 )
 
             return Suspects(
                 target.commit,
                 found.landings,
-                [suspect(wipe) for wipe in found.undone],
-                [suspect(wipe) for wipe in found.repaired],
-                sorted(found.skipped),
-                target.stale_because,
-                found.error,
+                undone=[make_suspect(wipe) for wipe in found.undone],
+                repaired=[make_suspect(wipe) for wipe in found.repaired],
+                skipped=sorted(found.skipped),
+                stale_because=target.stale_because,
+                error=found.error,
             )
     except Exception as error:
         return Suspects(error=as_landed_error(error))

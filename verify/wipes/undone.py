@@ -1,4 +1,4 @@
-"""Wipes as commands report them: in a finding, and with the remedy."""
+"""Wipes as commands report them: in a finding, in words, and with the remedy."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,16 +13,17 @@ from landed.verify.wipes.search import wipes_of
 
 
 def with_undone(
-    line: FirstParentHistory, finding: Finding, repo: Path, into: str | None = None
+    history: FirstParentHistory, finding: Finding, repo: Path, into: str | None = None
 ) -> Finding:
-    """A yes with `undone` and its remedies filled in. An error only adds a note.
+    """Return the finding with later wipes of its work in `undone`, and their remedies.
 
-    `into` names the line's target, unless that is the base.
+    Only a yes is searched, and an error only adds a note. `into` names the target of
+    the history, unless that is the base.
     """
     if finding.verdict is not Verdict.LANDED:
         return finding
     try:
-        wipes = wipes_of(line, finding)
+        wipes = wipes_of(history, finding)
     except Exception as error:
         note = f"could not look for a later wipe: {as_landed_error(error).cause}"
         return finding._replace(notes=(*finding.notes, note))
@@ -33,6 +34,7 @@ def with_undone(
 
 
 def describe(wipe: Wipe | Undone) -> str:
+    """Return a sentence that says which commit puts back how many lines, and where."""
     victim = short(wipe.victim) if isinstance(wipe, Wipe) else "the work"
     share = f"{wipe.lines} of the {wipe.of} lines that {victim} changed"
     return f"{short(wipe.by)} puts back {share}, in {listing(wipe.paths)}"
@@ -45,20 +47,26 @@ def restore_remedy(
     onto: str | None = None,
     only_these: bool = True,
 ) -> Remedy:
-    """Commit the wiped lines on a new branch from the target, or on branch `onto`.
+    """Return the remedy that commits the wiped lines again, one command per culprit.
 
+    It commits on the branch `onto`, or else on a new branch from the target `into`.
     Unless `only_these`, whatever else the same commits wiped comes back too.
     """
-    place = ["--onto", onto] if onto else ["--into", into] if into else []
+    branch_flags = []
+    if onto:
+        branch_flags = ["--onto", onto]
+    elif into:
+        branch_flags = ["--into", into]
     commands = []
     for culprit in dict.fromkeys(wipe.by for wipe in wipes):
-        named = [wipe for wipe in wipes if only_these and wipe.by == culprit]
-        victims = (f"--victim={_change(wipe)}" for wipe in named)
-        words = ("--restore", culprit, *victims, *place)
-        commands.append(argv("landed", "undone", repo, *words))
+        words = ["--restore", culprit]
+        if only_these:
+            words += (f"--victim={_victim_range(w)}" for w in wipes if w.by == culprit)
+        commands.append(argv("landed", "undone", repo, *words, *branch_flags))
     where = f"branch {onto}" if onto else "a new branch"
     return local(f"commit just the wiped lines on {where}", *commands)
 
 
-def _change(wipe: Wipe) -> str:
+def _victim_range(wipe: Wipe) -> str:
+    """Return the wiped change as `base..commit`, or as the commit if it has no base."""
     return f"{wipe.victim_base}..{wipe.victim}" if wipe.victim_base else wipe.victim

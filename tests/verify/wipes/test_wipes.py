@@ -21,7 +21,15 @@ def suspects(repo, last=100):
 
 
 def culprits(repo):
-    return [suspect.wipe.by for suspect in suspects(repo).undone]
+    found = suspects(repo)
+    assert not found.error
+    return [suspect.wipe.by for suspect in found.undone]
+
+
+def wipes_of_work(repo):
+    finding = repo.check()
+    assert (finding.verdict, finding.notes) == ("landed", ())
+    return finding.undone
 
 
 def wipes_of_branch(repo, began=None):
@@ -55,7 +63,7 @@ def test_the_remedy_restores_just_the_wiped_lines_on_a_new_branch(landed):
 
     landed.git("reset", "-q", "--hard", branch)
     found = suspects(landed)
-    assert not landed.check().undone
+    assert not wipes_of_work(landed)
     assert (found.exit_code, len(found.repaired)) == (0, 1)
 
 
@@ -70,7 +78,7 @@ def test_the_remedy_restores_just_the_wiped_lines_on_a_new_branch(landed):
 )
 def test_what_is_no_accident(landed, files, message):
     landed.commit(files, message)
-    assert not culprits(landed) and not landed.check().undone
+    assert not culprits(landed) and not wipes_of_work(landed)
 
 
 @pytest.mark.parametrize(
@@ -99,12 +107,12 @@ def test_the_window_is_thirty_landings(landed):
     for _ in range(29):
         landed.commit()
     culprit = landed.commit({"book.txt": page({25: "kept"})})
-    assert culprits(landed) == [culprit] == [each.by for each in landed.check().undone]
+    assert culprits(landed) == [culprit] == [each.by for each in wipes_of_work(landed)]
     assert [each.wipe.by for each in suspects(landed, last=1).undone] == [culprit]
     landed.git("reset", "-q", "--hard", "HEAD~")
     landed.commit()
     landed.commit({"book.txt": page({25: "kept"})})
-    assert not culprits(landed) and not landed.check().undone
+    assert not culprits(landed) and not wipes_of_work(landed)
 
 
 def test_a_stale_tree_wipes_whole_files_and_small_changes_with_them(repo):
@@ -170,10 +178,12 @@ def test_a_large_file_is_skipped_with_a_note_and_nothing_is_written(repo):
 def test_a_shallow_history_or_a_missing_object_is_never_clean(landed, tmp_path):
     landed.commit({"other.txt": "other\n"})
     shallow = landed.clone(tmp_path / "shallow", "--no-local", "--depth=2")
-    assert suspects(shallow).exit_code == 3
+    found = suspects(shallow)
+    assert found.exit_code == 3 and "shallow" in found.error.cause
     blob = landed.id("main:other.txt")
     (landed.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
-    assert suspects(landed).exit_code == 3
+    found = suspects(landed)
+    assert found.exit_code == 3 and blob in found.error.cause
 
 
 def test_a_merge_that_takes_nothing_of_the_published_base_is_a_wipe(repo):
