@@ -34,7 +34,7 @@ def check(
     *,
     offline: bool = False,
 ) -> Finding:
-    """Did `rev`, a commit or a range, land in `into`?
+    """Return a finding that says whether `rev`, a commit or a range, landed in `into`.
 
     Without `into`, the target is the base of the repository's remote, asked now.
     """
@@ -49,7 +49,10 @@ def verify(
     config: StrPath | None = None,
     covers: str | None = None,
 ) -> Report:
-    """Did all the work of this slot, repository or worktree reach its destination?"""
+    """Return a report on whether all the work at `path` has reached its destination.
+
+    `path` is a slot, a repository or a worktree. With `strict`, a warning fails too.
+    """
     from landed.verify.slot.slot import Overrides
     from landed.verify.verification.verifier import verify_path
 

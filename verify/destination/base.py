@@ -1,4 +1,4 @@
-"""Which branch is the base, and on which remote."""
+"""Finding out which branch is the base, and which remote has it."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,10 @@ from landed.verify.remote.remote import Listing, Remote
 
 
 def remote_of(original: Repo, config: Config) -> Remote | None:
-    """The remote that work is bound for. Choosing it asks no remote."""
+    """Return the remote on which work has to land, without asking any remote.
+
+    That is None if the repository has no remote, or the config says `remote = false`.
+    """
     if config.remote is False:
         return None
     bases = [config.base] if config.base else likely_defaults(original)
@@ -22,32 +25,45 @@ def remote_of(original: Repo, config: Config) -> Remote | None:
 
 
 def ask(remote: Remote, named: str | None) -> Listing:
-    """What `find_base` needs to know. A base that is named spares the dearer part."""
+    """Ask the remote for its branches, and for its default unless a base is `named`.
+
+    That is all that `find_base` needs, and the default branch is the dearer part.
+    """
     return Listing(remote.branches(), None) if named else remote.listing()
 
 
 def find_base(
     repo: Repo, named: str | None, remote: Remote | None, listing: Listing | None
 ) -> str | None:
-    """`listing` is the remote's, if it has answered."""
+    """Return the name of the base branch, or None if nothing tells.
+
+    It is the one `named`, or else the remote's default branch, or else main or master.
+    `listing` is the remote's, if it has answered.
+    """
     if named:
         return named
-    if remote and listing and (default := _default_of(remote, listing)):
-        return default
     if not remote:
         return usual_base(repo.branches)
-    remembered = repo.under(f"refs/remotes/{remote.name}/")
-    return recorded_default(repo, remote.name) or usual_base(
-        {*repo.branches, *remembered}
-    )
+    if listing and (default := _default_branch(remote, listing)):
+        return default
+    if recorded := recorded_default(repo, remote.name):
+        return recorded
+    last_fetched = repo.under(f"refs/remotes/{remote.name}/")
+    return usual_base({*repo.branches, *last_fetched})
 
 
-def _default_of(remote: Remote, listing: Listing) -> str | None:
+def _default_branch(remote: Remote, listing: Listing) -> str | None:
+    """Return the branch that the remote's HEAD names, or else its main or master.
+
+    If the remote is a checkout, main or master comes first, because its HEAD is only
+    where somebody works.
+    """
     folder, usual = remote.folder, usual_base(listing.branches)
     if folder and (folder / ".git").exists():
-        return usual or listing.default  # a checkout's HEAD is where someone works
+        return usual or listing.default
     return listing.default or usual
 
 
 def usual_base(branches: Collection[str]) -> str | None:
+    """Return main or else master, if it is among these branches."""
     return next((name for name in USUAL_BASES if name in branches), None)

@@ -1,11 +1,14 @@
-"""A slot or a call may choose a line in place of the base, but never the work's own."""
+"""Choosing the base for one repo of a slot.
+
+A slot or a call may choose a long-lived branch in place of the usual base, but never
+the work's own branch.
+"""
 
 from landed.verify.config import own_config
 from landed.verify.config.config import Config
 from landed.verify.config.long_lived import USUAL_BASES, is_long_lived, likely_defaults
-from landed.verify.destination import destination
 from landed.verify.destination.base import usual_base
-from landed.verify.destination.destination import Destination
+from landed.verify.destination.destination import Destination, read_destination
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
 from landed.verify.slot.slot import Member, Slot
@@ -13,7 +16,7 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
 
 
-def destination_of(
+def choose_destination(
     slot: Slot,
     member: Member,
     original: Repo,
@@ -21,67 +24,89 @@ def destination_of(
     store: Store,
     offline: bool,
 ) -> Destination:
-    pinned, named = _pinned(slot, member), _named(slot)
-    line = slot.overrides.into or pinned or named
-    found = destination.find(original, config, store, offline, line)
-    if line and line != pinned:
-        _require_a_line(line, found, config, original)
-        if line == slot.branch and (slot.file or line != found.trunk):
-            raise LandedError(
-                f"{line} is the work's own branch, and cannot be its destination",
-                "name the line that the work has to land on",
-            )
-    elif not line and config.base:
-        _refuse_a_file_that_names_its_own_branch(slot, member, found, store)
-        _refuse_a_base_that_only_the_work_names(slot, found, store)
-    elif not line:
-        _refuse_the_slots_own_branch(slot, found, original)
+    """Return where one repo's work has to arrive, asking the remote unless `offline`.
+
+    The base is the one that the call names, or else the open close, or else the `.slot`
+    file, or else the usual one. Raise if the work would be proved against itself.
+    """
+    pinned = _pinned_base(slot, member)
+    chosen = slot.overrides.into or pinned or _slot_file_base(slot)
+    destination = read_destination(original, config, store, offline, chosen)
+    if chosen:
+        if chosen != pinned:
+            _require_a_long_lived_branch(chosen, destination)
+            _refuse_choosing_the_works_branch(slot, destination)
+    elif config.base:
+        _refuse_a_file_that_names_its_own_branch(slot, member.repo, destination, store)
+        _refuse_a_base_that_only_the_work_names(slot, destination, store)
+    else:
+        _refuse_a_default_that_is_the_slots_branch(slot, destination)
     is_a_copy = bool(slot.file) and original is not member.repo
-    return found._replace(every_place_decides=is_a_copy)
+    return destination._replace(every_place_decides=is_a_copy)
 
 
-def _pinned(slot: Slot, member: Member) -> str | None:
-    """A config given from outside yields to nothing that the work could write."""
+def _pinned_base(slot: Slot, member: Member) -> str | None:
+    """Return the base that the open close has recorded for this repo, if any.
+
+    It is ignored under a config given from outside, which yields to nothing that the
+    work could write.
+    """
     if slot.overrides.config or not slot.record:
         return None
     return slot.record.bases.get(member.name)
 
 
-def _named(slot: Slot) -> str | None:
-    return slot.file.base if slot.file and not slot.overrides.config else None
+def _slot_file_base(slot: Slot) -> str | None:
+    """Return the base that `.slot` names, unless a config is given from outside."""
+    if slot.overrides.config or not slot.file:
+        return None
+    return slot.file.base
 
 
-def _require_a_line(
-    line: str, found: Destination, config: Config, original: Repo
-) -> None:
-    no_answer = found.remote and not found.branches  # the hops will say so
-    exists = line in found.branches or line in original.branches or no_answer
-    others = [name for name in found.long_lived_branches if name != line]
+def _require_a_long_lived_branch(branch: str, destination: Destination) -> None:
+    """Raise unless the branch exists and is long-lived."""
+    # If the remote gave no answer, its `Place` has that error to report.
+    is_remote_silent = destination.remote and not destination.branches
+    exists = branch in destination.branches or branch in destination.original.branches
+    others = [name for name in destination.long_lived_branches if name != branch]
     choose = f"name one of: {listing(others)}" if others else "name the base"
-    if not exists:
+    if not (exists or is_remote_silent):
         raise LandedError(
-            f"there is no line {line}{did_you_mean(line, others)}", choose
+            f"there is no line {branch}{did_you_mean(branch, others)}", choose
         )
-    if not is_long_lived(line, found.trunk, config.lines):
+    if not is_long_lived(branch, destination.trunk, destination.config.lines):
         raise LandedError(
-            f"{line} is not a line{did_you_mean(line, others)}",
+            f"{branch} is not a line{did_you_mean(branch, others)}",
             f"{choose}, or add it under the key lines in landed.toml",
         )
 
 
+def _refuse_choosing_the_works_branch(slot: Slot, destination: Destination) -> None:
+    """Raise if the base that was chosen is the branch that the work is on.
+
+    Outside a slot, work may be done on the usual base itself.
+    """
+    base = destination.base
+    if base == slot.branch and (slot.file or base != destination.trunk):
+        raise LandedError(
+            f"{base} is the work's own branch, and cannot be its destination",
+            "name the line that the work has to land on",
+        )
+
+
 def _refuse_a_file_that_names_its_own_branch(
-    slot: Slot, member: Member, found: Destination, store: Store
+    slot: Slot, repo: Repo, destination: Destination, store: Store
 ) -> None:
-    """Raise if a file that goes with the work makes the work's branch the base."""
-    base, repo, original = found.base, member.repo, found.original
+    """Raise if a `landed.toml` that goes with the work makes its branch the base."""
+    base, original = destination.base, destination.original
     if base != slot.branch or base in likely_defaults(original):
         return
     if not slot.file:
         is_made_for_the_work = repo.created_from(base) not in (None, base)
         if not (slot.goes_by_its_checkout and is_made_for_the_work):
             return
-        of_the_default_branch = own_config.read(original, store)
-        if of_the_default_branch and of_the_default_branch.base == base:
+        default_branch_config = own_config.read(original, store)
+        if default_branch_config and default_branch_config.base == base:
             return
     raise LandedError(
         f"landed.toml names {base} as the base, and that is the work's own branch",
@@ -91,18 +116,21 @@ def _refuse_a_file_that_names_its_own_branch(
 
 
 def _refuse_a_base_that_only_the_work_names(
-    slot: Slot, found: Destination, store: Store
+    slot: Slot, destination: Destination, store: Store
 ) -> None:
-    """Raise if neither the default branch's file names this base, nor the base's."""
-    base, original = found.base, found.original
+    """Raise if only the checkout's `landed.toml` names this base.
+
+    The default branch's file has to name it too, or else the file on that base.
+    """
+    base, original = destination.base, destination.original
     is_given = slot.overrides.base or not slot.goes_by_its_checkout
-    if is_given or base in likely_defaults(original) or not found.known_tips:
+    if is_given or base in likely_defaults(original) or not destination.known_tips:
         return
-    of_the_default_branch = own_config.read(original, store)
-    if not of_the_default_branch or of_the_default_branch.base == base:
+    default_branch_config = own_config.read(original, store)
+    if not default_branch_config or default_branch_config.base == base:
         return
-    of_the_base = own_config.on_base(store, base, found.known_tips[-1:])
-    if not (of_the_base and of_the_base.base == base):
+    base_config = own_config.on_base(store, base, [destination.known_tips[-1]])
+    if not (base_config and base_config.base == base):
         raise LandedError(
             f"only this checkout's landed.toml names {base} as the base",
             f"take base out of it. To land this work on {base}, give the close "
@@ -111,15 +139,19 @@ def _refuse_a_base_that_only_the_work_names(
         )
 
 
-def _refuse_the_slots_own_branch(
-    slot: Slot, found: Destination, original: Repo
+def _refuse_a_default_that_is_the_slots_branch(
+    slot: Slot, destination: Destination
 ) -> None:
-    """A forge makes the first branch that it is given its default."""
-    if not slot.file or found.base != slot.branch or found.base in USUAL_BASES:
+    """Raise if the default branch is the slot's own, though main or master exists.
+
+    That happens because a forge makes the first branch that it is given its default.
+    """
+    base = destination.base
+    if not slot.file or base != slot.branch or base in USUAL_BASES:
         return
-    if usual := usual_base({*found.branches, *original.branches}):
+    if usual := usual_base({*destination.branches, *destination.original.branches}):
         raise LandedError(
-            f"the default branch is {found.base}, the slot's own, though there is a "
+            f"the default branch is {base}, the slot's own, though there is a "
             f"{usual}: work cannot be proved against itself",
             f'name the base in landed.toml, as in base = "{usual}"',
         )

@@ -19,108 +19,163 @@ _CORRECT_BASE = "correct the key base in landed.toml"
 
 
 class Place(NamedTuple):
+    """One repository in which work has to arrive: the original, or the remote."""
+
     kind: Literal["original", "remote"]
-    where: str  # path or URL
-    tip: Oid | LandedError
+    where: str  # its path or URL
+    commit: Oid | None = None  # the tip of the base there, if that could be read
+    error: LandedError | None = None  # why it could not
+
+    def require_commit(self) -> Oid:
+        """Return the tip of the base here, or raise the error that kept it unknown."""
+        if self.error:
+            raise self.error
+        assert self.commit
+        return self.commit
+
+    @property
+    def tip(self) -> Oid | LandedError:
+        """Return the tip of the base here, or else the error that kept it unknown."""
+        return self.error or self.require_commit()
 
 
 class Destination(NamedTuple):
+    """The base branch on which one repo's work has to land, and who has that branch."""
+
     original: Repo
     config: Config
-    source: Remote | None  # a remote of the original
+    source: Remote | None  # the original's remote on which work lands, if there is one
     base: str
-    trunk: str  # the usual base, which is a line even when work goes to another
-    places: tuple[Place, ...]
+    trunk: str  # the usual base, which is long-lived even when work goes to another
+    places: tuple[Place, ...]  # the original, and then the remote if it was asked
     branches: Mapping[str, Oid]  # the remote's; empty if it gave no answer
-    long_lived_branches: Mapping[str, Oid]  # at the last hop, the base included
+    long_lived_branches: Mapping[str, Oid]  # in the last place, the base included
     offline: bool = False
     every_place_decides: bool = False  # as in a slot; otherwise the local base may lag
 
     @property
     def remote(self) -> str | None:
+        """Return the name of the remote on which work lands, if there is one."""
         return self.source.name if self.source else None
 
     @property
     def target(self) -> Oid:
-        """The base's tip at the last hop."""
-        if isinstance(tip := self.places[-1].tip, LandedError):
-            raise tip
-        return tip
+        """Return the base's tip on the remote, or in the original if none was asked.
+
+        Raise if it could not be read.
+        """
+        return self.places[-1].require_commit()
 
     @property
     def known_tips(self) -> list[Oid]:
-        """The base's, at each hop that answered."""
-        return [hop.tip for hop in self.places if isinstance(hop.tip, str)]
+        """List the base's tip in each place that answered, the original's first."""
+        return [place.commit for place in self.places if place.commit]
 
     @property
     def deciding_places(self) -> tuple[Place, ...]:
-        """Work has landed when each of these has it. The others can only lag."""
-        return self.places if self.every_place_decides else self.places[-1:]
+        """Return the places that must all have the work for it to count as landed.
+
+        In a slot that is every place. Elsewhere it is the last, and the other may lag.
+        """
+        if self.every_place_decides:
+            return self.places
+        return (self.places[-1],)
 
     def is_long_lived(self, branch: str) -> bool:
+        """Return whether this is the name of the base or another long-lived branch."""
         return branch == self.base or long_lived.is_long_lived(
             branch, self.trunk, self.config.lines
         )
 
     def is_protected(self, branch: str) -> bool:
-        """Return whether it is long-lived, or is a default branch."""
+        """Return whether the branch is long-lived, or may be a default branch."""
         is_a_default = branch in long_lived.likely_defaults(self.original)
         return is_a_default or self.is_long_lived(branch)
 
     def long_lived_tips(self, store: Store, names: Collection[str]) -> dict[str, Oid]:
-        """At the last hop, and readable in the store."""
+        """Return these long-lived branches' tips by name, and fetch any that is absent.
+
+        The tips are those of the last place. Raise if it has no such branch.
+        """
         known = self.long_lived_branches
-        for name in set(names) - known.keys():
+        if unknown := set(names) - known.keys():
+            name = min(unknown)
             raise LandedError(
                 f"there is no line {name}{did_you_mean(name, known)}",
-                f"name one of: {', '.join(self.long_lived_branches)}",
+                f"name one of: {', '.join(known)}",
             )
-        tips = {name: self.long_lived_branches[name] for name in names}
+        tips = {name: known[name] for name in names}
         if self.source and not self.offline:
             self.source.obtain_branches(store, tips)
         return tips
 
-    def other_places(self, repo: Repo, branch: str) -> list[Remote]:
-        """Besides the hops, the repositories that a branch of repo is pushed to."""
-        remotes = [
-            place
-            for each in (repo, self.original)
-            for place in choice.places(each, branch, self.config.push_remote)
-        ]
-        places = choice.with_push_urls([*filter(None, [self.source]), *remotes])
-        by_address = {place.address: place for place in reversed(places)}
-        hops = (str(self.original.path), self.source and self.source.address)
-        return [place for where, place in by_address.items() if where not in hops]
+    def other_push_remotes(self, repo: Repo, branch: str) -> list[Remote]:
+        """List the repositories that a branch is pushed to, such as a fork.
+
+        The original and the destination's own remote are left out.
+        """
+        remotes = [self.source] if self.source else []
+        for each in (repo, self.original):
+            remotes += choice.places(each, branch, self.config.push_remote)
+        remotes = choice.with_push_urls(remotes)
+        by_address = {remote.address: remote for remote in reversed(remotes)}
+        by_address.pop(str(self.original.path), None)
+        if self.source:
+            by_address.pop(self.source.address, None)
+        return list(by_address.values())
 
 
-def find(
+def read_destination(
     original: Repo,
     config: Config,
     store: Store,
     offline: bool = False,
-    line: str | None = None,
+    chosen_base: str | None = None,
 ) -> Destination:
-    """`line` takes the place of the usual base."""
+    """Return the destination, with the base's tip in the original and on its remote.
+
+    The remote is asked unless `offline`, and its tip is fetched into the store.
+    `chosen_base` takes the place of the usual base.
+    """
     source = bases.remote_of(original, config)
     asked = None if offline else source
-    answer = _answer(asked, config) if asked else Listing({}, None)
-    trunk = _trunk(original, config, source, answer)
-    base = line or trunk
-    theirs = {} if isinstance(answer, LandedError) else answer.branches
-    all_answered = not (offline or isinstance(answer, LandedError))
-    if all_answered and not line and base not in {*original.branches, *theirs}:
+    listing, remote_error = Listing({}, None), None
+    if asked:
+        try:
+            listing = _list_branches(asked, config.base)
+        except LandedError as error:
+            remote_error = error
+
+    trunk = bases.find_base(original, config.base, source, listing)
+    if not trunk:
+        raise remote_error or LandedError(
+            f"{original.path} has no branch main or master",
+            "name the base under the key base in landed.toml",
+        )
+    base = chosen_base or trunk
+    exists = base in original.branches or base in listing.branches
+    if not (exists or chosen_base or offline or remote_error):
         cause = f"neither {original.path} nor a remote has a branch {base}"
         raise LandedError(cause, _CORRECT_BASE)
 
-    hops = [Place("original", str(original.path), _own_tip(original, source, base))]
-    if asked:
-        hops.append(
-            Place("remote", asked.address, _remote_tip(store, asked, base, answer))
-        )
-    found = Destination(
-        original, config, source, base, trunk, tuple(hops), theirs, {}, offline
+    places = [_original_place(original, source, base)]
+    if asked and remote_error:
+        places.append(Place("remote", asked.address, error=remote_error))
+    elif asked:
+        places.append(_remote_place(store, asked, base, listing.branches))
+    destination = Destination(
+        original,
+        config,
+        source,
+        base=base,
+        trunk=trunk,
+        places=tuple(places),
+        branches=listing.branches,
+        long_lived_branches={},
+        offline=offline,
     )
-    return _with_lines(found, theirs if asked else original.branches)
+    last_branches = listing.branches if asked else original.branches
+    return _fill_in_long_lived_branches(destination, last_branches)
 
 
 def named(
@@ -131,89 +186,109 @@ def named(
     branches: Mapping[str, Oid],
     offline: bool,
 ) -> Destination:
-    """For a target that someone typed. The remote's `branches` may not be known."""
+    """Return a destination whose only place is a target that somebody typed.
+
+    `target` is its name and its commit. `branches` are the remote's, and are empty if
+    they are not known.
+    """
     name, commit = target
-    hops = (Place("remote", name, commit),)
-    found = Destination(
-        original, config, source, name, name, hops, branches, {}, offline
+    destination = Destination(
+        original,
+        config,
+        source,
+        base=name,
+        trunk=name,
+        places=(Place("remote", name, commit),),
+        branches=branches,
+        long_lived_branches={},
+        offline=offline,
     )
-    remembered = original.under(f"refs/remotes/{found.remote}/")
-    return _with_lines(found, branches or original.branches | remembered)
-
-
-def _with_lines(found: Destination, branches: Mapping[str, Oid]) -> Destination:
-    its_lines = {
-        name: tip for name, tip in branches.items() if found.is_long_lived(name)
-    }
-    return found._replace(long_lived_branches=its_lines)
+    if branches:
+        return _fill_in_long_lived_branches(destination, branches)
+    last_fetched = original.under(f"refs/remotes/{destination.remote}/")
+    return _fill_in_long_lived_branches(destination, original.branches | last_fetched)
 
 
 def of_a_receiver(repo: Repo, config: Config) -> Destination:
-    """For a repository that is itself the one that others push to and read."""
+    """Return the destination of a repository that others push to: its own base."""
     given = repo.config.get("landed.base") or config.base
     listing = Listing(repo.branches, repo.branch)
     base = bases.find_base(repo, given, Remote(repo, "."), listing) or ""
-    absent = LandedError(
-        f"{repo.path} has no branch {base}",
-        "name the base with the setting landed.base of that repository",
+    if base in repo.branches:
+        place = Place("original", str(repo.path), repo.branches[base])
+    else:
+        absent = LandedError(
+            f"{repo.path} has no branch {base}",
+            "name the base with the setting landed.base of that repository",
+        )
+        place = Place("original", str(repo.path), error=absent)
+    destination = Destination(
+        repo,
+        config,
+        source=None,
+        base=base,
+        trunk=base,
+        places=(place,),
+        branches={},
+        long_lived_branches={},
+        offline=True,
     )
-    hop = Place("original", str(repo.path), repo.branches.get(base, absent))
-    found = Destination(repo, config, None, base, base, (hop,), {}, {}, offline=True)
-    return _with_lines(found, repo.branches)
+    return _fill_in_long_lived_branches(destination, repo.branches)
 
 
-def _answer(remote: Remote, config: Config) -> Listing | LandedError:
+def _fill_in_long_lived_branches(
+    destination: Destination, branches: Mapping[str, Oid]
+) -> Destination:
+    """Return the destination, with `long_lived_branches` picked from these branches."""
+    picked = {
+        name: tip for name, tip in branches.items() if destination.is_long_lived(name)
+    }
+    return destination._replace(long_lived_branches=picked)
+
+
+def _list_branches(remote: Remote, named_base: str | None) -> Listing:
+    """Ask the remote for its branches. Raise if it is silent, or is the original."""
     folder, original = remote.folder, remote.repo
     if folder and is_repo(folder) and Repo(folder).common_dir == original.common_dir:
-        return LandedError(
+        raise LandedError(
             f"the remote {remote.name} of {original.path} is that repository itself",
             "point it at the repository that others read, or set remote = false",
         )
-    try:
-        return bases.ask(remote, config.base)
-    except LandedError as problem:
-        return problem
+    return bases.ask(remote, named_base)
 
 
-def _trunk(
-    original: Repo, config: Config, remote: Remote | None, answer: Listing | LandedError
-) -> str:
-    listing = None if isinstance(answer, LandedError) else answer
-    if trunk := bases.find_base(original, config.base, remote, listing):
-        return trunk
-    if isinstance(answer, LandedError):
-        raise answer
-    raise LandedError(
-        f"{original.path} has no branch main or master",
-        "name the base under the key base in landed.toml",
-    )
-
-
-def _own_tip(original: Repo, remote: Remote | None, base: str) -> Oid | LandedError:
+def _original_place(original: Repo, remote: Remote | None, base: str) -> Place:
+    """Return the original as a place, with an error if it lacks the base branch."""
+    place = Place("original", str(original.path))
     if base in original.branches:
-        return original.branches[base]
+        return place._replace(commit=original.branches[base])
     cause = f"{original.path} has no branch {base}"
     if not remote:
-        return LandedError(cause, _CORRECT_BASE)
+        return place._replace(error=LandedError(cause, _CORRECT_BASE))
     fetch = remote.fetch_argv(f"{HEADS}{base}:{HEADS}{base}")
-    return LandedError(cause, local(f"make it from {base} of {remote.name}", fetch))
+    remedy = local(f"make it from {base} of {remote.name}", fetch)
+    return place._replace(error=LandedError(cause, remedy))
 
 
-def _remote_tip(
-    store: Store, remote: Remote, base: str, answer: Listing | LandedError
-) -> Oid | LandedError:
-    if isinstance(answer, LandedError):
-        return answer
-    if base not in answer.branches:
+def _remote_place(
+    store: Store, remote: Remote, base: str, branches: Mapping[str, Oid]
+) -> Place:
+    """Return the remote as a place, having fetched its base's tip into the store.
+
+    The place has an error if the remote's `branches` lack the base, or the fetch fails.
+    """
+    place = Place("remote", remote.address)
+    if base not in branches:
         push = pushing.push_argv(remote, HEADS + base, HEADS + base)
-        return LandedError(
+        absent = LandedError(
             f"the remote has no branch {base}",
             f"decide whether all of {base} may be published, and if so push it",
             publishes(f"push all of {base} to {remote.name}", push),
         )
+        return place._replace(error=absent)
     try:
-        remote.obtain_branches(store, {base: answer.branches[base]})
-    except LandedError as problem:
+        remote.obtain_branches(store, {base: branches[base]})
+    except LandedError as error:
         retry = local("make this work", remote.fetch_argv())
-        return type(problem)(problem.cause, retry)
-    return answer.branches[base]
+        return place._replace(error=type(error)(error.cause, retry))
+    return place._replace(commit=branches[base])

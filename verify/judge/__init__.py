@@ -1,1 +1,1 @@
-"""The one question: where does this work stand?"""
+"""Deciding where some work stands: landed, pushed, given up, or only here."""

@@ -1,4 +1,4 @@
-"""What else has work that has not landed: a remote, or a pin that gave it up.
+"""Finding what else has work that has not landed: a remote, or a pin that gave it up.
 
 An error here only ever makes work look more at risk than it is.
 """
@@ -25,134 +25,187 @@ if TYPE_CHECKING:
 
 
 class Copies:
+    """Tells which tips of a repository are also kept by a remote or by a pin."""
+
     def __init__(
         self,
         store: Store,
         repo: Repo,
         destination: Destination,
-        reviews: "Callable[[], PullRequestSearch]",
+        pull_requests: "Callable[[], PullRequestSearch]",
     ) -> None:
         self._store = store
         self._repo = repo
         self._destination = destination
         self._remote = None if destination.offline else destination.source
-        self._reviews = reviews
-        self._pushed: dict[Tip, bool] = {}
-        self._listed: dict[Remote, Mapping[str, Oid]] = {}
+        self._pull_requests = pull_requests
+        self._is_pushed: dict[Tip, bool] = {}
+        self._branches_by_remote: dict[Remote, Mapping[str, Oid]] = {}
 
     def dropped(self, tips: Collection[Tip]) -> set[Tip]:
-        given_up = pins.of_repository(self._repo, "abandoned") if tips else []
-        return self._held(tips, (pin.commit for pin in given_up))
+        """Return those of these tips that were given up, and that a pin keeps."""
+        if not tips:
+            return set()
+        abandoned = pins.of_repository(self._repo, "abandoned")
+        return self._reachable_tips(tips, (pin.commit for pin in abandoned))
 
     def pushed(self, tips: Collection[Tip]) -> set[Tip]:
-        """Those that some place has now. Each search costs more than the one before."""
-        lacking = [tip for tip in tips if tip not in self._pushed]
-        for search in (
-            self._branches_of_the_remote,
-            self._branches_elsewhere,
-            self._likely_review_heads,
-            self._all_review_heads,
-        ):
+        """Return those of these tips that a remote's branch or pull request has now."""
+        lacking = [tip for tip in tips if tip not in self._is_pushed]
+        cheapest_first = (
+            self._remote_branch_tips,
+            self._other_remotes_branch_tips,
+            self._likely_pull_request_heads,
+            self._all_pull_request_heads,
+        )
+        for search in cheapest_first:
+            if not lacking:
+                break
             with contextlib.suppress(LandedError):
-                found = self._held(lacking, search(lacking)) if lacking else set()
-                self._pushed |= dict.fromkeys(found, True)
+                found = self._reachable_tips(lacking, search(lacking))
+                self._is_pushed |= dict.fromkeys(found, True)
                 lacking = [tip for tip in lacking if tip not in found]
-        self._pushed |= dict.fromkeys(lacking, False)
-        return {tip for tip in tips if self._pushed[tip]}
+        self._is_pushed |= dict.fromkeys(lacking, False)
+        return {tip for tip in tips if self._is_pushed[tip]}
 
     def is_pushed_as_it_is(self, tip: Tip) -> bool:
-        """Return whether a review ref, or the tip's branch on the remote, is at it."""
+        """Return whether its remote branch or a pull request is at this very commit."""
         if self._destination.branches.get(tip.name) == tip.commit:
             return True
         with contextlib.suppress(LandedError):
-            return tip.commit in self._all_review_heads([tip])
+            return tip.commit in self._all_pull_request_heads([tip])
         return False
 
     def is_under_a_pull_request_ref(self, tip: Tip) -> bool:
         """Return whether the ref of some pull request keeps all of the tip."""
         with contextlib.suppress(LandedError):
-            return bool(self._held([tip], self._all_review_heads([tip])))
+            heads = self._all_pull_request_heads([tip])
+            return tip in self._reachable_tips([tip], heads)
         return False
 
     def is_long_lived(self, tip: Tip) -> bool:
-        """A line other than the base, all of it on the remote's branch of that name."""
-        bound = self._destination
-        name = tip.name.removeprefix(f"{bound.remote}/")
-        if name == bound.base or name not in bound.long_lived_branches:
+        """Return whether the tip is a long-lived branch with nothing left to push.
+
+        The remote's branch of that name has to have all of it. The base never counts.
+        """
+        destination = self._destination
+        name = tip.name.removeprefix(f"{destination.remote}/")
+        if name == destination.base or name not in destination.long_lived_branches:
             return False
-        if bound.offline and bound.source:
+        if destination.offline and destination.source:
             return False  # a local branch shows nothing of the remote's
-        if bound.long_lived_branches[name] == tip.commit:
+        if destination.long_lived_branches[name] == tip.commit:
             return True
         with contextlib.suppress(LandedError):
-            theirs = bound.long_lived_tips(self._store, [name]).values()
-            return bool(self._held([tip], theirs))
+            theirs = destination.long_lived_tips(self._store, [name]).values()
+            return tip in self._reachable_tips([tip], theirs)
         return False
 
-    def _held(self, tips: Collection[Tip], holders: Iterable[Oid]) -> set[Tip]:
-        """The tips that some holder has, a stamp on top aside."""
-        with contextlib.suppress(LandedError):
-            if excluded := [f"^{holder}" for holder in holders]:
-                work = {tip: self._store.past_empty(tip.commit) for tip in tips}
-                asked = as_input([*work.values(), *excluded])
-                walk = ("rev-list", "--ignore-missing", "--stdin")
-                lacking = set(self._store.git(*walk, stdin=asked).split())
-                return {tip for tip in tips if work[tip] not in lacking}
-        return set()
+    def _reachable_tips(
+        self, tips: Collection[Tip], holders: Iterable[Oid]
+    ) -> set[Tip]:
+        """Return the tips that some holder commit reaches, or none after an error.
 
-    def _branches_of_the_remote(self, tips: Sequence[Tip]) -> list[Oid]:
-        theirs = self._destination.branches
-        return self._obtained(self._remote, theirs, tips) if self._remote else []
+        Empty commits on top of a tip, such as a stamp, need not be reached.
+        """
+        excluded = [f"^{holder}" for holder in holders]
+        if not excluded:
+            return set()
+        try:
+            work = {tip: self._store.past_empty(tip.commit) for tip in tips}
+            asked = as_input([*work.values(), *excluded])
+            walk = ("rev-list", "--ignore-missing", "--stdin")
+            unreached = set(self._store.git(*walk, stdin=asked).split())
+        except LandedError:
+            return set()
+        return {tip for tip in tips if work[tip] not in unreached}
 
-    def _branches_elsewhere(self, tips: Sequence[Tip]) -> list[Oid]:
-        by_place, found = defaultdict(list), []
-        for tip in () if self._destination.offline else tips:
-            for place in self._destination.other_places(self._repo, tip.name):
-                by_place[place].append(tip)
-        for place, its_tips in by_place.items():
-            if place not in self._listed:
-                self._listed[place] = {}
-                with contextlib.suppress(LandedError):
-                    self._listed[place] = place.branches()
-            found += self._obtained(place, self._listed[place], its_tips)
+    # Branches of remotes.
+
+    def _remote_branch_tips(self, tips: Sequence[Tip]) -> list[Oid]:
+        """List the tip of every branch on the destination's remote; offline, none.
+
+        The branches that are named like these tips are fetched.
+        """
+        if not self._remote:
+            return []
+        branches = self._destination.branches
+        self._fetch_namesakes(self._remote, branches, tips)
+        return list(branches.values())
+
+    def _other_remotes_branch_tips(self, tips: Sequence[Tip]) -> list[Oid]:
+        """List the tip of every branch on the other remotes that these are pushed to.
+
+        The branches that are named like these tips are fetched. Offline there are none.
+        """
+        if self._destination.offline:
+            return []
+        tips_by_remote = defaultdict(list)
+        for tip in tips:
+            for remote in self._destination.other_push_remotes(self._repo, tip.name):
+                tips_by_remote[remote].append(tip)
+        found: list[Oid] = []
+        for remote, its_tips in tips_by_remote.items():
+            branches = self._list_branches(remote)
+            self._fetch_namesakes(remote, branches, its_tips)
+            found += branches.values()
         return found
 
-    def _obtained(
-        self, remote: Remote, theirs: Mapping[str, Oid], tips: Sequence[Tip]
-    ) -> list[Oid]:
-        """Its branches' tips. The work's namesakes may have moved on, so get those."""
+    def _list_branches(self, remote: Remote) -> Mapping[str, Oid]:
+        """Return a remote's branches, or none if it is silent. It is asked once."""
+        if remote not in self._branches_by_remote:
+            try:
+                self._branches_by_remote[remote] = remote.branches()
+            except LandedError:
+                self._branches_by_remote[remote] = {}
+        return self._branches_by_remote[remote]
+
+    def _fetch_namesakes(
+        self, remote: Remote, branches: Mapping[str, Oid], tips: Sequence[Tip]
+    ) -> None:
+        """Fetch the remote's branches that these tips are named like, or track.
+
+        They may have moved on from the work. A failure is ignored.
+        """
         names = {tip.name for tip in tips}
         names |= {choice.upstream_name(self._repo, name) for name in names}
+        wanted = {name: branches[name] for name in sorted(names & branches.keys())}
         with contextlib.suppress(LandedError):
-            wanted = {name: theirs[name] for name in sorted(names & theirs.keys())}
             remote.obtain_branches(self._store, wanted)
-        return list(theirs.values())
 
-    def _likely_review_heads(self, tips: Sequence[Tip]) -> list[Oid]:
-        numbers = {tip.commit: self._fetched_from(tip) for tip in tips}
-        return self._reviews().heads_that_may_hold(numbers)
+    # Pull requests.
 
-    def _fetched_from(self, tip: Tip) -> list[int]:
-        """The requests that a branch's config or reflog says that it came from."""
+    def _likely_pull_request_heads(self, tips: Sequence[Tip]) -> list[Oid]:
+        """Fetch and list the heads of the pull requests that these tips may be from."""
+        numbers = {tip.commit: self._source_pull_requests(tip) for tip in tips}
+        return self._pull_requests().heads_that_may_hold(numbers)
+
+    def _source_pull_requests(self, tip: Tip) -> list[int]:
+        """List the pull requests that a branch's config or reflog says it came from."""
         if not tip.is_branch_of(self._repo):
             return []
-        said = [move.why for move in self._repo.reflog(HEADS + tip.name)]
-        said.append(choice.upstream_name(self._repo, tip.name))
-        words = re.split(r"[\s:+]+", " ".join(said))
+        texts = [entry.why for entry in self._repo.reflog(HEADS + tip.name)]
+        texts.append(choice.upstream_name(self._repo, tip.name))
+        words = re.split(r"[\s:+]+", " ".join(texts))
         refs = (f"refs/{word.removeprefix('refs/')}" for word in words)
-        return list(filter(None, map(forges.pull_request_number, refs)))
+        return [number for ref in refs if (number := forges.pull_request_number(ref))]
 
-    def _all_review_heads(self, tips: Sequence[Tip]) -> Collection[Oid]:
-        """A push for review, as to Gerrit, leaves no trace here of where it went."""
+    def _all_pull_request_heads(self, tips: Sequence[Tip]) -> Collection[Oid]:
+        """Return every pull request's head, if the remote may have one of the tips.
+
+        Otherwise, or offline, return none. A push for review, as to Gerrit, leaves no
+        trace here of where it went.
+        """
         commits = {self._store.past_empty(tip.commit) for tip in tips}
-        is_there = self._remote and self._destination.branches
-        if not (
-            self._remote and is_there and self._remote.may_have(self._store, commits)
-        ):
+        has_answered = bool(self._destination.branches)
+        if not (self._remote and has_answered):
             return []
-        return self._listed_review_heads
+        if not self._remote.may_have(self._store, commits):
+            return []
+        return self._listed_pull_request_heads
 
     @cached_property
-    def _listed_review_heads(self) -> set[Oid]:
+    def _listed_pull_request_heads(self) -> set[Oid]:
+        """Return the head of every pull request, as the remote lists them."""
         assert self._remote
         return self._remote.all_pull_request_heads()

@@ -4,69 +4,78 @@ import os
 from collections.abc import Iterator
 
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change
+from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.slot import workspace
-from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
 
 def written(repo_state: RepoState, tip: Tip) -> list[Change]:
-    """The files that a tip's own commits added or edited."""
+    """List the files that a tip's own commits added or edited, state files aside."""
     start = repo_state.judge.start_of(tip)
-    changes = repo_state.store.diff(start, tip.commit) if start else []
+    if not start:
+        return []
     return [
         change
-        for change in changes
+        for change in repo_state.store.diff(start, tip.commit)
         if change.new and not repo_state.files.is_state(change)
     ]
 
 
 def blob_on_disk(repo_state: RepoState, path: str) -> Oid | None:
-    file = repo_state.repo.path / path
+    """Return the blob id of a file in the checkout, or None if it is not regular."""
+    repo = repo_state.repo
+    file = repo.path / path
     if file.is_symlink() or not os.path.isfile(file):
         return None
-    return repo_state.repo.git("hash-object", "--", path)
+    return repo.git("hash-object", "--", path)
 
 
 class Documents:
-    def __init__(self, repo_state: RepoState) -> None:
-        self.repo_state = repo_state
-        self.serves = repo_state.member.serves or {}
+    """Tells which files of a workspace have been promoted to a project's base."""
 
-    @cached_property
-    def promoted(self) -> frozenset[Oid]:
-        """The blobs on some paired project's base, at every hop that decides for it."""
-        slot, blobs = self.repo_state.slot, frozenset[Oid]()
-        for name in self.serves:
-            with RepoState(slot, slot.member(name), self.repo_state.offline) as project:
-                tips = {hop.tip for hop in project.destination.deciding_places}
-                blobs |= frozenset.intersection(*(_blobs(project, tip) for tip in tips))
-        return blobs
+    def __init__(self, repo_state: RepoState) -> None:
+        self._repo_state = repo_state
+        self._subfolders = repo_state.member.serves or {}  # by project
 
     def is_exempt(self, change: Change) -> bool:
-        if self.repo_state.files.is_state(change):
+        """Return whether a change need not land: a state file, or promoted bytes."""
+        if self._repo_state.files.is_state(change):
             return True
         new = change.new
-        return bool(new and new.is_file and new.id in self.promoted)
+        return bool(new and new.is_file and new.id in self._promoted_blobs)
 
     def is_saved(self, path: str) -> bool:
-        """This uncommitted file's bytes have been promoted."""
-        return blob_on_disk(self.repo_state, path) in self.promoted
+        """Return whether a project's base has the bytes of this uncommitted file."""
+        return blob_on_disk(self._repo_state, path) in self._promoted_blobs
 
-    def unpromoted(self, tip: Tip) -> Iterator[str]:
-        config = self.repo_state.slot.config
-        for change in written(self.repo_state, tip):
-            wanted = any(
-                workspace.wants_promotion(change.path, sub, config)
-                for sub in self.serves.values()
+    def unpromoted_paths(self, tip: Tip) -> Iterator[str]:
+        """Yield the tip's documents that ought to be promoted, and have not been."""
+        config = self._repo_state.slot.config
+        for change in written(self._repo_state, tip):
+            is_wanted = any(
+                workspace.wants_promotion(change.path, subfolder, config)
+                for subfolder in self._subfolders.values()
             )
-            if wanted and not self.is_exempt(change):
+            if is_wanted and not self.is_exempt(change):
                 yield change.path
 
+    @cached_property
+    def _promoted_blobs(self) -> set[Oid]:
+        """Return the blobs that some project's base has in every place that decides."""
+        slot, offline = self._repo_state.slot, self._repo_state.offline
+        blobs: set[Oid] = set()
+        for name in self._subfolders:
+            with RepoState(slot, slot.member(name), offline) as project:
+                tips = {place.commit for place in project.destination.deciding_places}
+                in_each_place = [_list_blobs(project.store, tip) for tip in tips]
+                blobs |= set.intersection(*in_each_place)
+        return blobs
 
-def _blobs(project: RepoState, tip: Oid | LandedError) -> frozenset[Oid]:
-    if isinstance(tip, LandedError):
-        return frozenset()
-    return frozenset(project.store.git("ls-tree", "-r", "--object-only", tip).split())
+
+def _list_blobs(store: Store, commit: Oid | None) -> set[Oid]:
+    """Return the id of every file in the commit's tree, or none without a commit."""
+    if not commit:
+        return set()
+    return set(store.git("ls-tree", "-r", "--object-only", commit).split())

@@ -1,4 +1,4 @@
-"""Where a branch began, and which of its commits were made on it.
+"""Where a branch began, and which other branches it was forked from.
 
 Much of this is the reflog's word. It guides a close, and proves nothing.
 """
@@ -7,105 +7,120 @@ import re
 
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid, as_input
-from landed.verify.judge.ownership import made_on
+from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote.remote import Remote
-from landed.verify.support.errors import LandedError
 
 _RESET = re.compile("reset: |branch: Reset to ")
 
 
 def made_here(repo_state: RepoState, tip: Tip) -> set[Oid]:
-    """The commits that were made on this branch, in this repository."""
-    if not tip.is_branch_of(repo_state.repo):
-        return set()
-    return made_on(tip.name, repo_state.repo, repo_state.store)
+    """Return the commits that were made on the tip's branch, in this repository."""
+    return commits_made_here(tip, repo_state.repo, repo_state.store)
 
 
 def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
-    """Where the branch last stood with nothing left to land."""
+    """Return the commit at which the branch last stood with nothing left to land.
+
+    Failing that, it is where the branch was created. Without a reflog it is None.
+    """
     log = repo_state.repo.reflog(HEADS + tip.name)
     if not log:
         return None
+    creation, *later = log
     # A reset is how a stale tree gets on top of newer work, so it begins nothing.
-    moves = [move.commit for move in log[1:] if not _RESET.match(move.why)]
-    asked = as_input([*moves, f"^{target}"])
+    visited = [entry.commit for entry in later if not _RESET.match(entry.why)]
+    asked = as_input([*visited, f"^{target}"])
     unlanded = set(repo_state.store.git("rev-list", "--stdin", stdin=asked).split())
-    landed = [commit for commit in moves if commit not in unlanded]
-    return landed[-1] if landed else log[0].commit
-
-
-def _commits_of_other_branches(repo_state: RepoState, tip: Tip) -> dict[str, list[Oid]]:
-    """Return the other branches' commits that the branch rests on, by those names."""
-    target = repo_state.destination.places[-1].tip
-    if isinstance(target, LandedError):
-        return {}
-    store, owners = repo_state.store, repo_state.judge.owners(tip, target)
-    unlanded = store.commits(tip.commit, [target], "--first-parent")
-    # An earlier tip of its own may have been merged back in, as after a reset.
-    merged = [p for each in unlanded for p in store.commit(each).parents[1:]]
-    for earlier in owners.made_here.intersection(merged):
-        unlanded += store.commits(earlier, [target], "--first-parent")
-    found: dict[str, list[Oid]] = {}
-    for commit in dict.fromkeys(unlanded):
-        for name in owners.whose(commit).branches:
-            found.setdefault(name, []).append(commit)
-    return found
+    landed = [commit for commit in visited if commit not in unlanded]
+    return landed[-1] if landed else creation.commit
 
 
 def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
-    """The other line that the work was forked from, and its commits under the work."""
+    """Return the other long-lived branch whose commits would land with the work.
+
+    The answer is its name, and those commits. It is None if the work rests on no such
+    branch, or has landed.
+    """
     tip, base = repo_state.tip_to_land, repo_state.base
-    others = [
-        line for line in repo_state.destination.long_lived_branches if line != base
-    ]
+    long_lived = repo_state.destination.long_lived_branches
+    others = [name for name in long_lived if name != base]
     if not tip or not others or tip.name in others or repo_state.judge.has_landed(tip):
         return None
-    inherited = _commits_of_other_branches(repo_state, tip)
-    carried = {line: inherited.get(line, []) for line in others}
+    inherited = _inherited_commits_by_branch(repo_state, tip)
+    carried = {name: inherited.get(name, []) for name in others}
     source = repo_state.repo.created_from(tip.name)
-    line = max(others, key=lambda each: (len(carried[each]), each == source))
-    return (line, carried[line]) if carried[line] else None
+    likeliest = max(others, key=lambda name: (len(carried[name]), name == source))
+    return (likeliest, carried[likeliest]) if carried[likeliest] else None
 
 
 def branch_of_another_remote(
     repo_state: RepoState, tip: Tip, target: Oid
 ) -> str | None:
-    """One whose commits lie under the work, and would be published with it."""
-    repo, store, bound = repo_state.repo, repo_state.store, repo_state.destination
+    """Return another remote's long-lived branch that landing the work would publish.
+
+    Its commits lie under the work, and the destination lacks them. The answer is like
+    `private/main`, or None.
+    """
+    repo, store = repo_state.repo, repo_state.store
+    destination = repo_state.destination
     theirs = {
-        f"{name}/{branch}": commit
-        for name in repo.remotes
-        if name != bound.remote and Remote(repo, name).folder != bound.original.path
-        for branch, commit in repo.under(f"refs/remotes/{name}/").items()
-        if commit != target and bound.is_long_lived(branch)
+        f"{remote}/{branch}": commit
+        for remote in repo.remotes
+        if remote != destination.remote
+        and Remote(repo, remote).folder != destination.original.path
+        for branch, commit in repo.under(f"refs/remotes/{remote}/").items()
+        if commit != target and destination.is_long_lived(branch)
     }
-    public = (
-        [target, *filter(store.find, bound.long_lived_branches.values())]
-        if theirs
-        else []
-    )
+    if not theirs:
+        return None
+    public = [target, *filter(store.find, destination.long_lived_branches.values())]
     for shared in store.merge_bases(tip.commit, *theirs.values()):
         is_public = shared in store.merge_bases(shared, *public)
-        if not is_public and shared not in made_here(repo_state, tip):
+        if not is_public and shared not in commits_made_here(tip, repo, store):
             return next(name for name in theirs if store.reaches(theirs[name], shared))
     return None
 
 
-def was_forked_from(repo_state: RepoState, tip: Tip, line: str) -> bool:
-    """And landing there would carry none of the base's own commits."""
-    store, base = repo_state.store, repo_state.base
-    if not {line, base} <= repo_state.destination.long_lived_branches.keys():
+def was_forked_from(repo_state: RepoState, tip: Tip, branch: str) -> bool:
+    """Return whether the work was forked from this long-lived branch, and not the base.
+
+    Landing it on that branch must also carry none of the base's own commits.
+    """
+    repo, store, base = repo_state.repo, repo_state.store, repo_state.base
+    if not {branch, base} <= repo_state.destination.long_lived_branches.keys():
         return False
-    line_tip = repo_state.judge.tip_of_long_lived(line)
-    shared = store.merge_bases(tip.commit, repo_state.judge.tip_of_long_lived(base))
-    if not all(store.reaches(line_tip, commit) for commit in shared):
+    branch_tip = repo_state.judge.tip_of_long_lived(branch)
+    base_tip = repo_state.judge.tip_of_long_lived(base)
+    shared_with_base = store.merge_bases(tip.commit, base_tip)
+    if not all(store.reaches(branch_tip, commit) for commit in shared_with_base):
         return False
-    if line in _commits_of_other_branches(repo_state, tip):
+    if branch in _inherited_commits_by_branch(repo_state, tip):
         return True
-    is_a_branch = tip.is_branch_of(repo_state.repo)
-    source = repo_state.repo.created_from(tip.name) if is_a_branch else None
+    source = repo.created_from(tip.name) if tip.is_branch_of(repo) else None
     if tip.role is Role.BASE or source == base:
         return False
-    return source == line or shared == (line_tip,)
+    return source == branch or shared_with_base == (branch_tip,)
+
+
+def _inherited_commits_by_branch(
+    repo_state: RepoState, tip: Tip
+) -> dict[str, list[Oid]]:
+    """Return the unlanded commits under the tip that are other branches', by branch."""
+    target = repo_state.destination.places[-1].commit
+    if not target:
+        return {}
+    store, owners = repo_state.store, repo_state.judge.owners(tip, target)
+    unlanded = store.commits(tip.commit, [target], "--first-parent")
+    # An earlier tip of its own may have been merged back in, as after a reset.
+    merged = [
+        parent for commit in unlanded for parent in store.commit(commit).parents[1:]
+    ]
+    for earlier in owners.made_here.intersection(merged):
+        unlanded += store.commits(earlier, [target], "--first-parent")
+    by_branch: dict[str, list[Oid]] = {}
+    for commit in dict.fromkeys(unlanded):
+        for name in owners.whose(commit).branches:
+            by_branch.setdefault(name, []).append(commit)
+    return by_branch

@@ -1,4 +1,4 @@
-"""Whose a commit is: the branch's own, the base's, another branch's, or private.
+"""Telling whose a commit is: the branch's own, the base's, another's, or private.
 
 The judge and the close ask `Owners.whose`. The pre-push hook has only a push's old
 commits to ask about, and for those `tips_held_here` is enough.
@@ -11,7 +11,6 @@ import contextlib
 import re
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git import reflog
@@ -33,6 +32,8 @@ _LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritte
 
 
 class Owner(Enum):
+    """The kinds of owner that a commit under a branch can have."""
+
     OWN = auto()
     BASE = auto()  # the remote's base had it first, even if it has lost it since
     ANOTHER_BRANCH = auto()
@@ -40,59 +41,72 @@ class Owner(Enum):
 
 
 class Whose(NamedTuple):
+    """The owner of one commit, with the names of the other branches that have it."""
+
     owner: Owner
     branches: tuple[str, ...] = ()  # the others that have it, where that is known
     is_given_up: bool = False  # those were dropped or abandoned
 
 
 def made_on(branch: str, repo: Repo, store: Store) -> set[Oid]:
-    """Return the commits that were made on a branch in this repository."""
+    """Return the commits that were made on a branch in this repository, by its reflog.
+
+    Those that the branch no longer has are included.
+    """
     log = repo.reflog(HEADS + branch)
-    made = {move.commit for move in log if move.made_the_commit}
+    made = {entry.commit for entry in log if entry.made_the_commit}
     # A rebase or a rewrite of ours makes many commits, and logs only the last.
-    ends = [end for end, move in enumerate(log, 1) if _REWRITE.match(move.why)]
-    for end in ends[-_LATEST_REWRITES:]:
-        if fork := reflog.fork_point(log[:end]):
-            made.update(store.commits(log[end - 1].commit, [fork], "--first-parent"))
+    rewrites = [index for index, entry in enumerate(log) if _REWRITE.match(entry.why)]
+    for index in rewrites[-_LATEST_REWRITES:]:
+        if fork := reflog.fork_point(log[: index + 1]):
+            made.update(store.commits(log[index].commit, [fork], "--first-parent"))
     return made
+
+
+def commits_made_here(tip: Tip, repo: Repo, store: Store) -> set[Oid]:
+    """Return the commits made on the tip's branch, or none if it is no branch here."""
+    return made_on(tip.name, repo, store) if tip.is_branch_of(repo) else set()
 
 
 def tips_held_here(
     repo: Repo, branch_ref: str, namesake_ref: str, tracking_ref: str
 ) -> set[Oid]:
-    """Return wherever this checkout has had a branch, and whatever it has pushed of it.
+    """Return each commit at which this checkout has had a branch, or has pushed it.
 
     The branch is pushed to a remote's, for which there may be a local namesake and a
     tracking ref. Worktrees share the logs of those, so what another one made is left
     out. Any of the three refs may be absent.
     """
-    repo.read_reflogs(filter(repo.refs.__contains__, (branch_ref, namesake_ref)))
-
-    def tips_of(ref: str) -> set[Oid]:
-        if not (ref.startswith(HEADS) and ref in repo.refs):
-            return set()
-        return {repo.refs[ref].id, *(move.commit for move in repo.reflog(ref))}
-
-    own, log = tips_of(branch_ref), repo.reflog(tracking_ref)
-    pushed = {move.commit for move in log if move.why == "update by push"}
-    if shared := (pushed | tips_of(namesake_ref)) - own:
-        own |= shared - _made_in_other_checkouts(repo)
+    repo.read_reflogs(ref for ref in (branch_ref, namesake_ref) if ref in repo.refs)
+    own = _past_and_present_tips(repo, branch_ref)
+    log = repo.reflog(tracking_ref)
+    pushed = {entry.commit for entry in log if entry.why == "update by push"}
+    if shared := (pushed | _past_and_present_tips(repo, namesake_ref)) - own:
+        own |= shared - _commits_made_in_other_checkouts(repo)
     return own
 
 
-def _made_in_other_checkouts(repo: Repo) -> set[Oid]:
+def _past_and_present_tips(repo: Repo, ref: str) -> set[Oid]:
+    """Return each commit that a ref has been at, or none if it is no local branch."""
+    if not (ref.startswith(HEADS) and ref in repo.refs):
+        return set()
+    return {repo.refs[ref].id, *(entry.commit for entry in repo.reflog(ref))}
+
+
+def _commits_made_in_other_checkouts(repo: Repo) -> set[Oid]:
     """Return the commits that other worktrees made, even those that are now removed."""
     linked = (repo.common_dir / "worktrees").glob("*")
-    logs = ["main-worktree/HEAD", *(f"worktrees/{each.name}/HEAD" for each in linked)]
-    logs += (HEADS + branch for branch in repo.branches)
-    repo.read_reflogs(["HEAD", *logs])
-    moves = (move for log in logs for move in repo.reflog(log))
-    made = {move.commit for move in moves if move.made_the_commit}
-    return made - {move.commit for move in repo.reflog("HEAD") if move.made_the_commit}
+    refs = ["main-worktree/HEAD", *(f"worktrees/{each.name}/HEAD" for each in linked)]
+    refs += (HEADS + branch for branch in repo.branches)
+    repo.read_reflogs(["HEAD", *refs])
+    entries = (entry for ref in refs for entry in repo.reflog(ref))
+    anywhere = {entry.commit for entry in entries if entry.made_the_commit}
+    here = {entry.commit for entry in repo.reflog("HEAD") if entry.made_the_commit}
+    return anywhere - here
 
 
 class Owners:
-    """The owners of the commits under one tip, which is meant for one target.
+    """Tells whose each commit under one tip is. The tip is meant for one target.
 
     `known_private` are commits that a close has seen on the original's unpushed base.
     """
@@ -111,6 +125,7 @@ class Owners:
         self._store = target.store
         self._find_destination = find_destination
         self._known_private = known_private
+        self._unlanded_by_pushed_tip: dict[Oid, set[Oid]] = {}
 
     def whose(self, commit: Oid) -> Whose:
         """Return whose a commit is. It is the branch's own unless shown otherwise."""
@@ -118,29 +133,28 @@ class Owners:
             return Whose(Owner.OWN)
         if commit in self.made_here and not self._was_purged_from_this_branch(commit):
             return Whose(Owner.OWN)
-        if commit not in self._unlanded and self._target.has(commit):
+        if commit not in self._unlanded_commits and self._target.has(commit):
             return Whose(self._owner_of_an_ancestor(commit))
-        if commit in self._removed_from_the_base:
+        if commit in self._commits_removed_from_the_base:
             return Whose(Owner.BASE)
-        if commit in self._private or commit in self._known_private():
+        if commit in self._private_commits or commit in self._known_private():
             return Whose(Owner.PRIVATE)
-        if names := _having(commit, self._of_long_lived_branches):
+        if names := _branches_having(commit, self._commits_by_long_lived_branch):
             return Whose(Owner.ANOTHER_BRANCH, names)
-        if names := _having(commit, self._of_given_up_branches):
+        if names := _branches_having(commit, self._commits_by_given_up_branch):
             return Whose(Owner.ANOTHER_BRANCH, names, is_given_up=True)
         if commit in self.began_with and (names := self._pushed_branches_with(commit)):
             return Whose(Owner.ANOTHER_BRANCH, names)
         return Whose(Owner.OWN)
 
     def is_inherited(self, commit: Oid) -> bool:
+        """Return whether the commit lies under the tip without being its own work."""
         return self.whose(commit).owner is not Owner.OWN
 
     @cached_property
     def made_here(self) -> set[Oid]:
         """Return the commits that were made on this branch, past and present."""
-        if self._tip.since or not self._tip.is_branch_of(self._repo):
-            return set()
-        return made_on(self._tip.name, self._repo, self._store)
+        return commits_made_here(self._tip, self._repo, self._store)
 
     @cached_property
     def began_with(self) -> list[Oid]:
@@ -150,65 +164,82 @@ class Owners:
         if began == self._target.tip:
             return []
         commits = self._store.commits(began, [self._target.tip])
-        return commits[:-1] if log and log[0].made_the_commit else commits
+        is_first_entry_own = bool(log) and log[0].made_the_commit
+        return commits[:-1] if is_first_entry_own else commits
 
     @property
     def _reflog(self) -> list[reflog.ReflogEntry]:
+        """Return the branch's reflog, oldest first; empty if the tip is no branch."""
         is_a_branch = self._tip.is_branch_of(self._repo)
         return self._repo.reflog(HEADS + self._tip.name) if is_a_branch else []
 
     @cached_property
     def _destination(self) -> "Destination":
+        """Return where the work has to arrive. The first use may ask a remote."""
         return self._find_destination()
 
     @cached_property
-    def _unlanded(self) -> set[Oid]:
+    def _unlanded_commits(self) -> set[Oid]:
+        """Return the commits of the tip that the target lacks."""
         return set(self._target.divergence(self._tip.commit).own)
 
-    def _lacking_in_the_target(self, tips: Iterable[Oid], *flags: str) -> set[Oid]:
-        revisions = [*tips, f"^{self._target.tip}"]
-        if len(revisions) == 1:
+    def _commits_the_target_lacks(self, tips: Iterable[Oid], *flags: str) -> set[Oid]:
+        """Return the commits of these tips that the target lacks, by `git rev-list`."""
+        tips = list(tips)
+        if not tips:
             return set()
+        asked = as_input([*tips, f"^{self._target.tip}"])
         walk = ("rev-list", *flags, "--ignore-missing", "--stdin")
-        return set(self._store.git(*walk, stdin=as_input(revisions)).split())
+        return set(self._store.git(*walk, stdin=asked).split())
 
     # Commits that the target has.
 
     def _owner_of_an_ancestor(self, commit: Oid) -> Owner:
-        """Own commits stay the work after they have become ancestors of the target."""
-        store = self._store
+        """Return whose a commit is that the target already has.
+
+        Own commits stay the work after they have become ancestors of the target.
+        """
         if commit in self._target:
             return Owner.BASE
-        owner = Owner.OWN
-        if commit in store.merge_bases(commit, *self._meetings(self._former_bases)):
+        if self._was_inherited_from_any(commit, self._former_base_tips):
             owner = Owner.BASE  # before a pull swapped the parents of its history
-        elif commit in store.merge_bases(commit, *self._meetings(self._other_lines)):
+        elif self._was_inherited_from_any(commit, self._other_branch_tips):
             owner = Owner.ANOTHER_BRANCH
-        if owner is Owner.OWN:
-            return owner
-        made = filter(store.find, self.made_here)
-        return Owner.OWN if any(store.reaches(commit, each) for each in made) else owner
+        else:
+            return Owner.OWN
+        made = filter(self._store.find, self.made_here)
+        rests_on_own_work = any(self._store.reaches(commit, each) for each in made)
+        return Owner.OWN if rests_on_own_work else owner
 
-    def _meetings(self, others: Iterable[Oid]) -> list[Oid]:
-        """List the latest of each one's first parents that the tip has."""
-        here = filter(None, map(self._store.find, {*others} - {self._target.tip}))
-        met = (self._store.latest_first_parent_in(c, self._tip.commit) for c in here)
-        return [commit for commit in met if commit]
+    def _was_inherited_from_any(self, commit: Oid, other_tips: set[Oid]) -> bool:
+        """Return whether the tip got the commit from one of these other tips.
+
+        It has if the commit is at or under a first parent of theirs that the tip has.
+        """
+        store, shared = self._store, []
+        for other in other_tips - {self._target.tip}:
+            if not (found := store.find(other)):
+                continue
+            if latest := store.latest_first_parent_in(found, self._tip.commit):
+                shared.append(latest)
+        return commit in store.merge_bases(commit, *shared)
 
     @cached_property
-    def _other_lines(self) -> set[Oid]:
-        """Return the tips of the branches on whose first parents the tip may rest."""
-        tips = {self._target.side_that_merged(self._tip.commit)} - {None}
+    def _other_branch_tips(self) -> set[Oid]:
+        """Return the tips of the branches on whose first parents the tip may rest.
+
+        Those are the long-lived branches, the branch that first merged the tip, and the
+        tip itself if it is a release.
+        """
+        tips = set()
+        if merging_branch := self._target.side_that_merged(self._tip.commit):
+            tips.add(merging_branch)
         with contextlib.suppress(LandedError):  # with fewer of them, less is excused
-            destination = self._destination
-            tips |= {
-                *destination.long_lived_tips(
-                    self._store, destination.long_lived_branches
-                ).values()
-            }
+            names = self._destination.long_lived_branches
+            tips.update(self._destination.long_lived_tips(self._store, names).values())
             if self._is_a_release():
                 tips.add(self._tip.commit)
-        return {tip for tip in tips if tip}
+        return tips
 
     def _is_a_release(self) -> bool:
         """Return whether the tip was named by a tag, which this clone need not have."""
@@ -217,66 +248,72 @@ class Owners:
             return False
         if commit := self._repo.resolve(f"refs/tags/{name}"):
             return commit == self._tip.commit
-        source = None if self._destination.offline else self._destination.source
-        return bool(source and source.tags().get(name) == self._tip.commit)
+        remote = self._destination.source
+        if not remote or self._destination.offline:
+            return False
+        return remote.tags().get(name) == self._tip.commit
 
     @cached_property
-    def _former_bases(self) -> set[Oid]:
-        """Return where the remote's base has been, of the commits that the branch got.
+    def _former_base_tips(self) -> set[Oid]:
+        """Return each commit at which the tracking ref of the remote's base has been.
 
-        A commit that was only ever on a local base is not among them.
+        A commit that was only ever on a local base is not among them. There are none if
+        the tip has no reflog.
         """
         if not self._reflog:
             return set()
         try:
-            original, remote = self._destination.original, self._destination.remote
+            destination = self._destination
         except LandedError:
             return set()
-        tracking = f"refs/remotes/{remote}/{self._destination.base}"
+        original, remote = destination.original, destination.remote
+        tracking = f"refs/remotes/{remote}/{destination.base}"
         if not remote or tracking not in original.refs:
             return set()
         log = original.reflog(tracking)
-        tips = {original.refs[tracking].id, *(move.commit for move in log)}
-        # A clone writes no entry, so its commit is only the first entry's old value.
-        oldest = f"{tracking}@{{{len(log)}}}"
+        tips = {original.refs[tracking].id, *(entry.commit for entry in log)}
         if log:
-            asked = ("rev-parse", "-q", "--verify", oldest)
+            # A clone writes no entry, so its commit is just the first one's old value.
+            asked = ("rev-parse", "-q", "--verify", f"{tracking}@{{{len(log)}}}")
             tips.update(original.quiet(*asked, ok=(0, 1, 128)).split())
         return tips
 
     # Commits that the target lacks.
 
     def _was_purged_from_this_branch(self, commit: Oid) -> bool:
-        """Return whether this is the base, and a forced push took the commit off it."""
-        if commit not in self._unlanded:
+        """Return whether the tip is the base, and a forced push took the commit off."""
+        if commit not in self._unlanded_commits:
             return False
         try:
             is_the_base = self._tip.name == self._destination.base
         except LandedError:
             return False
-        return is_the_base and commit in self._removed_from_the_base
+        return is_the_base and commit in self._commits_removed_from_the_base
 
     @cached_property
-    def _removed_from_the_base(self) -> set[Oid]:
-        """Return the commits that a forced push has taken off the remote's base."""
-        if not self._former_bases or self._target.tip not in self._last_hop:
+    def _commits_removed_from_the_base(self) -> set[Oid]:
+        """Return the commits that a forced push has taken off the remote's base.
+
+        There are none unless the target is that base as it is now.
+        """
+        if not self._former_base_tips or self._target.tip != self._remote_base_tip:
             return set()
-        return self._lacking_in_the_target(self._former_bases)
+        return self._commits_the_target_lacks(self._former_base_tips)
 
     @property
-    def _last_hop(self) -> list[Oid]:
-        """Return the remote's base as it is now, if it was asked and has answered."""
-        hop = self._destination.places[-1]
-        return [hop.tip] if hop.kind == "remote" and isinstance(hop.tip, str) else []
+    def _remote_base_tip(self) -> Oid | None:
+        """Return the tip of the remote's base, if the remote was asked and answered."""
+        place = self._destination.places[-1]
+        return place.commit if place.kind == "remote" else None
 
     @cached_property
-    def _private(self) -> set[Oid]:
-        """Return the commits of the original's base and private branches, unpushed."""
+    def _private_commits(self) -> set[Oid]:
+        """Return the unpushed commits of the original's base and private branches."""
         original, base = self._destination.original, self._destination.base
         is_shared = original.common_dir == self._repo.common_dir
-        if not self._last_hop or (is_shared and self._tip.name == base):
+        if not self._remote_base_tip or (is_shared and self._tip.name == base):
             return set()
-        return self._lacking_in_the_target(
+        return self._commits_the_target_lacks(
             commit
             for name, commit in original.branches.items()
             if name == base or (is_private(name) and name != self._tip.name)
@@ -284,62 +321,66 @@ class Owners:
         )
 
     @cached_property
-    def _of_long_lived_branches(self) -> dict[str, set[Oid]]:
+    def _commits_by_long_lived_branch(self) -> dict[str, set[Oid]]:
+        """Map each other long-lived branch to its first parents not in the target."""
         destination = self._destination
-        others = destination.long_lived_branches.keys() - {
-            destination.base,
-            self._tip.name,
-        }
-        tips = (
-            destination.long_lived_tips(self._store, sorted(others)) if others else {}
-        )
+        excluded = {destination.base, self._tip.name}
+        others = sorted(destination.long_lived_branches.keys() - excluded)
+        if not others:
+            return {}
         return {
-            name: self._lacking_in_the_target([tip], "--first-parent")
-            for name, tip in tips.items()
+            name: self._commits_the_target_lacks([tip], "--first-parent")
+            for name, tip in destination.long_lived_tips(self._store, others).items()
         }
 
     @cached_property
-    def _of_given_up_branches(self) -> dict[str, set[Oid]]:
+    def _commits_by_given_up_branch(self) -> dict[str, set[Oid]]:
+        """Map each other abandoned branch to its commits that the target lacks."""
+        original, base = self._destination.original, self._destination.base
+        repos = {repo.common_dir: repo for repo in (original, self._repo)}
         tips: dict[str, list[Oid]] = {}
-        repos = {r.common_dir: r for r in (self._destination.original, self._repo)}
         for repo in repos.values():
             for pin in pins.of_repository(repo, "abandoned"):
-                if pin.branch not in (self._tip.name, self._destination.base, "HEAD"):
+                if pin.branch not in (self._tip.name, base, "HEAD"):
                     tips.setdefault(pin.branch, []).append(pin.commit)
-        return {name: self._lacking_in_the_target(tips[name]) for name in tips}
+        return {name: self._commits_the_target_lacks(tips[name]) for name in tips}
 
     @cached_property
     def _pushed_branches(self) -> dict[str, Oid]:
-        """Return the remote's branches, other than the base and those for this work."""
+        """Fetch and return the remote's branches, but for the base and this work's."""
         destination = self._destination
-        own = re.compile(rf"{re.escape(self._tip.name)}(-\d+)?")
+        own_name = re.compile(rf"{re.escape(self._tip.name)}(-\d+)?")
         branches = {
             name: tip
             for name, tip in destination.branches.items()
-            if name != destination.base and not own.fullmatch(name)
+            if name != destination.base and not own_name.fullmatch(name)
         }
         if destination.source and branches:
             destination.source.obtain_branches(self._store, branches)
         return branches
 
     @cached_property
-    def _pushed(self) -> set[Oid]:
-        return self._lacking_in_the_target(self._pushed_branches.values())
+    def _pushed_commits(self) -> set[Oid]:
+        """Return the commits of the remote's other branches that the target lacks."""
+        return self._commits_the_target_lacks(self._pushed_branches.values())
 
     def _pushed_branches_with(self, commit: Oid) -> tuple[str, ...]:
-        if commit not in self._pushed:
+        """Return the names of the remote's other branches that have this commit."""
+        if commit not in self._pushed_commits:
             return ()
-        tips = self._pushed_branches.items()
         return tuple(
             name
-            for name, tip in tips
-            if tip in self._pushed and commit in self._own_commits_of(tip)
+            for name, tip in self._pushed_branches.items()
+            if tip in self._pushed_commits and commit in self._pushed_tips_commits(tip)
         )
 
-    @cached_property
-    def _own_commits_of(self) -> Callable[[Oid], set[Oid]]:
-        return cache(lambda tip: self._lacking_in_the_target([tip]))
+    def _pushed_tips_commits(self, tip: Oid) -> set[Oid]:
+        """Return the commits of one pushed branch's tip that the target lacks."""
+        if tip not in self._unlanded_by_pushed_tip:
+            self._unlanded_by_pushed_tip[tip] = self._commits_the_target_lacks([tip])
+        return self._unlanded_by_pushed_tip[tip]
 
 
-def _having(commit: Oid, branches: dict[str, set[Oid]]) -> tuple[str, ...]:
-    return tuple(name for name, commits in branches.items() if commit in commits)
+def _branches_having(commit: Oid, by_branch: dict[str, set[Oid]]) -> tuple[str, ...]:
+    """Return the names of the branches whose sets of commits include this one."""
+    return tuple(name for name, commits in by_branch.items() if commit in commits)

@@ -1,4 +1,4 @@
-"""Which requests may have carried some work? Hints only order a search."""
+"""Guessing which pull requests may have carried some work, to order a search."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.message import Message
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.remote import forges
@@ -20,53 +21,68 @@ _LIKELY = 5  # commits that resemble the work
 _GUESSES = 2  # commits that only touch its paths
 
 
-def pull_requests_named(message: Message) -> list[int]:
-    return forges.pull_requests_in_message(message.subject, message.body)
-
-
 class Hint(NamedTuple):
+    """A pull request that may have carried the work."""
+
     number: int
     landing: Oid  # the commit of the target that names it
     resembles: bool  # that commit does some of what the work does
 
 
-def hints(
-    line: FirstParentHistory,
+def find_hints(
+    history: FirstParentHistory,
     changes: Sequence[Change],
-    own: Sequence[Message],
-    floor: int,
+    own_messages: Sequence[Message],
+    floor: Position,
 ) -> list[Hint]:
-    """The requests named by commits after `floor` that touch the work's paths."""
+    """List the pull requests named by the target's commits that touch the work's paths.
+
+    The likeliest come first. Only commits after `floor` count. `changes` and
+    `own_messages` are those of the work.
+    """
     changes = changes[:_PATHS]
-    target, touches = TargetFiles(line, floor), defaultdict(list)
+    target = TargetFiles(history, floor)
+    touched: dict[Position, list[Change]] = defaultdict(list)
     for change in changes:
-        for at in islice(target.turns(change.path, floor), 1, _TOUCHES + 1):
-            touches[at].append(change)
-    commits = {at: commit for at in touches if (commit := line[at])}
-    messages = {at: Message.of(line.store, commit) for at, commit in commits.items()}
-    authors = {message.author for message in own}
-    subjects = tuple(message.subject for message in own if message.subject)
-    began = min((message.written for message in own), default=0)
+        # The first of these positions is the floor itself.
+        for position in islice(target.turns(change.path, floor), 1, _TOUCHES + 1):
+            touched[position].append(change)
+    commits = {
+        position: commit for position in touched if (commit := history[position])
+    }
+    messages = {
+        position: Message.of(history.store, commit)
+        for position, commit in commits.items()
+    }
+    authors = {message.author for message in own_messages}
+    subjects = tuple(message.subject for message in own_messages if message.subject)
+    began = min((message.written for message in own_messages), default=0)
 
-    def has_own_subject(at: int) -> bool:
-        return messages[at].subject.startswith(subjects)
+    def likelihood(position: Position) -> tuple[float, int]:
+        """Return a sort key that is greater for a likelier, then an older, landing."""
+        message = messages[position]
+        share_of_paths = len(touched[position]) / len(changes)
+        signs = message.subject.startswith(subjects) + (message.author in authors)
+        is_late_enough = message.committed >= began
+        return share_of_paths + signs / 2 + is_late_enough, -position
 
-    def likelihood(at: int) -> tuple[float, int]:
-        message = messages[at]
-        signs = (has_own_subject(at), message.author in authors)
-        in_time = message.committed >= began
-        return len(touches[at]) / len(changes) + sum(signs) / 2 + in_time, -at
+    def resembles(position: Position) -> bool:
+        """Return whether the target's commit makes some part of the work's changes."""
+        return any(
+            history.merger.facts.shares(target.edit(change.path, position), change)
+            for change in touched[position]
+        )
 
-    def resembles(at: int) -> bool:
-        shares = line.merger.facts.shares
-        return any(shares(target.edit(c.path, at), c) for c in touches[at])
-
-    numbered = (at for at, message in messages.items() if pull_requests_named(message))
+    numbers = {
+        position: forges.pull_requests_in_message(message.subject, message.body)
+        for position, message in messages.items()
+    }
+    numbered = [position for position in messages if numbers[position]]
     ranked = sorted(numbered, key=likelihood, reverse=True)[:_COMPARED]
     likely = list(islice(filter(resembles, ranked), _LIKELY))
-    guesses = [at for at in ranked if at not in likely][:_GUESSES]
+    guesses = [position for position in ranked if position not in likely][:_GUESSES]
     return [
-        Hint(number, commits[at], at in likely)
-        for at in likely + guesses
-        for number in pull_requests_named(messages[at])
+        Hint(number, commits[position], position in likely)
+        for position in likely + guesses
+        for number in numbers[position]
     ]

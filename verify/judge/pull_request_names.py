@@ -1,10 +1,9 @@
-"""Requests as people name them, and the change that is a request's own."""
+"""Pull requests as people name them, and the change that is a pull request's own."""
 
 import contextlib
 import re
 from collections.abc import Collection, Mapping
 from functools import cache
-from itertools import chain
 
 from landed.verify.config.long_lived import is_long_lived, likely_defaults
 from landed.verify.git.repo import HEADS
@@ -12,105 +11,113 @@ from landed.verify.git.run import Oid, as_input
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import forges, urls
-from landed.verify.remote.pull_request_heads import LocalPullRequestRefs
+from landed.verify.remote.pull_request_heads import LocalPullRequestRefs, RemoteRefs
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
-_MARKED = re.compile(r"[#!]([0-9]{1,9})")
+_PREFIXED_NUMBER = re.compile(r"[#!]([0-9]{1,9})")
 
 
 class NamedPullRequests:
+    """Turns the names of pull requests into numbers, and those into tips to prove."""
+
     def __init__(self, revisions: Revisions) -> None:
         self._revisions = revisions
         self._store = revisions.store
-        self._heads: dict[int, Oid | LandedError] = {}
+        self._local = LocalPullRequestRefs(self._store, [revisions.repo])
         self._first_parents = cache(self._read_first_parents)
 
-    def number(self, name: str) -> int | None:
-        """None unless a request is named so. A branch of that name comes first."""
+    def parse_number(self, name: str) -> int | None:
+        """Return the number in `#5`, `!5`, or a pull request's URL or ref; else None.
+
+        A branch of that name comes first. Raise for the URL of another repository.
+        """
         if name in self._revisions.repo.branches:
             return None
-        if marked := _MARKED.fullmatch(name):
-            return int(marked[1])
+        if prefixed := _PREFIXED_NUMBER.fullmatch(name):
+            return int(prefixed[1])
         if page := urls.pull_request_named(name):
             repository, number = page
-            if not self._source.is_at(repository):
-                cause = f"{urls.shown(name)} is not a request of {self._source.address}"
+            remote = self._require_remote()
+            if not remote.is_at(repository):
+                cause = f"{urls.shown(name)} is not a request of {remote.address}"
                 raise LandedError(cause, "ask in a clone of that repository")
             return number
         ref = "refs/" + name.lower().removeprefix("refs/")
-        return (
-            forges.pull_request_number(ref) if forges.is_pull_request_ref(ref) else None
-        )
+        if forges.is_pull_request_ref(ref):
+            return forges.pull_request_number(ref)
+        return None
 
     def fetch(self, numbers: Collection[int]) -> None:
-        """Their heads, and the lines that they may have been made from, at once."""
-        wanted = {
-            n: forges.pull_request_refs(n) for n in numbers if n not in self._heads
-        }
-        if not wanted:
-            return
-        try:
-            found = self._review_refs(list(chain(*wanted.values())))
-        except LandedError as problem:
-            self._heads |= dict.fromkeys(wanted, problem)
-            return
-        for number, refs in wanted.items():
-            heads = (found[ref] for ref in refs if ref in found)
-            self._heads[number] = next(heads, None) or self._absent(number)
+        """Fetch these pull requests' heads in one question, if a remote may be asked.
 
-    def work(self, number: int, target: Oid, head: Oid | None) -> Tip:
-        """`head` is that of a review ref which is in this repository."""
-        if not head:
-            self.fetch([number])
-            if isinstance(found := self._heads[number], LandedError):
-                raise found
-            head = found
-        return Tip(Role.BRANCH, "", head, self._since(head, target))
+        The long-lived branches that they may have been made from come with them.
+        """
+        if self._remote_refs:
+            refs = [ref for each in numbers for ref in forges.pull_request_refs(each)]
+            self._remote_refs.ask([*refs, *self._absent_long_lived_refs])
 
-    @cached_property
-    def _source(self) -> Remote:
-        if source := self._revisions.source:
-            return source
+    def tip(self, number: int, target: Oid, local_head: Oid | None) -> Tip:
+        """Return a pull request's own change as a tip, to be proved against the target.
+
+        `local_head` is its head if it was named by a ref of this repository. Otherwise
+        the head is fetched.
+        """
+        head = local_head or self._find_head(number)
+        return Tip(Role.BRANCH, "", head, self._start_on_another_branch(head, target))
+
+    # Its head.
+
+    def _require_remote(self) -> Remote:
+        """Return the remote that has the pull requests. Raise if there is none."""
+        if remote := self._revisions.remote:
+            return remote
         raise LandedError(
             "there is no remote to have requests", "name a branch instead"
         )
 
-    @property
-    def _may_ask(self) -> bool:
-        return not self._revisions.offline and bool(self._revisions.source)
+    @cached_property
+    def _remote_refs(self) -> RemoteRefs | None:
+        """Return the fetcher of the remote's refs, or None if none may be asked."""
+        if self._revisions.offline or not self._revisions.remote:
+            return None
+        return RemoteRefs(self._store, self._revisions.remote, has_answered=True)
 
-    def _review_refs(self, refs: list[str]) -> dict[str, Oid]:
-        if self._may_ask:
-            lines = (n for n, tip in self._lines.items() if not self._store.find(tip))
-            wanted = [*refs, *(HEADS + name for name in lines)]
-            return self._source.fetch_existing(self._store, wanted)
-        copies = LocalPullRequestRefs(self._store, [self._revisions.repo]).by_number
-        return {
-            ref: heads[0].commit
-            for number, heads in copies.items()
-            for ref in forges.pull_request_refs(number)
-        }
+    def _find_head(self, number: int) -> Oid:
+        """Return a pull request's head: the remote's, or a local copy if none is asked.
 
-    def _absent(self, number: int) -> LandedError:
-        if not self._may_ask:
+        Raise if it cannot be had.
+        """
+        if not self._remote_refs:
+            if copies := self._local.numbered([number]):
+                return copies[0].commit
             cause = f"request {number} has not been fetched, and no remote is asked"
-            return LandedError(cause, "go online, or name its branch")
-        cause = f"{self._source.label} has no request {number}, or keeps no ref for it"
-        return LandedError(cause, "see whether that is an issue's number")
+            raise LandedError(cause, "go online, or name its branch")
+        self.fetch([number])
+        if heads := self._remote_refs.heads(forges.pull_request_refs(number)):
+            return heads[0].commit
+        if self._remote_refs.failure:
+            raise self._remote_refs.failure
+        label = self._require_remote().label
+        cause = f"{label} has no request {number}, or keeps no ref for it"
+        raise LandedError(cause, "see whether that is an issue's number")
 
     # Its own change.
 
     @cached_property
-    def _lines(self) -> Mapping[str, Oid]:
+    def _long_lived_branches(self) -> Mapping[str, Oid]:
+        """Return the tips of the long-lived and default branches, by name.
+
+        They are the remote's, as last fetched if it is silent, or else the local ones.
+        """
         revisions = self._revisions
-        repo, config, source = revisions.repo, revisions.state.config, revisions.source
+        repo, config, remote = revisions.repo, revisions.state.config, revisions.remote
         branches: Mapping[str, Oid] = repo.branches
-        if source:
-            branches = source.repo.under(f"refs/remotes/{source.name}/")
+        if remote:
+            branches = remote.repo.under(f"refs/remotes/{remote.name}/")
             with contextlib.suppress(LandedError):
-                branches = revisions.branches_of(source)
+                branches = revisions.list_branches(remote)
         defaults = likely_defaults(repo)
         return {
             name: tip
@@ -118,30 +125,38 @@ class NamedPullRequests:
             if name in defaults or is_long_lived(name, config.base or "", config.lines)
         }
 
+    @cached_property
+    def _absent_long_lived_refs(self) -> list[str]:
+        """List the refs of the long-lived branches whose tips have to be fetched."""
+        branches = self._long_lived_branches.items()
+        return [HEADS + name for name, tip in branches if not self._store.find(tip)]
+
     def _read_first_parents(self, *tips: Oid) -> set[Oid]:
+        """Return these tips and all their first parents, deepening a shallow clone."""
         while self._store.deepen():
             pass
-        asked = as_input(tips)
         walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
-        return set(self._store.git(*walk, stdin=asked).split())
+        return set(self._store.git(*walk, stdin=as_input(tips)).split())
 
-    def _since(self, head: Oid, target: Oid) -> Oid | None:
-        """Where it left another line than the target, with which that line's work ends.
+    def _start_on_another_branch(self, head: Oid, target: Oid) -> Oid | None:
+        """Return the commit at which the head left a long-lived branch, not the target.
 
-        In doubt there is no such commit, and all that the target lacks is the work.
+        That branch's work ends there, and the pull request's own begins. In doubt the
+        answer is None, and all that the target lacks is the work.
         """
-        store, lines = self._store, self._lines.values()
-        if set(lines) <= {target}:
+        store, long_lived = self._store, self._long_lived_branches.values()
+        if set(long_lived) <= {target}:
             return None
         on_the_target = self._first_parents(target)
-        on_a_line = self._first_parents(target, *lines)
-        met: list[Oid] = []  # the commits of lines that it was forked from, or merged
+        on_any_branch = self._first_parents(target, *long_lived)
+        met: list[Oid] = []  # the commits of those that it was forked from, or merged
         commit: Oid | None = head
-        while commit and commit not in on_a_line:
-            met += on_a_line.intersection(store.commit(commit).parents)
+        while commit and commit not in on_any_branch:
+            met += on_any_branch.intersection(store.commit(commit).parents)
             commit = store.first_parent(commit)
         if on_the_target.issuperset(met):
             return None
         latest = store.merge_bases(head, *met)
-        is_another_lines = len(latest) == 1 and latest[0] not in on_the_target
-        return latest[0] if is_another_lines else None
+        if len(latest) == 1 and latest[0] not in on_the_target:
+            return latest[0]
+        return None

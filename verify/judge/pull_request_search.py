@@ -1,8 +1,7 @@
-"""The search for a review that carried work which did not land as it is."""
+"""The search for a pull request that carried work which did not land as it is."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from landed.verify.destination.destination import Destination
@@ -12,7 +11,8 @@ from landed.verify.git.net_change import IsExempt
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.pull_request_hints import Hint, hints
+from landed.verify.judge.ownership import Owners
+from landed.verify.judge.pull_request_hints import Hint, find_hints
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.proof.pull_requests import Head, through_pull_requests
@@ -22,239 +22,298 @@ from landed.verify.remote.remote import Remote
 from landed.verify.support.cores import on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
 
-# Review refs that are here, and are tried although no commit names them. Each costs
-# two proofs, and stacked requests make many that have the work's commits.
+# Pull request refs that are here, and are tried although no commit names them. Each
+# costs two proofs, and stacked pull requests make many that have the work's commits.
 _UNNAMED = 8
 
 
-class _Work(NamedTuple):
+class _Leads(NamedTuple):
     """A no that may yet be a yes, with what is known of where to look."""
 
-    branch: str | None
-    direct: Finding
-    own: dict[Oid, Message]
+    branch: str | None  # the work's, which may have moved on in some remote
+    direct: Finding  # the no
+    own_messages: list[Message]
     hints: list[Hint]
-    local: list[Head]
+    local_heads: list[Head]  # those that can be tried without a fetch
 
     @property
     def numbers(self) -> list[int]:
-        named = (hint.number for hint in self.hints)
-        here = filter(None, (pull_request_number(head.ref) for head in self.local))
-        return list(dict.fromkeys([*named, *here]))
+        """List the pull requests that the hints or the local heads name, each once."""
+        hinted = [hint.number for hint in self.hints]
+        return list(dict.fromkeys([*hinted, *_numbers_of_heads(self.local_heads)]))
+
+
+class _SearchKey(NamedTuple):
+    """All that the result of a search depends on."""
+
+    tip: Tip
+    is_exempt: IsExempt | None
+    direct: Finding
 
 
 class PullRequestSearch:
+    """Finds and fetches the pull requests of one repository's work, each only once."""
+
     def __init__(self, store: Store, repo: Repo, destination: Destination) -> None:
-        original, source = destination.original, destination.source
+        original, remote = destination.original, destination.source
         self._store = store
         self._repo = repo
         self._destination = destination
-        self._repos = list({r.common_dir: r for r in (original, repo)}.values())
-        self._is_forge = not source and original.bare
-        self._remote = source and RemoteRefs(store, source, bool(destination.branches))
+        self._repos = list(
+            {each.common_dir: each for each in (original, repo)}.values()
+        )
+        self._is_forge = not remote and original.bare
+        has_answered = bool(destination.branches)
+        self._remote = RemoteRefs(store, remote, has_answered) if remote else None
         self._forks: dict[Remote, RemoteRefs] = {}
         self._local = LocalPullRequestRefs(store, self._repos)
-        self._answers: dict[object, Finding] = {}  # by all that they depend on
+        self._results: dict[_SearchKey, Finding] = {}
 
     def reconsider(
         self,
-        line: FirstParentHistory,
+        history: FirstParentHistory,
         noes: Mapping[Tip, Finding],
         is_exempt: IsExempt | None,
-        inherited_by: Callable[[Tip], Callable[[Oid], bool]],
+        find_owners: Callable[[Tip], Owners],
     ) -> dict[Tip, Finding]:
-        """Given findings of `not_landed`, the final ones.
+        """Return the final finding for each `not_landed` one, after its pull requests.
 
-        Each remote is asked at most one question, and only if a no remains.
+        Refs that are here are tried first. Then each remote is asked at most one
+        question, and only if a no remains.
         """
-        keys = {tip: (tip, is_exempt, direct) for tip, direct in noes.items()}
-        known = self._answers
-        answers = {tip: known[key] for tip, key in keys.items() if key in known}
-
-        def through(tip: Tip, work: _Work, heads: list[Head]) -> Finding:
-            heads = self._worth_proving(line, work, heads)
-            scope = (is_exempt, bool(tip.since), inherited_by(tip))
-            return through_pull_requests(line, work.direct, heads, *scope)
-
-        def here(tip: Tip) -> tuple[Finding, _Work | None]:
-            try:
-                branch = self._branch_of(tip)
-                work = self._look_around(line, branch, noes[tip], is_exempt)
-                return through(tip, work, work.local), work
-            except Exception as error:
-                return unsearched(noes[tip], as_landed_error(error)), None
-
-        def with_the_fetched(tip: Tip) -> Finding:
-            answer, work = answers[tip], unsettled[tip]
-            try:
-                if fetched := self._fetched(work):
-                    answer = through(tip, work, fetched + work.local)
-                if answer.verdict is Verdict.NOT_LANDED and not answer.via:
-                    answer = _noted(answer, *self._gaps(work))
-                return answer
-            except Exception as error:
-                return unsearched(answer, as_landed_error(error))
-
-        new = [tip for tip in noes if tip not in answers]
-        alone = not self._store.is_whole
-        found = dict(zip(new, on_every_core(here, new, alone=alone), strict=True))
-        answers |= {tip: answer for tip, (answer, _) in found.items()}
-        unsettled = {
-            t: work for t, (answer, work) in found.items() if work and not answer
+        keys = {tip: _SearchKey(tip, is_exempt, no) for tip, no in noes.items()}
+        findings = {
+            tip: self._results[key] for tip, key in keys.items() if key in self._results
         }
-        self._ask(list(unsettled.values()))
-        final = on_every_core(with_the_fetched, list(unsettled), alone=alone)
-        answers.update(zip(unsettled, final, strict=True))
-        known |= {keys[tip]: answer for tip, answer in answers.items()}
-        return answers
+        unsettled: dict[Tip, _Leads] = {}
 
-    def _branch_of(self, tip: Tip) -> str | None:
-        is_a_branch = tip.role is not Role.OTHER or tip.is_branch_of(self._repo)
-        return tip.name if is_a_branch and tip.role is not Role.BASE else None
+        def try_heads(tip: Tip, leads: _Leads, heads: list[Head]) -> Finding:
+            """Return what the tip's no becomes, given heads that may carry it."""
+            heads = self._heads_worth_proving(history, leads, heads)
+            is_range, is_inherited = bool(tip.since), find_owners(tip).is_inherited
+            return through_pull_requests(
+                history, leads.direct, heads, is_exempt, is_range, is_inherited
+            )
+
+        def try_local_heads(tip: Tip) -> tuple[Finding, _Leads | None]:
+            """Return the finding without a fetch, and the leads unless that failed."""
+            try:
+                leads = self._find_leads(history, tip, noes[tip], is_exempt)
+                return try_heads(tip, leads, leads.local_heads), leads
+            except Exception as error:
+                return note_failed_search(noes[tip], as_landed_error(error)), None
+
+        def try_fetched_heads(tip: Tip) -> Finding:
+            """Return the tip's final finding, now that the remotes have been asked."""
+            finding, leads = findings[tip], unsettled[tip]
+            try:
+                if fetched := self._fetched_heads(leads):
+                    finding = try_heads(tip, leads, fetched + leads.local_heads)
+                if finding.verdict is Verdict.NOT_LANDED and not finding.via:
+                    finding = _add_notes(finding, *self._notes_on_unseen_refs(leads))
+                return finding
+            except Exception as error:
+                return note_failed_search(finding, as_landed_error(error))
+
+        new = [tip for tip in noes if tip not in findings]
+        alone = not self._store.is_whole
+        tried = on_every_core(try_local_heads, new, alone=alone)
+        for tip, (finding, leads) in zip(new, tried, strict=True):
+            findings[tip] = finding
+            if leads and not finding.ok:
+                unsettled[tip] = leads
+
+        self._fetch_wanted_refs(unsettled.values())
+        final = on_every_core(try_fetched_heads, list(unsettled), alone=alone)
+        findings.update(zip(unsettled, final, strict=True))
+        self._results |= {keys[tip]: finding for tip, finding in findings.items()}
+        return findings
 
     def heads_that_may_hold(self, numbers: Mapping[Oid, Sequence[int]]) -> list[Oid]:
-        """Of the remote's reviews, given the requests that each commit may be from.
+        """Fetch and list the heads of the pull requests that may have these commits.
 
-        A copy of a review ref is only a claim, except in the forge's own repository.
+        `numbers` gives, for each commit, the pull requests that it may be from. A local
+        copy of a pull request ref is only a claim, unless this is the forge itself.
         """
-        dates = {oid: Message.of(self._store, oid).committed for oid in numbers}
-        copies = [head for each in dates.items() for head in self._local.having(*each)]
+        copies: list[Head] = []
+        for commit in numbers:
+            date = Message.of(self._store, commit).committed
+            copies += self._local.having(commit, date)
         if self._is_forge:
             return [head.commit for head in copies]
         if not self._remote or self._destination.offline:
             return []
-        likely = [
-            *chain(*numbers.values()),
-            *(pull_request_number(h.ref) for h in copies),
-        ]
-        self._remote.ask(
-            ref for each in likely if each for ref in pull_request_refs(each)
-        )
-        return [
-            oid for ref, oid in self._remote.refs.items() if pull_request_number(ref)
-        ]
+        named = [number for each in numbers.values() for number in each]
+        self._remote.ask(_refs_of_numbers([*named, *_numbers_of_heads(copies)]))
+        fetched = self._remote.refs.items()
+        return [commit for ref, commit in fetched if pull_request_number(ref)]
 
-    def _look_around(
+    # What can be found without asking a remote.
+
+    def _find_leads(
         self,
-        line: FirstParentHistory,
-        branch: str | None,
+        history: FirstParentHistory,
+        tip: Tip,
         direct: Finding,
         is_exempt: IsExempt | None,
-    ) -> _Work:
-        store, tip = self._store, direct.commit
-        assert tip
+    ) -> _Leads:
+        """Gather the hints and the local refs that may lead to a tip's pull request."""
+        store, branch, commit = self._store, self._work_branch(tip), direct.commit
+        assert commit
         if not (direct.base and (self._remote or self._local.by_number)):
-            return _Work(branch, direct, {}, [], self._tracking_refs(branch))
-        divergence = line.divergence(tip)
-        commits = divergence.own
+            return _Leads(branch, direct, [], [], self._tracking_heads(branch))
+        divergence = history.divergence(commit)
+        own = divergence.own
         if direct.base not in divergence.bases:  # a range, or work that was merged
-            commits = store.commits(tip, [direct.base])
-        own = {commit: Message.of(store, commit) for commit in commits}
+            own = store.commits(commit, [direct.base])
+        messages = [Message.of(store, each) for each in own]
         changes = [
             change
-            for change in store.diff(direct.base, tip)
+            for change in store.diff(direct.base, commit)
             if not (is_exempt and is_exempt(change))
         ]
-        floor = line.floor(divergence.bases)
-        named = hints(line, changes, list(own.values()), floor)
+        hints = find_hints(history, changes, messages, history.floor(divergence.bases))
 
-        local = self._local.numbered(hint.number for hint in named)
-        for commit in commits[:1]:
-            local += self._local.having(commit, own[commit].committed)[:_UNNAMED]
+        heads = self._local.numbered(hint.number for hint in hints)
+        if own:
+            heads += self._local.having(own[0], messages[0].committed)[:_UNNAMED]
         if len(self._local.by_number) <= _UNNAMED:
-            local += self._local.numbered(self._local.by_number)
-        return _Work(branch, direct, own, named, local + self._tracking_refs(branch))
+            heads += self._local.numbered(self._local.by_number)
+        heads += self._tracking_heads(branch)
+        return _Leads(branch, direct, messages, hints, heads)
 
-    def _tracking_refs(self, branch: str | None) -> list[Head]:
+    def _work_branch(self, tip: Tip) -> str | None:
+        """Return the tip's branch name, or None for the base or a bare commit."""
+        if tip.role is Role.BASE:
+            return None
+        if tip.role is Role.OTHER and not tip.is_branch_of(self._repo):
+            return None
+        return tip.name
+
+    def _tracking_heads(self, branch: str | None) -> list[Head]:
+        """List the branch's tracking refs, in the repo and in its original."""
+        if not branch:
+            return []
         return [
             Head(ref, repo.refs[ref].id)
             for repo in self._repos
             for remote in repo.remotes
-            if branch and (ref := f"refs/remotes/{remote}/{branch}") in repo.refs
+            if (ref := f"refs/remotes/{remote}/{branch}") in repo.refs
         ]
 
-    def _forks_of(self, branch: str | None) -> list[RemoteRefs]:
-        if not (branch and self._remote):
-            return []
-        return [
-            self._forks.setdefault(place, RemoteRefs(self._store, place, False))
-            for place in self._destination.other_places(self._repo, branch)
-        ]
+    def _heads_worth_proving(
+        self, history: FirstParentHistory, leads: _Leads, heads: Sequence[Head]
+    ) -> list[Head]:
+        """List each head once, and none that has nothing in common with the work."""
+        distinct: dict[Oid, Head] = {}
+        for head in heads:
+            if head.commit != leads.direct.commit and self._store.find(head.commit):
+                distinct.setdefault(head.commit, head)
+        history.expect(distinct)
+        likely = {hint.number for hint in leads.hints if hint.resembles}
+        authors = {message.author for message in leads.own_messages}
+        subjects = {message.subject for message in leads.own_messages}
 
-    def _wanted(self, work: _Work) -> dict[RemoteRefs, list[str]]:
+        def is_related(head: Head) -> bool:
+            """Return whether the head may carry the work, by hint, author or subject.
+
+            A branch always may, and so may a head that the target has as it is.
+            """
+            number = pull_request_number(head.ref)
+            if number is None or number in likely:
+                return True
+            commits = history.divergence(head.commit).own
+            messages = (Message.of(self._store, commit) for commit in commits)
+            return not commits or any(
+                message.author in authors or message.subject in subjects
+                for message in messages
+            )
+
+        return list(filter(is_related, distinct.values()))
+
+    # What has to be fetched.
+
+    def _wanted_refs(self, leads: _Leads) -> dict[RemoteRefs, list[str]]:
+        """Return the refs to ask of each remote: pull requests and the branch."""
         if not self._remote:
             return {}
-        refs = [ref for number in work.numbers for ref in pull_request_refs(number)]
-        if work.branch and self._may_have_moved(work.branch, work.direct.commit):
-            refs.append(HEADS + work.branch)
-        on_forks = {f: [f"{HEADS}{work.branch}"] for f in self._forks_of(work.branch)}
-        return {self._remote: refs, **on_forks}
+        wanted = {self._remote: _refs_of_numbers(leads.numbers)}
+        if branch := leads.branch:
+            if self._may_have_moved(branch, leads.direct.commit):
+                wanted[self._remote].append(HEADS + branch)
+            for fork in self._destination.other_push_remotes(self._repo, branch):
+                if fork not in self._forks:
+                    self._forks[fork] = RemoteRefs(self._store, fork, False)
+                wanted[self._forks[fork]] = [HEADS + branch]
+        return wanted
 
-    def _may_have_moved(self, branch: str, tip: Oid | None) -> bool:
-        known = self._destination.branches
-        return not known or known.get(branch, tip) != tip
+    def _may_have_moved(self, branch: str, commit: Oid | None) -> bool:
+        """Return whether the remote has the branch elsewhere, or has not said."""
+        listed = self._destination.branches
+        if not listed:
+            return True
+        return branch in listed and listed[branch] != commit
 
-    def _ask(self, works: Sequence[_Work]) -> None:
+    def _fetch_wanted_refs(self, all_leads: Iterable[_Leads]) -> None:
+        """Fetch what these leads point to, with one question to each remote."""
+        if self._destination.offline:
+            return
         questions: dict[RemoteRefs, list[str]] = defaultdict(list)
-        for work in () if self._destination.offline else works:
-            for remote, refs in self._wanted(work).items():
+        for leads in all_leads:
+            for remote, refs in self._wanted_refs(leads).items():
                 questions[remote] += refs
         for remote, refs in questions.items():
             remote.ask(refs)
 
-    def _fetched(self, work: _Work) -> list[Head]:
-        wanted = self._wanted(work).items()
+    def _fetched_heads(self, leads: _Leads) -> list[Head]:
+        """List the heads that these leads point to, and that have been fetched."""
+        wanted = self._wanted_refs(leads).items()
         return [head for remote, refs in wanted for head in remote.heads(refs)]
 
-    def _worth_proving(
-        self, line: FirstParentHistory, work: _Work, heads: Sequence[Head]
-    ) -> list[Head]:
-        """Each head once, and none that has nothing in common with the work."""
-        distinct: dict[Oid, Head] = {}
-        for head in heads:
-            if head.commit != work.direct.commit and self._store.find(head.commit):
-                distinct.setdefault(head.commit, head)
-        line.expect(distinct)
-        likely = {hint.number for hint in work.hints if hint.resembles}
-        authors = {message.author for message in work.own.values()}
-        subjects = {message.subject for message in work.own.values()}
+    def _notes_on_unseen_refs(self, leads: _Leads) -> list[str]:
+        """List notes for the user on what the search could not look at.
 
-        def is_related(head: Head) -> bool:
-            number = pull_request_number(head.ref)
-            if number is None or number in likely:
-                return True
-            commits = line.divergence(head.commit).own
-            messages = (Message.of(self._store, commit) for commit in commits)
-            is_alike = (m.author in authors or m.subject in subjects for m in messages)
-            return not commits or any(is_alike)
-
-        return list(filter(is_related, distinct.values()))
-
-    def _gaps(self, work: _Work) -> list[str]:
-        """What the search could not look at."""
-        failed = (remote for remote, refs in self._wanted(work).items() if refs)
-        notes = [_could_not_look(r.failure) for r in failed if r.failure]
-        likely = [hint for hint in work.hints if hint.resembles]
+        That is each remote that failed, or else the likeliest pull request.
+        """
+        notes = [
+            _describe_failure(remote.failure)
+            for remote, refs in self._wanted_refs(leads).items()
+            if refs and remote.failure
+        ]
+        likely = [hint for hint in leads.hints if hint.resembles]
         if notes or not likely or not self._remote:
             return notes
-        named = [hint.number for hint in likely if hint.landing == likely[0].landing]
-        refs = (ref for number in named for ref in pull_request_refs(number))
-        if self._remote.heads(refs) or self._local.numbered(named):
+        landing = likely[0].landing
+        named = [hint.number for hint in likely if hint.landing == landing]
+        if self._remote.heads(_refs_of_numbers(named)) or self._local.numbered(named):
             return []
-        request = f"request {named[0]}, which {short(likely[0].landing)} names"
+        unseen = f"request {named[0]}, which {short(landing)} names"
         if self._destination.offline:
-            return [f"could not look at {request}: no remote is asked offline"]
+            return [f"could not look at {unseen}: no remote is asked offline"]
         why = f"its review ref is gone from {self._destination.remote}, or hidden"
-        return [f"could not look at {request}: {why}"]
+        return [f"could not look at {unseen}: {why}"]
 
 
-def unsearched(no: Finding, problem: LandedError) -> Finding:
-    return _noted(no, _could_not_look(problem))
+def note_failed_search(no: Finding, error: LandedError) -> Finding:
+    """Return the no, with a note that this error kept its pull requests unseen."""
+    return _add_notes(no, _describe_failure(error))
 
 
-def _could_not_look(problem: LandedError) -> str:
-    return f"could not look for a review: {problem.cause}"
+def _describe_failure(error: LandedError) -> str:
+    """Return the note which says that this error stopped the search."""
+    return f"could not look for a review: {error.cause}"
 
 
-def _noted(finding: Finding, *notes: str) -> Finding:
+def _add_notes(finding: Finding, *notes: str) -> Finding:
+    """Return the finding with these notes after its own."""
     return finding._replace(notes=(*finding.notes, *notes))
+
+
+def _refs_of_numbers(numbers: Iterable[int]) -> list[str]:
+    """List every ref under which some forge would keep these pull requests."""
+    return [ref for number in numbers for ref in pull_request_refs(number)]
+
+
+def _numbers_of_heads(heads: Iterable[Head]) -> list[int]:
+    """List the pull request numbers in these heads' refs. A branch has none."""
+    return [number for head in heads if (number := pull_request_number(head.ref))]

@@ -1,4 +1,4 @@
-"""The ways to name work: a commit, `A..B`, `C^!` and a request."""
+"""Turning a name for work into a tip: a commit, `A..B`, `C^!` or a pull request."""
 
 import contextlib
 import re
@@ -15,75 +15,102 @@ from landed.verify.support.threads import cached_property
 if TYPE_CHECKING:
     from landed.verify.judge.pull_request_names import NamedPullRequests
 
-_A_NUMBER = re.compile("[0-9]{1,6}")  # as `gh pr list` prints a request
-_MAY_BE_A_REQUEST = re.compile(r"(?i)^[#!]|^https?:|/(head|from)$")
+_BARE_NUMBER = re.compile("[0-9]{1,6}")  # as `gh pr list` prints a pull request
+_MAY_BE_A_PULL_REQUEST = re.compile(r"(?i)^[#!]|^https?:|/(head|from)$")
 
 
 class WorkNames:
-    """In a list, a bare number is never taken for the beginning of a commit's id."""
+    """Resolves the names that people give to work.
+
+    `in_a_list` means that a bare number is never the beginning of a commit's id.
+    """
 
     def __init__(self, revisions: Revisions, in_a_list: bool = False) -> None:
         self._revisions = revisions
         self._in_a_list = in_a_list
 
-    def expect(self, names: Collection[str]) -> None:
-        """Fetch together what each name would otherwise fetch for itself."""
+    def prefetch(self, names: Collection[str]) -> None:
+        """Fetch together what each name would otherwise fetch for itself.
+
+        Errors are left to `resolve`, which raises them for the names they concern.
+        """
         numbers, others = set(), []
         for name in names:
-            with contextlib.suppress(LandedError):  # that name will say so again
-                number = self._request_number(name)
+            with contextlib.suppress(LandedError):
+                number = self._pull_request_number(name)
                 if number is None:
                     others.append(name)
-                elif not self._copy_of_a_request(name):
+                elif not self._local_pull_request_head(name):
                     numbers.add(number)
         if numbers:
-            self._requests.fetch(numbers)
-        self._revisions.expect(others)
+            with contextlib.suppress(LandedError):
+                self._pull_requests.fetch(numbers)
+        self._revisions.prefetch(others)
 
-    def work(self, name: str, target: Oid | None = None) -> Tip:
-        """Where a request's own change begins depends on the target."""
+    def resolve(self, name: str, target: Oid | None = None) -> Tip:
+        """Return the work that a name stands for. Raise if it stands for none.
+
+        Where a pull request's own change begins depends on the target, which is that of
+        the revisions unless another is given.
+        """
         revisions = self._revisions
-        if (number := self._request_number(name)) is not None:
+        number = self._pull_request_number(name)
+        if number is not None:
             target = target or revisions.target.commit
-            return self._requests.work(number, target, self._copy_of_a_request(name))
+            local_head = self._local_pull_request_head(name)
+            return self._pull_requests.tip(number, target, local_head)
         commit, since = ends_of(revisions, name)
-        branch = _branch_named(revisions, name, commit)
+        branch = self._branch_name(name, commit)
         is_base = branch and not since and branch == revisions.target_name
         return Tip(Role.BASE if is_base else Role.BRANCH, branch, commit, since)
 
     @cached_property
-    def _requests(self) -> "NamedPullRequests":
+    def _pull_requests(self) -> "NamedPullRequests":
+        """Return the resolver of pull requests' names, which is imported only now."""
         from landed.verify.judge.pull_request_names import NamedPullRequests
 
         return NamedPullRequests(self._revisions)
 
-    def _request_number(self, name: str) -> int | None:
+    def _pull_request_number(self, name: str) -> int | None:
+        """Return the number of the pull request that a name means, or else None."""
         repo = self._revisions.repo
-        if _A_NUMBER.fullmatch(name) and name not in repo.branches:
+        if _BARE_NUMBER.fullmatch(name) and name not in repo.branches:
             is_here = repo.resolve(f"refs/tags/{name}" if self._in_a_list else name)
             return None if is_here else int(name)
-        return self._requests.number(name) if _MAY_BE_A_REQUEST.search(name) else None
+        if _MAY_BE_A_PULL_REQUEST.search(name):
+            return self._pull_requests.parse_number(name)
+        return None
 
-    def _copy_of_a_request(self, name: str) -> Oid | None:
-        """A review ref that is in this repository means what it means to git."""
+    def _local_pull_request_head(self, name: str) -> Oid | None:
+        """Return the commit of a pull request ref, if this repository has that ref.
+
+        Such a name means what it means to git, and nothing is fetched for it.
+        """
         is_a_ref = "/" in name and is_ref_name(name)
         return self._revisions.repo.resolve(name) if is_a_ref else None
 
+    def _branch_name(self, rev: str, commit: Oid) -> str:
+        """Return the branch or tag that a revision or a range ends in, or else "".
 
-def _branch_named(revisions: Revisions, rev: str, commit: Oid) -> str:
-    """What the work's branch is called, if the work was named by one."""
-    end = rev.rpartition("..")[2] or "HEAD"
-    if end in ("HEAD", "@"):
-        return revisions.repo.branch or ""
-    is_an_id = len(end) >= 7 and commit.startswith(end)
-    return end.removeprefix(HEADS) if is_ref_name(end) and not is_an_id else ""
+        `commit` is what that end resolves to.
+        """
+        end = rev.rpartition("..")[2] or "HEAD"
+        if end in ("HEAD", "@"):
+            return self._revisions.repo.branch or ""
+        is_an_id = len(end) >= 7 and commit.startswith(end)
+        if is_an_id or not is_ref_name(end):
+            return ""
+        return end.removeprefix(HEADS)
 
 
 def ends_of(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
-    """Its tip and, for a range, its start."""
+    """Return the tip and the start of `A..B` or `C^!`; for a commit, itself and None.
+
+    Raise if the range is not one change.
+    """
     if rev.endswith("^!"):
         commit = revisions.commit(rev.removesuffix("^!"))
-        return commit, parent_of(revisions, commit)
+        return commit, revisions.first_parent(commit)
     if ".." not in rev or rev.startswith(":/"):
         return revisions.commit(rev), None
     start, _, end = rev.partition("..")
@@ -98,9 +125,3 @@ def ends_of(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
         cause = f"{rev} is empty, as its start already has its end"
         raise LandedError(cause, "put the older commit first, or name the end alone")
     return tip, since
-
-
-def parent_of(revisions: Revisions, commit: Oid) -> Oid | None:
-    while commit in revisions.store.shallow_boundary:
-        revisions.deepen()
-    return revisions.store.first_parent(commit)

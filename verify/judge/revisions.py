@@ -1,4 +1,4 @@
-"""What the revisions that someone typed stand for: commits, and the target.
+"""Resolving the revisions that somebody typed: commits, and the target.
 
 What is not in the repository is asked of its remote, and fetched into the scratch
 repository. With a local target, nothing of slots is even imported.
@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from landed.verify.git.repo import HEADS, enclosing_repo
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Store
-from landed.verify.judge.judge import Judge
+from landed.verify.judge.prover import Prover
 from landed.verify.remote.store import FetchingStore
 from landed.verify.slot.location import existing
 from landed.verify.support.errors import LandedError
@@ -27,11 +26,14 @@ if TYPE_CHECKING:
 
 _TRACKING = "refs/remotes/"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ABBREVIATED_ID = re.compile("[0-9a-f]{7,}")
 _NAME_AND_STEPS = re.compile(r"(?s)(.*?)((?:[~^]\d*)*)")
 _NOT_IN_REFS = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|(^|/)([./]|$)|\.$")
 
 
 class NamedTarget(NamedTuple):
+    """The commit that work is proved against, with what is known from its name."""
+
     commit: Oid
     name: str | None = None  # a branch's, without its remote; None for the base
     stale_because: str = ""  # offline, why a tracking ref stands for its remote
@@ -39,22 +41,34 @@ class NamedTarget(NamedTuple):
 
 
 class Revisions:
+    """Resolves typed names in the repository at `path`, asking its remote if need be.
+
+    `into` names the target, and None means the base. The repo's `RepoState` is opened
+    only when it is needed, because it reads the slot and the config. Leaving the `with`
+    block removes the scratch repository.
+    """
+
     def __init__(self, path: Path, into: str | None, offline: bool = False) -> None:
         self.repo = enclosing_repo(existing(path))
         self.into = into
         self.offline = offline
-        self._listed: dict[tuple[Path, str], Mapping[str, Oid]] = {}
-        self._fetched: dict[str, Oid | None] = {}  # by the remote's name for it
+        self._branches_by_remote: dict[tuple[Path, str], Mapping[str, Oid]] = {}
+        self._fetched: dict[str, Oid | None] = {}  # by the remote's name for the ref
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Remove the scratch repository, with all that was fetched into it."""
         self._cleanup.close()
 
     @cached_property
     def state(self) -> "RepoState":
+        """Return the repo's `RepoState`. With a local target, it asks no remote.
+
+        Raise if the repository lies in a slot without being one of its repos.
+        """
         from landed.verify.judge.repo_state import RepoState
         from landed.verify.slot.slot import Slot
 
@@ -63,84 +77,107 @@ class Revisions:
         if not member:
             cause = f"{self.repo.path} is not one of its slot's repos"
             raise LandedError(cause, "name a local target with --into")
-        offline = self.offline or self._local_target is not None
-        state = RepoState(slot, member, offline)
+        if self._local_target:
+            state = RepoState(slot, member, offline=True, store=self.store)
+        else:
+            state = RepoState(slot, member, self.offline)
         return self._cleanup.enter_context(state)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> FetchingStore:
+        """Return the store that has the repository's objects, and all that is fetched.
+
+        With a local target it is opened first, and the `RepoState` takes it over.
+        """
         if self.into is None:
             return self.state.store
         if not self._local_target:
             # A tracking ref can be asked about whatever is wrong with the slot.
             with contextlib.suppress(LandedError):
                 return self.state.store
-        return self._cleanup.enter_context(
-            FetchingStore(self.repo, offline=self.offline)
-        )
+        store = FetchingStore(self.repo, offline=self.offline)
+        return self._cleanup.enter_context(store)
 
     @cached_property
-    def source(self) -> "Remote | None":
-        """The remote that work is bound for, or the one that the target names."""
+    def remote(self) -> "Remote | None":
+        """Return the remote that the target names, or else the destination's."""
         from landed.verify.destination.base import remote_of
 
-        is_elsewhere = self.into and not self._local_target
-        if self.into and is_elsewhere and (tracked := self._tracked_branch(self.into)):
-            return tracked[0]
+        into = None if self._local_target else self.into
+        if into and (tracked := self._split_tracking_ref(into)):
+            remote, _branch = tracked
+            return remote
         return remote_of(self.state.original, self.state.config)
 
     @cached_property
-    def judge(self) -> Judge:
+    def prover(self) -> Prover:
+        """Return the repo's judge, or a prover for the target if one was named."""
         if self.into is None:
             return self.state.judge
-        base, find = self.target_name, self._named_destination
-        return Judge(self.store, self.repo, base, find)
+        return Prover(self.store, self.repo, self.target_name, self._named_destination)
 
     def _named_destination(self) -> "Destination":
+        """Return a destination whose base is the target that was named."""
         from landed.verify.destination import destination
 
-        source, state = self.source, self.state
-        branches = self._listed.get(_key(source), {}) if source else {}
+        remote, state = self.remote, self.state
+        branches = (
+            self._branches_by_remote.get(_remote_key(remote), {}) if remote else {}
+        )
         target = (self.target_name, self.target.commit)
         return destination.named(
-            state.original, state.config, source, target, branches, self.offline
+            state.original, state.config, remote, target, branches, self.offline
         )
+
+    # The target.
 
     @property
     def target_name(self) -> str:
-        return self.state.base if self.into is None else self.target.name or ""
+        """Return the name of the target's branch, without that of any remote."""
+        if self.into is None:
+            return self.state.base
+        return self.target.name or ""
 
     @cached_property
     def target(self) -> NamedTarget:
+        """Return what `into` names, or else the base. A remote's branch is fetched."""
         if self.into is None:
-            return self._base()
+            return self._base_target()
         if self._local_target:
             return self._local_target
-        if tracked := self._tracked_branch(self.into):
-            return self._as_it_is_now(*tracked)
+        if tracked := self._split_tracking_ref(self.into):
+            return self._fetch_remote_branch(*tracked)
         return NamedTarget(self.commit(self.into), self.into.removeprefix(HEADS))
 
     @cached_property
     def _local_target(self) -> NamedTarget | None:
+        """Return the target if `into` names a local commit, and no tracking ref."""
         if not self.into:
             return None
         name = self.into.removeprefix(HEADS)
         commit = None
         if is_ref_name(name):
-            commit = self._here(name if _FULL_ID.fullmatch(name) else HEADS + name)
-        if not commit and not self._tracked_branch(self.into):
-            commit = self._here(self.into)
+            id_or_branch = name if _FULL_ID.fullmatch(name) else HEADS + name
+            commit = self._resolve_locally(id_or_branch)
+        if not commit and not self._split_tracking_ref(self.into):
+            commit = self._resolve_locally(self.into)
         return NamedTarget(commit, name) if commit else None
 
-    def _base(self) -> NamedTarget:
-        found = self.state.destination
-        if self.offline and found.remote:
-            cause = f"the target is on {found.remote}, and no remote is asked offline"
+    def _base_target(self) -> NamedTarget:
+        """Return the base as the target. Offline, raise if it is on a remote."""
+        destination = self.state.destination
+        if self.offline and (remote := destination.remote):
+            cause = f"the target is on {remote}, and no remote is asked offline"
             raise LandedError(cause, "name a local target with --into, or go online")
-        return NamedTarget(found.target)
+        return NamedTarget(destination.target)
 
-    def _tracked_branch(self, name: str) -> "tuple[Remote, str] | None":
-        """The remote and branch behind a tracking ref, which this clone may lack."""
+    # Branches of remotes.
+
+    def _split_tracking_ref(self, name: str) -> "tuple[Remote, str] | None":
+        """Return the remote and the branch in a name like `origin/main`, or else None.
+
+        This clone need not have the tracking ref.
+        """
         flags = ("--symbolic-full-name", "--verify", "-q", "--end-of-options")
         full = self.repo.quiet("rev-parse", *flags, name, ok=(0, 1, 128))
         if full and not full.startswith(_TRACKING):
@@ -154,128 +191,166 @@ class Revisions:
                 return Remote(self.repo, remote), branch
         return None
 
-    def _as_it_is_now(self, source: "Remote", branch: str) -> NamedTarget:
-        remembered = self.repo.resolve(f"{_TRACKING}{source.name}/{branch}")
+    def _fetch_remote_branch(self, remote: "Remote", branch: str) -> NamedTarget:
+        """Return a remote's branch as it is now, having fetched its tip.
+
+        Offline, the tracking ref stands in for it, and the answer is marked as stale.
+        """
+        last_fetched = self.repo.resolve(f"{_TRACKING}{remote.name}/{branch}")
         try:
-            branches = self.branches_of(source)
+            branches = self.list_branches(remote)
             if branch == "HEAD":
-                branch = source.listing().default or branch
-        except LandedError as problem:
-            if not remembered:
+                branch = remote.listing().default or branch
+        except LandedError as error:
+            if not last_fetched:
                 raise
             if not self.offline:
-                as_fetched = "to go by what was last fetched, add --offline"
-                raise LandedError(
-                    problem.cause, *problem.remedies, as_fetched
-                ) from None
-            return NamedTarget(remembered, branch, problem.cause, source)
+                advice = "to go by what was last fetched, add --offline"
+                raise LandedError(error.cause, *error.remedies, advice) from None
+            return NamedTarget(last_fetched, branch, error.cause, remote)
         if branch not in branches:
-            cause = f"{source.name} has no branch {branch}"
+            cause = f"{remote.name} has no branch {branch}"
             raise LandedError(
                 cause + did_you_mean(branch, branches), "correct the name"
             )
-        source.obtain_branches(self.store, {branch: branches[branch]})
-        return NamedTarget(branches[branch], branch, remote=source)
+        remote.obtain_branches(self.store, {branch: branches[branch]})
+        return NamedTarget(branches[branch], branch, remote=remote)
 
-    def branches_of(self, source: "Remote") -> Mapping[str, Oid]:
+    def list_branches(self, remote: "Remote") -> Mapping[str, Oid]:
+        """Return a remote's branches, asking it at most once. Raise if offline."""
         if self.offline:
-            cause = f"{source.name} would have to be asked, and none is asked offline"
+            cause = f"{remote.name} would have to be asked, and none is asked offline"
             raise LandedError(cause, "name something local, or go online")
-        if _key(source) not in self._listed:
-            is_the_bases = self.into is None and source == self.source
-            known = self.state.destination.branches if is_the_bases else None
-            self._listed[_key(source)] = known or source.branches()
-        return self._listed[_key(source)]
+        key = _remote_key(remote)
+        if key not in self._branches_by_remote:
+            has_the_base = self.into is None and remote == self.remote
+            known = self.state.destination.branches if has_the_base else None
+            self._branches_by_remote[key] = known or remote.branches()
+        return self._branches_by_remote[key]
+
+    # Commits.
 
     def commit(self, rev: str) -> Oid:
-        if commit := self._here(rev):
+        """Return the commit that a revision names, here or else on the remote.
+
+        Raise if it names none.
+        """
+        if commit := self._resolve_locally(rev):
             return commit
         parts = _NAME_AND_STEPS.fullmatch(rev)
         assert parts
         name, steps = parts.groups()
-        start = (steps and self._here(name)) or self._elsewhere(name)
-        if start and (commit := self._step_back(start, steps)):
+        # In a shallow clone the name may be here, and its ancestor not.
+        start = self._resolve_locally(name) if steps else None
+        if not start:
+            start = self._resolve_remotely(name)
+        if start and (commit := self._find_ancestor(start, steps)):
             return commit
         known = [*self.repo.branches, *self.repo.under(_TRACKING)]
-        known += (each for branches in self._listed.values() for each in branches)
-        nearest = "" if start else did_you_mean(name, known)
+        for branches in self._branches_by_remote.values():
+            known += branches
+        suggestion = "" if start else did_you_mean(name, known)
         unasked = ", and no remote is asked offline" if self.offline else ""
-        cause = f"{rev} names no commit in {self.repo.path}{nearest}{unasked}"
+        cause = f"{rev} names no commit in {self.repo.path}{suggestion}{unasked}"
         raise LandedError(cause, "correct the name")
 
-    def _here(self, rev: str) -> Oid | None:
-        if "@{" not in rev:
-            return self.repo.resolve(rev)
-        # Git stops at an upstream or a reflog entry that does not exist.
-        words = ("rev-parse", "-q", "--verify", "--end-of-options", f"{rev}^{{commit}}")
-        return self.repo.quiet(*words, ok=(0, 1, 128)) or None
-
-    def _step_back(self, start: Oid, steps: str) -> Oid | None:
-        wanted = f"{start}{steps}^{{commit}}"
-        words = ("rev-parse", "-q", "--verify", wanted)
-        while not (found := self.store.git(*words, ok=(0, 1))):
-            if not self.deepen():
-                return None
-        return found
+    def first_parent(self, commit: Oid) -> Oid | None:
+        """Return the first parent, or None for a root, deepening a shallow clone."""
+        while commit in self.store.shallow_boundary:
+            self.deepen()
+        return self.store.first_parent(commit)
 
     def deepen(self) -> bool:
-        """False if the history is whole already."""
+        """Fetch more of a shallow history. Return False if it is whole already.
+
+        Raise if no more can be had.
+        """
         if not self.store.shallow_boundary:
             return False
         if not self.store.deepen():
             raise self.store.too_shallow()
         return True
 
-    def _elsewhere(self, name: str) -> Oid | None:
-        """A branch, tag or commit that only a remote has."""
+    def prefetch(self, revs: Collection[str]) -> None:
+        """Fetch together those of these revisions and ranges that only the remote has.
+
+        Errors are left to `commit`.
+        """
+        ends = {re.split("[~^]", end)[0] for rev in revs for end in rev.split("..")}
+        absent = [
+            end for end in ends if is_ref_name(end) and not self._resolve_locally(end)
+        ]
+        if not absent or self.offline:
+            return
+        with contextlib.suppress(LandedError):
+            if not (remote := self.remote):
+                return
+            branches, refs = self.list_branches(remote), []
+            for name in absent:
+                branch = name.removeprefix(f"{remote.name}/")
+                refs.append(HEADS + branch if branch in branches else _full_ref(name))
+            self._fetch_once(remote, refs)
+            ids = filter(_FULL_ID.fullmatch, absent)
+            remote.obtain(self.store, {commit: commit for commit in ids})
+
+    def _resolve_locally(self, rev: str) -> Oid | None:
+        """Return the commit that a revision names in this repository, or else None."""
+        if "@{" not in rev:
+            return self.repo.resolve(rev)
+        # Git stops at an upstream or a reflog entry that does not exist.
+        words = ("rev-parse", "-q", "--verify", "--end-of-options", f"{rev}^{{commit}}")
+        return self.repo.quiet(*words, ok=(0, 1, 128)) or None
+
+    def _resolve_remotely(self, name: str) -> Oid | None:
+        """Fetch and return a branch, tag or commit that only a remote has, or None."""
         if not is_ref_name(name):
             return None
-        if found := re.fullmatch("[0-9a-f]{7,}", name) and self.store.find(name):
-            return found
-        if tracked := self._tracked_branch(name):
-            return self._as_it_is_now(*tracked).commit
-        if self.offline or not (self.repo.remotes and self.source):
+        if _ABBREVIATED_ID.fullmatch(name) and (fetched := self.store.find(name)):
+            return fetched
+        if tracked := self._split_tracking_ref(name):
+            return self._fetch_remote_branch(*tracked).commit
+        if self.offline or not (self.repo.remotes and self.remote):
             return None
-        branches, branch = self.branches_of(self.source), name.removeprefix(HEADS)
+        branches, branch = self.list_branches(self.remote), name.removeprefix(HEADS)
         if branch in branches:
-            self.source.obtain_branches(self.store, {branch: branches[branch]})
+            self.remote.obtain_branches(self.store, {branch: branches[branch]})
             return branches[branch]
         if _FULL_ID.fullmatch(name):
             with contextlib.suppress(LandedError):
-                self.source.obtain(self.store, {name: name})
+                self.remote.obtain(self.store, {name: name})
                 return name
-        self._fetch_once(self.source, [_tag_or_ref(name)])
-        return self._fetched[_tag_or_ref(name)]
+        ref = _full_ref(name)
+        self._fetch_once(self.remote, [ref])
+        return self._fetched[ref]
 
-    def _fetch_once(self, source: "Remote", refs: Collection[str]) -> None:
+    def _find_ancestor(self, start: Oid, steps: str) -> Oid | None:
+        """Return the commit that steps such as `~2^` lead to, or None if there is none.
+
+        A shallow history is deepened as far as that takes.
+        """
+        words = ("rev-parse", "-q", "--verify", f"{start}{steps}^{{commit}}")
+        while not (found := self.store.git(*words, ok=(0, 1))):
+            if not self.deepen():
+                return None
+        return found
+
+    def _fetch_once(self, remote: "Remote", refs: Collection[str]) -> None:
+        """Fetch those of these refs not asked for before, and note their commits."""
         if wanted := [ref for ref in refs if ref not in self._fetched]:
-            found = source.fetch_existing(self.store, wanted)
+            found = remote.fetch_existing(self.store, wanted)
             self._fetched |= {ref: found.get(ref) for ref in wanted}
-
-    def expect(self, revs: Collection[str]) -> None:
-        """Fetch at once those that only the remote has. Errors are left to `commit`."""
-        ends = {re.split("[~^]", end)[0] for rev in revs for end in rev.split("..")}
-        names = [end for end in ends if is_ref_name(end) and not self._here(end)]
-        with contextlib.suppress(LandedError):
-            if not names or self.offline or not (source := self.source):
-                return
-            branches = self.branches_of(source)
-            short = {name: name.removeprefix(f"{source.name}/") for name in names}
-            refs = [
-                HEADS + short[name] if short[name] in branches else _tag_or_ref(name)
-                for name in names
-            ]
-            self._fetch_once(source, refs)
-            source.obtain(self.store, {n: n for n in names if _FULL_ID.fullmatch(n)})
-
-
-def _tag_or_ref(name: str) -> str:
-    return name if name.startswith("refs/") else f"refs/tags/{name}"
 
 
 def is_ref_name(name: str) -> bool:
+    """Return whether this could be a ref's name, and is no expression like `a~1`."""
     return not _NOT_IN_REFS.search(name)
 
 
-def _key(source: "Remote") -> tuple[Path, str]:
-    return source.repo.common_dir, source.name
+def _full_ref(name: str) -> str:
+    """Return a name that begins with `refs/` as it is, and any other as a tag's ref."""
+    return name if name.startswith("refs/") else f"refs/tags/{name}"
+
+
+def _remote_key(remote: "Remote") -> tuple[Path, str]:
+    """Return what identifies a remote in all worktrees: its git folder and name."""
+    return remote.repo.common_dir, remote.name

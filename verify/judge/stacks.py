@@ -1,4 +1,4 @@
-"""Stacks: a branch that lies on another, which has landed without its commits."""
+"""Finding stacks: a branch that lies on another, which landed without its commits."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _MOST_TRIED = 20
 
 
 class Stack(NamedTuple):
+    """Branches that lie on one another, above a part that has landed."""
+
     cut: Oid  # the last commit of the part that has landed
     landed: str | None  # that part's branch, if it had one of its own
     branches: list[str]  # those above the cut, up to the work's; the lowest first
@@ -25,101 +27,132 @@ class Stack(NamedTuple):
 
 
 class Stacks:
-    """Of a repository's branches against one target. `is_work` leaves lines out."""
+    """Finds stacks among a repository's branches of work, against one target."""
 
     def __init__(
         self,
         store: Store,
         repo: Repo,
         target: Oid,
-        is_work: Callable[[str], bool],
+        is_long_lived: Callable[[str], bool],
         has_landed: Callable[[Tip], bool],
     ) -> None:
         self._store = store
         self._repo = repo
         self._target = target
-        self._branches = {n: tip for n, tip in repo.branches.items() if is_work(n)}
+        self._branches = {
+            name: tip for name, tip in repo.branches.items() if not is_long_lived(name)
+        }
         self._has_landed = has_landed
 
-    def under(self, tip: Tip, no: Finding) -> Stack | None:
+    def find_stack(self, tip: Tip, no: Finding) -> Stack | None:
+        """Return the tip's stack if a lower part of it has landed, and otherwise None.
+
+        `no` is the tip's finding. The stack is cut at the highest part that has landed.
+        """
         if no.verdict is not Verdict.NOT_LANDED or no.discarded or tip.since:
             return None
         if self._branches.get(tip.name) != tip.commit:
             return None
-        if not (no.landed_up_to or self._store.first_parent(tip.commit) != no.base):
+        if not no.landed_up_to and self._store.first_parent(tip.commit) == no.base:
             return None  # one commit, and nothing under it
-        own = self._chain(tip.commit)
-        relatives = [name for name in self._relatives(own) if name != tip.name]
-        cuts = self._landed_parts(tip, own, relatives[:_MOST_TRIED])
-        if no.landed_up_to in own[:-1]:
+        chain = self._unlanded_first_parents(tip.commit)
+        if not chain:
+            return None
+        sharing = self._branches_by_first_commit[chain[0]]
+        relatives = [name for name in sharing if name != tip.name]
+        cuts = self._find_cuts(chain, relatives[:_MOST_TRIED])
+        if no.landed_up_to in chain[:-1]:
             cuts.setdefault(no.landed_up_to, None)
-        for cut in sorted(cuts, key=own.index, reverse=True):
-            rest = own[own.index(cut) + 1 :]
-            branches = [name for name in relatives if self._branches[name] in rest]
-            branches.sort(key=lambda name: rest.index(self._branches[name]))
-            branches.append(tip.name)
+        for cut in sorted(cuts, key=chain.index, reverse=True):
+            above_the_cut = chain[chain.index(cut) + 1 :]
+            branches = [*self._branches_ending_in(above_the_cut, relatives), tip.name]
             # A branch that was forked from the work may have landed without it.
-            if cut == no.landed_up_to or not self._was_made_on(branches, cut):
-                on_top = [
-                    name
-                    for name in relatives
-                    if tip.commit in self._chain(self._branches[name])[:-1]
-                ]
-                landed = cuts[cut] or self._former_name(branches[0], cut)
+            if cut == no.landed_up_to or not self._was_made_on_any(branches, cut):
+                landed = cuts[cut] or self._former_lower_branch(branches[0], cut)
+                on_top = self._branches_lying_on(tip.commit, relatives)
                 return Stack(cut, landed, branches, on_top)
         return None
 
-    def _landed_parts(
-        self, tip: Tip, own: list[Oid], relatives: list[str]
+    def _find_cuts(
+        self, chain: list[Oid], relatives: list[str]
     ) -> dict[Oid, str | None]:
-        """A lower branch may have got more commits since the work left it."""
+        """Return the landed relatives' names, by their last commit that `chain` has.
+
+        `chain` is the work's first parents, oldest first. A lower branch may have got
+        more commits since the work left it. One that has all of the work is left out.
+        """
         cuts: dict[Oid, str | None] = {}
         for name in relatives:
-            theirs = set(self._chain(self._branches[name]))
             other = Tip(Role.BRANCH, name, self._branches[name])
-            if tip.commit not in theirs and self._has_landed(other):
-                cut = next(commit for commit in reversed(own) if commit in theirs)
+            theirs = set(self._unlanded_first_parents(other.commit))
+            if chain[-1] not in theirs and self._has_landed(other):
+                cut = next(commit for commit in reversed(chain) if commit in theirs)
                 cuts.setdefault(cut, name)
         return cuts
 
-    def _was_made_on(self, branches: list[str], commit: Oid) -> bool:
-        return any(commit in made_on(b, self._repo, self._store) for b in branches)
+    def _branches_ending_in(self, commits: list[Oid], names: list[str]) -> list[str]:
+        """List the named branches whose tips are among these commits, in that order."""
+        found = [name for name in names if self._branches[name] in commits]
+        return sorted(found, key=lambda name: commits.index(self._branches[name]))
 
-    def _former_name(self, lowest: str, cut: Oid) -> str | None:
-        """The lower branch may have been deleted when it landed."""
+    def _branches_lying_on(self, commit: Oid, names: list[str]) -> list[str]:
+        """List the named branches that have this commit, and more on top of it."""
+        return [
+            name
+            for name in names
+            if commit in self._unlanded_first_parents(self._branches[name])[:-1]
+        ]
+
+    def _was_made_on_any(self, branches: list[str], commit: Oid) -> bool:
+        """Return whether the reflog of one of these branches made the commit."""
+        return any(
+            commit in made_on(branch, self._repo, self._store) for branch in branches
+        )
+
+    def _former_lower_branch(self, lowest: str, cut: Oid) -> str | None:
+        """Return the branch from which `lowest` was created, if that was at `cut`.
+
+        The reflog has its name even if it was deleted when it landed.
+        """
         log = self._repo.reflog(HEADS + lowest)
         began_there = bool(log) and log[0].commit == cut
         return self._repo.created_from(lowest) if began_there else None
 
-    def _chain(self, commit: Oid) -> list[Oid]:
-        """Its first parents that the target lacks, oldest first."""
+    def _unlanded_first_parents(self, tip: Oid) -> list[Oid]:
+        """List the tip and its first parents that the target lacks, oldest first."""
         chain = []
-        while commit in self._first_parents:
+        commit: Oid | None = tip
+        while commit and commit in self._first_parents:
             chain.append(commit)
             commit = self._first_parents[commit]
         return chain[::-1]
 
-    def _relatives(self, own: list[Oid]) -> list[str]:
-        return self._by_first_commit[own[0]] if own else []
-
     @cached_property
-    def _first_parents(self) -> dict[Oid, Oid]:
-        """Of all the branches' own commits, from one walk, with parents first."""
+    def _first_parents(self) -> dict[Oid, Oid | None]:
+        """Map each commit of the branches that the target lacks to its first parent.
+
+        They come from one walk, with parents first. A root commit has None.
+        """
         asked = as_input([*self._branches.values(), f"^{self._target}"])
         order = ("--topo-order", "--reverse", "--ignore-missing")
         listed = self._store.git(
             "rev-list", "--parents", *order, "--stdin", stdin=asked
         )
-        rows = (f"{row} -".split() for row in listed.splitlines())
-        return {commit: parent for commit, parent, *_ in rows}
+        rows = (row.split() for row in listed.splitlines())
+        return {commit: parents[0] if parents else None for commit, *parents in rows}
 
     @cached_property
-    def _by_first_commit(self) -> dict[Oid, list[str]]:
-        first: dict[Oid, Oid] = {}
+    def _branches_by_first_commit(self) -> dict[Oid, list[str]]:
+        """Group the branches' names by their oldest first parent not in the target."""
+        first_commit: dict[Oid, Oid] = {}
         for commit, parent in self._first_parents.items():
-            first[commit] = first.get(parent, commit)
+            if parent and parent in first_commit:
+                first_commit[commit] = first_commit[parent]
+            else:
+                first_commit[commit] = commit
         names = defaultdict(list)
         for name, commit in self._branches.items():
-            if commit in first:
-                names[first[commit]].append(name)
+            if commit in first_commit:
+                names[first_commit[commit]].append(name)
         return names

@@ -1,4 +1,7 @@
-"""Putting one repo's claims to the proof, and accounting for a branch that is gone."""
+"""Putting one repo's claims to the proof, and accounting for a branch that is gone.
+
+A claim is the word of a `.landed` file, a stamp or a ref that some commit has landed.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -18,136 +21,168 @@ from landed.verify.verification.report import Check, Status
 
 
 class ClaimChecks:
+    """Makes the checks of one repo's claims. `claims` are those of the whole slot."""
+
     def __init__(
         self,
         repo_state: RepoState,
         claims: Sequence[Claim],
-        ruling: Callable[[Tip], Assessment],
+        assess: Callable[[Tip], Assessment],
     ) -> None:
-        self.repo_state = repo_state
-        self.repo = repo_state.repo
-        self.name = repo_state.member.name
+        self._state = repo_state
+        self._repo = repo_state.repo
+        self._store = repo_state.store
+        self._name = repo_state.member.name
         self._claims = claims
-        self._ruling = ruling
+        self._assess = assess
 
     def checks(self) -> Iterator[Check]:
+        """Yield the checks of the work's branch if it is gone, and of each claim."""
         if branch := self._gone_branch:
-            yield from self._of_the_gone_branch(branch)
-        for claim in self.own:
-            if claim.sha:
-                yield from self._of_a_claim(claim.source, claim.sha)
+            yield from self._gone_branch_checks(branch)
+        for claim in self.own_claims:
+            if claim.sha and (check := self._check_claim(claim.source, claim.sha)):
+                yield check
 
     @cached_property
-    def own(self) -> list[Claim]:
-        repo_state = self.repo_state
+    def own_claims(self) -> list[Claim]:
+        """List the claims about this repo, from the slot, a closed ref or a stamp."""
+        state, store = self._state, self._store
         claims = list(filter(self._is_about_this_repo, self._claims))
-        if closed := self.repo.refs.get(f"refs/soredium/closed/{repo_state.branch}"):
-            claims.append(Claim(self.name, closed.id, "refs/soredium/closed"))
-        for tip in repo_state.branch_tips:
+        if closed := self._repo.refs.get(f"refs/soredium/closed/{state.branch}"):
+            claims.append(Claim(self._name, closed.id, "refs/soredium/closed"))
+        for tip in state.branch_tips:
             has_commits = (
-                tip.role is Role.BRANCH and repo_state.judge.fork(tip) != tip.commit
+                tip.role is Role.BRANCH and state.judge.fork(tip) != tip.commit
             )
-            if has_commits and is_stamp(repo_state.store, tip.commit):
-                subject = repo_state.store.commit(tip.commit).subject
-                claims.append(Claim(self.name, stamped_sha(subject), "its stamp"))
+            if has_commits and is_stamp(store, tip.commit):
+                subject = store.commit(tip.commit).subject
+                claims.append(Claim(self._name, stamped_sha(subject), "its stamp"))
         return list(dict.fromkeys(claims))
 
     def _is_about_this_repo(self, claim: Claim) -> bool:
+        """Return whether the claim names this repo, or else only a commit of it."""
         if claim.repo:
-            return match(claim.repo, self.repo_state.slot.repos) == self.name
+            return match(claim.repo, self._state.slot.repos) == self._name
         return self._names_a_commit(claim)
 
     def _names_a_commit(self, claim: Claim) -> bool:
-        return bool(claim.sha and self.repo_state.store.find(claim.sha))
+        """Return whether the claim names a commit that this repo's store has."""
+        return bool(claim.sha and self._store.find(claim.sha))
 
     @property
     def _gone_branch(self) -> str | None:
-        branch = self.repo_state.branch
-        pinned = (pin.branch for pin in self.repo_state.pins)
-        return None if branch in (*self.repo.branches, *pinned) else branch
+        """Return the name of the work's branch if it neither exists nor is pinned."""
+        branch = self._state.branch
+        pinned = [pin.branch for pin in self._state.pins]
+        return None if branch in self._repo.branches or branch in pinned else branch
 
-    def _of_a_claim(self, source: str, sha: str) -> Iterator[Check]:
-        """With the branch gone it is the thing to prove. Otherwise it can only warn."""
+    def _check_claim(self, source: str, sha: str) -> Check | None:
+        """Return a check of the claim that `sha` landed, or None with nothing to say.
+
+        With the branch gone, the claim is the thing to prove. Otherwise it can only
+        warn, and nothing is said of a true one.
+        """
         said = f"{source} says that {short(sha)} landed"
-        # Asking first, as the commit may be on the remote only.
-        where = self.repo_state.destination.places[-1].where
-        commit = self.repo_state.store.find(sha)
+        # The destination is read first, as the commit may be on the remote only.
+        where = self._state.destination.places[-1].where
+        commit = self._store.find(sha)
         if not commit:
-            if not self._is_a_projects(sha):
-                detail = f"{said}, but there is no such commit in {where}"
-                yield self._false_claim(
-                    Status.UNKNOWN, detail, Remedy("correct the claim")
-                )
-            return
-        ruling = self._ruling(Tip(Role.OTHER, "", commit))
-        if not ruling.passes:
-            is_unknown = ruling.state is WorkState.UNKNOWN
+            if self._is_commit_of_a_served_project(sha):
+                return None
+            detail = f"{said}, but there is no such commit in {where}"
+            advice = Remedy("correct the claim")
+            return self._false_claim_check(Status.UNKNOWN, detail, [advice])
+        assessment = self._assess(Tip(Role.OTHER, "", commit))
+        if not assessment.passes:
+            is_unknown = assessment.state is WorkState.UNKNOWN
             advice = Remedy("decide whether that commit is work that has to land")
-            gather = choices.gather(self.repo_state, short(commit), commit)
-            yield self._false_claim(
+            gather = choices.gather(self._state, short(commit), commit)
+            return self._false_claim_check(
                 Status.UNKNOWN if is_unknown else Status.FAIL,
-                f"{said}, but: {_shortfall(ruling)}",
-                *ruling.finding.remedies or [advice, gather],
+                f"{said}, but: {_describe_failure(assessment)}",
+                assessment.finding.remedies or [advice, gather],
             )
-        elif self._gone_branch:
-            yield Check(self.name, "claim", Status.PASS, f"{said}, and it did")
-
-    def _false_claim(self, status: Status, detail: str, *remedies: Remedy) -> Check:
         if self._gone_branch:
-            return Check(self.name, "claim", status, detail, remedies)
-        advice = Remedy("correct the claim, or close again to have it rewritten")
-        return Check(self.name, "claim", Status.WARN, detail, (advice,), harmless=True)
+            return Check(self._name, "claim", Status.PASS, f"{said}, and it did")
+        return None
 
-    def _is_a_projects(self, sha: str) -> bool:
-        """A workspace's stamp can carry its project's commit, to be checked there."""
-        for name in self.repo_state.member.serves or ():
-            with Store(self.repo_state.slot.repos[name]) as store:
+    def _false_claim_check(
+        self, status: Status, detail: str, remedies: Sequence[Remedy]
+    ) -> Check:
+        """Return the check of a claim that was not proved.
+
+        It has this status if the branch is gone, and is otherwise a harmless warning.
+        """
+        if self._gone_branch:
+            return Check(self._name, "claim", status, detail, tuple(remedies))
+        advice = Remedy("correct the claim, or close again to have it rewritten")
+        return Check(self._name, "claim", Status.WARN, detail, (advice,), harmless=True)
+
+    def _is_commit_of_a_served_project(self, sha: str) -> bool:
+        """Return whether this repo is a workspace, and one of its projects has `sha`.
+
+        A workspace's stamp can carry its project's commit, to be checked there.
+        """
+        for name in self._state.member.serves or ():
+            with Store(self._state.slot.repos[name]) as store:
                 if store.find(sha):
                     return True
         return False
 
-    def _last_seen(self, branch: str) -> list[Oid]:
-        """Where a deleted branch stood when HEAD last left it, or else was pushed."""
-        log = self.repo.reflog("HEAD")
+    def _last_seen_commits(self, branch: str) -> list[Oid]:
+        """List where a deleted branch stood when HEAD last left it, or else was pushed.
+
+        The list is empty if HEAD left it at a landed commit that was not made here.
+        """
+        repo = self._repo
+        log = repo.reflog("HEAD")
         left = reflog.left_at(log, branch)
         if not left:
-            tracking = (f"refs/remotes/{name}/{branch}" for name in self.repo.remotes)
-            return [self.repo.refs[ref].id for ref in tracking if ref in self.repo.refs]
-        arrivals = (move for move in log if move.commit == left)
-        made_here = any(
-            m.made_the_commit or m.why.startswith("rebase") for m in arrivals
+            tracking = (f"refs/remotes/{name}/{branch}" for name in repo.remotes)
+            return [repo.refs[ref].id for ref in tracking if ref in repo.refs]
+        was_made_here = any(
+            entry.made_the_commit or entry.why.startswith("rebase")
+            for entry in log
+            if entry.commit == left
         )
-        is_work = made_here or not self._ruling(Tip(Role.OTHER, "", left)).passes
+        is_work = was_made_here or not self._assess(Tip(Role.OTHER, "", left)).passes
         return [left] if is_work else []
 
-    def _of_the_gone_branch(self, branch: str) -> Iterator[Check]:
-        claimed = any(map(self._names_a_commit, self.own))
-        seen = self._last_seen(branch)
+    def _gone_branch_checks(self, branch: str) -> Iterator[Check]:
+        """Yield a failure or an unknown wherever a deleted branch may have had work.
+
+        Nothing is said if it was given up, or has landed and a claim names a commit.
+        """
+        claims = self.own_claims
+        is_claimed = any(map(self._names_a_commit, claims))
+        seen = self._last_seen_commits(branch)
         for commit in seen:
             tip = Tip(Role.OTHER, branch, commit)
-            ruling = self._ruling(tip)
-            if (claimed and ruling.passes) or self._was_dropped(tip):
+            assessment = self._assess(tip)
+            if is_claimed and assessment.passes:
+                continue
+            if self._state.judge.copies.dropped([tip]):
                 continue
             detail = f"{branch} is gone; it was last seen at {short(commit)}"
-            if ruling.passes:
+            if assessment.passes:
                 detail += ", which has landed, but it may have moved since"
             else:
-                detail += f": {_shortfall(ruling)}"
-            status = Status.FAIL if claimed else Status.UNKNOWN
-            make = self.repo.argv("branch", "--", branch, commit)
-            remedy = local(f"make {branch} again, at {short(commit)}", make)
-            yield Check(self.name, "gone", status, detail, (remedy,))
-        if self.own and not seen and not any(claim.sha for claim in self.own):
-            source = self.own[0].source
-            detail = f"{branch} is gone, and {source} names no commit to prove"
+                detail += f": {_describe_failure(assessment)}"
+            status = Status.FAIL if is_claimed else Status.UNKNOWN
+            create = self._repo.argv("branch", "--", branch, commit)
+            remedy = local(f"make {branch} again, at {short(commit)}", create)
+            yield Check(self._name, "gone", status, detail, (remedy,))
+        if claims and not seen and not any(claim.sha for claim in claims):
+            detail = (
+                f"{branch} is gone, and {claims[0].source} names no commit to prove"
+            )
             advice = Remedy(f"create {branch} again, at its last commit")
-            yield Check(self.name, "gone", Status.UNKNOWN, detail, (advice,))
-
-    def _was_dropped(self, tip: Tip) -> bool:
-        return bool(self.repo_state.judge.copies.dropped([tip]))
+            yield Check(self._name, "gone", Status.UNKNOWN, detail, (advice,))
 
 
-def _shortfall(ruling: Assessment) -> str:
-    if ruling.landed_on:
-        return f"it landed only on {ruling.landed_on}"
-    return ruling.finding.describe()
+def _describe_failure(assessment: Assessment) -> str:
+    """Return a phrase that says why the assessed work does not pass."""
+    if assessment.landed_on:
+        return f"it landed only on {assessment.landed_on}"
+    return assessment.finding.describe()

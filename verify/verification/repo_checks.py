@@ -1,8 +1,9 @@
-"""The checks of one repo: its work at each hop, its files, and whether it is whole."""
+"""The checks of one repo: its work in each place, its files, and what a clone gets."""
 
 from collections.abc import Iterator, Sequence
 
 from landed.verify.destination.destination import Place
+from landed.verify.git.repo import HEADS
 from landed.verify.judge.documents import Documents
 from landed.verify.judge.policy import Assessment
 from landed.verify.judge.repo_state import RepoState
@@ -23,7 +24,11 @@ from landed.verify.wipes import undone
 
 
 class RepoChecks:
-    """`named` are tips that the caller asks about besides the repo's own."""
+    """Makes all the checks of one repo of a slot.
+
+    `named` are tips that the caller asks about besides the repo's own. With
+    `wants_receipts`, landed work must also have passed its required commands.
+    """
 
     def __init__(
         self,
@@ -32,272 +37,332 @@ class RepoChecks:
         named: Sequence[Tip],
         wants_receipts: bool,
     ) -> None:
-        self.wants_receipts = wants_receipts
-        self.repo_state = repo_state
-        self.repo = repo_state.repo
-        self.name = repo_state.member.name
-        self.claims = ClaimChecks(repo_state, claims, self._ruling)
-        self.named = named
-        self.documents = Documents(repo_state) if repo_state.member.serves else None
+        self._state = repo_state
+        self._repo = repo_state.repo
+        self._name = repo_state.member.name
+        self._destination = repo_state.destination
+        self._judge = repo_state.judge
+        self._named = named
+        self._wants_receipts = wants_receipts
+        self._claims = ClaimChecks(repo_state, claims, self._assess)
+        self._documents = Documents(repo_state) if repo_state.member.serves else None
 
     def checks(self) -> Iterator[Check]:
-        repo_state = self.repo_state
-        own = {tip.commit for tip in repo_state.tips}
-        tips = repo_state.tips + [tip for tip in self.named if tip.commit not in own]
-        known = {tip.commit for tip in tips}
+        """Yield every check of the repo, in the order in which they are reported."""
+        own = self._state.tips
+        own_commits = {tip.commit for tip in own}
+        tips = own + [tip for tip in self._named if tip.commit not in own_commits]
+        commits = {tip.commit for tip in tips}
         if not tips:
             advice = Remedy("commit the work")
-            yield self._check("work", Status.UNKNOWN, "it has no commits", advice)
-        everything = {*known, *self.repo.branches.values()}
-        repo_state.judge.expect(
-            everything, (hop.tip for hop in repo_state.destination.places)
-        )
+            yield self._make_check("work", Status.UNKNOWN, "it has no commits", advice)
+        everything = {*commits, *self._repo.branches.values()}
+        self._judge.read_ahead(everything, self._destination.known_tips)
 
-        work = [check for tip in tips for check in self._of_a_tip(tip, tips[0])]
+        work = [check for tip in tips for check in self._tip_checks(tip, tips[0])]
         yield from work
-        yield from self._wholeness(tips)
-        if self.wants_receipts:
-            yield from self._receipts(tips)
-        yield from self._files()
-        yield from self._hidden_edits()
-        yield from self.claims.checks()
-        has_work = any(map(repo_state.judge.start_of, tips))
-        yield from OtherWork(repo_state, self._rulings, known, has_work).checks()
-        if repo_state.offline and repo_state.destination.remote:
-            yield self._note(
-                "offline", "the remote was not asked", "leave --offline out"
-            )
-        if self.documents:
-            yield from self._promotion(tips, self.documents)
+        yield from self._fresh_clone_checks(tips)
+        if self._wants_receipts:
+            yield from self._receipt_checks(tips)
+        yield from self._file_checks()
+        yield from self._hidden_edit_checks()
+        yield from self._claims.checks()
+        has_work = any(map(self._judge.start_of, tips))
+        yield from OtherWork(self._state, self._assess_all, commits, has_work).checks()
+        if self._state.offline and self._destination.remote:
+            detail = "the remote was not asked"
+            yield self._harmless_warning("offline", detail, "leave --offline out")
+        if self._documents:
+            yield from self._promotion_warnings(tips, self._documents)
         elif all(check.status is Status.PASS for check in work):
-            yield from self._idleness(tips)
+            yield from self._idle_warnings(tips)
 
-    def _check(
+    def _make_check(
         self, name: str, status: Status, detail: str, *remedies: Remedy
     ) -> Check:
-        return Check(self.name, name, status, detail, remedies)
+        """Return a check of this repo."""
+        return Check(self._name, name, status, detail, remedies)
 
-    def _note(self, name: str, detail: str, remedy: Remedy | str) -> Check:
-        """A warning about something other than work that could be lost."""
+    def _harmless_warning(self, name: str, detail: str, remedy: Remedy | str) -> Check:
+        """Return a warning about something other than work that could be lost."""
         remedy = Remedy(remedy) if isinstance(remedy, str) else remedy
-        return Check(self.name, name, Status.WARN, detail, (remedy,), harmless=True)
+        return Check(self._name, name, Status.WARN, detail, (remedy,), harmless=True)
 
-    def _finding(self, tip: Tip, hop: Place) -> Finding:
-        finding = self.repo_state.judge.prove(tip, hop.tip)
-        if finding.ok or not self.documents:
+    # Asking the judge. A workspace's no is tried again without its promoted documents.
+
+    def _prove(self, tip: Tip, place: Place) -> Finding:
+        """Return the tip's finding in one place. Promoted documents need not land."""
+        finding = self._judge.prove_arrival(tip, place)
+        if finding.ok or not self._documents:
             return finding
-        return self.repo_state.judge.prove(tip, hop.tip, self.documents.is_exempt)
+        return self._judge.prove_arrival(tip, place, self._documents.is_exempt)
 
-    def _rulings(self, tips: Sequence[Tip]) -> list[Assessment]:
-        rulings = self.repo_state.judge.assess_all(tips)
-        if not self.documents or all(ruling.passes for ruling in rulings):
-            return rulings
-        return self.repo_state.judge.assess_all(tips, self.documents.is_exempt)
+    def _assess_all(self, tips: Sequence[Tip]) -> list[Assessment]:
+        """Return each tip's assessment. Promoted documents need not land."""
+        assessments = self._judge.assess_all(tips)
+        if not self._documents or all(each.passes for each in assessments):
+            return assessments
+        return self._judge.assess_all(tips, self._documents.is_exempt)
 
-    def _ruling(self, tip: Tip) -> Assessment:
-        return self._rulings([tip])[0]
+    def _assess(self, tip: Tip) -> Assessment:
+        """Return one tip's assessment. Promoted documents need not land."""
+        return self._assess_all([tip])[0]
+
+    # The work.
 
     def _is_only_checked_out(self, tip: Tip) -> bool:
-        """A line with no commit made here is not work. One that is closed is."""
-        repo_state = self.repo_state
-        is_asked_for = repo_state.slot.file or repo_state.slot.record
+        """Return whether the tip is a long-lived branch with no commit made here.
+
+        Such a branch is not work, unless it is the one that a slot or a close is for.
+        """
+        slot = self._state.slot
+        is_asked_for = slot.file or slot.record
         if tip.role is Role.BRANCH and is_asked_for:
             return False
-        if not repo_state.judge.copies.is_long_lived(tip):
+        if not self._judge.copies.is_long_lived(tip):
             return False
-        log = self.repo.reflog(f"refs/heads/{tip.name}")
-        return bool(log) and not any(move.made_the_commit for move in log)
+        log = self._repo.reflog(HEADS + tip.name)
+        return bool(log) and not any(entry.made_the_commit for entry in log)
 
-    def _of_a_tip(self, tip: Tip, first: Tip) -> Iterator[Check]:
-        repo_state, hops = self.repo_state, self.repo_state.destination.places
-        if tip not in self.named and self._is_only_checked_out(tip):
-            yield self._of_a_line(tip, hops[-1])
+    def _tip_checks(self, tip: Tip, first_tip: Tip) -> Iterator[Check]:
+        """Yield a check of the tip in each place, and a warning for each later wipe.
+
+        Nothing is said of a later tip that repeats the first, or is an untouched base.
+        """
+        places = self._destination.places
+        if tip not in self._named and self._is_only_checked_out(tip):
+            yield self._long_lived_branch_check(tip, places[-1])
             return
-        findings = [self._finding(tip, hop) for hop in hops]
-        is_untouched = (
+        findings = [self._prove(tip, place) for place in places]
+        is_untouched_base = (
             tip.role is Role.BASE
-            and all(findings)
-            and not repo_state.judge.start_of(tip)
+            and all(finding.ok for finding in findings)
+            and not self._judge.start_of(tip)
         )
-        if tip is first or not (tip.commit == first.commit or is_untouched):
-            yield from (self._at_a_hop(tip, findings, n) for n in range(len(hops)))
-            yield from self._wipes(tip, findings[-1])
-
-    def _wipes(self, tip: Tip, finding: Finding) -> Iterator[Check]:
-        repo_state = self.repo_state
-        if not (finding.target and finding.ok and repo_state.judge.start_of(tip)):
+        adds_nothing = tip.commit == first_tip.commit or is_untouched_base
+        if tip is not first_tip and adds_nothing:
             return
-        bound, line = repo_state.destination, repo_state.judge.history(finding.target)
-        into = None if bound.base == bound.trunk else bound.base
-        finding = undone.with_undone(line, finding, self.repo.path, into)
-        for wipe, remedy in zip(finding.undone, finding.remedies, strict=True):
-            detail = f"{tip.name} landed, but {undone.describe(wipe)}"
-            yield self._note("undone", detail, remedy)
+        for place, finding in zip(places, findings, strict=True):
+            yield self._arrival_check(tip, place, finding, findings[-1])
+        yield from self._wipe_warnings(tip, findings[-1])
 
-    def _of_a_line(self, tip: Tip, hop: Place) -> Check:
-        judge = self.repo_state.judge
-        finding = judge.prove(
-            tip._replace(role=Role.BASE), judge.tip_of_long_lived(tip.name)
-        )
+    def _long_lived_branch_check(self, tip: Tip, place: Place) -> Check:
+        """Return the check that this place has all of a long-lived branch."""
+        namesake = self._judge.tip_of_long_lived(tip.name)
+        finding = self._judge.prove(tip._replace(role=Role.BASE), namesake)
         status = Status.PASS if finding.ok else Status.UNKNOWN
-        detail = f"{tip.name} is a line, and not work: all of it is in {hop.where}"
-        check = self._check(hop.kind, status, detail, *finding.remedies)
-        return check._replace(tip=tip.name, where=hop.where, finding=finding)
+        detail = f"{tip.name} is a line, and not work: all of it is in {place.where}"
+        check = self._make_check(place.kind, status, detail, *finding.remedies)
+        return check._replace(tip=tip.name, where=place.where, finding=finding)
 
-    def _at_a_hop(self, tip: Tip, findings: list[Finding], index: int) -> Check:
-        repo_state = self.repo_state
-        hop, finding = repo_state.destination.places[index], findings[index]
+    def _arrival_check(
+        self, tip: Tip, place: Place, finding: Finding, last: Finding
+    ) -> Check:
+        """Return the check that reports the tip's finding in one place, with remedies.
+
+        `last` is its finding in the last place, which is usually the remote.
+        """
         label = tip.name
         if tip.role is Role.PIN:
             label += f" (pinned at {short(tip.commit)})"
         verdict = finding.verdict.replace("_", " ")
-        said = "; ".join([finding.describe(), *finding.notes])
-        detail = f"{label} -> {repo_state.base} of {hop.where}: {verdict}, {said}"
-        check = self._check(hop.kind, self._status(hop, finding, findings[-1]), detail)
-        check = check._replace(tip=tip.name, where=hop.where, finding=finding)
-        if check.status is Status.PASS:
+        reasons = "; ".join([finding.describe(), *finding.notes])
+        base = self._destination.base
+        detail = f"{label} -> {base} of {place.where}: {verdict}, {reasons}"
+        status = self._arrival_status(place, finding, last)
+        check = self._make_check(place.kind, status, detail)
+        check = check._replace(tip=tip.name, where=place.where, finding=finding)
+        if status is Status.PASS:
             return check
-        ruling = self._ruling(tip)
-        remedies = self._remedies(tip, finding, findings[-1], ruling)
+        assessment = self._assess(tip)
+        if assessment.landed_on:
+            detail += f"; it landed on {assessment.landed_on}"
+        remedies = self._arrival_remedies(tip, finding, last, assessment.landed_on)
         return check._replace(
-            detail=detail
-            + (f"; it landed on {ruling.landed_on}" if ruling.landed_on else ""),
+            detail=detail,
             remedies=remedies,
             finding=finding._replace(remedies=remedies),
-            harmless=ruling.may_archive,
+            harmless=assessment.may_archive,
         )
 
-    def _remedies(
-        self, tip: Tip, finding: Finding, last: Finding, ruling: Assessment
-    ) -> tuple[Remedy, ...]:
-        """Return those for one destination's finding. `last` is the remote's."""
-        state = self.repo_state
-        if finding.verdict is Verdict.UNKNOWN:
-            return finding.remedies
-        if last.ok:
-            return (choices.catch_up(state),)
-        no = last if last.exit_code == 1 else finding
-        case = Case(state, tip, no, state.base, is_about_the_checkout=True)
-        return with_remedies(case._replace(landed_on=ruling.landed_on)).remedies
+    def _arrival_status(self, place: Place, finding: Finding, last: Finding) -> Status:
+        """Return the status for a finding in one place. `last` is the last place's.
 
-    def _status(self, hop: Place, finding: Finding, last: Finding) -> Status:
-        repo_state = self.repo_state
+        A place that does not decide, and merely lags behind the last, only warns.
+        """
         if finding.ok:
             return Status.PASS
-        merely_lags = (
-            hop not in repo_state.destination.deciding_places
-            and repo_state.judge.accepts(last)
-        )
-        if merely_lags or repo_state.judge.accepts(finding):
+        decides = place in self._destination.deciding_places
+        merely_lags = not decides and self._judge.accepts(last)
+        if merely_lags or self._judge.accepts(finding):
             return Status.WARN
         return Status.UNKNOWN if finding.verdict is Verdict.UNKNOWN else Status.FAIL
 
-    def _wholeness(self, tips: Sequence[Tip]) -> Iterator[Check]:
-        """Until work has landed, the close still has its objects to upload."""
-        repo_state, seen = self.repo_state, set()
-        for tip in tips:
-            if not self._finding(tip, repo_state.destination.places[-1]).ok:
-                continue
-            added = whole.additions(repo_state, tip)
-            if repo_state.offline and (added.gitlinks or added.pointers):
-                detail = "submodule commits and LFS objects were not asked for"
-                yield self._note("offline", detail, "leave --offline out")
-                return
-            for problem, is_certain in added.gaps():
-                if problem.cause not in seen:
-                    seen.add(problem.cause)
-                    status = Status.FAIL if is_certain else Status.UNKNOWN
-                    yield Check.of(self.name, "whole", status, problem)
+    def _arrival_remedies(
+        self, tip: Tip, finding: Finding, last: Finding, landed_on: str | None
+    ) -> tuple[Remedy, ...]:
+        """Return the remedies for a tip that one place is not proved to have.
 
-    def _receipts(self, tips: Sequence[Tip]) -> Iterator[Check]:
-        """Work that has landed has to have passed each required command."""
+        `last` is its finding in the last place, and `landed_on` another long-lived
+        branch that has it.
+        """
+        if finding.verdict is Verdict.UNKNOWN:
+            return finding.remedies
+        if last.ok:
+            return (choices.catch_up(self._state),)
+        no = last if last.exit_code == 1 else finding
+        base = self._destination.base
+        case = Case(
+            self._state, tip, no, base, is_about_the_checkout=True, landed_on=landed_on
+        )
+        return with_remedies(case).remedies
+
+    def _wipe_warnings(self, tip: Tip, finding: Finding) -> Iterator[Check]:
+        """Yield a warning for each later commit that wiped most of the landed work."""
+        if not (finding.target and finding.ok and self._judge.start_of(tip)):
+            return
+        base, trunk = self._destination.base, self._destination.trunk
+        into = None if base == trunk else base
+        history = self._judge.history(finding.target)
+        finding = undone.with_undone(history, finding, self._repo.path, into)
+        for wipe, remedy in zip(finding.undone, finding.remedies, strict=True):
+            detail = f"{tip.name} landed, but {undone.describe(wipe)}"
+            yield self._harmless_warning("undone", detail, remedy)
+
+    def _fresh_clone_checks(self, tips: Sequence[Tip]) -> Iterator[Check]:
+        """Yield a failure for each submodule commit or LFS object that a clone lacks.
+
+        Only landed work is looked at: until then, the close still has them to upload.
+        """
+        reported = set()
+        for tip in tips:
+            if not self._prove(tip, self._destination.places[-1]).ok:
+                continue
+            added = whole.additions(self._state, tip)
+            if self._state.offline and (added.gitlinks or added.pointers):
+                detail = "submodule commits and LFS objects were not asked for"
+                yield self._harmless_warning("offline", detail, "leave --offline out")
+                return
+            for gap in added.gaps():
+                if gap.error.cause not in reported:
+                    reported.add(gap.error.cause)
+                    status = Status.FAIL if gap.is_certain else Status.UNKNOWN
+                    yield Check.from_error(self._name, "whole", status, gap.error)
+
+    def _receipt_checks(self, tips: Sequence[Tip]) -> Iterator[Check]:
+        """Yield a failure for each required command that landed work has not passed."""
         from landed.verify.receipts import demands
 
-        state, bound = self.repo_state, self.repo_state.destination
-        lacking: dict[str, LandedError] = {}
+        state, destination = self._state, self._destination
+        errors: dict[str, LandedError] = {}  # by cause, so that each is reported once
         for tip in tips:
-            finding = self._finding(tip, bound.places[-1])
-            if not (finding.ok and finding.landing and state.judge.start_of(tip)):
+            finding = self._prove(tip, destination.places[-1])
+            if not (finding.ok and finding.landing and self._judge.start_of(tip)):
                 continue
-            if tip in self.named or not self._is_only_checked_out(tip):
-                unmet = demands.after_a_landing(
-                    state.slot,
-                    self.name,
-                    state.own_config_on_the_base,
-                    state.store,
-                    None if state.offline else bound.source,
-                    tip=tip.commit,
-                    landing=finding.landing,
-                    target=bound.target,
-                )
-                problems = (demands.no_receipt(d.step, state.slot.root) for d in unmet)
-                lacking |= {problem.cause: problem for problem in problems}
-        for problem in lacking.values():
-            yield Check.of(self.name, "receipt", Status.FAIL, problem)
+            if tip not in self._named and self._is_only_checked_out(tip):
+                continue
+            unmet = demands.after_a_landing(
+                state.slot,
+                self._name,
+                state.own_config_on_the_base,
+                state.store,
+                None if state.offline else destination.source,
+                tip=tip.commit,
+                landing=finding.landing,
+                target=destination.target,
+            )
+            for demand in unmet:
+                error = demands.no_receipt(demand.step, state.slot.root)
+                errors[error.cause] = error
+        for error in errors.values():
+            yield Check.from_error(self._name, "receipt", Status.FAIL, error)
 
-    def _files(self) -> Iterator[Check]:
-        everything = self.repo.status()
-        work = self.repo_state.files.uncommitted(everything)
-        if self.documents:
-            work = [file for file in work if not self.documents.is_saved(file.path)]
-        if problem := interrupted.state_files_set_aside(self.repo):
-            yield Check.of(self.name, "files", Status.WARN, problem)
-        verb = self.repo.unfinished()
-        if problem := interrupted.cut_short(self.repo):
-            yield Check.of(self.name, "files", Status.FAIL, problem)
-        elif verb or work:
+    # The checkout's files.
+
+    def _file_checks(self) -> Iterator[Check]:
+        """Yield a failure for uncommitted work, or for a command that is unfinished.
+
+        State files that were set aside, and submodules that lag, get a warning.
+        """
+        repo = self._repo
+        everything = repo.status()
+        work = self._state.files.uncommitted(everything)
+        if self._documents:
+            work = [file for file in work if not self._documents.is_saved(file.path)]
+        if error := interrupted.state_files_set_aside(repo):
+            yield Check.from_error(self._name, "files", Status.WARN, error)
+        command = repo.unfinished()
+        if error := interrupted.cut_short(repo):
+            yield Check.from_error(self._name, "files", Status.FAIL, error)
+        elif command or work:
             paths = listing(file.path for file in work)
-            detail = f"a {verb} is unfinished" if verb else f"uncommitted: {paths}"
-            remedies = uncommitted.for_uncommitted(self.repo, work)
-            yield self._check("files", Status.FAIL, detail, *remedies)
+            detail = (
+                f"a {command} is unfinished" if command else f"uncommitted: {paths}"
+            )
+            remedies = uncommitted.for_uncommitted(repo, work)
+            yield self._make_check("files", Status.FAIL, detail, *remedies)
         for file in everything:
             if file.is_submodule and file not in work:
-                update = uncommitted.update_submodule(self.repo, file)
+                update = uncommitted.update_submodule(repo, file)
                 detail = f"the submodule {file.path} lags behind what is recorded"
-                yield self._note("submodule", detail, update)
+                yield self._harmless_warning("submodule", detail, update)
 
-    def _hidden_edits(self) -> Iterator[Check]:
-        """skip-worktree keeps an edit on purpose. assume-unchanged denies any."""
-        for path, flag in self.repo.hidden_edits().items():
-            unmark = self.repo.argv("update-index", f"--no-{flag}", "--", path)
-            show = local("let git see the edit", unmark)
+    def _hidden_edit_checks(self) -> Iterator[Check]:
+        """Yield a check for each edited file that the index hides from `git status`.
+
+        skip-worktree keeps an edit on purpose, and only warns. assume-unchanged denies
+        that there is any, and fails.
+        """
+        for path, flag in self._repo.hidden_edits().items():
+            clear_flag = self._repo.argv("update-index", f"--no-{flag}", "--", path)
+            remedy = local("let git see the edit", clear_flag)
             detail = f"{path} is edited, but marked {flag}"
             if flag == "skip-worktree":
-                yield self._note("hidden", detail, show)
+                yield self._harmless_warning("hidden", detail, remedy)
             else:
-                yield self._check("hidden", Status.FAIL, detail, show)
+                yield self._make_check("hidden", Status.FAIL, detail, remedy)
 
-    def _promotion(self, tips: Sequence[Tip], documents: Documents) -> Iterator[Check]:
+    # What was left undone.
+
+    def _promotion_warnings(
+        self, tips: Sequence[Tip], documents: Documents
+    ) -> Iterator[Check]:
+        """Yield one warning if documents landed in the workspace without promotion."""
         paths = {
             path
             for tip in tips
-            if tip.role is not Role.PIN and self._ruling(tip).passes
-            for path in documents.unpromoted(tip)
+            if tip.role is not Role.PIN and self._assess(tip).passes
+            for path in documents.unpromoted_paths(tip)
         }
         if paths:
-            yield self._note(
+            yield self._harmless_warning(
                 "promoted",
                 f"landed, but not promoted: {listing(sorted(paths))}",
                 "map their folder under [promote] in landed.toml, and close again",
             )
 
-    def _idleness(self, tips: Sequence[Tip]) -> Iterator[Check]:
-        repo_state = self.repo_state
+    def _idle_warnings(self, tips: Sequence[Tip]) -> Iterator[Check]:
+        """Yield one warning if the repo is covered, and nothing was done in it."""
+        state = self._state
         work = [tip for tip in tips if not self._is_only_checked_out(tip)]
-        if repo_state.branch and not repo_state.slot.file:
+        if state.branch and not state.slot.file:
             work = [tip for tip in work if tip.role is not Role.BASE]
-        if not repo_state.member.covered or self.claims.own:
+        if not state.member.covered or self._claims.own_claims:
             return
-        if any(map(repo_state.judge.start_of, work)):
+        if any(map(self._judge.start_of, work)):
             return
-        if repo_state.slot.file:
+        if state.slot.file:
             detail = "it is covered, but has no work"
-            yield self._note("idle", detail, "check the Covers: line")
-        elif repo_state.branch or not self._has_ever_committed():
-            detail = f"nothing was done on {repo_state.branch or repo_state.base}"
-            yield self._note("idle", detail, "verify the checkout that has the work")
+            yield self._harmless_warning("idle", detail, "check the Covers: line")
+        elif state.branch or not self._may_have_committed():
+            detail = f"nothing was done on {state.branch or state.base}"
+            advice = "verify the checkout that has the work"
+            yield self._harmless_warning("idle", detail, advice)
 
-    def _has_ever_committed(self) -> bool:
-        """Work that was merged and pulled back leaves nothing else to show for it."""
-        log = self.repo.reflog("HEAD")
-        return not log or any(move.made_the_commit for move in log)
+    def _may_have_committed(self) -> bool:
+        """Return whether HEAD's reflog shows a commit made here, or there is no reflog.
+
+        Work that was merged and pulled back leaves nothing else to show for it.
+        """
+        log = self._repo.reflog("HEAD")
+        return not log or any(entry.made_the_commit for entry in log)

@@ -1,27 +1,35 @@
-"""`check`: did this commit or range land in that target?"""
+"""`landed check`: did this work land in that target?
+
+One name is checked as a list of one. The names of a list share one walk and one fetch,
+and nothing else.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from landed.verify.judge.ranges import WorkNames, parent_of
+from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.support.cores import on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy
 from landed.verify.wipes.undone import with_undone
 
 if TYPE_CHECKING:
     from landed.verify.proof.patch import Patch
+    from landed.verify.support.tally import Tally
 
 MOST_COMMITS = 1000  # for `each`; more is a whole history, named by mistake
 
 
 class CheckResult(NamedTuple):
+    """All that `check` says about one name."""
+
     finding: Finding
-    commits: Sequence[tuple[str, Finding]] = ()  # each with its subject
-    patch: "Patch | None" = None
+    commits: Sequence[tuple[str, Finding]] = ()  # for `each`: a subject and a finding
+    patch: "Patch | None" = None  # for `diff`
 
 
 def check(
@@ -33,73 +41,152 @@ def check(
     each: bool = False,
     diff: bool = False,
 ) -> CheckResult:
-    """Any error gives `unknown`."""
-    work = None
+    """Return whether one commit, range or pull request landed in `into` or the base.
+
+    Any error gives `unknown`.
+    """
+    (result,) = check_names(path, [rev], into, offline=offline, each=each, diff=diff)
+    return result
+
+
+def check_names(
+    path: Path,
+    names: Sequence[str],
+    into: str | None,
+    *,
+    offline: bool,
+    each: bool,
+    diff: bool,
+    in_a_list: bool = False,
+    tally: "Tally | None" = None,
+) -> list[CheckResult]:
+    """Return a result for each name. An error gives `unknown` to those it concerns.
+
+    `each` adds a finding for every commit, and `diff` a patch of what is missing.
+    `in_a_list` fetches for all names at once, and never takes a number for a commit's
+    id. `tally` counts the proofs, for a progress bar.
+    """
+    tips: dict[str, Tip] = {}
+    results: dict[str, CheckResult] = {}
     try:
         with Revisions(path, into, offline) as revisions:
-            work = WorkNames(revisions).work(rev)
-            finding = revisions.judge.prove(work, revisions.target.commit)
-            return answer(revisions, work, finding, each=each, diff=diff)
+            work_names = WorkNames(revisions, in_a_list)
+            if in_a_list:
+                # Raise now, or each name would wait for a silent remote in its turn.
+                _ = revisions.target
+                work_names.prefetch(set(names))
+            for name in dict.fromkeys(names):
+                try:
+                    tips[name] = work_names.resolve(name)
+                except Exception as error:
+                    results[name] = _unknown_result(error)
+            if tips:
+                distinct = list(dict.fromkeys(tips.values()))
+                by_tip = _check_tips(revisions, distinct, tally, each=each, diff=diff)
+                results |= {name: by_tip[tip] for name, tip in tips.items()}
     except Exception as error:
-        return CheckResult(
-            Finding.unknown(as_landed_error(error), work.commit if work else None)
-        )
+        for name in names:
+            results.setdefault(name, _unknown_result(error, tips.get(name)))
+    return [results[name] for name in names]
 
 
-def answer(
-    revisions: Revisions, work: Tip, finding: Finding, *, each: bool, diff: bool
+def _check_tips(
+    revisions: Revisions,
+    tips: list[Tip],
+    tally: "Tally | None",
+    *,
+    each: bool,
+    diff: bool,
+) -> dict[Tip, CheckResult]:
+    """Prove these tips together against the target, and return each one's result."""
+    prover, target = revisions.prover, revisions.target.commit
+    if tally:
+        tally.expect(len(tips))
+        proved = prover.prove_all(tips, target, tick=tally.tick)
+    else:
+        proved = prover.prove_all(tips, target)
+    findings = dict(zip(tips, proved, strict=True))
+
+    def complete(tip: Tip) -> CheckResult:
+        """Return the tip's whole result, or `unknown` after an error."""
+        try:
+            return _build_result(revisions, tip, findings[tip], each=each, diff=diff)
+        except Exception as error:
+            return _unknown_result(error, tip)
+
+    results = on_every_core(complete, tips, alone=not revisions.store.is_whole)
+    return dict(zip(tips, results, strict=True))
+
+
+def _unknown_result(error: Exception, tip: Tip | None = None) -> CheckResult:
+    """Return an `unknown` result whose cause is this error."""
+    commit = tip.commit if tip else None
+    return CheckResult(Finding.unknown(as_landed_error(error), commit))
+
+
+def _build_result(
+    revisions: Revisions, tip: Tip, finding: Finding, *, each: bool, diff: bool
 ) -> CheckResult:
-    """The judge's finding, with all else that `check` says of the work."""
+    """Return the finding, with all else that `check` says of the work.
+
+    A yes is searched for later wipes, and a no gets its remedies.
+    """
     target = revisions.target
-    line = revisions.judge.history(target.commit)
+    history = revisions.prover.history(target.commit)
     if target.stale_because:
         note = f"{revisions.into} is as it was last fetched: {target.stale_because}"
         finding = finding._replace(stale=True, notes=(note, *finding.notes))
     if finding.verdict is Verdict.UNKNOWN:
         return CheckResult(finding)
     if finding.ok:
-        finding = with_undone(line, finding, revisions.repo.path, revisions.into)
+        finding = with_undone(history, finding, revisions.repo.path, revisions.into)
     else:
-        finding = _with_remedies(revisions, work, finding)
-    commits = _each_commit(revisions, work, finding) if each else ()
+        finding = _add_remedies(revisions, tip, finding)
+    commits = _prove_each_commit(revisions, tip, finding) if each else ()
     if not diff:
         return CheckResult(finding, commits)
     from landed.verify.proof.patch import patch_for
 
-    return CheckResult(finding, commits, patch_for(line, finding, work.since))
+    return CheckResult(finding, commits, patch_for(history, finding, tip.since))
 
 
-def _with_remedies(revisions: Revisions, work: Tip, no: Finding) -> Finding:
+def _add_remedies(revisions: Revisions, tip: Tip, no: Finding) -> Finding:
+    """Return the no with its remedies, or with advice if no command can be made."""
     from landed.verify.remedies.case import Case
     from landed.verify.remedies.table import with_remedies
 
     try:
         state, target = revisions.state, revisions.target
         into = target.name or state.base
-        return with_remedies(Case(state, work, no, into, target.remote))
-    except LandedError as problem:
-        advice = f"merge the work by hand, as no command can be made: {problem}"
+        return with_remedies(Case(state, tip, no, into, target.remote))
+    except LandedError as error:
+        advice = f"merge the work by hand, as no command can be made: {error}"
         return no._replace(remedies=(Remedy(advice),))
 
 
-def _each_commit(
-    revisions: Revisions, work: Tip, whole: Finding
+def _prove_each_commit(
+    revisions: Revisions, tip: Tip, whole: Finding
 ) -> list[tuple[str, Finding]]:
-    """A finding for what each commit changes from its first parent."""
-    store, judge, target = revisions.store, revisions.judge, revisions.target.commit
-    if start := work.since or whole.base:
-        commits = store.commits(work.commit, [start])
+    """List the subject and the finding of each commit of the work, oldest first.
+
+    A commit's work is what it changes from its first parent. `whole` is the finding for
+    all of them together.
+    """
+    store, prover, target = revisions.store, revisions.prover, revisions.target.commit
+    if start := tip.since or whole.base:
+        commits = store.commits(tip.commit, [start])
     else:
-        commits = judge.history(target).divergence(work.commit).own or [work.commit]
+        commits = prover.history(target).divergence(tip.commit).own or [tip.commit]
     if len(commits) > MOST_COMMITS:
         limit = f"--each answers for {MOST_COMMITS} at most"
         cause = f"the work has {len(commits)} commits, and {limit}"
         raise LandedError(cause, "name a shorter range")
     parts = [
-        work._replace(commit=commit, since=parent_of(revisions, commit))
+        tip._replace(commit=commit, since=revisions.first_parent(commit))
         for commit in commits
     ]
+    findings = prover.prove_all(parts, target)
     return [
         (store.commit(commit).subject, finding._replace(stale=whole.stale))
-        for commit, finding in zip(commits, judge.prove_all(parts, target), strict=True)
+        for commit, finding in zip(commits, findings, strict=True)
     ]

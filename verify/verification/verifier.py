@@ -17,10 +17,12 @@ from landed.verify.support.threads import parallel
 from landed.verify.verification.repo_checks import RepoChecks
 from landed.verify.verification.report import Check, Report, Status
 
-Tick = Callable[[str], None]
+Tick = Callable[[str], None]  # is given the name of each repo that is done
 
 
 class NotVerified(Exception):
+    """Raised in place of making a `Passed`. It carries the report that said no."""
+
     def __init__(self, report: Report) -> None:
         super().__init__("not verified")
         self.report = report
@@ -30,13 +32,14 @@ class Passed:
     """A whole verification that said yes. To make one is to run one."""
 
     def __init__(self, path: Path) -> None:
+        """Verify the slot or repository at path. Raise `NotVerified` if it says no."""
         self.report = verify_path(path)
         if not self.report.verified:
             raise NotVerified(self.report)
 
 
 def attest(path: Path) -> Passed | Report:
-    """For the gate. The report comes back bare if it says no."""
+    """Verify the path for the gate. Return a `Passed`, or the report that says no."""
     try:
         return Passed(path)
     except NotVerified as no:
@@ -53,23 +56,28 @@ def verify_path(
     named: Mapping[Path, Sequence[Tip]] | None = None,
     tick: Tick | None = None,
 ) -> Report:
-    """`branch` and `named` add work to prove: by name in every repo, or by commit."""
+    """Return the report on a slot, repository or worktree. An error gives `unknown`.
+
+    `branch` adds the branch of that name in every repo to the work that is proved.
+    `named` adds tips, by the path of their repo.
+    """
     try:
         slot = Slot(path, overrides)
         _refuse_an_ignored_path(slot, existing(path))
-        markers = _markers(slot)
+        markers = _read_markers(slot)
         if slot.file and not slot.branch:
             slot.branch = markers[0].branch
         own_branch = slot.branch if slot.file else branch or slot.branch
         if slot.overrides.base == own_branch:  # work is not its own destination
             slot.overrides = slot.overrides._replace(base=None)
-        checks = list(_of_the_slot(slot, markers, branch))
+        checks = list(_slot_checks(slot, markers, branch))
         claims = [claim for marker in markers for claim in marker.claims]
 
         def examine(member: Member) -> tuple[str, list[Check]]:
-            tips = list((named or {}).get(member.repo.path, ()))
+            """Return a repo's name, and all of its checks."""
+            tips = list(named.get(member.repo.path, ())) if named else []
             member = member._replace(covered=member.covered or bool(tips))
-            found = _of_a_member(slot, member, claims, tips, branch, offline, strict)
+            found = _member_checks(slot, member, claims, tips, branch, offline, strict)
             if tick:
                 tick(member.name)
             return member.name, found
@@ -79,12 +87,17 @@ def verify_path(
         checks += [check for member in slot.members for check in found[member.name]]
         return Report(slot.root, tuple(checks), strict)
     except Exception as error:
-        failure = Check.of(None, "error", Status.UNKNOWN, as_landed_error(error))
+        failure = Check.from_error(
+            None, "error", Status.UNKNOWN, as_landed_error(error)
+        )
         return Report(path, (failure,), strict)
 
 
 def _refuse_an_ignored_path(slot: Slot, path: Path) -> None:
-    """A repository has nothing to say for what it ignores, such as another clone."""
+    """Raise if the path is in a folder that the repository around it ignores.
+
+    A repository has nothing to say for what it ignores, such as another clone.
+    """
     around = [repo for repo in slot.repos.values() if path.is_relative_to(repo.path)]
     repo = max(around, key=lambda each: len(each.path.parts), default=None)
     if not repo or repo.bare or repo.path == path:
@@ -99,38 +112,45 @@ def _refuse_an_ignored_path(slot: Slot, path: Path) -> None:
         )
 
 
-def _markers(slot: Slot) -> list[Marker]:
+def _read_markers(slot: Slot) -> list[Marker]:
+    """Read the `.landed` files: the slot's first, then those of its workspaces.
+
+    Outside a slot there are none.
+    """
     if not slot.file:
         return []
     workspaces = [member for member in slot.covered if member.serves is not None]
-    improvised = (read_marker(member.repo.path / MARKER) for member in workspaces)
+    theirs = (read_marker(member.repo.path / MARKER) for member in workspaces)
     # A workspace's own may be left over from any earlier slot.
-    ours = (marker for marker in improvised if marker.branch in (None, slot.branch))
-    return [read_marker(slot.root / MARKER), *ours]
+    current = (marker for marker in theirs if marker.branch in (None, slot.branch))
+    return [read_marker(slot.root / MARKER), *current]
 
 
-def _of_the_slot(
+def _slot_checks(
     slot: Slot, markers: Sequence[Marker], branch: str | None
 ) -> Iterator[Check]:
-    def warning(name: str, problem: LandedError) -> Check:
-        return Check.of(None, name, Status.WARN, problem)._replace(harmless=True)
+    """Yield the checks that belong to no one repo: scope, failed steps and markers."""
 
-    slot.config  # noqa: B018 - an unreadable one is one failure, not one for each repo
-    for problem in slot.scope_errors():
-        yield Check.of(None, "scope", Status.FAIL, problem)
-    for problem in slot.vanished():
-        yield Check.of(None, "scope", Status.UNKNOWN, problem)
-    if branch and branch != slot.branch and not _has_branch(slot, branch):
+    def warning(name: str, error: LandedError) -> Check:
+        """Return the error as a harmless warning about the slot."""
+        return Check.from_error(None, name, Status.WARN, error)._replace(harmless=True)
+
+    _ = slot.config  # an unreadable one is one failure, and not one for each repo
+    for error in slot.scope_errors():
+        yield Check.from_error(None, "scope", Status.FAIL, error)
+    for error in slot.vanished():
+        yield Check.from_error(None, "scope", Status.UNKNOWN, error)
+    if branch and branch != slot.branch and not _any_covered_repo_has(slot, branch):
         cause = f"no covered repo has a branch {branch}"
         gone = LandedError(cause, "restore it, or correct the name")
-        yield Check.of(None, "gone", Status.UNKNOWN, gone)
+        yield Check.from_error(None, "gone", Status.UNKNOWN, gone)
     progress = slot.location.state_dir / PROGRESS
     for key, error in progress_file.failed_steps(progress).items():
         failed = LandedError(
             f"the close's step {key} failed: {error.cause}", *error.remedies
         )
         if _is_required_by_the_open_close(slot, key):
-            yield Check.of(None, "step", Status.FAIL, failed)
+            yield Check.from_error(None, "step", Status.FAIL, failed)
         else:
             yield warning("step", failed)
     for marker in markers:
@@ -153,11 +173,12 @@ def _is_required_by_the_open_close(slot: Slot, key: str) -> bool:
     return False
 
 
-def _has_branch(slot: Slot, branch: str) -> bool:
+def _any_covered_repo_has(slot: Slot, branch: str) -> bool:
+    """Return whether some covered repo of the slot has a branch of this name."""
     return any(branch in member.repo.branches for member in slot.covered)
 
 
-def _of_a_member(
+def _member_checks(
     slot: Slot,
     member: Member,
     claims: Sequence[Claim],
@@ -166,6 +187,10 @@ def _of_a_member(
     offline: bool,
     strict: bool,
 ) -> list[Check]:
+    """Return all the checks of one repo. An error adds an `unknown` one.
+
+    A repo outside `Covers:` gets only warnings, and only for what did not pass.
+    """
     checks: list[Check] = []
     try:
         if not member.covered and _is_untouched(member.repo):
@@ -176,27 +201,38 @@ def _of_a_member(
             checks.extend(RepoChecks(repo_state, claims, named, strict).checks())
     except Exception as error:
         checks.append(
-            Check.of(member.name, "error", Status.UNKNOWN, as_landed_error(error))
+            Check.from_error(
+                member.name, "error", Status.UNKNOWN, as_landed_error(error)
+            )
         )
     if member.covered:
         return checks
-    troubles = (check for check in checks if check.status is not Status.PASS)
-    return [_outside_covers(check) for check in troubles if check.name != "offline"]
+    return [
+        _soften_uncovered_check(check)
+        for check in checks
+        if check.status is not Status.PASS and check.name != "offline"
+    ]
 
 
 def _is_untouched(repo: Repo) -> bool:
-    """Nothing has happened since it was cloned, so its remote need not be asked."""
+    """Return whether nothing has happened in the repo since it was cloned.
+
+    Its remote then need not be asked.
+    """
     refs = repo.refs.items()
     ours = {ref.id for name, ref in refs if not name.startswith("refs/remotes/")}
     if ours != {repo.head} or (repo.common_dir / "worktrees").is_dir():
         return False
     log = repo.reflog("HEAD")
-    never_moved = {move.commit for move in log} == ours
+    never_moved = {entry.commit for entry in log} == ours
     return never_moved and log[0].why.startswith("clone") and not repo.status()
 
 
-def _outside_covers(check: Check) -> Check:
-    """It can only warn, and nobody has asked for its work to be published."""
+def _soften_uncovered_check(check: Check) -> Check:
+    """Return the check of a repo outside `Covers:` as a warning.
+
+    Nobody has asked for its work to be published, so a failure first gets advice.
+    """
     remedies = check.remedies
     if check.status is Status.FAIL:
         advice = f"for it to land with the slot, add {check.repo} to Covers in .slot"

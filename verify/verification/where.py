@@ -1,4 +1,4 @@
-"""`where`: which lines have this work, and which release had it first?"""
+"""`landed where`: which long-lived branches have this work, and since which release?"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid, as_input
+from landed.verify.git.store import Store
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding, Verdict
@@ -14,78 +15,104 @@ from landed.verify.support.errors import LandedError, as_landed_error
 
 
 class OnBranch(NamedTuple):
+    """Whether one long-lived branch has the work, and which release had it first."""
+
     branch: str
     finding: Finding
     released_in: str | None  # the first tag that has the landing
 
 
 class Reach(NamedTuple):
+    """The answer of `where`: a finding for each long-lived branch, or else an error."""
+
     commit: Oid | None
     branches: list[OnBranch]  # the base first, then the newest version first
     error: LandedError | None = None
 
     @property
     def exit_code(self) -> int:
-        codes = {line.finding.exit_code for line in self.branches}
+        """Return 3 if anything is unknown, 0 if some branch has the work, or else 1."""
+        codes = {branch.finding.exit_code for branch in self.branches}
         return 3 if self.error or 3 in codes else min(codes)
 
 
 def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
+    """Prove the work against each long-lived branch, and find its first release there.
+
+    `show` is given each branch's name before its proof. An error is returned, and never
+    raised.
+    """
     try:
         with Revisions(path, into=None) as revisions:
             names, findings = WorkNames(revisions), {}
-            work = names.work(rev)
-            for name, tip in _lines(revisions).items():
-                show(name)
-                findings[name] = revisions.judge.prove(names.work(rev, tip), tip)
-            landings = {
-                name: finding.landing
-                for name, finding in findings.items()
-                if finding.verdict is Verdict.LANDED and finding.landing
-            }
-            tags = _tags(revisions) if landings else {}
-            firsts = {
-                landing: _first_tag(revisions, tags, landing)
-                for landing in set(landings.values())
-            }
-            lines = [
-                OnBranch(name, finding, firsts.get(landings.get(name, "")))
-                for name, finding in findings.items()
+            work = names.resolve(rev)
+            for branch, tip in _long_lived_tips(revisions).items():
+                show(branch)
+                findings[branch] = revisions.prover.prove(names.resolve(rev, tip), tip)
+            releases = _first_releases(revisions, findings)
+            branches = [
+                OnBranch(branch, finding, releases.get(branch))
+                for branch, finding in findings.items()
             ]
-            return Reach(work.commit, lines)
+            return Reach(work.commit, branches)
     except Exception as error:
         return Reach(None, [], as_landed_error(error))
 
 
-def _as_version(name: str) -> list[str]:
-    """So that 1.10 sorts after 1.9."""
+def _version_key(name: str) -> list[str]:
+    """Return a key by which names sort as versions, so that 1.10 comes after 1.9."""
     return [part.zfill(20) for part in re.split(r"(\d+)", name)]
 
 
-def _lines(revisions: Revisions) -> dict[str, Oid]:
-    base = revisions.target.commit
-    bound = revisions.state.destination
-    names = sorted(bound.long_lived_branches, key=_as_version, reverse=True)
-    return {bound.base: base, **bound.long_lived_tips(revisions.store, names)}
+def _long_lived_tips(revisions: Revisions) -> dict[str, Oid]:
+    """Return each long-lived branch's tip: the base, then the newest version first."""
+    base_tip = revisions.target.commit
+    destination = revisions.state.destination
+    names = sorted(destination.long_lived_branches, key=_version_key, reverse=True)
+    tips = destination.long_lived_tips(revisions.store, names)
+    return {destination.base: base_tip, **tips}
 
 
-def _tags(revisions: Revisions) -> dict[Oid, str]:
-    """The remote's, by commit: a tag that was never pushed released nothing."""
-    source = revisions.source or Remote(revisions.state.original, ".")
-    commits = source.tags()
-    source.obtain(
-        revisions.store, {f"refs/tags/{n}": oid for n, oid in commits.items()}
-    )
-    while revisions.store.deepen():
+def _first_releases(
+    revisions: Revisions, findings: Mapping[str, Finding]
+) -> dict[str, str | None]:
+    """Map each branch that has the work to the first tag that has it, or to None."""
+    landings = {
+        branch: finding.landing
+        for branch, finding in findings.items()
+        if finding.verdict is Verdict.LANDED and finding.landing
+    }
+    if not landings:
+        return {}
+    remote = revisions.remote or Remote(revisions.state.original, ".")
+    tags = _fetch_tags(revisions.store, remote)
+    first_tags = {
+        landing: _first_tag(revisions.store, tags, landing)
+        for landing in set(landings.values())
+    }
+    return {branch: first_tags[landing] for branch, landing in landings.items()}
+
+
+def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
+    """Fetch the remote's tags with all their history, and return their names by commit.
+
+    Of several on one commit, the lowest version is kept. A tag that was never pushed
+    released nothing.
+    """
+    commits = remote.tags()
+    refs = {f"refs/tags/{name}": commit for name, commit in commits.items()}
+    remote.obtain(store, refs)
+    while store.deepen():
         pass
-    names = sorted(commits, key=_as_version, reverse=True)
+    names = sorted(commits, key=_version_key, reverse=True)
     return {commits[name]: name for name in names}
 
 
-def _first_tag(
-    revisions: Revisions, tags: Mapping[Oid, str], landing: Oid
-) -> str | None:
+def _first_tag(store: Store, tags: Mapping[Oid, str], landing: Oid) -> str | None:
+    """Return the earliest of these tags that has the landing, or None if none has."""
+    if not tags:
+        return None
     asked = as_input([*tags, f"^{landing}"])
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
-    later = revisions.store.git("rev-list", *flags, stdin=asked).split() if tags else []
+    later = store.git("rev-list", *flags, stdin=asked).split()
     return next((tags[commit] for commit in (landing, *later) if commit in tags), None)

@@ -1,6 +1,7 @@
-"""Would a fresh clone get all of the work? Git holds only pointers to some of it.
+"""Finding out whether a fresh clone would get all of the work.
 
-For work that adds no submodule commit and no LFS file, nothing here starts a process.
+Git holds only pointers to submodule commits and LFS objects. For work that adds none of
+those, nothing here starts a process.
 """
 
 from collections.abc import Iterator, Mapping
@@ -25,38 +26,43 @@ class Gap(NamedTuple):
     """Something that a fresh clone would not get, or might not."""
 
     error: LandedError
-    is_certain: bool  # False if the place could not be asked
+    is_certain: bool  # False if its server could not be asked
 
 
 class Additions(NamedTuple):
-    """What some work adds that lives outside the repository's objects."""
+    """The submodule commits and LFS pointers that some work adds."""
 
     repo: Repo
     store: Store
     tip: Oid
     url: str  # what a fresh clone would be made from
-    gitlinks: dict[str, Oid]
+    gitlinks: dict[str, Oid]  # each submodule's commit, by its path
     pointers: list[Pointer]
-    before: Mapping[str, Entry | None]
+    before: Mapping[str, Entry | None]  # what each changed path held before the work
 
     def gaps(self) -> list[Gap]:
+        """List the submodule commits and LFS objects that a clone might not get."""
         return [*self.submodule_gaps(), *self.lfs_gaps()]
 
     def lfs_gaps(self) -> Iterator[Gap]:
+        """Yield one gap if the server lacks any of the LFS objects, or will not say."""
         if not self.pointers:
             return
         try:
             absent = lfs.absent(
                 self.repo, self.store, self.tip, self.url, self.pointers
             )
-        except LandedError as problem:
-            yield Gap(problem, is_certain=False)
+        except LandedError as error:
+            yield Gap(error, is_certain=False)
             return
         if absent:
             yield Gap(lfs.not_uploaded(self.repo, self.url, absent), is_certain=True)
 
     def submodule_gaps(self) -> Iterator[Gap]:
-        """Their own submodules and LFS objects included, if they are checked out."""
+        """Yield a gap for each submodule commit that a fresh clone could not fetch.
+
+        A submodule that is checked out is searched for gaps of its own too.
+        """
         if not self.gitlinks:
             return
         urls = submodules.urls(self.store, self.tip, self.url)
@@ -68,58 +74,77 @@ class Additions(NamedTuple):
                 elif submodules.is_out_of_reach(url, self.url):
                     yield Gap(submodules.on_this_disk(path, url), is_certain=True)
                 elif not submodules.can_fetch(self.repo, url, commit):
-                    problem = submodules.not_pushed(self.repo, path, url, commit)
-                    yield Gap(problem, is_certain=True)
+                    unpushed = submodules.not_pushed(self.repo, path, url, commit)
+                    yield Gap(unpushed, is_certain=True)
                 else:
-                    yield from self._inside(path, url, commit)
-            except LandedError as problem:
-                yield Gap(problem, is_certain=False)
+                    yield from self._nested_gaps(path, url, commit)
+            except LandedError as error:
+                yield Gap(error, is_certain=False)
 
-    def _inside(self, path: str, url: str, commit: Oid) -> list[Gap]:
+    def _nested_gaps(self, path: str, url: str, commit: Oid) -> list[Gap]:
+        """List the gaps within a submodule's new commit, if its checkout has that."""
         inner = submodules.checkout_with(self.repo, path, commit)
         if not inner:
             return []
         before = self.before[path]
         with FetchingStore(inner) as store:
             start = store.find(before.id) if before and before.is_gitlink else None
-            changed = {c.path: c.old for c in store.changes(start, commit)}
-            return _among(inner, store, commit, url, changed).gaps()
+            changed = _changed_paths(store, start, commit)
+            return _pick_additions(inner, store, commit, url, changed).gaps()
 
 
 def additions(repo_state: RepoState, tip: Tip) -> Additions:
-    """Only what is still in the tip's tree counts."""
+    """Return the submodule commits and LFS pointers that the tip's work adds.
+
+    Only what is still in the tip's tree counts.
+    """
     repo, store = repo_state.repo, repo_state.store
     start = repo_state.judge.start_of(tip)
-    changed = _made_here(repo_state, tip) if tip.role is Role.BASE else {}
-    if start or not (tip.role is Role.BASE or repo_state.judge.has_landed(tip)):
-        changed |= {c.path: c.old for c in store.changes(start, tip.commit)}
-    return _among(repo, store, tip.commit, _cloned_from(repo_state), changed)
+    is_base = tip.role is Role.BASE
+    changed = _paths_committed_here(repo, store, tip) if is_base else {}
+    # Unlanded work that has no start begins with a root commit.
+    if start or not (is_base or repo_state.judge.has_landed(tip)):
+        changed |= _changed_paths(store, start, tip.commit)
+    remote = repo_state.destination.source
+    url = remote.clone_url if remote else str(repo_state.original.path)
+    return _pick_additions(repo, store, tip.commit, url, changed)
 
 
-def _made_here(repo_state: RepoState, tip: Tip) -> dict[str, Entry | None]:
-    """On the base itself, only the reflog can tell the work from everyone else's."""
-    repo, store = repo_state.repo, repo_state.store
-    log = repo.reflog(HEADS + tip.name)
-    moves = [*log[::-1], *repo.reflog("HEAD")[::-1]]
-    made = list(dict.fromkeys(move.commit for move in moves if move.made_the_commit))
+def _changed_paths(
+    store: Store, start: Oid | None, tip: Oid
+) -> dict[str, Entry | None]:
+    """Map each path that differs between two commits to its old entry, or None."""
+    return {change.path: change.old for change in store.changes(start, tip)}
+
+
+def _paths_committed_here(
+    repo: Repo, store: Store, tip: Tip
+) -> dict[str, Entry | None]:
+    """Map each path whose content at the tip was committed here to its earlier entry.
+
+    On the base itself, only the reflog can tell the work from everyone else's. Without
+    a reflog, the last commit is taken for the work.
+    """
+    if log := repo.reflog(HEADS + tip.name):
+        latest_first = [*reversed(log), *reversed(repo.reflog("HEAD"))]
+        made = (entry.commit for entry in latest_first if entry.made_the_commit)
+        commits = list(dict.fromkeys(made))[:_LATEST_COMMITS]
+    else:
+        commits = [tip.commit]
     changed: dict[str, Entry | None] = {}
-    for commit in made[:_LATEST_COMMITS] if log else [tip.commit]:
-        first, *merged = store.commit(commit).parents or (None,)
-        for path, old, new in store.changes(first, commit):
+    for commit in commits:
+        merged = store.commit(commit).parents[1:]
+        for path, old, new in store.changes_by(commit):
             is_theirs = any(store.entry(other, path) == new for other in merged)
             if new and not is_theirs and store.entry(tip.commit, path) == new:
                 changed[path] = old
     return changed
 
 
-def _cloned_from(repo_state: RepoState) -> str:
-    source = repo_state.destination.source
-    return source.clone_url if source else str(repo_state.original.path)
-
-
-def _among(
+def _pick_additions(
     repo: Repo, store: Store, tip: Oid, url: str, changed: Mapping[str, Entry | None]
 ) -> Additions:
+    """Return the submodule commits and LFS pointers that the tip has at these paths."""
     entries = {path: entry for path in changed if (entry := store.entry(tip, path))}
     gitlinks = {path: entry.id for path, entry in entries.items() if entry.is_gitlink}
     files = {path: entry.id for path, entry in entries.items() if entry.is_file}

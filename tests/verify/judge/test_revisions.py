@@ -4,6 +4,8 @@ import pytest
 from forge import Forge
 from kit import contents, page, run
 
+from landed.verify import api
+
 
 @pytest.fixture
 def forge(tmp_path):
@@ -33,13 +35,13 @@ def test_a_range_asks_about_a_backport(forge, fix):
     assert (answer["verdict"], answer["commits"][1]["commit"]) == ("not_landed", fix)
 
 
-def test_where_names_each_line_and_its_first_pushed_tag(forge, fix):
+def test_where_names_each_long_lived_branch_and_its_first_pushed_tag(forge, fix):
     forge.mate_pushes({}, "release/0.x")
     forge.remote.git("update-ref", "refs/heads/release/0.x", "main~2")
     forge.me.git("tag", "never-pushed")
     before = contents(forge.me.path)
-    lines = forge.ask("where", f"{fix}^!")["lines"]
-    assert [(row["branch"], row["verdict"], row["released_in"]) for row in lines] == [
+    rows = forge.ask("where", f"{fix}^!")["lines"]
+    assert [(row["branch"], row["verdict"], row["released_in"]) for row in rows] == [
         ("main", "landed", None),
         ("release/1.x", "landed", "v1.9"),
         ("release/0.x", "not_landed", None),
@@ -98,6 +100,20 @@ def test_a_direct_proof_asks_nothing_more_than_where_the_target_is(forge):
     assert forge.check() and questions() == 1
 
 
+@pytest.mark.parametrize("where", ["clone", "slot"])
+@pytest.mark.parametrize("name", ["#6", "theirs"])
+def test_work_that_had_to_be_fetched_gets_commands_for_a_local_target(
+    family, where, name
+):
+    asking = family.colleague() if where == "clone" else family.clone["billing"]
+    mate = family.colleague()
+    mate.on("theirs").commit({"fees.txt": "fees\n"})
+    mate.git("push", "-q", "origin", "theirs", "theirs:refs/pull/6/head")
+    no = api.check(name, "main", asking.path)
+    assert no.missing == ("fees.txt",)
+    assert any(remedy.commands for remedy in no.remedies), no.remedies
+
+
 def test_a_patch_of_what_is_missing_makes_it_land(forge):
     forge.offer({"book.txt": page({5: "a", 6: "b", 7: "c"}), "logo": "\0logo"})
     forge.mate_pushes({"book.txt": page({5: "a", 6: "b", 7: "edited", 30: "other"})})
@@ -110,7 +126,7 @@ def test_a_patch_of_what_is_missing_makes_it_land(forge):
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_what_a_review_changed_is_shown_but_is_not_missing(forge):
+def test_what_a_pull_request_changed_is_shown_but_is_not_missing(forge):
     forge.offer({"book.txt": page({5: "fee"})})
     forge.mate_pushes({"book.txt": page({5: "Fee"})}, "work")
     forge.merge(5)

@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from kit import BRANCH, Repository, Site, contents, first_command, follow, script
 
+from landed.verify.verification.repo_checks import RepoChecks
+
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 
 
@@ -88,7 +90,7 @@ def test_only_my_own_pointers_count_and_only_while_the_tip_has_them(family, plai
     plain.commit({"later.txt": "later\n"})
     plain.git("push")
     mate.git("pull")  # a fast-forward, which hides where the mate's commits began
-    assert not verify(mate).verified
+    assert [check.name for check in verify(mate).failures] == ["whole"]
     mate.git("rm", "-qf", "lib")
     mate.commit()
     mate.git("push")
@@ -212,9 +214,7 @@ def test_ordinary_work_starts_no_process_to_be_found_whole(
 
     processes()  # git is asked for its version only once
     with_the_check = processes()
-    monkeypatch.setattr(
-        "landed.verify.verification.repo_checks.RepoChecks._wholeness", lambda *_: ()
-    )
+    monkeypatch.setattr(RepoChecks, "_fresh_clone_checks", lambda *_: ())
     assert processes() == with_the_check
 
 
