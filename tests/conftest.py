@@ -1,9 +1,16 @@
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from kit import Family, Repository, isolation, page
+
+from landed.verify.support.errors import LandedError
+
+# How `as_landed_error` words an exception that nobody expected.
+INTERNAL_ERROR = re.compile(r"internal error: \w+\(.*")
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +26,33 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv(
         "PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     )
+
+
+@pytest.fixture(autouse=True)
+def internal_errors(monkeypatch):
+    """Fail a test in which a crash was turned into `unknown`, a refusal or a note.
+
+    Such a test could pass for the wrong reason. Crashes are seen in this process, and
+    in what a program prints to `subprocess.run`. A test that expects one takes it out
+    of this list.
+    """
+    seen = []
+    real_init, real_run = LandedError.__init__, subprocess.run
+
+    def init(error, cause, *remedies):
+        seen.extend(INTERNAL_ERROR.findall(cause))
+        real_init(error, cause, *remedies)
+
+    def run(*args, **options):
+        done = real_run(*args, **options)
+        for printed in filter(None, (done.stdout, done.stderr)):
+            seen.extend(INTERNAL_ERROR.findall(os.fsdecode(printed)))
+        return done
+
+    monkeypatch.setattr(LandedError, "__init__", init)
+    monkeypatch.setattr(subprocess, "run", run)
+    yield seen
+    assert not seen, seen[0]
 
 
 @pytest.fixture

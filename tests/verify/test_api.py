@@ -38,7 +38,7 @@ def test_a_no_is_false_and_names_what_is_missing_and_a_remedy(project):
     assert not finding and finding.verdict is api.Verdict.NOT_LANDED
     assert (finding.missing, finding.exit_code) == (("fees.txt",), 1)
     assert finding.remedies[0].commands and finding.cure == str(finding.remedies[0])
-    assert not api.verify(project.workspace).verified
+    assert api.verify(project.workspace).exit_code == 1
 
 
 def test_a_yes_names_its_proof_and_its_landing(project):
@@ -61,6 +61,12 @@ def test_a_bad_name_or_place_is_unknown_and_never_raises(project, tmp_path):
     assert api.check("work", "main", tmp_path / "nowhere").exit_code == 3
 
 
+def test_a_crash_is_unknown_and_never_raises(project, internal_errors):
+    finding = api.check(12, "main", project.workspace)  # a name has to be a string
+    assert finding.verdict is api.Verdict.UNKNOWN
+    assert internal_errors.pop() == finding.cause
+
+
 def test_an_ordinary_check_loads_neither_line_diffs_nor_slots(project):
     squash(project)
     (project.workspace / "fees.txt").write_text("other fees\n")
@@ -71,4 +77,5 @@ def test_an_ordinary_check_loads_neither_line_diffs_nor_slots(project):
     )
     loaded = run(sys.executable, "-c", program, cwd=project.workspace).stdout.split()
     assert "landed.verify.api" in loaded
-    assert not {"pygit2", "landed.verify.slot.slot"}.intersection(loaded)
+    unwanted = {"pygit2", "landed.verify.slot.slot", "landed.verify.config.config"}
+    assert not unwanted.intersection(loaded)

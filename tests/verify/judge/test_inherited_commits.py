@@ -1,12 +1,12 @@
-"""Work is the branch's own: what an older merge left out of its line is only a note."""
+"""Work is the branch's own: what an older merge left out under it is only a note."""
 
 import pytest
 from forge import Forge
 from kit import page
 
 
-def fix_on_a_line(forge, bumper):
-    """Main leaves the line's version out. A later fix goes to the line, and to main."""
+def fix_on_stable(forge, bumper):
+    """Main leaves stable's version out. A later fix goes to stable, and to main."""
     me, mate = forge.me, forge.mate
     forge.mate_pushes({"VERSION": "1.0\n"})
     me.git("pull", "-q")
@@ -25,11 +25,11 @@ def fix_on_a_line(forge, bumper):
     mate.git("push", "-q", "--tags", "origin", "main", "stable", ":fix")
 
 
-@pytest.mark.parametrize("line", ["is there", "is deleted"])
-def test_a_fix_and_a_release_are_not_blamed_for_their_line(tmp_path, line):
+@pytest.mark.parametrize("stable", ["is there", "is deleted"])
+def test_a_fix_and_a_release_are_not_blamed_for_what_lies_under_them(tmp_path, stable):
     forge = Forge(tmp_path)
-    fix_on_a_line(forge, forge.mate)
-    if line == "is deleted":
+    fix_on_stable(forge, forge.mate)
+    if stable == "is deleted":
         forge.remote.git("branch", "-D", "stable")
     for name in ("fix", "v1.0.2"):
         finding = forge.check(name)
@@ -39,5 +39,5 @@ def test_a_fix_and_a_release_are_not_blamed_for_their_line(tmp_path, line):
 
 def test_a_commit_that_was_made_on_the_branch_is_never_excused(tmp_path):
     forge = Forge(tmp_path)
-    fix_on_a_line(forge, forge.me)
+    fix_on_stable(forge, forge.me)
     assert forge.check("fix").missing == ("VERSION",)

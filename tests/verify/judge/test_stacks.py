@@ -38,11 +38,11 @@ def land(forge, rng, names):
     mate.git("fetch", "-q")
     for below, name in pairwise([mate.id(), *(f"origin/{name}" for name in names)]):
         mate.commit({"news.txt": mate.id()})
-        way = rng.choice(["squash", "squash", "rebase", *["merge"] * all_merged])
-        all_merged &= way == "merge"
-        if way == "merge":
+        method = rng.choice(["squash", "squash", "rebase", *["merge"] * all_merged])
+        all_merged &= method == "merge"
+        if method == "merge":
             mate.git("merge", "-q", "--no-edit", name)
-        elif way == "rebase":
+        elif method == "rebase":
             mate.git("cherry-pick", f"{below}..{name}")
         else:
             mate.git("cherry-pick", "-n", f"{below}..{name}")
@@ -78,7 +78,8 @@ def test_restacking_unread_loses_nothing_and_publishes_nothing(tmp_path, seed):
     for asked in dict.fromkeys([first, upper[-1]]):
         offered = restacks(forge.check(asked))
         assert bool(offered) != all_merged
-        for remedy in offered[:1]:
+        if offered:
+            remedy = offered[0]
             assert remedy.effect == "local"
             assert lower[-1] in remedy.says or asked != first
             follow(str(remedy))
@@ -142,13 +143,13 @@ def test_a_fork_that_landed_without_my_commit_does_not_take_it_from_me(tmp_path)
     assert not restacks(forge.check())
 
 
-@pytest.mark.parametrize("trouble", ["conflict", "file in the way", "edited merge"])
-def test_no_branch_moves_unless_all_can(forge, trouble):
+@pytest.mark.parametrize("obstacle", ["conflict", "file in the way", "edited merge"])
+def test_no_branch_moves_unless_all_can(forge, obstacle):
     me = forge.me
     forge.merge(1, "api")
-    if trouble == "conflict":
+    if obstacle == "conflict":
         forge.mate_pushes({"docs.txt": "other docs\n"})
-    elif trouble == "file in the way":
+    elif obstacle == "file in the way":
         me.write({"news.txt": "my own\n"})
     else:
         me.on("side").commit({"side.txt": "side\n"})
@@ -179,13 +180,13 @@ def test_after_a_conflict_is_settled_by_hand_the_same_command_goes_on(forge, nam
     me.commit({"top.txt": "top\n"})
     forge.merge(1, "api")
     forge.mate_pushes({f"{name}.txt": "somebody else's\n"})
-    cure = forge.check("top").cure
-    by_hand = run("sh", "-c", cure).stderr.partition("; cure: ")[2]
+    remedy = forge.check("top").cure
+    by_hand = run("sh", "-c", remedy).stderr.partition("; cure: ")[2]
     assert "CONFLICT" in run("sh", "-c", by_hand).stdout
     me.write({f"{name}.txt": "settled\n"})
     me.git("add", "-A")
     me.git("rebase", "--continue")
-    follow(cure)
+    follow(remedy)
     lower = [me.id("docs"), me.id("cli"), forge.remote.id("main")]
     assert [me.id(f"top~{depth}") for depth in (1, 2, 3)] == lower
     assert me.read(f"{name}.txt", "top") == "settled\n"

@@ -21,7 +21,7 @@ SAMPLE_SHA = "1a2b3c4d5e6f708192a3b4c5d6e7f8091a2b3c4d"
 
 
 @pytest.mark.parametrize("worktrees", [False, True])
-def test_each_hop_in_turn_with_a_cure_for_the_second(tmp_path, worktrees):
+def test_each_place_in_turn_with_a_remedy_for_the_second(tmp_path, worktrees):
     family = Family(tmp_path, worktrees=worktrees)
     family.work()
     assert [check.name for check in family.verify().failures] == ["original", "remote"]
@@ -94,7 +94,7 @@ def test_a_repo_outside_covers_only_warns_even_when_broken(family):
     assert family.verify().verified
     assert "ledger: (outside Covers)" in family.said("warn")
     assert family.verify(strict=True).exit_code == 1
-    assert not family.verify(covers="ledger:1").verified
+    assert family.verify(covers="ledger:1").exit_code == 1
     (family.clone["ledger"].path / ".git/HEAD").write_text("garbage")
     assert family.verify().verified
     assert family.verify(covers="").exit_code == 3
@@ -108,7 +108,7 @@ def test_covers_that_take_in_the_ledger(tmp_path, covers):
     family = Family(tmp_path, covers=covers)
     assert family.verify().verified
     family.work("ledger")
-    assert not family.verify().verified
+    assert family.verify().exit_code == 1
 
 
 def test_a_scope_that_cannot_be_right_never_passes(family):
@@ -126,7 +126,7 @@ def test_a_remote_that_is_gone_or_silent_is_unknown(family, tmp_path, monkeypatc
     shutil.rmtree(family.remote["billing"].path)
     assert family.verify().exit_code == 3
     assert family.verify(offline=True).verified
-    assert not family.verify(offline=True, strict=True).verified
+    assert family.verify(offline=True, strict=True).exit_code == 1
     original.git(
         "config", "remote.origin.uploadpack", script(tmp_path / "silent", "sleep 600")
     )
@@ -215,14 +215,14 @@ def test_a_worktree_is_judged_apart_from_its_neighbours(repo, tmp_path):
         ["idle"],
     )
     assert Site(repo.path).verify().verified
-    assert not Site(tmp_path / "theirs").verify().verified
+    assert Site(tmp_path / "theirs").verify().exit_code == 1
 
 
 def test_a_clone_of_a_checkout_does_not_take_its_current_branch_for_the_base(
     repo, tmp_path
 ):
     repo.on("work").commit({"fees.txt": "fees\n"})
-    assert not Site(repo.clone(tmp_path / "copy").path).verify().verified
+    assert Site(repo.clone(tmp_path / "copy").path).verify().exit_code == 1
 
 
 def test_nothing_to_prove_is_not_a_yes(tmp_path):
@@ -281,7 +281,7 @@ class TestClaims:
     def test_a_stamp_is_excused_for_being_empty(self, family, subject):
         family.work()
         family.clone["billing"].commit(message=subject)
-        assert not family.verify().verified
+        assert family.verify().exit_code == 1
         family.squash_by_hand()
         assert family.verify().verified
         assert ("no such commit" in family.said("warn")) == ("1a2b3c4" in subject)
@@ -324,21 +324,21 @@ class TestWorkspaces:
         assert family.verify().verified
         assert "not promoted: specs/fees.md" in family.said("warn")
 
-    def test_bytes_on_the_projects_base_count_at_both_of_its_hops(self, family):
+    def test_bytes_on_the_projects_base_count_in_both_of_its_places(self, family):
         notes = family.add_workspace()
         notes.commit({"specs/fees.md": "the spec\n"})
         notes.write({"blog/draft.md": "a draft\n"})
         family.original["billing"].commit(
             {"docs/fees.md": "the spec\n", "docs/draft.md": "a draft\n"}
         )
-        assert not family.verify().verified
+        assert family.verify().exit_code == 1
         family.original["billing"].git("push", "origin", "main")
         assert family.verify().verified
 
     def test_only_a_covered_project_brings_its_workspace(self, family):
         family.add_workspace(project="ledger").commit({"specs/books.md": "books\n"})
         assert family.verify().verified
-        assert not family.verify(covers="ledger:1").verified
+        assert family.verify(covers="ledger:1").exit_code == 1
 
     def test_an_older_shared_workspace_is_found_by_its_link(self, family):
         family.add("anything")
@@ -433,7 +433,7 @@ def test_a_worktree_of_a_slots_clone_asks_the_real_remote(family, tmp_path):
     clone.git("worktree", "add", "-b", "aside", tmp_path / "aside")
     Repository(tmp_path / "aside").commit({"fees.txt": "fees\n"})
     family.original["billing"].git("pull", clone.path, "aside")
-    assert not Site(tmp_path / "aside").verify().verified
+    assert Site(tmp_path / "aside").verify().exit_code == 1
     family.original["billing"].git("push", "origin", "main")
     assert Site(tmp_path / "aside").verify().verified
 
@@ -454,16 +454,16 @@ def test_a_repos_own_config_is_read_from_its_base_and_not_from_the_work(family):
     assert [check.name for check in family.verify().failures] == ["original", "remote"]
     family.squash_by_hand(push=False)
     assert family.verify().verified
-    assert not family.verify(config=family.path / "landed.toml").verified
+    assert family.verify(config=family.path / "landed.toml").exit_code == 1
 
 
 def test_strict_fails_where_nothing_was_done(family):
     plain = family.colleague()
-    assert not Site(plain.path).verify(strict=True).verified
+    assert Site(plain.path).verify(strict=True).exit_code == 1
     plain.commit({"fees.txt": "fees\n"})
     plain.git("push")
     assert Site(plain.path).verify(strict=True).verified
-    assert not Site(plain.on("idle").path).verify(strict=True).verified
+    assert Site(plain.on("idle").path).verify(strict=True).exit_code == 1
 
 
 class TestWhatWorkEndLeaves:
@@ -478,7 +478,7 @@ class TestWhatWorkEndLeaves:
 
     def test_state_files_in_a_project_only_beside_its_plan(self, repo):
         repo.write({"JOURNAL.md": "x\n", ".rebase-onto-1": "", ".plan": "my plan\n"})
-        assert not Site(repo.path).verify().verified
+        assert Site(repo.path).verify().exit_code == 1
         repo.write({".plan": "# Plan\r\n## State\r\nstate: active\r\n"})
         assert Site(repo.path).verify().verified
 
