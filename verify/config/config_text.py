@@ -1,7 +1,7 @@
 """Checking the tables of a config, and finding the line to blame in its text."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from landed.verify.support.errors import LandedError
@@ -21,38 +21,51 @@ _TYPE_NAMES = {
 
 
 class ConfigText(NamedTuple):
+    """A config's text, which checks values and raises errors that name their line."""
+
     text: str
-    source: str
+    source: str  # what errors call the file
     start: int = 0  # the line from which a key is looked for
 
     def load(self) -> Table:
+        """Parse the TOML and return its top table. Raise if the syntax is wrong."""
         import tomllib
 
         try:
             return tomllib.loads(self.text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            at = re.search(r"at line (\d+)", str(error))
-            line = at[1] if at else len(self.text.splitlines())
+            named = re.search(r"at line (\d+)", str(error))
+            line = named[1] if named else len(self.text.splitlines())
             cause = f"{self.source}:{line}: invalid TOML: {error}"
             raise LandedError(cause, "correct that line") from None
 
-    def _lines_like(self, pattern: str) -> list[int]:
-        like = re.compile(pattern, re.IGNORECASE)
-        return [n for n, line in enumerate(self.text.split("\n")) if like.match(line)]
+    def _matching_lines(self, pattern: str) -> list[int]:
+        """List the numbers, from 0, of the lines that begin with a pattern."""
+        regex = re.compile(pattern, re.IGNORECASE)
+        lines = enumerate(self.text.split("\n"))
+        return [number for number, line in lines if regex.match(line)]
 
-    def from_step(self, index: int) -> "ConfigText":
-        starts = self._lines_like(r"\s*\[\[\s*step\s*\]\]")
+    def start_at_step(self, index: int) -> "ConfigText":
+        """Return a copy whose errors look for a key from this `[[step]]` onwards."""
+        starts = self._matching_lines(r"\s*\[\[\s*step\s*\]\]")
         return self._replace(start=starts[index] if index < len(starts) else 0)
 
     def refuse(self, key: str, why: str) -> NoReturn:
-        naming = self._lines_like(rf"\s*\[*\s*[\"']?{re.escape(key)}[\"']?\s*[=\].]")
-        line = next((each for each in naming if each >= self.start), self.start)
+        """Raise an error that says `why`, and names the line that has the key."""
+        with_the_key = self._matching_lines(
+            rf"\s*\[*\s*[\"']?{re.escape(key)}[\"']?\s*[=\].]"
+        )
+        line = next((each for each in with_the_key if each >= self.start), self.start)
         raise LandedError(f"{self.source}:{line + 1}: {why}", "correct that line")
 
-    def checked(
+    def check_keys(
         self, given: Table, known: Types, misplaced: Container[str] = ()
     ) -> Table:
-        """With its keys as we spell them, and each value of its key's type."""
+        """Return a table with its keys spelled our way and its strings stripped.
+
+        Raise if a key is unknown or given twice, or if its value has the wrong type.
+        `misplaced` are keys that belong at the top of the file, and not in this table.
+        """
         table = {}
         for typed, value in given.items():
             key = typed.strip().lower().replace("-", "_")
@@ -68,16 +81,15 @@ class ConfigText(NamedTuple):
             table[key] = value.strip() if isinstance(value, str) else value
         return table
 
-    def require_choice(self, table: Table, key: str, one: str, other: str) -> None:
-        if key in table:
-            table[key] = table[key].lower()
-            if table[key] not in (one, other):
-                self.refuse(key, f'{key} must be "{one}" or "{other}"')
+    def check_choice(self, key: str, typed: str, choices: Sequence[str]) -> str:
+        """Return a key's value in lower case. Raise unless it is one of the choices."""
+        if typed.lower() not in choices:
+            allowed = " or ".join(f'"{choice}"' for choice in choices)
+            self.refuse(key, f"{key} must be {allowed}")
+        return typed.lower()
 
-    def require_strings(self, table: Table, *keys: str) -> None:
-        for key in keys:
-            words = table.get(key, ())
-            if not all(isinstance(word, str) and "\0" not in word for word in words):
-                self.refuse(key, f"{key} must be a list of strings")
-            if key in table:
-                table[key] = tuple(words)
+    def check_strings(self, key: str, words: list[Any]) -> tuple[str, ...]:
+        """Return a key's list as a tuple. Raise unless all are strings with no NUL."""
+        if not all(isinstance(word, str) and "\0" not in word for word in words):
+            self.refuse(key, f"{key} must be a list of strings")
+        return tuple(words)

@@ -20,47 +20,64 @@ from landed.verify.support.text import decode
 
 
 def read(original: Repo, store: Store, base: str | None = None) -> Config | None:
-    """Return the file of the default branch, without asking any remote.
+    """Return the config on the default branch, or None if it has no `landed.toml`.
 
-    It says which remote to ask. The branch is taken as it was last fetched, or else as
-    it is here. `base` stands in for a default branch that cannot be told.
+    No remote is asked, since the file says which remote to ask. The branch is taken as
+    it was last fetched, or else as it is here. `base` stands in for a default branch
+    that cannot be told.
     """
     names = [name for name in (*likely_defaults(original), base) if name]
-    for where, commit in _as_last_fetched(original, names):
-        if found := _at(store, commit, where):
-            return found
-    local = (name for name in (*names, original.branch) if name in original.branches)
-    if branch := next(local, None):
-        return _at(store, original.branches[branch], f"{branch} of {original.path}")
+    if found := _read_as_last_fetched(original, store, names):
+        return found
+    for branch in (*names, original.branch):
+        if branch and branch in original.branches:
+            where = f"{branch} of {original.path}"
+            return _read_from_commit(store, original.branches[branch], where)
     return None
 
 
-def _as_last_fetched(original: Repo, names: Sequence[str]) -> list[tuple[str, Oid]]:
-    """Return the first of these branches that has a tracking ref, with its commit."""
+def _read_as_last_fetched(
+    original: Repo, store: Store, branches: Sequence[str]
+) -> Config | None:
+    """Return the config on the first of these branches that has a tracking ref.
+
+    None means that it has no file, that none has such a ref, or that the remote cannot
+    be told.
+    """
     try:
-        remote = choice.home_remote(original, None, names)
+        remote = choice.home_remote(original, None, branches)
     except LandedError:  # there are several, and the file will say which
-        return []
-    tracked = original.under(f"refs/remotes/{remote.name}/") if remote else {}
-    return [(name, tracked[name]) for name in names if name in tracked][:1]
+        return None
+    if not remote:
+        return None
+    tracked = original.under(f"refs/remotes/{remote.name}/")
+    for branch in branches:
+        if branch in tracked:
+            return _read_from_commit(store, tracked[branch], branch)
+    return None
 
 
 def on_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
-    """As the destination has it now. `tips` are the base's at each hop that answered.
+    """Return the config at the last of the base's tips, or None if it has no file.
 
-    A first file that has not been pushed yet counts too, since it can only add.
+    `tips` are the base's in each place that answered: the original, and then the
+    remote. A first file that has not been pushed yet counts too, since it can only add.
+    `base` is for errors.
     """
     if not tips:
         return None
     nearest, last = tips[0], tips[-1]
-    if found := _at(store, last, base):
+    if found := _read_from_commit(store, last, base):
         return found
     is_unpushed = store.entry(nearest, CONFIG) and store.reaches(nearest, last)
-    return _at(store, nearest, base) if is_unpushed else None
+    return _read_from_commit(store, nearest, base) if is_unpushed else None
 
 
 def text_at(store: Store, commit: Oid, source: str = CONFIG) -> str | None:
-    """Return the text of a commit's file, if it has one. `source` is for errors."""
+    """Return the text of a commit's `landed.toml`, or None if it has none.
+
+    A symbolic link is followed within the commit. `source` is for errors.
+    """
     entry = store.entry(commit, CONFIG)
     if entry and entry.mode == b"120000":
         linked = posixpath.normpath(os.fsdecode(store.read(entry.id)))
@@ -68,35 +85,42 @@ def text_at(store: Store, commit: Oid, source: str = CONFIG) -> str | None:
     return decode(store.read(entry.id), source) if entry and entry.is_file else None
 
 
-def _at(store: Store, commit: Oid, where: str) -> Config | None:
+def _read_from_commit(store: Store, commit: Oid, where: str) -> Config | None:
+    """Parse a commit's `landed.toml`, or return None if it has none.
+
+    `where` names the branch. If the file is invalid, the error says to push the
+    correction there by hand, since no close can land it.
+    """
     source = f"{CONFIG} on {where}"
     try:
         text = text_at(store, commit, source)
         return None if text is None else config.parse(text, source)
-    except LandedError as problem:
+    except LandedError as error:
         by_hand = f"push that to {where} with git push --no-verify, and fetch it"
-        raise LandedError(
-            problem.cause, f"{problem.first_remedy}, and {by_hand}"
-        ) from None
+        raise LandedError(error.cause, f"{error.first_remedy}, and {by_hand}") from None
 
 
-def filled_in(found: Config, own: Config | None) -> Config:
-    """Where the config does not say where or how to land, the repo's own does."""
+def filled_in(shared: Config, own: Config | None) -> Config:
+    """Return the slot's config, with a repo's own values for keys that it leaves out.
+
+    Those are the keys that `KEYS` marks `per_repo`, which say where and how to land.
+    Besides, the lower `attempts` holds, and the patterns of `keep` are joined.
+    """
     if not own:
-        return found
-
-    def deciding(key: str) -> Config:
-        return found if key in found.given else own
-
-    limits = [each.attempts for each in (found, own) if "attempts" in each.given]
-    return found._replace(
-        base=found.base or own.base,
-        land=found.land or own.land,
-        remote=own.remote if found.remote is None else found.remote,
-        push_remote=found.push_remote or own.push_remote,
-        lines=own.lines if found.lines is None else found.lines,
-        auto_merge=deciding("auto_merge").auto_merge,
-        publish_receipts=deciding("publish_receipts").publish_receipts,
-        attempts=min(limits, default=found.attempts),
-        keep=(*found.keep, *own.keep),
+        return shared
+    supplied = {
+        name: getattr(own, name)
+        for name, key in config.KEYS.items()
+        if key.per_repo and not _is_set(shared, name)
+    }
+    limits = [each.attempts for each in (shared, own) if "attempts" in each.given]
+    return shared._replace(
+        attempts=min(limits, default=shared.attempts),
+        keep=(*shared.keep, *own.keep),
+        **supplied,
     )
+
+
+def _is_set(shared: Config, name: str) -> bool:
+    """Return whether a key was given in the config's text, or by a caller since."""
+    return name in shared.given or getattr(shared, name) != Config._field_defaults[name]

@@ -1,24 +1,22 @@
-"""Rules add up: a nearer `landed.toml` can ask for more, and never for less."""
+"""Adding up two configs: a nearer `landed.toml` can ask for more, and never for less.
 
-from collections.abc import Collection, Iterator
+Which keys are inherited, and which values loosen, is in `KEYS` of `config.py`.
+"""
+
+from collections.abc import Collection
 from typing import NamedTuple
 
 from landed.verify.config import config
-from landed.verify.config.config import Config, StepConfig
+from landed.verify.config.config import KEYS, Config, StepConfig
 from landed.verify.config.config_text import Table
-from landed.verify.config.long_lived import USUAL_BASES, is_long_lived
 from landed.verify.support.errors import LandedError
-
-# How work lands. A slot's file that is silent about one of these keeps the family's.
-_INHERITED = frozenset(
-    {"base", "remote", "land", "lines", "reverted", "attempts", "push_remote"}
-    | {"open_request", "auto_merge", "publish_receipts", "batch", "keep", "setup"}
-)
 
 
 class Sum(NamedTuple):
+    """The config that two files add up to, and warnings about what was passed over."""
+
     config: Config  # its text says all of it, so that a close can pin that
-    passed_over: list[LandedError]
+    passed_over: list[LandedError]  # one for each key that would have loosened a rule
 
 
 def add_up(
@@ -29,7 +27,7 @@ def add_up(
     The files are a slot's and its family's, or a checkout's and its base's. A
     farther step gets the suffix if a nearer one has its name.
     """
-    settings = _settings_of_both(nearer, farther)
+    settings = _combined_settings(nearer, farther)
     steps = (*nearer.steps, *steps_added(farther, nearer, suffix, nearer.steps))
     total = nearer
     if steps != nearer.steps or settings != nearer.settings:
@@ -44,55 +42,48 @@ def add_up(
     return Sum(total, warnings)
 
 
-def with_settings_under(nearer: Config, farther: Config) -> Config:
-    """Return the nearer config with the settings that `add_up` would give it."""
-    settings = _settings_of_both(nearer, farther)
+def add_up_settings(nearer: Config, farther: Config) -> Config:
+    """Return the nearer config with the settings that `add_up` would give it.
+
+    Its steps and its text stay its own.
+    """
+    settings = _combined_settings(nearer, farther)
     return Config(nearer.text, frozenset(settings), steps=nearer.steps, **settings)
 
 
-def _settings_of_both(nearer: Config, farther: Config) -> Table:
+def _combined_settings(nearer: Config, farther: Config) -> Table:
+    """Return the nearer file's keys and values, on top of those that it inherits.
+
+    Keys that would loosen the farther file's rules are left out.
+    """
     looser = _loosening_keys(nearer, farther)
     kept = {key: value for key, value in nearer.settings.items() if key not in looser}
     if nearer.land == "push":  # it would overrule a repo's own "pr"
         kept.pop("land", None)
-    inherited = sorted(farther.given & _INHERITED)
+    inherited = sorted(key for key in farther.given if KEYS[key].inherited)
     settings = {key: farther.settings[key] for key in inherited} | kept
     if "keep" in settings:
         settings["keep"] = tuple(dict.fromkeys([*farther.keep, *nearer.keep]))
     if "base" in kept and farther.lines is not None:  # the usual base stays long-lived
-        settings["lines"] = (*farther.lines, *_bases(farther))
+        settings["lines"] = (*farther.lines, *farther.possible_bases)
     return settings
 
 
 def _loosening_keys(nearer: Config, farther: Config) -> list[str]:
-    return sorted(nearer.given.intersection(_loosened(nearer, farther)))
-
-
-def _loosened(own: Config, family: Config) -> Iterator[str]:
-    if family.remote is not False and own.remote != family.remote:
-        yield "remote"
-    if family.land == "pr" and own.land != "pr":
-        yield "land"
-    # Work counts as landed on one more line, and one fewer is no longer guarded.
-    if own.lines is None or family.lines is None or {*own.lines} != {*family.lines}:
-        yield "lines"
-    if own.reverted == "warn" and family.reverted != "warn":
-        yield "reverted"
-    if own.attempts > family.attempts:
-        yield "attempts"
-    bases = _bases(family)
-    if own.base and not any(
-        is_long_lived(own.base, base, family.lines) for base in bases
-    ):
-        yield "base"
-
-
-def _bases(family: Config) -> Collection[str]:
-    return [family.base] if family.base else USUAL_BASES
+    """List the keys of the nearer file that would ask for less than the farther."""
+    found = []
+    for name in sorted(nearer.given):
+        loosens = KEYS[name].loosens
+        if loosens and loosens(nearer, farther):
+            found.append(name)
+    return found
 
 
 def own_steps(own: Config, shared: Config, is_primary: bool) -> list[StepConfig]:
-    """What a repo's own file adds to the config's steps. They run in that repo."""
+    """List the required steps that a repo's own file adds to the slot's config.
+
+    They run in that repo. A step that the shared config runs there already is left out.
+    """
     run_there = [step for step in shared.steps if step.per_repo or is_primary]
     return steps_added(own, shared, "@own", same=run_there)
 
@@ -100,9 +91,11 @@ def own_steps(own: Config, shared: Config, is_primary: bool) -> list[StepConfig]
 def steps_added(
     farther: Config, nearer: Config, suffix: str, same: Collection[StepConfig]
 ) -> list[StepConfig]:
-    """The farther file's required steps and what they need, but for those in `same`.
+    """List the farther file's required steps, and the steps that those need.
 
-    A step does not stand in for another that only shares its name: that gets a suffix.
+    Any that is in `same`, word for word, is left out. A step does not stand in for
+    another that only shares its name, so one whose name the nearer file has gets the
+    suffix.
     """
     wanted = {step.name for step in farther.steps if step.required}
     for step in reversed(farther.steps):

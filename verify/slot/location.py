@@ -1,4 +1,4 @@
-"""From a path to the slot or repository that it means, by the file system alone."""
+"""Finding the slot or repository that a path is in, by the file system alone."""
 
 import os
 from pathlib import Path
@@ -14,39 +14,52 @@ OCCUPANTS = ".occupant-pid"
 
 
 def slot_file(folder: Path) -> Path | None:
-    # A repository can hold a file of either name by accident, and any folder a SLOT.md.
-    usual = folder.parent.name in (*SLOT_FOLDERS, ATTIC)
-    for name in (".slot", "SLOT.md") if usual else (".slot",):
+    """Return the folder's `.slot` or older `SLOT.md`, or None if it is no slot."""
+    names = [".slot"]
+    if folder.parent.name in (*SLOT_FOLDERS, ATTIC):  # any folder may have a SLOT.md
+        names.append("SLOT.md")
+    for name in names:
+        # A repository can hold a file of either name by accident.
         if os.path.lexists(folder / name) and (not is_repo(folder) or repos_in(folder)):
             return folder / name
     return None
 
 
 def slot_folders(family: Path) -> list[Path]:
-    """Where a family keeps its slots, live and archived."""
+    """List the existing folders that hold a family's slots, live and archived."""
     folders = (family / name / sub for name in SLOT_FOLDERS for sub in (".", ATTIC))
     return [folder for folder in folders if folder.is_dir()]
 
 
 def repos_in(folder: Path) -> list[Path]:
+    """List the repositories that lie directly in a folder, sorted by name."""
     children = (child for child in folder.iterdir() if child.name != ".git")
     return sorted(filter(is_repo, children))
 
 
 def existing(path: Path) -> Path:
-    """The path itself or, if its slot has been archived, the same path in the attic."""
+    """Return the resolved path or, if its slot was archived, its place in the attic.
+
+    Raise if neither exists.
+    """
     path = path.resolve()
-    moved = (up / ATTIC / path.relative_to(up) for up in path.parents)
-    found = next((each for each in (path, *moved) if each.exists()), None)
-    if not found:
-        raise LandedError(f"{path} does not exist", "name a slot or a repository")
-    return found
+    if path.exists():
+        return path
+    for parent in path.parents:
+        archived = parent / ATTIC / path.relative_to(parent)
+        if archived.exists():
+            return archived
+    raise LandedError(f"{path} does not exist", "name a slot or a repository")
 
 
 class Location:
-    """A slot, or a repository that is in none."""
+    """The slot that a path is in or, if it is in none, its repository.
+
+    `root` is the top folder of either. `slot_file` is None outside a slot.
+    """
 
     def __init__(self, path: Path) -> None:
+        """Search upwards from a path. Raise if it is in no slot and no repository."""
         path = existing(path)
         found = filter(None, map(slot_file, (path, *path.parents)))
         self.slot_file = next(found, None)
@@ -60,16 +73,17 @@ class Location:
 
     @property
     def archived(self) -> bool:
+        """Return whether this is a slot that has been moved to the attic."""
         return bool(self.slot_file) and self.root.parent.name == ATTIC
 
     @property
     def home(self) -> Path:
-        """Where the slot lives when it is not archived: its identity."""
-        return _out_of_the_attic(self.root) if self.archived else self.root
+        """Return the root as it is when not archived, which identifies the slot."""
+        return _unarchived_path(self.root) if self.archived else self.root
 
     @property
     def family(self) -> Path | None:
-        """Return the folder whose `landed.toml`, if it has one, is the family's."""
+        """Return the family root, where a shared `landed.toml` would be, or None."""
         above = self.home.parent
         if self.slot_file:
             return above.parent if above.name in SLOT_FOLDERS else None
@@ -81,31 +95,42 @@ class Location:
         # The file names commands, and anybody can write to a folder such as /tmp.
         return above if file.lstat().st_uid == self.root.stat().st_uid else None
 
-    def is_kept_by(self, family: Path) -> bool:
-        """The family has this slot, if only through a `slots` that is a link."""
+    def belongs_to(self, family: Path) -> bool:
+        """Return whether this slot is in the family's `slots`, which may be a link."""
         folders = ((family / name).resolve() for name in SLOT_FOLDERS)
         return self.home.parent in folders
 
     @property
     def state_dir(self) -> Path:
-        """Never in a working tree."""
+        """Return the folder for a close's files: the slot's root, or the git folder.
+
+        It is never in a working tree.
+        """
         return self.root if self.slot_file else Repo(self.root).git_dir
 
 
 def slot_file_over(repo: Repo) -> Path | None:
-    """Of the slot that has this checkout, or the clone that it is a worktree of."""
-    own = Location(repo.path).slot_file
-    return own if own or not repo.linked else Location(repo.common_dir).slot_file
+    """Return the `.slot` file of the slot that has this checkout, or None.
+
+    A worktree that lies outside any slot counts as in the slot of its main checkout.
+    """
+    if own := Location(repo.path).slot_file:
+        return own
+    return Location(repo.common_dir).slot_file if repo.linked else None
 
 
-def _out_of_the_attic(slot: Path) -> Path:
+def _unarchived_path(slot: Path) -> Path:
+    """Return where an archived slot was before: `slots/7` for `slots/attic/7`."""
     return slot.parent.parent / slot.name
 
 
 def home_of(path: Path) -> Path:
-    """What the worklog calls this place, even if it has been deleted since."""
+    """Return the root, out of the attic, of the slot or repository that has a path.
+
+    The worklog knows a place by that, so it answers even if the place has been deleted.
+    """
     try:
         return Location(path).home
     except LandedError:
         path = path.resolve()
-        return _out_of_the_attic(path) if path.parent.name == ATTIC else path
+        return _unarchived_path(path) if path.parent.name == ATTIC else path

@@ -1,4 +1,4 @@
-"""The repository that a checkout was made from."""
+"""Finding the original: the repository that a checkout was made from."""
 
 from landed.verify.git.repo import Repo, is_bare, is_repo
 from landed.verify.remote.remote import Remote
@@ -7,7 +7,12 @@ from landed.verify.support.errors import LandedError
 
 
 def original_of(repo: Repo, in_slot: bool) -> Repo:
-    """It is repo itself, unless that is a worktree or a slot's clone."""
+    """Return the repository that a worktree or a slot's clone was made from.
+
+    Any other repository is its own original. A clone's is the folder that its remote
+    `local` names, or else `origin` if that is a checkout. Raise if `local` names a
+    folder that is gone.
+    """
     if repo.linked:
         main = Repo(repo.common_dir)
         return original_of(main, in_slot=bool(Location(main.path).slot_file))

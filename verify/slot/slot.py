@@ -3,19 +3,18 @@
 A repository that is in no slot is treated as a slot of one, with no `.slot` file.
 """
 
-import contextlib
-import os
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.config import CONFIG, config, own_config, rules
+from landed.verify.config import config, own_config, rules
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.records import pins
 from landed.verify.slot import slotfile, workspace
+from landed.verify.slot.config_files import ConfigFiles
 from landed.verify.slot.location import Location, existing, repos_in
-from landed.verify.slot.original import original_of
 from landed.verify.slot.slotfile import Cover, SlotFile
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
@@ -23,10 +22,12 @@ from landed.verify.support.threads import cached_property, parallel
 
 
 class Member(NamedTuple):
+    """One repo of a slot, with whether it is in scope and whether it is a workspace."""
+
     name: str
     repo: Repo
-    covered: bool
-    # For a workspace: project -> the subfolder of its documents.
+    covered: bool  # it is in scope, so its work has to land
+    # For a workspace, the subfolder of each project's documents. None for a project.
     serves: Mapping[str, str] | None
 
 
@@ -37,13 +38,18 @@ class Overrides(NamedTuple):
     covers: str | None = None
     base: str | None = None
     workspace: Path | None = None
-    into: str | None = None  # a line to verify against, in place of the base
+    into: str | None = None  # a long-lived branch, in place of the base
 
 
 def match(name: str, names: Collection[str]) -> str | None:
-    """The name that a typed one means, allowing for case and accents' encoding."""
+    """Return the one of `names` that a typed name means, or None if not just one.
+
+    An exact match wins. Otherwise letter case, the encoding of accents and a final
+    slash make no difference.
+    """
 
     def folded(text: str) -> str:
+        """Return a name in lower case, with composed accents and no final slash."""
         return unicodedata.normalize("NFC", text.rstrip("/")).casefold()
 
     if name in names:
@@ -53,30 +59,43 @@ def match(name: str, names: Collection[str]) -> str | None:
 
 
 class Slot:
+    """The slot that a path is in, or a lone repository as a slot of one.
+
+    `repos` has its repositories by name, the primary first. `file` is what `.slot`
+    says, and is None for a lone repository.
+    """
+
     def __init__(self, path: Path, overrides: Overrides | None = None) -> None:
+        """Find the slot or repository that has this path, and read its `.slot` file."""
         self.overrides = overrides or Overrides()
         self.location = Location(path)
         self.root = self.location.root
-        self._typed = path.absolute()
         file = self.location.slot_file
         self.file = slotfile.read(file) if file else None
-        folders = self._slot_folders(self.file) if self.file else self._lone_folders()
+        folders = (
+            self._repo_folders_in_the_slot(self.file)
+            if self.file
+            else self._repo_folders_outside_a_slot()
+        )
         self.repos = {name: Repo(folder.resolve()) for name, folder in folders.items()}
+        primary = self.primary if self.repos else None
+        self._config_files = ConfigFiles(self.location, path.absolute(), primary)
 
-    def _lone_folders(self) -> dict[str, Path]:
-        """The repository, and its workspace if it has one."""
+    def _repo_folders_outside_a_slot(self) -> dict[str, Path]:
+        """Return by name the folder of the repository, and that of any workspace."""
         folders = {self.root.name: self.root}
-        linked = self.overrides.workspace or workspace.linked_from(self.root)
+        linked = self.overrides.workspace or workspace.linked_workspace(self.root)
         other = enclosing_repo(existing(linked)).path if linked else self.root
         if other != self.root:
             clashes = other.name in folders
             folders[f"{other.name}-workspace" if clashes else other.name] = other
         return folders
 
-    def _slot_folders(self, file: SlotFile) -> dict[str, Path]:
-        """In the order of `## Repos`, and then the others."""
+    def _repo_folders_in_the_slot(self, file: SlotFile) -> dict[str, Path]:
+        """Return each repo's folder by name: those of `## Repos`, then the others."""
 
         def is_alias(path: Path) -> bool:
+            """Return whether a path is a link to another folder in the slot's root."""
             return path.is_symlink() and path.resolve().parent == self.root
 
         found = [path for path in repos_in(self.root) if not is_alias(path)]
@@ -91,13 +110,15 @@ class Slot:
 
     @property
     def primary(self) -> Repo:
+        """Return the slot's first repo."""
         return next(iter(self.repos.values()))
 
     @cached_property
     def record(self) -> pins.Record | None:
-        """The open close, if there is one."""
+        """Return the record of the open close, or None if no close is open."""
         repos = list(self.repos.values()) if self.file else [self.primary]
-        record = pins.open_record(filter(None, parallel(_if_readable, repos)))
+        are_readable = parallel(_can_read_refs, repos)
+        record = pins.open_record(compress(repos, are_readable))
         if record and record.in_slot and not self.file:
             raise LandedError(
                 f"{self.root} is part of a slot's open close, but .slot is gone",
@@ -106,77 +127,52 @@ class Slot:
         return record
 
     def rules_on_disk(self) -> rules.Sum:
-        """Return the rules of the slot's file and the family's, or the checkout's."""
-        own, family = self._own_file, self._family_file
+        """Read and add up the slot's config file and the family's, as they are now.
+
+        With neither, the primary checkout's serves. An open close's config is ignored.
+        """
+        own, family = self._config_files.slot, self._config_files.family
         if own and family:
-            files = config.read(own), str(own), config.read(family), str(family)
-            return rules.add_up(*files, ".family")
-        primary = [self.primary.path] if self.repos else []
-        return rules.Sum(config.read(own or family or _config_in(primary)), [])
-
-    @property
-    def _own_file(self) -> Path | None:
-        return _config_in(self._slot_roots())
-
-    @property
-    def _family_file(self) -> Path | None:
-        return _config_in(self._families())
+            nearer, farther = config.read(own), config.read(family)
+            return rules.add_up(nearer, str(own), farther, str(family), ".family")
+        return rules.Sum(config.read(own or family or self._config_files.checkout), [])
 
     @cached_property
     def goes_by_its_checkout(self) -> bool:
         """Return whether it has no config but that of its primary repo."""
-        return not (self.overrides.config or self._own_file or self._family_file)
+        files = self._config_files
+        return not (self.overrides.config or files.slot or files.family)
 
     def config_under(self, name: str, own: config.Config | None) -> config.Config:
-        """Return the config for one repo, given the file that its base has."""
+        """Return the config that holds for one repo: the slot's, with the repo's own.
+
+        `own` is the file on that repo's base, or None if it has none.
+        """
         found = self.config
         if not own:
             return found
         if self.goes_by_its_checkout and name == next(iter(self.repos)):
-            added_up = rules.with_settings_under(found, own)
+            added_up = rules.add_up_settings(found, own)
             return added_up._replace(base=added_up.base or self.overrides.base)
-        if own.land == "pr" and not self._family_file:  # no file of the work's drops it
+        # No file that the work can edit drops a repo's demand for a pull request.
+        if own.land == "pr" and not self._config_files.family:
             found = found._replace(land="pr")
         return own_config.filled_in(found, own)
 
     @cached_property
-    def _main_checkout(self) -> Location | None:
-        """A worktree lands by its main checkout's rules."""
-        is_worktree = not self.file and self.primary.linked
-        return Location(Repo(self.primary.common_dir).path) if is_worktree else None
-
-    def _slot_roots(self) -> list[Path]:
-        places = (self.location, self._main_checkout)
-        return [place.root for place in places if place and place.slot_file]
-
-    def _families(self) -> Iterator[Path | None]:
-        if self.file:
-            yield from filter(self.location.is_kept_by, self._possible_families())
-        slots = self.root.parent.parent
-        if not self.file and slots.name == "slots":  # deleting .slot sheds no rule
-            yield slots.parent
-        if self._main_checkout:
-            yield self._main_checkout.family
-        yield self.location.family
-
-    def _possible_families(self) -> Iterator[Path]:
-        """If `slots` is a symbolic link, the slot's real path does not tell."""
-        yield from self._typed.parents
-        for repo in list(self.repos.values())[:1]:
-            with contextlib.suppress(
-                LandedError
-            ):  # reported when that repo is examined
-                yield original_of(repo, in_slot=True).path.parent
-
-    @cached_property
     def config(self) -> config.Config:
+        """Return the config in force: a given file, the open close's, or that on disk.
+
+        Raise if the caller has named another base than the slot has.
+        """
         if self.overrides.config:
             found = config.read(self.overrides.config)
         elif self.record:
             found = config.parse(self.record.config, "the open close's config")
         else:
             found = self.rules_on_disk().config
-        said, base = self.overrides.base, (self.file and self.file.base) or found.base
+        said = self.overrides.base
+        base = self.file.base if self.file and self.file.base else found.base
         if said and base and said != base:
             raise LandedError(
                 f"the base is {base}, not {said}", "leave base_branch out"
@@ -185,18 +181,28 @@ class Slot:
 
     @cached_property
     def branch(self) -> str | None:
-        """The branch that the work is meant to be on."""
+        """Return the branch that the work is meant to be on, or None if none is known.
+
+        The open close says which, or else `.slot`. Outside a slot it is the one checked
+        out.
+        """
         if self.record and self.record.branch:
             return self.record.branch
         return self.file.branch if self.file else self.primary.branch
 
     @cached_property
     def covers(self) -> tuple[Cover, ...]:
+        """Return the entries of `Covers:`, or those that the caller gave instead."""
         if self.overrides.covers is not None:
             return slotfile.parse_covers(self.overrides.covers)
         return self.file.covers if self.file else ()
 
-    def _scope(self) -> set[str | None]:
+    def _names_in_scope(self) -> set[str | None]:
+        """Return the repos that `Covers:` or the open close puts in scope, by name.
+
+        That is all of them, unless `Covers:` narrows it. None stands for a name that
+        matches no repo.
+        """
         pinned = self.record.scope if self.record else []
         if not slotfile.narrows(self.covers):
             return {*self.repos, *pinned}
@@ -204,20 +210,26 @@ class Slot:
         return {*named, *pinned}
 
     def _workspaces(self) -> dict[str, dict[str, str]]:
+        """Map each workspace's name to its projects, and each to its subfolder."""
         typed = self.file.repos if self.file else ()
         listed = set(filter(None, (match(name, self.repos) for name in typed)))
         folders = {name: repo.path for name, repo in self.repos.items()}
-        served = workspace.pair(folders, listed)
+        served = workspace.find_workspaces(folders, listed)
         if self.file:
             return served
+        # Outside a slot, a second repo is there only as the first one's workspace.
         first, *others = self.repos
-        return {name: served.get(name) or {first: ""} for name in others} or served
+        if not others:
+            return served
+        return {name: served.get(name) or {first: ""} for name in others}
 
     @cached_property
     def members(self) -> list[Member]:
-        scope, served = self._scope(), self._workspaces()
+        """List all the repos of the slot, in scope or not, the primary first."""
+        scope, served = self._names_in_scope(), self._workspaces()
 
         def is_covered(name: str) -> bool:
+            """Return whether a repo is in scope, or is the workspace of one that is."""
             return name in scope or not scope.isdisjoint(served.get(name, ()))
 
         return [
@@ -227,20 +239,29 @@ class Slot:
 
     @property
     def covered(self) -> list[Member]:
+        """List the members that are in scope."""
         return [member for member in self.members if member.covered]
 
     def member(self, name: str) -> Member:
+        """Return the member of exactly this name, which has to exist."""
         return next(member for member in self.members if member.name == name)
 
     def member_at(self, path: Path) -> Member | None:
-        """The member that is checked out at path, or of which that is a worktree."""
+        """Return the member checked out at a path, or whose worktree it is, or None."""
         repo = enclosing_repo(path.resolve())
-        sharing = [m for m in self.members if m.repo.common_dir == repo.common_dir]
+        sharing = [
+            member
+            for member in self.members
+            if member.repo.common_dir == repo.common_dir
+        ]
         itself = [member for member in sharing if member.repo.path == repo.path]
         return next(iter(itself or sharing), None)
 
     def scope_errors(self) -> list[LandedError]:
-        """Why the scope itself is wrong. Checking fewer repos must not pass."""
+        """List an error for each unknown repo in `Covers:`, or one for an empty slot.
+
+        A mistake in the scope must not pass by checking fewer repos.
+        """
         if not self.repos:
             cause = f"{self.root} holds no repositories"
             return [LandedError(cause, "clone the repos of the slot into it")]
@@ -259,7 +280,7 @@ class Slot:
         ]
 
     def vanished(self) -> list[LandedError]:
-        """Repos that are in scope and not there."""
+        """List an error for each repo that is in scope, and is missing on disk."""
         if not self.file:
             return []
         listed = () if slotfile.narrows(self.covers) else self.file.repos
@@ -276,13 +297,13 @@ class Slot:
         ]
 
 
-def _config_in(folders: Iterable[Path | None]) -> Path | None:
-    files = (folder / CONFIG for folder in folders if folder)
-    return next(filter(os.path.lexists, files), None)
+def _can_read_refs(repo: Repo) -> bool:
+    """Return whether git can list the repo's refs, which the repo then remembers.
 
-
-def _if_readable(repo: Repo) -> Repo | None:
-    """An unreadable repo is reported when it is examined."""
-    with contextlib.suppress(LandedError, OSError):
-        return repo if repo.refs is not None else None
-    return None
+    An unreadable repo is reported when it is examined.
+    """
+    try:
+        _ = repo.refs
+    except (LandedError, OSError):
+        return False
+    return True

@@ -1,4 +1,4 @@
-"""The `.slot` file: hand-edited Markdown with a slot's branch, repos and scope."""
+"""Reading `.slot`: hand-edited Markdown with a slot's branch, repos and scope."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _LIST_ITEM = re.compile(r"(?:[-*+•–]|\d+\.)\s*([^-\s].*)")
 
 
 class Cover(NamedTuple):
-    """One entry of `Covers:`."""
+    """One entry of `Covers:`, such as `billing:12`, `12` or `acme/billing#12`."""
 
     repo: str | None = None  # a directory of the slot
     issue: str | None = None
@@ -27,19 +27,32 @@ class Cover(NamedTuple):
 
 
 class SlotFile(NamedTuple):
+    """What a `.slot` file says."""
+
     path: Path
     branch: str | None
     covers: tuple[Cover, ...]
-    covers_line: int
+    covers_line: int  # the number of the first `Covers:` line, or 0
     repos: tuple[str, ...]  # the primary first
-    issue: Cover | None
-    epic: bool
+    issue: Cover | None  # the one under `## Issue`
+    epic: bool  # it says `Type: epic`
     state: str
-    base: str | None  # the line that the slot was made from
+    base: str | None  # the long-lived branch that the slot was made from
+
+
+class _SlotLine(NamedTuple):
+    """A line of a `.slot` file, with its place in the file."""
+
+    number: int
+    section: str  # the heading above it, in lower case
+    text: str
 
 
 def parse_covers(text: str) -> tuple[Cover, ...]:
-    """Entries are parted by commas or semicolons, or by a space after a number."""
+    """Return the entries of a `Covers:` value.
+
+    They are parted by commas or semicolons, or by a space after a number.
+    """
     text = " ".join(text.replace("：", ":").split())
     text = re.sub(r" ?([:#]) ?", r"\1", text)
     text = re.sub(r"([:#]\d+)(?: |(?=#))", r"\1,", text)
@@ -48,10 +61,11 @@ def parse_covers(text: str) -> tuple[Cover, ...]:
         piece = piece.strip(" `'\"")
         only_numbers = re.fullmatch(r"[\d #]*", piece)
         entries += re.findall(r"\d+", piece) if only_numbers else [piece]
-    return tuple(map(_cover, entries))
+    return tuple(map(_parse_cover, entries))
 
 
-def _cover(entry: str) -> Cover:
+def _parse_cover(entry: str) -> Cover:
+    """Parse one of `owner/repo#12`, `12`, `folder:12` and `folder`."""
     if qualified := _QUALIFIED.fullmatch(entry):
         return Cover(issue=qualified[2], forge_repo=qualified[1])
     if entry.isdecimal():
@@ -62,11 +76,15 @@ def _cover(entry: str) -> Cover:
 
 
 def narrows(covers: tuple[Cover, ...]) -> bool:
+    """Return whether `Covers:` limits the scope: it has entries, all naming a repo."""
     return bool(covers) and all(cover.repo for cover in covers)
 
 
-def _interpreted_lines(path: Path) -> Iterator[tuple[int, str, str]]:
-    """Each line that is not free text, with its number and its section."""
+def _interpreted_lines(path: Path) -> Iterator[_SlotLine]:
+    """Yield each line of the file that is not a section heading, code or free text.
+
+    Raise at a conflict marker, or at a line that is too long.
+    """
     section, fenced = "", False
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
         if line.startswith(("<<<<<<< ", ">>>>>>> ")):
@@ -83,18 +101,22 @@ def _interpreted_lines(path: Path) -> Iterator[tuple[int, str, str]]:
             if len(line) > _LINE_LIMIT:
                 cause = f"longer than the limit of {_LINE_LIMIT} characters"
                 raise LandedError(f"{path}:{number}: {cause}", "shorten it")
-            yield number, section, line
+            yield _SlotLine(number, section, line)
 
 
 def read(path: Path) -> SlotFile:
+    """Parse a `.slot` file. Raise if it is unreadable, or has two slugs or bases."""
     fields: dict[str, str] = {}
     covers: list[Cover] = []
     repos: list[str] = []
-    covers_line, issue, older_branch = 0, None, None
+    covers_line = 0
+    issue = None
+    older_branch = None  # files from before `slug:` name the branch elsewhere
     for number, section, line in _interpreted_lines(path):
         if field := _FIELD.fullmatch(line):
             key, value = field[1].lower(), without_comment(field[2]).strip("`'\"")
             if key == "covers":
+                # An empty line names no repo, and so puts all of them in scope.
                 covers += parse_covers(value) or [Cover()]
                 covers_line = covers_line or number
             elif fields.setdefault(key, value) != value and key in ("slug", "base"):
@@ -105,7 +127,7 @@ def read(path: Path) -> SlotFile:
         elif section == "created" and (created := _CREATED.search(line)):
             older_branch = created[1]
         elif section == "issue" and (named := _QUALIFIED.match(line)):
-            issue = issue or _cover(named[0])
+            issue = issue or _parse_cover(named[0])
         elif section == "repos" and (item := _LIST_ITEM.fullmatch(line)):
             is_primary = "(primary" in line.lower()
             repos.insert(0 if is_primary else len(repos), _repo_name(item[1]))
@@ -123,6 +145,6 @@ def read(path: Path) -> SlotFile:
 
 
 def _repo_name(item: str) -> str:
-    """Without the remark that may follow it."""
+    """Return the repo's name in an item of `## Repos`, without any remark after it."""
     name = re.split(r"\(|:| [—–-] ", without_comment(item))[0]
     return name.strip(" \t\xa0`*/")

@@ -1,4 +1,4 @@
-"""What work-end leaves in a clone: state files and links, which are nobody's work."""
+"""Recognizing work-end's state files and links, which are nobody's work."""
 
 import os
 import re
@@ -26,16 +26,24 @@ _SHARED_NOTES = ("proj/CLAUDE.md", "wksp/CLAUDE.md")
 
 
 def is_state_file(path: str, subfolders: Collection[str]) -> bool:
+    """Return whether a path is one of work-end's state files, such as `.plan`.
+
+    It has to lie at the top of the repo or of one of the subfolders, which end in `/`.
+    """
     roots = (root for root in ("", *subfolders) if path.startswith(root))
     return any(_STATE_FILE.fullmatch(path, len(root)) for root in roots)
 
 
 def has_plan(folder: Path) -> bool:
-    """It has a `.plan` that is work-end's. Anyone may have a file of that name."""
+    """Return whether a folder has a `.plan` or `.queue` in work-end's format.
+
+    Anyone may have a file of that name.
+    """
     return any(_is_plan(folder / name) for name in (".plan", ".queue"))
 
 
 def _is_plan(file: Path) -> bool:
+    """Return whether a file has a heading and an entry as work-end's plan has."""
     try:
         text = read_text(file)
     except LandedError:  # absent, or not text
@@ -44,7 +52,10 @@ def _is_plan(file: Path) -> bool:
 
 
 def is_link(clone: Path, path: str, original: Path) -> bool:
-    """It joins a project and its workspace, or shares a folder of the original."""
+    """Return whether a path in a clone is a symbolic link that work-end made.
+
+    Such a link joins a project and its workspace, or shares a folder of the original.
+    """
     file = clone / path
     if not file.is_symlink():
         return False

@@ -12,38 +12,53 @@ _USUAL_NAMES = re.compile(r"work|(work|wsp)-.+")
 _USUAL_DOCUMENTS = re.compile(r"(docs/)?(specs|adr|blog)/(.*/)?(?!INDEX\.md$)[^/]*\.md")
 
 
-def _link(folder: Path, name: str) -> Path | None:
+def _link_target(folder: Path, name: str) -> Path | None:
+    """Return where a folder's link of this name leads, or None if it is no link."""
     return (folder / name).resolve() if (folder / name).is_symlink() else None
 
 
-def linked_from(project: Path) -> Path | None:
-    """Where the project's `wksp` leads, if that is into a repository."""
-    target = _link(project, "wksp")
+def linked_workspace(project: Path) -> Path | None:
+    """Return where the project's `wksp` link leads if that is in a repo, or None."""
+    target = _link_target(project, "wksp")
     if target and target.exists() and any(map(is_repo, (target, *target.parents))):
         return target
     return None
 
 
-def pair(
+def find_workspaces(
     folders: Mapping[str, Path], listed: Collection[str]
 ) -> dict[str, dict[str, str]]:
-    """For each workspace: its projects, and the subfolder ("" or "sub/") of each."""
-    served = _linked_to(folders)
+    """Map each repo that is a workspace to its projects, and each to its subfolder.
+
+    A subfolder is "" or like "sub/", and holds that project's documents. `folders` has
+    all the repos by name, and `listed` are those under `## Repos`.
+    """
+    served = _workspaces_by_links(folders)
     for name, folder in folders.items():
-        by_name = listed and name not in listed and _USUAL_NAMES.fullmatch(name)
-        if by_name or _is_marked(folder):
+        is_named_like_one = (
+            listed and name not in listed and _USUAL_NAMES.fullmatch(name)
+        )
+        if is_named_like_one or _is_marked_as_workspace(folder):
             served.setdefault(name, {})
     projects = [name for name in folders if name not in served]
     for name, linked in served.items():
-        its = {project: linked[project] for project in projects if project in linked}
-        served[name] = its or dict.fromkeys(_likely(name, folders[name], projects), "")
+        known = {project: linked[project] for project in projects if project in linked}
+        if known:
+            served[name] = known
+        else:
+            guessed = _guess_projects(name, folders[name], projects)
+            served[name] = dict.fromkeys(guessed, "")
     return served
 
 
-def _linked_to(folders: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+def _workspaces_by_links(folders: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+    """Map each repo that a `wksp` link leads into to the projects with such a link.
+
+    Each project comes with the subfolder that its link leads to, as "" or "sub/".
+    """
     served: dict[str, dict[str, str]] = {}
     for project, folder in folders.items():
-        target = _link(folder, "wksp")
+        target = _link_target(folder, "wksp")
         for name, path in folders.items():
             if target and name != project and target.is_relative_to(path):
                 parts = target.relative_to(path).parts
@@ -51,13 +66,18 @@ def _linked_to(folders: Mapping[str, Path]) -> dict[str, dict[str, str]]:
     return served
 
 
-def _is_marked(folder: Path) -> bool:
-    links_to_a_project = _link(folder, "proj") not in (None, folder)
+def _is_marked_as_workspace(folder: Path) -> bool:
+    """Return whether a repo has a `.workspace` file, or a `proj` link to elsewhere."""
+    links_to_a_project = _link_target(folder, "proj") not in (None, folder)
     return links_to_a_project or (folder / ".workspace").is_file()
 
 
-def _likely(name: str, folder: Path, projects: list[str]) -> list[str]:
-    """With no sign of whose it is, it is everyone's: documents must stay in scope."""
+def _guess_projects(name: str, folder: Path, projects: list[str]) -> list[str]:
+    """List the projects that a workspace serves, when none of them links to it.
+
+    It goes by the project that the workspace names, and then by the end of its own
+    name. With no sign of whose it is, it is everyone's: documents must stay in scope.
+    """
     named = _named_project(folder)
     if named and named in projects:
         return [named]
@@ -65,7 +85,8 @@ def _likely(name: str, folder: Path, projects: list[str]) -> list[str]:
 
 
 def _named_project(folder: Path) -> str | None:
-    if project := _link(folder, "proj"):
+    """Return the project that a workspace's `proj` or `.workspace` names, or None."""
+    if project := _link_target(folder, "proj"):
         return project.name
     marker = folder / ".workspace"
     text = read_text(marker) if marker.is_file() else ""
@@ -74,7 +95,7 @@ def _named_project(folder: Path) -> str | None:
 
 
 def promoted_path(path: str, subfolder: str, config: Config) -> str | None:
-    """Where `[promote]` puts this file of the workspace in the project."""
+    """Return where `[promote]` puts a workspace's file in the project, or None."""
     for source, target in config.promote:
         if path.startswith(f"{subfolder}{source}/"):
             return target + path.removeprefix(subfolder + source)
@@ -82,6 +103,11 @@ def promoted_path(path: str, subfolder: str, config: Config) -> str | None:
 
 
 def wants_promotion(path: str, subfolder: str, config: Config) -> bool:
+    """Return whether a workspace's file is a document that belongs in the project.
+
+    `[promote]` decides. Without it, those are Markdown files in `specs`, `adr` and
+    `blog`.
+    """
     if config.promote:
         return promoted_path(path, subfolder, config) is not None
     is_usual = _USUAL_DOCUMENTS.fullmatch(path, len(subfolder))

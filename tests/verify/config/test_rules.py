@@ -1,5 +1,8 @@
 """A nearer landed.toml adds to the rules, and takes nothing away."""
 
+import re
+from pathlib import Path
+
 import pytest
 from kit import Family, Site, run, step
 
@@ -81,6 +84,15 @@ def test_the_sum_has_the_familys_required_steps_and_can_be_pinned_as_text(family
     assert len(under(family, TESTS, TESTS).config.steps) == 1
 
 
+def test_each_key_has_a_field_and_is_in_the_manual():
+    fields = set(config.Config._fields) - {"text", "given", "steps"}
+    assert fields == config.KEYS.keys() - {"version", "step"}
+    manual = (Path(__file__).parents[3] / "docs/config.md").read_text()
+    assert [
+        key for key in fields if not re.search(rf"\| `\[?{key}\]?` \|", manual)
+    ] == []
+
+
 @pytest.mark.parametrize("text", ["attempts = 0", "attempts = 1.5", "batch = 1001"])
 def test_a_count_is_a_whole_number_within_its_limits(text):
     with pytest.raises(LandedError, match=r"typed:2: \w+ must be"):
@@ -110,7 +122,8 @@ def test_work_pushed_by_hand_is_tested_though_its_branch_caught_up(family, catch
     family.move_remote()
     clone.git("fetch", "origin")
     clone.git(*catch_up, "origin/main")
-    assert family.finish()["ACTION"] != "complete"
+    answer = family.finish()
+    assert answer["ACTION"] != "complete" and "tests" in str(answer)
     clone.commit({"bug.txt": None})
     assert family.finish()["ACTION"] == "complete"
 
