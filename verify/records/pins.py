@@ -22,10 +22,9 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import discards
 
 ROOT = "refs/landed/"
-# The record's. Its keys are those of version 1, and it is marked 2 only if a reader
-# that knows no addenda would go against one of them.
+# The versions of the two blobs. An older one only lacks keys, which have defaults.
 VERSION = 2
-ADDENDA_VERSION = 2  # marked 1 unless it has `may_carry`
+ADDENDA_VERSION = 2
 # Files in a checkout's git folder. Each is there while we have git change the checkout.
 # The numbers are versions.
 MOVE = "landed-move-2"
@@ -36,6 +35,8 @@ Mode = Literal["close", "sync"]
 
 
 class Pin(NamedTuple):
+    """A ref by which a close keeps hold of the tip of some work."""
+
     ref: str
     branch: str  # or HEAD
     commit: Oid
@@ -44,25 +45,26 @@ class Pin(NamedTuple):
 class Record(NamedTuple):
     """What a close must remember even if its progress file is lost.
 
-    Every covered repo has a copy. The mappings are by the repo's name.
+    Every covered repo has a copy. The mappings are by the repo's name. The names of the
+    fields are the keys of the stored JSON, so they cannot change.
     """
 
-    close: str
+    close: str  # its id
     in_slot: bool
     branch: str | None
-    config: str
-    scope: list[str]
+    config: str  # the text of the config that it began with
+    scope: list[str]  # the covered repos
     worked: list[str]  # the repos that have had work during this close
     # The tip that we set out to rebase, onto what, and any commits to leave behind.
     replays: dict[str, list[Oid]]
     notes: list[str]  # decisions, for the final answer
-    tail_started: bool = False
+    tail_started: bool = False  # the configured steps are over, and landing has begun
     serial: int = 0  # copies are written one after another; the highest is current
     # The rest is stored as the addenda.
     bases: Mapping[str, str] = {}  # the branch that the work lands on
     own_configs: Mapping[str, str] = {}  # the text of the repo's own landed.toml
     mode: Mode = "close"
-    into: str = ""  # the line that was made the base
+    into: str = ""  # the long-lived branch that was made the base
     unpushed: Mapping[str, list[Oid]] = {}  # the original's commits, under the work
     private: Mapping[str, list[Oid]] = {}  # those that were chosen to stay unpushed
     left_out: Mapping[str, list[str]] = {}  # state files taken out of the commits
@@ -70,65 +72,73 @@ class Record(NamedTuple):
     may_carry: Mapping[str, list[Oid]] = {}  # another branch's, confirmed to go along
 
 
-class Trial(NamedTuple):
-    ref: str
+class EarlierTestCheckout(NamedTuple):
+    """A commit that an earlier release checked out in place of a branch, to test it."""
+
     commit: Oid
     branch: str  # to go back to
 
 
 def as_blobs(record: Record) -> dict[str, bytes]:
-    """By the names of their refs, in the order in which to write them."""
+    """Return the record as two JSON blobs, by the last part of each one's ref name.
+
+    They are in the order in which to write them.
+    """
     import json
 
     fields = list(record._asdict().items())
     split = Record._fields.index("bases")
-    binds = record.mode != "close" or record.into or record.unpushed or record.private
-    addenda = {"version": ADDENDA_VERSION, **dict(fields[split:])}
-    if not record.may_carry:
-        del addenda["may_carry"]
-        addenda["version"] = 1
     stored = {
-        "addenda": addenda,
-        "record": {"version": VERSION if binds else 1, **dict(fields[:split])},
+        "addenda": {"version": ADDENDA_VERSION, **dict(fields[split:])},
+        "record": {"version": VERSION, **dict(fields[:split])},
     }
     return {name: json.dumps(each).encode() for name, each in stored.items()}
 
 
-def folder(repo: Repo, shelf: PinKind) -> str:
+def folder(repo: Repo, kind: PinKind) -> str:
+    """Return the prefix of this checkout's refs of one kind, with its final slash."""
     checkout = f"worktree-{repo.git_dir.name}" if repo.linked else "main"
-    return f"{ROOT}{shelf}/{checkout}/"
+    return f"{ROOT}{kind}/{checkout}/"
 
 
-def ref(repo: Repo, shelf: PinKind, close: str, branch: str, commit: Oid) -> str:
-    return f"{folder(repo, shelf)}{close}/tips/{branch}/{commit}"
+def ref(repo: Repo, kind: PinKind, close: str, branch: str, commit: Oid) -> str:
+    """Return the full name of the ref that pins a branch's commit for a close."""
+    return f"{folder(repo, kind)}{close}/tips/{branch}/{commit}"
 
 
-def trial(repo: Repo) -> Trial | None:
-    """Return the commit that an earlier release checked out here only to test it."""
+def find_test_checkout(repo: Repo) -> EarlierTestCheckout | None:
+    """Return what an earlier release checked out here only to test it, or None."""
     prefix = folder(repo, "open")
     for name, commit in repo.under(prefix).items():
         if named := re.fullmatch(r"[^/]+/trial/((?:[0-9a-f]{2}/?)+)", name):
             branch = os.fsdecode(bytes.fromhex(named[1].replace("/", "")))
-            return Trial(prefix + name, commit, branch)
+            return EarlierTestCheckout(commit, branch)
     return None
 
 
 def is_on_trial(repo: Repo) -> bool:
-    """HEAD is at commits that are nobody's work in this checkout."""
-    found = None if repo.branch else trial(repo)
+    """Return whether HEAD is detached where an earlier release left it for a test.
+
+    Those commits are nobody's work in this checkout.
+    """
+    if repo.branch:
+        return False
+    found = find_test_checkout(repo)
     return found is not None and found.commit == repo.head
 
 
-def of_checkout(repo: Repo, shelf: PinKind) -> list[Pin]:
-    return _under(repo, folder(repo, shelf))
+def of_checkout(repo: Repo, kind: PinKind) -> list[Pin]:
+    """List the pins of one kind that belong to this checkout, and to no other."""
+    return _list_pins(repo, folder(repo, kind))
 
 
-def of_repository(repo: Repo, shelf: PinKind) -> list[Pin]:
-    """Those of all its checkouts."""
-    return _under(repo, f"{ROOT}{shelf}/")
+def of_repository(repo: Repo, kind: PinKind) -> list[Pin]:
+    """List the pins of one kind in all the checkouts of this repository."""
+    return _list_pins(repo, f"{ROOT}{kind}/")
 
 
-def _under(repo: Repo, prefix: str) -> list[Pin]:
+def _list_pins(repo: Repo, prefix: str) -> list[Pin]:
+    """List the pins whose refs begin with this prefix."""
     found = []
     for name, commit in repo.under(prefix).items():
         if branch_and_id := name.partition("/tips/")[2]:
@@ -137,7 +147,7 @@ def _under(repo: Repo, prefix: str) -> list[Pin]:
 
 
 def record_blobs(repo: Repo) -> dict[Oid, str]:
-    """Each with the name of its ref."""
+    """Map the blob id of each open close's record in this checkout to its ref."""
     prefix = folder(repo, "open")
     return {
         oid: prefix + name
@@ -147,34 +157,42 @@ def record_blobs(repo: Repo) -> dict[Oid, str]:
 
 
 def open_record(repos: Iterable[Repo]) -> Record | None:
-    """The newest copy that is whole."""
+    """Return the open close's record, or None if these checkouts have no open close.
+
+    Of the copies that are whole, it is the newest. Raise if all of them are damaged.
+    """
     copies = {
         blob: (repo, name)
         for repo in repos
         for blob, name in record_blobs(repo).items()
     }
-    whole = list(filter(None, (_record(repo, name) for repo, name in copies.values())))
+    records = (_read_record(repo, name) for repo, name in copies.values())
+    whole = [record for record in records if record]
     if copies and not whole:
-        removals = (r.argv("update-ref", "-d", name) for r, name in copies.values())
+        first = min(name for _, name in copies.values())
+        removals = (
+            repo.argv("update-ref", "-d", name) for repo, name in copies.values()
+        )
         raise LandedError(
-            f"the record of the open close, {min(c[1] for c in copies.values())}, "
-            "is damaged",
+            f"the record of the open close, {first}, is damaged",
             discards("forget what that close was told, and keep its pins", *removals),
         )
     return max(whole, key=lambda record: record.serial, default=None)
 
 
-def _record(repo: Repo, name: str) -> Record | None:
-    addenda = repo.refs.get(f"{name.removesuffix('record')}addenda")
+def _read_record(repo: Repo, ref_name: str) -> Record | None:
+    """Return the record at a ref, with its addenda, or None if either is damaged."""
+    addenda = repo.refs.get(f"{ref_name.removesuffix('record')}addenda")
     try:
-        fields = _read(repo, repo.refs[name].id, VERSION)
-        more = _read(repo, addenda.id, ADDENDA_VERSION) if addenda else {}
+        fields = _read_blob(repo, repo.refs[ref_name].id, VERSION)
+        more = _read_blob(repo, addenda.id, ADDENDA_VERSION) if addenda else {}
         return Record(**fields, **more)
     except (ValueError, TypeError, LookupError, AttributeError, GitFailed):
         return None
 
 
-def _read(repo: Repo, blob: Oid, newest_version: int) -> dict[str, Any]:
+def _read_blob(repo: Repo, blob: Oid, newest_version: int) -> dict[str, Any]:
+    """Return a JSON blob's fields without its version. Raise if that is too new."""
     import json
 
     fields: dict[str, Any] = json.loads(repo.git("cat-file", "blob", blob))

@@ -1,4 +1,7 @@
-"""The form of `.close-progress`. It is a claim, so verification takes only warnings."""
+"""Reading `.close-progress`, and the form in which a close stores it.
+
+It is a claim, so verification takes only warnings from it.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,10 +15,6 @@ from landed.verify.support.text import read_text
 Table = dict[str, Any]
 
 VERSION = 2
-# What version 1 lacks, each with the value that says nothing. In place of a step's
-# `remedies` it has `cure`, as text.
-_SINCE_2: Table = {"bases": {}, "own_configs": {}, "mode": "close"}
-_SINCE_2_IN_A_STEP: Table = {"remedies": (), "recheck": False}
 
 # Characters for one step's remedies. The whole file has to stay under its size limit.
 _REMEDY_LIMIT = 30_000
@@ -24,46 +23,28 @@ _STORED_AS = {0xDC80 + byte: 0x10FE80 + byte for byte in range(128)}
 _STANDS_FOR = {stored: byte for byte, stored in _STORED_AS.items()}
 
 
-class Newer(LandedError):
-    pass
-
-
-def seal(body: str) -> str:
-    """The file's first line: a checksum, which tells an edit from our own write."""
+def checksum_line(body: str) -> str:
+    """Return the file's first line: a checksum, which tells an edit from our write."""
     return f'checksum = "{hashlib.sha256(body.encode()).hexdigest()}"\n'
 
 
 def sealed(body: str) -> str:
+    """Return the text to store for a TOML body, with its checksum as the first line."""
     body = body.translate(_STORED_AS)
-    return seal(body) + body
+    return checksum_line(body) + body
 
 
 def as_stored(table: Table) -> Table:
-    """In version 1 if that can hold it, so that an older landed can still verify."""
-    steps = table["steps"]
-    says_more = any(_says(step, _SINCE_2_IN_A_STEP) for step in steps.values())
-    if says_more or _says(table, _SINCE_2):
-        encoded = {
-            key: {**step, "remedies": _encode(step["remedies"])}
-            for key, step in steps.items()
-        }
-        return {"version": VERSION, **table, "steps": encoded}
-    older = {
-        key: {**_without(step, _SINCE_2_IN_A_STEP), "cure": ""}
-        for key, step in steps.items()
+    """Return the progress ready for TOML: with its version, and remedies as JSON."""
+    steps = {
+        key: {**step, "remedies": _encode_remedies(step["remedies"])}
+        for key, step in table["steps"].items()
     }
-    return {"version": 1, **_without(table, _SINCE_2), "steps": older}
+    return {"version": VERSION, **table, "steps": steps}
 
 
-def _says(table: Table, blanks: Table) -> bool:
-    return any(table[key] != blank for key, blank in blanks.items())
-
-
-def _without(table: Table, keys: Table) -> Table:
-    return {key: value for key, value in table.items() if key not in keys}
-
-
-def _encode(remedies: Sequence[Remedy]) -> str:
+def _encode_remedies(remedies: Sequence[Remedy]) -> str:
+    """Return the remedies as JSON. If that is too long, advice takes their place."""
     import json
 
     text = json.dumps(remedies)
@@ -72,7 +53,8 @@ def _encode(remedies: Sequence[Remedy]) -> str:
     return json.dumps([Remedy("another call of the close shows what to do")])
 
 
-def _decode(text: str) -> tuple[Remedy, ...]:
+def _decode_remedies(text: str) -> tuple[Remedy, ...]:
+    """Return the remedies that were stored as this JSON."""
     import json
 
     return tuple(
@@ -82,7 +64,11 @@ def _decode(text: str) -> tuple[Remedy, ...]:
 
 
 def read(path: Path) -> Table | None:
-    """The file's table in today's form, or None if it is absent, damaged or edited."""
+    """Return the file's table, or None if it is absent, damaged or edited.
+
+    In either version, each step comes with `Remedy` objects. Raise if a newer landed
+    wrote the file.
+    """
     if not path.is_file():
         return None
     import tomllib
@@ -93,16 +79,16 @@ def read(path: Path) -> Table | None:
     except (LandedError, OSError, ValueError, RecursionError):
         return None
     body = text.partition("\n")[2]
-    if text != seal(body) + body:
+    if text != checksum_line(body) + body:
         return None
     if table.get("version") not in (1, VERSION):
-        raise Newer(f"a newer landed wrote {path}", "upgrade landed")
+        raise LandedError(f"a newer landed wrote {path}", "upgrade landed")
     for step in table["steps"].values():
         if table["version"] == 1:
-            cure = step.pop("cure")
-            step["remedies"] = (Remedy(cure),) if cure else ()
+            advice = step.pop("cure")  # it kept only the first remedy, as text
+            step["remedies"] = (Remedy(advice),) if advice else ()
         else:
-            step["remedies"] = _decode(step["remedies"])
+            step["remedies"] = _decode_remedies(step["remedies"])
     return table
 
 
@@ -117,6 +103,12 @@ def failed_steps(path: Path, close: str | None = None) -> dict[str, LandedError]
     return {
         key: LandedError(step["error"] or "it is being tried again", *step["remedies"])
         for key, step in table["steps"].items()
-        if step["state"] == "skipped_error"
-        or (step["state"] == "pending" and step["attempts"] and step.get("tips"))
+        if _has_failed(step)
     }
+
+
+def _has_failed(step: Table) -> bool:
+    """Return whether a step failed and was passed over, or is being tried again."""
+    if step["state"] == "pending":
+        return bool(step["attempts"] and step.get("tips"))
+    return bool(step["state"] == "skipped_error")

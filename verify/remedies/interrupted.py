@@ -1,4 +1,4 @@
-"""Changes to a checkout that a close began and did not end, and what ends each.
+"""Finding changes to a checkout that a close began and did not end, with remedies.
 
 Half of such a checkout's files may be ours, so no remedy commits them.
 """
@@ -20,7 +20,10 @@ _EARLIER_STATE_FILES = "landed-state-files-1"
 
 
 def cut_short(repo: Repo) -> LandedError | None:
-    """Return what was cut short in this checkout, with its remedy, if anything was."""
+    """Return an error if one of our rebases or moves was cut short here, or None.
+
+    Its remedy recovers the checkout. What an earlier release left counts too.
+    """
     recover = argv("landed", "recover", "--repo", repo.path)
     if os.path.lexists(repo.git_dir / pins.REBASE):
         return LandedError(
@@ -36,12 +39,16 @@ def cut_short(repo: Repo) -> LandedError | None:
 
 
 def left_by_an_earlier_release(repo: Repo) -> LandedError | None:
-    """Name a move or a test that an earlier release left half done in this checkout."""
-    return earlier_move(repo) or _earlier_test_checkout(repo)
+    """Return an error if an earlier release left a move or test half done, or None."""
+    return earlier_move(repo) or _find_earlier_test_checkout(repo)
 
 
 def earlier_move(repo: Repo) -> LandedError | None:
-    """Name a move that an earlier release left half done. It swapped files itself."""
+    """Return an error if an earlier release left a move of the checkout half done.
+
+    Otherwise return None. That release swapped the files itself, so the remedy stashes
+    those that it had changed.
+    """
     folder = repo.git_dir / _EARLIER_MOVE
     if not os.path.lexists(folder / "record"):
         return None
@@ -52,7 +59,7 @@ def earlier_move(repo: Repo) -> LandedError | None:
         git = repo.argv("--literal-pathspecs")
         commands.append((*git, "reset", "-q", "--", *changed))
         commands.append((*git, "stash", "push", "-q", "--all", "--", *changed))
-    commands.append(_setting_aside(folder))
+    commands.append(_set_aside_command(folder))
     return LandedError(
         f"an earlier landed left a move of {repo.path} half done, in {folder}",
         local(
@@ -73,28 +80,34 @@ def _paths_of_the_move(repo: Repo, record: Path) -> set[str]:
         return set()
 
 
-def _earlier_test_checkout(repo: Repo) -> LandedError | None:
-    """Name a commit that an earlier release checked out here only to test it."""
-    trial = pins.trial(repo)
-    if not trial or repo.branch or not repo.head:
+def _find_earlier_test_checkout(repo: Repo) -> LandedError | None:
+    """Return an error if an earlier release left HEAD detached for a test, or None.
+
+    Its remedy goes back to the branch, with any commits that were made since.
+    """
+    tested = pins.find_test_checkout(repo)
+    if not tested or repo.branch or not repo.head:
         return None
-    is_under_head = ("merge-base", "--is-ancestor", trial.commit, repo.head)
+    is_under_head = ("merge-base", "--is-ancestor", tested.commit, repo.head)
     if repo.quiet.call(*is_under_head, ok=(0, 1)).returncode:
         return None
-    commands = [repo.argv("switch", "-q", "--no-overwrite-ignore", trial.branch)]
-    says = f"go back to {trial.branch}"
-    if repo.head != trial.commit:
-        commands.append(repo.argv("cherry-pick", f"{trial.commit}..{repo.head}"))
+    commands = [repo.argv("switch", "-q", "--no-overwrite-ignore", tested.branch)]
+    says = f"go back to {tested.branch}"
+    if repo.head != tested.commit:
+        commands.append(repo.argv("cherry-pick", f"{tested.commit}..{repo.head}"))
         says += ", with the commits that were made since"
     return LandedError(
-        f"an earlier landed checked out {short(trial.commit)} in {repo.path} "
+        f"an earlier landed checked out {short(tested.commit)} in {repo.path} "
         "to test it, and did not go back",
         local(says, *commands),
     )
 
 
 def state_files_set_aside(repo: Repo) -> LandedError | None:
-    """Name the edited state files that an earlier release put aside for a rebase."""
+    """Return an error if an earlier release put state files aside for a rebase.
+
+    Its remedy copies them back. If there are none, return None.
+    """
     folder = repo.git_dir / _EARLIER_STATE_FILES
     if not folder.is_dir():
         return None
@@ -102,7 +115,7 @@ def state_files_set_aside(repo: Repo) -> LandedError | None:
     paths = sorted(str(file.relative_to(folder)) for file in found)
     cause = f"an earlier landed set edited files aside in {folder}: {listing(paths)}"
     present = [path for path in paths if os.path.lexists(repo.path / path)]
-    commands = [argv("cp", "-RP", f"{folder}/.", repo.path), _setting_aside(folder)]
+    commands = [argv("cp", "-RP", f"{folder}/.", repo.path), _set_aside_command(folder)]
     if present:
         stash = ("--literal-pathspecs", "stash", "push", "-q", "--all", "--")
         commands.insert(0, repo.argv(*stash, *present))
@@ -111,6 +124,7 @@ def state_files_set_aside(repo: Repo) -> LandedError | None:
     )
 
 
-def _setting_aside(folder: Path) -> Command:
+def _set_aside_command(folder: Path) -> Command:
+    """Return the `mv` command that renames a folder to `landed-aside-<time>-<name>`."""
     aside = f"landed-aside-{time.strftime('%Y%m%d-%H%M%S')}-{folder.name}"
     return argv("mv", folder, folder.with_name(aside))

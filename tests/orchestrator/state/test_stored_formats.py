@@ -10,7 +10,8 @@ from contextlib import closing
 from kit import BRANCH, FIXTURES, Repository, Site, run, step
 
 from landed.orchestrator.state import worklog
-from landed.verify.records import progress_file
+from landed.verify.git.repo import Repo
+from landed.verify.records import pins, progress_file
 
 STORED = FIXTURES / "stored"
 RELEASE = STORED / "693181d"
@@ -55,7 +56,10 @@ def test_the_releases_open_close_keeps_its_answers_and_its_pins(tmp_path):
     status = run("landed", "status", slot.path).stdout.splitlines()
     assert status[1:4] == ["tests done", "forage skipped", "review done"]
     (failed,) = progress_file.failed_steps(slot.path / ".close-progress").values()
-    assert ("DIRTY" in failed.cause, "stash push" in failed.cure) == (True, True)
+    assert ("DIRTY" in failed.cause, "stash push" in failed.first_remedy) == (
+        True,
+        True,
+    )
     assert "given up" in slot.said("warn")
 
     tip = slot.clone.id()
@@ -68,35 +72,33 @@ def test_the_releases_open_close_keeps_its_answers_and_its_pins(tmp_path):
     assert "stale-progress-reset" not in slot.events()
 
 
-def form_of_progress(file):
-    table = tomllib.loads(file.read_text())
-    return table["version"], table.keys(), {*map(frozenset, table["steps"].values())}
-
-
-def stored_record(clone):
-    pattern = "refs/landed/open/*/*/record"
+def stored_blob(clone, name):
+    pattern = f"refs/landed/open/*/*/{name}"
     blob = clone.git("for-each-ref", "--format=%(objectname)", pattern)
     return json.loads(clone.git("cat-file", "blob", blob))
 
 
-def test_an_ordinary_close_is_stored_as_the_release_can_read_it(family):
+def test_a_close_is_stored_in_the_present_versions(family):
     family.work()
     family.configure(step("review"))
     family.close()
-    record = stored_record(family.clone["billing"])
-    released = json.loads((RELEASE / "open/record.json").read_text())
-    assert (record["version"], record.keys()) == (1, released.keys())
-    progress = form_of_progress(family.path / ".close-progress")
-    assert progress == form_of_progress(RELEASE / "open/close-progress")
+    clone = family.clone["billing"]
+    assert stored_blob(clone, "record")["version"] == pins.VERSION
+    assert stored_blob(clone, "addenda")["version"] == pins.ADDENDA_VERSION
+    progress = tomllib.loads((family.path / ".close-progress").read_text())
+    assert progress["version"] == progress_file.VERSION
 
 
-def test_a_sync_is_not_left_for_the_release_to_take_for_a_close(family):
-    family.work()
-    family.configure(step("review"))
-    answer = family.close("mode=sync")
-    assert stored_record(family.clone["billing"])["version"] == 2
-    family.finish(answer)
-    assert form_of_progress(family.path / ".close-progress")[0] == 2
+def test_addenda_of_version_1_are_read(family):
+    open_close(family)
+    clone = family.clone["billing"]
+    addenda = json.dumps({"version": 1, "bases": {"billing": "main"}})
+    store = ("git", "hash-object", "-w", "--stdin")
+    blob = run(*store, cwd=clone.path, stdin=addenda).stdout.strip()
+    (record_ref,) = pins.record_blobs(Repo(clone.path)).values()
+    clone.git("update-ref", record_ref.removesuffix("record") + "addenda", blob)
+    record = pins.open_record([Repo(clone.path)])
+    assert (record.bases, record.may_carry) == ({"billing": "main"}, {})
 
 
 def test_the_releases_finished_close_is_not_asked_for_again(tmp_path):
@@ -150,7 +152,7 @@ def test_a_newer_record_is_refused(family):
 
 def test_newer_progress_is_refused_and_left_as_it_is(family):
     file = open_close(family)
-    file.write_text(progress_file.seal("version = 99\n") + "version = 99\n")
+    file.write_text(progress_file.checksum_line("version = 99\n") + "version = 99\n")
     assert "upgrade landed" in family.close()["REASON"]
     assert file.read_text().endswith("version = 99\n")
 
