@@ -1,4 +1,4 @@
-"""The required steps for which a repo's work lacks a receipt."""
+"""Finding the required steps for which a repo's work lacks a receipt."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from landed.verify.config.config import Config, StepConfig
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.receipts.reading import Receipts
-from landed.verify.receipts.statement import Receipt, digests_of
+from landed.verify.receipts.statement import Receipt, command_digests
 from landed.verify.records import progress_file
 from landed.verify.remote.remote import Remote
 from landed.verify.slot.location import PROGRESS
@@ -20,53 +20,72 @@ from landed.verify.support.shell import command
 
 
 class Demand(NamedTuple):
+    """A required step that has to have passed for a repo, and where it has to run."""
+
     step: StepConfig
     key: str  # in a close's progress
-    in_repo: bool | None  # None if the repo is the root, so that either will do
+    # Whether it has to run in the repo, and not in the slot's root. None if the repo is
+    # the root, so that either will do.
+    in_repo: bool | None
 
     def is_met_by(self, receipts: Iterable[Receipt]) -> bool:
-        """By the same commands in the same place. A bare judgment has only a name."""
+        """Return whether the receipts show the same commands passing in the same place.
+
+        A judgment without a command is matched by its name.
+        """
         runs = [
             run
             for receipt in receipts
             for run in receipt.steps
             if self.in_repo in (None, run.in_repo)
         ]
-        if digests := digests_of(self.step):
+        if digests := command_digests(self.step):
             return {digest for run in runs for digest in run.digests} >= {*digests}
         return any(run.name == self.step.name for run in runs)
 
 
 def of_repo(slot: Slot, name: str, config: Config, own: Config | None) -> list[Demand]:
+    """List the required steps for the repo of this name: the config's, and its own.
+
+    `own` is the repo's own `landed.toml`, if it has one.
+    """
     is_primary = name == next(iter(slot.repos))
     added = rules.own_steps(own, config, is_primary) if own else []
-    at_the_root = False if slot.file else None
-    return [
-        Demand(step, f"{step.name}:{name}", True)
-        if step.per_repo or step in added
-        else Demand(step, step.name, at_the_root)
-        for step in (*config.steps, *added)
-        if step.required
-    ]
+    demands = []
+    for step in (*config.steps, *added):
+        if not step.required:
+            continue
+        if step.per_repo or step in added:
+            demands.append(Demand(step, f"{step.name}:{name}", in_repo=True))
+        else:
+            demands.append(Demand(step, step.name, False if slot.file else None))
+    return demands
 
 
 def before_a_push(
     slot: Slot, name: str, own: Config | None, store: Store, commit: Oid
 ) -> list[Demand]:
-    """Those that have not passed on this commit's tree."""
+    """List the repo's required steps that have not passed on this commit's tree.
+
+    The receipt of any commit with that tree counts, and so does the open close's
+    progress.
+    """
     demands = of_repo(slot, name, slot.config, own)
     if not demands:
         return []
     receipts, tree = Receipts(store), store.commit(commit).tree
 
     def has_the_tree(tip: Oid) -> bool:
+        """Return whether a commit is here, and has the tree that is being pushed."""
         return bool(store.find(tip)) and store.commit(tip).tree == tree
 
     demands = _unmet(demands, receipts.on(commit))
     if demands and slot.record:
-        passed = _passed_in_a_close(slot, name, has_the_tree, slot.record.close)
+        passed = _steps_passed_in_a_close(slot, name, has_the_tree, slot.record.close)
         demands = [demand for demand in demands if demand.key not in passed]
-    return demands and _unmet(demands, receipts.of_tree(tree))
+    if not demands:
+        return []
+    return _unmet(demands, receipts.find_by_tree(tree))
 
 
 def after_a_landing(
@@ -80,68 +99,88 @@ def after_a_landing(
     landing: Oid,
     target: Oid,
 ) -> list[Demand]:
-    """Return the required commands that no receipt shows to have passed.
+    """List the required commands that no receipt shows to have passed on landed work.
 
-    A receipt of the tip counts if that was pushed for review, since the forge has then
-    made the landing.
+    `tip` is the work, `landing` the commit that brought it, and `target` the base's
+    tip. A receipt of the tip counts if that was pushed for a pull request, since the
+    forge has then made the landing. The remote's receipts are fetched if ours are not
+    enough.
     """
     every = of_repo(slot, name, slot.config, own)
-    demands = [demand for demand in every if digests_of(demand.step)]
+    demands = [demand for demand in every if command_digests(demand.step)]
     if not demands:
         return []
     work = store.past_empty(tip)
-
     receipts = Receipts(store)
 
-    def shown() -> list[Receipt]:
+    def find_receipts() -> list[Receipt]:
+        """List the receipts known so far that count for the landing."""
         later = receipts.from_later([landing], [target])
-        of_the_tip = (each for commit in {tip, work} for each in receipts.on(commit))
-        counted = (each for each in of_the_tip if _stands_for(store, each, landing))
+        counted = (
+            receipt
+            for commit in {tip, work}
+            for receipt in receipts.on(commit)
+            if _vouches_for_landing(store, receipt, landing)
+        )
         return [*receipts.on(landing), *counted, *(receipt for receipt, _ in later)]
 
-    found = shown()
+    found = find_receipts()
     if remote and _unmet(demands, found):
-        receipts.add_those_of(remote)
-        found = shown()
+        receipts.fetch(remote)
+        found = find_receipts()
     if not found:
-        demands = _beyond_an_earlier_release(demands, slot, name, own, work)
+        demands = _not_passed_without_a_receipt(demands, slot, name, own, work)
     return _unmet(demands, found)
 
 
-def _stands_for(store: Store, receipt: Receipt, landing: Oid) -> bool:
+def _vouches_for_landing(store: Store, receipt: Receipt, landing: Oid) -> bool:
+    """Return whether a receipt is for a pull request, or for the landing's tree."""
     return receipt.is_for_pull_request or receipt.tree == store.commit(landing).tree
 
 
 def _unmet(demands: list[Demand], receipts: Sequence[Receipt]) -> list[Demand]:
+    """List the demands that these receipts do not meet."""
     return [demand for demand in demands if not demand.is_met_by(receipts)]
 
 
-def _beyond_an_earlier_release(
+def _not_passed_without_a_receipt(
     demands: list[Demand], slot: Slot, name: str, own: Config | None, work: Oid
 ) -> list[Demand]:
-    """Its close left no receipt. Its progress names steps, and not their commands."""
-    passed = _passed_in_a_close(slot, name, lambda tip: tip == work)
+    """List the demands that a completed close's progress does not show as passed.
+
+    A close by an earlier release left no receipt. Its progress names steps, and not
+    their commands, so those are taken from the config on disk.
+    """
+    passed = _steps_passed_in_a_close(slot, name, lambda tip: tip == work)
     if not passed:
         return demands
     as_configured = of_repo(slot, name, slot.rules_on_disk().config, own)
-    run = [
-        (digests_of(demand.step), demand.in_repo)
+    have_run = [
+        (command_digests(demand.step), demand.in_repo)
         for demand in as_configured
         if demand.key in passed
     ]
     return [
-        each for each in demands if (digests_of(each.step), each.in_repo) not in run
+        each
+        for each in demands
+        if (command_digests(each.step), each.in_repo) not in have_run
     ]
 
 
-def _passed_in_a_close(
+def _steps_passed_in_a_close(
     slot: Slot, name: str, is_the_work: Callable[[Oid], bool], close: str | None = None
 ) -> set[str]:
-    """The steps that passed on the work in that close, or else in a completed one."""
+    """Return the keys of the steps that the progress shows as passed on a repo's work.
+
+    `is_the_work` says which tips count. The progress has to be that of the close with
+    the id `close` or, if none is given, that of a completed one.
+    """
     progress = progress_file.read(slot.location.state_dir / PROGRESS)
     if not progress:
         return set()
-    if not (progress["close"] == close if close else progress["ended"] == "complete"):
+    if close and progress["close"] != close:
+        return set()
+    if not close and progress["ended"] != "complete":
         return set()
     return {
         key
@@ -153,6 +192,7 @@ def _passed_in_a_close(
 
 
 def no_receipt(step: StepConfig, root: Path) -> LandedError:
+    """Return the error that a required step has no receipt. Its remedy is a close."""
     words = command(*step.run or step.check)
     return LandedError(
         f"no receipt shows that the required step {step.name} passed: {words}",

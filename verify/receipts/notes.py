@@ -1,4 +1,10 @@
-"""The notes under `refs/notes/landed`, whoever wrote them and whatever they say."""
+"""Reading and adding to the notes under `refs/notes/landed`, whatever they say.
+
+They are ordinary git notes, but `git notes` cannot write them for us. It moves the ref
+without checking the old value, so writers at the same time lose each other's notes. It
+takes a process and a commit for each note. Its merges either repeat a receipt (`union`)
+or reorder a person's text (`cat_sort_uniq`).
+"""
 
 import os
 from collections import deque
@@ -16,55 +22,64 @@ REF = "refs/notes/landed"
 NOTE_LIMIT = 1 << 20  # bytes
 
 
-def tip_in(repo: Repo) -> Oid | None:
+def read_tip(repo: Repo) -> Oid | None:
+    """Return what `refs/notes/landed` points to, or None if there is no such ref."""
     return repo.quiet("rev-parse", "-q", "--verify", REF, ok=(0, 1)) or None
 
 
 class Notes:
-    """Those of one commit of the ref."""
+    """The notes in one commit of the notes ref. With no commit, there are none."""
 
     def __init__(self, store: Store, tip: Oid | None) -> None:
+        """List the notes' blobs, without reading them. Raise if `tip` has no tree."""
         self.store = store
         self.tip = tip
         self.blobs: dict[Oid, Oid] = {}  # by the commit that each is about
         self._paths: dict[Oid, str] = {}
-        for row in _rows(store, tip) if tip else ():
+        if not tip:
+            return
+        for row in _list_tree(store, tip):
             entry, _, path = row.partition("\t")
             _, kind, blob = entry.split(" ")
             if kind == "blob":
                 commit = path.replace("/", "")  # git fans them out into folders
-                self.blobs[commit], self._paths[commit] = blob, path
+                self.blobs[commit] = blob
+                self._paths[commit] = path
 
-    def texts(self, commits: Iterable[Oid]) -> dict[Oid, bytes]:
+    def read(self, commits: Iterable[Oid]) -> dict[Oid, bytes]:
+        """Return the note on each of these commits, all of which have to have one."""
         return {commit: self.store.read(self.blobs[commit]) for commit in commits}
 
-    def lacked_by(self, other: "Notes") -> dict[Oid, bytes]:
-        """The notes that the other has not got, or has otherwise."""
+    def read_differing(self, other: "Notes") -> dict[Oid, bytes]:
+        """Return by commit our notes that the other lacks, or has with another text."""
         differing = self.blobs.items() - other.blobs.items()
-        return self.texts(commit for commit, _ in differing)
+        return self.read(commit for commit, _ in differing)
 
-    def adding(self, texts: Mapping[Oid, bytes], author: str) -> Oid | None:
-        """The tip with these added to what is there, written in the store."""
-        present = self.texts(self.blobs.keys() & texts)
+    def append(self, texts: Mapping[Oid, bytes], author: str) -> Oid | None:
+        """Return a new notes commit that adds these texts to their commits' notes.
+
+        It is written in the store, and neither a ref nor this object changes. If there
+        is nothing new, return the present tip.
+        """
+        present = self.read(self.blobs.keys() & texts)
         entries = {}
         for commit, text in texts.items():
-            note = _joined(present.get(commit, b""), text)
+            note = _append_paragraphs(present.get(commit, b""), text)
             if note != present.get(commit):
                 path = self._paths.get(commit) or f"{commit[:2]}/{commit[2:]}"
                 entries[path] = Entry(b"100644", self.store.write("blob", note))
         if not entries:
             return self.tip
-        lines = [
-            f"tree {self.store.trees.edited(self.store.root(self.tip), entries)}",
-            *([f"parent {self.tip}"] if self.tip else []),
-            f"author {author}",
-            f"committer {author}",
-            "\nAdd receipts\n",
-        ]
+        tree = self.store.trees.edited(self.store.root(self.tip), entries)
+        lines = [f"tree {tree}"]
+        if self.tip:
+            lines.append(f"parent {self.tip}")
+        lines += [f"author {author}", f"committer {author}", "", "Add receipts\n"]
         return self.store.write("commit", os.fsencode("\n".join(lines)))
 
 
-def _rows(store: Store, tip: Oid) -> list[str]:
+def _list_tree(store: Store, tip: Oid) -> list[str]:
+    """Return the rows of `git ls-tree -r` for a commit of the notes ref."""
     try:
         return store.git("ls-tree", "-r", "-z", tip).split("\0")[:-1]
     except GitFailed as failed:
@@ -74,8 +89,8 @@ def _rows(store: Store, tip: Oid) -> list[str]:
         ) from None
 
 
-def _joined(note: bytes, more: bytes) -> bytes:
-    """As `git notes append` would, with each paragraph that the note lacks."""
+def _append_paragraphs(note: bytes, more: bytes) -> bytes:
+    """Return a note with each paragraph of `more` that it lacks added at its end."""
     if not note:
         return more
     for paragraph in (each.strip(b"\n") for each in more.split(b"\n\n")):
@@ -84,27 +99,35 @@ def _joined(note: bytes, more: bytes) -> bytes:
     return note
 
 
-def read_in_turn(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
-    """Each in turn, while git unpacks the next. None if it is absent or too large."""
+def read_blobs(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
+    """Yield each blob's content in order, or None if it is absent or over the limit.
+
+    Git unpacks the next one while the caller works on this one.
+    """
     store.need(blobs)
     waiting = deque(blobs)
     while waiting:
-        for text in _until_a_large_one(store, [*waiting]):
+        for text in _read_until_unreadable(store, [*waiting]):
             waiting.popleft()
             yield text
 
 
-def _until_a_large_one(store: Store, blobs: list[Oid]) -> Iterator[bytes | None]:
-    """That one is never read, which takes ending git."""
+def _read_until_unreadable(store: Store, blobs: list[Oid]) -> Iterator[bytes | None]:
+    """Yield the blobs' contents from one git process. Stop after the first None.
+
+    None is for a blob that is absent or too large. A large one is never read, which
+    takes ending git.
+    """
     git = store.git.pipe("cat-file", "--buffer", "--batch=%(objectsize)")
     assert git.stdin and git.stdout
     questions, answers = git.stdin, git.stdout
 
-    def ask() -> None:
+    def send_ids() -> None:
+        """Write all the ids to git, and close its input."""
         with suppress(BrokenPipeError), questions:
             questions.write(as_input(blobs))
 
-    with git, meanwhile(ask), answers:
+    with git, meanwhile(send_ids), answers:
         for _ in blobs:
             size = answers.readline().rstrip()
             if not size.isdigit() or int(size) > NOTE_LIMIT:

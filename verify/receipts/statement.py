@@ -21,6 +21,8 @@ _FOLDERS = re.compile(
     r"""(?x) (?: ^-\w | file:// | (?<![^\s"'=:;,(<>|&@`]) )
     (?P<folders> (?!//|/(?:usr|s?bin|dev)/) / (?: [^\s"':;,)<>|&`]* / )+ )"""
 )
+# A line as `encode` writes it. Its even groups are the ids of the commit, of the tree
+# and of the covered commits, and its odd groups are the text around them.
 _AS_ENCODED = re.compile(
     rb"""(?x) (\{"_type":"[^"\\]*","subject":\[\{"digest":\{"gitCommit":") ([0-9a-f]+)
     (","gitTree":") ([0-9a-f]+)
@@ -30,7 +32,7 @@ _AS_ENCODED = re.compile(
 
 
 class StepRun(NamedTuple):
-    """A required step that passed."""
+    """A required step that passed. Its field names are keys of the stored JSON."""
 
     name: str
     command: tuple[str, ...]  # for people to read: it names no folder of the machine
@@ -41,20 +43,29 @@ class StepRun(NamedTuple):
 
     @classmethod
     def of(cls, step: StepConfig, in_repo: bool, attempts: int) -> "StepRun":
-        run, check = _shown(step.run), _shown(step.check)
-        return cls(step.name, run, check, tuple(digests_of(step)), in_repo, attempts)
+        """Return the record of a configured step that passed after so many attempts."""
+        run = tuple(map(_hide_folders, step.run))
+        check = tuple(map(_hide_folders, step.check))
+        return cls(
+            step.name, run, check, tuple(command_digests(step)), in_repo, attempts
+        )
 
 
 class Receipt(NamedTuple):
+    """The record that the required steps passed on one commit's tree."""
+
     commit: Oid
     tree: Oid
     covers: Sequence[Oid]  # the commits that were pushed with it
     steps: Sequence[StepRun]
     trees: Mapping[str, Oid]  # of the slot's other repos
-    is_for_pull_request: bool = False  # for review, and not landed by the close itself
+    is_for_pull_request: bool = False  # and so not landed by the close itself
 
     def as_json(self) -> dict[str, object]:
-        """Without `covers`, which each of those commits would repeat."""
+        """Return the receipt as `landed receipt --json` shows it.
+
+        That is without `covers`, which each of those commits would repeat.
+        """
         return {
             "commit": self.commit,
             "tree": self.tree,
@@ -65,28 +76,29 @@ class Receipt(NamedTuple):
 
 
 class Unreadable(Exception):
-    """Its text follows the words "the note"."""
+    """A line of a note is no valid receipt. The message goes after "the note"."""
 
 
-def digests_of(step: StepConfig) -> list[str]:
-    """SHA-256 of each of the step's commands, with a NUL between its words."""
+def command_digests(step: StepConfig) -> list[str]:
+    """List the SHA-256 of the step's `run` and of its `check`, if it has them.
+
+    The words of a command are joined with NUL.
+    """
     commands = filter(None, (step.run, step.check))
     return [hashlib.sha256("\0".join(each).encode()).hexdigest() for each in commands]
 
 
-def _shown(command: Sequence[str]) -> tuple[str, ...]:
-    def hidden(found: re.Match[str]) -> str:
-        return found[0].removesuffix(found["folders"]) + ".../"
-
-    def of_a_word(word: str) -> str:
-        if word.startswith("/"):  # its folders' names may have spaces
-            word = re.sub(r"\s(?=.*/)", "_", word)
-        return _FOLDERS.sub(hidden, word)
-
-    return tuple(map(of_a_word, command))
+def _hide_folders(word: str) -> str:
+    """Return a word of a command with `.../` for the folders of each absolute path."""
+    if word.startswith("/"):  # its folders' names may have spaces
+        word = re.sub(r"\s(?=.*/)", "_", word)
+    return _FOLDERS.sub(
+        lambda path: path[0].removesuffix(path["folders"]) + ".../", word
+    )
 
 
 def encode(receipt: Receipt) -> bytes:
+    """Return a receipt as one line of JSON, with no newline: an in-toto Statement."""
     digest = {"gitCommit": receipt.commit, "gitTree": receipt.tree}
     statement = {
         "_type": STATEMENT,
@@ -96,6 +108,7 @@ def encode(receipt: Receipt) -> bytes:
             "covers": list(receipt.covers[-MOST_COVERED:]),
             "steps": [step._asdict() for step in receipt.steps],
             "trees": dict(receipt.trees),
+            # The key keeps its stored name.
             "offered": receipt.is_for_pull_request,
         },
     }
@@ -103,25 +116,38 @@ def encode(receipt: Receipt) -> bytes:
 
 
 def decode(line: bytes) -> Receipt:
-    """A project's receipts differ mostly in their ids, so the rest is read once."""
+    """Return the receipt on one line of a note, or raise `Unreadable`.
+
+    A project's receipts differ mostly in their ids. So those are cut out, and the JSON
+    of the rest is parsed once for all of them, which takes a third of the time.
+    """
     parts = _AS_ENCODED.fullmatch(line)
     if not parts:
-        return _decode(line)
+        return _decode_json(line)
     start, commit, middle, tree, end, covers, rest = parts.groups()
-    alike = _decode_once(start + middle + end + rest)
-    if alike.commit or alike.tree or alike.covers:  # it has those keys twice
-        return _decode(line)
-    covered = covers.decode()[1:-1].split('","')
-    return Receipt(commit.decode(), tree.decode(), covered, *alike[3:])
+    shared = _decode_cached(start + middle + end + rest)
+    if shared.commit or shared.tree or shared.covers:  # it has those keys twice
+        return _decode_json(line)
+    return Receipt(
+        commit.decode(),
+        tree.decode(),
+        covers.decode()[1:-1].split('","'),
+        shared.steps,
+        shared.trees,
+        shared.is_for_pull_request,
+    )
 
 
-def _decode(line: bytes) -> Receipt:
-    """Anyone who can push may have written it, so nothing about it is assumed."""
+def _decode_json(line: bytes) -> Receipt:
+    """Parse a line as JSON and return its receipt, or raise `Unreadable`.
+
+    Anyone who can push may have written it, so nothing about it is assumed.
+    """
     try:
         statement = json.loads(line.decode())
         kind = statement["predicateType"]
         if kind == f"{_KIND}{VERSION}" and statement["_type"] == STATEMENT:
-            return _receipt(statement)
+            return _parse_statement(statement)
         is_newer = kind.startswith(_KIND) and int(kind[len(_KIND) :]) > VERSION
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         is_newer = False
@@ -130,32 +156,35 @@ def _decode(line: bytes) -> Receipt:
     raise Unreadable("is damaged, or is no receipt")
 
 
-_decode_once = lru_cache(maxsize=32)(_decode)
+_decode_cached = lru_cache(maxsize=32)(_decode_json)
 
 
-def _receipt(statement: Any) -> Receipt:
+def _parse_statement(statement: Any) -> Receipt:
+    """Return the receipt in a parsed Statement. Raise if any part is malformed."""
     (subject,) = statement["subject"]
     commit, tree = subject["digest"]["gitCommit"], subject["digest"]["gitTree"]
     said = statement["predicate"]
     covers, trees = said["covers"], said["trees"]
-    steps = [_step(step) for step in said["steps"]]
-    _require_texts(covers, [commit, tree, *trees.values()])
+    steps = [_parse_step(step) for step in said["steps"]]
+    _require_strings(covers, [commit, tree, *trees.values()])
     if not steps:
         raise ValueError("nothing was run")
     return Receipt(commit, tree, covers, steps, trees, said["offered"] is True)
 
 
-def _step(said: Any) -> StepRun:
+def _parse_step(said: Any) -> StepRun:
+    """Return the step in one entry of a Statement's `steps`. Raise if malformed."""
     name, command, check = said["name"], said["command"], said["check"]
     digests, attempts = said["digests"], said["attempts"]
-    _require_texts([name], command, check, digests)
+    _require_strings([name], command, check, digests)
     if type(attempts) is not int:
         raise TypeError("not a number")
     command, check, digests = map(tuple, (command, check, digests))
     return StepRun(name, command, check, digests, said["in_repo"] is True, attempts)
 
 
-def _require_texts(*lists: Any) -> None:
+def _require_strings(*lists: Any) -> None:
+    """Raise `TypeError` unless each argument is a list of strings."""
     for each in lists:
         if type(each) is not list:
             raise TypeError("not a list")

@@ -118,9 +118,11 @@ def test_what_a_note_says_is_printed_as_text(clone):
 
 
 def test_a_remote_out_of_reach_or_an_empty_range_is_no_answer(family, clone):
-    assert tested.answer(clone.path, "main..main").exit_code == 3
+    empty = tested.answer(clone.path, "main..main")
+    assert (empty.exit_code, empty.error.cause) == (3, "main..main has no commits")
     family.remote["billing"].path.rename(family.root / "gone")
-    assert tested.answer(clone.path, "HEAD").exit_code == 3
+    unreached = tested.answer(clone.path, "HEAD")
+    assert (unreached.exit_code, "billing" in unreached.error.cause) == (3, True)
     give_a_receipt(clone)
     assert tested.answer(clone.path, None, offline=True).exit_code == 0
 
@@ -180,16 +182,16 @@ def test_a_remote_that_refuses_notes_is_asked_once(family, clone):
 
 
 def test_a_forges_rebase_gets_the_receipt_only_if_the_tree_is_the_same(clone):
-    offered = [clone.on("work").commit({name: name}) for name in "ab"]
-    give_a_receipt(clone, covers=offered)
+    pushed = [clone.on("work").commit({name: name}) for name in "ab"]
+    give_a_receipt(clone, covers=pushed)
     later = {"GIT_COMMITTER_DATE": "2030-01-01T00:00:00Z"}
     clone.on("main").git("cherry-pick", "main..work", **later)
     moved = clone.commit({"c": "c"})
     clone.git("push", "-q")
     repo = Repo(clone.path)
     with Store(repo) as store:
-        assert not keeping.carry_over([repo], store, offered[-1], moved)
-        assert keeping.carry_over([repo], store, offered[-1], clone.id("main^"))
+        assert not keeping.carry_over([repo], store, pushed[-1], moved)
+        assert keeping.carry_over([repo], store, pushed[-1], clone.id("main^"))
     assert are_tested(clone, "main~3..main") == [True, True, False]
 
 
@@ -215,12 +217,12 @@ def test_strict_verification_wants_the_same_command_in_the_same_place(
     assert family.close()["ACTION"] == "complete"
     family.configure(trusted)
     assert family.verify(config=family.root / "trusted.toml")
-    assert (
-        bool(family.verify(config=family.root / "trusted.toml", strict=True)) == counts
-    )
+    report = family.verify(config=family.root / "trusted.toml", strict=True)
+    assert [check.name for check in report.failures] == ([] if counts else ["receipt"])
+    assert report.exit_code == (0 if counts else 1)
 
 
-def test_the_cure_for_work_that_landed_untested_earns_it_a_receipt(family):
+def test_the_remedy_for_work_that_landed_untested_earns_it_a_receipt(family):
     family.configure(step("tests", *NO_BUG, required=True, per_repo=True))
     family.work()
     family.squash_by_hand()
