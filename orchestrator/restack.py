@@ -1,12 +1,12 @@
-"""Putting a stack of branches on a new base, without the part that has landed.
+"""`landed restack`: putting a stack of branches on a new base, less what has landed.
 
-All of the new commits are made in staging before any branch moves, so a conflict
-changes nothing.
-Git's own `rebase --update-refs` would pass over a branch that is checked out.
+`git rebase` makes all of the new commits in staging before any branch moves, so a
+conflict changes nothing. It runs once for each branch, since `git rebase --update-refs`
+would pass over a branch that is checked out.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator.carry import obtained
@@ -22,24 +22,55 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
-from landed.verify.remedies.checkouts import abbreviated
+from landed.verify.remedies.restacking import restack_command
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Remedy, argv, local
+from landed.verify.support.remedy import Command, local
 from landed.verify.support.text import did_you_mean, listing
 
 
-class Moved(NamedTuple):
+class BranchMove(NamedTuple):
+    """A branch's tip before and after a restack."""
+
     branch: str
     old: Oid
     new: Oid
     onto: Oid  # what its own commits now lie on
 
 
-def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved]:
-    """A branch that no longer has `cut` stays, so a second call goes on from there."""
+def restack(
+    repo: Repo, branches: Sequence[str], cut_rev: str, onto_rev: str
+) -> list[BranchMove]:
+    """Rebase the branches' commits after `cut_rev` onto `onto_rev`, and list the moves.
+
+    A branch that no longer has the cut stays, so a second call goes on from there.
+    """
+    _refuse_unless_movable(repo, branches)
+    cut, onto = obtained(repo, cut_rev), obtained(repo, onto_rev)
+    with FetchingStore(repo) as store:
+        main = Repo(repo.common_dir)
+
+        def rebase_all(area: StagingArea) -> list[BranchMove]:
+            """Rebase the branches in the repository's staging checkout."""
+            checkout = area.checkout(main.path.name, repo)
+            return _rebase_in_staging(checkout, store, branches, cut, onto)
+
+        moves = in_staging({main.path.name: main}, rebase_all)
+        holders = {each.branch: repo.holder(each.branch) for each in moves}
+        for each in moves:
+            if path := holders[each.branch]:
+                move.finish(Repo(path), is_shared=True)
+                changes = store.diff(each.old, each.new)
+                refuse_if_in_the_way(Repo(path), store, changes, is_shared=True)
+        for each in moves:
+            _move_branch(repo, store, each, holders[each.branch])
+    return moves
+
+
+def _refuse_unless_movable(repo: Repo, branches: Sequence[str]) -> None:
+    """Raise if a branch does not exist, or a rebase, a close or the like uses it."""
     busy = branches_in_use(repo, [str(tree.path) for tree in repo.worktrees()])
-    for name in names:
+    for name in branches:
         if name not in repo.branches:
             cause = f"{repo.path} has no branch {name}"
             raise LandedError(
@@ -47,105 +78,118 @@ def restack(repo: Repo, names: Sequence[str], cut: str, onto: str) -> list[Moved
             )
         if name in busy:
             raise LandedError(f"{name} cannot move: {busy[name]}", "finish that first")
-    ends = obtained(repo, cut), obtained(repo, onto)
-    with FetchingStore(repo) as store:
-        main = Repo(repo.common_dir)
-
-        def rebase_all(area: StagingArea) -> list[Moved]:
-            checkout = area.checkout(main.path.name, repo)
-            return _built(checkout, store, names, *ends)
-
-        moves = in_staging({main.path.name: main}, rebase_all)
-        holders = {each.branch: repo.holder(each.branch) for each in moves}
-        for branch, old, new, _ in moves:
-            if path := holders[branch]:
-                move.finish(Repo(path), is_shared=True)
-                refuse_if_in_the_way(Repo(path), store, store.diff(old, new), True)
-        for moved in moves:
-            branch, old, new, below = moved
-            why = reflog_entry(old, branch, below, is_merge=False)
-            if path := holders[branch]:
-                _move_checkout(Repo(path), store, moved, why)
-            else:
-                logged = ("--create-reflog", "-m", why)
-                repo.git("update-ref", *logged, HEADS + branch, new, old)
-    return moves
 
 
-def _move_checkout(checkout: Repo, store: Store, moved: Moved, why: str) -> None:
-    if (checkout.head, checkout.branch) != (moved.old, moved.branch):
-        raise LandedError(f"{moved.branch} moved during this call", "run it again")
-    move.check_out(checkout, store, moved.branch, moved.new, why, is_shared=True)
+def _move_branch(
+    repo: Repo, store: Store, planned: BranchMove, holder: Path | None
+) -> None:
+    """Set a branch to its new tip, and update `holder`, the checkout that has it.
+
+    Raise if the branch is no longer at its old tip.
+    """
+    branch, old, new = planned.branch, planned.old, planned.new
+    why = reflog_entry(old, branch, planned.onto, is_merge=False)
+    if not holder:
+        repo.git("update-ref", "--create-reflog", "-m", why, HEADS + branch, new, old)
+        return
+    checkout = Repo(holder)
+    if (checkout.head, checkout.branch) != (old, branch):
+        raise LandedError(f"{branch} moved during this call", "run it again")
+    move.check_out(checkout, store, branch, new, why, is_shared=True)
 
 
-def _built(
-    checkout: StagingCheckout, store: Store, names: Sequence[str], cut: Oid, onto: Oid
-) -> list[Moved]:
-    """Rebase each branch in staging, the lowest first, and return where it is to go."""
+def _rebase_in_staging(
+    checkout: StagingCheckout,
+    store: Store,
+    branches: Sequence[str],
+    cut: Oid,
+    onto: Oid,
+) -> list[BranchMove]:
+    """Rebase each branch in staging, the lowest first, and list where each is to go.
+
+    No branch moves yet. Raise at a conflict, or if the edits of a merge would be lost.
+    """
     repo = checkout.work_repo
-    tips = {name: repo.branches[name] for name in names}
+    tips = {name: repo.branches[name] for name in branches}
+    # For each branch that has to move: the cut, and then its first parents above that.
     chains = {
         name: [cut, *store.commits(tip, [cut, onto], "--first-parent")]
         for name, tip in tips.items()
         if store.reaches(tip, cut) and not store.reaches(onto, tip)
     }
-    now_at = {**_moved_earlier(repo, store, names, cut), cut: onto}
-    moves: list[Moved] = []
+    replacements = {**_earlier_rebases(repo, store, branches, cut), cut: onto}
+    moves: list[BranchMove] = []
     for name in sorted(chains, key=lambda name: len(chains[name])):
-        below = next(commit for commit in reversed(chains[name]) if commit in now_at)
-        commits = store.commits(tips[name], [below, onto])
-        new_base = now_at[below]
-        result = rebase.replay(
-            checkout, rebase.RebaseJob(tips[name], new_base, [below, onto])
-        )
+        tip = tips[name]
+        old_base = next(each for each in reversed(chains[name]) if each in replacements)
+        new_base = replacements[old_base]
+        job = rebase.RebaseJob(tip, new_base, [old_base, onto])
+        result = rebase.replay(checkout, job)
         if isinstance(result, rebase.Conflict):
-            cause = (
-                f"{short(result.commit)} of {name} conflicts in {listing(result.paths)}"
+            paths = listing(result.paths)
+            cause = f"{short(result.commit)} of {name} conflicts in {paths}"
+            commands = [_rebase_command(repo, name, old_base, new_base, moves)]
+            if moves:  # the branches below it can move, and git then stops at this one
+                lower = [each.branch for each in moves]
+                commands.insert(0, restack_command(repo, lower, cut, onto))
+            says = f"rebase {name}, settle the conflict, and restack again"
+            raise LandedError(
+                f"no branch has moved, as {cause}", local(says, *commands)
             )
-            stuck = Moved(name, tips[name], tips[name], new_base)
-            by_hand = _by_hand(repo, stuck, below, moves, cut, onto)
-            raise LandedError(f"no branch has moved, as {cause}", by_hand)
-        moved = Moved(name, tips[name], result, new_base)
-        if any(len(store.commit(commit).parents) > 1 for commit in commits):
-            _refuse_to_lose_edits(store, moved, below, onto)
-        moves.append(moved)
-        now_at[moved.old] = moved.new
+        planned = BranchMove(name, tip, result, new_base)
+        _refuse_to_lose_edits(store, planned, old_base, onto)
+        moves.append(planned)
+        replacements[tip] = result
     return [each for each in moves if each.new != each.old]
 
 
-def _moved_earlier(
+def _earlier_rebases(
     repo: Repo, store: Store, named: Sequence[str], cut: Oid
 ) -> dict[Oid, Oid]:
-    """Where lower branches' former tips went: by us or, if they are named, by hand."""
+    """Map the former tip of each branch that was just rebased off the cut to its new.
+
+    The reflog tells. A rebase by hand counts only if its branch is one of `named`.
+    """
     repo.read_reflogs(HEADS + name for name in repo.branches)
     found = {}
     for name, tip in repo.branches.items():
-        for before, last in pairwise(repo.reflog(HEADS + name)[-2:]):
-            is_trusted = name in named or last.why.startswith("landed: ")
-            is_a_rebase = "(finish): " in last.why and last.commit == tip
-            if is_trusted and is_a_rebase and not store.reaches(tip, cut):
-                found[before.commit] = tip
+        reflog = repo.reflog(HEADS + name)
+        if len(reflog) < 2:
+            continue
+        before, last = reflog[-2:]
+        is_trusted = name in named or last.why.startswith("landed: ")
+        is_a_rebase = "(finish): " in last.why and last.commit == tip
+        if is_trusted and is_a_rebase and not store.reaches(tip, cut):
+            found[before.commit] = tip
     return found
 
 
-def _by_hand(
-    repo: Repo, stuck: Moved, below: Oid, lower: Sequence[Moved], cut: Oid, onto: Oid
-) -> Remedy:
-    """Move the branches that can be, and have git stop at the conflict."""
-    names = [each.branch for each in lower]
-    ends = ("--from", abbreviated(cut), "--onto", abbreviated(onto))
-    restack = argv("landed", "restack", *ends, "--repo", repo.path, "--", *names)
-    start = next((HEADS + each.branch for each in lower if each.old == below), None)
-    place = Repo(repo.holder(stuck.branch) or repo.path)
-    rebasing = place.argv("rebase", "--onto", start or stuck.onto, below, stuck.branch)
-    says = f"rebase {stuck.branch}, settle the conflict, and restack again"
-    return local(says, *([restack] if lower else []), rebasing)
+def _rebase_command(
+    repo: Repo, branch: str, old_base: Oid, new_base: Oid, lower: Sequence[BranchMove]
+) -> Command:
+    """Return the `git rebase --onto` with which the user moves one branch by hand.
+
+    If it lies on one of the `lower` branches, the command names that in place of
+    `new_base`, since restacking them again makes other commits.
+    """
+    below = (HEADS + each.branch for each in lower if each.old == old_base)
+    checkout = Repo(repo.holder(branch) or repo.path)
+    return checkout.argv("rebase", "--onto", next(below, new_base), old_base, branch)
 
 
-def _refuse_to_lose_edits(store: Store, moved: Moved, below: Oid, base: Oid) -> None:
-    """A replay leaves merges out, and with them whatever was edited in one."""
-    ours = store.write_commit(store.commit(moved.onto).tree, moved.onto, below)
-    if lost := store.diff(merge_commits(store, ours, moved.old).commit, moved.new):
+def _refuse_to_lose_edits(
+    store: Store, planned: BranchMove, old_base: Oid, target: Oid
+) -> None:
+    """Raise if the branch has a merge with edits of its own, which the rebase lost.
+
+    A rebase leaves merges out, and with them whatever was edited in one.
+    """
+    commits = store.commits(planned.old, [old_base, target])
+    if not any(len(store.commit(commit).parents) > 1 for commit in commits):
+        return
+    ours = store.write_commit(store.commit(planned.onto).tree, planned.onto, old_base)
+    expected = merge_commits(store, ours, planned.old).commit
+    if lost := store.diff(expected, planned.new):
         paths = listing(change.path for change in lost)
-        cause = f"no branch has moved, as a merge in {moved.branch} edited {paths}"
-        raise LandedError(cause, f"merge {short(base)} into {moved.branch} instead")
+        cause = f"no branch has moved, as a merge in {planned.branch} edited {paths}"
+        raise LandedError(cause, f"merge {short(target)} into {planned.branch} instead")

@@ -1,4 +1,7 @@
-"""Commit the lines that a commit wiped. The only ref that moves is the one named."""
+"""`landed undone --restore`: committing again the lines that a commit wiped.
+
+The only ref that moves is the one named.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,16 +23,29 @@ from landed.verify.wipes.scan import scan
 
 
 class Restored(NamedTuple):
+    """The commit that brought wiped lines back, with its branch and its files."""
+
     branch: str | None  # None if all of it is there already
     commit: Oid | None
     paths: list[str]
-    to_look_over: list[str]
+    to_look_over: list[str]  # files in which somebody has changed the same lines since
+
+
+class _WipedRange(NamedTuple):
+    """The two ends of a change that was wiped."""
+
+    base: Oid | None  # None: the change is that of the commit `tip` alone
+    tip: Oid
 
 
 def restore(
     revisions: Revisions, by: str, ranges: Sequence[str], onto: str | None
 ) -> Restored:
-    """On a new branch from the revisions's target, or on the local branch `onto`."""
+    """Commit the lines that the commit `by` wiped, and return what was made.
+
+    The commit goes on the local branch `onto`, or else on a new branch from the target.
+    `ranges` names the wiped changes. If it is empty, they are searched for.
+    """
     repo, store = revisions.repo, revisions.store
     if onto and onto not in repo.branches:
         cause = f"{repo.path} has no branch {onto}{did_you_mean(onto, repo.branches)}"
@@ -37,19 +53,21 @@ def restore(
     parent = repo.branches[onto] if onto else revisions.target.commit
     commit = revisions.commit(by)
     if not store.reaches(parent, commit):
-        place = onto or "the target"
+        where = onto or "the target"
         raise LandedError(
-            f"{by} is not a commit of {place}", "name the branch that has it"
+            f"{by} is not a commit of {where}", "name the branch that has it"
         )
-    victims = _victims(revisions, commit, ranges)
-    entries, to_look_over = repair(victims, _culprit(store, commit, victims), parent)
+    victims = _find_victims(revisions, commit, ranges)
+    culprit = _wiping_change(store, commit, victims[-1].tip)
+    entries, to_look_over = repair(victims, culprit, parent)
     if not entries:
         return Restored(None, None, [], to_look_over)
 
-    branch = onto or _new_branch(revisions, f"restore-{short(commit)}", parent)
+    branch = onto or _create_branch(repo, store, f"restore-{short(commit)}", parent)
     store.need(entry.id for entry in entries.values() if entry and not entry.is_gitlink)
     repaired = store.commit_on(parent, entries)
-    new = commits.adopt(repo, store, repaired, [parent], _message(commit, victims))
+    message = _commit_message(commit, victims)
+    new = commits.adopt(repo, store, repaired, [parent], message)
     if onto and (checkout := repo.holder(onto)):
         flags = ("-q", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures")
         git = Repo(checkout).git.with_env(GIT_REFLOG_ACTION="landed: restore")
@@ -59,72 +77,80 @@ def restore(
     return Restored(branch, new, sorted(entries), to_look_over)
 
 
-def _victims(
+def _find_victims(
     revisions: Revisions, commit: Oid, ranges: Sequence[str]
 ) -> list[ChangedLines]:
-    """List the wiped changes, oldest first: those named, or else all that are found."""
+    """List the changes that a commit wiped, oldest first.
+
+    They are the ranges that were named, or else all that a scan finds. Raise if it
+    finds none.
+    """
     store = revisions.store
     if ranges:
         named = (ends_of(revisions, each) for each in ranges)
-        ends = [(since, tip) for tip, since in named]
+        wiped = [_WipedRange(since, tip) for tip, since in named]
     else:
         found = scan(store, commit, last=1)
         if found.error:
             raise found.error
-        ends = [(wipe.victim_base, wipe.victim) for wipe in found.undone]
-    if not ends:
-        cause = f"{short(commit)} is not suspected of wiping anything"
-        raise LandedError(cause, "name what it wiped with --victim")
-    if not ranges:
-        ends += _older_victims(store, commit, ends)
-    edits = [
+        if not found.undone:
+            cause = f"{short(commit)} is not suspected of wiping anything"
+            raise LandedError(cause, "name what it wiped with --victim")
+        wiped = [_WipedRange(wipe.victim_base, wipe.victim) for wipe in found.undone]
+        wiped += _older_victims(store, commit, wiped)
+    victims = [
         ChangedLines.between(store, base, tip)
         if base
         else ChangedLines.of_commit(store, tip)
-        for base, tip in ends
+        for base, tip in wiped
     ]
-    return sorted(edits, key=lambda edit: -len(store.commits(commit, [edit.tip])))
+    return sorted(victims, key=lambda each: -len(store.commits(commit, [each.tip])))
 
 
 def _older_victims(
-    store: Store, commit: Oid, wiped: Sequence[tuple[Oid | None, Oid]]
-) -> list[tuple[Oid | None, Oid]]:
-    """Return the ends of older landings that the commit wiped along with these.
+    store: Store, commit: Oid, wiped: Sequence[_WipedRange]
+) -> list[_WipedRange]:
+    """List the landings, older than all of `wiped`, that the commit wiped as well.
 
     A scan looks back only so far, and a stale tree or a careless merge can be older.
     """
-    oldest = max(wiped, key=lambda ends: len(store.commits(commit, [ends[1]])))
-    culprit = _culprit(store, commit, [ChangedLines.of_commit(store, oldest[1])])
+    oldest = max(wiped, key=lambda each: len(store.commits(commit, [each.tip])))
+    culprit = _wiping_change(store, commit, oldest.tip)
+    # If the commit is a merge, these are the commits that its other side never had.
+    since_the_fork: set[Oid] = set()
     parents = store.commit(commit).parents
-    forks = store.merge_bases(*parents) if len(parents) == 2 else ()
-    since_the_fork = (
-        set(store.commits(culprit.base or commit, forks)) if forks else set()
-    )
-    found: list[tuple[Oid | None, Oid]] = []
-    landing, misses = oldest[0], 0
+    if len(parents) == 2 and (forks := store.merge_bases(*parents)):
+        since_the_fork = set(store.commits(culprit.base or commit, forks))
+
+    found = []
+    landing, misses = oldest.base, 0
     while landing and (misses < WINDOW or landing in since_the_fork):
-        victim, misses = ChangedLines.of_commit(store, landing), misses + 1
+        victim = ChangedLines.of_commit(store, landing)
         was_passed_over = landing in since_the_fork and count_put_back(
             victim, culprit, victim.changes
         )
         if was_passed_over or find_wipe(victim, culprit):
-            found.append((victim.base, landing))
+            found.append(_WipedRange(victim.base, landing))
             misses = 0
+        else:
+            misses += 1
         landing = victim.base
     return found
 
 
-def _culprit(
-    store: Store, commit: Oid, victims: Sequence[ChangedLines]
-) -> ChangedLines:
-    """A merge is compared with the parent that had the wiped work."""
+def _wiping_change(store: Store, commit: Oid, victim: Oid) -> ChangedLines:
+    """Return the change by which a commit wiped the work of the commit `victim`.
+
+    A merge is compared with the parent that had that work.
+    """
     for parent in store.commit(commit).parents:
-        if store.reaches(parent, victims[-1].tip):
+        if store.reaches(parent, victim):
             return ChangedLines.between(store, parent, commit)
     return ChangedLines.of_commit(store, commit)
 
 
-def _message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
+def _commit_message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
+    """Return the message for the commit that restores what `commit` wiped."""
     wiped = listing(short(victim.tip) for victim in victims)
     return (
         f"Restore what {short(commit)} wiped\n\n"
@@ -132,8 +158,11 @@ def _message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
     )
 
 
-def _new_branch(revisions: Revisions, wanted: str, start: Oid) -> str:
-    repo, store = revisions.repo, revisions.store
+def _create_branch(repo: Repo, store: Store, wanted: str, start: Oid) -> str:
+    """Create a branch at `start`, fetching that if need be, and return its name.
+
+    The name is `wanted`, with a number if that is taken.
+    """
     if store.is_partial:
         cloning.fill_in(repo, start)
     elif not repo.resolve(start):

@@ -1,1 +1,1 @@
-"""For each no, the commands that cure it."""
+"""Remedies: for each no, the commands or the advice that would turn it into a yes."""

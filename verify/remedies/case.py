@@ -1,4 +1,4 @@
-"""A no, with what else its remedies depend on."""
+"""`Case`: a finding that work has not landed, with all that its remedies depend on."""
 
 from typing import NamedTuple
 
@@ -24,21 +24,26 @@ class Case(NamedTuple):
 
     @property
     def name(self) -> str:
+        """Return what messages call the work: its name, or else its short commit id."""
         return self.tip.name or short(self.tip.commit)
 
     @property
     def branch(self) -> str | None:
-        """Return the work's branch, if it is one of this repository."""
+        """Return the work's branch, or None unless it is a local branch at that tip."""
         return self.tip.name if self.tip.is_branch_of(self.state.repo) else None
 
     @property
     def target(self) -> Oid:
+        """Return the commit that the work was proved against: the tip of `into`."""
         assert self.finding.target
         return self.finding.target
 
     @property
     def branch_of_another_remote(self) -> str | None:
-        """Return such a branch, if landing the work would publish its commits too."""
+        """Return another remote's branch that lies under the work, or None.
+
+        Landing the work would publish that branch's commits too.
+        """
         return lineage.branch_of_another_remote(self.state, self.tip, self.target)
 
     @property
@@ -59,7 +64,10 @@ class Case(NamedTuple):
 
 
 def was_undone(finding: Finding) -> bool:
-    """Return whether the target has had the work, so that no rebase brings it back."""
+    """Return whether the work was reverted, or left out of the merge that took it.
+
+    The target has then had its commits, so that no rebase brings it back.
+    """
     return finding.verdict is Verdict.REVERTED or finding.discarded
 
 

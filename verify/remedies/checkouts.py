@@ -1,4 +1,7 @@
-"""The commands with which a remedy gets a branch into a checkout, and closes it."""
+"""Choosing the checkout that a remedy works in, and the commands that prepare it.
+
+Nothing here runs a command that changes anything. They are only returned.
+"""
 
 import os
 import re
@@ -16,51 +19,73 @@ from landed.verify.support.remedy import Command, Remedy, argv
 
 
 class BranchCheckout(NamedTuple):
-    """A checkout that has the branch once `setup` has run."""
+    """A checkout that has the branch once the `setup` commands have run."""
 
     path: Path
     branch: str
     setup: tuple[Command, ...] = ()
 
     def before(self, remedy: Remedy) -> Remedy:
-        """Return a remedy that begins by getting the branch checked out here."""
+        """Return the remedy, with this checkout's setup in front of its commands."""
         return remedy._replace(commands=self.setup + remedy.commands)
 
     def merge(self, commit: Oid) -> Command:
-        return argv("landed", "merge", abbreviated(commit), "--repo", self.path)
+        """Return the `landed merge` command that merges a commit here."""
+        return argv("landed", "merge", abbreviate(commit), "--repo", self.path)
 
-    def restore(self, base: Oid | None, tip: Oid, target: Oid) -> Command:
-        since = ("--from", abbreviated(base)) if base else ()
-        words = (abbreviated(tip), *since, "--into", abbreviated(target))
+    def restore_command(self, base: Oid | None, tip: Oid, target: Oid) -> Command:
+        """Return the `landed restore` command that puts undone work back here.
+
+        The work goes from `base` to `tip`, and `target` is the commit that lacks it.
+        """
+        since = ("--from", abbreviate(base)) if base else ()
+        words = (abbreviate(tip), *since, "--into", abbreviate(target))
         return argv("landed", "restore", *words, "--repo", self.path)
 
     def apply(
         self, old: Oid | None, new: Oid, paths: tuple[str, ...], *options: str
     ) -> Command:
-        options += ("--from", abbreviated(old)) if old else ()
+        """Return the `landed apply` command that commits a change here.
+
+        The change goes from `old` to `new`. No `paths` means all of its files.
+        """
+        if old:
+            options += ("--from", abbreviate(old))
         where = ("--repo", str(self.path))
         only = ["--", *paths] if paths else []
-        return argv("landed", "apply", abbreviated(new), *options, *where, *only)
+        return argv("landed", "apply", abbreviate(new), *options, *where, *only)
 
 
-def abbreviated(commit: Oid) -> str:
-    """For our own commands, which refuse an ambiguous id and fetch an absent one."""
+def abbreviate(commit: Oid) -> str:
+    """Return the first 12 digits of a commit's id.
+
+    They are enough for our own commands, which refuse an ambiguous id and fetch an
+    absent one.
+    """
     return commit[:12]
 
 
 def in_place(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
-    """Where the branch is, or else this checkout. If absent, it begins at start."""
+    """Return the checkout that has a branch, or else this one, set up to switch to it.
+
+    A branch that does not exist is to be created at `start`.
+    """
     if path := repo.holder(branch):
         return BranchCheckout(path, branch)
-    how = [branch] if branch in repo.branches else ["--no-track", "-c", branch, start]
+    create = ["--no-track", "-c", branch, start]
+    where = [branch] if branch in repo.branches else create
     flags = ["-q", "--no-overwrite-ignore"]
     if (ref := repo.refs.get(HEADS + branch)) and ref.checked_out_in:
         flags.append("--ignore-other-worktrees")  # one whose folder is gone
-    return BranchCheckout(repo.path, branch, (repo.argv("switch", *flags, *how),))
+    return BranchCheckout(repo.path, branch, (repo.argv("switch", *flags, *where),))
 
 
-def for_a_stray(repo_state: RepoState, commit: Oid) -> BranchCheckout:
-    """The branch for the repo's work. A detached HEAD with none gets a new one."""
+def work_branch_checkout(repo_state: RepoState, commit: Oid) -> BranchCheckout:
+    """Return the checkout of the branch that the repo's work belongs on.
+
+    If there is no such branch, that is the base, or for a detached HEAD a new branch
+    `work`. A branch that does not exist is to be created at `commit`.
+    """
     repo, branch = repo_state.repo, repo_state.branch
     if not branch and not repo.branch:
         branch = repo.free_branch_name("work")
@@ -68,7 +93,11 @@ def for_a_stray(repo_state: RepoState, commit: Oid) -> BranchCheckout:
 
 
 def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout:
-    """A checkout beside the repository or its slot. A new branch begins at start."""
+    """Return a checkout whose setup adds a worktree for the branch of this name.
+
+    Its folder is a free one beside the repository or its slot. A branch that does not
+    exist is to be created at `start`.
+    """
     repo, location = repo_state.repo, repo_state.slot.location
     folder = location.family or location.root.parent
     stem = re.sub(r"[^\w.-]+", "-", f"{repo.path.name}-{name}")
@@ -76,61 +105,79 @@ def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout
     while os.path.lexists(path):
         number += 1
         path = folder / f"{stem}-{number}"
-    add = repo.argv(*adding_a_worktree(repo, path, name, start))
+    add = repo.argv(*worktree_add_arguments(repo, path, name, start))
     return BranchCheckout(path, name, (add,))
 
 
-def adding_a_worktree(repo: Repo, path: Path, branch: str, start: Oid) -> list[str]:
+def worktree_add_arguments(
+    repo: Repo, path: Path, branch: str, start: Oid
+) -> list[str]:
+    """Return the arguments of git that add a worktree for a branch at a path.
+
+    A branch that does not exist is created at `start`.
+    """
     if branch in repo.branches:
         return ["worktree", "add", "-q", "--force", str(path), branch]
     return ["worktree", "add", "-q", "-b", branch, str(path), start]
 
 
-def carrying_branch(work: Oid, target: Oid) -> str:
+def landing_branch_name(work: Oid, target: Oid) -> str:
+    """Return the name of the branch on which this work is applied to the target."""
     return f"land-{work[:7]}-on-{target[:7]}"
 
 
-def for_carrying(repo_state: RepoState, work: Oid, target: Oid) -> BranchCheckout:
-    """A branch from the target for this work. Asked again, it is the same one."""
-    name = carrying_branch(work, target)
+def landing_branch_checkout(
+    repo_state: RepoState, work: Oid, target: Oid
+) -> BranchCheckout:
+    """Return the worktree of a branch from the target, on which to apply this work.
+
+    Its setup creates both, unless an earlier remedy has.
+    """
+    name = landing_branch_name(work, target)
     if path := repo_state.repo.holder(name):
         return BranchCheckout(path, name)
     return new_worktree(repo_state, name, target)
 
 
-def for_closing(
+def checkout_to_close(
     repo_state: RepoState, branch: str | None, commit: Oid
 ) -> BranchCheckout:
-    """A checkout in which a close would land this branch or commit, and no other."""
+    """Return a checkout in which a close would land this branch or commit alone.
+
+    It is the one that has the branch, or this one after a switch, or a new worktree.
+    The commit gets a new branch if it has none, or if its own is in use elsewhere.
+    """
     repo, slot = repo_state.repo, repo_state.slot
     if branch and slot.file and branch == repo_state.branch:
         return in_place(repo, branch, commit)
-    path = repo.holder(branch) if branch else None
-    is_lone = path and not Location(path).slot_file
-    if branch and path and is_lone and not _is_closing_another(path, branch):
-        return BranchCheckout(path, branch)
-    if branch and path and _is_its_slots_branch(path, branch):
-        return BranchCheckout(path, branch)
-    if path or not branch:
+    holder = repo.holder(branch) if branch else None
+    if branch and holder and _would_close(holder, branch):
+        return BranchCheckout(holder, branch)
+    if holder or not branch:
         branch = repo.free_branch_name(f"land-{commit[:7]}")
     if _can_switch(repo_state, commit):
         return in_place(repo, branch, commit)
     return new_worktree(repo_state, branch, commit)
 
 
-def _is_closing_another(path: Path, branch: str) -> bool:
-    """Return whether a close is open in this checkout, for another branch."""
-    record = pins.open_record([Repo(path)])
-    return record is not None and record.branch not in (None, branch)
+def _would_close(checkout: Path, branch: str) -> bool:
+    """Return whether a close in this checkout would land this branch, and no other.
 
-
-def _is_its_slots_branch(path: Path, branch: str) -> bool:
-    file = Location(path).slot_file
-    return bool(file and slotfile.read(file).branch == branch)
+    In a slot, it has to be the slot's branch. Elsewhere, no close may be open for
+    another branch.
+    """
+    if file := Location(checkout).slot_file:
+        return slotfile.read(file).branch == branch
+    record = pins.open_record([Repo(checkout)])
+    return record is None or record.branch in (None, branch)
 
 
 def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
-    """Nothing here would be carried along, left behind or overwritten."""
+    """Return whether this checkout is free to be switched to a commit.
+
+    It is in no slot and has no open close, and nothing in it would be carried along,
+    left behind or overwritten.
+    """
     repo, store = repo_state.repo, repo_state.store
     is_taken = repo_state.slot.file or repo_state.slot.record or repo.bare
     if is_taken or repo.unfinished() or repo_state.files.as_found:
@@ -142,24 +189,30 @@ def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
 
 
 def fetching(
-    repo_state: RepoState, repo: Repo, commit: Oid, line: str
+    repo_state: RepoState, repo: Repo, commit: Oid, branch: str
 ) -> list[Command]:
-    """What gets a commit of the destination into repo."""
+    """List the commands that get a commit of the remote's branch into `repo`.
+
+    They fetch by way of the original. There are none if `repo` has the commit.
+    """
     original, remote = repo_state.original, repo_state.destination.source
     if repo.resolve(commit):
         return []
     commands = []
     if remote and not original.resolve(commit):
-        commands.append(remote.fetch_argv(HEADS + line))
+        commands.append(remote.fetch_argv(HEADS + branch))
     if original.common_dir != repo.common_dir:
         commands.append(Remote(repo, str(original.path)).fetch_argv(commit))
     return commands
 
 
-def fetching_by_id(repo_state: RepoState, source: Remote, commit: Oid) -> list[Command]:
-    """What gets a commit that is on none of the source's lines into the repo."""
-    repo = repo_state.repo
+def fetch_by_id_command(repo: Repo, source: Remote, commit: Oid) -> Command:
+    """Return the command that fetches a commit from `source` into the repo, by its id.
+
+    It is for one that is on no long-lived branch. It uses the repo's own name for that
+    remote, if it has one.
+    """
     if source.repo.common_dir != repo.common_dir:
         own = (Remote(repo, name) for name in repo.remotes)
         source = next(filter(source.is_same_as, own), Remote(repo, source.address))
-    return [source.fetch_argv(commit)]
+    return source.fetch_argv(commit)

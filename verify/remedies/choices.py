@@ -1,12 +1,14 @@
-"""The commands that land some work, or put it back, or give it up.
+"""The remedies that land some work, or put it back, or give it up.
 
-`table` says which of them a no gets, and whether advice comes first.
+`table.py` says which of them a no gets, and whether advice comes first. They are only
+built here, and nothing is run.
 """
 
 from pathlib import Path
 
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
 from landed.verify.proof.finding import Finding, Verdict
@@ -27,71 +29,95 @@ Remedies = tuple[Remedy, ...]
 
 
 def landing(case: Case) -> Remedies:
-    """Return the way to get the work into the branch that was asked about."""
+    """Return the one remedy that gets the work into the branch that was asked about.
+
+    Usually that is a close. A range, a backport or undone work is applied first, and a
+    target that no close lands on is merged into locally.
+    """
     state, finding = case.state, case.finding
     if not can_close_into(case):
-        return (_merging_locally(case),)
+        return (_local_merge_remedy(case),)
     if finding.via and finding.reverted_by:
-        # The branch itself still has whatever its review removed.
+        # The branch itself still has whatever its pull request removed.
         before = state.store.commit(finding.reverted_by).parents[0]
-        return (_from_the_target(case, finding.reverted_by, before),)
+        return (_apply_and_close_remedy(case, finding.reverted_by, before),)
     if case.tip.since:
-        return (_from_the_target(case, finding.base, case.tip.commit),)
+        return (_apply_and_close_remedy(case, finding.base, case.tip.commit),)
     if case.is_backport:
-        return (_backporting(case),)
+        return (_backport_remedy(case),)
     if was_undone(finding):
-        return (_landing_again(case),)
+        return (_land_again_remedy(case),)
     if not case.is_about_the_checkout:
-        place = _place(case)
-        return (place.before(_closing(case, place)),)
-    land = close(state, state.slot.root, case.name)
+        checkout = _checkout_for_the_work(case)
+        return (checkout.before(_close_checkout_remedy(case, checkout)),)
+    land = close_remedy(state, state.slot.root, case.name)
     if is_beside_the_work(case) or not state.tip_to_land:
         return (gather(state, case.name, case.tip.commit).then(land),)
     return (land,)  # the close finds the branch for itself
 
 
-def dropping_or_landing(case: Case) -> Remedies:
-    return (*landing(case), *_dropping(case))
+def land_or_drop_remedies(case: Case) -> Remedies:
+    """Return the remedy that lands the work, and any that gives it up."""
+    return (*landing(case), *_give_up_remedies(case))
 
 
-def merging_the_target(case: Case) -> Remedies:
-    """Return a merge of the target, which shows what is left of the work."""
+def merge_target_remedies(case: Case) -> Remedies:
+    """Return three choices: merge the target in, do that and close, or give up.
+
+    The merge shows what is left of the work. A range only gets the remedy that lands
+    it.
+    """
     if case.tip.since:
         return landing(case)
-    place = _place(case)
-    says = f"merge {case.into} into {place.branch}, and settle any conflict"
-    merge = local(says, *place.setup, place.merge(case.target))
-    return merge, merge.then(_closing(case, place)), *_dropping(case)
+    checkout = _checkout_for_the_work(case)
+    says = f"merge {case.into} into {checkout.branch}, and settle any conflict"
+    merge = local(says, *checkout.setup, checkout.merge(case.target))
+    return (
+        merge,
+        merge.then(_close_checkout_remedy(case, checkout)),
+        *_give_up_remedies(case),
+    )
 
 
-def applying_the_stash(case: Case) -> Remedies:
+def apply_stash_remedies(case: Case) -> Remedies:
+    """Return the remedy that runs `git stash apply` on the work, which is a stash."""
     return (local("apply it", case.state.repo.argv("stash", "apply", case.tip.commit)),)
 
 
-def pushing_to_another_remote(case: Case) -> Remedies:
-    """Return a push of only the work's own change, since a remote may be private."""
+def other_remote_remedies(case: Case) -> Remedies:
+    """Return the remedy that pushes the missing change to the remote that was named.
+
+    Only the work's own change goes, since a remote may be private. There is no remedy
+    if a push to that remote would reach another repository.
+    """
     state, remote, branch = case.state, case.remote, case.into
     assert remote
     if remote.receiver() != remote:
         return ()
-    place = checkouts.for_carrying(state, case.tip.commit, case.target)
+    checkout = checkouts.landing_branch_checkout(state, case.tip.commit, case.target)
     carry = publishes(
         f"put {listing(case.finding.missing, 3)} on {branch} of {remote.label}",
         remote.fetch_argv(HEADS + branch),
-        *place.setup,
-        *restoring(state, place, case.finding).commands,
-        pushing.push_argv(remote, HEADS + place.branch, HEADS + branch),
+        *checkout.setup,
+        *restoring(state, checkout, case.finding).commands,
+        pushing.push_argv(remote, HEADS + checkout.branch, HEADS + branch),
     )
     return (carry,)
 
 
-def publishing_a_long_lived_branch(case: Case) -> Remedies:
-    """Return a push of its own commits, and the landing of all of its history."""
+def long_lived_branch_remedies(case: Case) -> Remedies:
+    """Return the choices for work that is a long-lived branch itself.
+
+    One pushes it under its own name, if it is the original's and has unpushed commits.
+    The other lands all of its history on the target.
+    """
     state, branch, commit = case.state, case.name, case.tip.commit
     destination = state.destination
-    place = checkouts.for_closing(state, branch, commit)
-    into = _into_word(state, case.into)
-    everything = place.before(close(state, place.path, f"all of {branch}", into))
+    checkout = checkouts.checkout_to_close(state, branch, commit)
+    into = _into_argument(state.destination.trunk, case.into)
+    everything = checkout.before(
+        close_remedy(state, checkout.path, f"all of {branch}", into)
+    )
     is_the_original = state.repo.common_dir == state.original.common_dir
     is_pushed = destination.long_lived_branches.get(branch) == commit
     if not destination.source or not is_the_original or is_pushed:
@@ -100,25 +126,31 @@ def publishing_a_long_lived_branch(case: Case) -> Remedies:
     return publishes(f"push {branch} to {destination.remote}", push), everything
 
 
-def verifying_there_or_landing(case: Case) -> Remedies:
+def verify_there_or_land_remedies(case: Case) -> Remedies:
+    """Return two choices: verify against the branch that has the work, or land it."""
     assert case.landed_on
     verify = argv("landed", "verify", case.state.slot.root, "--into", case.landed_on)
     return local("verify it against that branch", verify), *landing(case)
 
 
-def keeping_private(case: Case) -> Remedies:
+def keep_private_remedies(case: Case) -> Remedies:
+    """Return a close that lands the work, and keeps the base's commits unpushed."""
     root, name = case.state.slot.root, case.state.member.name
     says = f"keep the commits of {case.name} unpushed, and land only the work"
     return (publishes(says, argv("landed", "close", root, f"keep_private={name}")),)
 
 
-def keeping_private_or_landing(case: Case) -> Remedies:
-    """Return the choices for unpushed commits of the original's own base."""
+def unpushed_base_remedies(case: Case) -> Remedies:
+    """Return the choices for unpushed commits on the original's own base.
+
+    If they are the work, that is a close. Otherwise they are kept private while the
+    base catches up with its remote, or they are landed.
+    """
     state, to_land = case.state, case.state.tip_to_land
     assert to_land
     if state.judge.prove(to_land, case.tip.commit).verdict is Verdict.LANDED:
         # They are the work, which somebody merged by hand.
-        return (close(state, state.slot.root, case.name),)
+        return (close_remedy(state, state.slot.root, case.name),)
     return catch_up(state), *landing(case)
 
 
@@ -142,7 +174,7 @@ def can_close_into(case: Case) -> bool:
 
 
 def is_beside_the_work(case: Case) -> bool:
-    """Return whether the checkout's close lands another tip, and not this one."""
+    """Return whether the checkout's close lands another tip, without this one."""
     tip, to_land = case.tip, case.state.tip_to_land
     if not to_land or tip.commit == to_land.commit:
         return False
@@ -153,8 +185,11 @@ def is_beside_the_work(case: Case) -> bool:
 # Single remedies, which the close and verification also give.
 
 
-def close(state: RepoState, root: Path, what: str, into: str = "") -> Remedy:
-    """Return a call of the close. Without `into`, it lands on the base."""
+def close_remedy(state: RepoState, root: Path, what: str, into: str = "") -> Remedy:
+    """Return the remedy that runs `landed close` in `root`.
+
+    `what` names the work in its description. Without `into`, it lands on the base.
+    """
     destination = state.destination
     if not into and state.slot.overrides.into:
         into = destination.base
@@ -164,22 +199,27 @@ def close(state: RepoState, root: Path, what: str, into: str = "") -> Remedy:
 
 
 def drop(state: RepoState, branch: str) -> Remedy:
+    """Return the remedy that gives a branch up with `landed drop`."""
     words = ("--repo", state.repo.path, "--reason", "not needed", "--", branch)
     says = f"give {branch} up, keeping its commits under a ref"
     return local(says, argv("landed", "drop", *words))
 
 
 def gather(state: RepoState, name: str, commit: Oid) -> Remedy:
-    """Return what brings a stray commit onto the branch that the close lands."""
-    place = checkouts.for_a_stray(state, commit)
-    if place.branch not in state.repo.branches:
-        return local(f"make the branch {place.branch} at {name}", *place.setup)
-    says = f"merge {name} into {place.branch}"
-    return local(says, *place.setup, place.merge(commit))
+    """Return the remedy that merges a stray commit into the branch that is the work.
+
+    If that branch does not exist, the remedy creates it at the commit. `name` is what
+    its description calls the commit.
+    """
+    checkout = checkouts.work_branch_checkout(state, commit)
+    if checkout.branch not in state.repo.branches:
+        return local(f"make the branch {checkout.branch} at {name}", *checkout.setup)
+    says = f"merge {name} into {checkout.branch}"
+    return local(says, *checkout.setup, checkout.merge(commit))
 
 
 def catch_up(state: RepoState) -> Remedy:
-    """Return what brings the original's base up to its remote.
+    """Return the remedy that brings the original's base up to its remote.
 
     Commits of its own stay private.
     """
@@ -197,22 +237,31 @@ def catch_up(state: RepoState) -> Remedy:
     return local(f"{says}, keeping its own commits on {private}", *fetch, keep, move)
 
 
-def restoring(state: RepoState, place: BranchCheckout, finding: Finding) -> Remedy:
-    """Return what puts the missing changes on a branch that has the target."""
+def restoring(state: RepoState, checkout: BranchCheckout, finding: Finding) -> Remedy:
+    """Return the remedy that commits a finding's missing changes in a checkout.
+
+    It is `landed restore` if the work was undone and that would go cleanly, and
+    otherwise `landed apply`. It does not include the checkout's setup.
+    """
     assert finding.commit
-    if was_undone(finding) and (clean := _restoring_cleanly(state, place, finding)):
+    if was_undone(finding) and (
+        clean := _clean_restore_remedy(state, checkout, finding)
+    ):
         return clean
     work = finding.last_had or finding.commit
-    paths = _paths_to_apply(state, finding, finding.base, work)
-    apply = place.apply(finding.base, work, paths, *_message_option(finding))
-    return local(f"put {listing(finding.missing, 3)} on {place.branch}", apply)
+    paths = _paths_to_apply(state.store, finding, finding.base, work)
+    apply = checkout.apply(finding.base, work, paths, *_message_option(finding))
+    return local(f"put {listing(finding.missing, 3)} on {checkout.branch}", apply)
 
 
 # The parts of those.
 
 
-def _dropping(case: Case) -> Remedies:
-    """Return the giving up of the work's branch, or of the close that holds it."""
+def _give_up_remedies(case: Case) -> Remedies:
+    """Return the remedy that abandons the work's close, or else drops its branch.
+
+    There is none if the work has no branch of its own.
+    """
     state = case.state
     if case.is_being_closed:
         abandon = argv("landed", "close", state.slot.root, "abandon=not needed")
@@ -222,111 +271,137 @@ def _dropping(case: Case) -> Remedies:
     return (drop(state, case.branch),)
 
 
-def _place(case: Case) -> BranchCheckout:
+def _checkout_for_the_work(case: Case) -> BranchCheckout:
     """Return the checkout in which to mend the work, and to close it."""
     state, tip = case.state, case.tip
     if not case.is_about_the_checkout:
-        return checkouts.for_closing(state, case.branch, tip.commit)
+        return checkouts.checkout_to_close(state, case.branch, tip.commit)
     to_land = state.tip_to_land
     # Other work is not put on a base, which may have private commits of its own.
     if not to_land or (to_land.role is Role.BASE and tip.commit != to_land.commit):
-        return checkouts.for_a_stray(state, tip.commit)
+        return checkouts.work_branch_checkout(state, tip.commit)
     return checkouts.in_place(state.repo, to_land.name, to_land.commit)
 
 
-def _closing(case: Case, place: BranchCheckout) -> Remedy:
-    """Return the call that closes the branch in that checkout."""
+def _close_checkout_remedy(case: Case, checkout: BranchCheckout) -> Remedy:
+    """Return the remedy that closes the branch in a checkout, or the slot around it."""
     state = case.state
-    root = Location(place.path).root if place.path.exists() else place.path
-    what = place.branch if root == place.path else f"the slot of {place.branch}"
+    root = Location(checkout.path).root if checkout.path.exists() else checkout.path
+    what = (
+        checkout.branch if root == checkout.path else f"the slot of {checkout.branch}"
+    )
     is_the_usual_close = root == state.slot.root and case.into == state.base
-    into = "" if is_the_usual_close else _into_word(state, case.into)
-    return close(state, root, what, into)
+    into = (
+        "" if is_the_usual_close else _into_argument(state.destination.trunk, case.into)
+    )
+    return close_remedy(state, root, what, into)
 
 
-def _into_word(state: RepoState, branch: str) -> str:
-    """Return what a new close has to be told in order to land on this branch."""
-    return "" if branch == state.destination.trunk else branch
+def _into_argument(trunk: str, branch: str) -> str:
+    """Return the `into=` with which a close lands on a branch: "" for the trunk."""
+    return "" if branch == trunk else branch
 
 
-def _landing_again(case: Case) -> Remedy:
-    """Return what puts undone work back. A conflict gets a branch of its own."""
-    finding, place = case.finding, _place(case)
-    if clean := _restoring_cleanly(case.state, place, finding):
-        return place.before(clean).then(_closing(case, place))
-    return _from_the_target(case, finding.base, finding.last_had or case.tip.commit)
+def _land_again_remedy(case: Case) -> Remedy:
+    """Return the remedy that puts undone work back, and then closes it.
+
+    If that would conflict, the work gets a new branch from the target.
+    """
+    finding, checkout = case.finding, _checkout_for_the_work(case)
+    if clean := _clean_restore_remedy(case.state, checkout, finding):
+        return checkout.before(clean).then(_close_checkout_remedy(case, checkout))
+    return _apply_and_close_remedy(
+        case, finding.base, finding.last_had or case.tip.commit
+    )
 
 
-def _restoring_cleanly(
-    state: RepoState, place: BranchCheckout, finding: Finding
+def _clean_restore_remedy(
+    state: RepoState, checkout: BranchCheckout, finding: Finding
 ) -> Remedy | None:
-    """Return `landed restore`, unless that would meet a conflict.
+    """Return the remedy that runs `landed restore`, or None if that would conflict.
 
     It moves the branch only once that has the work again. Half-way, with the target
     merged in, the branch would pass for landed.
     """
     commit, target = finding.commit, finding.target
     assert commit and target
-    head = state.repo.resolve(place.branch) or commit
-    if not reapplying.steps(state.judge.history(target), head, finding):
+    head = state.repo.resolve(checkout.branch) or commit
+    if not reapplying.plan_commits(state.judge.history(target), head, finding):
         return None
-    says = f"put {listing(finding.missing, 3)} back on {place.branch}"
-    return local(says, place.restore(finding.base, finding.last_had or commit, target))
+    says = f"put {listing(finding.missing, 3)} back on {checkout.branch}"
+    return local(
+        says, checkout.restore_command(finding.base, finding.last_had or commit, target)
+    )
 
 
-def _from_the_target(case: Case, old: Oid | None, new: Oid) -> Remedy:
-    """Return what lands the missing part of a change, from a branch made for it."""
+def _apply_and_close_remedy(case: Case, old: Oid | None, new: Oid) -> Remedy:
+    """Return the remedy that applies a change to the target, and closes the result.
+
+    It takes what is missing of the change from `old` to `new`, on a new branch in a new
+    worktree.
+    """
     state, finding = case.state, case.finding
-    place = checkouts.for_carrying(state, new, case.target)
+    checkout = checkouts.landing_branch_checkout(state, new, case.target)
     here = BranchCheckout(state.repo.path, "")
-    there = ("--onto", checkouts.abbreviated(case.target), "--in", str(place.path))
-    paths = _paths_to_apply(state, finding, old, new)
+    there = ("--onto", checkouts.abbreviate(case.target), "--in", str(checkout.path))
+    paths = _paths_to_apply(state.store, finding, old, new)
     prepare = local(
-        f"apply {listing(finding.missing, 3)} to {case.into} in {place.path}",
+        f"apply {listing(finding.missing, 3)} to {case.into} in {checkout.path}",
         here.apply(old, new, paths, *_message_option(finding), *there),
     )
-    return prepare.then(close(state, place.path, "that", _into_word(state, case.into)))
+    return prepare.then(
+        close_remedy(
+            state,
+            checkout.path,
+            "that",
+            _into_argument(state.destination.trunk, case.into),
+        )
+    )
 
 
-def _backporting(case: Case) -> Remedy:
-    """Return what lands the branch's own change, without the history under it."""
+def _backport_remedy(case: Case) -> Remedy:
+    """Return the remedy that lands only what the branch changed since the trunk.
+
+    If there is no such change, or no single fork, it is advice to ask about a range.
+    """
     state, commit = case.state, case.tip.commit
     trunk = state.destination.trunk
-    trunks = (
-        [state.judge.tip_of_long_lived(trunk)]
-        if trunk in state.destination.long_lived_branches
-        else []
-    )
-    forks = state.store.merge_bases(commit, *trunks)
+    forks: tuple[Oid, ...] = ()
+    if trunk in state.destination.long_lived_branches:
+        forks = state.store.merge_bases(commit, state.judge.tip_of_long_lived(trunk))
     if len(forks) != 1 or forks[0] == commit:
         return Remedy(f"ask about the commits that {case.into} should get, as in A..B")
     own = tuple(change.path for change in state.store.changes(forks[0], commit))
     only_own = case._replace(finding=case.finding._replace(missing=own))
-    return _from_the_target(only_own, forks[0], commit)
+    return _apply_and_close_remedy(only_own, forks[0], commit)
 
 
-def _merging_locally(case: Case) -> Remedy:
-    """Return a merge that publishes nothing, for a target that is not long-lived."""
+def _local_merge_remedy(case: Case) -> Remedy:
+    """Return the remedy that gets the work into a local branch, and publishes nothing.
+
+    It is for a target that is not long-lived. If that is no branch here, it is advice.
+    """
     state, into, repo = case.state, case.into, case.state.repo
     if into not in repo.branches:
         return Remedy(f"merge the work into {into} yourself, as it is no branch here")
     if path := repo.holder(into):
-        place = BranchCheckout(path, into)
+        checkout = BranchCheckout(path, into)
     else:
-        place = checkouts.new_worktree(state, into, repo.branches[into])
+        checkout = checkouts.new_worktree(state, into, repo.branches[into])
     if case.tip.since or was_undone(case.finding):
-        return place.before(restoring(state, place, case.finding))
-    merge = local(f"merge the work into {into}", place.merge(case.tip.commit))
-    return place.before(merge)
+        return checkout.before(restoring(state, checkout, case.finding))
+    merge = local(f"merge the work into {into}", checkout.merge(case.tip.commit))
+    return checkout.before(merge)
 
 
 def _paths_to_apply(
-    state: RepoState, finding: Finding, old: Oid | None, new: Oid
+    store: Store, finding: Finding, old: Oid | None, new: Oid
 ) -> tuple[str, ...]:
-    """Return the missing paths, or none if they are all of the change."""
-    changed = {change.path for change in state.store.changes(old, new)}
+    """Return the missing paths, or () if all that `old` to `new` changes is missing."""
+    changed = {change.path for change in store.changes(old, new)}
     return () if changed <= set(finding.missing) else finding.missing
 
 
 def _message_option(finding: Finding) -> tuple[str, ...]:
+    """Return `--again` for `landed apply` if the work was undone, and else nothing."""
     return ("--again",) if was_undone(finding) else ()

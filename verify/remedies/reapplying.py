@@ -1,6 +1,9 @@
-"""Working out, in the scratch repository, the commits that put undone work back."""
+"""Working out, in the scratch repository, the commits that put undone work back.
 
-from collections.abc import Collection
+`git merge-tree` does each merge. No checkout is needed, so that `landed check`, which
+writes nothing, can tell beforehand whether `landed restore` would go cleanly.
+"""
+
 from typing import NamedTuple
 
 from landed.verify.git.first_parents import FirstParentHistory
@@ -15,28 +18,23 @@ MESSAGE = "Reapply work that was reverted or left out"
 
 
 class PlannedCommit(NamedTuple):
-    commit: Oid  # a scratch commit with the tree that this step leaves
+    """A commit that `landed restore` is to make on the branch."""
+
+    commit: Oid  # a scratch commit with the tree that it is to have
     message: str
-    merged: Oid | None = None
+    second_parent: Oid | None = None  # if it is a merge
 
 
-def applied(
-    store: Store, head: Oid, old: Oid | None, new: Oid, paths: Collection[str] = ()
-) -> Merged:
-    """Head with the change from old to new, in these paths or, given none, in all."""
-    base = old or store.write_commit(store.write("tree", b""))
-    changes = (c for c in store.changes(old, new) if not paths or c.path in paths)
-    theirs = store.commit_on(base, {change.path: change.new for change in changes})
-    return merge_trees(store, *(store.commit(c).tree for c in (base, head, theirs)))
-
-
-def steps(
-    line: FirstParentHistory, head: Oid, finding: Finding
+def plan_commits(
+    history: FirstParentHistory, head: Oid, finding: Finding
 ) -> list[PlannedCommit] | None:
-    """Merge the target into head, then add what it lacks. None on any conflict."""
+    """List the commits that merge the target into `head`, and add the missing work.
+
+    The target is the tip of `history`. Return None if any of them would conflict.
+    """
     assert finding.commit
-    store, target = line.store, line.tip
-    restored, conflicts = missing_changes(line, finding)
+    store, target = history.store, history.tip
+    restored, conflicts = missing_changes(history, finding)
     if conflicts:
         return None
     planned, latest = [], head
@@ -44,19 +42,24 @@ def steps(
         # If the target undid a copy of the work, the branch has to undo its own too.
         # Otherwise its merge of the target would leave that undoing out.
         if not store.reaches(target, finding.commit):
-            undoing = applied(store, head, restored, target)
+            undoing = _apply_change(store, head, old=restored, new=target)
             if undoing.conflicts:
                 return None
             latest = store.write_commit(store.commit(undoing.commit).tree, head)
-            planned.append(
-                PlannedCommit(latest, f"Revert the work, as {short(target)} has")
-            )
+            message = f"Revert the work, as {short(target)} has"
+            planned.append(PlannedCommit(latest, message))
         merge = merge_commits(store, latest, target)
         if merge.conflicts:
             return None
         latest = merge.commit
         planned.append(PlannedCommit(latest, f"Merge {short(target)}", target))
-    result = applied(store, latest, target, restored)
-    return (
-        None if result.conflicts else [*planned, PlannedCommit(result.commit, MESSAGE)]
-    )
+    result = _apply_change(store, latest, old=target, new=restored)
+    if result.conflicts:
+        return None
+    return [*planned, PlannedCommit(result.commit, MESSAGE)]
+
+
+def _apply_change(store: Store, head: Oid, old: Oid, new: Oid) -> Merged:
+    """Merge the change from `old` to `new` into `head`, in the scratch repository."""
+    base, ours, theirs = (store.commit(commit).tree for commit in (old, head, new))
+    return merge_trees(store, base, ours, theirs)

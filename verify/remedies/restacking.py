@@ -3,43 +3,53 @@
 from collections.abc import Sequence
 
 from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.stacks import Stack
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, short
-from landed.verify.remedies.checkouts import abbreviated
+from landed.verify.remedies.checkouts import abbreviate
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Remedy, argv, local
+from landed.verify.support.remedy import Command, argv, local
 from landed.verify.support.text import listing
 
 
-def with_restack(repo_state: RepoState, work: Tip, no: Finding, line: str) -> Finding:
-    """It comes first where landing the work would land other branches, or conflict."""
+def with_restack(
+    repo_state: RepoState, work: Tip, finding: Finding, into: str
+) -> Finding:
+    """Return the finding with `landed restack` among its remedies, if that would help.
+
+    It helps if the work lies on a part that has landed. It comes first where landing
+    the work would land other branches, or conflict. `into` names the target's branch.
+    """
     try:
-        stack = repo_state.judge.stack_under(work, no)
+        stack = repo_state.judge.stack_under(work, finding)
     except LandedError:  # such as another branch's damage; the other remedies stand
-        return no
+        return finding
     if not stack:
-        return no
-    ways = [stack.branches]
+        return finding
+    assert finding.target
+    selections = [stack.branches]
     if stack.on_top:
-        ways.append(stack.branches + stack.on_top)
-    restacks = [_restack(repo_state.repo, stack, way, no, line) for way in ways]
-    if len(stack.branches) > 1 or stack.cut != no.landed_up_to:
-        remedies = (*restacks, *no.remedies)
-    else:
-        remedies = (*no.remedies, *restacks)
-    notes = [f"it lies on {stack.landed}, which has landed"] if stack.landed else []
-    return no._replace(remedies=remedies, notes=(*no.notes, *notes))
-
-
-def _restack(
-    repo: Repo, stack: Stack, branches: Sequence[str], no: Finding, line: str
-) -> Remedy:
-    assert no.target
+        selections.append(stack.branches + stack.on_top)
     lower = stack.landed or f"the part up to {short(stack.cut)}"
-    ends = ("--from", abbreviated(stack.cut), "--onto", abbreviated(no.target))
-    return local(
-        f"put {listing(branches)} on {line}, without {lower}, which has landed",
-        argv("landed", "restack", *ends, "--repo", repo.path, "--", *branches),
-    )
+    restacks = [
+        local(
+            f"put {listing(branches)} on {into}, without {lower}, which has landed",
+            restack_command(repo_state.repo, branches, stack.cut, finding.target),
+        )
+        for branches in selections
+    ]
+    if len(stack.branches) > 1 or stack.cut != finding.landed_up_to:
+        remedies = (*restacks, *finding.remedies)
+    else:
+        remedies = (*finding.remedies, *restacks)
+    notes = [f"it lies on {stack.landed}, which has landed"] if stack.landed else []
+    return finding._replace(remedies=remedies, notes=(*finding.notes, *notes))
+
+
+def restack_command(
+    repo: Repo, branches: Sequence[str], cut: Oid, onto: Oid
+) -> Command:
+    """Return the `landed restack` that moves the branches' commits after `cut`."""
+    ends = ("--from", abbreviate(cut), "--onto", abbreviate(onto))
+    return argv("landed", "restack", *ends, "--repo", repo.path, "--", *branches)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from landed.verify.config.long_lived import is_long_lived
 from landed.verify.destination.base import remote_of
+from landed.verify.git.run import Oid
 from landed.verify.judge.tips import Role, stashes
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.records.private_branches import is_private
@@ -21,11 +22,15 @@ from landed.verify.support.remedy import Remedy
 
 
 def _is_a_stash(case: Case) -> bool:
+    """Return whether the work is an entry of the repo's stash."""
     return any(each.commit == case.tip.commit for each in stashes(case.state.repo))
 
 
 def _is_for_another_remote(case: Case) -> bool:
-    """Return whether the target is neither where a close lands, nor on the way."""
+    """Return whether the target is on a remote that no close of this repo lands on.
+
+    The original does not count as such a remote.
+    """
     state, remote = case.state, case.remote
     if not remote or remote.folder == state.original.path:
         return False
@@ -34,32 +39,42 @@ def _is_for_another_remote(case: Case) -> bool:
 
 
 def _is_given_up(case: Case) -> bool:
+    """Return whether the work was dropped or abandoned, and is not being closed now."""
     if case.is_being_closed or not choices.can_close_into(case):
         return False
     return bool(case.state.judge.copies.dropped([case.tip]))
 
 
 def _is_kept_private(case: Case) -> bool:
+    """Return whether the work's branch is a `private/...` one that we made."""
     return is_private(case.branch or "")
 
 
-def _was_removed_in_review(case: Case) -> bool:
+def _was_removed_by_pull_request(case: Case) -> bool:
+    """Return whether a pull request carried the work, and was merged without it."""
     return was_removed_by_pull_request(case.finding)
 
 
 def _was_reverted(case: Case) -> bool:
+    """Return whether the work landed, and was then reverted."""
     return case.finding.verdict is Verdict.REVERTED
 
 
 def _was_left_out_of_a_merge(case: Case) -> bool:
+    """Return whether a merge took the work's commits, but not all of its change."""
     return case.finding.discarded
 
 
 def _is_for_a_local_branch(case: Case) -> bool:
+    """Return whether the target is not a long-lived branch that a close can land on."""
     return not choices.can_close_into(case)
 
 
 def _is_long_lived_itself(case: Case) -> bool:
+    """Return whether the work is a long-lived branch, other than the target.
+
+    Neither a range nor the branch of a slot counts.
+    """
     state, branch = case.state, case.branch
     is_the_slots = state.slot.file and branch == state.branch
     if not branch or branch == case.into or is_the_slots or case.tip.since:
@@ -71,14 +86,17 @@ def _is_long_lived_itself(case: Case) -> bool:
 
 
 def _has_landed_on_another_branch(case: Case) -> bool:
+    """Return whether another long-lived branch than the target has the work."""
     return bool(case.landed_on)
 
 
 def _is_a_backport(case: Case) -> bool:
+    """Return whether the work was made for another branch than the target."""
     return case.is_backport
 
 
 def _is_outside_covers(case: Case) -> bool:
+    """Return whether the work is the slot's branch, in a repo that is out of scope."""
     state = case.state
     if state.member.covered or case.is_about_the_checkout:
         return False
@@ -86,24 +104,35 @@ def _is_outside_covers(case: Case) -> bool:
 
 
 def _is_unpushed_on_the_originals_base(case: Case) -> bool:
-    """Return whether it is the original's own base, beside the branch to land."""
+    """Return whether the tip is the original's own base, beside the branch to land.
+
+    That base must not be checked out anywhere.
+    """
     state, tip = case.state, case.tip
-    if not _is_beside_the_work(case) or tip.role is not Role.BASE:
+    if not _is_beside_the_checkouts_work(case) or tip.role is not Role.BASE:
         return False
     return state.original is state.repo and not state.repo.holder(tip.name)
 
 
 def _is_the_originals_private_work(case: Case) -> bool:
-    """Return whether it is a clone's base, with only the original's commits."""
+    """Return whether the tip is a clone's base with only the original's commits.
+
+    Those are commits that the open close found unpushed in the original.
+    """
     state, record = case.state, case.state.slot.record
-    if not (record and case.tip.role is Role.BASE and _is_beside_the_work(case)):
+    if not (
+        record and case.tip.role is Role.BASE and _is_beside_the_checkouts_work(case)
+    ):
         return False
     unpushed = record.unpushed.get(state.member.name, [])
     return set(state.store.commits(case.tip.commit, [case.target])) <= set(unpushed)
 
 
-def _is_beside_the_work(case: Case) -> bool:
-    """Return whether to land it would take a merge into the branch that is the work."""
+def _is_beside_the_checkouts_work(case: Case) -> bool:
+    """Return whether a checkout's close would land another tip, and leave this one out.
+
+    To land it would take a merge into the branch that is the work.
+    """
     state = case.state
     is_the_detached_work = case.tip.name == "HEAD" and not state.branch
     if not case.is_about_the_checkout or is_the_detached_work:
@@ -112,29 +141,35 @@ def _is_beside_the_work(case: Case) -> bool:
 
 
 def _shares_no_history(case: Case) -> bool:
+    """Return whether the work and the target have no common ancestor."""
     store = case.state.store
     return not (case.finding.base or store.merge_bases(case.tip.commit, case.target))
 
 
 def _rests_on_another_remote(case: Case) -> bool:
+    """Return whether the work has commits of another remote's branch under it."""
     return bool(case.branch_of_another_remote)
 
 
 def _has_landed_with_edits(case: Case) -> bool:
-    """Return whether a landing has a part of some commit, and lacks the rest."""
+    """Return whether the closest landing changes a file of a commit that is not found.
+
+    So it has a part of that commit, and lacks the rest.
+    """
     finding, store = case.finding, case.state.store
     if not finding.landing or finding.landed_up_to:
         return False
 
-    def touched(commit: str) -> set[str]:
+    def changed_paths(commit: Oid) -> set[str]:
+        """Return the paths that a commit changes from its first parent."""
         return {change.path for change in store.changes_by(commit)}
 
-    landed = touched(finding.landing)
-    return any(landed & touched(commit) for commit in finding.unaccounted)
+    landed = changed_paths(finding.landing)
+    return any(landed & changed_paths(commit) for commit in finding.unaccounted)
 
 
-def _may_be_in_review(case: Case) -> bool:
-    """Return whether it was pushed, and no config says how such work lands."""
+def _may_have_a_pull_request(case: Case) -> bool:
+    """Return whether the work was pushed, and no config says how such work lands."""
     state, branch = case.state, case.branch
     if state.config.land or case.is_being_closed or branch == case.into:
         return False
@@ -152,24 +187,26 @@ def _may_be_in_review(case: Case) -> bool:
 
 
 class RemedyRule(NamedTuple):
+    """One row of the table: when it applies, its advice, and the remedies it offers."""
+
     applies: Callable[[Case], bool]
     # It begins with our own words, since advice is run too. With none, the first choice
     # is safe to run unread.
     advice: str | None
     choices: Callable[[Case], Remedies]
-    may_restack: bool = False
+    may_restack: bool = False  # a branch of a stack also gets `landed restack`
 
 
 TABLE = (
     RemedyRule(
         _is_a_stash,
         "decide whether {work} is wanted, and commit or drop it",
-        choices.applying_the_stash,
+        choices.apply_stash_remedies,
     ),
     RemedyRule(
         _is_for_another_remote,
         "a close does not land on {remote}: decide whether it may have this work",
-        choices.pushing_to_another_remote,
+        choices.other_remote_remedies,
     ),
     RemedyRule(
         _is_given_up,
@@ -182,31 +219,31 @@ TABLE = (
         choices.landing,
     ),
     RemedyRule(
-        _was_removed_in_review,
-        "the review {review} removed this work: decide whether it is wanted",
-        choices.dropping_or_landing,
+        _was_removed_by_pull_request,
+        "the review {pull_request} removed this work: decide whether it is wanted",
+        choices.land_or_drop_remedies,
     ),
     RemedyRule(
         _was_reverted,
         "see why {revert} reverted this work, and decide whether it is wanted",
-        choices.dropping_or_landing,
+        choices.land_or_drop_remedies,
     ),
     RemedyRule(
         _was_left_out_of_a_merge,
         "see why the merge {landing} left that out, and decide whether it is wanted",
-        choices.dropping_or_landing,
+        choices.land_or_drop_remedies,
     ),
     RemedyRule(_is_for_a_local_branch, None, choices.landing, may_restack=True),
     RemedyRule(
         _is_long_lived_itself,
         "the branch {work} is long-lived itself: ask about the work's commits, or "
         "about {work} as the destination",
-        choices.publishing_a_long_lived_branch,
+        choices.long_lived_branch_remedies,
     ),
     RemedyRule(
         _has_landed_on_another_branch,
         "decide whether {landed_on} is the branch that it was meant for",
-        choices.verifying_there_or_landing,
+        choices.verify_there_or_land_remedies,
     ),
     RemedyRule(_is_a_backport, None, choices.landing),
     RemedyRule(
@@ -215,11 +252,11 @@ TABLE = (
         lambda _: (),
     ),
     RemedyRule(
-        _is_unpushed_on_the_originals_base, None, choices.keeping_private_or_landing
+        _is_unpushed_on_the_originals_base, None, choices.unpushed_base_remedies
     ),
-    RemedyRule(_is_the_originals_private_work, None, choices.keeping_private),
+    RemedyRule(_is_the_originals_private_work, None, choices.keep_private_remedies),
     RemedyRule(
-        _is_beside_the_work,
+        _is_beside_the_checkouts_work,
         "the work is on {work_branch}, and {work} has other commits: move them to a "
         "branch of their own and switch back, or decide that they are part of the work",
         choices.landing,
@@ -239,11 +276,11 @@ TABLE = (
     RemedyRule(
         _has_landed_with_edits,
         "see how {landing} differs from it, and decide whether the rest is wanted",
-        choices.merging_the_target,
+        choices.merge_target_remedies,
         may_restack=True,
     ),
     RemedyRule(
-        _may_be_in_review,
+        _may_have_a_pull_request,
         "it is pushed, and may be in review: get its pull request merged, or set land "
         "in landed.toml to say how work lands",
         choices.landing,
@@ -254,22 +291,28 @@ TABLE = (
 
 
 def with_remedies(case: Case) -> Finding:
-    """Return the case's finding, with the remedies of the first row that applies."""
+    """Return the case's finding, with the remedies of the first row that applies.
+
+    A finding that is not a no, or that has remedies already, is returned as it is.
+    """
     finding = case.finding
     if finding.exit_code != 1 or finding.remedies:
         return finding
     row = next(row for row in TABLE if row.applies(case))
-    remedies = _after_fetching(case, row.choices(case))
+    remedies = _prepend_fetch(case, row.choices(case))
     if row.advice:
-        remedies = (Remedy(row.advice.format(case=case, **_words(case))), *remedies)
+        remedies = (
+            Remedy(row.advice.format(case=case, **_advice_fields(case))),
+            *remedies,
+        )
     finding = finding._replace(remedies=remedies)
     if row.may_restack and case.branch and not case.is_about_the_checkout:
         return restacking.with_restack(case.state, case.tip, finding, case.into)
     return finding
 
 
-def _words(case: Case) -> dict[str, object]:
-    """Return what a row's advice can name."""
+def _advice_fields(case: Case) -> dict[str, object]:
+    """Return the values for the placeholders in a row's advice."""
     state, finding = case.state, case.finding
     to_land = state.tip_to_land if case.is_about_the_checkout else None
     return {
@@ -280,22 +323,26 @@ def _words(case: Case) -> dict[str, object]:
         "landed_on": case.landed_on,
         "repo": state.member.name,
         "slot": state.slot.root,
-        "review": finding.via,
+        "pull_request": finding.via,
         "revert": short(finding.reverted_by),
         "landing": short(finding.landing),
     }
 
 
-def _after_fetching(case: Case, remedies: Remedies) -> Remedies:
-    """Fetch the work first if it was read from a remote, as a pull request is."""
+def _prepend_fetch(case: Case, remedies: Remedies) -> Remedies:
+    """Return the remedies, each beginning with a fetch if the repo lacks the work.
+
+    That is so if it was read from a remote, as a pull request is. Advice stays as it
+    is.
+    """
     state = case.state
     if case.branch or state.repo.resolve(case.tip.commit):
         return remedies
     source = remote_of(state.original, state.config)
     if not source:
         return remedies
-    fetch = checkouts.fetching_by_id(state, source, case.tip.commit)
+    fetch = checkouts.fetch_by_id_command(state.repo, source, case.tip.commit)
     return tuple(
-        each._replace(commands=(*fetch, *each.commands)) if each.commands else each
+        each._replace(commands=(fetch, *each.commands)) if each.commands else each
         for each in remedies
     )

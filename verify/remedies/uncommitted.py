@@ -21,17 +21,22 @@ _MOST_FILES = 500
 
 
 def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...]:
-    """Return the remedies. `work` is the part of the status that is not excused."""
-    if problem := interrupted.cut_short(repo):
-        return problem.remedies
+    """Return advice that lists the uncommitted files, then choices to commit them.
+
+    `work` is the part of the status that is not excused. Deleted files can also be
+    brought back. If something is half done or in conflict, the remedies are for that
+    instead.
+    """
+    if error := interrupted.cut_short(repo):
+        return error.remedies
     if verb := repo.unfinished():
         return for_unfinished(repo, verb)
     if conflicted := [file.path for file in work if file.unmerged]:
-        return (_settling(repo, conflicted),)
+        return (_settle_conflicts_advice(repo, conflicted),)
 
     kinds: dict[str, list[str]] = {}
     for file in work:
-        kinds.setdefault(_kind_of(repo, file), []).append(file.path)
+        kinds.setdefault(_describe(repo, file), []).append(file.path)
     listed = ", and ".join(f"{kind}: {listing(kinds[kind])}" for kind in sorted(kinds))
     remedies = [
         Remedy(
@@ -39,8 +44,8 @@ def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...
             f"remove, restore or ignore the others. They are {listed}"
         )
     ]
-    if fit := [file for file in work if _can_be_committed(repo, file)]:
-        remedies.append(_committing(repo, fit[:_MOST_FILES]))
+    if committable := [file for file in work if _can_be_committed(repo, file)]:
+        remedies.append(_commit_remedy(repo, committable[:_MOST_FILES]))
     missing = [file.path for file in work if file.code == ".D"][:_MOST_FILES]
     if missing:  # this overwrites nothing, even where a folder has taken their place
         restore = repo.argv("checkout-index", "-u", "--", *missing)
@@ -48,8 +53,8 @@ def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...
     return tuple(remedies)
 
 
-def _kind_of(repo: Repo, file: FileStatus) -> str:
-    """Say what has happened to a path, and why it cannot be committed if it cannot."""
+def _describe(repo: Repo, file: FileStatus) -> str:
+    """Return "new", "changed" or "deleted", or else why a file cannot be committed."""
     if file.is_submodule and checkout_files.is_dirty_inside(file):
         return "a submodule with uncommitted files"
     if not _can_be_committed(repo, file):
@@ -64,7 +69,11 @@ def _kind_of(repo: Repo, file: FileStatus) -> str:
 
 
 def _can_be_committed(repo: Repo, file: FileStatus) -> bool:
-    """Return whether a fresh clone would get from its commit just what is here."""
+    """Return whether a file is fit to commit, so that a clone would get the same.
+
+    A nested repository is not, nor a link out of this one, nor a submodule that has
+    uncommitted files or lags behind.
+    """
     if file.is_submodule:
         if not checkout_files.is_repository(repo, file):
             return True  # it was removed
@@ -77,13 +86,15 @@ def _can_be_committed(repo: Repo, file: FileStatus) -> bool:
     return not is_repository and not checkout_files.leads_out(repo, file)
 
 
-def _committing(repo: Repo, files: Sequence[FileStatus]) -> Remedy:
-    """Return a commit of these files, each by its name."""
+def _commit_remedy(repo: Repo, files: Sequence[FileStatus]) -> Remedy:
+    """Return the remedy that stages these files by name, and commits them."""
     in_index = [file for file in repo.status() if file.is_staged]
     commit = repo.argv("commit", "-q", "--allow-empty", "-m", "Finish the work")
     commands: list[Command] = []
-    if unfit := [file.path for file in in_index if not _can_be_committed(repo, file)]:
-        commands.append(repo.argv("--literal-pathspecs", "reset", "-q", "--", *unfit))
+    to_unstage = [file.path for file in in_index if not _can_be_committed(repo, file)]
+    if to_unstage:
+        reset = ("--literal-pathspecs", "reset", "-q")
+        commands.append(repo.argv(*reset, "--", *to_unstage))
     if unstaged := [file.path for file in files if file.is_unstaged]:
         # A version that is only in the index would be lost by staging over it.
         if any(file.path in unstaged for file in in_index):
@@ -96,6 +107,7 @@ def _committing(repo: Repo, files: Sequence[FileStatus]) -> Remedy:
 
 
 def update_submodule(repo: Repo, file: FileStatus) -> Remedy:
+    """Return the remedy that checks a submodule out at the commit recorded for it."""
     inside = Repo(repo.path / file.path)
     flags = ("-q", "--detach", "--no-overwrite-ignore")
     return local(
@@ -105,26 +117,31 @@ def update_submodule(repo: Repo, file: FileStatus) -> Remedy:
     )
 
 
-def _settling(repo: Repo, paths: Sequence[str]) -> Remedy:
+def _settle_conflicts_advice(repo: Repo, paths: Sequence[str]) -> Remedy:
+    """Return the advice to settle the conflicts in these paths, and to stage them."""
     return Remedy(
         f"settle the conflicts in {listing(paths)} of {repo.path}, and stage them"
     )
 
 
 def for_unfinished(repo: Repo, verb: str) -> tuple[Remedy, ...]:
-    """Return the remedies for a rebase, a merge or the like that has stopped."""
+    """Return the remedies for a rebase, a merge or the like that has stopped.
+
+    `verb` is that git command. Advice comes first and `--abort` last. Once nothing is
+    in conflict, `--continue` or `--skip` lies between.
+    """
     abort = discards(
         f"give up the {verb}, and any conflict settled in it",
         repo.argv(verb, "--abort"),
     )
     files = repo.status()
     if conflicted := [file.path for file in files if file.unmerged]:
-        return _settling(repo, conflicted), abort
+        return _settle_conflicts_advice(repo, conflicted), abort
 
     advice = Remedy(f"finish the {verb} in {repo.path}, or give it up")
-    has_nothing = not any(file.is_staged for file in files)
-    mark = {"cherry-pick": "CHERRY_PICK_HEAD", "revert": "REVERT_HEAD"}.get(verb)
-    if has_nothing and (verb == "am" or (mark and repo.resolve(mark))):
+    nothing_is_staged = not any(file.is_staged for file in files)
+    head_ref = {"cherry-pick": "CHERRY_PICK_HEAD", "revert": "REVERT_HEAD"}.get(verb)
+    if nothing_is_staged and (verb == "am" or (head_ref and repo.resolve(head_ref))):
         skip = repo.argv_without_editor(verb, "--skip")
         return advice, discards("go on without that change", skip), abort
     go_on = repo.argv_without_editor(verb, "--continue")

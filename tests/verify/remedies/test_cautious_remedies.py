@@ -26,7 +26,7 @@ def inner(forge):
     return inner
 
 
-def test_a_cure_for_another_remote_goes_there_and_only_when_chosen(forge, inner):
+def test_a_remedy_for_another_remote_goes_there_and_only_when_chosen(forge, inner):
     forge.me.on("work").commit({"fees.txt": "fees\n"})
     public = forge.remote.git("for-each-ref")
     advice, carry = forge.check("main..work", "inner/main").remedies

@@ -6,19 +6,20 @@ from formats import REFTABLE
 from kit import Repository, Site, first_command, follow, page, run
 
 
-def test_a_landing_with_hand_edits_names_the_nearest_commit_and_a_cure_that_works(work):
+def test_a_landing_with_hand_edits_names_the_nearest_commit_and_a_remedy_that_works(
+    work,
+):
     landing = work.commit({"fees.txt": "fees, edited\n", "book.txt": page({5: "ours"})})
     finding = work.check()
     assert (finding.missing, finding.landing) == (("fees.txt",), landing)
-    assert run(
-        "sh", "-c", first_command(finding)
-    ).returncode  # it stops at the difference
+    stopped = run("sh", "-c", first_command(finding))
+    assert (stopped.returncode, "conflicts in fees.txt" in stopped.stderr) == (3, True)
     work.commit({"fees.txt": "fees, edited\n"})
     assert work.check().verdict == "no_work"
 
 
 @pytest.mark.parametrize("how", ["--squash", "--no-ff"])
-def test_the_cure_brings_back_reverted_work(work, how):
+def test_the_remedy_brings_back_reverted_work(work, how):
     work.git("merge", how, "work")
     work.commit({"landed.toml": "step = []\n"})
     work.commit({"fees.txt": None, "book.txt": page()})
@@ -26,7 +27,7 @@ def test_the_cure_brings_back_reverted_work(work, how):
     assert (work.check().ok, work.read("fees.txt")) == (True, "fees\n")
 
 
-def test_all_of_it_and_the_cure(work):
+def test_all_of_it_and_the_remedy(work):
     work.git("merge", "-s", "ours", "work")
     finding = work.check()
     assert (finding.verdict, finding.missing) == (
@@ -39,7 +40,7 @@ def test_all_of_it_and_the_cure(work):
     assert work.read("book.txt") == page({5: "ours"})
 
 
-def test_the_cure_for_discarded_work_follows_a_folder_that_has_moved(repo):
+def test_the_remedy_for_discarded_work_follows_a_folder_that_has_moved(repo):
     repo.commit({"old/a.txt": page(), "landed.toml": "step = []\n"})
     repo.on("work").commit({"fees.txt": "fees\n"})
     repo.on("main").git("merge", "--no-ff", "-s", "ours", "work")
@@ -50,7 +51,7 @@ def test_the_cure_for_discarded_work_follows_a_folder_that_has_moved(repo):
     assert (repo.read("fees.txt"), repo.read("new/rates.txt")) == ("fees\n", "rates\n")
 
 
-def test_the_cure_takes_back_what_a_merge_did_not(work):
+def test_the_remedy_takes_back_what_a_merge_did_not(work):
     work.squash()
     work.on("work").commit({"fees.txt": None})
     work.on("main").git("merge", "work")
@@ -59,7 +60,7 @@ def test_the_cure_takes_back_what_a_merge_did_not(work):
     assert (work.check().ok, work.read("fees.txt")) == (True, None)
 
 
-def test_the_cure_replays_only_the_rest(work):
+def test_the_remedy_replays_only_the_rest(work):
     work.squash()
     work.on("work").commit({"fees.txt": None, "landed.toml": "step = []\n"})
     follow(first_command(work.check()))
@@ -79,7 +80,7 @@ def test_a_second_part_whose_landing_wipes_out_the_first(work):
 
 
 @pytest.mark.parametrize("discarded", [False, True])
-def test_the_cures_work_for_unrelated_histories(repo, discarded):
+def test_the_remedies_work_for_unrelated_histories(repo, discarded):
     repo.git("switch", "--orphan", "work")
     repo.commit({"one.txt": "one\n", "two.txt": "two\n"})
     repo.on("main").commit({"landed.toml": "step = []\n", "one.txt": "one\n"})
@@ -90,7 +91,7 @@ def test_the_cures_work_for_unrelated_histories(repo, discarded):
 
 
 @pytest.mark.parametrize("by_id", [False, True])
-def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
+def test_the_remedy_lands_a_tip_that_is_not_checked_out(work, by_id):
     work.commit({"landed.toml": "step = []\n"})
     work.on("work").git("merge", "main")
     rev = work.id() if by_id else "work"
@@ -98,7 +99,7 @@ def test_the_cure_lands_a_tip_that_is_not_checked_out(work, by_id):
     assert work.read("fees.txt") == "fees\n"
 
 
-def first_cure(repo):
+def first_remedy(repo):
     return Site(repo.path).verify().failures[0].cure
 
 
@@ -150,8 +151,8 @@ def test_detached_work_is_not_restored_onto_a_base_with_private_commits(family):
     mate.on("shared").git("merge", "-q", "--no-ff", "-s", "ours", work)
     mate.git("push", "-q", family.remote["billing"].path, "HEAD:main")
     failures = Site(plain.path).verify().failures
-    cure = first_command(next(check for check in failures if check.tip == "HEAD"))
-    stopped = run("sh", "-c", cure).stdout
+    remedy = first_command(next(check for check in failures if check.tip == "HEAD"))
+    stopped = run("sh", "-c", remedy).stdout
     assert "DIVERGED_MAIN" in stopped
     answer = Site(plain.path).close(f"keep_private={plain.path.name}")
     remote = family.remote["billing"]
@@ -165,7 +166,7 @@ def test_a_detached_head_gets_a_name_that_is_free(repo):
     repo.git("branch", "work/old")
     repo.git("switch", "--detach")
     repo.commit({"fees.txt": "fees\n"})
-    follow(first_cure(repo))
+    follow(first_remedy(repo))
     assert repo.read("fees.txt") == "fees\n"
 
 
@@ -180,7 +181,7 @@ def test_a_checkout_that_is_in_use_is_left_as_it_is(work, busy):
     assert work.git("branch", "--show-current") == "mine"
 
 
-def test_a_target_that_is_no_line_is_only_merged_into(family):
+def test_a_target_that_is_not_long_lived_is_only_merged_into(family):
     plain, before = family.colleague(), family.remote["billing"].git("for-each-ref")
     plain.git("branch", "integration")
     plain.on("work").commit({"fees.txt": "fees\n"})
@@ -190,7 +191,7 @@ def test_a_target_that_is_no_line_is_only_merged_into(family):
     assert family.remote["billing"].git("for-each-ref") == before
 
 
-def test_a_range_reaches_a_line_without_the_history_under_it(tmp_path):
+def test_a_range_reaches_a_release_branch_without_the_history_under_it(tmp_path):
     forge = Forge(tmp_path)
     forge.mate_pushes({"landed.toml": "step = []\n"})
     forge.mate_pushes({"VERSION": "1.0\n"}, "release/1.x")
@@ -216,13 +217,27 @@ def test_our_merge_and_apply_spare_an_ignored_file(work, words):
     assert work.check(into="mine").ok
 
 
+def test_apply_takes_only_the_named_files_and_does_nothing_a_second_time(work):
+    work.on("mine").commit({"news.txt": "news\n"})
+    words = ("landed", "apply", "work", "--from", "main", "--", "fees.txt")
+    assert run(*words, cwd=work.path).returncode == 0
+    assert work.git("diff", "--name-only", "mine~", "mine") == "fees.txt"
+    tip = work.id()
+    assert (run(*words, cwd=work.path).returncode, work.id()) == (0, tip)
+
+
 @pytest.mark.parametrize(
-    "obstacle", [{"local.env": "an example\n"}, {"book.txt": "gone\n"}]
+    ("obstacle", "why"),
+    [
+        ({"local.env": "an example\n"}, "files are in the way"),
+        ({"book.txt": "gone\n"}, "has conflicts in book.txt"),
+    ],
 )
-def test_a_restoring_that_stops_half_way_is_no_landing(work, obstacle):
+def test_a_restoring_that_stops_half_way_is_no_landing(work, obstacle, why):
     work.git("merge", "-s", "ours", "work")
     work.commit(obstacle)
     work.on("work").write({"local.env": "mine\n", ".git/info/exclude": "*.env\n"})
     tip = work.id()
-    assert run("sh", "-c", work.check().cure).returncode
+    stopped = run("sh", "-c", first_command(work.check()))
+    assert (stopped.returncode, why in stopped.stderr) == (3, True)
     assert (work.id("work"), work.check().verdict) == (tip, "not_landed")

@@ -38,10 +38,10 @@ def ask(story):
     if story.question == "close":
         answer = close([str(path), *([f"into={into}"] if into else [])]).keys
         return [] if answer["ACTION"] == "complete" else [first_remedy(answer)]
-    return cures_of_check(story, into)
+    return remedies_of_check(story, into)
 
 
-def cures_of_check(story, into):
+def remedies_of_check(story, into):
     asked, target = BRANCH, into and f"origin/{into}"
     if story.history.__name__ == "backport_from_main" and story.forge.read(
         "fees.txt", LINE
@@ -64,11 +64,11 @@ def first_remedy(answer):
     return answer.get("REMEDY_1") or answer.get("RESTORE")
 
 
-def obey(cure, story):
-    """From elsewhere, with no editor. Returns the cure that it prints in its turn."""
-    assert cure
-    done = run("sh", "-c", cure, cwd=story.root, GIT_EDITOR="false")
-    print(f"$ {cure}\n{done.stdout}{done.stderr}")
+def obey(remedy, story):
+    """From elsewhere, with no editor. Returns the remedy that it prints in its turn."""
+    assert remedy
+    done = run("sh", "-c", remedy, cwd=story.root, GIT_EDITOR="false")
+    print(f"$ {remedy}\n{done.stdout}{done.stderr}")
     assert "internal error" not in done.stdout + done.stderr
     answer = dict(line.partition("=")[::2] for line in done.stdout.splitlines())
     return first_remedy(answer) or done.stderr.partition("; cure: ")[2].strip()
@@ -148,18 +148,18 @@ def test_first_remedies_lead_to_yes_and_do_no_harm(tmp_path, seed):
     forge, lib = refs(story.forge), story.lib and refs(story.lib)
     disk, last_round = files_on_disk(story), None
     for _ in range(ROUNDS):
-        cures = ask(story)
-        if not cures:
+        remedies = ask(story)
+        if not remedies:
             break
-        for cure in list(cures):
-            if next_cure := obey(cure, story):
-                cures.append(next_cure)
-                obey(next_cure, story)
-        if cures == last_round:  # which is allowed only if it takes a person
+        for remedy in list(remedies):
+            if next_remedy := obey(remedy, story):
+                remedies.append(next_remedy)
+                obey(next_remedy, story)
+        if remedies == last_round:  # which is allowed only if it takes a person
             assert story.for_a_person, "a dead end"
             while story.for_a_person:
                 story.for_a_person.pop()()
-        last_round = cures
+        last_round = remedies
         assert_only_the_work_was_published(story, forge, lib)
         assert_no_byte_was_lost(story, disk)
     else:
