@@ -1,7 +1,7 @@
 """Which of the closes that wait a batch may take along.
 
-A batch that fails has a culprit. The queue keeps its closes as suspects, and whichever
-of them has the turn takes half of those that are left.
+If a batch fails, one of its closes is to blame. The queue keeps them as suspects, and
+whichever of them has the turn takes half of those that are left.
 """
 
 from collections.abc import Sequence
@@ -12,20 +12,26 @@ from landed.orchestrator.queue.turn import Turn
 
 
 def candidates(turn: Turn, head: str, limit: int) -> tuple[dict[str, Ticket], int]:
-    """By their closes and in order, and how many of them there is room for."""
-    waiting = turn.others()
-    suspects = tickets.failed_batch(turn.originals[0])
+    """Return the waiting closes that may join a batch, and how many of them fit in.
+
+    Their tickets are by the closes' ids, first come first. `head` is the close that has
+    the turn, and `limit` the size of the batch with it.
+    """
+    waiting = turn.other_tickets()
+    suspects = tickets.read_failed_batch(turn.originals[0])
     if head not in suspects:
         return waiting, limit - 1
-    left = {close: ticket for close, ticket in waiting.items() if close in suspects}
-    return left, min(limit, (len(left) + 1) // 2) - 1
+    others = {close: ticket for close, ticket in waiting.items() if close in suspects}
+    half = (len(others) + 1) // 2
+    return others, min(limit, half) - 1
 
 
 def note_failure(turn: Turn, closes: Sequence[str]) -> None:
-    tickets.note_failed_batch(turn.originals[0], closes)
+    """Record the closes of a batch that has failed, as the only suspects."""
+    tickets.write_failed_batch(turn.originals[0], closes)
 
 
 def note_culprit(turn: Turn, close: str) -> None:
-    """This close has failed alone, which clears the other suspects."""
-    if turn.originals and close in tickets.failed_batch(turn.originals[0]):
-        note_failure(turn, [])
+    """Clear a failed batch's suspects if this close, which failed alone, is one."""
+    if turn.originals and close in tickets.read_failed_batch(turn.originals[0]):
+        tickets.write_failed_batch(turn.originals[0], [])

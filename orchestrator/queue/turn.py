@@ -10,7 +10,7 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,10 +18,10 @@ from landed.orchestrator.queue import tickets
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.state import locks
 
-_TURN = "refs"
-_ARRIVING = "refs/heads"  # calls that have no ticket yet share a lock on this
-_HOLDER = "holder"
-_UNKNOWN = "another close"
+_TURN_LOCK = "refs"  # whoever has the turn has locked this folder of the original's
+_ARRIVAL_LOCK = "refs/heads"  # calls that have no ticket yet share a lock on this
+_HOLDER_FILE = "holder"  # has the name of the ticket that last got the turn
+_UNKNOWN_SLOT = "another close"
 _LOOK_AGAIN = 2  # seconds, for whoever watches. The turn's coming wakes us at once.
 _WAIT_FOR_ARRIVALS = 2  # seconds
 
@@ -29,161 +29,189 @@ Watch = Callable[[str, float], None]  # is told whose turn it is, and the second
 
 
 class Waiting(NamedTuple):
+    """Where a close stands in the queue when its wait for the turn has run out."""
+
     ahead: list[str]  # the slots, beginning with the one whose turn it is
-    seconds: float
-    holder_pid: int | None  # the process that has the turn
+    seconds: float  # how long it has waited
+    holder_pid: int | None  # the process that has the turn, if that is known
 
 
 class Turn:
-    """One call's part in the queue."""
+    """One call's place in the queue, and its hold on the turn once it has that."""
 
     def __init__(self) -> None:
-        self.originals: list[Path] = []
-        self._name = ""
-        self._tickets: list[int] = []
-        self._locks: list[int] = []
-        self._arrivals: list[int] = []
+        """Begin outside the queue, with no ticket and no lock."""
+        self.originals: list[Path] = []  # their common git folders
         self.has_waited = False  # since it last joined the queue
+        self._ticket_name = ""
+        # File descriptors, each of which holds a lock until it is closed.
+        self._ticket_locks: list[int] = []
+        self._turn_locks: list[int] = []
+        self._arrival_locks: list[int] = []
 
     def announce(self, originals: Iterable[Path]) -> None:
         """Let the close that has the turn know that this one may soon join it."""
         for original in originals:
             with contextlib.suppress(OSError):
-                self._arrivals.append(os.open(original / _ARRIVING, os.O_RDONLY))
-                locks.try_to_lock(self._arrivals[-1], fcntl.LOCK_SH)
+                handle = os.open(original / _ARRIVAL_LOCK, os.O_RDONLY)
+                self._arrival_locks.append(handle)
+                locks.try_to_lock(handle, fcntl.LOCK_SH)
 
     def wait_for_arrivals(self, wanted: int) -> None:
         """Give closes that are already running a moment to join the queue.
 
-        It ends when none is on its way, or when `wanted` others are waiting.
+        It ends when no more are coming, or when `wanted` others are waiting.
         """
         deadline = time.monotonic() + _WAIT_FOR_ARRIVALS
-        folders = [original / _ARRIVING for original in self.originals]
-        while time.monotonic() < deadline and len(self.others()) < wanted:
+        folders = [original / _ARRIVAL_LOCK for original in self.originals]
+        while time.monotonic() < deadline and len(self.other_tickets()) < wanted:
             if not any(locks.is_held(folder, even_shared=True) for folder in folders):
                 return
             time.sleep(0.02)
 
     def covers(self, originals: Iterable[Path]) -> bool:
-        return bool(self._locks) and set(originals) <= set(self.originals)
+        """Return whether this call has the turn for all of these originals."""
+        return bool(self._turn_locks) and set(originals) <= set(self.originals)
 
     def join(self, originals: Iterable[Path], close: str, ticket: Ticket) -> None:
-        """Take a place in the queue. A close that had one keeps it."""
-        arrivals, self._arrivals = self._arrivals, []
+        """Take a place in the queue, without waiting. A close that had one keeps it."""
+        # These stay locked until the ticket is written, so that a batch waits for it.
+        arrival_locks, self._arrival_locks = self._arrival_locks, []
         self.step_aside()
-        self.originals, self.has_waited = sorted(set(originals)), False
-        names = tickets.listed(self.originals)
-        ours = (name for name in names if tickets.close_of(name) == close)
-        self._name = next(ours, tickets.name_for(close, time.time_ns()))
+        self.originals = sorted(set(originals))
+        self.has_waited = False
+        names = tickets.ticket_files(self.originals)
+        earlier = (name for name in names if tickets.close_id(name) == close)
+        self._ticket_name = next(earlier, tickets.ticket_name(close, time.time_ns()))
         for original in self.originals:
             with contextlib.suppress(OSError):  # the turn can be had without a place
-                self._tickets.append(tickets.hold(original, self._name, ticket))
-        for handle in arrivals:
+                handle = tickets.write_and_lock(original, self._ticket_name, ticket)
+                self._ticket_locks.append(handle)
+        for handle in arrival_locks:
             os.close(handle)
 
     def wait(self, seconds: float, watch: Watch = lambda *_: None) -> Waiting | None:
-        """Wait for the turn, and return where we stand if time runs out.
+        """Wait for the turn and take it. Return None, or where we stand if time is up.
 
-        The wait also ends, without the turn, once a batch has landed this close.
+        It also returns None, without the turn, once a batch has landed this close.
         """
         began = time.monotonic()
-        watched: dict[Path, threading.Event] = {}
-        while obstacle := self._running_ahead() or self._take():
+        unlocked: dict[Path, threading.Event] = {}
+        while locked := self._nearest_live_ticket_ahead() or self._try_to_take():
             self.has_waited = True
-            if obstacle not in watched or watched[obstacle].is_set():
-                watched[obstacle] = _when_free(obstacle)
+            if locked not in unlocked or unlocked[locked].is_set():
+                unlocked[locked] = _watch_for_unlock(locked)
             left = seconds - (time.monotonic() - began)
-            is_free = watched[obstacle].wait(max(0, min(left, _LOOK_AGAIN)))
-            if self._tickets and self._name not in tickets.listed(self.originals):
+            is_free = unlocked[locked].wait(max(0, min(left, _LOOK_AGAIN)))
+            if self._has_lost_its_ticket():
                 self.step_aside()
                 return None
             if is_free:
                 continue
             waited = time.monotonic() - began
-            ahead = [ticket.slot for ticket in self._ahead()] or [_UNKNOWN]
+            ahead = self._slots_ahead() or [_UNKNOWN_SLOT]
             if waited >= seconds:
                 return Waiting(ahead, waited, self._holder_pid())
             watch(ahead[0], waited)
         return None
 
     def step_aside(self) -> None:
-        """Give up the turn, and keep the place."""
-        for handle in (*self._locks, *self._tickets, *self._arrivals):
+        """Give up the turn and every lock, but keep the place in the queue."""
+        for handle in (*self._turn_locks, *self._ticket_locks, *self._arrival_locks):
             os.close(handle)
-        self._locks, self._tickets, self._arrivals = [], [], []
+        self._turn_locks, self._ticket_locks, self._arrival_locks = [], [], []
 
     def leave(self, originals: Iterable[Path], close: str) -> None:
+        """Give up both the turn and the close's place in the queue."""
         tickets.remove({*self.originals, *originals}, [close])
         self.step_aside()
 
-    def others(self) -> dict[str, Ticket]:
-        """The other closes that have a place, first come first."""
-        listed = tickets.listed(self.originals).items()
-        found = (
-            (name, tickets.read(file)) for name, file in listed if name != self._name
-        )
-        return {tickets.close_of(name): ticket for name, ticket in found if ticket}
+    def other_tickets(self) -> dict[str, Ticket]:
+        """Return the other closes' tickets by those closes' ids, first come first."""
+        others = {}
+        for name, file in tickets.ticket_files(self.originals).items():
+            if name != self._ticket_name and (ticket := tickets.read(file)):
+                others[tickets.close_id(name)] = ticket
+        return others
 
-    def _running_ahead(self) -> Path | None:
-        """Return the ticket of the nearest close ahead that is still waiting.
+    def _has_lost_its_ticket(self) -> bool:
+        """Return whether our ticket was removed, as by a batch that landed the work."""
+        if not self._ticket_locks:
+            return False
+        return self._ticket_name not in tickets.ticket_files(self.originals)
+
+    def _nearest_live_ticket_ahead(self) -> Path | None:
+        """Return the ticket file of the nearest close ahead that is still waiting.
 
         Watching only that one means that each close which ends wakes only one other.
         """
-        for name, file in reversed(tickets.listed(self.originals).items()):
-            if name < self._name and locks.is_held(file):
+        for name, file in reversed(tickets.ticket_files(self.originals).items()):
+            if name < self._ticket_name and locks.is_held(file):
                 ticket = tickets.read(file)
                 if not ticket or time.time() < ticket.waits_until:
                     return file
         return None
 
-    def _take(self) -> Path | None:
-        """Returns the lock that another close holds, if one does."""
+    def _try_to_take(self) -> Path | None:
+        """Take the turn and return None, or return the folder that is locked."""
         for original in self.originals:
-            self._locks.append(os.open(original / _TURN, os.O_RDONLY))
-            if not locks.try_to_lock(self._locks[-1]):
-                while self._locks:
-                    os.close(self._locks.pop())
-                return original / _TURN
+            handle = os.open(original / _TURN_LOCK, os.O_RDONLY)
+            self._turn_locks.append(handle)
+            if not locks.try_to_lock(handle):
+                while self._turn_locks:
+                    os.close(self._turn_locks.pop())
+                return original / _TURN_LOCK
         for original in self.originals:
             with contextlib.suppress(OSError):
-                (tickets.folder(original) / _HOLDER).write_text(self._name)
+                holder_file = tickets.queue_folder(original) / _HOLDER_FILE
+                holder_file.write_text(self._ticket_name)
         return None
 
     def _holder_pid(self) -> int | None:
-        listed = tickets.listed(self.originals)
-        for name in map(_holder, self.originals):
-            if name in listed and (ticket := tickets.read(listed[name])):
+        """Return the id of the process that has the turn, or None if unknown."""
+        files = tickets.ticket_files(self.originals)
+        for name in map(_holders_ticket_name, self.originals):
+            if name in files and (ticket := tickets.read(files[name])):
                 return ticket.pid or None
         return None
 
-    def _ahead(self) -> Iterator[Ticket]:
-        """Yield the tickets that come before ours, beginning with the holder's."""
-        listed = tickets.listed(self.originals)
-        earlier = [name for name in listed if name < self._name]
-        names = dict.fromkeys([*filter(None, map(_holder, self.originals)), *earlier])
-        found = (tickets.read(listed[name]) for name in names if name in listed)
-        return (each for each in found if each and os.path.exists(each.slot))
+    def _slots_ahead(self) -> list[str]:
+        """List the paths of the slots before ours, first the one whose turn it is."""
+        files = tickets.ticket_files(self.originals)
+        holders = filter(None, map(_holders_ticket_name, self.originals))
+        earlier = [name for name in files if name < self._ticket_name]
+        slots = []
+        for name in dict.fromkeys([*holders, *earlier]):
+            ticket = tickets.read(files[name]) if name in files else None
+            if ticket and os.path.exists(ticket.slot):
+                slots.append(ticket.slot)
+        return slots
 
 
-def _holder(original: Path) -> str | None:
+def _holders_ticket_name(original: Path) -> str | None:
+    """Return the name of the ticket that has this original's turn, if one has."""
     with contextlib.suppress(OSError, ValueError):
-        if locks.is_held(original / _TURN):
-            return (tickets.folder(original) / _HOLDER).read_text()
+        if locks.is_held(original / _TURN_LOCK):
+            return (tickets.queue_folder(original) / _HOLDER_FILE).read_text()
     return None
 
 
-def _when_free(path: Path) -> threading.Event:
-    """`flock` has no time limit, so a thread waits in it."""
-    freed = threading.Event()
+def _watch_for_unlock(path: Path) -> threading.Event:
+    """Return an event that is set once no process has an exclusive lock on the path.
 
-    def wait() -> None:
+    `flock` has no time limit, so a thread waits in it.
+    """
+    unlocked = threading.Event()
+
+    def wait_and_set() -> None:
+        """Block until the path is unlocked or cannot be opened, and set the event."""
         with contextlib.suppress(OSError):
             handle = os.open(path, os.O_RDONLY)
             try:
                 fcntl.flock(handle, fcntl.LOCK_SH)
             finally:
                 os.close(handle)
-        freed.set()
+        unlocked.set()
 
-    threading.Thread(target=wait, daemon=True).start()
-    return freed
+    threading.Thread(target=wait_and_set, daemon=True).start()
+    return unlocked
