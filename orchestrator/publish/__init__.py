@@ -1,1 +1,1 @@
-"""The one way in which work leaves a close."""
+"""Planning a close's push, checking what it would publish, and making it."""

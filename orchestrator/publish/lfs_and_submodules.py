@@ -1,15 +1,19 @@
-"""Before a ref moves: making sure that a fresh clone could follow every pointer."""
+"""Making sure, before a ref moves, that a fresh clone could get all of the work.
+
+Git holds only pointers to LFS objects and to the commits of submodules.
+"""
 
 import contextlib
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote import lfs
 from landed.verify.remote.remote import Remote
@@ -17,68 +21,94 @@ from landed.verify.support.errors import LandedError
 from landed.verify.verification import whole
 
 
-def deliver(
-    way: PushPlan, top: Oid, remote: Remote | None, fork: Remote | None = None
+def upload_and_check(
+    plan: PushPlan, top: Oid, remote: Remote | None, fork: Remote | None = None
 ) -> None:
-    """Hand the work's LFS objects to the original and the remote, and ask for them.
+    """Give the work's LFS objects to the original and the remote, and check the result.
 
-    The original has to have `top`, the commit that is pushed.
-    `fork` is where a push to the remote arrives.
+    Raise if a fresh clone could not get one of them, or a submodule's commit. The
+    original has to have `top`, the commit that is pushed. `fork` is where a push to the
+    remote arrives, if that is another repository.
     """
-    added = whole.additions(way.repo_state, way.tip)
-    _refuse(added.submodule_gaps())
-    objects = _lfs_objects(way) | {pointer.object for pointer in added.pointers}
+    repo_state = plan.repo_state
+    added = whole.additions(repo_state, plan.tip)
+    _refuse_gaps(added.submodule_gaps())
+    objects = _lfs_objects_of_commits(plan.store, plan.commits)
+    objects.update(pointer.object for pointer in added.pointers)
     if not objects or not (added.pointers or shutil.which("git-lfs")):
         return
     lfs.require_program()
-    original = way.repo_state.original
-    at_hand = _copy(sorted(objects), way.repo_state.repo, original)
+    at_hand = _copy_lfs_objects(sorted(objects), repo_state.repo, repo_state.original)
     if remote:
         lfs.upload(remote, top, at_hand)
-    _refuse(added._replace(url=fork.clone_url if fork else added.url).lfs_gaps())
+    if fork:
+        added = added._replace(url=fork.clone_url)
+    _refuse_gaps(added.lfs_gaps())
 
 
-def _refuse(gaps: Iterable[whole.Gap]) -> None:
-    for problem, _ in gaps:
-        raise Stuck("NOT_WHOLE", problem.cause, *problem.remedies)
+def download_lfs_objects(repo_state: RepoState, base: Oid) -> None:
+    """Download into the original the LFS objects that a clone needs for `base`.
 
-
-def fetch_lfs_of_the_base(repo_state: RepoState, base: Oid) -> None:
-    """A slot's clone may ask only the original for the files that a move writes."""
-    clone, original, store = repo_state.repo, repo_state.original, repo_state.store
-    source = repo_state.destination.source
-    if (
-        not source
-        or clone.common_dir == original.common_dir
-        or not _has_lfs_filter(clone)
-    ):
+    A slot's clone may ask only the original for the files that a move writes.
+    """
+    clone, store = repo_state.repo, repo_state.store
+    remote = repo_state.destination.source
+    is_worktree = clone.common_dir == repo_state.original.common_dir
+    if not remote or is_worktree or not _has_lfs_filter(clone):
         return
-    changes = store.diff(clone.head, base)
-    blobs = {c.path: c.new.id for c in changes if c.new and c.new.is_file}
-    if lfs.pointers(store, base, blobs):
+    if lfs.pointers(store, base, _new_blobs(store.diff(clone.head, base))):
         # If the move needs what this cannot get, it stops with git's own reason.
         with contextlib.suppress(LandedError):
-            lfs.download(source, base)
+            lfs.download(remote, base)
 
 
-def _lfs_objects(way: PushPlan) -> set[str]:
-    """Those of every commit, which a pre-push hook of git-lfs would ask for."""
-    store, objects = way.repo_state.store, set[str]()
-    for commit in way.commits:
-        changes = store.changes_by(commit)
-        blobs = {path: new.id for path, _, new in changes if new and new.is_file}
-        objects |= {pointer.object for pointer in lfs.pointers(store, commit, blobs)}
+def install_lfs_filter(plan: PushPlan) -> None:
+    """Set up the LFS filter in the original, if it has none and the work needs one.
+
+    Without it, the original's checkout would get pointers for content.
+    """
+    clone, original = plan.repo_state.repo, plan.repo_state.original
+    if _has_lfs_filter(original) or original.bare or not shutil.which("git-lfs"):
+        return
+    if _has_lfs_filter(clone) and whole.additions(plan.repo_state, plan.tip).pointers:
+        original.git("lfs", "install", "--local", "--skip-repo")
+
+
+def _refuse_gaps(gaps: Iterator[whole.Gap]) -> None:
+    """Raise the error of the first thing that a fresh clone would not get, if any."""
+    if gap := next(gaps, None):
+        raise Stuck("NOT_WHOLE", gap.error.cause, *gap.error.remedies)
+
+
+def _lfs_objects_of_commits(store: Store, commits: Iterable[Oid]) -> set[str]:
+    """Return the ids of the LFS objects that any of these commits adds.
+
+    A pre-push hook of git-lfs would ask for all of them.
+    """
+    objects: set[str] = set()
+    for commit in commits:
+        blobs = _new_blobs(store.changes_by(commit))
+        objects.update(pointer.object for pointer in lfs.pointers(store, commit, blobs))
     return objects
 
 
-def _object_folder(repo: Repo) -> Path:
+def _new_blobs(changes: Iterable[Change]) -> dict[str, Oid]:
+    """Map each regular file that these changes write to its new blob."""
+    return {path: new.id for path, _, new in changes if new and new.is_file}
+
+
+def _lfs_object_folder(repo: Repo) -> Path:
+    """Return the folder in which git-lfs keeps this repository's objects."""
     named = re.findall(r"(?m)^LocalMediaDir=(.+)$", repo.git("lfs", "env"))
     return repo.path / str(named[0])
 
 
-def _copy(objects: list[str], clone: Repo, original: Repo) -> list[str]:
-    """Returns those that the original then has. Others may be on the remote only."""
-    source, target = _object_folder(clone), _object_folder(original)
+def _copy_lfs_objects(objects: list[str], clone: Repo, original: Repo) -> list[str]:
+    """Copy LFS objects to the original, and list those of them that it then has.
+
+    The others may be on the remote only.
+    """
+    source, target = _lfs_object_folder(clone), _lfs_object_folder(original)
     at_hand = []
     for name in objects:
         path = Path(name[:2], name[2:4], name)
@@ -91,14 +121,6 @@ def _copy(objects: list[str], clone: Repo, original: Repo) -> list[str]:
     return at_hand
 
 
-def prepare_checkout(way: PushPlan) -> None:
-    """Without its filter, the original's checkout would get pointers for content."""
-    clone, original = way.repo_state.repo, way.repo_state.original
-    if _has_lfs_filter(original) or original.bare or not shutil.which("git-lfs"):
-        return
-    if _has_lfs_filter(clone) and whole.additions(way.repo_state, way.tip).pointers:
-        original.git("lfs", "install", "--local", "--skip-repo")
-
-
 def _has_lfs_filter(repo: Repo) -> bool:
+    """Return whether the repo's git config defines the filter of git-lfs."""
     return any(key.startswith("filter.lfs.") for key in repo.config)

@@ -1,7 +1,7 @@
-"""Which branch of which remote carries a repo's work to its review."""
+"""Choosing the remote and the branch from which a repo's pull request is made."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ from landed.orchestrator.state import last_pushes
 from landed.orchestrator.state.last_pushes import LastPush
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.stored import Close
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
+from landed.verify.judge.judge import Judge
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import choice
@@ -18,106 +20,140 @@ from landed.verify.remote.remote import Remote
 
 
 class PullRequestBranch(NamedTuple):
+    """The branch on a remote to which work is pushed for its pull request."""
+
     remote: Remote
     is_fork: bool  # a push to it reaches another repository than the destination
     branch: str
-    theirs: Oid | None  # where that branch is now
+    theirs: Oid | None  # the tip of that branch, or None if the remote lacks it
     last_push: LastPush | None  # what we last pushed to it
-    merged: LastPush | None  # the request before this one, if we are moving on from it
+    merged: LastPush | None  # an earlier pull request, if we are moving on from it
     branch_tips: Collection[Oid]  # of all the remote's branches
 
 
 def find(close: Close, repo_state: RepoState, tip: Tip) -> PullRequestBranch:
-    """For a tip that has not landed."""
-    remote = _remote(repo_state, close.config_of(repo_state.member.name).push_remote)
-    home, receiver = repo_state.destination.source, remote.receiver()
-    fork = not (home and receiver.is_same_as(home))
-    branches = receiver.branches() if fork else repo_state.destination.branches
+    """Return the remote branch to which an unlanded tip is pushed for a pull request.
+
+    Once the pull request from `fees` is merged, later work goes to `fees-2`, and so on.
+    """
+    destination = repo_state.destination
+    push_remote = close.config_of(repo_state.member.name).push_remote
+    remote = _remote_to_push_to(repo_state.original, destination.source, push_remote)
+    receiver = remote.receiver()
+    is_fork = not (destination.source and receiver.is_same_as(destination.source))
+    branches = receiver.branches() if is_fork else destination.branches
 
     stem = tip.name
     if tip.role is not Role.BRANCH:
         stem = repo_state.branch or f"landed/{close.record.close}"
-    offer = last_pushes.read(repo_state.repo, tip.name)
-    is_numbered = offer and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", offer.branch)
-    if not (offer and is_numbered and repo_state.store.find(offer.commit)):
-        offer = None
-    branch = offer.branch if offer else stem
+    last_push = last_pushes.read(repo_state.repo, tip.name)
+    if last_push and not (
+        _is_stem_or_numbered(last_push.branch, stem)
+        and repo_state.store.find(last_push.commit)
+    ):
+        last_push = None
+    branch = last_push.branch if last_push else stem
 
-    if theirs := branches.get(branch):
-        receiver.obtain_branches(repo_state.store, {branch: theirs})
-    is_line = (
-        branch in repo_state.destination.long_lived_branches
-    )  # which outlives its requests
-    merged = None if is_line else _merged_tip(repo_state, tip, offer, theirs)
-    tips = set(branches.values())
-    if not merged:
-        return PullRequestBranch(remote, fork, branch, theirs, offer, None, tips)
-
-    number = int(branch.removeprefix(stem).removeprefix("-") or 1)
-    names = (f"{stem}-{each}" for each in count(number + 1))
-    free = next(each for each in names if branches.get(each) in (None, tip.commit))
+    remote_tip = branches.get(branch)
+    if remote_tip:
+        receiver.obtain_branches(repo_state.store, {branch: remote_tip})
+    merged_tip = None
+    # A long-lived branch outlives its pull requests, and gets no successor.
+    if branch not in destination.long_lived_branches:
+        merged_tip = _tip_of_merged_pull_request(repo_state, tip, last_push, remote_tip)
+    merged = None
+    if merged_tip:
+        merged = LastPush(branch, merged_tip)
+        branch = _next_numbered_branch(stem, branch, branches, tip.commit)
+        remote_tip = branches.get(branch)
+        last_push = None
+    branch_tips = set(branches.values())
     return PullRequestBranch(
-        remote, fork, free, branches.get(free), None, LastPush(branch, merged), tips
+        remote, is_fork, branch, remote_tip, last_push, merged, branch_tips
     )
 
 
-def _remote(repo_state: RepoState, push_remote: str | None) -> Remote:
-    original, home = repo_state.original, repo_state.destination.source
-    if not home or (push_remote and push_remote not in original.remotes):
+def is_partly_landed(judge: Judge, branch: str, commit: Oid, target: Oid) -> bool:
+    """Return whether the target has some of this commit's work, and provably not all.
+
+    The commit is an earlier tip of that branch.
+    """
+    finding = judge.prove(Tip(Role.PIN, branch, commit), target)
+    has_some = finding.landing or finding.landed_up_to
+    return bool(has_some) and not judge.accepts(finding)
+
+
+def _is_stem_or_numbered(branch: str, stem: str) -> bool:
+    """Return whether a branch is named `<stem>` or `<stem>-<number>`."""
+    return bool(re.fullmatch(rf"{re.escape(stem)}(-\d+)?", branch))
+
+
+def _next_numbered_branch(
+    stem: str, branch: str, branches: Mapping[str, Oid], commit: Oid
+) -> str:
+    """Return the first `<stem>-<number>` after `branch` that is free or at `commit`."""
+    number = int(branch.removeprefix(stem).removeprefix("-") or 1)
+    names = (f"{stem}-{each}" for each in count(number + 1))
+    return next(name for name in names if branches.get(name) in (None, commit))
+
+
+def _remote_to_push_to(
+    original: Repo, source: Remote | None, push_remote: str | None
+) -> Remote:
+    """Return the remote that gets the branches of pull requests, or raise if none does.
+
+    `source` is the remote that has the base, and `push_remote` the config's choice.
+    """
+    if not source or (push_remote and push_remote not in original.remotes):
         raise Stuck(
             "NO_REMOTE",
             f'land = "pr" needs a remote {push_remote or "origin"} in {original.path}',
             "correct land or push_remote in landed.toml, and call with reconfigure=yes",
         )
-    return choice.offering_remote(home, push_remote)
+    return choice.offering_remote(source, push_remote)
 
 
-def _merged_tip(
-    repo_state: RepoState, tip: Tip, offer: LastPush | None, theirs: Oid | None
+def _tip_of_merged_pull_request(
+    repo_state: RepoState, tip: Tip, last_push: LastPush | None, remote_tip: Oid | None
 ) -> Oid | None:
-    """What the branch's request had, if that request has been merged."""
-    store, target = (
-        repo_state.store,
-        repo_state.judge.tip_of_long_lived(repo_state.base),
-    )
+    """Return the last commit of the branch's pull request, or None if it is not merged.
+
+    `remote_tip` is where the remote has that branch now, if it still does.
+    """
+    store, judge = repo_state.store, repo_state.judge
+    target = judge.tip_of_long_lived(repo_state.base)
 
     def has_landed(commit: Oid) -> bool:
-        return repo_state.judge.accepts(
-            repo_state.judge.prove(Tip(Role.PIN, tip.name, commit), target)
-        )
+        """Return whether the base has the work of this earlier tip of the branch."""
+        return judge.accepts(judge.prove(Tip(Role.PIN, tip.name, commit), target))
 
-    finding = repo_state.judge.prove(tip, target)
-    if offer and has_landed(offer.commit):
-        return offer.commit
-    if theirs:
+    finding = judge.prove(tip, target)
+    if last_push and has_landed(last_push.commit):
+        return last_push.commit
+    if remote_tip:
         # A branch that was pushed before it had any work is in the base too.
-        began = repo_state.judge.fork(tip) or target
-        return (
-            theirs if not store.reaches(began, theirs) and has_landed(theirs) else None
-        )
-    if offer:
-        # With its branch gone, it was either merged with edits or closed.
-        return offer.commit if is_partly_in(repo_state, tip, offer, target) else None
-    if not (finding.via or _was_pushed_by_hand(repo_state, tip.name)):
+        began_at = judge.fork(tip) or target
+        if not store.reaches(began_at, remote_tip) and has_landed(remote_tip):
+            return remote_tip
         return None
-    own = lineage.made_here(repo_state, tip)
-    merged_whole = (
-        base for base in store.merge_bases(tip.commit, target) if base in own
-    )
-    return finding.landed_up_to or next(merged_whole, None)
+    if last_push:
+        # With its branch gone, it was either merged with edits or closed.
+        if is_partly_landed(judge, tip.name, last_push.commit, target):
+            return last_push.commit
+        return None
+
+    repos = (repo_state.repo, repo_state.original)
+    if not (finding.via or any(_was_pushed(repo, tip.name) for repo in repos)):
+        return None
+    own_commits = lineage.made_here(repo_state, tip)
+    if finding.landed_up_to:
+        return finding.landed_up_to
+    merge_bases = store.merge_bases(tip.commit, target)
+    return next((base for base in merge_bases if base in own_commits), None)
 
 
-def is_partly_in(repo_state: RepoState, tip: Tip, offer: LastPush, target: Oid) -> bool:
-    """The target has some of what was offered, and provably not all of it."""
-    finding = repo_state.judge.prove(Tip(Role.PIN, tip.name, offer.commit), target)
-    has_some = finding.landing or finding.landed_up_to
-    return bool(has_some) and not repo_state.judge.accepts(finding)
-
-
-def _was_pushed_by_hand(repo_state: RepoState, branch: str) -> bool:
-    for repo in (repo_state.repo, repo_state.original):
-        tracking = (f"refs/remotes/{remote}/{branch}" for remote in repo.remotes)
-        upstream = repo.config.get(f"branch.{branch}.merge")
-        if upstream == f"refs/heads/{branch}" or any(r in repo.refs for r in tracking):
-            return True
-    return False
+def _was_pushed(repo: Repo, branch: str) -> bool:
+    """Return whether the branch has an upstream or a tracking ref of its own name."""
+    if repo.config.get(f"branch.{branch}.merge") == f"refs/heads/{branch}":
+        return True
+    return any(f"refs/remotes/{name}/{branch}" in repo.refs for name in repo.remotes)

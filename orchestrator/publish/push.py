@@ -12,30 +12,30 @@ from landed.verify.support.remedy import Remedy
 
 
 def push(outgoing: OutgoingPush) -> None:
-    """Push what the check has passed.
+    """Push what the check has passed, and raise if it is refused or does not arrive.
 
     The receipt, and the refs that say where each branch is to move, are written first,
-    so that no crash leaves a pushed commit without them.
+    so that no crash leaves a pushed commit without them. With no remote, that is all.
     """
-    receipts.record(outgoing)
+    receipts.write_for_push(outgoing)
     refs = {
-        pushed.ref_for(close, rebased): rebased.commit
-        for close, rebased in outgoing.rebases.items()
+        pushed.ref_for(close_id, rebased): rebased.commit
+        for close_id, rebased in outgoing.rebases.items()
     }
     update_refs(outgoing.works[0].plan.repo_state.original, refs)
     remote, branch = outgoing.remote, outgoing.branch
     if not remote:
         return
     try:
-        pushing.push(remote, outgoing.commit, HEADS + branch, outgoing.replaces)
+        pushing.push(remote, outgoing.commit, HEADS + branch, outgoing.expected_tip)
     except PushRefused as refused:
         if refused.reason in (Refusal.BEHIND, Refusal.OTHER):
             raise
-        remedies = _remedies_for(refused, outgoing)
+        remedies = _remedies_for_refusal(refused, outgoing)
         raise Stuck("PUSH_REJECTED", refused.cause, *remedies) from None
     if outgoing.is_pull_request or remote.url in remote.push_urls:
         return
-    if remote.branches().get(branch) == outgoing.replaces:
+    if remote.branches().get(branch) == outgoing.expected_tip:
         raise Stuck(
             "PUSH_URL",
             f"the push URL of {remote.name} took the push, "
@@ -44,14 +44,19 @@ def push(outgoing: OutgoingPush) -> None:
         )
 
 
-def _remedies_for(refused: PushRefused, outgoing: OutgoingPush) -> list[Remedy]:
-    """Advise a pull request first only if the remote says that it wants one."""
-    by_request = Remedy(
+def _remedies_for_refusal(refused: PushRefused, outgoing: OutgoingPush) -> list[Remedy]:
+    """List the remedies for a push that the remote has refused.
+
+    A pull request is advised first only if the remote says that it wants one.
+    """
+    if outgoing.is_pull_request:
+        return list(refused.remedies)
+    use_pull_request = Remedy(
         f'where {outgoing.branch} is protected, set land = "pr" in landed.toml, '
         "and call the close with reconfigure=yes"
     )
-    if refused.reason is Refusal.PROTECTED and not outgoing.is_pull_request:
-        return [by_request]
-    if refused.reason is Refusal.DECLINED and not outgoing.is_pull_request:
-        return [*refused.remedies, by_request]
+    if refused.reason is Refusal.PROTECTED:
+        return [use_pull_request]
+    if refused.reason is Refusal.DECLINED:
+        return [*refused.remedies, use_pull_request]
     return list(refused.remedies)

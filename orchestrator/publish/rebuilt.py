@@ -19,79 +19,90 @@ _SEARCHED_COMMITS = 20  # for one that was reverted; each costs a proof
 
 
 def reflog_entry(work: Oid, branch: str, onto: Oid, is_merge: bool) -> str:
-    """Return the entry for a branch that we have rebased, in git's own words."""
+    """Return the reflog message for a branch that we have rebased, in git's own words.
+
+    `work` is its old tip. With `is_merge`, `onto` was merged into it instead.
+    """
     if is_merge:
         return f"landed: {work} with {onto}: Merge made by the 'ort' strategy."
     return f"landed: {work} (finish): {HEADS}{branch} onto {onto}"
 
 
-def require_only_the_work(close: Close, route: PushPlan, rebased: Rebased) -> None:
+def require_only_the_work(close: Close, plan: PushPlan, rebased: Rebased) -> None:
     """Raise unless the rebased commits are the work, all of it and nothing else."""
-    state, branch = route.repo_state, route.tip.name
-    made = f"The rebase of {branch} in {route.name}"
-    is_on_top = state.store.reaches(rebased.commit, rebased.onto)
-    if not is_on_top or _commits_of_others(route, rebased):
+    branch = plan.tip.name
+    is_on_top = plan.store.reaches(rebased.commit, rebased.onto)
+    if not is_on_top or _foreign_commits(plan, rebased):
         cause = f"the rebase of {branch} has commits that replay none of its own"
-        advice = f"rebase {branch} onto {short(route.onto)} yourself, and call again"
+        advice = f"rebase {branch} onto {short(plan.onto)} yourself, and call again"
         raise Stuck("NOT_THE_WORK", cause, advice)
 
-    if missing := missing_after_rebase(state, rebased, route.left_behind):
-        prompt = f"{made} would lose work, {_likely_cause(route)}: {listing(missing)}."
-        keys = {"PATHS": listing(missing), "RESTORE": str(_merging_the_base(route))}
-        raise Ask(f"work_dropped:{route.name}", prompt, keys, "work_dropped")
+    subject = f"The rebase of {branch} in {plan.name}"
+    if missing := missing_after_rebase(plan.repo_state, rebased, plan.left_behind):
+        why = _likely_cause_of_loss(plan)
+        prompt = f"{subject} would lose work, {why}: {listing(missing)}."
+        keys = {"PATHS": listing(missing), "RESTORE": str(_remedy_by_merging(plan))}
+        raise Ask(f"work_dropped:{plan.name}", prompt, keys, "work_dropped")
 
     # A merge driver can do this, and so can a commit that a later one takes back.
-    paths = _other_changes(route, rebased)
-    if losses := undoing.unconfirmed(close.record, route.name, rebased.onto, paths):
-        prompt = f"{made} would change more than the work does: {listing(paths)}."
-        restore = _merging_the_base(route)
-        raise undoing.question(close, route.name, prompt, losses, restore)
+    paths = _unexpectedly_changed_paths(plan, rebased)
+    confirmed = close.record.may_undo.get(plan.name, [])
+    if losses := undoing.losses_to_confirm(rebased.onto, paths, confirmed):
+        prompt = f"{subject} would change more than the work does: {listing(paths)}."
+        restore = _remedy_by_merging(plan)
+        raise undoing.question_about_losses(close, plan.name, prompt, losses, restore)
 
 
-def _likely_cause(route: PushPlan) -> str:
-    """Say why a rebase without a conflict has lost work."""
-    state = route.repo_state
-    for commit in route.commits[:_SEARCHED_COMMITS]:
-        parent = state.store.first_parent(commit)
-        if revert := state.judge.prove_alone(commit, route.onto, parent).reverted_by:
+def _likely_cause_of_loss(plan: PushPlan) -> str:
+    """Return a clause that says why a rebase without a conflict has lost work."""
+    judge = plan.repo_state.judge
+    for commit in plan.commits[:_SEARCHED_COMMITS]:
+        parent = plan.store.first_parent(commit)
+        if revert := judge.prove_alone(commit, plan.onto, parent).reverted_by:
             return f"as {short(commit)} had landed, and {short(revert)} reverted it"
     return "as a merge driver can"
 
 
-def _merging_the_base(route: PushPlan) -> Remedy:
-    place = checkouts.in_place(route.repo_state.repo, route.tip.name, route.tip.commit)
-    says = f"merge {route.repo_state.base} into {route.tip.name}, in place of a rebase"
-    return local(says, *place.setup, place.merge(route.onto))
+def _remedy_by_merging(plan: PushPlan) -> Remedy:
+    """Return the remedy that merges the base into the branch, in place of a rebase."""
+    checkout = checkouts.in_place(plan.repo_state.repo, plan.tip.name, plan.tip.commit)
+    says = f"merge {plan.base} into {plan.tip.name}, in place of a rebase"
+    return local(says, *checkout.setup, checkout.merge(plan.onto))
 
 
-def _commits_of_others(route: PushPlan, rebased: Rebased) -> list[Oid]:
-    """List the new commits that replay none of the work's."""
-    store = route.repo_state.store
+def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
+    """List the commits of the rebase that are no copy of one of the work's."""
+    store = plan.store
     # A merge of the base keeps the commits that had landed already, too.
-    left_behind = [] if route.merges_the_base else route.left_behind
+    left_behind = [] if plan.merges_the_base else plan.left_behind
     own = store.commits(rebased.tip, [rebased.onto, *left_behind])
-    unused = [identity(store, commit) for commit in own]
+    unmatched = [identity(store, commit) for commit in own]
     new = store.commits(rebased.commit, [rebased.onto])
-    if route.merges_the_base and store.commit(rebased.commit).parents[1:] == (
-        rebased.onto,
-    ):
-        new.remove(rebased.commit)
-    others = []
+    if plan.merges_the_base:
+        merged_in = store.commit(rebased.commit).parents[1:]
+        if merged_in == (rebased.onto,):  # so this is the merge that we made
+            new.remove(rebased.commit)
+    foreign = []
     for commit in new:
-        if identity(store, commit) in unused:
-            unused.remove(identity(store, commit))
+        its_identity = identity(store, commit)
+        if its_identity in unmatched:
+            unmatched.remove(its_identity)
         else:
-            others.append(commit)
-    return others
+            foreign.append(commit)
+    return foreign
 
 
-def _other_changes(route: PushPlan, rebased: Rebased) -> list[str]:
-    """List the paths that are neither as in the base nor as the work makes them."""
-    store, onto = route.repo_state.store, rebased.onto
-    ours = store.write_commit(store.commit(onto).tree, onto, *route.left_behind)
-    expected = merge_commits(store, ours, rebased.tip)
+def _unexpectedly_changed_paths(plan: PushPlan, rebased: Rebased) -> list[str]:
+    """List the rebase's paths that are neither as in the base nor as the work has them.
+
+    What the work should make of the base is found by merging the two.
+    """
+    store, onto = plan.store, rebased.onto
+    base = store.write_commit(store.commit(onto).tree, onto, *plan.left_behind)
+    expected = merge_commits(store, base, rebased.tip)
     return [
-        path
-        for path, _, new in store.changes(expected.commit, rebased.commit)
-        if path not in expected.conflicts and new != store.entry(onto, path)
+        change.path
+        for change in store.changes(expected.commit, rebased.commit)
+        if change.path not in expected.conflicts
+        and change.new != store.entry(onto, change.path)
     ]

@@ -1,9 +1,13 @@
-"""The close's receipts: writing them, going by them, and publishing them."""
+"""The receipts which say that a close's required steps passed on a commit.
 
-from collections.abc import Iterable, Sequence
+This writes them, looks them up, and pushes them to the remote.
+"""
+
+from collections.abc import Sequence
 
 from landed.orchestrator.publish.outgoing import OutgoingPush
 from landed.orchestrator.state import last_pushes, required
+from landed.orchestrator.state.last_pushes import LastPush
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot, is_published
@@ -13,10 +17,10 @@ from landed.orchestrator.state.untested import (
     landing_of,
     landing_without_receipt,
 )
-from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import Proof, short
+from landed.verify.proof.finding import Finding, Proof, short
 from landed.verify.receipts import keeping
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
@@ -24,72 +28,47 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 
 
-def _run_of(close: Close, step: Step, attempts: int) -> StepRun:
-    assert step.config
-    return StepRun.of(step.config, bool(step.repo) or not close.slot.file, attempts)
-
-
-def _write(
-    close: Close,
-    name: str,
-    repos: Iterable[Repo],
-    receipt: Receipt,
-    passes: Sequence[Pass],
-) -> None:
-    """The other repos are given as the last step saw them."""
-    steps = tuple(_run_of(close, each.step, each.attempts) for each in passes)
-    others = {repo: tree for repo, tree in passes[-1].trees.items() if repo != name}
-    keeping.record(repos, receipt._replace(steps=steps, trees=others))
-
-
-def record(outgoing: OutgoingPush) -> None:
+def write_for_push(outgoing: OutgoingPush) -> None:
+    """Write the receipt for a commit that is about to be pushed, if any step passed."""
     if not outgoing.passes:
         return
-    close, way, _ = outgoing.works[0]
-    repos = way.repo_state.original, way.repo_state.repo
-    commit, tree, covers = outgoing.commit, outgoing.tree, tuple(outgoing.covers)
-    receipt = Receipt(
-        commit, tree, covers, (), {}, is_for_pull_request=outgoing.is_pull_request
+    _write_receipt(
+        outgoing.works[0].plan.repo_state,
+        outgoing.commit,
+        outgoing.new_commits,
+        outgoing.passes,
+        is_for_pull_request=outgoing.is_pull_request,
     )
-    _write(close, way.name, repos, receipt, outgoing.passes)
-
-
-def _covering(repo_state: RepoState, landing: Oid) -> list[Receipt]:
-    """Return the receipts of a landing, and of the later commits that cover it."""
-    known, target = Receipts(repo_state.store), repo_state.destination.target
-    later = known.from_later([landing], [target])
-    return [*known.on(landing), *(receipt for receipt, _ in later)]
 
 
 def show_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
-    """Return whether the work has landed, as in a batch, in a tree that passed this."""
+    """Return whether the work has landed, and receipts show that this step passed.
+
+    That is so when another close has tested and pushed the work in its batch.
+    """
     names = [name for name in close.names_for(step) if name in close.record.worked]
-    wanted = _run_of(close, step, 1)
-
-    def shows(repo_state: RepoState) -> bool:
-        landing = landing_commit(repo_state) if is_published(repo_state) else None
-        if not landing:
-            return False
-        runs = (run for each in _covering(repo_state, landing) for run in each.steps)
-        same = (wanted.digests, wanted.in_repo)
-        return any((run.digests, run.in_repo) == same for run in runs)
-
-    return bool(names) and all(shows(repos[name]) for name in names)
+    wanted = _as_step_run(step, attempts=1, in_slot=bool(close.slot.file))
+    if not names:
+        return False
+    return all(_has_receipt_with_run(repos[name], wanted) for name in names)
 
 
 def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
     """Give a receipt to work that somebody else landed, or warn that it has none."""
     for name in close.record.worked:
         repo_state, steps = repos[name], close.plan.required_of(name)
-        landing = landing_commit(repo_state) if steps else None
+        if not steps:
+            continue
+        landing = landing_commit(repo_state)
         if not landing:
             continue
-        is_covered = bool(_covering(repo_state, landing))
+        target = repo_state.destination.target
+        is_covered = bool(_covering_receipts(repo_state.store, landing, target))
         if is_covered and not landing_without_receipt(repo_state):
             continue
-        if _carry_over(repo_state, landing):
+        if _copy_receipt_of_pull_request(repo_state, landing):
             continue
-        if _record_on_the_base(close, repos, candidate, name, landing):
+        if _write_if_tested_on_the_base(close, repos, candidate, name, landing):
             continue
         if commands := [step.key for step in steps if step.has_a_command]:
             close.warn(
@@ -98,56 +77,147 @@ def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
             )
 
 
-def _carry_over(repo_state: RepoState, landing: Oid) -> bool:
-    """Copy the receipt of a pull request to its merge, if that has the same tree."""
-    tip, both = repo_state.tip_to_land, (repo_state.original, repo_state.repo)
-    offer = last_pushes.read(repo_state.repo, tip.name) if tip else None
-    if not offer:
+def publish(close: Close, repos: Snapshot) -> None:
+    """Push the receipts of all pushed commits, where the config asks for that.
+
+    A failure is only a warning, since a later close sends what this one cannot.
+    """
+    for name in close.record.worked:
+        repo_state = repos[name]
+        remote = repo_state.destination.remote
+        if not (close.config_of(name).publish_receipts and remote):
+            continue
+        last_push = _last_push_for_pull_request(repo_state)
+        try:
+            heads = [_pushed_tip_of_base(repo_state)]
+            if last_push:
+                heads.append(last_push.commit)
+            for head in heads:
+                if repo_state.original.resolve(head):
+                    keeping.publish(repo_state.original, remote, head)
+        except LandedError as error:
+            close.warn(f"the receipts of {name} were not published: {error.cause}")
+
+
+def _pushed_tip_of_base(repo_state: RepoState) -> Oid:
+    """Return the original's base if all of it is pushed, and else the remote's."""
+    target = repo_state.destination.target
+    original_base = repo_state.original.branches.get(repo_state.base)
+    if original_base and repo_state.store.reaches(target, original_base):
+        return original_base
+    return target
+
+
+def _last_push_for_pull_request(repo_state: RepoState) -> LastPush | None:
+    """Return what was last pushed for a pull request from the branch to land."""
+    tip = repo_state.tip_to_land
+    return last_pushes.read(repo_state.repo, tip.name) if tip else None
+
+
+def _as_step_run(step: Step, attempts: int, in_slot: bool) -> StepRun:
+    """Return a receipt's entry for a step that passed at this attempt."""
+    assert step.config
+    runs_in_repo = bool(step.repo) or not in_slot
+    return StepRun.of(step.config, runs_in_repo, attempts)
+
+
+def _write_receipt(
+    repo_state: RepoState,
+    commit: Oid,
+    covers: Sequence[Oid],
+    passes: Sequence[Pass],
+    is_for_pull_request: bool = False,
+) -> None:
+    """Write a receipt for these passes on a commit, in the repo and its original.
+
+    It also vouches for the commits in `covers`. It gives the trees of the slot's other
+    repos as the last step saw them.
+    """
+    name, in_slot = repo_state.member.name, bool(repo_state.slot.file)
+    receipt = Receipt(
+        commit,
+        repo_state.store.commit(commit).tree,
+        tuple(covers),
+        tuple(_as_step_run(each.step, each.attempts, in_slot) for each in passes),
+        {repo: tree for repo, tree in passes[-1].trees.items() if repo != name},
+        is_for_pull_request=is_for_pull_request,
+    )
+    keeping.record((repo_state.original, repo_state.repo), receipt)
+
+
+def _covering_receipts(store: Store, landing: Oid, target: Oid) -> list[Receipt]:
+    """List a landing commit's receipts, and those of later commits that cover it."""
+    known = Receipts(store)
+    later = known.from_later([landing], [target])
+    return [*known.on(landing), *(receipt for receipt, _ in later)]
+
+
+def _has_receipt_with_run(repo_state: RepoState, wanted: StepRun) -> bool:
+    """Return whether the work is pushed, with a receipt for the same commands."""
+    if not is_published(repo_state):
         return False
-    return keeping.carry_over(both, repo_state.store, offer.commit, landing)
+    landing = landing_commit(repo_state)
+    if not landing:
+        return False
+    target = repo_state.destination.target
+    return any(
+        run.digests == wanted.digests and run.in_repo == wanted.in_repo
+        for receipt in _covering_receipts(repo_state.store, landing, target)
+        for run in receipt.steps
+    )
 
 
-def _record_on_the_base(
+def _copy_receipt_of_pull_request(repo_state: RepoState, landing: Oid) -> bool:
+    """Copy a pull request's receipt to its merge, if that has the same tree.
+
+    Return whether it was copied.
+    """
+    last_push = _last_push_for_pull_request(repo_state)
+    if not last_push:
+        return False
+    repos = (repo_state.original, repo_state.repo)
+    return keeping.carry_over(repos, repo_state.store, last_push.commit, landing)
+
+
+def _write_if_tested_on_the_base(
     close: Close, repos: Snapshot, candidate: Candidate, name: str, landing: Oid
 ) -> bool:
-    """Write a receipt if the steps have passed on the landing, or on a later commit."""
-    state, steps = repos[name], close.plan.required_of(name)
-    store, tested = state.store, candidate.commits[name]
+    """Write a receipt if the steps have passed on the landing, or on a later commit.
+
+    Return whether one was written. `name` is the repo's.
+    """
+    repo_state, steps = repos[name], close.plan.required_of(name)
+    store, tested = repo_state.store, candidate.commits[name]
     tree = store.commit(tested).tree
     if tree == store.commit(landing).tree:
         tested = landing
-    is_on_the_base = store.reaches(state.destination.target, tested)
-    passes = [p for p in required.passes(close, repos, candidate) if p.step in steps]
-    has_passed = [each.trees.get(name) for each in passes] == [tree] * len(steps)
-    if not (has_passed and is_on_the_base and store.reaches(tested, landing)):
+    is_on_the_base = store.reaches(repo_state.destination.target, tested)
+    passes = [
+        each for each in required.passes(close, repos, candidate) if each.step in steps
+    ]
+    have_all_passed = len(passes) == len(steps) and all(
+        each.trees.get(name) == tree for each in passes
+    )
+    if not (have_all_passed and is_on_the_base and store.reaches(tested, landing)):
         return False
 
-    covers, finding = [landing], landing_of(state)
-    is_alone = finding and finding.proof in (Proof.ANCESTRY, Proof.TREE)
-    if finding and finding.base and is_alone and finding.landing == landing:
-        covers = store.commits(landing, [finding.base])
-    receipt = Receipt(tested, tree, tuple(dict.fromkeys([*covers, tested])), (), {})
-    _write(close, name, (state.original, state.repo), receipt, passes)
+    landed = _commits_of_the_landing(store, landing, landing_of(repo_state))
+    _write_receipt(repo_state, tested, list(dict.fromkeys([*landed, tested])), passes)
     return True
 
 
-def publish(close: Close, repos: Snapshot) -> None:
-    """Those of all that has been pushed. A later close sends what this one cannot."""
-    for name in close.record.worked:
-        repo_state = repos[name]
-        remote, tip = repo_state.destination.remote, repo_state.tip_to_land
-        target = repo_state.destination.places[-1].tip
-        if not (close.config_of(name).publish_receipts and remote):
-            continue
-        offer = last_pushes.read(repo_state.repo, tip.name) if tip else None
-        try:
-            if isinstance(target, LandedError):
-                raise target
-            base = repo_state.original.branches.get(repo_state.base)
-            is_public = base and repo_state.store.reaches(target, base)
-            heads = [base if is_public else target, offer and offer.commit]
-            for head in filter(None, heads):
-                if repo_state.original.resolve(head):
-                    keeping.publish(repo_state.original, remote, head)
-        except LandedError as problem:
-            close.warn(f"the receipts of {name} were not published: {problem.cause}")
+def _commits_of_the_landing(
+    store: Store, landing: Oid, finding: Finding | None
+) -> list[Oid]:
+    """List the base's commits that are known to be this work, up to `landing`.
+
+    That is `landing` alone, unless the work was found there by ancestry or by its tree.
+    """
+    if (
+        finding
+        and finding.base
+        and finding.proof in (Proof.ANCESTRY, Proof.TREE)
+        and finding.landing == landing
+    ):
+        return store.commits(landing, [finding.base])
+    return [landing]

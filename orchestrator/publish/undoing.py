@@ -1,6 +1,10 @@
-"""The question before landing work that wipes what others have landed meanwhile."""
+"""The question before landing work that wipes what others have landed meanwhile.
 
-from collections.abc import Iterable
+A loss is one path of one commit of the base that the work would undo. It is stored as
+the text "<commit> <path>", which a rebase of the branch does not change.
+"""
+
+from collections.abc import Collection, Iterable
 
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Ask
@@ -8,84 +12,109 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.proof.finding import short
-from landed.verify.records.pins import Record
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape, listing
 from landed.verify.wipes.search import wipes_by
 from landed.verify.wipes.undone import describe, restore_remedy
 
 
-def unconfirmed(
-    record: Record, name: str, victim: Oid, paths: Iterable[str]
-) -> list[str]:
-    """The losses, in words that a rebase of the branch does not change."""
-    losses = [f"{victim} {escape(path)}" for path in paths]
-    return [] if set(losses) <= set(record.may_undo.get(name, ())) else losses
+def ask_if_it_undoes_work(close: Close, plan: PushPlan) -> None:
+    """Raise a question if the branch undoes work that reached the base after it began.
 
-
-def _parts(losses: Iterable[str]) -> tuple[list[Oid], list[str]]:
-    victims, _, paths = zip(*(loss.partition(" ") for loss in losses), strict=True)
-    return list(dict.fromkeys(victims)), sorted(set(paths))
-
-
-def question(
-    close: Close, name: str, what: str, losses: list[str], restore: Remedy | None
-) -> Ask:
-    key, (victims, paths) = f"undoes_work:{name}", _parts(losses)
-    keys = {
-        "PATHS": listing(paths),
-        "UNDOES": ",".join(victims),
-        **({"RESTORE": str(restore)} if restore else {}),
-        "CONFIRM": close.again(f"step_done={key}"),
-    }
-    prompt = f"{what} A person has to say whether that was meant."
-    return Ask(key, prompt, keys, "undoes_work", "\n".join(losses))
-
-
-def ask_if_it_undoes_work(close: Close, way: PushPlan) -> None:
-    repo_state, tip = way.repo_state, way.tip
-    if repo_state.judge.accepts(repo_state.judge.prove(tip, way.target)):
+    What a person has confirmed is not asked about again.
+    """
+    repo_state, tip, store = plan.repo_state, plan.tip, plan.store
+    judge = repo_state.judge
+    if judge.accepts(judge.prove(tip, plan.target)):
         return
-    began = lineage.began_at(repo_state, tip, way.target)
-    line, own = repo_state.judge.history(way.target), lineage.made_here(repo_state, tip)
+    began_at = lineage.began_at(repo_state, tip, plan.target)
+    history = judge.history(plan.target)
+    own_commits = lineage.made_here(repo_state, tip)
+    is_exempt = repo_state.files.is_state
+    confirmed = close.record.may_undo.get(plan.name, [])
     wipes, losses = [], []
-    for wipe in wipes_by(line, tip.commit, began, repo_state.files.is_state, own):
-        if lost := unconfirmed(close.record, way.name, wipe.victim, wipe.paths):
+    for wipe in wipes_by(history, tip.commit, began_at, is_exempt, own_commits):
+        if its_losses := losses_to_confirm(wipe.victim, wipe.paths, confirmed):
             wipes.append(wipe)
-            losses += lost
-    store = repo_state.store
-    deleted = [
+            losses += its_losses
+    if not wipes:
+        return
+
+    deleted_but_edited = [
         path
         for wipe in wipes
         for path in wipe.paths
         if not store.entry(wipe.victim, path)
         and store.entry(tip.commit, path) != store.entry(wipe.victim_base, path)
     ]
-    if wipes and len(deleted) == sum(len(wipe.paths) for wipe in wipes):
-        what = (
-            f"{repo_state.base} has deleted {listing(deleted)}, which {tip.name} in "
-            f"{way.name} would bring back with edits. No command can mend that: move "
-            "the edits to where they now belong, delete the file, and commit."
+    if len(deleted_but_edited) == sum(len(wipe.paths) for wipe in wipes):
+        explanation = (
+            f"{plan.base} has deleted {listing(deleted_but_edited)}, which {tip.name} "
+            f"in {plan.name} would bring back with edits. No command can mend that: "
+            "move the edits to where they now belong, delete the file, and commit."
         )
-        raise question(close, way.name, what, losses, None)
-    if wipes:
-        what = (
-            f"{tip.name} in {way.name} would undo work that reached {repo_state.base} "
+        restore = None
+    else:
+        explanation = (
+            f"{tip.name} in {plan.name} would undo work that reached {plan.base} "
             "after it began, as a commit made from a stale tree does: "
             f"{describe(wipes[0])}."
         )
         restore = restore_remedy(repo_state.repo.path, wipes, onto=tip.name)
-        raise question(close, way.name, what, losses, restore)
+    raise question_about_losses(close, plan.name, explanation, losses, restore)
+
+
+def losses_to_confirm(
+    undone_commit: Oid, paths: Iterable[str], confirmed: Collection[str]
+) -> list[str]:
+    """List "<commit> <path>" for each path, or nothing if all those are confirmed."""
+    losses = [f"{undone_commit} {escape(path)}" for path in paths]
+    return [] if set(losses) <= set(confirmed) else losses
+
+
+def question_about_losses(
+    close: Close,
+    repo_name: str,
+    explanation: str,
+    losses: list[str],
+    restore: Remedy | None,
+) -> Ask:
+    """Return the question whether the work was meant to undo these paths of the base.
+
+    `restore` puts them back, if any command can.
+    """
+    key = f"undoes_work:{repo_name}"
+    commits, paths = _commits_and_paths(losses)
+    keys = {"PATHS": listing(paths), "UNDOES": ",".join(commits)}
+    if restore:
+        keys["RESTORE"] = str(restore)
+    keys["CONFIRM"] = close.again(f"step_done={key}")
+    prompt = f"{explanation} A person has to say whether that was meant."
+    return Ask(key, prompt, keys, "undoes_work", "\n".join(losses))
 
 
 def confirm(close: Close, name: str) -> None:
-    """It confirms what was asked. Anything else that is undone is asked anew."""
-    losses, record = close.progress.yielded_about.split("\n"), close.record
-    victims, paths = _parts(losses)
+    """Record that the work of the repo `name` may undo what was last asked about.
+
+    Anything else that it undoes is asked about anew.
+    """
+    record = close.record
+    losses = close.progress.yielded_about.split("\n")
+    commits, paths = _commits_and_paths(losses)
     note = (
-        f"{name}: undoing {listing(map(short, victims))} "
+        f"{name}: undoing {listing(map(short, commits))} "
         f"in {listing(paths)} was confirmed"
     )
     confirmed = sorted({*record.may_undo.get(name, ()), *losses})
     close.remember(record._replace(may_undo={**record.may_undo, name: confirmed}), note)
     close.log("undoing-confirmed", repo=name, losses=losses)
+
+
+def _commits_and_paths(losses: Iterable[str]) -> tuple[list[Oid], list[str]]:
+    """Split texts "<commit> <path>" into their distinct commits and sorted paths."""
+    commits, paths = [], set()
+    for loss in losses:
+        commit, _, path = loss.partition(" ")
+        commits.append(commit)
+        paths.add(path)
+    return list(dict.fromkeys(commits)), sorted(paths)

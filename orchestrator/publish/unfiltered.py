@@ -1,5 +1,7 @@
 """Refusing to push a file that the original's filter would have converted."""
 
+from typing import NamedTuple
+
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import filters
@@ -7,28 +9,34 @@ from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short
 
 
-def refuse(route: PushPlan) -> None:
-    """Raise if a commit of the work may have, say, a secret in plain text."""
-    state = route.repo_state
-    clone, original = state.repo, state.original
-    names = filters.defined_in(original) | filters.defined_in(clone)
-    if not names or route.has_landed:
+class _CommittedFile(NamedTuple):
+    """A version of a file, and the commit of the work that wrote it."""
+
+    commit: Oid
+    path: str
+    blob: Oid
+
+
+def refuse_unfiltered_files(plan: PushPlan) -> None:
+    """Raise if a commit of the work may have a file on which its filter did not run.
+
+    That may be, say, a secret in plain text.
+    """
+    clone, original = plan.repo_state.repo, plan.repo_state.original
+    defined = filters.defined_in(original) | filters.defined_in(clone)
+    if not defined or plan.has_landed:
         return
-    written = [
-        (commit, path, new.id)
-        for commit in route.commits
-        for path, _, new in state.store.changes_by(commit)
-        if new and new.is_file and new != state.store.entry(route.target, path)
-    ]
-    paths = {path for _, path, _ in written}
-    covered = filters.covering(original, paths) | filters.covering(clone, paths)
-    contents: set[Oid] = set()  # ids that the converted files would have unconverted
-    for commit, path, blob in reversed(written):
-        name = covered.get(path, "")
-        if name not in names:
+    files = _committed_files(plan)
+    paths = {file.path for file in files}
+    filter_of = filters.covering(original, paths) | filters.covering(clone, paths)
+    # The ids that the later, converted versions would have had without their filter.
+    unconverted: set[Oid] = set()
+    for commit, path, blob in reversed(files):
+        name = filter_of.get(path, "")
+        if name not in defined:
             continue
         cause = filters.failure_of(clone, original, name, path, blob)
-        if not cause and blob in contents:
+        if not cause and blob in unconverted:
             cause = f"the filter {name} did not run on it"
         if cause:
             raise Stuck(
@@ -38,5 +46,17 @@ def refuse(route: PushPlan) -> None:
                 "with git add --renormalize, in place of every commit that has it as "
                 "it is now",
             )
-        shown = filters.as_shown(clone, name, path, blob)
-        contents |= {clone.git("hash-object", "--stdin", stdin=shown)} - {blob}
+        content = filters.as_shown(clone, name, path, blob)
+        unconverted_blob = clone.git("hash-object", "--stdin", stdin=content)
+        if unconverted_blob != blob:
+            unconverted.add(unconverted_blob)
+
+
+def _committed_files(plan: PushPlan) -> list[_CommittedFile]:
+    """List the versions of files that the work writes and the base lacks, in order."""
+    return [
+        _CommittedFile(commit, path, new.id)
+        for commit in plan.commits
+        for path, _, new in plan.store.changes_by(commit)
+        if new and new.is_file and new != plan.store.entry(plan.target, path)
+    ]

@@ -23,22 +23,29 @@ from landed.verify.support.errors import LandedError
 
 T = TypeVar("T")
 
-KEPT_FOR = 30 * 24 * 60 * 60  # seconds since an area was last used
+_KEPT_FOR = 30 * 24 * 60 * 60  # seconds since an area was last used
 _TRIES = 3  # of a job whose area is deleted under it
 _COMMAND_PID = ".landed-command"
 
 
 class StagingArea:
-    """An area that this process has locked. `originals` are by their folders' names."""
+    """A folder with a checkout of each repo, which this process has locked."""
 
     def __init__(self, path: Path, lock: int, originals: Mapping[str, Repo]) -> None:
+        """Wrap the area at `path`, which the file descriptor `lock` has locked.
+
+        `originals` has the original of each checkout, by the name of its folder.
+        """
         self.path = path
         self._lock = lock
         self._originals = originals
         self._used: set[str] = set()
 
     def checkout(self, folder: str, work_repo: Repo) -> StagingCheckout:
-        """Return the checkout in that folder, with the settings of `work_repo`."""
+        """Return the checkout in that folder, with the settings of `work_repo`.
+
+        Nothing is checked out there until its `reset` is called.
+        """
         self._used.add(folder)
         nested = [
             name.removeprefix(f"{folder}/")
@@ -50,15 +57,15 @@ class StagingArea:
         original = self._originals[folder]
         return StagingCheckout(self.path / folder, work_repo, original, nested)
 
-    def remove_strays(self) -> None:
+    def remove_stray_files(self) -> None:
         """Delete whatever an earlier command left beside the checkouts."""
         wanted = {Path(folder).parts[0] for folder in self._originals}
         for entry in self.path.iterdir():
             if entry.name not in wanted:
                 files.delete(entry)
 
-    def note_command(self, pid: int) -> None:
-        """Record the command that runs here. If we are killed, it may outlive us."""
+    def record_command_pid(self, pid: int) -> None:
+        """Record the process that runs here. If we are killed, it may outlive us."""
         with contextlib.suppress(OSError):
             (self.path / _COMMAND_PID).write_text(str(pid))
 
@@ -83,7 +90,7 @@ def in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T]) -
     """
     cause = "it was deleted each time"
     for _ in range(_TRIES):
-        area = _take(originals)
+        area = _lock_an_area(originals)
         try:
             result = job(area)
             if area.is_intact():
@@ -94,14 +101,14 @@ def in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T]) -
             cause = error.cause if isinstance(error, LandedError) else str(error)
         finally:
             area.release()
-    raise _unusable(cause)
+    raise _staging_error(cause)
 
 
 def delete_unused() -> None:
     """Delete the areas that have not been used for 30 days."""
-    for path in _areas("*"):
+    for path in _list_areas("*"):
         with contextlib.suppress(OSError):
-            is_old = time.time() - path.stat().st_mtime > KEPT_FOR
+            is_old = time.time() - path.stat().st_mtime > _KEPT_FOR
             if is_old and (lock := _try_to_lock(path)) is not None:
                 try:
                     files.delete(path)
@@ -109,25 +116,28 @@ def delete_unused() -> None:
                     os.close(lock)
 
 
-def _take(originals: Mapping[str, Repo]) -> StagingArea:
-    """Lock the free area that was used last, or else a new one."""
+def _lock_an_area(originals: Mapping[str, Repo]) -> StagingArea:
+    """Lock and return the last used free area for these originals, or a new one."""
     served = sorted(
         (name, repo.common_dir.resolve()) for name, repo in originals.items()
     )
     digest = hashlib.sha256(ascii(served).encode()).hexdigest()[:12]
     try:
         while True:
-            for path in _areas(digest):
+            for path in _list_areas(digest):
                 if (lock := _try_to_lock(path)) is not None:
                     return StagingArea(path, lock, originals)
             folders.make_private(folders.staging_folder())
             tempfile.mkdtemp(prefix=f"{digest}-", dir=folders.staging_folder())
     except OSError as error:
-        raise _unusable(str(error)) from None
+        raise _staging_error(str(error)) from None
 
 
-def _areas(digest: str) -> list[Path]:
-    """List the areas whose names begin so, the most recently used first."""
+def _list_areas(digest: str) -> list[Path]:
+    """List the areas whose names begin with this digest, the last used first.
+
+    The digest `*` lists them all.
+    """
     last_used = {}
     for path in folders.staging_folder().resolve().glob(f"{digest}-*"):
         with contextlib.suppress(OSError):
@@ -136,7 +146,7 @@ def _areas(digest: str) -> list[Path]:
 
 
 def _try_to_lock(path: Path) -> int | None:
-    """Return a handle that locks the area, or None if it is in use or gone."""
+    """Return a file descriptor that locks the area, or None if it is in use or gone."""
     try:
         lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except (FileNotFoundError, NotADirectoryError):
@@ -153,7 +163,8 @@ def _has_orphaned_command(path: Path) -> bool:
     return pid.isdecimal() and process.is_alive(int(pid))
 
 
-def _unusable(cause: str) -> LandedError:
+def _staging_error(cause: str) -> LandedError:
+    """Return the error which says that no staging area can be kept, and why."""
     return LandedError(
         f"STAGING_FAILED: no checkout can be kept in {folders.staging_folder()}: "
         + cause,

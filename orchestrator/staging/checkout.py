@@ -21,7 +21,7 @@ from landed.verify.git.status import FileStatus
 from landed.verify.remote import cloning, transfer
 
 # These describe the user's own repository, or its checkout.
-_NOT_CARRIED = re.compile(
+_SETTINGS_NOT_COPIED = re.compile(
     r"core\.(bare|worktree|repositoryformatversion|sparsecheckout.*)"
     r"|(extensions|include|includeif|index|branch)\..+"
 )
@@ -50,12 +50,14 @@ hooksPath = /dev/null
 [gc]
 auto = 0
 """
-_INITIAL_CONFIG = "landed-initial-config"
-_LAST_TESTED = "landed-last-tested"
+# Two files of ours in the git folder.
+_INITIAL_CONFIG = "landed-initial-config"  # the config as `git init` wrote it
+_LAST_TESTED = "landed-last-tested"  # touched before each run of the user's commands
+_OVER_A_SECOND = 1.02
 
 
 class StagingCheckout:
-    """`nested` are the folders of other repos' checkouts within this one."""
+    """A repository of ours, in which one repo's work is rebased and tested."""
 
     def __init__(
         self,
@@ -64,24 +66,29 @@ class StagingCheckout:
         original: Repo,
         nested: Sequence[str],
     ) -> None:
+        """Describe the checkout at `path`, which need not exist yet.
+
+        `work_repo` is where the work was done. `nested` are the folders of other repos'
+        checkouts within this one.
+        """
         self.path = path
         self.work_repo = work_repo
         self.original = original
         self.git_dir = path / ".git"
         self.git = Repo(path).git  # which `reset` gives the user's settings
-        self._lenders = [original, work_repo]
+        self._object_sources = [original, work_repo]
         self._nested = nested
 
     def reset(self, commit: Oid, needed_paths: Collection[str] = ()) -> None:
         """Check out the commit, and remove all untracked files but the ignored ones.
 
         In a sparse checkout, the folders of `needed_paths` are checked out too. Any
-        trouble is mended by starting again from an empty folder.
+        failure is mended by starting again from an empty folder.
         """
-        if self._is_sound():
+        if self._is_reusable():
             try:
                 self._wait_for_a_new_second()
-                self._reset(commit, needed_paths)
+                self._reset_in_place(commit, needed_paths)
                 if not self._has_hidden_edits():
                     return
             except (GitFailed, OSError):
@@ -89,16 +96,16 @@ class StagingCheckout:
         files.delete(self.path)
         self.path.mkdir(parents=True)
         self._initialise()
-        self._reset(commit, needed_paths)
+        self._reset_in_place(commit, needed_paths)
 
-    def copy_refs(self, more: dict[str, Oid]) -> None:
-        """Take the original's tags and tracking refs, and set these refs.
+    def copy_refs(self, extra_refs: dict[str, Oid]) -> None:
+        """Copy the original's tags and tracking refs here, and set the extra refs.
 
         Builds often ask git for the latest tag, or for what changed since the base.
         """
         refspecs = (f"+refs/{kind}/*:refs/{kind}/*" for kind in ("tags", "remotes"))
         cloning.copy_refs(self.original.path, self.git, refspecs)
-        updates = (f"update {ref} {commit}" for ref, commit in more.items())
+        updates = (f"update {ref} {commit}" for ref, commit in extra_refs.items())
         self.git("update-ref", "--no-deref", "--stdin", stdin=as_input(updates))
 
     def note_test_run(self) -> None:
@@ -112,13 +119,17 @@ class StagingCheckout:
         convert it. That is no change, as long as the file has the committed bytes.
         """
         changed = status.of_tracked_files(self.git)
-        unconverted = self._unconverted(changed)
+        unconverted = self._files_older_than_conversion(changed)
         shown = [file.path for file in changed if file.path not in unconverted]
         return [*shown, *status.hidden_edits(self.git)]
 
     def stop_converting_old_files(self) -> bool:
-        """Turn conversion off for such files until the next reset, if there are any."""
-        paths = self._unconverted(status.of_tracked_files(self.git))
+        """Turn conversion off for files that are older than their attribute.
+
+        Return whether there are any. Git takes them for changed, and so would refuse to
+        rebase. This lasts until the next reset.
+        """
+        paths = self._files_older_than_conversion(status.of_tracked_files(self.git))
         patterns = (re.sub(r'[\s"*?\[\\]', "?", path) for path in paths)
         with (self.git_dir / "info/attributes").open("ab") as attributes:
             attributes.write(
@@ -126,7 +137,11 @@ class StagingCheckout:
             )
         return bool(paths)
 
-    def _unconverted(self, changed: Sequence[FileStatus]) -> set[str]:
+    def _files_older_than_conversion(self, changed: Sequence[FileStatus]) -> set[str]:
+        """Return the paths that git calls edited though they have the committed bytes.
+
+        Those were committed before an attribute began to convert them.
+        """
         edited = [
             file
             for file in changed
@@ -148,13 +163,18 @@ class StagingCheckout:
         and the same time in whole seconds.
         """
         marker = self.git_dir / _LAST_TESTED
-        next_second = int(marker.stat().st_mtime) + 1.02 if marker.exists() else 0
-        if time.time() < next_second:
-            flags = ("--others", "--ignored", "--exclude-standard", "--directory")
-            if Repo(self.path).quiet("ls-files", *flags):
-                time.sleep(max(0, min(next_second - time.time(), 1.02)))
+        if not marker.exists():
+            return
+        next_second = int(marker.stat().st_mtime) + _OVER_A_SECOND
+        if time.time() >= next_second:
+            return
+        flags = ("--others", "--ignored", "--exclude-standard", "--directory")
+        has_build_output = bool(Repo(self.path).quiet("ls-files", *flags))
+        if has_build_output:
+            time.sleep(max(0, min(next_second - time.time(), _OVER_A_SECOND)))
 
     def head(self) -> Oid:
+        """Return the commit that is checked out now."""
         return self.git("rev-parse", "--verify", "HEAD")
 
     def _has_hidden_edits(self) -> bool:
@@ -162,7 +182,7 @@ class StagingCheckout:
         has_run_commands = (self.git_dir / _LAST_TESTED).exists()
         return has_run_commands and bool(status.hidden_edits(self.git))
 
-    def _is_sound(self) -> bool:
+    def _is_reusable(self) -> bool:
         """Return whether the checkout exists, and no git was cut short in it."""
         if not (self.git_dir / _INITIAL_CONFIG).is_file() or self.path.is_symlink():
             return False
@@ -173,15 +193,17 @@ class StagingCheckout:
         return not locks and not Repo(self.path).unfinished()
 
     def _initialise(self) -> None:
+        """Run `git init` with the original's hash, and save the config it writes."""
         hash_name = self.original.config.get("extensions.objectformat", "sha1")
         git = Repo(self.path).git
         git("init", "-q", "--template=", f"--object-format={hash_name}")
         (self.git_dir / "info").mkdir(exist_ok=True)
         shutil.copyfile(self.git_dir / "config", self.git_dir / _INITIAL_CONFIG)
 
-    def _reset(self, commit: Oid, needed_paths: Collection[str]) -> None:
+    def _reset_in_place(self, commit: Oid, needed_paths: Collection[str]) -> None:
+        """Refresh the existing repository's settings, reset it hard, and clean it."""
         self._borrow_objects()
-        self._take_settings()
+        self._copy_settings()
         self.git("update-ref", "--no-deref", "HEAD", commit)
         self.git("show-ref", ok=(0, 1))  # which fails if the original has pruned one
         if self._is_sparse():
@@ -191,22 +213,29 @@ class StagingCheckout:
         self.git("clean", "-q", "-ffd", *spared)
 
     def _borrow_objects(self) -> None:
-        """Read objects from the lenders, and drop those that earlier runs made.
+        """Read objects from the user's repos, and drop those that earlier runs made.
 
         Whichever of those still matter have been fetched into the original.
         """
         objects = self.git_dir / "objects"
         for folder in objects.glob("??"):
             shutil.rmtree(folder)
-        borrowed = dict.fromkeys(str(r.common_dir / "objects") for r in self._lenders)
+        borrowed = dict.fromkeys(
+            str(repo.common_dir / "objects") for repo in self._object_sources
+        )
         (objects / "info/alternates").write_bytes(as_input(borrowed))
         shallow = self.git_dir / "shallow"
         shallow.unlink(missing_ok=True)
-        if boundary := find_shallow_boundary(Repo(self.path).quiet, self._lenders):
+        if boundary := find_shallow_boundary(
+            Repo(self.path).quiet, self._object_sources
+        ):
             shallow.write_bytes(as_input(boundary))
 
-    def _take_settings(self) -> None:
-        """Replace the config, so that nothing which a command has set in it stays."""
+    def _copy_settings(self) -> None:
+        """Copy the config, attributes, excludes and filter keys of the work's repo.
+
+        The config is replaced, so that nothing which a command has set in it stays.
+        """
         source = self.work_repo.common_dir
         included = re.sub(r'["\\]', r"\\\g<0>", str(source / "config"))
         config = files.text_of(self.git_dir / _INITIAL_CONFIG)
@@ -222,7 +251,7 @@ class StagingCheckout:
         # The environment brings what a conditional include or a worktree's file adds.
         git = Git(self.path, Repo(self.path).git.env, "mend what git reports")
         git = transfer.with_settings_of(
-            self.work_repo, git, lambda key: not _NOT_CARRIED.fullmatch(key)
+            self.work_repo, git, lambda key: not _SETTINGS_NOT_COPIED.fullmatch(key)
         )
         hooks_off = (
             f"{key.removesuffix('.command')}.enabled=false"
@@ -232,10 +261,11 @@ class StagingCheckout:
         self.git = git.with_config(*_OVERRIDES, *hooks_off)
 
     def _is_sparse(self) -> bool:
+        """Return whether the original has a sparse checkout, which this one follows."""
         return self.original.config.get("core.sparsecheckout") == "true"
 
     def _set_sparse_folders(self, needed_paths: Collection[str]) -> None:
-        """Check out what the original does, and the folders of these paths."""
+        """Set the sparse checkout to the original's, plus these paths' folders."""
         listed = self.original.git("sparse-checkout", "list").splitlines()
         needed = sorted({os.path.dirname(path) for path in needed_paths} - {""})
         if self.original.config.get("core.sparsecheckoutcone") == "true":

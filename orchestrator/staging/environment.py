@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.verify.config import CONFIG
@@ -28,11 +29,22 @@ print(json.dumps(folders))
 """
 
 
-def pointed_at_staging(checkouts: Iterable[StagingCheckout]) -> dict[str, str]:
-    """Return the user's environment, with paths into their checkouts led to staging."""
-    staged = _staged_folders(checkouts)
+class EditableInstall(NamedTuple):
+    """A Python that imports from the user's checkout, wherever it is run."""
 
-    def redirected(entry: str) -> str:
+    python: str  # the path of the program
+    folder: Path  # the one in the user's checkout that it imports from
+
+
+def redirected_environment(checkouts: Iterable[StagingCheckout]) -> dict[str, str]:
+    """Return the user's environment, with search paths led from checkouts to staging.
+
+    That is done in PATH, PYTHONPATH and VIRTUAL_ENV.
+    """
+    staged = _staging_paths_by_user_path(checkouts)
+
+    def redirect(entry: str) -> str:
+        """Return staging's path for one in a user's checkout, and any other as is."""
         if not os.path.isabs(entry):
             return entry
         for path in (Path(entry), Path(entry).resolve()):
@@ -44,40 +56,39 @@ def pointed_at_staging(checkouts: Iterable[StagingCheckout]) -> dict[str, str]:
     environment = own_environment()
     for name in environment.keys() & _SEARCH_PATHS:
         entries = environment[name].split(os.pathsep)
-        environment[name] = os.pathsep.join(map(redirected, entries))
+        environment[name] = os.pathsep.join(map(redirect, entries))
     return environment
 
 
-def editable_install(
+def find_editable_install(
     checkouts: Iterable[StagingCheckout], environment: Mapping[str, str]
-) -> tuple[str, Path] | None:
-    """Return the `python` on the PATH and the user's folder that it would import from.
+) -> EditableInstall | None:
+    """Return the `python` on the PATH if it imports from a user's checkout, or None.
 
-    Tests that it runs would pass or fail on the wrong files. None if there is no such
-    folder.
+    Tests that it runs would pass or fail on the wrong files.
     """
-    found = (
+    pythons = (
         shutil.which(name, path=environment.get("PATH"))
         for name in ("python", "python3")
     )
-    python = next(filter(None, found), None)
+    python = next(filter(None, pythons), None)
     if not python:
         return None
     try:
-        asking = (python, "-B", "-c", _IMPORTED_FOLDERS)
-        printed = execute(asking, Path("/"), environment, timeout=20).stdout
+        argv = (python, "-B", "-c", _IMPORTED_FOLDERS)
+        printed = execute(argv, Path("/"), environment, timeout=20).stdout
         imported = [Path(folder).resolve() for folder in json.loads(printed)]
     except (OSError, ValueError, TimedOut):  # this Python will not run any tests either
         return None
-    staged = _staged_folders(checkouts)
+    staged = _staging_paths_by_user_path(checkouts)
     for folder in imported:
         if not staged.keys().isdisjoint((folder, *folder.parents)):
-            return python, folder
+            return EditableInstall(python, folder)
     return None
 
 
 def ignored_but_not_staged(checkout: StagingCheckout) -> list[str]:
-    """List the ignored files and folders of the user's that this checkout lacks."""
+    """List the user's ignored files and folders that staging lacks, topmost first."""
     flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     lacking: set[str] = set()
     for repo in _user_checkouts(checkout):
@@ -88,12 +99,15 @@ def ignored_but_not_staged(checkout: StagingCheckout) -> list[str]:
 
 
 def _user_checkouts(checkout: StagingCheckout) -> list[Repo]:
+    """List the work's repo and the original, which this stands in for, unless bare."""
     by_path = {repo.path: repo for repo in (checkout.work_repo, checkout.original)}
     return [repo for repo in by_path.values() if not repo.bare]
 
 
-def _staged_folders(checkouts: Iterable[StagingCheckout]) -> dict[Path, Path]:
-    """Map each checkout of the user's to the one that stands in for it."""
+def _staging_paths_by_user_path(
+    checkouts: Iterable[StagingCheckout],
+) -> dict[Path, Path]:
+    """Map the path of each checkout of the user's to its stand-in's in staging."""
     return {
         repo.path: checkout.path
         for checkout in checkouts

@@ -14,31 +14,30 @@ from landed.orchestrator.state import files
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git
 
-NAME = ".worktreeinclude"
+LIST_FILE = ".worktreeinclude"
 _COPIED = "landed-included-files"  # in the git folder: what the last run copied
 
 
 def copy_afresh(checkout: StagingCheckout) -> None:
-    """Replace the earlier copies by the original's files as they are now.
+    """Copy the original's listed files into staging, in place of any earlier copies.
 
-    The work's own list counts too, so that a branch can add to it.
+    The work's own `.worktreeinclude` counts too, so that a branch can add to it.
     """
     record = checkout.git_dir / _COPIED
-    earlier = _split(files.text_of(record))
-    lists = [folder / NAME for folder in (checkout.original.path, checkout.path)]
-    wanted = listed_in(checkout.original, filter(Path.is_file, lists))
+    earlier = _split_at_nul(files.text_of(record))
+    lists = [folder / LIST_FILE for folder in (checkout.original.path, checkout.path)]
+    wanted = _included_files(checkout.original, filter(Path.is_file, lists))
     if not (earlier or wanted):
         return
 
-    tracked = set(_split(checkout.git("ls-files", "-z")))
+    tracked = set(_split_at_nul(checkout.git("ls-files", "-z")))
     record.write_bytes(os.fsencode("\0".join([*earlier, *wanted])))
     for path in {*earlier, *wanted} - tracked:
         target = checkout.path / path
         if target.parent.resolve() != target.parent:  # it is behind a link
             continue
-        if os.path.lexists(target) and not (
-            target.is_dir() and not target.is_symlink()
-        ):
+        is_folder = target.is_dir() and not target.is_symlink()
+        if os.path.lexists(target) and not is_folder:
             target.unlink()
         if path in wanted:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -46,23 +45,27 @@ def copy_afresh(checkout: StagingCheckout) -> None:
     record.write_bytes(os.fsencode("\0".join(wanted)))
 
 
-def listed_in(repo: Repo, lists: Iterable[Path]) -> set[str]:
-    """Return the ignored files of a checkout that any of these lists names."""
-    listed: set[str] = set()
+def _included_files(repo: Repo, lists: Iterable[Path]) -> set[str]:
+    """Return the ignored files of a checkout that any of these list files names."""
     if repo.bare:
-        return listed
+        return set()
+    listed: set[str] = set()
     for file in lists:
         flags = ("-z", "--others", "--ignored", f"--exclude-from={file}")
-        listed.update(_split(repo.quiet("ls-files", *flags)))
-    ignored = _ignored(repo.quiet, listed) if listed else []
+        listed.update(_split_at_nul(repo.quiet("ls-files", *flags)))
+    if not listed:
+        return set()
+    ignored = _only_ignored(repo.quiet, listed)
     return {path for path in ignored if (repo.path / path).is_file()}
 
 
-def _ignored(git: Git, paths: Iterable[str]) -> list[str]:
+def _only_ignored(git: Git, paths: Iterable[str]) -> list[str]:
+    """List those of the paths that git ignores."""
     asked = os.fsencode("".join(f"./{path}\0" for path in paths))
     answer = git("check-ignore", "-z", "--stdin", stdin=asked, ok=(0, 1))
-    return [path.removeprefix("./") for path in _split(answer)]
+    return [path.removeprefix("./") for path in _split_at_nul(answer)]
 
 
-def _split(paths: str) -> list[str]:
+def _split_at_nul(paths: str) -> list[str]:
+    """List the paths in a text that has NUL between them."""
     return [path for path in paths.split("\0") if path]

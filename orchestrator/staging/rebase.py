@@ -11,8 +11,9 @@ from landed.verify.git.run import Git, GitFailed, Oid, last_words
 from landed.verify.remote.remote import Remote
 from landed.verify.support.programs import Completed
 
+ANY_EXIT_STATUS = range(-64, 256)  # one below zero is the signal that killed git
 # Spelled out, so that no setting of the user's can squash, stash or stop short.
-MERGE = ("merge", "--no-edit", "--ff", "--commit", "--no-squash", "--no-log")
+_MERGE = ("merge", "--no-edit", "--ff", "--commit", "--no-squash", "--no-log")
 # With these, git would reorder the commits, or move the user's other branches.
 _PLAIN_REBASE = (
     "rebase.autoSquash=false",
@@ -33,19 +34,27 @@ class RebaseJob(NamedTuple):
     left_behind: Sequence[Oid] = ()  # these and their ancestors are not replayed
     merge_message: str = ""  # if given, `onto` is merged into the tip instead
 
-    def run(self, git: Git, *more: str) -> Completed:
-        """Run the command, with more arguments for it, and return however it ends."""
+    @property
+    def is_merge(self) -> bool:
+        """Whether `onto` is merged into the tip, in place of a rebase."""
+        return bool(self.merge_message)
+
+    def run(self, git: Git, *extra_arguments: str) -> Completed:
+        """Run `git rebase` or `git merge`, and return its result even if it fails."""
         git = git.with_config(*_PLAIN_REBASE)
-        if self.merge_message:
+        if self.is_merge:
             flags = ["--no-verify", "--allow-unrelated-histories"]
-            words = [*MERGE, *flags, "-m", self.merge_message, self.onto]
+            words = [*_MERGE, *flags, "-m", self.merge_message, self.onto]
         else:
             flags = ["--merge", "--no-verify"]
             words = ["rebase", *flags, "--onto", self.onto, self._upstream(git)]
-        return git.call(*words, *more, ok=range(-64, 256))
+        return git.call(*words, *extra_arguments, ok=ANY_EXIT_STATUS)
 
     def _upstream(self, git: Git) -> Oid:
-        """Return one commit that has all the commits which are not to be replayed."""
+        """Return the upstream for `git rebase`: a commit with all that is not replayed.
+
+        Git takes only one, so a merge commit is written if there are several.
+        """
         if not self.left_behind:
             return self.onto
         parents = [f"-p{commit}" for commit in (self.onto, *self.left_behind)]
@@ -54,11 +63,11 @@ class RebaseJob(NamedTuple):
 
 
 class Conflict(NamedTuple):
-    """Where a rebase or a merge stopped."""
+    """Where a rebase or a merge stopped at a conflict."""
 
     commit: Oid  # the one that could not be applied
     paths: list[str]  # those in conflict; git may list none
-    written_paths: set[str]  # all that git wrote on its way there
+    written_paths: set[str]  # all that git wrote before it stopped
 
 
 def stopped_at_a_conflict(done: Completed) -> bool:
@@ -66,47 +75,50 @@ def stopped_at_a_conflict(done: Completed) -> bool:
     return done.returncode == 1 and bool(re.search(rb"(?m)^CONFLICT ", done.stdout))
 
 
-def failure_of(done: Completed) -> GitFailed:
+def as_git_error(done: Completed) -> GitFailed:
+    """Return the error for a git command that failed, with the end of its output."""
     said = last_words(done.stdout[-400:] + done.stderr)
     return GitFailed(f"git {done.args[1]} failed: {said}", "mend what git reports")
 
 
-def replay(checkout: StagingCheckout, wanted: RebaseJob) -> Oid | Conflict:
-    """Rebase or merge, and return the new tip, which the original then has."""
-    start = wanted.tip if wanted.merge_message else wanted.onto
-    more = [] if wanted.merge_message else [wanted.tip]
+def replay(checkout: StagingCheckout, job: RebaseJob) -> Oid | Conflict:
+    """Rebase or merge in staging, and return the new tip or the conflict.
+
+    The new tip is fetched into the original. After a conflict, git is aborted.
+    """
+    if job.is_merge:
+        start, arguments = job.tip, []
+    else:
+        start, arguments = job.onto, [job.tip]
     checkout.reset(start)
-    done = wanted.run(checkout.git, *more)
+    done = job.run(checkout.git, *arguments)
     has_refused = done.returncode and not Repo(checkout.path).unfinished()
     if has_refused and checkout.stop_converting_old_files():
         checkout.git("reset", "-q", "--hard")
-        done = wanted.run(checkout.git, *more)
+        done = job.run(checkout.git, *arguments)
 
     verb = done.args[1]
     if stopped_at_a_conflict(done):
-        conflict = _read_conflict(checkout.git, wanted)
+        conflict = _read_conflict(checkout.git, job)
         checkout.git(verb, "--abort")
         return conflict
     if done.returncode:
         checkout.git.call(verb, "--quit", ok=range(256))  # the next reset does the rest
-        raise failure_of(done)
+        raise as_git_error(done)
     tip = checkout.head()
     Remote(checkout.original, str(checkout.path)).fetch(tip)
     return tip
 
 
-def _read_conflict(git: Git, wanted: RebaseJob) -> Conflict:
+def _read_conflict(git: Git, job: RebaseJob) -> Conflict:
+    """Return the conflict at which this job has stopped in git's checkout."""
     changed = status.read(git)
-    commit = wanted.onto
+    unmerged = [file.path for file in changed if file.unmerged]
     written = {file.path for file in changed}
-    if not wanted.merge_message:
-        commit = git("rev-parse", "--verify", "REBASE_HEAD")
-        flags = (
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--no-show-signature",
-            "--format=",
-        )
-        written |= set(git("log", *flags, f"{wanted.onto}..HEAD").split("\0")) - {""}
-    return Conflict(commit, [file.path for file in changed if file.unmerged], written)
+    if job.is_merge:
+        return Conflict(job.onto, unmerged, written)
+    commit = git("rev-parse", "--verify", "REBASE_HEAD")
+    flags = ("-z", "--name-only", "--no-renames", "--no-show-signature", "--format=")
+    committed = git("log", *flags, f"{job.onto}..HEAD").split("\0")
+    written.update(path for path in committed if path)
+    return Conflict(commit, unmerged, written)

@@ -36,18 +36,28 @@ def update(git: Git, user_checkouts: Sequence[Path]) -> None:
 
 
 def _recorded_commit(git: Git, path: str) -> Oid | None:
-    """Return the submodule's commit, or None if it is absent or outside the cone."""
-    tag, mode, commit, *_ = f"{git('ls-files', '-st', '--', path)} - - -".split()
-    return commit if (tag, mode) == ("H", "160000") else None
+    """Return the commit that the index has for the submodule at this path.
+
+    Return None if there is no submodule, or if a sparse checkout leaves it out.
+    """
+    match git("ls-files", "-st", "--", path).split():
+        case ["H", "160000", commit, *_]:  # a gitlink that is not marked skip-worktree
+            return commit
+    return None
 
 
 def _update_or_clone_again(
     git: Git, section: str, path: str, commit: Oid, copies: Sequence[Path]
 ) -> None:
+    """Check out a submodule's commit. If that fails, delete it and clone it anew.
+
+    `section` is its section of `.gitmodules`, and `copies` are the user's checkouts of
+    it, which may have the commit.
+    """
     source = next((copy for copy in copies if Repo(copy).resolve(commit)), None)
     if is_repo(git.path / path):
         try:
-            _update(git, section, path, commit, source)
+            _check_out_submodule(git, section, path, commit, source)
             return
         except GitFailed:
             files.delete(git.path / path)
@@ -56,12 +66,13 @@ def _update_or_clone_again(
     if its_git_dir.is_relative_to(modules.resolve()):  # a commit chose that name
         files.delete(its_git_dir)
     (git.path / path).mkdir(exist_ok=True)
-    _update(git, section, path, commit, source)
+    _check_out_submodule(git, section, path, commit, source)
 
 
-def _update(
+def _check_out_submodule(
     git: Git, section: str, path: str, commit: Oid, source: Path | None
 ) -> None:
+    """Run `git submodule update` for one submodule, from `source` or else its URL."""
     if source:
         git = git.with_config(f"{section}.url={source}", "protocol.file.allow=always")
         if is_repo(git.path / path) and not Repo(git.path / path).resolve(commit):

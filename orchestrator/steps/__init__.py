@@ -1,1 +1,1 @@
-"""The steps of a close: one module for each step of its tail."""
+"""What each step of a close does, and the changes to checkouts that steps share."""

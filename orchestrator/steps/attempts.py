@@ -1,4 +1,8 @@
-"""One attempt at a step of the tail. Whether it is done, the next snapshot shows."""
+"""Attempting a step, and counting its failures.
+
+Whether a built-in step is done is not recorded here: the next reading of the repos
+shows that.
+"""
 
 from collections.abc import Callable
 
@@ -12,7 +16,10 @@ from landed.verify.support.text import escape
 
 
 def attempt(close: Close, step: Step, act: Callable[[], object]) -> bool:
-    """False if it failed. A question is raised."""
+    """Call `act` for a step, and return whether that went without an error.
+
+    An error is recorded as a failed attempt. A question is raised to the caller.
+    """
     try:
         act()
     except Ask:
@@ -23,18 +30,20 @@ def attempt(close: Close, step: Step, act: Callable[[], object]) -> bool:
     return True
 
 
-def fail(close: Close, step: Step, problem: LandedError) -> None:
+def fail(close: Close, step: Step, error: LandedError) -> None:
+    """Record a failed attempt, and give the step up if another one would not help."""
     count = close.progress.of(step.key).attempts + 1
-    close.log("step-error", step.key, attempt=count, error=problem.cause)
-    if count < ATTEMPTS and not isinstance(problem, Stuck | TimedOut | Unusable):
+    close.log("step-error", step.key, attempt=count, error=error.cause)
+    if count < ATTEMPTS and not isinstance(error, Stuck | TimedOut | Unusable):
         close.set(step.key, StepState(State.PENDING, count))
     else:
-        give_up(close, step, problem, count)
+        give_up(close, step, error, count)
 
 
 def give_up(
-    close: Close, step: Step, problem: LandedError, count: int = ATTEMPTS
+    close: Close, step: Step, error: LandedError, count: int = ATTEMPTS
 ) -> None:
-    error = escape(problem.cause)
-    close.set(step.key, StepState(State.SKIPPED_ERROR, count, error, problem.remedies))
-    close.log("step-failed", step.key, attempts=count, error=problem.cause)
+    """Record that a step has failed for good in this call, after `count` attempts."""
+    cause = escape(error.cause)
+    close.set(step.key, StepState(State.SKIPPED_ERROR, count, cause, error.remedies))
+    close.log("step-failed", step.key, attempts=count, error=error.cause)

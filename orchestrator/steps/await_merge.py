@@ -1,4 +1,4 @@
-"""The `await_merge` step: naming the open requests, and what `gh` does for them."""
+"""The `await_merge` step: name the open pull requests, and follow them with `gh`."""
 
 from collections.abc import Mapping
 from typing import NoReturn
@@ -14,100 +14,141 @@ from landed.verify.remote import gh
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import discards
 
+_LISTED_SUBJECTS = 100  # in the body of a pull request that we open
+
 
 def wait(
     close: Close, facts: Mapping[str, RepoFacts], step: Step, is_just_pushed: bool
 ) -> NoReturn:
-    """Raise the answer that names each pull request which is not merged yet."""
-    reviewed = [each.repo for each in close.plan.pull_request_pushes]
-    awaited = [name for name in reviewed if not facts[name].is_on_remote]
-    keys, todo = {"REPOS": ",".join(awaited)}, []
+    """Raise the answer that names each pull request which is not merged yet.
+
+    Where the config asks for it, each is first opened and set to merge by itself.
+    """
+    pushed = [each.repo for each in close.plan.pull_request_pushes]
+    awaited = [name for name in pushed if not facts[name].is_on_remote]
+    keys = {"REPOS": ",".join(awaited)}
+    sentences = []
     for number, name in enumerate(awaited, 1):
-        way, found = facts[name].require_plan(), facts[name].pull_request
-        assert found
-        _refuse_if_on_another_branch(close, way)
-        url = _url(close, way, found)
-        push_branch.note_push(way, found, push_branch.as_pushed(way), url)
-        todo.append(_what_to_do(way, found, url))
+        plan, pr_branch = facts[name].require_plan(), facts[name].pull_request
+        assert pr_branch
+        _refuse_if_merged_elsewhere(close, plan)
+        url = _find_or_open_pull_request(close, plan, pr_branch)
+        push_branch.record_push(plan, pr_branch, push_branch.unstamped_tip(plan), url)
+        sentences.append(_describe_wait(plan, pr_branch, url))
         if name == step.repo:
-            keys["BRANCH"] = found.branch
+            keys["BRANCH"] = pr_branch.branch
         if url:
             keys[f"URL_{number}"] = url
-            _merge_when_ready(close, way, url, is_just_pushed)
-    raise Wait(step.key, " ".join(todo), keys)
+            if close.config_of(name).auto_merge:
+                _ask_for_auto_merge(close, plan, url, is_just_pushed)
+    raise Wait(step.key, " ".join(sentences), keys)
 
 
-def _what_to_do(way: PushPlan, found: PullRequestBranch, url: str) -> str:
+def refuse_if_pull_request_ended(
+    close: Close, plan: PushPlan, pr_branch: PullRequestBranch
+) -> None:
+    """Raise if the pull request was closed or merged elsewhere, and its branch is gone.
+
+    A branch that was deleted with its pull request is not put back.
+    """
+    last_push = pr_branch.last_push
+    if not last_push or pr_branch.theirs:
+        return
+    if last_push.url:
+        _require_live_pull_request(close, plan, pr_branch, last_push.url)
+    _refuse_if_merged_elsewhere(close, plan)
+
+
+def _describe_wait(plan: PushPlan, pr_branch: PullRequestBranch, url: str) -> str:
+    """Return the sentences that say which pull request a repo waits for.
+
+    With no URL, they ask the user to open one.
+    """
     if url:
-        todo = f"{way.name} waits for {url} to be merged."
+        text = f"{plan.name} waits for {url} to be merged."
     else:
-        todo = (
-            f"{way.name} waits for a pull request from {found.branch} "
-            f"on {found.remote.label} into {way.repo_state.base}. "
+        text = (
+            f"{plan.name} waits for a pull request from {pr_branch.branch} "
+            f"on {pr_branch.remote.label} into {plan.base}. "
             "Open one if there is none, and get it merged."
         )
-    if way.finding.landing:
-        todo += f" Much of it is in already ({way.finding.describe()})."
-    return todo
+    if plan.finding.landing:
+        text += f" Much of it is in already ({plan.finding.describe()})."
+    return text
 
 
-def _requests(way: PushPlan, found: PullRequestBranch) -> gh.PullRequestsOfBranch:
-    home = way.repo_state.destination.source
-    assert home
+def _pull_requests_of_branch(
+    plan: PushPlan, pr_branch: PullRequestBranch
+) -> gh.PullRequestsOfBranch:
+    """Return what finds and opens pull requests from this branch into the base."""
+    source = plan.repo_state.destination.source
+    assert source
     return gh.PullRequestsOfBranch(
-        home, found.remote, way.repo_state.base, found.branch
+        source, pr_branch.remote, plan.base, pr_branch.branch
     )
 
 
-def _url(close: Close, way: PushPlan, found: PullRequestBranch) -> str:
-    """A request that cannot be opened can still be opened by hand, so it only warns."""
-    if found.last_push and found.last_push.url:
-        return _unless_turned_down(close, way, found, found.last_push.url)
-    config = close.config_of(way.name)
-    if not (close.slot.config.open_request or config.auto_merge):
+def _find_or_open_pull_request(
+    close: Close, plan: PushPlan, pr_branch: PullRequestBranch
+) -> str:
+    """Return the URL of the branch's pull request, or "" if none is known.
+
+    One is opened if the config asks for that. If that fails there is only a warning,
+    since it can still be opened by hand.
+    """
+    last_push = pr_branch.last_push
+    if last_push and last_push.url:
+        return _require_live_pull_request(close, plan, pr_branch, last_push.url)
+    may_open = close.slot.config.open_request
+    if not (may_open or close.config_of(plan.name).auto_merge):
         return ""
     try:
-        known = _requests(way, found).find()
+        known = _pull_requests_of_branch(plan, pr_branch).find()
         if known and known.state == "OPEN":
             url = known.url
-        elif close.slot.config.open_request:
-            url = _open(way, found)
+        elif may_open:
+            url = _open_pull_request(plan, pr_branch)
         else:
-            close.warn(f"{way.name} has no open request yet for auto_merge to merge")
+            close.warn(f"{plan.name} has no open request yet for auto_merge to merge")
             return ""
-    except LandedError as problem:
-        close.warn(f"no request was opened for {way.name}: {problem}")
+    except LandedError as error:
+        close.warn(f"no request was opened for {plan.name}: {error}")
         return ""
-    close.log("request-opened", repo=way.name, url=url)
+    close.log("request-opened", repo=plan.name, url=url)
     return url
 
 
-def _open(way: PushPlan, found: PullRequestBranch) -> str:
-    store = way.repo_state.store
-    commits = [each for each in way.commits if not store.is_empty(each)]
+def _open_pull_request(plan: PushPlan, pr_branch: PullRequestBranch) -> str:
+    """Open a pull request that lists the commits' subjects, and return its URL."""
+    store = plan.store
+    commits = [each for each in plan.commits if not store.is_empty(each)]
     subjects = [store.commit(commit).subject for commit in commits]
-    body = "\n".join(f"- {subject}" for subject in subjects[:100])
-    return _requests(way, found).open(subjects[0] or found.branch, body)
+    title = subjects[0] or pr_branch.branch
+    body = "\n".join(f"- {subject}" for subject in subjects[:_LISTED_SUBJECTS])
+    return _pull_requests_of_branch(plan, pr_branch).open(title, body)
 
 
-def _unless_turned_down(
-    close: Close, way: PushPlan, found: PullRequestBranch, url: str
+def _require_live_pull_request(
+    close: Close, plan: PushPlan, pr_branch: PullRequestBranch, url: str
 ) -> str:
-    """The request to wait for: this one, or one that was opened in its place."""
+    """Return the URL to wait for: this one, or that of one opened in its place.
+
+    Raise if it was closed, or was merged though the base does not have the work.
+    """
     try:
-        state = gh.state_of(way.repo_state.original.path, url)
+        state = gh.state_of(plan.repo_state.original.path, url)
         if state not in ("CLOSED", "MERGED"):
             return url
-        latest = _requests(way, found).find()
-    except LandedError as problem:
-        close.warn(f"gh cannot tell whether {url} is still open: {problem.cause}")
+        latest = _pull_requests_of_branch(plan, pr_branch).find()
+    except LandedError as error:
+        close.warn(f"gh cannot tell whether {url} is still open: {error.cause}")
         return url
     if latest and latest.url != url and latest.state != "CLOSED":
         return latest.url
     if state == "MERGED":
-        if _has_the_base_moved(way):  # the merge may have come just now
+        if _has_the_base_moved(plan):  # the merge may have come just now
             return url
-        raise _merged_elsewhere(close, way, f"{url} was merged")
+        raise _merged_elsewhere_error(close, plan, f"{url} was merged")
     abandon = close.argv("abandon=its request was turned down")
     raise Stuck(
         "REQUEST_CLOSED",
@@ -117,54 +158,49 @@ def _unless_turned_down(
     )
 
 
-def _has_the_base_moved(way: PushPlan) -> bool:
-    source = way.repo_state.destination.source
-    return bool(source and source.branches().get(way.repo_state.base) != way.target)
+def _has_the_base_moved(plan: PushPlan) -> bool:
+    """Ask the remote again, and return whether its base has moved since the plan."""
+    source = plan.repo_state.destination.source
+    return bool(source and source.branches().get(plan.base) != plan.target)
 
 
-def _refuse_if_on_another_branch(close: Close, way: PushPlan) -> None:
+def _refuse_if_merged_elsewhere(close: Close, plan: PushPlan) -> None:
     """Raise if the work was merged into another long-lived branch than the base."""
-    state = way.repo_state
-    if state.destination.long_lived_branches.keys() <= {state.base}:
+    destination, judge = plan.repo_state.destination, plan.repo_state.judge
+    if destination.long_lived_branches.keys() <= {plan.base}:
         return
-    (ruling,) = state.judge.assess_all([way.tip], pushed=True, explain=False)
-    if ruling.landed_on and not state.destination.is_long_lived(way.tip.name):
-        what = f"{way.tip.name} was merged into {ruling.landed_on}"
-        raise _merged_elsewhere(close, way, what)
+    (assessment,) = judge.assess_all([plan.tip], pushed=True, explain=False)
+    if assessment.landed_on and not destination.is_long_lived(plan.tip.name):
+        what_happened = f"{plan.tip.name} was merged into {assessment.landed_on}"
+        raise _merged_elsewhere_error(close, plan, what_happened)
 
 
-def _merged_elsewhere(close: Close, way: PushPlan, what: str) -> Stuck:
-    base, abandon = way.repo_state.base, close.argv("abandon=it was merged elsewhere")
+def _merged_elsewhere_error(close: Close, plan: PushPlan, what_happened: str) -> Stuck:
+    """Return the error for work that was merged, but that the base does not have."""
+    base = plan.base
+    abandon = close.argv("abandon=it was merged elsewhere")
     return Stuck(
         "MERGED_ELSEWHERE",
-        f"{what}, and {base} does not have the work: {way.finding.describe()}",
+        f"{what_happened}, and {base} does not have the work: "
+        f"{plan.finding.describe()}",
         f"see where it was merged. If {base} needs it too, call again once that "
         f"branch is merged into {base}, or open a pull request into {base}",
         discards("give up this close, and keep its work under a ref", abandon),
     )
 
 
-def refuse_if_turned_down(
-    close: Close, way: PushPlan, found: PullRequestBranch
+def _ask_for_auto_merge(
+    close: Close, plan: PushPlan, url: str, is_just_pushed: bool
 ) -> None:
-    """A branch that went with its request is not put back."""
-    if found.last_push and found.last_push.url and not found.theirs:
-        _unless_turned_down(close, way, found, found.last_push.url)
-    if found.last_push and not found.theirs:
-        _refuse_if_on_another_branch(close, way)
+    """Ask the forge to merge the pull request once it is ready, or warn why not.
 
-
-def _merge_when_ready(
-    close: Close, way: PushPlan, url: str, is_just_pushed: bool
-) -> None:
-    """Ask for the merge, at each call, since a push makes some forges forget it."""
-    if not close.config_of(way.name).auto_merge:
-        return
-    folder = way.repo_state.original.path
+    This is done at each call, since a push makes some forges forget it.
+    """
+    folder = plan.repo_state.original.path
     try:
         if reason := gh.reason_not_to_merge(folder, url, is_just_pushed):
             close.warn(f"the merge of {url} is left to a later call, as {reason}")
         else:
             gh.merge_when_ready(folder, url)
-    except LandedError as problem:
-        close.warn(f"{url} will not merge by itself: {problem.cause}")
+    except LandedError as error:
+        close.warn(f"{url} will not merge by itself: {error.cause}")

@@ -9,16 +9,20 @@ from landed.verify.git.run import Oid
 
 
 def choose(facts: Mapping[str, RepoFacts], rebased: Mapping[str, Rebased]) -> Candidate:
-    """Return the work as it would land now. `rebased` is what this call has rebased."""
+    """Return each repo's commit as it would land now, to be tested and pushed.
+
+    `rebased` has the rebases that this call has made, by the repo's name.
+    """
     commits = {}
     for name, repo in facts.items():
-        if commit := _commit_for(repo, rebased.get(name)):
+        if commit := _commit_to_test_and_push(repo, rebased.get(name)):
             commits[name] = commit
-    # Once all of the work is out, it is no matter that another repo's base moves on.
-    is_all_out = not any(repo.is_left_to_push for repo in facts.values())
-    deciding = [name for name in commits if facts[name].has_work or not is_all_out]
+    # Once all of the work is pushed, it is no matter that another repo's base moves on.
+    is_all_pushed = not any(repo.is_left_to_push for repo in facts.values())
+    deciding = [name for name in commits if facts[name].has_work or not is_all_pushed]
     trees = {
-        n: facts[n].state.store.commit(commit).tree for n, commit in commits.items()
+        name: facts[name].state.store.commit(commit).tree
+        for name, commit in commits.items()
     }
     return Candidate(commits, trees, deciding)
 
@@ -27,10 +31,14 @@ def is_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
     """Return whether this rebase is of the present tip, and onto the present base."""
     if not (rebased and repo.plan):
         return False
-    return (rebased.tip, rebased.onto) == (repo.plan.tip.commit, repo.plan.onto)
+    return rebased.tip == repo.plan.tip.commit and rebased.onto == repo.plan.onto
 
 
-def _commit_for(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
+def _commit_to_test_and_push(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
+    """Return the commit that has the repo's work as it lands, rebased if it has been.
+
+    For a repo with no work, return its base, or None if that is not known.
+    """
     if not (repo.has_work and repo.tip):
         return repo.base
     if repo.pushed_as:

@@ -10,12 +10,12 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import ATTEMPTS, State, StepState
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import attempts
 from landed.verify.git.run import own_environment
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.errors import LandedError, TimedOut, as_landed_error
 from landed.verify.support.programs import run_streaming
 from landed.verify.support.shell import command
-from landed.verify.support.text import escape
 
 
 class CommandFailed(LandedError):
@@ -36,14 +36,20 @@ class Invocation(NamedTuple):
     log: Path
 
 
-def diff_range(state: RepoState) -> str:
-    """Return the range of what has not landed yet or, once it all has, of the work."""
-    tip = state.tip_to_land
+def diff_range(repo_state: RepoState) -> str:
+    """Return `A..B` for what has not landed yet or, once it all has, for all the work.
+
+    It is empty if the repo has no tip to land.
+    """
+    tip, judge = repo_state.tip_to_land, repo_state.judge
     if not tip:
         return ""
-    finding = state.judge.prove(tip, state.destination.places[-1].tip)
-    start = (not finding.ok and finding.landed_up_to) or state.judge.start_of(tip)
-    return f"{start or tip.commit}..{tip.commit}"
+    finding = judge.prove(tip, repo_state.destination.places[-1].tip)
+    if not finding.ok and finding.landed_up_to:
+        start = finding.landed_up_to
+    else:
+        start = judge.start_of(tip) or tip.commit
+    return f"{start}..{tip.commit}"
 
 
 def question(close: Close, repos: Snapshot, step: Step) -> Ask:
@@ -65,27 +71,28 @@ def question(close: Close, repos: Snapshot, step: Step) -> Ask:
 
 
 def take_optional(close: Close, repos: Snapshot, step: Step) -> None:
-    """Run an optional step in the user's checkout, up to three times."""
+    """Run an optional step in the user's checkout, and record how it ended.
+
+    It is tried up to three times.
+    """
     for attempt in range(1, ATTEMPTS + 1):
-        problem = run_in_the_checkout(close, repos, step)
-        if not problem:
+        error = run_in_the_checkout(close, repos, step)
+        if not error:
             close.set(step.key, StepState(State.DONE, attempt))
             return
-        close.log("step-error", step.key, attempt=attempt, error=problem.cause)
-        if isinstance(problem, Stuck):
-            break
-    assert problem
-    error = escape(problem.cause)
-    close.set(
-        step.key, StepState(State.SKIPPED_ERROR, attempt, error, problem.remedies)
-    )
-    close.log("step-failed", step.key, attempts=attempt, error=problem.cause)
+        close.log("step-error", step.key, attempt=attempt, error=error.cause)
+        if attempt == ATTEMPTS or isinstance(error, Stuck):
+            attempts.give_up(close, step, error, attempt)
+            return
 
 
 def run_in_the_checkout(
     close: Close, repos: Snapshot, step: Step, only_the_check: bool = False
 ) -> LandedError | None:
-    """Run an optional step's command and its `check`, and return why one failed."""
+    """Run an optional step's command and its `check` in the user's checkout.
+
+    Return the error of the first that fails, or None if they pass.
+    """
     assert step.config
     commands = (
         [step.config.check] if only_the_check else [step.config.run, step.config.check]
@@ -94,8 +101,10 @@ def run_in_the_checkout(
     log = logs.path_for(close.record.close, step.key)
     for argv in filter(None, commands):
         try:
-            span = diff_range(repos[step.repo]) if step.repo else ""
-            environment = own_environment() | variables(close, step.repo, span)
+            commit_range = diff_range(repos[step.repo]) if step.repo else ""
+            environment = own_environment() | landed_variables(
+                close.slot.root, step.repo, commit_range
+            )
             run(Invocation(argv, folder, environment, step.config.timeout, log))
         except CommandFailed as failed:
             advice = f"mend the work until this passes in {folder}: {command(*argv)}"
@@ -105,33 +114,45 @@ def run_in_the_checkout(
     return None
 
 
-def variables(close: Close, repo: str, span: str) -> dict[str, str]:
-    """Return what a command's environment says of the close."""
+def landed_variables(
+    slot_root: Path, repo_name: str, commit_range: str
+) -> dict[str, str]:
+    """Return the `LANDED_*` environment variables that a step's command gets."""
     return {
-        "LANDED_SLOT": str(close.slot.root),
-        "LANDED_REPO": repo,
-        "LANDED_DIFF_RANGE": span,
+        "LANDED_SLOT": str(slot_root),
+        "LANDED_REPO": repo_name,
+        "LANDED_DIFF_RANGE": commit_range,
     }
 
 
-def run(call: Invocation, on_start: Callable[[int], None] = lambda _: None) -> None:
-    """Run a command, and raise unless it passes. Its log is kept only if it fails."""
-    argv = call.argv
-    environment = {**call.environment, "PWD": str(call.folder)}
+def run(
+    invocation: Invocation, on_start: Callable[[int], None] = lambda _: None
+) -> None:
+    """Run a command, and raise unless it passes. Its log is kept only if it fails.
+
+    `on_start` is called with the id of its process.
+    """
+    argv = invocation.argv
+    environment = {**invocation.environment, "PWD": str(invocation.folder)}
     try:
-        with logs.writing(call.log) as log:
+        with logs.writing(invocation.log) as log:
             status = run_streaming(
-                argv, call.folder, environment, call.timeout, log.write, on_start
+                argv,
+                invocation.folder,
+                environment,
+                invocation.timeout,
+                log.write,
+                on_start,
             )
         cause = f"exit_{status}: {command(*argv)}" if status else ""
     except TimedOut as late:
         cause = f"timeout: {late.cause}"
     except OSError as error:
-        logs.remove(call.log)
+        logs.remove(invocation.log)
         advice = f"the program {argv[0]} has to be installed, or the step corrected"
         raise CannotRun("cannot_run", f"{argv[0]}: {error.strerror}", advice) from None
     if cause:
-        raise CommandFailed(
-            f"{cause}: {log.last_lines()}" if log.last_lines() else cause
-        )
-    logs.remove(call.log)
+        if last_lines := log.last_lines():
+            cause += f": {last_lines}"
+        raise CommandFailed(cause)
+    logs.remove(invocation.log)

@@ -17,7 +17,10 @@ from landed.verify.remote.remote import Remote
 def set_index_entries(
     git: Git, entries: Mapping[str, Entry | None], id_length: int
 ) -> None:
-    """Set these paths in git's index, and remove those that are given None."""
+    """Set these paths in git's index, and remove those that are given None.
+
+    `id_length` is the number of hex digits in an object id of this repository.
+    """
     # Removals go first, as a file may take a folder's place.
     rows = [
         b"0 %s\t%s\0" % (b"0" * id_length, os.fsencode(path))
@@ -35,7 +38,10 @@ def set_index_entries(
 def edited_tree(
     repo: Repo, commit: Oid | None, entries: Mapping[str, Entry | None]
 ) -> Oid:
-    """Write the commit's tree with these paths set, and without those given None."""
+    """Write and return the commit's tree with these paths set, or removed if None.
+
+    With no commit, it begins from the empty tree.
+    """
     turned_off = ("splitIndex", "sparseCheckout", "ignoreStat", "fsmonitor")
     git = repo.git.with_config(*(f"core.{setting}=false" for setting in turned_off))
     with TemporaryDirectory(prefix="landed-") as folder:
@@ -46,15 +52,16 @@ def edited_tree(
 
 
 def commit_tree(git: Git, tree: str, parents: Sequence[Oid], message: str) -> Oid:
-    """Write a commit, which is signed if the user's commits are."""
+    """Write and return a commit, which is signed if the user's commits are."""
     signs = git("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
     options = ["-S"] if signs else []
-    options += [word for parent in parents for word in ("-p", parent)]
+    for parent in parents:
+        options += ["-p", parent]
     return git("commit-tree", *options, tree, stdin=os.fsencode(message))
 
 
 def copy_commit(repo: Repo, commit: Oid, tree: Oid, parents: Sequence[Oid]) -> Oid:
-    """Write a commit with another's author, date and message."""
+    """Write and return a commit with the author, date and message of `commit`."""
     flags = ("-1", "--no-show-signature", "--encoding=UTF-8", "--date=raw")
     shown = repo.git("log", *flags, "--format=%an%n%ae%n%ad%n%B", commit, "--")
     name, email, date, message = shown.split("\n", 3)
@@ -65,14 +72,14 @@ def copy_commit(repo: Repo, commit: Oid, tree: Oid, parents: Sequence[Oid]) -> O
 
 
 def fetch_from_scratch(repo: Repo, store: Store, commit: Oid) -> None:
-    """Give the repository a commit that only the scratch repository has."""
+    """Fetch into the repo a commit that only the store's scratch repository has."""
     Remote(repo, str(store.git.path)).fetch(commit)
 
 
 def adopt(
     repo: Repo, store: Store, scratch: Oid, parents: Sequence[Oid], message: str
 ) -> Oid:
-    """Write a commit of the user's own, with the tree of a scratch commit."""
+    """Write and return a commit of the user's own, with a scratch commit's tree."""
     tree = store.commit(scratch).tree
     fetch_from_scratch(repo, store, store.write_commit(tree, *parents))
     return commit_tree(repo.git, tree, parents, f"{message}\n")

@@ -1,20 +1,22 @@
 """Giving the user git's own conflict in their checkout, and going on from it.
 
 The close never aborts or resets there. While git runs, a file in its folder says so.
-If that file is still there afterwards, git was cut short, and only `take_back`, which
-the user has to ask for, clears up.
+If that file is still there afterwards, git was cut short, and only `landed recover`,
+which the user has to ask for, clears up.
 """
 
 import contextlib
 import json
 import os
 from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from landed.orchestrator.publish import outgoing
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.staging.rebase import (
+    ANY_EXIT_STATUS,
     Conflict,
-    failure_of,
+    as_git_error,
     stopped_at_a_conflict,
 )
 from landed.orchestrator.state import files, pinning
@@ -30,6 +32,7 @@ from landed.orchestrator.steps import (
 )
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid, as_input
+from landed.verify.git.status import FileStatus
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.records import pins
@@ -43,67 +46,90 @@ from landed.verify.support.text import listing
 _ONTO_FILES = {"rebase": "rebase-merge/onto", "merge": "MERGE_HEAD"}
 
 
-def bring_to_the_checkout(close: Close, route: PushPlan, conflict: Conflict) -> None:
+class _CheckoutReading(NamedTuple):
+    """The state of a checkout, which changes once a rebase or merge does anything."""
+
+    head: Oid | None
+    branch: str | None
+    unfinished_command: str | None
+    picks_done: str
+    files: list[FileStatus]
+
+
+def bring_to_the_checkout(close: Close, plan: PushPlan, conflict: Conflict) -> None:
     """Run in the user's checkout the rebase or merge that conflicted in staging."""
-    state, tip, onto = route.repo_state, route.tip, route.onto
-    outgoing.ask_about(close, route)  # while the branch is still as the user made it
-    uncommitted.refuse_edits(state)
-    repo = branch.switch_to(state, tip)
-    original.bring(onto, state.original, repo)
+    repo_state, tip, onto = plan.repo_state, plan.tip, plan.onto
+    outgoing.ask_about(close, plan)  # while the branch is still as the user made it
+    uncommitted.refuse_edits(repo_state)
+    repo = branch.switch_to(repo_state, tip)
+    original.bring(onto, repo_state.original, repo)
     changes = [
-        *state.store.changes(tip.commit, onto),
-        *_made_by(state.store, route.commits),
+        *repo_state.store.changes(tip.commit, onto),
+        *_changes_made_by(repo_state.store, plan.commits),
     ]
     paths = conflict.written_paths | {change.path for change in changes}
     obstacles.refuse_to_overwrite_untracked(
-        repo, state.store, changes, conflict.written_paths
+        repo, repo_state.store, changes, conflict.written_paths
     )
 
     start = tip.commit
-    if left_out.committed_state_files(route):
-        start = left_out.tip_without_them(route)
+    if left_out.committed_state_files(plan):
+        start = left_out.rewrite_without_state_files(plan)
         close.keep_rewritten(repo, tip.name, tip.commit)
-        branch.move_to(state, repo, tip.name, start, "landed: leave state files out")
-        with RepoState(state.slot, state.member._replace(repo=Repo(repo.path))) as now:
-            pinning.follow(close, now)
-    pinning.expect_rebase(close, route.name, start, onto, *route.left_behind)
-    replay = rebase.replay_of(route, start, onto)
+        branch.set_and_check_out(
+            repo_state, repo, tip.name, start, "landed: leave state files out"
+        )
+        reopened = repo_state.member._replace(repo=Repo(repo.path))
+        with RepoState(repo_state.slot, reopened) as new_state:
+            pinning.follow(close, new_state)
+    pinning.expect_rebase(close, plan.name, start, onto, *plan.left_behind)
+    job = rebase.plan_job(plan, start, onto)
     # Only state files can be edited by now, and git puts them back when it has ended.
     has_edits = any(
         not file.is_untracked and not file.is_submodule for file in repo.status()
     )
     options = ["--autostash"] if has_edits else []
-    _run_git(repo, paths, lambda: replay.run(repo.git, *options))
+    _run_recorded(repo, paths, lambda: job.run(repo.git, *options))
 
 
-def stopped_command(record: Record, name: str, repo: Repo) -> str | None:
-    """Return `rebase` or `merge`, if the one that has stopped here is the close's."""
-    begun = record.replays.get(name)
-    verb = repo.unfinished() if begun else None
-    if not begun or verb not in _ONTO_FILES:
+def _stopped_command(record: Record, name: str, repo: Repo) -> str | None:
+    """Return "rebase" or "merge" if the close's own has stopped here, and else None."""
+    expected_rebase = record.replays.get(name)
+    if not expected_rebase:
         return None
+    verb = repo.unfinished()
+    if verb not in _ONTO_FILES:
+        return None
+    _, expected_onto, *_ = expected_rebase
     onto = files.text_of(repo.git_dir / _ONTO_FILES[verb]).strip()
-    return verb if onto == begun[1] else None
+    return verb if onto == expected_onto else None
 
 
 def question(record: Record, name: str, repo: Repo) -> Ask | None:
-    """Return the question `rebase_conflict`, if our rebase or merge has stopped."""
-    verb = stopped_command(record, name, repo)
+    """Return the question `rebase_conflict` if our rebase or merge has stopped here.
+
+    Otherwise return None. `name` is that of the repo in the slot.
+    """
+    verb = _stopped_command(record, name, repo)
     if not verb:
         return None
-    paths = listing(_unmerged(repo))
+    paths = listing(_unmerged_paths(repo))
     todo = f"Settle the conflicts in {paths}, and `git add` them. " if paths else ""
     prompt = f"The {verb} in {repo.path} has stopped. {todo}The next call goes on."
     return Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 
-def carry_on(record: Record, state: RepoState) -> None:
-    """Commit the resolution, and have git go on. It is for `conflict_resolved=yes`."""
-    repo, name = state.repo, state.member.name
-    verb = stopped_command(record, name, repo)
-    if not verb or _unmerged(repo):
+def carry_on(record: Record, repo_state: RepoState) -> None:
+    """Commit the user's resolution, and continue the close's stopped rebase or merge.
+
+    It is for `conflict_resolved=yes`, and does nothing while a path is still unmerged.
+    """
+    repo, name = repo_state.repo, repo_state.member.name
+    verb = _stopped_command(record, name, repo)
+    if not verb or _unmerged_paths(repo):
         return
-    work = state.files.uncommitted()
+    is_state_file = repo_state.files.is_state_file
+    work = repo_state.files.uncommitted()
     edited = [
         file.path
         for file in work
@@ -113,38 +139,47 @@ def carry_on(record: Record, state: RepoState) -> None:
         cause = f"{repo.path} has changes that are not staged: {listing(edited)}"
         raise Stuck("DIRTY", cause, *for_uncommitted(repo, work))
     try:
-        _stage_edited_state_files(state)
+        _stage_edited_state_files(repo, is_state_file)
         _commit_the_resolution(repo, verb)
     except GitFailed as failed:
-        raise rebase.rebase_failed(repo, failed) from None
+        raise rebase.as_rebase_error(repo, failed) from None
     if verb == "rebase":
         _, onto, *left_behind = record.replays[name]
         tip = files.text_of(repo.git_dir / "rebase-merge/orig-head").strip()
-        picks = state.store.commits(tip, [onto, *left_behind])
-        _continue_the_rebase(Repo(repo.path), state.store, picks)
-    _take_state_files_from_the_stash(state)
+        picks = repo_state.store.commits(tip, [onto, *left_behind])
+        _continue_the_rebase(Repo(repo.path), repo_state.store, picks)
+    _take_state_files_from_the_stash(Repo(repo.path), is_state_file)
 
 
 def _continue_the_rebase(repo: Repo, store: Store, picks: Iterable[Oid]) -> None:
-    changes = _made_by(store, picks)
+    """Run `git rebase --continue`, or raise if it would overwrite untracked files."""
+    changes = _changes_made_by(store, picks)
     obstacles.refuse_to_overwrite_untracked(repo, store, changes)
     paths = {change.path for change in changes}
     git = repo.git.with_config("maintenance.auto=false")
-    _run_git(repo, paths, lambda: git.call("rebase", "--continue", ok=range(-64, 256)))
+    _run_recorded(
+        repo, paths, lambda: git.call("rebase", "--continue", ok=ANY_EXIT_STATUS)
+    )
 
 
-def _stage_edited_state_files(state: RepoState) -> None:
+def _stage_edited_state_files(repo: Repo, is_state_file: Callable[[str], bool]) -> None:
     """Stage edited state files, or git would not go on. They are left out later."""
-    edited = (file.path for file in state.repo.status() if not file.is_untracked)
-    if paths := list(filter(state.files.is_state_file, edited)):
-        state.repo.git("update-index", "--add", "--remove", "--", *paths)
+    edited = (file.path for file in repo.status() if not file.is_untracked)
+    if paths := list(filter(is_state_file, edited)):
+        repo.git("update-index", "--add", "--remove", "--", *paths)
 
 
-def _take_state_files_from_the_stash(state: RepoState) -> None:
-    """Keep the user's version of state files that git could not put back by itself."""
-    repo = Repo(state.repo.path)
-    paths = [] if repo.unfinished() else _unmerged(repo)
-    if paths and all(map(state.files.is_state_file, paths)):
+def _take_state_files_from_the_stash(
+    repo: Repo, is_state_file: Callable[[str], bool]
+) -> None:
+    """Keep the user's version of state files that git's autostash could not put back.
+
+    The stash is then dropped. Nothing is done if any other file is in conflict.
+    """
+    if repo.unfinished():
+        return
+    paths = _unmerged_paths(repo)
+    if paths and all(map(is_state_file, paths)):
         git = repo.git.with_env(GIT_LITERAL_PATHSPECS="1")
         git("checkout", "-q", "--theirs", "--", *paths)
         git("reset", "-q", "--", *paths)
@@ -153,24 +188,25 @@ def _take_state_files_from_the_stash(state: RepoState) -> None:
 
 def refuse_if_cut_short(repo: Repo) -> None:
     """Raise if a rebase or merge of ours was cut short, and left anything behind."""
-    if not _is_noted(repo):
+    if not _has_rebase_record(repo):
         return
-    if not repo.unfinished() and _noted_paths(repo).isdisjoint(repo.dirty()):
+    if not repo.unfinished() and _recorded_paths(repo).isdisjoint(repo.dirty()):
         files.delete(repo.git_dir / pins.REBASE)
-    elif problem := interrupted.cut_short(repo):
-        raise Stuck("DIRTY", problem.cause, *problem.remedies)
+    elif error := interrupted.cut_short(repo):
+        raise Stuck("DIRTY", error.cause, *error.remedies)
 
 
 def take_back(repo: Repo) -> list[str]:
-    """Go back to the branch from a rebase or merge that was cut short.
+    """Abort a rebase or merge of ours that was cut short, and go back to the branch.
 
     Every changed file is stashed first, and a ref keeps the commits made so far. Return
     a sentence for each thing that was kept.
     """
-    if not _is_noted(repo):
+    if not _has_rebase_record(repo):
         return []
-    _require_free_refs(repo)
-    kept, written, changed = [], _noted_paths(repo), repo.status()
+    _require_unlocked_refs(repo)
+    kept = []
+    written, changed = _recorded_paths(repo), repo.status()
     to_add = [
         file.path
         for file in changed
@@ -193,40 +229,54 @@ def take_back(repo: Repo) -> list[str]:
     return kept
 
 
-def _require_free_refs(repo: Repo) -> None:
+def _require_unlocked_refs(repo: Repo) -> None:
     """Raise if HEAD or the branch is locked. An abort would then stop half-way."""
     branch = files.text_of(repo.git_dir / "rebase-merge/head-name").strip()
-    tips = {"HEAD": repo.head, branch: branch in repo.refs and repo.refs[branch].id}
+    tips = {}
+    if repo.head:
+        tips["HEAD"] = repo.head
+    if branch in repo.refs:
+        tips[branch] = repo.refs[branch].id
     for ref, tip in tips.items():
-        if tip:
-            asked = as_input([f"verify {ref} {tip}"])
-            repo.git("update-ref", "--no-deref", "--stdin", stdin=asked)
+        verify = as_input([f"verify {ref} {tip}"])
+        repo.git("update-ref", "--no-deref", "--stdin", stdin=verify)
 
 
-def _run_git(repo: Repo, paths: Collection[str], run: Callable[[], Completed]) -> None:
-    """Run a rebase or merge that may write these paths, and stop at a conflict."""
-    before = _position(repo)
+def _run_recorded(
+    repo: Repo, paths: Collection[str], run: Callable[[], Completed]
+) -> None:
+    """Run a rebase or merge, and raise if it fails for another reason than a conflict.
+
+    The paths that it may write are recorded while it runs. That record stays if git
+    fails after it has changed something.
+    """
+    before = _read_checkout(repo)
     files.replace(repo.git_dir / pins.REBASE, json.dumps(sorted(paths)).encode())
     done = run()
     has_failed = done.returncode and not stopped_at_a_conflict(done)
-    if not has_failed or _position(repo) == before:
+    if not has_failed or _read_checkout(repo) == before:
         files.delete(repo.git_dir / pins.REBASE)
     if has_failed:
-        failed = rebase.rebase_failed(repo, failure_of(done))
-        cut_short = interrupted.cut_short(repo)
-        failed.remedies = cut_short.remedies if cut_short else failed.remedies
+        failed = rebase.as_rebase_error(repo, as_git_error(done))
+        if cut_short := interrupted.cut_short(repo):
+            failed.remedies = cut_short.remedies
         raise failed
 
 
-def _position(repo: Repo) -> tuple[object, ...]:
-    """Return what changes as soon as a rebase or a merge does anything."""
+def _read_checkout(repo: Repo) -> _CheckoutReading:
+    """Return HEAD, the status and a rebase's progress, to tell later if git acted."""
     now = Repo(repo.path)
     picks_done = files.text_of(now.git_dir / "rebase-merge/done")
-    return now.head, now.branch, now.unfinished(), picks_done, now.status()
+    return _CheckoutReading(
+        now.head, now.branch, now.unfinished(), picks_done, now.status()
+    )
 
 
 def _commit_the_resolution(repo: Repo, verb: str) -> None:
-    """Commit what is staged. Git's editor would strip a subject such as `#12`."""
+    """Commit what is staged for the stopped rebase or merge, under its own message.
+
+    Left to git, its editor would strip a subject such as `#12`.
+    """
     commit = ("commit", "-q", "--no-verify")
     if verb == "merge":
         repo.git(*commit, "--no-edit", "--cleanup=strip")
@@ -236,19 +286,23 @@ def _commit_the_resolution(repo: Repo, verb: str) -> None:
         )
 
 
-def _made_by(store: Store, picks: Iterable[Oid]) -> list[Change]:
+def _changes_made_by(store: Store, picks: Iterable[Oid]) -> list[Change]:
+    """List the changes that each of these commits makes to its first parent."""
     return [change for commit in picks for change in store.changes_by(commit)]
 
 
-def _unmerged(repo: Repo) -> list[str]:
+def _unmerged_paths(repo: Repo) -> list[str]:
+    """List the paths that are still in conflict."""
     return [file.path for file in repo.status() if file.unmerged]
 
 
-def _is_noted(repo: Repo) -> bool:
+def _has_rebase_record(repo: Repo) -> bool:
+    """Return whether the file is there which says that we are running a rebase here."""
     return os.path.lexists(repo.git_dir / pins.REBASE)
 
 
-def _noted_paths(repo: Repo) -> set[str]:
+def _recorded_paths(repo: Repo) -> set[str]:
+    """Return the paths that our rebase may have written. Empty with no record."""
     with contextlib.suppress(OSError, ValueError, TypeError):
         return set(json.loads((repo.git_dir / pins.REBASE).read_bytes()))
     return set()

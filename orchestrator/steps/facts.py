@@ -14,6 +14,7 @@ from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import left_out, push_branch
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.records.claims import past_stamps
@@ -22,59 +23,66 @@ from landed.verify.support.errors import LandedError, as_landed_error
 
 @dataclass(frozen=True)
 class RepoFacts:
+    """Where one repo's work stands, and what has to happen for it to land."""
+
     state: RepoState  # for reading its objects
-    has_work: bool
+    has_work: bool  # now, or at any time during this close
     tip: Tip | None  # the one that lands
-    base: Oid | None  # at the last destination that answered
+    base: Oid | None  # its tip, at the last destination that answered
     # Each of the next three is the judge's answer for the tip.
     is_on_remote: bool = False  # or in the original, if there is no remote
     has_landed: bool = False  # at each destination that decides
     is_at_every_destination: bool = False
-    pushed_as: Rebased | None = None  # the branch has not moved there yet
+    pushed_as: Rebased | None = None  # a pushed rebase that the branch is not at yet
     tested_as: Oid | None = None  # a commit of the base, if no receipt covers the work
-    plan: PushPlan | None = None
-    error: LandedError | None = None  # why there is no route
+    plan: PushPlan | None = None  # None if nothing is left to land, or after an error
+    error: LandedError | None = None  # why there is no plan
     needs_rebase: bool = False
     pull_request: PullRequestBranch | None = None
     is_pushed_to_pull_request: bool = False
 
     @property
     def name(self) -> str:
+        """The repo's name in the slot."""
         return self.state.member.name
 
     @property
     def is_left_to_push(self) -> bool:
-        is_out = self.is_on_remote or self.is_pushed_to_pull_request or self.pushed_as
-        return self.has_work and not is_out
+        """Whether it has work that is pushed to neither the base nor a pull request."""
+        is_pushed = (
+            self.is_on_remote or self.is_pushed_to_pull_request or self.pushed_as
+        )
+        return self.has_work and not is_pushed
 
     def require_plan(self) -> PushPlan:
-        """Return the route, or raise the reason that there is none."""
+        """Return the plan for the push, or raise the reason that there is none."""
         if not self.plan:
             raise self.error or LandedError(f"{self.name} has nothing left to land")
         return self.plan
 
 
-def read(close: Close, state: RepoState) -> RepoFacts:
+def read(close: Close, repo_state: RepoState) -> RepoFacts:
     """Read where a repo's work stands. An error is among the facts, and not raised."""
-    known_tips = state.destination.known_tips
-    has_work = state.member.name in close.record.worked
+    known_tips = repo_state.destination.known_tips
+    has_work = repo_state.member.name in close.record.worked
     base = known_tips[-1] if known_tips else None
-    facts = RepoFacts(state, has_work, state.tip_to_land, base)
+    facts = RepoFacts(repo_state, has_work, repo_state.tip_to_land, base)
     if not has_work:
         return facts
     try:
-        facts = _with_verdicts(facts, push_plan.tip_to_land(close.record, state))
+        tip = push_plan.require_tip_to_land(close.record, repo_state)
+        facts = _with_verdicts(facts, tip)
         if facts.is_on_remote and not facts.pushed_as:
-            facts = replace(facts, tested_as=_commit_to_test(close, state))
+            facts = replace(facts, tested_as=_commit_to_test(close, repo_state))
         if not facts.is_at_every_destination:
-            facts = _with_route(facts, push_plan.plan_push(close, state))
+            facts = _with_plan(facts, push_plan.plan_push(close, repo_state))
         if (
             facts.plan
             and close.lands_by_pull_request(facts.name)
             and not facts.is_on_remote
         ):
-            found = pull_request.find(close, state, facts.plan.tip)
-            facts = _with_pull_request(facts, facts.plan, found)
+            pr_branch = pull_request.find(close, repo_state, facts.plan.tip)
+            facts = _with_pull_request(facts, facts.plan, pr_branch)
     except Exception as error:
         return replace(
             facts, plan=None, error=as_landed_error(error), needs_rebase=False
@@ -83,42 +91,36 @@ def read(close: Close, state: RepoState) -> RepoFacts:
 
 
 def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:
-    state, judge = facts.state, facts.state.judge
-    findings = [judge.prove(tip, hop.tip) for hop in state.destination.places]
-    work = past_stamps(state.store, tip.commit)
+    """Return a copy of the facts that says which destinations have the tip's work."""
+    repo_state, judge = facts.state, facts.state.judge
+    findings = [judge.prove(tip, place.tip) for place in repo_state.destination.places]
+    work = past_stamps(repo_state.store, tip.commit)
     landed_rebases = (
         each
-        for each in pushed.in_the_base(state)
-        if past_stamps(state.store, each.tip) == work
+        for each in pushed.in_the_base(repo_state)
+        if past_stamps(repo_state.store, each.tip) == work
     )
     return replace(
         facts,
-        is_on_remote=snapshot.is_published(state),
+        is_on_remote=snapshot.is_published(repo_state),
         has_landed=judge.has_landed(tip),
         is_at_every_destination=all(map(judge.accepts, findings)),
         pushed_as=next(landed_rebases, None),
     )
 
 
-def _commit_to_test(close: Close, state: RepoState) -> Oid | None:
-    """Return the base's tip, if the work is there and was never tested.
+def _commit_to_test(close: Close, repo_state: RepoState) -> Oid | None:
+    """Return the commit of the base to test for work that landed untested, or None.
 
-    An earlier commit stands in for it once the commands have passed on that one, so
-    that a busy base does not have them run for ever.
+    That is the base's tip. An earlier commit stands in for it once the commands have
+    passed on that one, so that a busy base does not have them run for ever.
     """
-    name, store, target = state.member.name, state.store, state.destination.target
-    passed_on = [
-        commit
-        for step in close.plan.required_of(name)
-        if step.is_required_command
-        and (progress := close.progress.of(step.key)).state is State.DONE
-        and (commit := progress.tips.get(f"{name}:HEAD"))
-        and store.find(commit)
-    ]
-    untested_landing = untested.landing_without_receipt(state)
+    store, target = repo_state.store, repo_state.destination.target
+    passed_on = _commits_that_passed(close, repo_state.member.name, store)
+    untested_landing = untested.landing_without_receipt(repo_state)
     landing = untested_landing
     if passed_on and not landing:  # the receipt may be of one of those passes
-        landing = untested.landing_commit(state)
+        landing = untested.landing_commit(repo_state)
     if not landing:
         return None
     for commit in passed_on:
@@ -129,25 +131,40 @@ def _commit_to_test(close: Close, state: RepoState) -> Oid | None:
     return target if untested_landing else None
 
 
-def _with_route(facts: RepoFacts, planned: PushPlan) -> RepoFacts:
-    needs_rebase = planned.needs_replay or bool(left_out.committed_state_files(planned))
-    return replace(facts, plan=planned, needs_rebase=needs_rebase)
+def _commits_that_passed(close: Close, repo_name: str, store: Store) -> list[Oid]:
+    """List the repo's commit on which each required command last passed, if any."""
+    commits = []
+    for step in close.plan.required_of(repo_name):
+        progress = close.progress.of(step.key)
+        if not step.is_required_command or progress.state is not State.DONE:
+            continue
+        commit = progress.tips.get(f"{repo_name}:HEAD")
+        if commit and store.find(commit):
+            commits.append(commit)
+    return commits
+
+
+def _with_plan(facts: RepoFacts, plan: PushPlan) -> RepoFacts:
+    """Return a copy of the facts with the plan, and whether that takes a rebase."""
+    needs_rebase = plan.needs_replay or bool(left_out.committed_state_files(plan))
+    return replace(facts, plan=plan, needs_rebase=needs_rebase)
 
 
 def _with_pull_request(
-    facts: RepoFacts, planned: PushPlan, found: PullRequestBranch
+    facts: RepoFacts, plan: PushPlan, pr_branch: PullRequestBranch
 ) -> RepoFacts:
-    offered_rebases = (
+    """Return a copy of the facts with the pull request's branch, and what it has."""
+    pushed_rebases = (
         each
         for each in pushed.of_repo(facts.state)
-        if each.tip == planned.tip.commit and each.commit in found.branch_tips
+        if each.tip == plan.tip.commit and each.commit in pr_branch.branch_tips
     )
-    needs_rebase = push_branch.needs_rebase(planned, found)
+    needs_rebase = push_branch.needs_rebase(plan, pr_branch)
+    is_pushed = not needs_rebase and push_branch.is_pushed(plan, pr_branch)
     return replace(
         facts,
-        pushed_as=facts.pushed_as or next(offered_rebases, None),
+        pushed_as=facts.pushed_as or next(pushed_rebases, None),
         needs_rebase=needs_rebase,
-        pull_request=found,
-        is_pushed_to_pull_request=not needs_rebase
-        and push_branch.is_pushed(planned, found),
+        pull_request=pr_branch,
+        is_pushed_to_pull_request=is_pushed,
     )

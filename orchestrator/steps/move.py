@@ -12,6 +12,7 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from landed.orchestrator.staging.rebase import ANY_EXIT_STATUS
 from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.steps import commits, obstacles
@@ -35,6 +36,7 @@ class MoveFailed(Stuck):
     """Git could not move a checkout. The move stays recorded."""
 
     def __init__(self, repo: Repo, said: str) -> None:
+        """Make the error from what git said. A leftover index lock gets its remedy."""
         remedies = [Remedy("mend what git reports, and call the close again")]
         if (lock := repo.git_dir / "index.lock").exists():
             says = f"if no git is running in {repo.path}, remove {lock}"
@@ -45,24 +47,43 @@ class MoveFailed(Stuck):
 
 
 class CheckoutMove(NamedTuple):
-    """A move as it is recorded. It ends with `branch` checked out, at `new`."""
+    """A move of a checkout that ends with `branch` checked out, at `new`.
+
+    The field names are the JSON keys of the file in which it is recorded.
+    """
 
     branch: str
-    old: Oid  # where the branch is
+    old: Oid  # where the branch was before
     new: Oid
-    head: Oid  # where HEAD is
-    head_branch: str | None
+    head: Oid  # where HEAD was before
+    head_branch: str | None  # the one that is checked out; None if HEAD is detached
     start: Oid  # `head`, with the files that are to stay as `new` has them
     reflog_entry: str  # for the branch; empty for a fast-forward
+
+    @property
+    def is_fast_forward(self) -> bool:
+        """Whether `git merge --ff-only` makes the move, and writes the reflog."""
+        return not self.reflog_entry
+
+    @property
+    def keeps_files(self) -> bool:
+        """Whether some files are to stay on disk as they are, though `new` differs."""
+        return self.start != self.head
 
 
 def fast_forward(repo: Repo, store: Store, new: Oid, is_shared: bool) -> None:
     """Move the checked-out branch on to a descendant, as `git pull` would."""
     assert repo.branch and repo.head
     move = CheckoutMove(
-        repo.branch, repo.head, new, repo.head, repo.branch, repo.head, ""
+        branch=repo.branch,
+        old=repo.head,
+        new=new,
+        head=repo.head,
+        head_branch=repo.branch,
+        start=repo.head,
+        reflog_entry="",
     )
-    _begin(repo, store, move, is_shared)
+    _record_and_move(repo, store, move, is_shared)
 
 
 def check_out(
@@ -81,43 +102,50 @@ def check_out(
     """
     old = repo.branches[branch]
     head = start = repo.head or old
-    kept = {c.path: c.new for c in store.changes(head, new) if c.path in kept_paths}
+    kept = {
+        change.path: change.new
+        for change in store.changes(head, new)
+        if change.path in kept_paths
+    }
     if kept:
         tree = commits.edited_tree(repo, head, kept)
         start = repo.git("commit-tree", "-m", "landed: keep state files", tree)
     move = CheckoutMove(branch, old, new, head, repo.branch, start, reflog_entry)
-    _begin(repo, store, move, is_shared)
+    _record_and_move(repo, store, move, is_shared)
 
 
 def finish(repo: Repo, is_shared: bool = False) -> None:
     """Finish a move that failed or was killed, unless the user has moved on since."""
-    if problem := interrupted.earlier_move(repo):
-        raise Stuck("DIRTY", problem.cause, *problem.remedies)
+    if error := interrupted.earlier_move(repo):
+        raise Stuck("DIRTY", error.cause, *error.remedies)
     if not is_recorded(repo):
         return
-    repo, move = Repo(repo.path), _read(repo)
-    if not move or _has_been_overtaken(repo, move):
+    repo, move = Repo(repo.path), _read_record(repo)
+    if not move or _has_user_moved_on(repo, move):
         files.delete(repo.git_dir / MOVE)
         return
     with FetchingStore(repo) as store:
-        if repo.head == move.new or _clear_the_way(repo, store, move, is_shared):
+        if repo.head == move.new or _prepare_to_resume(repo, store, move, is_shared):
             _carry_out(repo, store, move)
         else:
             files.delete(repo.git_dir / MOVE)
 
 
 def is_recorded(repo: Repo) -> bool:
+    """Return whether a move of this checkout was begun, and has not been finished."""
     return os.path.lexists(repo.git_dir / MOVE)
 
 
-def _begin(repo: Repo, store: Store, move: CheckoutMove, is_shared: bool) -> None:
+def _record_and_move(
+    repo: Repo, store: Store, move: CheckoutMove, is_shared: bool
+) -> None:
     """Record the move and make it. If a file is in the way, raise and do neither."""
     changes = store.diff(move.start, move.new)
     # Git refuses to overwrite edits, so in a large checkout we need not look first.
     obstacles.refuse_if_unfinished(repo)
-    if move.start != move.head or obstacles.has_untracked(repo, store, changes):
+    if move.keeps_files or obstacles.has_untracked_in_the_way(repo, store, changes):
         obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
-    if _has_been_overtaken(Repo(repo.path), move):
+    if _has_user_moved_on(Repo(repo.path), move):
         raise Stuck("TIP_MOVED", f"HEAD of {repo.path} moved during this call")
     files.replace(repo.git_dir / MOVE, json.dumps(move._asdict()).encode())
     try:
@@ -129,41 +157,48 @@ def _begin(repo: Repo, store: Store, move: CheckoutMove, is_shared: bool) -> Non
         raise
 
 
-def _read(repo: Repo) -> CheckoutMove | None:
+def _read_record(repo: Repo) -> CheckoutMove | None:
+    """Return the checkout's recorded move, or None if its file is absent or damaged."""
     try:
         return CheckoutMove(**json.loads((repo.git_dir / MOVE).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
-def _has_been_overtaken(repo: Repo, move: CheckoutMove) -> bool:
-    """Return whether the checkout is somewhere that the move does not pass through."""
-    stations = [(move.head_branch, move.head), (move.branch, move.new)]
-    if move.reflog_entry:
-        stations += [(None, move.start), (None, move.new)]
-    return (repo.branch, repo.head) not in stations or bool(repo.unfinished())
+def _has_user_moved_on(repo: Repo, move: CheckoutMove) -> bool:
+    """Return whether HEAD is somewhere that the move does not pass through.
+
+    That is so too if a rebase, a merge or the like is unfinished.
+    """
+    expected_heads = [(move.head_branch, move.head), (move.branch, move.new)]
+    if not move.is_fast_forward:
+        expected_heads += [(None, move.start), (None, move.new)]
+    return (repo.branch, repo.head) not in expected_heads or bool(repo.unfinished())
 
 
 def _carry_out(repo: Repo, store: Store, move: CheckoutMove) -> None:
-    """Run git, from wherever the move has got to, and then clear the record."""
+    """Run the git commands that are left of the move, and then delete its record."""
     try:
-        if not move.reflog_entry:
-            _run_until_at(repo, move.new, _FAST_FORWARD, f"merge {move.new}")
+        if move.is_fast_forward:
+            _move_head(repo, move.new, _FAST_FORWARD, f"merge {move.new}")
         else:
-            if move.start != move.head and repo.head != move.new:
-                _set_kept_files_aside(repo, store, move)
-            _run_until_at(repo, move.new, _DETACH, "landed: move the checkout")
-            _attach(Repo(repo.path), move)
+            if move.keeps_files and repo.head != move.new:
+                _stage_kept_files(repo, store, move)
+            _move_head(repo, move.new, _DETACH, "landed: move the checkout")
+            _attach_head_to_branch(Repo(repo.path), move)
     except GitFailed as failed:
         raise MoveFailed(repo, failed.cause) from None
     files.delete(repo.git_dir / MOVE)
 
 
-def _run_until_at(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> None:
-    """Run a command that moves HEAD. A hook that fails afterwards undoes nothing."""
+def _move_head(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> None:
+    """Run the git command `words` on a commit, and raise unless HEAD gets there.
+
+    `action` is for the reflog. A hook that fails afterwards undoes nothing.
+    """
     git = repo.git.with_config("submodule.recurse=false", "maintenance.auto=false")
     done = git.with_env(GIT_REFLOG_ACTION=action).call(
-        *words, commit, ok=range(-64, 256)
+        *words, commit, ok=ANY_EXIT_STATUS
     )
     if done.returncode and repo.resolve("HEAD") != commit:
         first_line, _, rest = done.stderr.partition(b"\n")
@@ -171,8 +206,11 @@ def _run_until_at(repo: Repo, commit: Oid, words: Sequence[str], action: str) ->
         raise GitFailed(said or f"git {words[0]} was stopped")
 
 
-def _set_kept_files_aside(repo: Repo, store: Store, move: CheckoutMove) -> None:
-    """Have HEAD and the index agree with the new commit on them, so git leaves them."""
+def _stage_kept_files(repo: Repo, store: Store, move: CheckoutMove) -> None:
+    """Give HEAD and the index the new version of the files that are to stay on disk.
+
+    Git then sees nothing to change in them, and leaves them alone.
+    """
     why = "landed: keep state files"
     repo.git("update-ref", "--no-deref", "-m", why, "HEAD", move.start)
     entries = {
@@ -181,10 +219,13 @@ def _set_kept_files_aside(repo: Repo, store: Store, move: CheckoutMove) -> None:
     commits.set_index_entries(repo.git, entries, len(move.new))
 
 
-def _attach(repo: Repo, move: CheckoutMove) -> None:
-    """Bring the branch to the detached HEAD, unless it has got a commit meanwhile."""
+def _attach_head_to_branch(repo: Repo, move: CheckoutMove) -> None:
+    """Move the branch to the detached HEAD, and check it out.
+
+    If it has got a commit meanwhile, it is checked out as it is.
+    """
     ref, tip = HEADS + move.branch, repo.branches.get(move.branch)
-    if tip == move.old != move.new:
+    if tip == move.old and tip != move.new:
         logged = ("--create-reflog", "-m", move.reflog_entry)
         repo.git("update-ref", *logged, ref, move.new, move.old)
     elif tip != move.new:
@@ -193,23 +234,28 @@ def _attach(repo: Repo, move: CheckoutMove) -> None:
     repo.git("symbolic-ref", "-m", f"landed: returning to {ref}", "HEAD", ref)
 
 
-def _clear_the_way(
+def _prepare_to_resume(
     repo: Repo, store: Store, move: CheckoutMove, is_shared: bool
 ) -> bool:
-    """Stage or remove the files that git had written, so that it can go on.
+    """Stage or remove the files that an interrupted git wrote, and return True.
 
-    Return False if git had not begun, and a file of the user's has come in the way.
+    If a file of the user's has come in the way, return False if git had not begun, and
+    raise if it had.
     """
     changes = store.diff(move.start, move.new)
     try:
         written, cut_off = _files_written_by_git(repo, store, move, changes)
-        missing = {c.path for c in changes if not os.path.lexists(repo.path / c.path)}
+        missing = {
+            change.path
+            for change in changes
+            if not os.path.lexists(repo.path / change.path)
+        }
         by_git = written | cut_off | missing
-        theirs = [change for change in changes if change.path not in by_git]
+        untouched = [change for change in changes if change.path not in by_git]
         was_removed = any(change.old and change.path in missing for change in changes)
         has_begun = written or cut_off or was_removed or repo.head != move.head
         try:
-            obstacles.refuse_if_in_the_way(repo, store, theirs, is_shared, by_git)
+            obstacles.refuse_if_in_the_way(repo, store, untouched, is_shared, by_git)
         except Stuck:
             if has_begun:
                 raise
@@ -220,10 +266,7 @@ def _clear_the_way(
             (repo.path / path).unlink()
         unwritten = os.fsencode("\0".join(added & by_git))
         repo.git("update-index", "--force-remove", "-z", "--stdin", stdin=unwritten)
-        for change in changes:  # a file's place may have an empty folder
-            with contextlib.suppress(OSError):
-                if not any(entry and entry.is_gitlink for entry in change[1:]):
-                    (repo.path / change.path).rmdir()
+        _remove_empty_folders(repo, changes)
         flags = ("--add", "--replace", "-z", "--stdin")
         repo.git("update-index", *flags, stdin=os.fsencode("\0".join(written - added)))
     except GitFailed as failed:
@@ -231,11 +274,20 @@ def _clear_the_way(
     return True
 
 
+def _remove_empty_folders(repo: Repo, changes: Sequence[Change]) -> None:
+    """Remove each empty folder at a changed path, unless it is a submodule's."""
+    for path, old, new in changes:
+        if not any(entry and entry.is_gitlink for entry in (old, new)):
+            with contextlib.suppress(OSError):
+                (repo.path / path).rmdir()
+
+
 def _files_written_by_git(
     repo: Repo, store: Store, move: CheckoutMove, changes: Sequence[Change]
 ) -> tuple[set[str], set[str]]:
     """Return the paths that have their new content, and those with only its start."""
-    written, cut_off, on_disk = set(), set(), []
+    written, cut_off = set(), set()
+    on_disk = []
     for change in changes:
         file = repo.path / change.path
         if not change.new or change.new.is_gitlink:

@@ -1,4 +1,4 @@
-"""Files of the user's that moving a checkout would overwrite.
+"""Finding the files of the user's that moving a checkout would overwrite.
 
 Git protects edited and untracked files only at the last moment, and ignored ones not
 at all.
@@ -36,40 +36,52 @@ def refuse_if_in_the_way(
 ) -> None:
     """Raise if making these changes would overwrite a file of the user's.
 
-    In a shared checkout, such as an original's, the files may be anybody's.
+    In a shared checkout, such as an original's, the files may be anybody's. Those in
+    `written_by_git` are not the user's, but left by a move that was cut short.
     """
     refuse_if_unfinished(repo)
-    edited, hidden = _edited(repo, changes)
-    in_the_way = (edited | _untracked(repo, store, changes)).difference(written_by_git)
-    if paths := sorted(in_the_way) or sorted(hidden):
-        raise _in_the_way(repo, paths, hidden, is_shared)
+    edited, hidden = _edited_paths(repo, changes)
+    in_the_way = (edited | _untracked_in_the_way(repo, store, changes)).difference(
+        written_by_git
+    )
+    if paths := sorted(in_the_way or hidden):
+        raise _files_in_the_way_error(repo, paths, hidden, is_shared)
 
 
-def has_untracked(repo: Repo, store: Store, changes: Collection[Change]) -> bool:
+def has_untracked_in_the_way(
+    repo: Repo, store: Store, changes: Collection[Change]
+) -> bool:
     """Return whether an untracked file, even an ignored one, is in the changes' way."""
-    return bool(_untracked(repo, store, changes))
+    return bool(_untracked_in_the_way(repo, store, changes))
 
 
 def refuse_to_overwrite_untracked(
-    repo: Repo, store: Store, changes: Collection[Change], more: Iterable[str] = ()
+    repo: Repo,
+    store: Store,
+    changes: Collection[Change],
+    other_paths: Iterable[str] = (),
 ) -> None:
     """Raise if an untracked file, even an ignored one, is where a rebase will write.
 
-    `more` are paths that are in no change, as when git follows a renamed folder.
+    `other_paths` are paths that are in no change, as when git follows a renamed folder.
     """
-    found = _untracked(repo, store, changes)
-    for path in set(more).difference(change.path for change in changes):
-        on_disk = _files_at(repo.path, path, is_gitlink=False)
-        found.update(each for each in on_disk if not store.entry(repo.head, each))
-    if found:
-        raise _in_the_way(repo, sorted(found), set(), is_shared=False)
+    in_the_way = _untracked_in_the_way(repo, store, changes)
+    for path in set(other_paths).difference(change.path for change in changes):
+        on_disk = _files_blocking(repo.path, path, is_gitlink=False)
+        in_the_way.update(each for each in on_disk if not store.entry(repo.head, each))
+    if in_the_way:
+        raise _files_in_the_way_error(repo, sorted(in_the_way), set(), is_shared=False)
 
 
-def _in_the_way(
+def _files_in_the_way_error(
     repo: Repo, paths: list[str], hidden: set[str], is_shared: bool
 ) -> Stuck:
+    """Return the error that names files in the way, with a remedy that puts them aside.
+
+    `hidden` are the paths whose edits git has been told not to see.
+    """
     cause = f"files are in the way in {repo.path}: {listing(paths)}"
-    aside = _put_aside(repo, paths)
+    aside = _remedy_by_putting_aside(repo, paths)
     if hidden.issuperset(paths):  # which a stash would pass over
         flags = ("--no-assume-unchanged", "--no-skip-worktree")
         show = (repo.argv("update-index", flag, "--", *paths) for flag in flags)
@@ -80,8 +92,11 @@ def _in_the_way(
     return Stuck("DIRTY", cause, aside, "or commit them")
 
 
-def _edited(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]]:
-    """Return the paths that git shows as edited, and those whose edits it hides."""
+def _edited_paths(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]]:
+    """Return the changed paths that the user has edited: visibly, and hidden from git.
+
+    The second set is of those that are marked assume-unchanged or skip-worktree.
+    """
     changed = {change.path for change in changes}
     if not changed:
         return set(), set()
@@ -96,41 +111,62 @@ def _edited(repo: Repo, changes: Collection[Change]) -> tuple[set[str], set[str]
     return edited, changed.intersection(status.hidden_edits(repo.quiet, named))
 
 
-def _untracked(repo: Repo, store: Store, changes: Collection[Change]) -> set[str]:
+def _untracked_in_the_way(
+    repo: Repo, store: Store, changes: Collection[Change]
+) -> set[str]:
     """Return the untracked files, ignored ones too, that the changes would replace."""
-    found = {
+    on_disk = {
         path
         for change in changes
         if change.new
-        for path in _files_at(repo.path, change.path, change.new.is_gitlink)
+        for path in _files_blocking(repo.path, change.path, change.new.is_gitlink)
     }
     # Where letter case does not count, a file is found under its new name too.
-    removed = (c.path for c in changes if not c.new and store.entry(repo.head, c.path))
-    leaving = {path.casefold(): repo.path / path for path in removed}
+    removed = (
+        change.path
+        for change in changes
+        if not change.new and store.entry(repo.head, change.path)
+    )
+    removed_files = {path.casefold(): repo.path / path for path in removed}
 
-    def is_leaving(path: str) -> bool:
-        twin = leaving.get(path.casefold())
-        if not twin or not os.path.lexists(twin):
+    def is_removed_under_another_case(path: str) -> bool:
+        """Return whether this is a removed file, named in another letter case."""
+        removed_file = removed_files.get(path.casefold())
+        if not removed_file or not os.path.lexists(removed_file):
             return False
-        return os.path.samestat(twin.lstat(), (repo.path / path).lstat())
+        return os.path.samestat(removed_file.lstat(), (repo.path / path).lstat())
 
-    return {p for p in found if not store.entry(repo.head, p) and not is_leaving(p)}
+    return {
+        path
+        for path in on_disk
+        if not store.entry(repo.head, path) and not is_removed_under_another_case(path)
+    }
 
 
-def _files_at(root: Path, path: str, is_gitlink: bool) -> Iterator[str]:
-    """What is on disk where this entry, or one of its folders, has to go."""
-    for place in (*reversed(Path(path).parents[:-1]), Path(path)):
+def _files_blocking(root: Path, path: str, is_gitlink: bool) -> Iterator[str]:
+    """Yield the files on disk that are where this path, or a folder of it, has to go.
+
+    If a folder is at the path, those are all the files in it.
+    """
+    for place in (*_parent_folders(path), Path(path)):
         if (root / place).is_symlink() or (root / place).is_file():
             yield str(place)
             return
     if not is_gitlink:  # which takes a folder as it is
         for top, folders, names in os.walk(root / path):
             links = [name for name in folders if Path(top, name).is_symlink()]
-            yield from (os.path.relpath(Path(top, n), root) for n in names + links)
+            for name in names + links:
+                yield os.path.relpath(Path(top, name), root)
 
 
-def _put_aside(repo: Repo, paths: list[str]) -> Remedy:
-    for folder in reversed(Path(paths[0]).parents[:-1]):
+def _parent_folders(path: str) -> list[Path]:
+    """List a relative path's folders, outermost first: `a` and `a/b` for `a/b/c`."""
+    return [folder for folder in reversed(Path(path).parents) if folder != Path(".")]
+
+
+def _remedy_by_putting_aside(repo: Repo, paths: list[str]) -> Remedy:
+    """Return the remedy that stashes these files, or moves a repository they are in."""
+    for folder in _parent_folders(paths[0]):
         if is_repo(repo.path / folder):  # a stash does not reach into it
             kept = repo.git_dir / f"landed-aside-{time.strftime('%Y%m%d-%H%M%S')}"
             move = argv("mv", repo.path / folder, kept)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from landed.orchestrator.publish import whole
+from landed.orchestrator.publish import lfs_and_submodules
 from landed.orchestrator.state import files
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.steps import move, obstacles
@@ -17,45 +17,49 @@ from landed.verify.support.remedy import local
 
 def bring(commit: Oid, source: Repo, to: Repo) -> None:
     """Fetch a commit from one repository into another, unless they share objects."""
-    if source.common_dir != to.common_dir and not _borrows(to, source):
+    if source.common_dir != to.common_dir and not _borrows_objects(to, source):
         Remote(to, str(source.path)).fetch(commit)
 
 
-def _borrows(clone: Repo, original: Repo) -> bool:
-    lenders = files.text_of(clone.common_dir / "objects/info/alternates").split("\n")
-    return str(original.common_dir / "objects") in lenders
+def _borrows_objects(clone: Repo, original: Repo) -> bool:
+    """Return whether the clone's alternates file names the original's objects."""
+    alternates = files.text_of(clone.common_dir / "objects/info/alternates").split("\n")
+    return str(original.common_dir / "objects") in alternates
 
 
-def fetch_base(state: RepoState, commit: Oid) -> None:
-    """Fetch the remote's base into the original, unless that has this commit."""
-    source, original = state.destination.source, state.original
+def fetch_base(repo_state: RepoState, commit: Oid) -> None:
+    """Fetch the remote's base into the original, unless a ref there is at `commit`."""
+    source, original = repo_state.destination.source, repo_state.original
     if not source or any(ref.id == commit for ref in original.refs.values()):
         return
     try:
-        source.fetch(HEADS + state.base)
+        source.fetch(HEADS + repo_state.base)
     except GitFailed:
         # Another close may have been updating the same tracking ref.
         if not original.resolve(commit):
             raise
 
 
-def prefetch_base(state: RepoState) -> None:
+def prefetch_base(repo_state: RepoState) -> None:
     """Fetch the remote's base into the original, so that later steps need not."""
     with contextlib.suppress(LandedError):  # the step that needs it says what is wrong
-        target = state.destination.target
-        if not state.original.resolve(target):
-            fetch_base(state, target)
+        target = repo_state.destination.target
+        if not repo_state.original.resolve(target):
+            fetch_base(repo_state, target)
 
 
-def obtain_base(state: RepoState, commit: Oid) -> None:
+def obtain_base(repo_state: RepoState, commit: Oid) -> None:
     """Fetch a commit of the base into the original, with its new LFS objects."""
-    if not state.original.resolve(commit):
-        fetch_base(state, commit)
-    whole.fetch_lfs_of_the_base(state, commit)
+    if not repo_state.original.resolve(commit):
+        fetch_base(repo_state, commit)
+    lfs_and_submodules.download_lfs_objects(repo_state, commit)
 
 
-def holder(repo: Repo, branch: str) -> Repo | None:
-    """Return the checkout that has this branch. Raise if git names one that is gone."""
+def checkout_with_branch(repo: Repo, branch: str) -> Repo | None:
+    """Return the worktree that has this branch checked out, or None if none has.
+
+    Raise if git names one that is gone.
+    """
     if path := repo.holder(branch):
         return Repo(path)
     ref = repo.refs.get(HEADS + branch)
@@ -69,31 +73,35 @@ def holder(repo: Repo, branch: str) -> Repo | None:
     return None
 
 
-def refuse_if_in_the_way(state: RepoState, to: Oid) -> None:
-    """Raise unless the original's base could move to this commit now."""
-    checkout = holder(state.original, state.base)
+def refuse_if_base_cannot_move(repo_state: RepoState, to: Oid) -> None:
+    """Raise if files in the original's checkout keep its base from moving to `to`.
+
+    A move of that checkout which was cut short is finished first.
+    """
+    checkout = checkout_with_branch(repo_state.original, repo_state.base)
     if not checkout:
         return
-    is_shared = checkout.path != state.repo.path
+    is_shared = checkout.path != repo_state.repo.path
     move.finish(checkout, is_shared)
     checkout = Repo(checkout.path)
     if checkout.head != to:
-        changes = state.store.diff(checkout.head, to)
-        obstacles.refuse_if_in_the_way(checkout, state.store, changes, is_shared)
+        changes = repo_state.store.diff(checkout.head, to)
+        obstacles.refuse_if_in_the_way(checkout, repo_state.store, changes, is_shared)
 
 
-def fast_forward(state: RepoState, to: Oid) -> None:
-    """Move the original's base on to this commit, and its checkout if it has one."""
-    original, base = Repo(state.original.path), state.base
-    store, old = state.store, original.branches.get(base)
+def fast_forward(repo_state: RepoState, to: Oid) -> None:
+    """Fast-forward the original's base to this commit, with any checkout of it."""
+    original, base = Repo(repo_state.original.path), repo_state.base
+    store, old = repo_state.store, original.branches.get(base)
     if old and store.reaches(old, to):
         return
     if old and not store.reaches(to, old):
         raise Stuck("TIP_MOVED", f"{base} of {original.path} moved during this call")
     cause = f"{base} of {original.path} was not moved"
     try:
-        if checkout := holder(original, base):
-            move.fast_forward(checkout, store, to, checkout.path != state.repo.path)
+        if checkout := checkout_with_branch(original, base):
+            is_shared = checkout.path != repo_state.repo.path
+            move.fast_forward(checkout, store, to, is_shared)
         else:
             why = f"merge {to}: Fast-forward"
             original.git("update-ref", "-m", why, HEADS + base, to, old or "")

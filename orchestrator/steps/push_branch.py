@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from landed.orchestrator.publish import pull_request, whole
+from landed.orchestrator.publish import lfs_and_submodules
 from landed.orchestrator.publish.outgoing import OutgoingPush, OutgoingWork
-from landed.orchestrator.publish.pull_request import PullRequestBranch
+from landed.orchestrator.publish.pull_request import PullRequestBranch, is_partly_landed
 from landed.orchestrator.publish.push import push
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import last_pushes
@@ -12,7 +12,6 @@ from landed.orchestrator.state.last_pushes import LastPush
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.required import Pass
 from landed.orchestrator.state.rewrites import is_kept
-from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import left_out, original
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
@@ -24,137 +23,171 @@ from landed.verify.remote.remote import Remote
 from landed.verify.support.remedy import Remedy, discards, local
 
 
-def as_pushed(way: PushPlan) -> Oid:
-    """Return the tip without any premature stamp, as it is pushed for review."""
-    return past_stamps(way.repo_state.store, way.tip.commit)
+def unstamped_tip(plan: PushPlan) -> Oid:
+    """Return the tip without any premature stamp, as a pull request gets it."""
+    return past_stamps(plan.store, plan.tip.commit)
 
 
-def needs_rebase(way: PushPlan, found: PullRequestBranch) -> bool:
-    """Return whether the branch could not be merged as it is, and so is rebased."""
-    if way.private or left_out.committed_state_files(way):
+def needs_rebase(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
+    """Return whether the branch has to be rebased before a pull request gets it.
+
+    To be behind the base is no reason. To have private commits, state files or commits
+    that have landed already is one.
+    """
+    if plan.private_tips or left_out.committed_state_files(plan):
         return True
-    if found.merged:  # late commits go on top of the base
-        return way.needs_replay
-    store, lower = way.repo_state.store, way.finding.landed_up_to
-    if not lower or store.reaches(way.onto, lower):
+    if pr_branch.merged:  # late commits go on top of the base
+        return plan.needs_replay
+    store, landed_up_to = plan.store, plan.finding.landed_up_to
+    if not landed_up_to or store.reaches(plan.onto, landed_up_to):
         return False
     # The lower part of a stack has landed as other commits.
-    has_reviewers_commits = found.theirs and not store.reaches(
-        way.tip.commit, found.theirs
-    )
-    return way.needs_replay and not has_reviewers_commits
+    remote_tip = pr_branch.theirs
+    if remote_tip and not store.reaches(plan.tip.commit, remote_tip):
+        return False  # reviewers have added commits, which a rebase would lose
+    return plan.needs_replay
 
 
-def is_pushed(way: PushPlan, found: PullRequestBranch) -> bool:
-    """Return whether the pull request's branch has the tip."""
-    if not found.theirs:
+def is_pushed(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
+    """Return whether the tip has been pushed to the pull request's branch."""
+    remote_tip, last_push = pr_branch.theirs, pr_branch.last_push
+    if not remote_tip:
         return False
-    store, commit = way.repo_state.store, as_pushed(way)
-    offered = found.last_push and found.last_push.commit
-    if offered == commit:  # whatever reviewers have done to the branch since
+    commit = unstamped_tip(plan)
+    if remote_tip == commit:
         return True
-    was_cut_back = offered and not store.reaches(commit, offered)
-    is_contained = store.reaches(found.theirs, commit) and not was_cut_back
-    return found.theirs == commit or is_contained
+    if last_push and last_push.commit == commit:
+        return True  # whatever reviewers have done to the branch since
+    if last_push and not plan.store.reaches(commit, last_push.commit):
+        return False  # the user has cut the branch back, and the remote has not
+    return plan.store.reaches(remote_tip, commit)
 
 
-def note_merged(way: PushPlan, found: PullRequestBranch) -> None:
-    """Record a merged pull request, of which a rebase removes every other sign."""
-    if found.merged:
-        _refuse_to_repeat_edited_work(way, found.merged)
-        last_pushes.write(way.repo_state.repo, way.tip.name, found.merged)
+def note_merged(plan: PushPlan, pr_branch: PullRequestBranch) -> None:
+    """Record the branch's earlier pull request, if that has been merged.
+
+    A rebase removes every other sign of it. Raise if it was merged only in part.
+    """
+    if pr_branch.merged:
+        _refuse_if_merged_with_edits(plan, pr_branch.merged)
+        last_pushes.write(plan.repo_state.repo, plan.tip.name, pr_branch.merged)
 
 
-def prepare(
-    work: OutgoingWork, found: PullRequestBranch, passes: Sequence[Pass]
+def prepare_push(
+    work: OutgoingWork, pr_branch: PullRequestBranch, passes: Sequence[Pass]
 ) -> Callable[[], None]:
-    """Raise if anything is known to stand in the way, and return what then pushes."""
-    way, state = work.plan, work.plan.repo_state
-    note_merged(way, found)
+    """Check a push to a pull request's branch, and return a function that makes it.
+
+    The work's LFS objects are uploaded at once.
+    """
+    plan, repo_state = work.plan, work.plan.repo_state
+    note_merged(plan, pr_branch)
     if not work.is_rebased:
-        work = work._replace(top=as_pushed(way))
-        original.bring(way.tip.commit, state.repo, state.original)
-    outgoing = OutgoingPush([work], passes, found, _lease(work, found))
-    fork = found.remote.receiver() if found.is_fork else None
-    whole.deliver(way, work.top, found.remote, fork)
+        work = work._replace(top=unstamped_tip(plan))
+        original.bring(plan.tip.commit, repo_state.repo, repo_state.original)
+    lease = _tip_to_overwrite(work, pr_branch)
+    outgoing = OutgoingPush([work], passes, pr_branch, lease)
+    fork = pr_branch.remote.receiver() if pr_branch.is_fork else None
+    lfs_and_submodules.upload_and_check(plan, work.top, pr_branch.remote, fork)
 
-    def offer() -> None:
+    def push_and_record() -> None:
+        """Push the branch, and record the commit as the last one pushed."""
         push(outgoing)
-        note_push(way, found, work.top)
+        record_push(plan, pr_branch, work.top)
 
-    return offer
+    return push_and_record
 
 
-def _refuse_to_repeat_edited_work(way: PushPlan, merged: LastPush) -> None:
-    """Replaying it would bring back whatever its review removed."""
-    repo_state, tip, base = way.repo_state, way.tip, way.repo_state.base
-    if not pull_request.is_partly_in(repo_state, tip, merged, way.onto):
+def record_push(
+    plan: PushPlan, pr_branch: PullRequestBranch, commit: Oid, url: str = ""
+) -> None:
+    """Record in git's config the commit last pushed for a pull request, and its URL.
+
+    With no URL, one that was recorded before stays.
+    """
+    if not url and pr_branch.last_push:
+        url = pr_branch.last_push.url
+    last_push = LastPush(pr_branch.branch, commit, url)
+    if last_push != pr_branch.last_push:
+        last_pushes.write(plan.repo_state.repo, plan.tip.name, last_push)
+
+
+def _refuse_if_merged_with_edits(plan: PushPlan, merged: LastPush) -> None:
+    """Raise if the base has only part of the earlier pull request.
+
+    Rebasing the branch would bring back whatever its reviewers removed.
+    """
+    repo_state, tip, base = plan.repo_state, plan.tip, plan.base
+    judge = repo_state.judge
+    if not is_partly_landed(judge, tip.name, merged.commit, plan.onto):
         return
-    for shared in repo_state.store.merge_bases(tip.commit, way.onto):
-        if pull_request.is_partly_in(repo_state, tip, merged, shared):
+    for merge_base in plan.store.merge_bases(tip.commit, plan.onto):
+        if is_partly_landed(judge, tip.name, merged.commit, merge_base):
             return  # someone has merged that in, and so has seen what is left
-    place = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
-    fetch = checkouts.fetching(repo_state, repo_state.repo, way.onto, base)
+    checkout = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
+    fetch = checkouts.fetching(repo_state, repo_state.repo, plan.onto, base)
     says = f"merge {base} into {tip.name}, to offer what is left anew"
     raise Stuck(
         "MERGED_WITH_EDITS",
         f"{merged.branch} is gone, and {base} has only part of it: "
-        + way.finding.describe(),
+        + plan.finding.describe(),
         "a person has to say whether what is missing is still wanted",
-        local(says, *fetch, *place.setup, place.merge(way.onto)),
+        local(says, *fetch, *checkout.setup, checkout.merge(plan.onto)),
     )
 
 
-def _lease(work: OutgoingWork, found: PullRequestBranch) -> Oid | None:
-    """The remote's tip, if it is ours to replace. None, if it need not be replaced."""
-    close, way, commit = work
-    repo_state, theirs = way.repo_state, found.theirs
-    if not theirs or repo_state.store.reaches(commit, theirs):
+def _tip_to_overwrite(work: OutgoingWork, pr_branch: PullRequestBranch) -> Oid | None:
+    """Return the remote tip that a forced push replaces, or None if none is needed.
+
+    Raise if that tip is not ours to replace.
+    """
+    plan, repo_state = work.plan, work.plan.repo_state
+    remote_tip = pr_branch.theirs
+    if not remote_tip or plan.store.reaches(work.top, remote_tip):
         return None
     rewritten = pins.of_checkout(repo_state.repo, "rewritten")
-    ours = {pin.commit for pin in rewritten if pin.branch == way.tip.name}
-    if found.last_push:
-        ours.add(found.last_push.commit)
-    is_line = found.branch in repo_state.destination.long_lived_branches
-    if not is_line and (theirs in ours or is_kept(repo_state, theirs, commit)):
-        return theirs
+    own_earlier_tips = {pin.commit for pin in rewritten if pin.branch == plan.tip.name}
+    if pr_branch.last_push:
+        own_earlier_tips.add(pr_branch.last_push.commit)
+    is_long_lived = pr_branch.branch in repo_state.destination.long_lived_branches
+    if not is_long_lived and (
+        remote_tip in own_earlier_tips or is_kept(repo_state, remote_tip, work.top)
+    ):
+        return remote_tip
     cause = (
-        f"{found.branch} on {found.remote.label} has commits that {way.tip.name} lacks"
+        f"{pr_branch.branch} on {pr_branch.remote.label} "
+        f"has commits that {plan.tip.name} lacks"
     )
-    raise Stuck("DIVERGED_BRANCH", cause, *_reconciling(close, way, found, theirs))
+    remedies = _remedies_for_divergence(work, pr_branch, remote_tip)
+    raise Stuck("DIVERGED_BRANCH", cause, *remedies)
 
 
-def _reconciling(
-    close: Close, way: PushPlan, found: PullRequestBranch, theirs: Oid
+def _remedies_for_divergence(
+    work: OutgoingWork, pr_branch: PullRequestBranch, remote_tip: Oid
 ) -> list[Remedy]:
-    repo, home = way.repo_state.repo, way.repo_state.original
-    store, ref = way.repo_state.store, HEADS + found.branch
-    source = found.remote.receiver()
-    place = checkouts.in_place(repo, way.tip.name, way.tip.commit)
+    """List the remedies for a remote branch with other commits: merge, or overwrite.
+
+    If that branch may be somebody else's, the first says that a person has to choose.
+    """
+    plan, tip = work.plan, work.plan.tip
+    repo, original_repo = plan.repo_state.repo, plan.repo_state.original
+    remote, ref = pr_branch.remote, HEADS + pr_branch.branch
+    checkout = checkouts.in_place(repo, tip.name, tip.commit)
     merge = local(
-        f"merge those commits into {way.tip.name}",
-        source.fetch_argv(ref),
-        Remote(repo, str(home.path)).fetch_argv(theirs),
-        *place.setup,
-        place.merge(theirs),
-    ).then(close.call_again())
-    replace = discards(
-        f"replace {found.branch} on {found.remote.label}, and lose those commits",
-        Remote(home, str(repo.path)).fetch_argv(way.tip.commit),
-        pushing.push_argv(found.remote, as_pushed(way), ref, theirs),
+        f"merge those commits into {tip.name}",
+        remote.receiver().fetch_argv(ref),
+        Remote(repo, str(original_repo.path)).fetch_argv(remote_tip),
+        *checkout.setup,
+        checkout.merge(remote_tip),
+    ).then(work.close.call_again())
+    overwrite = discards(
+        f"replace {pr_branch.branch} on {remote.label}, and lose those commits",
+        Remote(original_repo, str(repo.path)).fetch_argv(tip.commit),
+        pushing.push_argv(remote, unstamped_tip(plan), ref, remote_tip),
     )
-    shares_work = set(store.merge_bases(way.tip.commit, theirs)) & set(way.commits)
-    if found.last_push or shares_work:
-        return [merge, replace]
+    merge_bases = plan.store.merge_bases(tip.commit, remote_tip)
+    shares_work = not set(merge_bases).isdisjoint(plan.commits)
+    if pr_branch.last_push or shares_work:
+        return [merge, overwrite]
     doubt = "that branch may be someone else's, so a person has to choose"
-    return [Remedy(doubt), merge, replace]
-
-
-def note_push(
-    way: PushPlan, found: PullRequestBranch, commit: Oid, url: str = ""
-) -> None:
-    """Record the commit that was last pushed for review, and the pull request's URL."""
-    known = found.last_push.url if found.last_push else ""
-    offer = LastPush(found.branch, commit, url or known)
-    if offer != found.last_push:
-        last_pushes.write(way.repo_state.repo, way.tip.name, offer)
+    return [Remedy(doubt), merge, overwrite]

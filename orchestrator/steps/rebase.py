@@ -5,65 +5,55 @@ from landed.orchestrator.staging import rebase as staging_rebase
 from landed.orchestrator.staging.area import StagingArea
 from landed.orchestrator.staging.rebase import Conflict, RebaseJob
 from landed.orchestrator.state.outcomes import Stuck
-from landed.orchestrator.steps import left_out, original, staged
+from landed.orchestrator.steps import left_out, original, staged_repos
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid
-from landed.verify.remote.remote import Remote
-from landed.verify.support.shell import command
 
 
-def rebase(route: PushPlan) -> Oid | Conflict:
+def rebase(plan: PushPlan) -> Oid | Conflict:
     """Rebase in staging, and return the new tip or the conflict that stopped git."""
-    state = route.repo_state
-    original.obtain_base(state, route.onto)
-    folder = staged.folder_of(state.slot, route.name)
-    return staged.for_slot(
-        state.slot, lambda area: rebase_in(area, folder, route, route.onto)
+    slot = plan.repo_state.slot
+    original.obtain_base(plan.repo_state, plan.onto)
+    folder = staged_repos.folder_name(slot, plan.name)
+    return staged_repos.run_in_area(
+        slot, lambda area: rebase_in_area(area, folder, plan, plan.onto)
     )
 
 
-def rebase_in(
-    area: StagingArea, folder: str, route: PushPlan, onto: Oid
+def rebase_in_area(
+    area: StagingArea, folder: str, plan: PushPlan, onto: Oid
 ) -> Oid | Conflict:
-    """Put the route's commits on `onto`. The original has the new tip afterwards."""
-    state = route.repo_state
+    """Put the plan's commits on `onto`, and return the new tip or the conflict.
+
+    `folder` is the repo's in the area. The original has the new tip afterwards.
+    """
+    repo = plan.repo_state.repo
     try:
-        tip = left_out.tip_without_them(route)
-        if state.store.reaches(tip, onto) and not route.private:
-            original.bring(tip, state.repo, state.original)
+        tip = left_out.rewrite_without_state_files(plan)
+        if plan.store.reaches(tip, onto) and not plan.private_tips:
+            original.bring(tip, repo, plan.repo_state.original)
             return tip
-        if not route.merges_the_base:
+        if not plan.merges_the_base:
             hook = ("hook", "run", "--ignore-missing", "pre-rebase", "--")
-            state.repo.git(*hook, onto, route.tip.name)
-        checkout = area.checkout(folder, state.repo)
-        return staging_rebase.replay(checkout, replay_of(route, tip, onto))
+            repo.git(*hook, onto, plan.tip.name)
+        checkout = area.checkout(folder, repo)
+        return staging_rebase.replay(checkout, plan_job(plan, tip, onto))
     except GitFailed as failed:
-        raise rebase_failed(state.repo, failed) from None
+        raise as_rebase_error(repo, failed) from None
 
 
-def replay_of(route: PushPlan, tip: Oid, onto: Oid) -> RebaseJob:
-    """Return what git has to do. A rebase would lose the edits made in a merge."""
-    if route.merges_the_base:
-        message = f"Merge {route.repo_state.base} into {route.tip.name}"
+def plan_job(plan: PushPlan, tip: Oid, onto: Oid) -> RebaseJob:
+    """Return the job that rebases `tip` onto `onto`, or else merges that into it.
+
+    It is a merge where a rebase would lose the edits made in one of the work's merges.
+    """
+    if plan.merges_the_base:
+        message = f"Merge {plan.base} into {plan.tip.name}"
         return RebaseJob(tip, onto, merge_message=message)
-    return RebaseJob(tip, onto, route.left_behind)
+    return RebaseJob(tip, onto, plan.left_behind)
 
 
-def by_hand(route: PushPlan) -> str:
-    """Return the commands with which a user gets the rebased work in their checkout."""
-    state, onto = route.repo_state, route.onto
-    if route.merges_the_base:
-        rebasing = state.repo.command("merge", onto)
-    elif route.left_behind:
-        rebasing = state.repo.command("rebase", "--onto", onto, route.left_behind[-1])
-    else:
-        rebasing = state.repo.command("rebase", onto)
-    if state.repo.resolve(onto):
-        return rebasing
-    fetching = command(*Remote(state.repo, str(state.original.path)).fetch_argv(onto))
-    return f"{fetching}, then {rebasing}"
-
-
-def rebase_failed(repo: Repo, failed: GitFailed) -> Stuck:
+def as_rebase_error(repo: Repo, failed: GitFailed) -> Stuck:
+    """Return the error REBASE_FAILED, for a failure of git that is no conflict."""
     cause = f"the work of {repo.path} has no conflict, but {failed.cause}"
     return Stuck("REBASE_FAILED", cause, "mend what git reports, and call again")

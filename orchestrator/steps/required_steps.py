@@ -12,7 +12,7 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import staged_run, uncommitted
 from landed.orchestrator.steps.commands import CommandFailed
 from landed.orchestrator.steps.facts import RepoFacts
-from landed.orchestrator.steps.staged_run import Failure, RunResult
+from landed.orchestrator.steps.staged_run import RunResult, StepFailure
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import escape
 
@@ -22,20 +22,22 @@ def take(
     facts: Mapping[str, RepoFacts],
     candidate: Candidate,
     steps: Sequence[Step],
-) -> Failure | None:
-    """Run these required commands and checks on the candidate, and record each end.
+) -> StepFailure | None:
+    """Run these required commands and checks on the candidate, and record each result.
 
-    The required commands before them run again too, since a step may use what an
-    earlier one has built, and another close may have built something else there since.
+    Return the first failure, or None if all have passed. The required commands before
+    them run again too, since a step may use what an earlier one has built, and another
+    close may have built something else there since.
     """
     attempts = {
         step: 1 if step.is_judgment else close.config_of(step.repo).attempts
-        for step in _with_those_before(close, steps)
+        for step in _with_earlier_commands(close, steps)
     }
     result = _run_on_committed_work(close, facts, candidate, attempts)
     repos = {name: repo.state for name, repo in facts.items()}
 
     def earlier_failures(step: Step) -> int:
+        """Return how often this command was tried on the same trees before this run."""
         state = close.progress.of(step.key)
         is_same_work = required.has_seen(repos, state, candidate)
         return state.attempts if is_same_work and not step.is_judgment else 0
@@ -43,7 +45,7 @@ def take(
     for passed in result.passes:
         if passed.step in steps:
             count = earlier_failures(passed.step) + passed.attempts
-            record_pass(close, candidate, passed._replace(attempts=count))
+            _record_pass(close, candidate, passed._replace(attempts=count))
     if failure := result.failure:
         earlier = earlier_failures(failure.step) if failure.step in steps else 0
         _record_failure(
@@ -56,12 +58,12 @@ def take(
 def check(
     close: Close, facts: Mapping[str, RepoFacts], candidate: Candidate, step: Step
 ) -> LandedError | None:
-    """Run a required judgment's `check`, and return why it failed, if it did."""
+    """Run a required judgment's `check` in staging, and return its error, or None."""
     failure = _run_on_committed_work(close, facts, candidate, {step: 1}).failure
     return failure.error if failure else None
 
 
-def record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
+def _record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
     """Mark a step as done on the candidate. The caller saves the progress."""
     step, attempts = passed.step, passed.attempts
     if step.is_judgment:
@@ -79,23 +81,22 @@ def record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
 
 
 def log_pass(close: Close, passed: Pass) -> None:
+    """Write to the worklog that a step has passed, and on which trees."""
     names = close.names_for(passed.step)
     trees = {name: tree for name, tree in passed.trees.items() if name in names}
     close.log("step-passed", passed.step.key, attempts=passed.attempts, trees=trees)
 
 
-def _with_those_before(close: Close, steps: Sequence[Step]) -> list[Step]:
+def _with_earlier_commands(close: Close, steps: Sequence[Step]) -> list[Step]:
     """Return the steps in order, with each required command that passed before them."""
     planned = close.plan.required
     last = max(map(planned.index, steps))
-    return [
-        step
-        for step in planned[: last + 1]
-        if step in steps
-        or (
-            step.is_required_command and close.progress.of(step.key).state is State.DONE
-        )
-    ]
+    chosen = []
+    for step in planned[: last + 1]:
+        is_done = close.progress.of(step.key).state is State.DONE
+        if step in steps or (step.is_required_command and is_done):
+            chosen.append(step)
+    return chosen
 
 
 def _run_on_committed_work(
@@ -104,36 +105,45 @@ def _run_on_committed_work(
     candidate: Candidate,
     attempts: Mapping[Step, int],
 ) -> RunResult:
+    """Run the steps in staging, each up to its attempts, and return how that went.
+
+    If work is uncommitted or unfiltered, nothing runs and the first step has failed.
+    """
     try:
         uncommitted.refuse_any({name: repo.state for name, repo in facts.items()})
         for repo in facts.values():
             if repo.plan:
-                unfiltered.refuse(repo.plan)
-    except LandedError as problem:
-        return RunResult([], Failure(next(iter(attempts)), problem, 1))
+                unfiltered.refuse_unfiltered_files(repo.plan)
+    except LandedError as error:
+        return RunResult([], StepFailure(next(iter(attempts)), error, 1))
     return staged_run.run(close, facts, candidate, attempts)
 
 
-def _record_failure(close: Close, candidate: Candidate, failure: Failure) -> None:
-    step, problem, attempts = failure
-    if step.is_judgment and isinstance(problem, CommandFailed):
+def _record_failure(close: Close, candidate: Candidate, failure: StepFailure) -> None:
+    """Record in the progress that a required step has failed on the candidate.
+
+    A judgment whose `check` failed is to be asked for again. If that could not even
+    run, its error is raised.
+    """
+    step, error, attempts = failure.step, failure.error, failure.attempts
+    if step.is_judgment and isinstance(error, CommandFailed):
         # It is asked for again, and its answer is then checked on the rebased work.
         close.log("reconciliation-correction", step.key, was="done", now="pending")
         close.warn(
-            f"the check of {step.key} fails on the work as it would land: {problem}"
+            f"the check of {step.key} fails on the work as it would land: {error}"
         )
         close.progress.steps[step.key] = StepState(recheck=True)
         return
     if step.is_judgment:
         close.save()
-        raise problem
+        raise error
     # Where the command did not get to run, the work has not failed.
-    seen = {} if isinstance(problem, Stuck) else candidate.as_stored()
+    tested = {} if isinstance(error, Stuck) else candidate.as_stored()
     close.progress.steps[step.key] = StepState(
         State.SKIPPED_ERROR,
         attempts,
-        escape(problem.cause),
-        problem.remedies,
-        tips=seen,
+        escape(error.cause),
+        error.remedies,
+        tips=tested,
     )
-    close.log("step-failed", step.key, attempts=attempts, error=problem.cause)
+    close.log("step-failed", step.key, attempts=attempts, error=error.cause)

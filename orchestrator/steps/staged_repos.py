@@ -1,11 +1,18 @@
-"""Which checkout of a staging area stands in for which repo of a slot."""
+"""A slot's repos in a staging area: which folder each gets, and checking them out."""
 
 import contextlib
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
 
+from landed.orchestrator.staging import included_files, submodules
 from landed.orchestrator.staging.area import StagingArea, in_staging
-from landed.verify.git.repo import Repo
+from landed.orchestrator.staging.checkout import StagingCheckout
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.steps import original
+from landed.verify.config import own_config
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import GitFailed, Oid
+from landed.verify.judge.repo_state import RepoState
 from landed.verify.slot.original import original_of
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
@@ -13,24 +20,92 @@ from landed.verify.support.errors import LandedError
 T = TypeVar("T")
 
 
-def for_slot(slot: Slot, job: Callable[[StagingArea], T]) -> T:
-    """Do a job in a staging area that has room for each repo of the slot."""
+class StagedRepo(NamedTuple):
+    """One repo of a slot, checked out in staging to be tested."""
+
+    checkout: StagingCheckout
+    commit: Oid
+    setup: tuple[str, ...]  # the command that prepares it; empty if it has none
+
+    def changes_since_checkout(self) -> list[str]:
+        """List the tracked paths that have been changed, after "HEAD" if that moved."""
+        changed = self.checkout.changed_files()
+        if self.checkout.head() != self.commit:
+            return ["HEAD", *changed]
+        return changed
+
+
+def run_in_area(slot: Slot, job: Callable[[StagingArea], T]) -> T:
+    """Do a job in a staging area with room for each repo, and return its result."""
     originals: dict[str, Repo] = {}
     for name, repo in slot.repos.items():
-        with contextlib.suppress(
-            LandedError
-        ):  # if it is covered, that has been reported
-            original = original_of(Repo(repo.path), in_slot=bool(slot.file))
-            originals[folder_of(slot, name)] = original
+        # If the repo is covered, the error has been reported already.
+        with contextlib.suppress(LandedError):
+            its_original = original_of(Repo(repo.path), in_slot=bool(slot.file))
+            originals[folder_name(slot, name)] = its_original
     return in_staging(originals, job)
 
 
-def folder_of(slot: Slot, name: str) -> str:
-    """Return a repo's folder in staging.
+def folder_name(slot: Slot, repo_name: str) -> str:
+    """Return the name of a repo's folder in a staging area.
 
     A worktree outside a slot goes by its repository's name, so that all the worktrees
     of a repository share one warm checkout.
     """
     if slot.file or len(slot.repos) > 1:
-        return name
-    return original_of(slot.repos[name], in_slot=False).path.name
+        return repo_name
+    return original_of(slot.repos[repo_name], in_slot=False).path.name
+
+
+def check_out_all(
+    area: StagingArea, slot: Slot, covered: Snapshot, commits: Mapping[str, Oid]
+) -> dict[str, StagedRepo]:
+    """Check out each repo at its commit, and return them by name in the slot's order.
+
+    A repo outside `Covers:` is checked out at its base, and is left out if it has none.
+    """
+    staged = {}
+    for name in sorted(slot.repos):  # an outer one before those within it
+        if name in commits:
+            staged[name] = _check_out(area, covered[name], commits[name])
+        elif name not in covered:
+            member = slot.member(name)
+            reopened = member._replace(repo=Repo(member.repo.path))
+            with contextlib.suppress(LandedError), RepoState(slot, reopened) as state:
+                if base_tips := state.destination.known_tips:
+                    staged[name] = _check_out(area, state, base_tips[-1])
+    return {name: staged[name] for name in slot.repos if name in staged}
+
+
+def _check_out(area: StagingArea, repo_state: RepoState, commit: Oid) -> StagedRepo:
+    """Check out one repo's commit in the area, with all that tests may need there.
+
+    That is the base's refs and the tags, the submodules, and the included files.
+    """
+    name, slot, store = repo_state.member.name, repo_state.slot, repo_state.store
+    destination = repo_state.destination
+    base_tips = destination.known_tips
+    base_tip = base_tips[-1] if base_tips else commit
+    checkout = area.checkout(folder_name(slot, name), repo_state.repo)
+    refs = {HEADS + destination.base: base_tip}
+    if destination.remote:
+        refs[f"refs/remotes/{destination.remote}/{destination.base}"] = base_tip
+    try:
+        original.obtain_base(repo_state, base_tip)
+        merge_bases = store.merge_bases(commit, base_tip)
+        start = merge_bases[0] if merge_bases else None
+        checkout.reset(commit, [change.path for change in store.changes(start, commit)])
+        checkout.copy_refs(refs)
+        user_checkouts = [repo_state.repo.path, repo_state.original.path]
+        submodules.update(checkout.git, user_checkouts)
+        included_files.copy_afresh(checkout)
+        checkout.note_test_run()
+    except GitFailed as failed:
+        cause = f"{name} could not be checked out to be tested: {failed.cause}"
+        advice = "mend what git reports, and call again"
+        raise LandedError(f"STAGING_FAILED: {cause}", advice) from None
+    # A `setup` goes with the code that it sets up, so the work can change it.
+    its_config = own_config.on_base(store, name, [commit])
+    if its_config and its_config.setup:
+        return StagedRepo(checkout, commit, its_config.setup)
+    return StagedRepo(checkout, commit, slot.config.setup)

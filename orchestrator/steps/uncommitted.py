@@ -14,28 +14,33 @@ from landed.verify.support.threads import parallel
 
 def refuse_any(repos: Snapshot) -> None:
     """Raise if a covered repo has uncommitted work, or a git command half done."""
-    parallel(partial(_refuse_in, repos), list(repos.values()))
+    parallel(partial(_refuse_uncommitted_work, repos), list(repos.values()))
 
 
-def refuse_edits(state: RepoState) -> None:
+def refuse_edits(repo_state: RepoState) -> None:
     """Raise if tracked files are edited, which `git rebase` does not allow."""
-    obstacles.refuse_if_unfinished(state.repo)
-    work = state.files.uncommitted()
+    obstacles.refuse_if_unfinished(repo_state.repo)
+    work = repo_state.files.uncommitted()
     edited = [
         file.path
         for file in work
         if file.is_staged or not (file.is_untracked or file.is_submodule)
     ]
     if edited:
-        cause = f"{state.repo.path} has uncommitted changes: {listing(edited)}"
-        raise Stuck("DIRTY", cause, *for_uncommitted(state.repo, work))
+        cause = f"{repo_state.repo.path} has uncommitted changes: {listing(edited)}"
+        raise Stuck("DIRTY", cause, *for_uncommitted(repo_state.repo, work))
 
 
-def _refuse_in(repos: Snapshot, state: RepoState) -> None:
-    obstacles.refuse_if_unfinished(state.repo)
-    repo, work = state.repo, state.files.uncommitted(state.files.as_found)
-    if work and state.member.serves:
-        promoted = promote.uncommitted_but_promoted(state, repos)
+def _refuse_uncommitted_work(repos: Snapshot, repo_state: RepoState) -> None:
+    """Raise if this one repo has uncommitted work, or a git command half done.
+
+    A workspace's file does not count if it is promoted to a project among `repos`.
+    """
+    repo, files = repo_state.repo, repo_state.files
+    obstacles.refuse_if_unfinished(repo)
+    work = files.uncommitted(files.as_found)
+    if work and repo_state.member.serves:
+        promoted = promote.uncommitted_but_promoted(repo_state, repos)
         work = [file for file in work if file.path not in promoted]
     why = "only committed work is tested and pushed"
     if work:
