@@ -58,38 +58,38 @@ def behind(tmp_path):
     return family
 
 
-def work_is_missing(bench):
-    bench.git("rm", "-q", "fees.txt")
-    bench.git("commit", "-q", "--amend", "--no-edit")
+def work_is_missing(staged):
+    staged.git("rm", "-q", "fees.txt")
+    staged.git("commit", "-q", "--amend", "--no-edit")
 
 
-def all_work_is_missing(bench):
-    bench.git("reset", "-q", "--hard", "HEAD~2")
+def all_work_is_missing(staged):
+    staged.git("reset", "-q", "--hard", "HEAD~2")
 
 
-def a_file_of_anothers_is_undone(bench):
-    bench.git("rm", "-q", "news.txt")
-    bench.git("commit", "-q", "--amend", "--no-edit")
+def a_file_of_anothers_is_undone(staged):
+    staged.git("rm", "-q", "news.txt")
+    staged.git("commit", "-q", "--amend", "--no-edit")
 
 
-def a_line_of_anothers_is_undone(bench):
-    bench.write({"book.txt": page({5: "charge the fee"})})
-    bench.git("commit", "-qa", "--amend", "--no-edit")
+def a_line_of_anothers_is_undone(staged):
+    staged.write({"book.txt": page({5: "charge the fee"})})
+    staged.git("commit", "-qa", "--amend", "--no-edit")
 
 
-def a_file_is_slipped_in(bench):
-    bench.write({"stranger.txt": "not the work\n"})
-    bench.git("add", "-A")
-    bench.git("commit", "-q", "--amend", "--no-edit")
+def a_file_is_slipped_in(staged):
+    staged.write({"stranger.txt": "not the work\n"})
+    staged.git("add", "-A")
+    staged.git("commit", "-q", "--amend", "--no-edit")
 
 
-def a_strangers_commit(bench):
-    bench.commit({"stranger.txt": "not the work\n"})
+def a_strangers_commit(staged):
+    staged.commit({"stranger.txt": "not the work\n"})
 
 
-def a_strangers_commits_that_cancel_out(bench):
-    bench.commit({"secret.txt": "not the work\n"})
-    bench.commit({"secret.txt": None})
+def a_strangers_commits_that_cancel_out(staged):
+    staged.commit({"secret.txt": "not the work\n"})
+    staged.commit({"secret.txt": None})
 
 
 @pytest.mark.parametrize("land", ["push", "batch"])
@@ -110,15 +110,15 @@ def test_nothing_that_a_wrong_rebase_hands_over_is_pushed(
     fleet.move_main(files={"news.txt": "news\n", "book.txt": page({30: "theirs"})})
     honest, sabotaged = rebase.replay, []
 
-    def wrong(checkout, wanted):
-        built = honest(checkout, wanted)
-        if wanted.tip != tip:
+    def wrong(checkout, job):
+        built = honest(checkout, job)
+        if job.tip != tip:
             return built
-        bench = Repository(checkout.path)
-        sabotage(bench)
-        original.bring(bench.id(), Repo(bench.path), checkout.original)
-        sabotaged.append(bench.id())
-        return bench.id()
+        staged = Repository(checkout.path)
+        sabotage(staged)
+        original.bring(staged.id(), Repo(staged.path), checkout.original)
+        sabotaged.append(staged.id())
+        return staged.id()
 
     monkeypatch.setattr(rebase, "replay", wrong)
     before = fleet.remote["billing"].subjects()
@@ -127,7 +127,10 @@ def test_nothing_that_a_wrong_rebase_hands_over_is_pushed(
         assert head.close("mode=sync")["ACTION"] == "complete"
         before.insert(0, "Add head")
     else:
-        assert "complete" not in [victim.close()["ACTION"] for _ in range(2)]
+        for _ in range(2):
+            answer = victim.close()
+            is_asked = answer.get("CONTEXT") in ("work_dropped", "undoes_work")
+            assert is_asked or "NOT_THE_WORK" in answer["FAILURE_1"]
     assert sabotaged
     assert fleet.remote["billing"].subjects() == before
 
@@ -147,7 +150,7 @@ def test_an_untested_tree_is_not_pushed_though_the_loop_takes_it_for_tested(
 def test_work_that_was_merged_into_the_original_by_hand_is_tested_as_merged(behind):
     behind.move_main(files={"bug.txt": "bug\n"})
     behind.squash_by_hand(push=False)
-    assert behind.close()["ACTION"] == "verify_recover"
+    assert "tests:billing has not passed: exit_1" in behind.close()["FAILURE_1"]
     assert not behind.remote["billing"].read("fees.txt")
     assert behind.clone["billing"].git("branch", "--show-current") == BRANCH
 
@@ -277,7 +280,7 @@ def test_a_required_command_sees_the_present_base_of_a_repo_with_no_work(
     assert family.clone["ledger"].git("branch", "--show-current") == BRANCH
 
 
-def test_a_stacked_branch_is_reviewed_and_offered_without_what_has_landed(family):
+def test_a_stacked_branch_is_reviewed_and_pushed_without_what_has_landed(family):
     family.configure('land = "pr"\n' + step("review"))
     clone = family.clone["billing"]
     clone.commit({"api.txt": "get\n"})

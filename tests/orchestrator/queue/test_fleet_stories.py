@@ -1,4 +1,4 @@
-"""Seeded fleets of closes that run at once, with every kind of trouble among them.
+"""Seeded fleets of closes that run at once, with every kind of mishap among them.
 
 FLEETS=300 runs that many. FIRST_FLEET is the seed to begin with.
 """

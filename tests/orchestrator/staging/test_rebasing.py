@@ -84,11 +84,11 @@ class TestAConflict:
         assert family.remote["billing"].subjects()[:3] == ["Third", "Second", "First"]
 
     def test_one_that_an_earlier_release_left_with_git_goes_on(self, family, clone):
-        """That release ran `git rebase`, with edited state files on a shelf."""
+        """That release ran `git rebase`, and put edited state files aside."""
         clone.git("rebase", "--abort")
         clone.attempt("rebase", "--merge", family.remote["billing"].id("main"))
-        shelved = {".git/landed-state-files-1/JOURNAL.md": "day 2\n"}
-        clone.write({**shelved, ".git/info/exclude": "JOURNAL.md\n"})
+        put_aside = {".git/landed-state-files-1/JOURNAL.md": "day 2\n"}
+        clone.write({**put_aside, ".git/info/exclude": "JOURNAL.md\n"})
         self.settle(clone, {"book.txt": page({5: "both"})})
         assert family.close("conflict_resolved=yes")["CONFLICTS"] == "readme.txt"
         self.settle(clone, {"readme.txt": "ours\n"})

@@ -107,9 +107,10 @@ class TestWhatTheTestsSee:
         family.configure(
             required(f"{sys.executable} -c 'import fees; assert fees.RATE < 2'")
         )
-        for rate, action in ((1, "complete"), (2, "verify_recover")):
-            clone.commit({"fees.py": f"RATE = {rate}\n"})
-            assert family.close("mode=sync")["ACTION"] == action
+        clone.commit({"fees.py": "RATE = 1\n"})
+        assert family.close("mode=sync")["ACTION"] == "complete"
+        clone.commit({"fees.py": "RATE = 2\n"})
+        assert "AssertionError" in family.close("mode=sync")["FAILURE_1"]
 
     def test_a_file_that_is_older_than_its_attribute(self, family, clone):
         family.move_main(files={"dos.txt": "one\r\n"})
@@ -121,7 +122,7 @@ class TestWhatTheTestsSee:
         mate.git("push", "-q")
         family.configure(required("touch dos.txt"))
         family.work()
-        family.close()
+        assert family.close()["ACTION"] == "complete"
         assert family.remote["billing"].read("fees.txt")
 
     def test_no_editable_install_of_the_users_checkout(
@@ -260,7 +261,9 @@ class TestTheUsersCheckout:
         clone.commit({"secret.txt": "secret\n"})
         assert "found a secret" in family.close()["FAILURE_1"]
         clone.git("reset", "-q", "--hard", "HEAD~1")
-        assert "EFFECT_1" not in family.close()
+        answer = family.close()
+        assert "WORK_DROPPED" in answer["FAILURE_1"]
+        assert "EFFECT_1" not in answer
 
     def test_work_that_only_a_driver_could_merge_lands_once(self, family, clone):
         share(family, {".gitattributes": "log merge=union\n", "log": "first\n"})

@@ -33,9 +33,8 @@ class Stage:
         shutil.rmtree(self.world)
         shutil.rmtree(self.props, ignore_errors=True)
         shutil.copytree(self.pristine, self.world, symlinks=True)
-        for (
-            repo
-        ) in self.scene.repos:  # the copies have other times than the index knows
+        # The copies have other times than the index knows.
+        for repo in self.scene.repos:
             repo.git("update-index", "-q", "--unmerged", "--refresh")
 
     def count(self, site):
@@ -52,7 +51,7 @@ def stages():
 
 
 @pytest.mark.parametrize("seed", sorted({*SEEDS, *ALWAYS}))
-def test_no_byte_is_lost_and_the_command_ends_once_the_trouble_is_gone(
+def test_no_byte_is_lost_and_the_command_ends_once_the_fault_is_gone(
     tmp_path_factory, stages, seed
 ):
     pick = random.Random(seed)

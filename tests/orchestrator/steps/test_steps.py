@@ -134,11 +134,10 @@ def test_a_step_is_held_back_only_by_what_it_needs(family, tmp_path):
 def test_a_required_step_that_fails_alike_three_times_blocks(family, tmp_path):
     tests = script(tmp_path / "tests", 'echo "1 failed in $$ ms"; exit 1')
     family.configure(step("tests", tests, required=True))
-    assert [family.close()["ACTION"] for _ in range(3)] == [
-        "verify_recover",
-        "verify_recover",
-        "blocked",
-    ]
+    for action in ("verify_recover", "verify_recover", "blocked"):
+        answer = family.close()
+        assert answer["ACTION"] == action
+        assert "1 failed in" in answer["FAILURE_1"]
 
 
 def test_a_flaky_step_passes_within_the_call(family, tmp_path):
@@ -354,11 +353,10 @@ def test_only_the_close_runs_configured_commands(family, tmp_path):
 def test_a_scope_that_is_wrong_pins_nothing_and_reaches_a_person(family):
     family.work()
     family.cover("biling:12")
-    assert [family.close()["ACTION"] for _ in range(3)] == [
-        "verify_recover",
-        "verify_recover",
-        "blocked",
-    ]
+    for action in ("verify_recover", "verify_recover", "blocked"):
+        answer = family.close()
+        assert answer["ACTION"] == action
+        assert "Covers names biling" in answer["FAILURE_1"]
     assert not family.clone["billing"].git("for-each-ref", "refs/landed")
     family.cover("billing:12")
     assert family.close()["ACTION"] == "complete"
