@@ -1,4 +1,7 @@
-"""Our entries in the text of an agent's settings, among the user's own."""
+"""Finding, adding and removing our hook entries in an agent's settings.
+
+The functions work on the JSON text, and leave the user's own entries as they are.
+"""
 
 import json
 import re
@@ -20,56 +23,65 @@ DEFAULT_GUARD = "close"
 # PATH. Then any other, for a teammate's machine. With neither, silence and exit 0.
 _LAUNCHER = '"$0" "$@" 2>/dev/null || landed-hook "$@" 2>/dev/null || '
 # The same, for an answer that is an exit code and what is on stderr.
-_OPEN_LAUNCHER = (
+_EXIT_CODE_LAUNCHER = (
     'for each in "$0" landed-hook; do '
     'command -v "$each" >/dev/null && exec "$each" "$@"; done; true'
 )
-_OURS = re.compile(rf"landed-hook\S* ({'|'.join(HOOKS)})\b")
-_SECONDS = 30
-_SECONDS_WITH_NETWORK = 180
+_OUR_COMMAND = re.compile(rf"landed-hook\S* ({'|'.join(HOOKS)})\b")
+_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS_WITH_NETWORK = 180
 
 
 class HookEntry(NamedTuple):
+    """One entry of an agent's settings whose command runs `landed-hook`."""
+
     keys: jsonc.Keys  # where it is in the settings
-    hook: str
+    hook: str  # "start", "tool" or "stop"
     command: str
 
     @property
     def guard(self) -> str:
-        named = re.search(r"--guard (\w+)", self.command)
-        return named[1] if named else DEFAULT_GUARD
+        """Return the value of the command's `--guard`, or else "close"."""
+        match = re.search(r"--guard (\w+)", self.command)
+        return match[1] if match else DEFAULT_GUARD
 
     @property
     def event(self) -> str:
+        """Return the agent's name for the event that runs it, such as "Stop"."""
         return str(self.keys[1])
 
     def is_current(self, agent: Agent) -> bool:
-        return shlex.quote(_launcher(agent, self.event)) in self.command
+        """Return whether the command has the launcher that we would write today."""
+        return shlex.quote(_launcher_script(agent, self.event)) in self.command
 
 
-def read(file: Path, agent: Agent) -> str:
-    """The text of the settings, once we know that we can edit it safely."""
+def read_settings(file: Path, agent: Agent) -> str:
+    """Return the text of a settings file, or "{}" if it is absent or blank.
+
+    Raise if it is not JSON that we can edit safely.
+    """
     if not (file.exists() and read_text(file).strip()):
         return EMPTY
     text = file.read_bytes().decode()  # with its own line ends
-    cure = "correct it, and run this again (the file was left as it is)"
+    remedy = "correct it, and run this again (the file was left as it is)"
     try:
         settings = jsonc.loads(text)
     except json.JSONDecodeError as error:
         cause = f"{file}:{error.lineno}: invalid JSON: {error.msg}"
-        raise LandedError(cause, cure) from None
+        raise LandedError(cause, remedy) from None
     except RecursionError:
-        raise LandedError(f"{file} is nested too deeply", cure) from None
+        raise LandedError(f"{file} is nested too deeply", remedy) from None
     if jsonc.comments(text) and not agent.allows_comments:
         raise LandedError(
-            f"{file} has comments, which {agent.title} does not read", cure
+            f"{file} has comments, which {agent.title} does not read", remedy
         )
-    if fault := _fault(settings, agent):
-        raise LandedError(f"{file}: {fault}", cure)
+    if defect := _describe_defect(settings, agent):
+        raise LandedError(f"{file}: {defect}", remedy)
     return text
 
 
-def _fault(settings: Any, agent: Agent) -> str | None:
+def _describe_defect(settings: Any, agent: Agent) -> str | None:
+    """Say what is wrong with the shape of parsed settings. None if nothing is."""
     if not isinstance(settings, dict):
         return "the settings are not a JSON object"
     hooks = settings.get("hooks", {})
@@ -77,46 +89,52 @@ def _fault(settings: Any, agent: Agent) -> str | None:
         return "hooks is not an object"
     for event in agent.hooks:
         items = hooks.get(event, [])
-        if not _are_objects(items):
+        if not _is_list_of_objects(items):
             return f"hooks.{event} is not a list of objects"
-        if not all(_are_objects(item.get("hooks", [])) for item in items):
+        if not all(_is_list_of_objects(item.get("hooks", [])) for item in items):
             return f"hooks.{event} has a group whose hooks are not a list of objects"
     return None
 
 
-def _are_objects(items: object) -> bool:
+def _is_list_of_objects(items: object) -> bool:
+    """Return whether a parsed JSON value is a list that holds only objects."""
     return isinstance(items, list) and all(isinstance(item, dict) for item in items)
 
 
-def ours(text: str, agent: Agent) -> list[HookEntry]:
-    """Those of every version of landed."""
+def find_ours(text: str, agent: Agent) -> list[HookEntry]:
+    """List our hook entries in the settings, whichever release wrote them."""
     found = []
-    for keys, item in _commands(jsonc.loads(text), agent):
+    for keys, item in _hook_items(jsonc.loads(text), agent):
         call = str(item.get("command") or item.get("bash"))
-        if named := _OURS.search(call):
-            found.append(HookEntry(keys, named[1], call))
+        if match := _OUR_COMMAND.search(call):
+            found.append(HookEntry(keys, match[1], call))
     return found
 
 
-def _commands(settings: Any, agent: Agent) -> Iterator[tuple[jsonc.Keys, Any]]:
+def _hook_items(settings: Any, agent: Agent) -> Iterator[tuple[jsonc.Keys, Any]]:
+    """Yield each hook group and hook under the events we use, after its key path."""
     for event in agent.hooks:
-        for at, item in enumerate(settings.get("hooks", {}).get(event, [])):
-            yield ("hooks", event, at), item
-            for inner_at, inner in enumerate(item.get("hooks", [])):
-                yield ("hooks", event, at, "hooks", inner_at), inner
+        for index, item in enumerate(settings.get("hooks", {}).get(event, [])):
+            yield ("hooks", event, index), item
+            for inner_index, inner in enumerate(item.get("hooks", [])):
+                yield ("hooks", event, index, "hooks", inner_index), inner
 
 
 def without_ours(text: str, agent: Agent) -> str:
-    """Whatever held nothing but an entry of ours goes with it."""
-    while found := ours(text, agent):
+    """Return the settings' text with our hook entries removed.
+
+    A list or object that held nothing but an entry of ours goes with it.
+    """
+    while found := find_ours(text, agent):
         keys = found[0].keys
-        while len(keys) > 1 and _is_alone(jsonc.loads(text), keys):
+        while len(keys) > 1 and _leaves_parent_empty(jsonc.loads(text), keys):
             keys = keys[:-1]
         text = jsonc.remove(text, keys)
     return text
 
 
-def _is_alone(settings: Any, keys: jsonc.Keys) -> bool:
+def _leaves_parent_empty(settings: Any, keys: jsonc.Keys) -> bool:
+    """Return whether removing the value at `keys` leaves its parent with no use."""
     if keys[-1] == "hooks":  # a group's matcher is nothing without its hooks
         return True
     parent = settings
@@ -126,10 +144,11 @@ def _is_alone(settings: Any, keys: jsonc.Keys) -> bool:
 
 
 def with_ours(text: str, agent: Agent, guard: str) -> str:
-    wanted = {event: _entry(agent, event, guard) for event in agent.hooks}
+    """Return the settings' text with one current entry of ours for each event."""
+    wanted = {event: _make_entry(agent, event, guard) for event in agent.hooks}
     present = jsonc.loads(text).get("hooks", {})
     in_place = all(entry in present.get(event, []) for event, entry in wanted.items())
-    if in_place and len(ours(text, agent)) == len(wanted):
+    if in_place and len(find_ours(text, agent)) == len(wanted):
         return text  # Codex would ask for trust again if an entry moved
 
     text = without_ours(text, agent)
@@ -144,24 +163,29 @@ def with_ours(text: str, agent: Agent, guard: str) -> str:
     return text
 
 
-def _launcher(agent: Agent, event: str) -> str:
+def _launcher_script(agent: Agent, event: str) -> str:
+    """Return the shell script with which an event's entry starts `landed-hook`."""
     if event == TASK_COMPLETED:
-        return _OPEN_LAUNCHER
-    allow = agent.allow(agent.hooks[event])
-    if allow is None:
+        return _EXIT_CODE_LAUNCHER
+    neutral_answer = agent.neutral_answer(agent.hooks[event])
+    if neutral_answer is None:
         return _LAUNCHER + "true"
-    return _LAUNCHER + shlex.join(["echo", json.dumps(allow)])
+    return _LAUNCHER + shlex.join(["echo", json.dumps(neutral_answer)])
 
 
-def _entry(agent: Agent, event: str, guard: str) -> Json:
+def _make_entry(agent: Agent, event: str, guard: str) -> Json:
+    """Return the JSON entry that makes the agent call our hook at this event."""
     program = Path(sys.argv[0]).resolve().with_name("landed-hook")
-    hook, launcher = agent.hooks[event], _launcher(agent, event)
+    hook, launcher = agent.hooks[event], _launcher_script(agent, event)
     words = ("/bin/sh", "-c", launcher, str(program), hook, "--agent", agent.name)
     call = shlex.join(words)
     if hook == "stop" and guard != DEFAULT_GUARD:
-        return agent.entry(hook, f"{call} --guard {guard}", _SECONDS_WITH_NETWORK)
-    return agent.entry(hook, call, _SECONDS)
+        return agent.entry(
+            hook, f"{call} --guard {guard}", _TIMEOUT_SECONDS_WITH_NETWORK
+        )
+    return agent.entry(hook, call, _TIMEOUT_SECONDS)
 
 
-def says_nothing(text: str, agent: Agent) -> bool:
+def has_no_content(text: str, agent: Agent) -> bool:
+    """Return whether the settings have no comment, and no key but required ones."""
     return jsonc.loads(text) in ({}, agent.preamble) and not jsonc.comments(text)

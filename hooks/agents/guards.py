@@ -1,4 +1,8 @@
-"""The stricter guards, which hold an agent to its work even when no close is open."""
+"""The stop hook's stricter guards, which apply even when no close is open.
+
+"pushed" sends the agent back while work is on no remote, and "landed" while the slot or
+repository does not verify.
+"""
 
 from collections.abc import Iterator
 
@@ -17,37 +21,46 @@ from landed.verify.support.text import escape, listing
 from landed.verify.verification.verifier import verify_path
 
 _MOST_LISTED = 5
-# An agent can give its work up by itself, so that is no way round this guard.
-_UNLANDED = (WorkState.ONLY_HERE, WorkState.DROPPED)
+# An agent can give its work up by itself, so doing that must not satisfy the guard.
+_UNLANDED_STATES = (WorkState.ONLY_HERE, WorkState.DROPPED)
 
 
-def reason(location: Location, guard: str) -> str | None:
+def unfinished_work(location: Location, guard: str) -> str | None:
+    """Return a message listing the work that is not pushed, or has not landed.
+
+    `guard` is "pushed" or "landed". Return None if the guard lets the agent stop.
+    """
     if location.archived:
         return None
     if guard == "pushed":
         heading = "Some of the work is only here, so it is not finished."
-        problems = list(_only_here(Slot(location.root)))
+        errors = list(_unpushed_in_slot(Slot(location.root)))
     else:
         heading = "The work has not landed, so it is not finished."
         failures = verify_path(location.root).failures
-        problems = [LandedError(str(check), *check.remedies) for check in failures]
-    if not problems:
+        errors = [LandedError(str(check), *check.remedies) for check in failures]
+    if not errors:
         return None
     lines = [heading]
-    for number, problem in enumerate(problems[:_MOST_LISTED], 1):
-        lines.append(escape(f"FAILURE_{number}={problem.cause}"))
-        lines.append(escape(f"REMEDY_{number}={problem.first_remedy}"))
+    for number, error in enumerate(errors[:_MOST_LISTED], 1):
+        lines.append(escape(f"FAILURE_{number}={error.cause}"))
+        lines.append(escape(f"REMEDY_{number}={error.first_remedy}"))
     lines.append("If that is not your work, or must not be published, tell the user.")
     return "\n".join(lines)
 
 
-def _only_here(slot: Slot) -> Iterator[LandedError]:
+def _unpushed_in_slot(slot: Slot) -> Iterator[LandedError]:
+    """Yield an error for each piece of uncommitted or unpushed work in the slot."""
     for member in slot.members:
         with RepoState(slot, member) as repo_state:
-            yield from _only_in(repo_state)
+            yield from _unpushed_in_repo(repo_state)
 
 
-def _only_in(repo_state: RepoState) -> Iterator[LandedError]:
+def _unpushed_in_repo(repo_state: RepoState) -> Iterator[LandedError]:
+    """Yield an error for uncommitted files, and for each unlanded, unpushed tip.
+
+    A tip that cannot be judged gets one too.
+    """
     name = repo_state.member.name
     if dirty := repo_state.files.dirty():
         cause = f"{name} has uncommitted files: {listing(dirty)}"
@@ -55,34 +68,39 @@ def _only_in(repo_state: RepoState) -> Iterator[LandedError]:
     if not repo_state.repo.head:
         return
     tips = repo_state.branch_tips
-    rulings = repo_state.judge.assess_all(tips, explain=False)
-    for tip, ruling in zip(tips, rulings, strict=True):
-        if ruling.state is WorkState.UNKNOWN:
+    assessments = repo_state.judge.assess_all(tips, explain=False)
+    for tip, assessment in zip(tips, assessments, strict=True):
+        if assessment.state is WorkState.UNKNOWN:
             yield LandedError(
-                f"{name}: {ruling.finding.cause}", *ruling.finding.remedies
+                f"{name}: {assessment.finding.cause}", *assessment.finding.remedies
             )
-        elif ruling.state in _UNLANDED and not ruling.context.pushed:
+        elif assessment.state in _UNLANDED_STATES and not assessment.context.pushed:
             cause = f"{name}: {tip.name} at {short(tip.commit)} is on no remote"
-            if ruling.state is WorkState.DROPPED:
+            if assessment.state is WorkState.DROPPED:
                 yield LandedError(
                     cause, "it was given up: ask the user what to do with it"
                 )
             else:
-                yield LandedError(cause, _publishing(repo_state, tip))
+                yield LandedError(cause, _remedy_to_publish(repo_state, tip))
 
 
-def _publishing(repo_state: RepoState, tip: Tip) -> Remedy:
-    """A branch of work goes to its namesake, and the base through the close."""
-    repo, bound, config = repo_state.repo, repo_state.destination, repo_state.config
-    if tip.name == bound.base:
+def _remedy_to_publish(repo_state: RepoState, tip: Tip) -> Remedy:
+    """Return the remedy that gets an unpushed tip onto a remote.
+
+    A branch of work is pushed under its own name, and the base goes through the close.
+    """
+    repo, config = repo_state.repo, repo_state.config
+    destination = repo_state.destination
+    if tip.name == destination.base:
         close = argv("landed", "close", repo_state.slot.root)
-        return publishes(f"land the work on {bound.base}", close)
-    is_a_line = is_long_lived(tip.name, bound.trunk, config.lines)
-    if is_a_line or not tip.is_branch_of(repo_state.repo):
+        return publishes(f"land the work on {destination.base}", close)
+    is_long_lived_branch = is_long_lived(tip.name, destination.trunk, config.lines)
+    if is_long_lived_branch or not tip.is_branch_of(repo):
         return Remedy("put the commits on a branch of their own, and push that")
-    remote = choice.push_remote(repo, tip.name, config.push_remote, bound.source)
-    if remote and remote.folder == bound.original.path:  # a slot's first hop
-        remote = choice.push_remote(repo, "", config.push_remote, bound.source)
+    remote = choice.push_remote(repo, tip.name, config.push_remote, destination.source)
+    if remote and remote.folder == destination.original.path:
+        # The branch of a slot's clone would only reach the original.
+        remote = choice.push_remote(repo, "", config.push_remote, destination.source)
     if not remote:
         return Remedy(f"there is no remote to push to, so land {tip.name}")
     push = pushing.push_argv(remote, HEADS + tip.name, HEADS + tip.name)

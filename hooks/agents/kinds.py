@@ -1,4 +1,4 @@
-"""The coding agents: where each keeps its settings, and the words that it speaks."""
+"""The coding agents: where each keeps its settings, and the JSON that it expects."""
 
 import os
 
@@ -6,15 +6,18 @@ Json = dict[str, object]
 
 # Our hooks, by the word that follows `landed-hook`.
 HOOKS = ("start", "tool", "stop")
-# The way for a hook to hold a task open is exit 2, with the reason on stderr.
+# At this event, a hook holds a task open by exit 2, with the reason on stderr.
 TASK_COMPLETED = "TaskCompleted"
 
 
 class Agent:
-    """The defaults are the contract that most of the agents share."""
+    """One coding agent: where its settings are, and the form of its hooks' JSON.
 
-    name: str
-    title: str
+    The defaults are the contract that most of the agents share.
+    """
+
+    name: str  # as `--agent` takes it
+    title: str  # as messages give it
 
     # Relative to a checkout.
     settings: str
@@ -35,29 +38,32 @@ class Agent:
 
     @property
     def hooks(self) -> dict[str, str]:
-        """Our hook for each event."""
+        """Map each of the agent's events to our hook: "start", "tool" or "stop"."""
         usual = {event: hook for hook, event in self.events.items()}
         return usual | dict.fromkeys(self.more_stops, "stop")
 
     def user_folder(self) -> str:
+        """Return the folder of the user's own settings, such as `~/.claude`."""
         return os.environ.get(self.home_variable) or os.path.expanduser(self.home)
 
     def entry(self, hook: str, command: str, seconds: int) -> Json:
-        """One item of an event's list in the settings."""
+        """Return the settings entry that runs a hook's command, with a timeout."""
         hooks = [{"type": "command", "command": command, "timeout": seconds}]
         if hook == "tool":
             return {"matcher": self.shell_tool, "hooks": hooks}
         return {"hooks": hooks}
 
-    def allow(self, hook: str) -> Json | None:
-        """The answer when we have nothing to say."""
+    def neutral_answer(self, hook: str) -> Json | None:
+        """Return the answer of a hook that has no objection. None prints nothing."""
         return None
 
-    def inform(self, text: str) -> Json:
+    def context_answer(self, text: str) -> Json:
+        """Return the start hook's answer that adds text to the agent's context."""
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         return {"hookSpecificOutput": output}
 
-    def refuse(self, reason: str) -> Json:
+    def refusal_answer(self, reason: str) -> Json:
+        """Return the tool hook's answer that denies a command."""
         output = {
             "hookEventName": "PreToolUse",
             "permissionDecision": "deny",
@@ -65,12 +71,17 @@ class Agent:
         }
         return {"hookSpecificOutput": output}
 
-    def send_back(self, reason: str) -> Json:
-        """Codex ignores an answer that has any other key."""
+    def send_back_answer(self, reason: str) -> Json:
+        """Return the stop hook's answer that makes the agent go on working.
+
+        Codex ignores an answer that has any other key.
+        """
         return {"decision": "block", "reason": reason}
 
 
 class Claude(Agent):
+    """Claude Code's settings files and hook events."""
+
     name = "claude"
     title = "Claude Code"
     settings = ".claude/settings.local.json"
@@ -83,6 +94,8 @@ class Claude(Agent):
 
 
 class Codex(Agent):
+    """Codex's settings files and hook events."""
+
     name = "codex"
     title = "Codex"
     settings = ".codex/hooks.json"
@@ -94,6 +107,8 @@ class Codex(Agent):
 
 
 class Gemini(Agent):
+    """Gemini CLI's settings files, hook events and answers."""
+
     name = "gemini"
     title = "Gemini"
     settings = ".gemini/settings.json"
@@ -104,19 +119,22 @@ class Gemini(Agent):
     allows_comments = True
 
     def user_folder(self) -> str:
-        """Its variable names the folder above."""
-        above = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
-        return os.path.join(above, ".gemini")
+        """Return `.gemini` in `$GEMINI_CLI_HOME`, or else in the home folder."""
+        parent = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
+        return os.path.join(parent, ".gemini")
 
     def entry(self, hook: str, command: str, seconds: int) -> Json:
-        """It counts in milliseconds."""
+        """Return the settings entry for a hook, with its timeout in milliseconds."""
         return super().entry(hook, command, seconds * 1000)
 
-    def refuse(self, reason: str) -> Json:
+    def refusal_answer(self, reason: str) -> Json:
+        """Return the tool hook's answer that denies a command."""
         return {"decision": "deny", "reason": reason}
 
 
 class Cursor(Agent):
+    """Cursor's settings files, hook events and answers."""
+
     name = "cursor"
     title = "Cursor"
     settings = ".cursor/hooks.json"
@@ -127,29 +145,36 @@ class Cursor(Agent):
     preamble = {"version": 1}
 
     def entry(self, hook: str, command: str, seconds: int) -> Json:
+        """Return the settings entry that runs a hook's command, with a timeout."""
         entry: Json = {"command": command, "timeout": seconds}
         if hook == "stop":
             entry["loop_limit"] = None  # a long close needs more; we keep our own count
         return entry
 
-    def allow(self, hook: str) -> Json | None:
-        """Leave the decision to Cursor.
+    def neutral_answer(self, hook: str) -> Json | None:
+        """Return `{}` for the tool hook, and None (print nothing) for the others.
 
-        It may take silence for a refusal, and "allow" for the user's approval.
+        `{}` leaves the decision to Cursor. It may take silence for a refusal, and
+        "allow" for the user's approval.
         """
         return {} if hook == "tool" else None
 
-    def inform(self, text: str) -> Json:
+    def context_answer(self, text: str) -> Json:
+        """Return the start hook's answer that adds text to the agent's context."""
         return {"additional_context": text}
 
-    def refuse(self, reason: str) -> Json:
+    def refusal_answer(self, reason: str) -> Json:
+        """Return the tool hook's answer that denies a command."""
         return {"permission": "deny", "agent_message": reason, "user_message": reason}
 
-    def send_back(self, reason: str) -> Json:
+    def send_back_answer(self, reason: str) -> Json:
+        """Return the stop hook's answer that makes the agent go on working."""
         return {"followup_message": reason}
 
 
 class Copilot(Agent):
+    """Copilot CLI's settings files, hook events and answers."""
+
     name = "copilot"
     title = "Copilot CLI"
     settings = ".github/hooks/landed.json"
@@ -162,15 +187,18 @@ class Copilot(Agent):
     preamble = {"version": 1}
 
     def entry(self, hook: str, command: str, seconds: int) -> Json:
+        """Return the settings entry that runs a hook's command, with a timeout."""
         entry: Json = {"type": "command", "bash": command, "timeoutSec": seconds}
         if hook == "tool":
             entry["matcher"] = self.shell_tool
         return entry
 
-    def inform(self, text: str) -> Json:
+    def context_answer(self, text: str) -> Json:
+        """Return the start hook's answer that adds text to the agent's context."""
         return {"additionalContext": text}
 
-    def refuse(self, reason: str) -> Json:
+    def refusal_answer(self, reason: str) -> Json:
+        """Return the tool hook's answer that denies a command."""
         return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
 

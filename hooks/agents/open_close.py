@@ -1,4 +1,4 @@
-"""Is a close open where the agent works, and what does it ask for?
+"""Finding out whether a close is open where the agent works, and what it asks for.
 
 Mostly none is, and the file system alone shows that.
 """
@@ -13,9 +13,10 @@ from landed.verify.slot.location import PROGRESS, Location, repos_in
 from landed.verify.support.errors import LandedError
 from landed.verify.support.shell import command
 
-Answer = dict[str, str]
+StoredAnswer = dict[str, str]  # the keys and values that a close printed
 
 _OPEN_PINS = "refs/landed/open"
+# The beginnings of the keys of an answer that tell the agent what to do.
 _WORTH_REPEATING = (
     "STEP",
     "PROMPT",
@@ -29,8 +30,8 @@ _WORTH_REPEATING = (
 )
 
 
-def locations(event: Event) -> Iterator[Location]:
-    """The slots and repositories that the agent works in."""
+def working_locations(event: Event) -> Iterator[Location]:
+    """Yield the slot or repository of each folder that the agent works in."""
     for folder in event.folders:
         try:
             yield Location(Path(folder))
@@ -38,57 +39,69 @@ def locations(event: Event) -> Iterator[Location]:
             continue
 
 
-def last_answer(location: Location) -> Answer | None:
-    """What the open close last said, which may be nothing. None if none is open."""
+def last_answer(location: Location) -> StoredAnswer | None:
+    """Return the open close's last answer, or None if no close is open.
+
+    The answer is empty if the close has not given one, or its progress file is gone.
+    """
     if not _may_be_open(location):
         return None
     from landed.orchestrator.state import progress
     from landed.verify.slot.slot import Slot
 
-    kept = progress.load(location.state_dir / PROGRESS)
-    if kept and not kept.ended:
-        return kept.answer
+    stored = progress.load(location.state_dir / PROGRESS)
+    if stored and not stored.ended:
+        return stored.answer
     # With the progress gone, the pins still tell.
     return {} if Slot(location.root).record else None
 
 
-def is_for_a_person(answer: Answer) -> bool:
-    """The close waits for a decision or for a review, which the agent cannot give."""
+def waits_for_a_person(answer: StoredAnswer) -> bool:
+    """Return whether the close waits for a decision or a pull request's review.
+
+    The agent can give neither.
+    """
     asks = answer.get("ACTION") in ("user_input", "blocked")
     return asks or answer.get("WAITING") == "yes"
 
 
-def is_in_line(answer: Answer) -> bool:
+def _waits_for_its_turn(answer: StoredAnswer) -> bool:
+    """Return whether the close is queued behind another close."""
     return answer.get("ACTION") == "await_turn"
 
 
-def next_action(location: Location, answer: Answer) -> str:
+def describe_next_action(location: Location, answer: StoredAnswer) -> str:
+    """Return text that tells the agent what the close wants, and what to run."""
     again = answer.get("NEXT") or command("landed", "close", location.root)
-    if is_in_line(answer):
+    if _waits_for_its_turn(answer):
         # The time tells one call's answer from the next, so that an agent that keeps
-        # calling does not use up the stop hook's patience.
+        # calling does not use up the stop hook's retries.
         when = time.ctime((location.state_dir / PROGRESS).stat().st_mtime)
         return f"At {when} it was waiting for its turn. To wait on, run: {again}"
-    said = [
+    instructions = [
         f"{key}={value}"
         for key, value in answer.items()
         if key.startswith(_WORTH_REPEATING)
     ]
-    if not said:
+    if not instructions:
         return f"Run: {again}"
-    return "\n".join([*said, f"Do that, then run: {again}"])
+    return "\n".join([*instructions, f"Do that, then run: {again}"])
 
 
 def _may_be_open(location: Location) -> bool:
-    """Erring towards yes only costs time."""
+    """Return False if the file system alone shows that no close is open.
+
+    Erring towards yes only costs time.
+    """
     file = location.state_dir / PROGRESS
     if file.is_file() and b'\nended = ""\n' in file.read_bytes():
         return True
     folders = repos_in(location.root) if location.slot_file else [location.root]
-    return any(_may_have_pins(Repo(folder).common_dir) for folder in folders)
+    return any(_may_have_open_pins(Repo(folder).common_dir) for folder in folders)
 
 
-def _may_have_pins(git_dir: Path) -> bool:
+def _may_have_open_pins(git_dir: Path) -> bool:
+    """Return False if the git folder surely has no ref under `refs/landed/open`."""
     if (git_dir / _OPEN_PINS).exists() or (git_dir / "reftable").exists():
         return True
     packed = git_dir / "packed-refs"

@@ -17,6 +17,10 @@ INPUT_LIMIT = 16 << 20  # bytes
 
 
 def respond(hook: str, args: list[str]) -> None:
+    """Read the agent's event from stdin, run the hook, and print its JSON answer.
+
+    An error is reported on stderr, and lets the agent go on.
+    """
     options = dict(zip(args[::2], args[1::2], strict=False))
     agent, answer = None, None
     try:
@@ -24,30 +28,34 @@ def respond(hook: str, args: list[str]) -> None:
         event = Event(sys.stdin.buffer.read(INPUT_LIMIT))
         if hook == "tool" and event.is_from_cursor:
             agent = AGENTS["cursor"]
-        answer = _answer(hook, agent, event, options.get("--guard", "close"))
+        answer = _run_hook(hook, agent, event, options.get("--guard", "close"))
     except Exception as error:
         print(f"landed: the {hook} hook could not decide: {error!r}", file=sys.stderr)
     if answer is None and agent:
-        answer = agent.allow(hook)
+        answer = agent.neutral_answer(hook)
     if answer is not None:
         print(json.dumps(answer))
 
 
-def _answer(hook: str, agent: Agent, event: Event, guard: str) -> Json | None:
+def _run_hook(hook: str, agent: Agent, event: Event, guard: str) -> Json | None:
+    """Run the start, tool or stop hook. Return its answer, or None if it has none.
+
+    To hold a task open, print the reason and exit 2 instead.
+    """
     if hook == "tool":
         from landed.hooks.agents import tool
 
-        reason = tool.refusal(event.shell_command)
-        return agent.refuse(reason) if reason else None
+        reason = tool.reason_to_refuse(event.shell_command)
+        return agent.refusal_answer(reason) if reason else None
     if hook == "start":
         from landed.hooks.agents import start
 
-        news = start.begin(event)
-        return agent.inform(news) if news else None
+        message = start.begin_session(event)
+        return agent.context_answer(message) if message else None
     from landed.hooks.agents import stop
 
-    reason = stop.objection(event, agent.name, guard)
+    reason = stop.reason_to_send_back(event, agent.name, guard)
     if reason and event.name == TASK_COMPLETED:
         print(reason, file=sys.stderr)
         sys.exit(2)
-    return agent.send_back(reason) if reason else None
+    return agent.send_back_answer(reason) if reason else None

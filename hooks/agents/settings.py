@@ -14,7 +14,7 @@ from landed.orchestrator.state.files import text_of
 from landed.verify.git.repo import Repo, is_repo
 
 SKILL = Path(__file__).with_name("SKILL.md")
-_SKILL_PLACE = "landed-close/SKILL.md"
+_SKILL_NAME = "landed-close/SKILL.md"
 # SHA-256 of each earlier release's SKILL.md. Any other text is the user's.
 _FORMER_SKILLS = (
     "226296421821b6935904f405efc34185aeb84ae39fc1ab89df8e1d1b19282ac1",
@@ -23,125 +23,152 @@ _FORMER_SKILLS = (
 )
 
 
-class File(NamedTuple):
+class InstalledFile(NamedTuple):
     """A file that we write, in a checkout, in a slot's root or in the user's folder."""
 
     root: Path
-    name: str
+    name: str  # relative to the root
 
     @property
     def path(self) -> Path:
+        """Return the file's full path."""
         return self.root / self.name
 
     @property
     def is_tracked(self) -> bool:
+        """Return whether the root is a git checkout that tracks the file."""
         if not is_repo(self.root):
             return False
         return bool(Repo(self.root).quiet("ls-files", "--", self.name))
 
 
-class Place(NamedTuple):
-    """Where one agent, started in one folder, finds our files."""
+class AgentFiles(NamedTuple):
+    """The settings file and the skill that one agent reads in one folder."""
 
     agent: Agent
-    settings: File
-    skill: File
-    former_settings: tuple[File, ...] = ()
+    settings: InstalledFile
+    skill: InstalledFile
+    former_settings: tuple[InstalledFile, ...] = ()  # where earlier releases wrote
 
     @classmethod
-    def in_folder(cls, agent: Agent, root: Path) -> "Place":
+    def in_folder(cls, agent: Agent, root: Path) -> "AgentFiles":
+        """Return the files that the agent reads when it is started in `root`."""
         settings_root = _main_checkout(root) if agent.reads_main_checkout else root
-        former = [File(root, name) for name in agent.former_settings]
+        former = [InstalledFile(root, name) for name in agent.former_settings]
         if settings_root != root:
-            former.append(File(root, agent.settings))
-        skill = File(root, f"{agent.skills}/{_SKILL_PLACE}")
-        return cls(agent, File(settings_root, agent.settings), skill, tuple(former))
+            former.append(InstalledFile(root, agent.settings))
+        skill = InstalledFile(root, f"{agent.skills}/{_SKILL_NAME}")
+        return cls(
+            agent, InstalledFile(settings_root, agent.settings), skill, tuple(former)
+        )
 
     @classmethod
-    def for_user(cls, agent: Agent) -> "Place":
+    def for_user(cls, agent: Agent) -> "AgentFiles":
+        """Return the files in the agent's own folder, which it reads everywhere."""
         root = Path(agent.user_folder())
-        skill = File(root, f"skills/{_SKILL_PLACE}")
-        return cls(agent, File(root, agent.user_settings), skill)
+        skill = InstalledFile(root, f"skills/{_SKILL_NAME}")
+        return cls(agent, InstalledFile(root, agent.user_settings), skill)
 
     @property
     def is_for_user(self) -> bool:
+        """Return whether these are the user-wide files, and not a checkout's."""
         return self == self.for_user(self.agent)
 
-    def files_with_ours(self) -> list[File]:
+    def settings_with_our_hooks(self) -> list[InstalledFile]:
+        """List the current and former settings files that mention `landed-hook`."""
         candidates = (self.settings, *self.former_settings)
         return [file for file in candidates if "landed-hook" in text_of(file.path)]
 
     def entries(self) -> list[entries.HookEntry]:
-        texts = (entries.read(file.path, self.agent) for file in self.files_with_ours())
-        return [entry for text in texts for entry in entries.ours(text, self.agent)]
+        """List our installed hook entries. Raise if their file cannot be read."""
+        found = []
+        for file in self.settings_with_our_hooks():
+            text = entries.read_settings(file.path, self.agent)
+            found += entries.find_ours(text, self.agent)
+        return found
 
     @property
     def guard(self) -> str:
+        """Return the installed stop hook's guard, or "close" if there is none."""
         guards = (entry.guard for entry in self.entries() if entry.hook == "stop")
         return next(guards, entries.DEFAULT_GUARD)
 
     def check(self) -> None:
-        """Raise if there are settings here that we could not edit."""
-        for file in (self.settings, *self.files_with_ours()):
-            entries.read(file.path, self.agent)
+        """Raise if one of the settings files is not JSON that we can edit safely."""
+        for file in (self.settings, *self.settings_with_our_hooks()):
+            entries.read_settings(file.path, self.agent)
 
 
 def _main_checkout(root: Path) -> Path:
+    """Return the main checkout of a linked worktree, and otherwise `root` itself."""
     common_dir = Repo(root).common_dir if is_repo(root) else root
     return common_dir.parent if common_dir.name == ".git" else root
 
 
-def install(place: Place, guard: str | None) -> Iterator[str]:
-    """Yields what it did. With no guard, the one that is installed stays."""
-    agent, settings = place.agent, place.settings
-    guard = guard or place.guard
-    text = entries.with_ours(entries.read(settings.path, agent), agent, guard)
-    yield from _write(settings, text)
-    for file in place.files_with_ours():
+def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
+    """Write our hook entries and the skill, and yield a message for each change.
+
+    With no guard, the one that is installed stays. So does a skill that was edited.
+    """
+    agent, settings = agent_files.agent, agent_files.settings
+    guard = guard or agent_files.guard
+    text = entries.with_ours(entries.read_settings(settings.path, agent), agent, guard)
+    yield from _write_file(settings, text)
+    for file in agent_files.settings_with_our_hooks():
         if file != settings:
             yield from _remove_entries(file, agent)
-    if place.skill.path.exists() and not _is_our_skill(place.skill):
-        yield f"kept {place.skill.path}, which has been edited"
+    if agent_files.skill.path.exists() and not _is_our_skill(agent_files.skill):
+        yield f"kept {agent_files.skill.path}, which has been edited"
     else:
-        yield from _write(place.skill, text_of(SKILL))
+        yield from _write_file(agent_files.skill, text_of(SKILL))
 
 
-def uninstall(place: Place) -> Iterator[str]:
-    """Yields what it did."""
-    for file in place.files_with_ours():
-        yield from _remove_entries(file, place.agent)
-    if _is_our_skill(place.skill) and not place.skill.is_tracked:
-        _delete(place.skill)
+def uninstall(agent_files: AgentFiles) -> Iterator[str]:
+    """Remove our hook entries and the skill, and yield messages that say so.
+
+    A skill that is edited or tracked stays.
+    """
+    for file in agent_files.settings_with_our_hooks():
+        yield from _remove_entries(file, agent_files.agent)
+    if _is_our_skill(agent_files.skill) and not agent_files.skill.is_tracked:
+        _delete_file(agent_files.skill)
 
 
-def _remove_entries(file: File, agent: Agent) -> Iterator[str]:
-    before = entries.read(file.path, agent)
+def _remove_entries(file: InstalledFile, agent: Agent) -> Iterator[str]:
+    """Remove our entries from a settings file, and yield messages that say so.
+
+    An untracked file that held nothing else is deleted.
+    """
+    before = entries.read_settings(file.path, agent)
     after = entries.without_ours(before, agent)
     if after == before:
         return
     yield f"removed our hook: {file.path}"
     is_only_ours = not (file.is_tracked or file.path.is_symlink())
-    if is_only_ours and entries.says_nothing(after, agent):
-        _delete(file)
+    if is_only_ours and entries.has_no_content(after, agent):
+        _delete_file(file)
     else:
-        yield from _change(file, after)
+        yield from _replace_content(file, after)
 
 
-def _is_our_skill(skill: File) -> bool:
+def _is_our_skill(skill: InstalledFile) -> bool:
+    """Return whether the file is the skill as some release wrote it, unedited."""
     text = text_of(skill.path)
     digest = hashlib.sha256(os.fsencode(text)).hexdigest()
     return text == text_of(SKILL) or digest in _FORMER_SKILLS
 
 
-def _write(file: File, text: str) -> Iterator[str]:
+def _write_file(file: InstalledFile, text: str) -> Iterator[str]:
+    """Write the file, and yield messages that say so. A new one is git-excluded."""
     if not file.path.exists():
         file.path.parent.mkdir(parents=True, exist_ok=True)
         _set_excluded(file, True)
     yield f"wrote {file.path}"
-    yield from _change(file, text)
+    yield from _replace_content(file, text)
 
 
-def _change(file: File, text: str) -> Iterator[str]:
+def _replace_content(file: InstalledFile, text: str) -> Iterator[str]:
+    """Write the text if it differs, and then yield a note if the file is tracked."""
     content = text.encode(errors="surrogateescape")
     if file.path.is_file() and file.path.read_bytes() == content:
         return
@@ -150,7 +177,8 @@ def _change(file: File, text: str) -> Iterator[str]:
         yield f"note: we changed {file.path}, which is tracked: commit or restore it"
 
 
-def _delete(file: File) -> None:
+def _delete_file(file: InstalledFile) -> None:
+    """Delete the file, the folders that it leaves empty, and its exclude entry."""
     file.path.unlink()
     for folder in file.path.parents:
         if folder == file.root or folder.is_symlink() or any(folder.iterdir()):
@@ -163,14 +191,17 @@ def _delete(file: File) -> None:
             _set_excluded(file, False)
 
 
-def _set_excluded(file: File, wanted: bool) -> None:
-    """A file that we create names this machine's paths, and is nobody's work."""
+def _set_excluded(file: InstalledFile, excluded: bool) -> None:
+    """Add the file to its repository's `info/exclude`, or remove it from there.
+
+    A file that we create names this machine's paths, and is nobody's work.
+    """
     if not is_repo(file.root):
         return
     exclude = Repo(file.root).common_dir / "info/exclude"
     entry = f"# landed hooks install\n/{file.name}\n"
     text = text_of(exclude).replace(entry, "")
-    if wanted:
+    if excluded:
         text = re.sub(r"(?<=[^\n])\Z", "\n", text) + entry
     exclude.parent.mkdir(exist_ok=True)
     files.replace(exclude.resolve(), os.fsencode(text))

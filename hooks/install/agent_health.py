@@ -1,4 +1,4 @@
-"""Would an agent run our hooks, and what has the user still to do about it?"""
+"""Telling whether an agent would run our hooks, and what the user has yet to do."""
 
 import os
 import shlex
@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from landed.hooks.agents import entries, jsonc
-from landed.hooks.agents.settings import Place
-from landed.hooks.install.health import Health
+from landed.hooks.agents.kinds import Agent
+from landed.hooks.agents.settings import AgentFiles
+from landed.hooks.install.health import HookHealth
 from landed.orchestrator.state.files import text_of
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
@@ -17,56 +18,68 @@ from landed.verify.support.remedy import Remedy, argv, local
 _CODEX_RULE = 'prefix_rule(pattern=["landed", "close"], decision="allow")'
 
 
-def examine(place: Place) -> Health | None:
-    """None if nothing of ours is installed there."""
-    installed = place.files_with_ours()
+def examine(agent_files: AgentFiles) -> HookHealth | None:
+    """Report whether the agent would run our stop hook, and if not, why.
+
+    Return None if nothing of ours is installed in these files.
+    """
+    installed = agent_files.settings_with_our_hooks()
     if not installed:
         return None
 
-    def health(runs: bool, detail: str, *remedies: Remedy) -> Health:
-        hook = f"{place.agent.name} stop hook"
-        return Health(place.skill.root, hook, runs, detail, remedies, (*todo(place),))
+    def health(runs: bool, detail: str, *remedies: Remedy) -> HookHealth:
+        """Return the report on this agent's stop hook, with the user's tasks."""
+        hook = f"{agent_files.agent.name} stop hook"
+        tasks = tuple(todo(agent_files))
+        return HookHealth(agent_files.skill.root, hook, runs, detail, remedies, tasks)
 
     try:
-        found = place.entries()
-    except LandedError as problem:
-        return health(False, problem.cause, *problem.remedies)
+        found = agent_files.entries()
+    except LandedError as error:
+        return health(False, error.cause, *error.remedies)
     if not found:
         return None
     file = installed[0].path
-    at_the_end = place.agent.events["stop"]
-    stop = next((entry for entry in found if entry.event == at_the_end), None)
+    reinstall = _remedy_to_reinstall(agent_files)
+    stop_event = agent_files.agent.events["stop"]
+    stop = next((entry for entry in found if entry.event == stop_event), None)
     if not stop:
-        return health(False, f"{file} has no stop hook", _reinstall(place))
+        return health(False, f"{file} has no stop hook", reinstall)
     if not _finds_its_program(stop):
-        return health(False, "its program is gone", _reinstall(place))
-    if switch := _switched_off_by(place, file):
+        return health(False, "its program is gone", reinstall)
+    if switch := _setting_that_disables_hooks(agent_files, file):
         return health(False, f"{switch} in {file}", Remedy("remove that setting"))
-    if _awaits_trust(place):
+    if _awaits_trust(agent_files):
         return health(False, f"{file} is not trusted yet")
     detail = f"{file}, with --guard {stop.guard}"
-    current = {entry.event for entry in found if entry.is_current(place.agent)}
-    if current != place.agent.hooks.keys():
-        return health(True, f"{detail}, but out of date", _reinstall(place))
+    current = {entry.event for entry in found if entry.is_current(agent_files.agent)}
+    if current != agent_files.agent.hooks.keys():
+        return health(True, f"{detail}, but out of date", reinstall)
     return health(True, detail)
 
 
-def todo(place: Place) -> Iterator[str]:
-    """What we must not do on the user's behalf."""
-    if place.agent.name == "gemini":
+def todo(agent_files: AgentFiles) -> Iterator[str]:
+    """Yield what the user has to do by hand for the hooks to work, as sentences.
+
+    Those are the things, such as trusting a folder, that we must not do for them.
+    """
+    if agent_files.agent.name == "gemini":
         yield "trust the folder when Gemini asks, or it runs no hooks"
-    elif place.agent.name == "copilot" and not place.is_for_user:
+    elif agent_files.agent.name == "copilot" and not agent_files.is_for_user:
         yield "trust the folder when Copilot CLI asks, or it runs no hooks"
-    elif place.agent.name == "codex":
-        yield from _todo_for_codex(place)
+    elif agent_files.agent.name == "codex":
+        yield from _manual_tasks_for_codex(agent_files)
 
 
-def _todo_for_codex(place: Place) -> Iterator[str]:
-    if _awaits_trust(place):
+def _manual_tasks_for_codex(agent_files: AgentFiles) -> Iterator[str]:
+    """Yield what a Codex user has yet to do: trust the hooks, and allow the close."""
+    hooks_file = agent_files.settings.path
+    config_file = _codex_config_file(agent_files.agent)
+    if _awaits_trust(agent_files):
         yield "trust the hooks with /hooks in Codex, which ignores them until then"
-    elif place.settings.path.stat().st_mtime > _codex_config(place).stat().st_mtime:
+    elif hooks_file.stat().st_mtime > config_file.stat().st_mtime:
         yield "look at /hooks in Codex: a hook that has changed needs trust again"
-    rules = Path(place.agent.user_folder(), "rules")
+    rules = Path(agent_files.agent.user_folder(), "rules")
     if not any('"landed"' in text_of(file) for file in rules.glob("*.rules")):
         yield (
             "Codex's sandbox stops a close from writing to .git and pushing; "
@@ -74,18 +87,25 @@ def _todo_for_codex(place: Place) -> Iterator[str]:
         )
 
 
-def _codex_config(place: Place) -> Path:
-    return Path(place.agent.user_folder(), "config.toml")
+def _codex_config_file(codex: Agent) -> Path:
+    """Return the path of the user's `config.toml` for Codex."""
+    return Path(codex.user_folder(), "config.toml")
 
 
-def _reinstall(place: Place) -> Remedy:
-    where = "--global" if place.is_for_user else place.skill.root
-    install = argv("landed", "hooks", "install", where, "--agent", place.agent.name)
+def _remedy_to_reinstall(agent_files: AgentFiles) -> Remedy:
+    """Return the remedy that runs `landed hooks install` for these files."""
+    where = "--global" if agent_files.is_for_user else agent_files.skill.root
+    install = argv(
+        "landed", "hooks", "install", where, "--agent", agent_files.agent.name
+    )
     return local("install the hooks again", install)
 
 
 def _finds_its_program(entry: entries.HookEntry) -> bool:
-    """An entry names the program or its folder, and also tries the PATH."""
+    """Return whether the entry's command would find a `landed-hook` to run.
+
+    An entry names the program or its folder, and also tries the PATH.
+    """
     words = shlex.split(entry.command)
     folders = [word.removesuffix("/landed-hook") for word in words]
     search_path = os.pathsep.join(
@@ -94,8 +114,9 @@ def _finds_its_program(entry: entries.HookEntry) -> bool:
     return bool(shutil.which("landed-hook", path=search_path))
 
 
-def _switched_off_by(place: Place, file: Path) -> str | None:
-    settings = jsonc.loads(entries.read(file, place.agent))
+def _setting_that_disables_hooks(agent_files: AgentFiles, file: Path) -> str | None:
+    """Describe the setting in this file that turns all hooks off, or return None."""
+    settings = jsonc.loads(entries.read_settings(file, agent_files.agent))
     if settings.get("disableAllHooks"):
         return "disableAllHooks is true"
     hooks_config = settings.get("hooksConfig")
@@ -104,15 +125,20 @@ def _switched_off_by(place: Place, file: Path) -> str | None:
     return None
 
 
-def _awaits_trust(place: Place) -> bool:
-    """Codex keeps what the user has trusted under the path of the hooks' file."""
-    if place.agent.name != "codex":
+def _awaits_trust(agent_files: AgentFiles) -> bool:
+    """Return whether the agent is Codex, and the user has yet to trust our hook.
+
+    Codex keeps what the user has trusted under the path of the hooks' file.
+    """
+    if agent_files.agent.name != "codex":
         return False
-    if not place.settings.path.exists():
+    if not agent_files.settings.path.exists():
         return True
-    config = text_of(_codex_config(place))
+    config = text_of(_codex_config_file(agent_files.agent))
     try:
         trusted = tomllib.loads(config).get("hooks", {}).get("state", {})
     except tomllib.TOMLDecodeError:
         return True
-    return not any(key.startswith(f"{place.settings.path}:stop:") for key in trusted)
+    return not any(
+        key.startswith(f"{agent_files.settings.path}:stop:") for key in trusted
+    )

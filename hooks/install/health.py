@@ -1,4 +1,4 @@
-"""Would git really run our hook in this checkout, and if not, why?"""
+"""Telling whether git would really run our hook in a checkout, and if not, why."""
 
 import os
 from pathlib import Path
@@ -20,121 +20,159 @@ from landed.verify.support.remedy import (
 )
 
 
-class Health(NamedTuple):
+class HookHealth(NamedTuple):
+    """Whether one hook would run: a row of `landed hooks status`.
+
+    The field names are keys of its JSON.
+    """
+
     checkout: Path
     hook: str
     runs: bool
-    detail: str
+    detail: str  # where the hook is, or why it would not run
     remedies: tuple[Remedy, ...] = ()
     todo: tuple[str, ...] = ()  # what only the user can do
 
     @property
     def remedy(self) -> str:
+        """Return the first remedy as one line, or "" if there is none."""
         return first_remedy_of(self.remedies)
 
     def as_json(self) -> dict[str, object]:
+        """Return the row as `landed hooks status --json` gives it."""
         return {**self._asdict(), **remedy_keys(self.remedies)}
 
 
-class _State(NamedTuple):
+class _HookState(NamedTuple):
+    """Whether git would run our hook as it is installed in one particular manner."""
+
     runs: bool
     detail: str
-    remedy: Remedy | None = None  # if installing again is not the cure
+    remedy: Remedy | None = None  # if installing again would not help
 
-    def of(self, checkout: Path, hook: str, install: Command) -> Health:
+    def report(self, checkout: Path, hook: str, install: Command) -> HookHealth:
+        """Return this state as a status row, with a remedy if the hook does not run.
+
+        The remedy is the state's own, or else the command `install`.
+        """
         remedy = self.remedy or local("install the hook", install)
         remedies = () if self.runs else (remedy,)
-        return Health(checkout, hook, self.runs, self.detail, remedies)
+        return HookHealth(checkout, hook, self.runs, self.detail, remedies)
 
 
-_ABSENT = _State(False, "not installed")
+_ABSENT = _HookState(False, "not installed")
 _INSTALL_FOR_USER = argv("landed", "hooks", "install", "--global")
 
 
-def of_repository(repo: Repo) -> list[Health]:
-    """Each linked worktree can have a hooks folder of its own."""
-    others = [] if repo.linked else [tree.path for tree in repo.worktrees()[1:]]
-    checkouts = [repo, *(Repo(path) for path in others if path.exists())]
-    found = [_examine(each, "pre-push") for each in checkouts if not each.bare]
+def of_repository(repo: Repo) -> list[HookHealth]:
+    """Report whether pre-push would run in each checkout, and pre-receive if wanted.
+
+    A main checkout brings its linked worktrees, as each can have a hooks folder of its
+    own. pre-receive is wanted in a bare repository, and where our shim for it is.
+    """
+    checkouts = [repo]
+    if not repo.linked:
+        _, *linked = repo.worktrees()
+        checkouts += [Repo(tree.path) for tree in linked if tree.path.exists()]
+    found = [_examine_hook(each, "pre-push") for each in checkouts if not each.bare]
     if repo.bare or is_shim(shims.hooks_folder(repo) / "pre-receive"):
-        found.append(_examine(repo, "pre-receive"))
+        found.append(_examine_hook(repo, "pre-receive"))
     return found
 
 
-def of_user() -> Health:
-    state = _in_config(user_wide.git()) or _ABSENT
-    if not state.runs and (redirect := user_wide.redirect()):
-        state = _of_shim(redirect.folder / "pre-push")
-    return state.of(Path.home(), "pre-push", _INSTALL_FOR_USER)
+def of_user() -> HookHealth:
+    """Report whether the pre-push hook for all of the user's repositories runs."""
+    state = _state_of_config_entry(user_wide.global_git()) or _ABSENT
+    if not state.runs and (redirect := user_wide.installed_redirect()):
+        state = _state_of_shim(redirect.folder / "pre-push")
+    return state.report(Path.home(), "pre-push", _INSTALL_FOR_USER)
 
 
-def _examine(repo: Repo, hook: str) -> Health:
+def _examine_hook(repo: Repo, hook: str) -> HookHealth:
+    """Report whether git would run our hook in a checkout, however it is installed."""
     install = argv("landed", "hooks", "install", repo.path)
     if hook == "pre-receive":
-        return _as_a_file(repo, hook).of(repo.path, hook, (*install, "--pre-receive"))
-    ways = (
-        _for_the_user(repo),
-        _in_config(repo.git),
-        _as_a_file(repo, hook),
-        _through_anothers_config(repo),
+        state = _state_of_hook_file(repo, hook)
+        return state.report(repo.path, hook, (*install, "--pre-receive"))
+    candidates = (
+        _state_of_user_redirect(repo),
+        _state_of_config_entry(repo.git),
+        _state_of_hook_file(repo, hook),
+        _state_through_other_config_hook(repo),
     )
-    states = [state for state in ways if state]
+    states = [state for state in candidates if state]
     best = next((state for state in states if state.runs), states[0])
-    return best.of(repo.path, hook, install)
+    return best.report(repo.path, hook, install)
 
 
-def _for_the_user(repo: Repo) -> _State | None:
-    redirect = Redirect.at(shims.folder_in_use(repo))
+def _state_of_user_redirect(repo: Repo) -> _HookState | None:
+    """Return whether the user-wide pre-push shim works, and why not.
+
+    Return None if this repository's `core.hooksPath` is not our user-wide folder.
+    """
+    redirect = Redirect.read(shims.folder_in_use(repo))
     if not (redirect and redirect.for_user):
         return None
     remedy = local("install the hook again", _INSTALL_FOR_USER)
-    return _of_shim(redirect.folder / "pre-push")._replace(remedy=remedy)
+    return _state_of_shim(redirect.folder / "pre-push")._replace(remedy=remedy)
 
 
-def _in_config(git: Git) -> _State | None:
+def _state_of_config_entry(git: Git) -> _HookState | None:
+    """Return whether `hook.landed` in git's config would run. None if it is unset."""
     section = in_config.SECTION
     script = git("config", "--get", f"{section}.command", ok=(0, 1))
     if not (script and git("config", "--get", f"{section}.event", ok=(0, 1))):
         return None
     if not in_config.is_supported(git):
-        return _State(False, f"this git is too old to read {section} in its config")
+        return _HookState(False, f"this git is too old to read {section} in its config")
     if git("config", "--type=bool", f"{section}.enabled", ok=(0, 1)) == "false":
         remedy = Remedy(f"remove {section}.enabled from git's config")
-        return _State(False, f"{section}.enabled is false", remedy)
-    return _of_script(script, f"{section} in git's config")
+        return _HookState(False, f"{section}.enabled is false", remedy)
+    return _state_of_script(script, f"{section} in git's config")
 
 
-def _through_anothers_config(repo: Repo) -> _State | None:
-    route = managers.route_through_config(repo.path, repo.config)
-    return _State(True, route) if route and in_config.is_supported(repo.git) else None
+def _state_through_other_config_hook(repo: Repo) -> _HookState | None:
+    """Return a running state if another hook in git's config calls ours, else None."""
+    description = managers.how_config_hook_calls_us(repo.path, repo.config)
+    if description and in_config.is_supported(repo.git):
+        return _HookState(True, description)
+    return None
 
 
-def _as_a_file(repo: Repo, hook: str) -> _State:
+def _state_of_hook_file(repo: Repo, hook: str) -> _HookState:
+    """Return whether the file in the hooks folder would run our hook, and why not."""
     folder = shims.hooks_folder(repo)
-    file, shim = folder / hook, shims.place_for(folder, hook)
+    file, shim = folder / hook, shims.shim_path(folder, hook)
     if not file.is_file():
         if folder == repo.common_dir / "hooks":
             return _ABSENT
         why = f"core.hooksPath sends git to {folder}, which has no {hook}"
-        return _State(False, why)
+        return _HookState(False, why)
     for each in (file, shim):
         if each.exists() and not os.access(each, os.X_OK):
             remedy = local("make it executable", argv("chmod", "+x", each))
-            return _State(False, f"{each} is not executable", remedy)
+            return _HookState(False, f"{each} is not executable", remedy)
     if is_shim(shim):
-        return _of_shim(shim)
-    if route := managers.route_to_us(repo.path, file):
-        return _State(True, route)
-    return _State(False, f"{file} is another tool's hook, and does not call ours")
+        return _state_of_shim(shim)
+    if description := managers.how_hook_calls_us(repo.path, file):
+        return _HookState(True, description)
+    return _HookState(False, f"{file} is another tool's hook, and does not call ours")
 
 
-def _of_shim(shim: Path) -> _State:
+def _state_of_shim(shim: Path) -> _HookState:
+    """Return whether the file is our shim, is executable, and has its program."""
     if not (is_shim(shim) and os.access(shim, os.X_OK)):
-        return _State(False, f"{shim} has been replaced, or is not executable")
-    return _of_script(text_of(shim), str(shim))
+        return _HookState(False, f"{shim} has been replaced, or is not executable")
+    return _state_of_script(text_of(shim), str(shim))
 
 
-def _of_script(script: str, where: str) -> _State:
+def _state_of_script(script: str, where: str) -> _HookState:
+    """Return a state that runs unless the program that a shim names is gone.
+
+    `where` says where the script is installed.
+    """
     if gone := scripts.missing_program(script):
-        return _State(False, f"its program is gone, so it refuses every push: {gone}")
-    return _State(True, where)
+        return _HookState(
+            False, f"its program is gone, so it refuses every push: {gone}"
+        )
+    return _HookState(True, where)

@@ -11,31 +11,35 @@ from landed.verify.git.run import Git
 
 # The same in every scope, so that git runs it once however often it is installed.
 SECTION = "hook.landed"
-_SINCE = (2, 54)
+_FIRST_GIT_VERSION = (2, 54)
 
-Scope = Literal["--local", "--global"]
+ConfigScope = Literal["--local", "--global"]
 
 
 def is_supported(git: Git) -> bool:
+    """Return whether this git runs hooks that are defined in its config."""
     major, minor, *_ = re.findall(r"\d+", git("version"))
-    return (int(major), int(minor)) >= _SINCE
+    return (int(major), int(minor)) >= _FIRST_GIT_VERSION
 
 
-def install(git: Git, scope: Scope) -> str:
-    script = scripts.shim("pre-push", "''", for_user=scope == "--global")
+def install(git: Git, scope: ConfigScope) -> str:
+    """Write our pre-push hook into git's config, and return a phrase saying where."""
+    script = scripts.shim_text("pre-push", "''", for_user=scope == "--global")
     script = script.removeprefix("#!/bin/sh\n")
     git("config", scope, "--replace-all", f"{SECTION}.command", script)
     git("config", scope, "--replace-all", f"{SECTION}.event", "pre-push")
     git("config", scope, "--unset-all", f"{SECTION}.enabled", ok=(0, 5))
-    return _name(scope)
+    return _describe_entry(scope)
 
 
-def uninstall(git: Git, scope: Scope) -> list[str]:
+def uninstall(git: Git, scope: ConfigScope) -> list[str]:
+    """Remove our hook from git's config. List where it was: one phrase, or none."""
     if not git("config", scope, "--get", f"{SECTION}.command", ok=(0, 1)):
         return []
     git("config", scope, "--remove-section", SECTION)
-    return [_name(scope)]
+    return [_describe_entry(scope)]
 
 
-def _name(scope: Scope) -> str:
+def _describe_entry(scope: ConfigScope) -> str:
+    """Return a phrase such as "hook.landed in git's local config"."""
     return f"{SECTION} in git's {scope.removeprefix('--')} config"

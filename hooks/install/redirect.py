@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.hooks.install import scripts
-from landed.hooks.push.chain import MARK, is_shim
+from landed.hooks.push.chain import SIGNATURE, is_shim
 from landed.orchestrator.state import files
 from landed.orchestrator.state.files import text_of
 from landed.verify.git.run import Git
@@ -20,7 +20,7 @@ from landed.verify.support.errors import LandedError
 
 _RECORD = "landed.json"
 _VERSION = 1
-_EACH_REPOSITORYS_OWN = '"$(git rev-parse --git-common-dir 2>/dev/null)/hooks"'
+_DEFAULT_HOOKS_FOLDER = '"$(git rev-parse --git-common-dir 2>/dev/null)/hooks"'
 
 # Passed on even while absent, in case they appear. Not push-to-checkout, as git acts
 # differently merely because it exists.
@@ -38,26 +38,36 @@ _RARE_HOOKS = """
 """
 
 
-class Setting(NamedTuple):
-    """`core.hooksPath`. Both parts are empty if it is not set."""
+class HooksPathSetting(NamedTuple):
+    """The value of `core.hooksPath`, and the scope of the config that sets it.
+
+    Both are empty if it is not set. The field names are stored in `landed.json`.
+    """
 
     scope: str
     value: str
 
     @classmethod
-    def read(cls, git: Git) -> "Setting":
-        said = git("config", "--show-scope", "--get", "core.hooksPath", ok=(0, 1))
-        scope, _, value = said.partition("\t")
+    def read(cls, git: Git) -> "HooksPathSetting":
+        """Return the `core.hooksPath` that is in force for this git."""
+        output = git("config", "--show-scope", "--get", "core.hooksPath", ok=(0, 1))
+        scope, _, value = output.partition("\t")
         return cls(scope, value)
 
 
 class Redirect(NamedTuple):
+    """A hooks folder of ours that `core.hooksPath` names, and what it named before."""
+
     folder: Path  # ours
-    before: Setting
-    for_user: bool = False
+    before: HooksPathSetting
+    for_user: bool = False  # it serves all of the user's repositories
 
     @classmethod
-    def at(cls, folder: Path) -> "Redirect | None":
+    def read(cls, folder: Path) -> "Redirect | None":
+        """Return the redirect that a folder's `landed.json` records, or None if none.
+
+        Raise if that file is damaged, or from a newer release.
+        """
         file = folder / _RECORD
         if not file.is_file():
             return None
@@ -65,7 +75,7 @@ class Redirect(NamedTuple):
             record = json.loads(file.read_bytes())
             if record["version"] > _VERSION:
                 raise LandedError(f"a newer landed wrote {file}", "upgrade landed")
-            before = Setting(str(record["scope"]), str(record["value"]))
+            before = HooksPathSetting(str(record["scope"]), str(record["value"]))
         except (ValueError, LookupError, TypeError):
             raise LandedError(
                 f"{file} is damaged, and with it what core.hooksPath was before",
@@ -76,30 +86,38 @@ class Redirect(NamedTuple):
 
     @property
     def _scope(self) -> str:
-        """The one in which we set `core.hooksPath`."""
+        """Return the config scope in which we set `core.hooksPath`."""
         if self.for_user:
             return "global"
         return "worktree" if self.before.scope == "worktree" else "local"
 
     def install(self, git: Git, hook: str) -> Path:
+        """Fill our folder, point `core.hooksPath` at it, and return the shim's path.
+
+        `hook` gets our shim, and the other hooks get scripts that only pass them on.
+        """
         former = os.path.expanduser(self.before.value)
-        target = shlex.quote(former) if former else _EACH_REPOSITORYS_OWN
+        target = shlex.quote(former) if former else _DEFAULT_HOOKS_FOLDER
         self.folder.mkdir(parents=True, exist_ok=True)
         record = {"version": _VERSION, **self.before._asdict()}
         record["for_user"] = self.for_user
         files.replace(self.folder / _RECORD, json.dumps(record).encode())
         for name in self._hooks_to_pass_on(git.path / former):
             file = self.folder / name
-            if name == hook and file.exists() and MARK not in text_of(file):
+            if name == hook and file.exists() and SIGNATURE not in text_of(file):
                 scripts.set_aside(file)  # another tool has replaced our shim
             if name == hook or is_shim(file):
                 scripts.write_shim(file, name, f"{target}/{name}", self.for_user)
-            elif MARK in text_of(file) or not file.exists():
+            elif SIGNATURE in text_of(file) or not file.exists():
                 scripts.write_forwarder(file, target)
         git("config", f"--{self._scope}", "core.hooksPath", str(self.folder))
         return self.folder / hook
 
     def _hooks_to_pass_on(self, former: Path) -> set[str]:
+        """Return the names of the hooks that our folder needs a script for.
+
+        `former` is the folder that `core.hooksPath` named before.
+        """
         usual = set(_USUAL_HOOKS.split())
         if not self.before.value:
             return usual | set(_RARE_HOOKS.split())
@@ -107,15 +125,15 @@ class Redirect(NamedTuple):
         return usual | {name for name in present if re.fullmatch(r"\w+(-\w+)+", name)}
 
     def uninstall(self, git: Git) -> list[Path]:
-        """Returns the shims that it removed."""
-        setting = ("config", f"--{self._scope}")
-        in_force = git(*setting, "--get", "core.hooksPath", ok=(0, 1))
+        """Put `core.hooksPath` back, delete our files, and list the deleted shims."""
+        git_config = ("config", f"--{self._scope}")
+        in_force = git(*git_config, "--get", "core.hooksPath", ok=(0, 1))
         if in_force and (git.path / in_force).resolve() == self.folder.resolve():
             if self.before.scope == self._scope:
-                git(*setting, "core.hooksPath", self.before.value)
+                git(*git_config, "core.hooksPath", self.before.value)
             else:
-                git(*setting, "--unset", "core.hooksPath")
-        ours = [file for file in self.folder.iterdir() if MARK in text_of(file)]
+                git(*git_config, "--unset", "core.hooksPath")
+        ours = [file for file in self.folder.iterdir() if SIGNATURE in text_of(file)]
         shims = [file for file in ours if is_shim(file)]
         for file in (*ours, self.folder / _RECORD):
             file.unlink()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.hooks.agents.kinds import AGENTS
-from landed.hooks.agents.settings import Place
+from landed.hooks.agents.settings import AgentFiles
 from landed.hooks.install import shims
 from landed.orchestrator.state import locks
 from landed.verify.git.repo import Repo
@@ -14,11 +14,14 @@ from landed.verify.slot.location import Location, repos_in
 
 
 class InstallScope(NamedTuple):
-    root: Path | None  # None for the user
+    """The repositories and folders that a `landed hooks` command acts on."""
+
+    root: Path | None  # of the slot or repository; None for the user
     repos: list[Repo]
 
     @classmethod
     def of(cls, path: Path, for_user: bool) -> "InstallScope":
+        """Return the scope of the slot or repository at a path, or else the user's."""
         if for_user:
             return cls(None, [])
         location = Location(path)
@@ -27,8 +30,11 @@ class InstallScope(NamedTuple):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Another install would take our shim for the user's hook, or the reverse."""
-        folders = {Path.home()} if not self.root else set()
+        """Hold a lock on each git folder and hooks folder that may be changed.
+
+        Another install would take our shim for the user's hook, or the reverse.
+        """
+        folders = set() if self.root else {Path.home()}
         for repo in self.repos:  # repositories can share a folder of hooks
             folders |= {repo.common_dir, shims.folder_in_use(repo)}
         with ExitStack() as held:
@@ -36,10 +42,15 @@ class InstallScope(NamedTuple):
                 held.enter_context(locks.locked(folder))
             yield
 
-    def places(self, agent_names: Iterable[str]) -> list[Place]:
-        """An agent reads the settings of the folder that it is started in."""
+    def places(self, agent_names: Iterable[str]) -> list[AgentFiles]:
+        """List the settings and skill files of each agent, for each folder in scope.
+
+        An agent reads the settings of the folder that it is started in.
+        """
         agents = [AGENTS[name] for name in dict.fromkeys(agent_names)]
         if not self.root:
-            return [Place.for_user(agent) for agent in agents]
+            return [AgentFiles.for_user(agent) for agent in agents]
         folders = dict.fromkeys([self.root, *(repo.path for repo in self.repos)])
-        return [Place.in_folder(agent, each) for agent in agents for each in folders]
+        return [
+            AgentFiles.in_folder(agent, each) for agent in agents for each in folders
+        ]

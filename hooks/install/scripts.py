@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from landed.hooks.push.chain import MARK
+from landed.hooks.push.chain import SIGNATURE
 from landed.orchestrator.state import files
 
 _ENTRY = Path(__file__).parent.with_name("entry.py")
@@ -30,13 +30,14 @@ exec "$hook" "$@"
 """
 
 
-def shim(hook: str, then: str, for_user: bool = False) -> str:
-    """A script that ends where git's arguments go.
+def shim_text(hook: str, then: str, for_user: bool = False) -> str:
+    """Return the shell script that starts our hook, without git's arguments.
 
-    `then` is shell text for the path of the hook that runs after ours.
+    It ends where those go. `then` is shell text for the path of the hook that runs
+    after ours.
     """
     return _SHIM.format(
-        mark=MARK,
+        mark=SIGNATURE,
         python=shlex.quote(sys.executable),
         entry=shlex.quote(str(_ENTRY)),
         repair="landed hooks install --global" if for_user else "landed hooks install",
@@ -46,21 +47,27 @@ def shim(hook: str, then: str, for_user: bool = False) -> str:
 
 
 def write_shim(file: Path, hook: str, then: str, for_user: bool = False) -> None:
-    files.replace(file, os.fsencode(f'{shim(hook, then, for_user)} "$@"\n'), 0o755)
+    """Write the executable script that runs our hook, and after it the hook `then`."""
+    files.replace(file, os.fsencode(f'{shim_text(hook, then, for_user)} "$@"\n'), 0o755)
 
 
 def write_forwarder(file: Path, folder: str) -> None:
-    """`folder` is shell text."""
-    files.replace(file, os.fsencode(_FORWARDER.format(mark=MARK, folder=folder)), 0o755)
+    """Write a script that runs the hook of its own name in another folder.
+
+    `folder` is shell text.
+    """
+    files.replace(
+        file, os.fsencode(_FORWARDER.format(mark=SIGNATURE, folder=folder)), 0o755
+    )
 
 
 def set_aside(file: Path) -> None:
-    """Keep someone else's file, under a name that git does not run."""
+    """Rename someone else's hook with a random suffix, so that git does not run it."""
     file.rename(file.with_name(f"{file.name}.{os.urandom(3).hex()}"))
 
 
 def missing_program(script: str) -> Path | None:
-    """What a shim needs and would not find."""
+    """Return the Python or entry file that a shim names and that is gone, or None."""
     values = re.findall(r"(?m)^(?:python|entry)=(.*)$", script)
     paths = (Path(shlex.split(value)[0]) for value in values)
     return next((path for path in paths if not path.exists()), None)

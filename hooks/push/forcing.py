@@ -1,4 +1,4 @@
-"""Forcing an ordinary branch: are the commits that go our own to replace?
+"""Telling whether the commits that a forced push drops are our own to replace.
 
 `--force-with-lease` does not tell, since any fetch renews the lease.
 """
@@ -18,34 +18,44 @@ from landed.verify.proof.finding import Finding
 from landed.verify.remote.pushing import LEASE
 
 
-def earlier_tips(push: Push, update: Update) -> set[Oid]:
-    """Return the tips that this push may replace, as they have been ours."""
+def own_earlier_tips(push: Push, update: Update) -> set[Oid]:
+    """Return the tips that this branch has had here, and those the user leased.
+
+    A forced push may replace them, as they have been ours.
+    """
     leased = re.findall("[0-9a-f]{40,64}", os.environ.get(LEASE, ""))
-    refs = push.source_ref(update), update.ref, push.tracking_ref(update)
-    return tips_held_here(push.repo, *refs).union(leased)
+    source_ref, tracking_ref = push.source_ref(update), push.tracking_ref(update)
+    return tips_held_here(push.repo, source_ref, update.ref, tracking_ref).union(leased)
 
 
 def is_own_rewrite(push: Push, update: Update) -> bool:
+    """Return whether a forced push drops only commits that the branch had here.
+
+    Return False for a deletion, and for a new ref.
+    """
     if not (update.old and update.new):
         return False
-    tips = earlier_tips(push, update)
+    tips = own_earlier_tips(push, update)
     if update.old in tips:
         return True
     if not push.repo.resolve(update.old):
         return False
-    return not outgoing.walk(push.repo.quiet, [update.old], tips, "-1")
+    return not outgoing.list_commits(push.repo.quiet, [update.old], tips, "-1")
 
 
-def first_loss(
+def find_lost_commit(
     judge: Judge, store: Store, update: Update, ours: Set[Oid], surviving: Set[Oid]
 ) -> Finding | None:
-    """Return the no for a commit that the push drops, and that was never ours.
+    """Return the finding for a dropped commit that was never ours, or None.
 
-    `ours` are the branch's earlier tips, and `surviving` those that the remote keeps.
+    It is the oldest such commit whose content the new tip lacks. `ours` are the
+    branch's earlier tips, and `surviving` those that the remote keeps.
     """
     old, new = update.old, update.new
     assert old and new
-    foreign = outgoing.walk(store.git, [old], [new, *ours, *surviving], "--topo-order")
+    foreign = outgoing.list_commits(
+        store.git, [old], [new, *ours, *surviving], "--topo-order"
+    )
     if not foreign or judge.prove_alone(old, new).ok:
         return None
     parents = {parent for commit in foreign.values() for parent in commit.parents}
@@ -55,7 +65,8 @@ def first_loss(
     for oid, commit in reversed(foreign.items()):
         if len(commit.parents) > 1 and _is_plain_merge(store, oid):
             continue
-        finding = judge.prove_alone(oid, new, since=next(iter(commit.parents), None))
+        first_parent = commit.parents[0] if commit.parents else None
+        finding = judge.prove_alone(oid, new, since=first_parent)
         if not finding.ok and not _is_a_rebase_of_ours(judge, store, oid, ours):
             return finding
     return None
@@ -64,8 +75,8 @@ def first_loss(
 def _is_a_rebase_of_ours(
     judge: Judge, store: Store, commit: Oid, ours: Set[Oid]
 ) -> bool:
-    """Return whether it only replays a commit of ours, as a forge's rebase does."""
-    earlier = outgoing.walk(store.git, ours, [commit])
+    """Return whether the commit only repeats one of ours, as a forge's rebase does."""
+    earlier = outgoing.list_commits(store.git, ours, [commit])
     twins = (
         each for each in earlier if identity(store, each) == identity(store, commit)
     )
@@ -74,5 +85,8 @@ def _is_a_rebase_of_ours(
 
 
 def _is_plain_merge(store: Store, merge: Oid) -> bool:
-    """It has no line of its own, like the merge from a forge's "update" button."""
+    """Return whether a merge commit changes nothing beyond joining its parents.
+
+    The merge from a forge's "update" button is one.
+    """
     return not store.git("diff-tree", "--cc", "--no-commit-id", merge).strip()

@@ -1,13 +1,13 @@
-"""pre-push: is there anything to judge?
+"""The pre-push hook: deciding whether any rule or warning needs a closer look.
 
 Most pushes end here, so this imports and runs as little as it can.
 """
 
 import re
 
-from landed.hooks.push import suspicions
-from landed.hooks.push.outcome import HookResult
+from landed.hooks.push import warning_signs
 from landed.hooks.push.outgoing import OutgoingCommits
+from landed.hooks.push.result import HookResult
 from landed.hooks.push.updates import Push, Update
 from landed.verify.config import CONFIG
 from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
@@ -22,17 +22,18 @@ from landed.verify.support.text import read_text
 _NAMES_BRANCHES = re.compile(r"(?im)^[^\w#\n]*(base|lines)\W*=")
 
 
-def judge(push: Push, outcome: HookResult) -> None:
+def judge_push(push: Push, result: HookResult) -> None:
+    """Add the push's refusals to `result` or, if there are none, its warnings."""
     repo = push.repo
     outgoing = OutgoingCommits(repo.quiet, push.updates, remote=push.remote)
     branches = [update for update in push.updates if update.branch]
     dropping = [update for update in branches if outgoing.drops_commits(update)]
     if outgoing.stamps or dropping or (branches and _may_be_held_back(repo, branches)):
-        from landed.hooks.push import guarded
+        from landed.hooks.push import pre_push_rules
 
-        guarded.judge(push, dropping, outgoing.stamps, outcome)
-    if not outcome.refusals:
-        outcome.warnings += suspicions.find(push, outgoing)
+        pre_push_rules.apply_rules(push, dropping, outgoing.stamps, result)
+    if not result.refusals:
+        result.warnings += warning_signs.find_warnings(push, outgoing)
 
 
 def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
@@ -42,10 +43,8 @@ def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
     """
     if pins.record_blobs(repo):
         return True
-    names, defaults = (
-        {update.branch or "" for update in branches},
-        likely_defaults(repo),
-    )
+    names = {update.branch or "" for update in branches}
+    defaults = likely_defaults(repo)
     try:
         if file := slot_file_over(repo):
             from landed.verify.slot import slotfile
@@ -53,9 +52,10 @@ def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
             slot = slotfile.read(file)
             defaults.append(slot.base or "")
             return any(
-                n != slot.branch or may_be_long_lived(n, defaults) for n in names
+                name != slot.branch or may_be_long_lived(name, defaults)
+                for name in names
             )
-        configs = _texts_of_configs(repo, defaults, branches)
+        configs = _read_possible_configs(repo, defaults, branches)
     except (LandedError, OSError):
         return True
     if any(may_be_long_lived(name, defaults) for name in names):
@@ -63,8 +63,14 @@ def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
     return bool(_NAMES_BRANCHES.search(configs))
 
 
-def _texts_of_configs(repo: Repo, defaults: list[str], branches: list[Update]) -> str:
-    """Return every `landed.toml` that may hold here, in one text. None is parsed."""
+def _read_possible_configs(
+    repo: Repo, defaults: list[str], branches: list[Update]
+) -> str:
+    """Return the text of every `landed.toml` that may apply, joined and unparsed.
+
+    They are those in and above the checkout, on the `defaults` branches, and at the
+    tips that the push replaces.
+    """
     checkouts = {repo.path, repo.common_dir.parent}
     folders = checkouts | {checkout.parent for checkout in checkouts}
     files = [folder / CONFIG for folder in folders if (folder / CONFIG).exists()]
@@ -74,7 +80,7 @@ def _texts_of_configs(repo: Repo, defaults: list[str], branches: list[Update]) -
     )
     commits = {repo.refs[ref].id for ref in refs if ref in repo.refs}
     commits.update(update.old for update in branches if update.old)
-    asked = as_input(f"{commit}:{CONFIG}" for commit in commits)
-    found = repo.quiet("cat-file", "--batch", "--follow-symlinks", stdin=asked)
+    revisions = as_input(f"{commit}:{CONFIG}" for commit in commits)
+    found = repo.quiet("cat-file", "--batch", "--follow-symlinks", stdin=revisions)
     texts = [f"\n{read_text(file)}" for file in files]
     return "".join(texts) + re.sub(r"(?m)^\S+ missing$\n?", "", found)

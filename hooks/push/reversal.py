@@ -17,14 +17,18 @@ _PATCH = ("-p", "-U0", "--full-index", "--no-renames", "--no-color", "--no-prefi
 _NOTHING_ELSE = ("--format=", "--no-show-signature", "--no-ext-diff", "--no-textconv")
 
 
-class _FileChange(NamedTuple):
+class _FilePatch(NamedTuple):
+    """One file's part of a patch: its blobs, and the lines removed and added."""
+
     name: str
-    blobs: list[Oid]  # before and after
+    old_blob: Oid | None  # both are None if only the mode changed
+    new_blob: Oid | None
     removed: set[str]
     added: set[str]
 
-    def reverses(self, earlier: "_FileChange") -> bool:
-        if self.blobs[1:] == earlier.blobs[:1]:
+    def reverses(self, earlier: "_FilePatch") -> bool:
+        """Return whether this patch undoes all or most of an earlier one."""
+        if self.new_blob == earlier.old_blob:
             return True
         put_back = len(self.removed & earlier.added) + len(self.added & earlier.removed)
         changed = len(earlier.added) + len(earlier.removed)
@@ -32,29 +36,40 @@ class _FileChange(NamedTuple):
 
 
 def reverses_a_recent_change(git: Git, fork: Oid, tip: Oid) -> bool:
-    """In some file, the branch puts back most of what one recent landing changed."""
-    both = git("diff-tree", "-r", "-z", "--raw", *_PATCH, fork, tip)
-    raw, _, patch = both.partition("\0\0")
+    """Return whether, in some file, the branch undoes most of a recent commit.
+
+    The recent commits are the last first parents up to `fork`. A branch that changes
+    too many files to look at counts as a yes.
+    """
+    output = git("diff-tree", "-r", "-z", "--raw", *_PATCH, fork, tip)
+    raw, _, patch = output.partition("\0\0")
     paths = raw.split("\0")[1::2]
-    if not 0 < len(paths) <= MOST_PATHS:
-        return bool(paths)
-    ours = {change.name: change for change in _changes(patch)}
+    if not paths:
+        return False
+    if len(paths) > MOST_PATHS:
+        return True
+    ours = {change.name: change for change in _parse_patch(patch)}
     window = ("--first-parent", "--ignore-missing", fork, f"^{fork}~{WINDOW}")
     recent = git("log", *_NOTHING_ELSE, *_PATCH, *window, "--", *paths)
-    shared = (change for change in _changes(recent) if change.name in ours)
+    shared = (change for change in _parse_patch(recent) if change.name in ours)
     return any(ours[change.name].reverses(change) for change in shared)
 
 
-def _changes(patch: str) -> Iterator[_FileChange]:
+def _parse_patch(patch: str) -> Iterator[_FilePatch]:
+    """Yield what the text of a git patch does to each file."""
     for part in f"\n{patch}".split("\ndiff --git ")[1:]:
         head, _, hunks = part.partition("\n@@")
         name, _, details = head.partition("\n")
-        removed, added = _lines(hunks, "-"), _lines(hunks, "+")
-        blobs = re.findall(r"[0-9a-f]{40,64}", details)[:2]
-        yield _FileChange(name, blobs, removed - added, added - removed)
+        removed, added = _significant_lines(hunks, "-"), _significant_lines(hunks, "+")
+        blobs = re.findall(r"[0-9a-f]{40,64}", details)
+        old_blob, new_blob = blobs[:2] if len(blobs) >= 2 else (None, None)
+        yield _FilePatch(name, old_blob, new_blob, removed - added, added - removed)
 
 
-def _lines(hunks: str, sign: str) -> set[str]:
-    """Without their indentation, and only those long enough to tell anything."""
+def _significant_lines(hunks: str, sign: str) -> set[str]:
+    """Return the stripped lines that begin with `sign`, but for very short ones.
+
+    Those tell nothing.
+    """
     lines = (line[1:].strip() for line in hunks.split("\n") if line.startswith(sign))
     return {line for line in lines if len(line) >= 4}

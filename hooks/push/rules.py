@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
 from landed.hooks.push import outgoing
-from landed.hooks.push.outcome import HookResult
+from landed.hooks.push.result import HookResult
 from landed.hooks.push.updates import Update
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
@@ -26,131 +26,181 @@ from landed.verify.support.threads import cached_property
 Remedies = Sequence[Remedy]
 
 
-class Rules(ABC):
+class PushRules(ABC):
+    """The rules for deleting, rewriting and stamping, applied to one push."""
+
     def __init__(
         self,
         repo: Repo,
         store: Store,
         updates: Sequence[Update],
         dropping: Sequence[Update],
-        outcome: HookResult,
+        result: HookResult,
     ) -> None:
         self.repo = repo
         self.store = store
         self.updates = updates
         self.dropping = dropping  # the branches that are deleted or forced
-        self.outcome = outcome
+        self.result = result
 
     @property
     @abstractmethod
-    def judge(self) -> Judge: ...
+    def judge(self) -> Judge:
+        """Return the judge that tells whether work has landed."""
 
     @abstractmethod
-    def branches(self) -> Mapping[str, Oid]:
-        """Those of the repository that receives the push."""
+    def receiver_branches(self) -> Mapping[str, Oid]:
+        """Return the tips of the branches of the repository pushed to, by name."""
 
     @abstractmethod
-    def obtain(self, branches: Mapping[str, Oid]) -> None:
-        """Make the tips of some of them readable in the store."""
+    def fetch_tips(self, branches: Mapping[str, Oid]) -> None:
+        """Make these tips of the receiver's branches readable in the store."""
 
     @abstractmethod
-    def instead_of_deleting(self, branch: str, old: Oid) -> Remedies: ...
+    def remedies_for_deletion(self, branch: str, old: Oid) -> Remedies:
+        """Return what to do when the deletion of a branch at `old` is refused."""
 
     @abstractmethod
-    def instead_of_forcing(self, update: Update) -> Remedies: ...
+    def remedies_for_force(self, update: Update) -> Remedies:
+        """Return what to do when this forced push is refused."""
 
     def is_long_lived(self, branch: str | None) -> bool:
-        """The base is one."""
+        """Return whether the branch is the base, or another long-lived branch."""
         return bool(branch and self.judge.destination.is_long_lived(branch))
 
-    def assessments(self, tips: Sequence[Tip]) -> list[Assessment]:
-        """What a push carries or replaces is pushed by definition."""
+    def assess_tips(self, tips: Sequence[Tip]) -> list[Assessment]:
+        """Return the judge's assessment of each tip, counting each as pushed.
+
+        What a push carries or replaces is pushed by definition.
+        """
         return self.judge.assess_all(tips, pushed=True, explain=False)
 
-    def deletion(self, branch: str, old: Oid) -> None:
-        """A branch may go only if its work has landed, is kept, or was given up."""
-        self.obtain({branch: old})
-        ruling = self.assessment_of_branch(branch, old)
-        if self.may_lose(ruling, old):
-            if ruling.landed_on:
-                self.outcome.notes.append(f"{branch} has landed on {ruling.landed_on}")
+    def check_deletion(self, branch: str, old: Oid) -> None:
+        """Raise unless the branch's work has landed, is kept, or was given up."""
+        self.fetch_tips({branch: old})
+        assessment = self.assess_branch(branch, old)
+        if self.may_drop(assessment, old):
+            if assessment.landed_on:
+                self.result.notes.append(
+                    f"{branch} has landed on {assessment.landed_on}"
+                )
             return
-        remedies = self.instead_of_deleting(branch, old)
-        if ruling.state is WorkState.LONG_LIVED:
+        remedies = self.remedies_for_deletion(branch, old)
+        if assessment.state is WorkState.LONG_LIVED:
             advice = Remedy(f"leave {branch} where it is, as other work lands on it")
             raise LandedError(f"{branch} is a long-lived branch", advice, *remedies[1:])
-        what = f"deleting {branch} would lose work that has not landed"
-        raise self.refusal_of(Tip(Role.BRANCH, branch, old), ruling, what, remedies)
+        harm = f"deleting {branch} would lose work that has not landed"
+        raise self._explained_refusal(
+            Tip(Role.BRANCH, branch, old), assessment, harm, remedies
+        )
 
-    def refusal_of(
-        self, tip: Tip, ruling: Assessment, what: str, remedies: Remedies
+    def _explained_refusal(
+        self, tip: Tip, assessment: Assessment, harm: str, remedies: Remedies
     ) -> LandedError:
-        return refusal(what, self.judge.explained({tip: ruling.finding})[tip], remedies)
+        """Return the error that refuses a push, saying what the tip's base lacks.
 
-    def assessment_of_branch(self, branch: str, tip: Oid) -> Assessment:
+        `harm` says what the push would do.
+        """
+        return refusal(
+            harm, self.judge.explained({tip: assessment.finding})[tip], remedies
+        )
+
+    def assess_branch(self, branch: str, tip: Oid) -> Assessment:
+        """Return the assessment of one of the receiver's branches at this tip.
+
+        A long-lived branch is not proved: it is either long-lived, or given up.
+        """
         if not self.is_long_lived(branch):
-            return self.assessments([Tip(Role.BRANCH, branch, tip)])[0]
-        # A line has nothing to land on. Any branch that was made from it has its
-        # commits, so only a pin of its own name gives it up.
+            return self.assess_tips([Tip(Role.BRANCH, branch, tip)])[0]
+        # A long-lived branch has nothing to land on. Any branch that was made from it
+        # has its commits, so only a pin of its own name gives it up.
         given_up = pins.of_repository(self.repo, "abandoned")
         own = (pin for pin in given_up if is_named_after(pin.branch, branch))
         dropped = any(pin.commit == tip for pin in own)
         context = Context(pushed=True, dropped=dropped, long_lived=not dropped)
         return policy.assess(Finding(Verdict.NOT_LANDED, tip, None), context)
 
-    def may_lose(self, ruling: Assessment, tip: Oid) -> bool:
-        is_pushed = ruling.state is WorkState.PUSHED
-        kept = is_pushed and self._is_kept_by_another(tip, ruling.finding.target)
-        return ruling.may_delete_remote_branch(kept)
+    def may_drop(self, assessment: Assessment, tip: Oid) -> bool:
+        """Return whether the receiver's branch may lose this tip without losing work.
 
-    def _is_kept_by_another(self, tip: Oid, base: Oid | None) -> bool:
-        if tip in self.surviving:
+        It may if the work has landed, was given up, or is kept by another ref there.
+        """
+        is_pushed = assessment.state is WorkState.PUSHED
+        kept = is_pushed and self._is_kept_by_another_ref(
+            tip, assessment.finding.target
+        )
+        return assessment.may_delete_remote_branch(kept)
+
+    def _is_kept_by_another_ref(self, tip: Oid, base: Oid | None) -> bool:
+        """Return whether a ref that survives the push keeps this unlanded tip."""
+        if tip in self.surviving_tips:
             return True
         # Every branch made from the base has the base's ancestors, even one whose
         # content a merge discarded.
         if base and self.store.reaches(base, tip):
             return False
-        return self._any_reaches(self.surviving, tip)
+        return self._any_reaches(self.surviving_tips, tip)
 
     def _any_reaches(self, tips: Iterable[Oid], commit: Oid) -> bool:
+        """Return whether the commit is here, and one of the tips reaches it."""
         is_here = bool(self.store.find(commit))
-        return is_here and not outgoing.walk(self.store.git, [commit], tips, "-1")
+        return is_here and not outgoing.list_commits(
+            self.store.git, [commit], tips, "-1"
+        )
 
     @cached_property
-    def surviving(self) -> set[Oid]:
-        """Return the tips of the branches and pushed tags that are left after it."""
-        at_stake = {update.branch for update in self.dropping}
-        kept = {n: tip for n, tip in self.branches().items() if n not in at_stake}
-        self.obtain(kept)
-        lasting = (u for u in self.updates if u.ref.startswith((HEADS, "refs/tags/")))
-        return {*kept.values(), *(update.new for update in lasting if update.new)}
+    def surviving_tips(self) -> set[Oid]:
+        """Return the tips of the receiver's branches and pushed tags after the push."""
+        dropped = {update.branch for update in self.dropping}
+        branches = self.receiver_branches()
+        kept = {name: tip for name, tip in branches.items() if name not in dropped}
+        self.fetch_tips(kept)
+        pushed = {
+            update.new
+            for update in self.updates
+            if update.new and update.ref.startswith((HEADS, "refs/tags/"))
+        }
+        return {*kept.values(), *pushed}
 
-    def rewrite_of_long_lived_branch(self, update: Update) -> None:
-        """A line's history may be rewritten, but none of its content dropped."""
+    def check_rewrite_of_long_lived_branch(self, update: Update) -> None:
+        """Raise if forcing a long-lived branch would drop any of its content.
+
+        Its history may be rewritten.
+        """
         assert update.branch and update.old and update.new
-        self.obtain({update.branch: update.old})
+        self.fetch_tips({update.branch: update.old})
         finding = self.judge.prove_alone(update.old, update.new)
         if not self.judge.accepts(finding):
-            what = f"this push would drop content from {update.branch}"
-            raise refusal(what, finding, self.instead_of_forcing(update))
+            harm = f"this push would drop content from {update.branch}"
+            raise refusal(harm, finding, self.remedies_for_force(update))
 
-    def stamps_over_landed_work(self, stamps: Sequence[Oid], advice: str) -> None:
+    def refuse_stamps_over_unlanded_work(
+        self, stamps: Sequence[Oid], advice: str
+    ) -> None:
+        """Add a refusal to the result for each stamp whose work has not landed."""
         tips = [Tip(Role.OTHER, short(each), each) for each in stamps]
-        for tip, ruling in zip(tips, self.assessments(tips), strict=True):
-            if not (ruling.passes or ruling.landed_on):
-                what = f"the stamp {tip.name} closes work that has not landed"
-                problem = self.refusal_of(tip, ruling, what, [Remedy(advice)])
-                self.outcome.refusals.append(problem)
+        for tip, assessment in zip(tips, self.assess_tips(tips), strict=True):
+            if not (assessment.passes or assessment.landed_on):
+                harm = f"the stamp {tip.name} closes work that has not landed"
+                error = self._explained_refusal(tip, assessment, harm, [Remedy(advice)])
+                self.result.refusals.append(error)
 
 
 def is_named_after(name: str, branch: str) -> bool:
-    """It is the branch's name, or the numbered one that a local copy is given."""
+    """Return whether `name` is the branch's name, or that with a suffix like `-2`.
+
+    A local copy is given such a numbered name.
+    """
     return bool(re.fullmatch(rf"{re.escape(branch)}(-\d+)?", name))
 
 
-def refusal(what: str, finding: Finding, remedies: Remedies) -> LandedError:
+def refusal(harm: str, finding: Finding, remedies: Remedies) -> LandedError:
+    """Return the error that refuses a push, from its harm and the finding behind it.
+
+    An unknown finding gives "cannot tell whether ...", with the finding's own remedies.
+    """
     if finding.verdict is Verdict.UNKNOWN:
-        cause = f"cannot tell whether {what}: {finding.cause}"
+        cause = f"cannot tell whether {harm}: {finding.cause}"
         return LandedError(cause, *finding.remedies)
     details = "; ".join([finding.describe(), *finding.notes])
-    return LandedError(f"{what}: {details}", *remedies)
+    return LandedError(f"{harm}: {details}", *remedies)

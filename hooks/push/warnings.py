@@ -1,4 +1,4 @@
-"""pre-push's warnings, once there is a sign of cause for one."""
+"""Proving and wording pre-push's warnings, once there is a sign of cause for one."""
 
 from collections.abc import Container, Sequence
 
@@ -18,12 +18,13 @@ from landed.verify.wipes.search import wipes_by
 from landed.verify.wipes.undone import describe, restore_remedy
 
 
-def merged_branch(
-    push: Push, update: Update, earlier: Oid | None, lines: Sequence[str]
+def warn_of_merged_branch(
+    push: Push, update: Update, last_pushed: Oid | None, long_lived_refs: Sequence[str]
 ) -> list[LandedError]:
-    """The branch's request is over: nobody will see new commits, or want it back.
+    """Return one warning if the branch has landed in one of the refs, or else none.
 
-    `earlier` is the tip that was last pushed, if that is known.
+    Its pull request is over: nobody will see new commits, or want it back.
+    `last_pushed` is the tip that was last pushed, if that is known.
     """
     assert update.branch and update.new
     repo = push.repo
@@ -32,21 +33,24 @@ def merged_branch(
         config = own_config.filled_in(Slot(repo.path).config, own)
         if is_long_lived(update.branch, config.base or "", config.lines):
             return []
-        for ref in lines:
-            line = FirstParentHistory(store, repo.refs[ref].id)
-            if landed := _landed_tip(push, update, earlier, line):
-                name = ref.removeprefix("refs/remotes/")
-                return [
-                    _of_a_landed_branch(update, store.past_empty(landed), name, store)
-                ]
+        for ref in long_lived_refs:
+            history = FirstParentHistory(store, repo.refs[ref].id)
+            if landed := _landed_tip(push, update, last_pushed, history):
+                landed = store.past_empty(landed)
+                landed_on = ref.removeprefix("refs/remotes/")
+                return [_landed_branch_warning(update, landed, landed_on, store)]
     return []
 
 
-def _of_a_landed_branch(
-    update: Update, landed: Oid, line: str, store: Store
+def _landed_branch_warning(
+    update: Update, landed: Oid, landed_on: str, store: Store
 ) -> LandedError:
+    """Return the warning that a push revives a landed branch, or adds commits to it.
+
+    `landed` is the branch's last commit that has landed, on the branch `landed_on`.
+    """
     assert update.new
-    cause = f"{update.branch} has already landed on {line}"
+    cause = f"{update.branch} has already landed on {landed_on}"
     if not update.old and store.past_empty(update.new) == landed:
         return LandedError(
             f"{cause}, and this push puts it back on the remote",
@@ -54,28 +58,37 @@ def _of_a_landed_branch(
         )
     return LandedError(
         f"{cause}, up to {short(landed)}, and the later commits will not land with it",
-        f"put them on a new branch from {line}, with a new request",
+        f"put them on a new branch from {landed_on}, with a new request",
     )
 
 
 def _landed_tip(
-    push: Push, update: Update, earlier: Oid | None, line: FirstParentHistory
+    push: Push, update: Update, last_pushed: Oid | None, history: FirstParentHistory
 ) -> Oid | None:
+    """Return the pushed branch's commit up to which it has landed, or None.
+
+    If the tip that was last pushed is known, only that is tried.
+    """
     assert update.new
-    if earlier:
-        finding = prove(line, earlier, explain=False)
-        return earlier if finding.verdict is Verdict.LANDED else None
-    finding = prove(line, update.new, explain=False)
+    if last_pushed:
+        finding = prove(history, last_pushed, explain=False)
+        return last_pushed if finding.verdict is Verdict.LANDED else None
+    finding = prove(history, update.new, explain=False)
     if finding.verdict is Verdict.LANDED:
         return update.new if update.new in push.commits_made_here(update) else None
+    if finding.landed_up_to:
+        return finding.landed_up_to
     was_merged = finding.base in push.commits_made_here(update)
-    return finding.landed_up_to or (finding.base if was_merged else None)
+    return finding.base if was_merged else None
 
 
-def wipes(
+def warn_of_wipes(
     push: Push, update: Update, fork: Oid, outgoing: Container[Oid]
 ) -> list[LandedError]:
-    """A commit of this push puts back what one of the last landings changed."""
+    """Return one warning if an outgoing commit undoes a recent landing, or else none.
+
+    `fork` is where the branch leaves the long-lived branches.
+    """
     assert update.new
     repo = push.repo
     refs = (ref for ref in push.local_refs(update) if repo.refs[ref].id == update.new)
@@ -83,10 +96,13 @@ def wipes(
     log = repo.reflog(source) if source else []
     own = push.commits_made_here(update)
     with Store(repo) as store:
-        line = FirstParentHistory(store, fork)
-        # Less is enough to suspect where the work landed after the branch began.
-        found = wipes_by(line, update.new, log[0].commit, made_here=own) if log else []
-        found = found or wipes_by(line, update.new, made_here=own)
+        history = FirstParentHistory(store, fork)
+        found = []
+        if log:
+            # Less is enough to suspect where the work landed after the branch began.
+            found = wipes_by(history, update.new, log[0].commit, made_here=own)
+        if not found:
+            found = wipes_by(history, update.new, made_here=own)
     new = [wipe for wipe in found if wipe.by in outgoing]
     if not new:
         return []

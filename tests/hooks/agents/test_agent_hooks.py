@@ -14,7 +14,7 @@ from turns import turn_taken
 from landed.hooks.agents import entries, guards, tool
 from landed.hooks.agents.event import Event
 from landed.hooks.agents.kinds import AGENTS
-from landed.hooks.agents.patience import IN_A_ROW, RETRIES, Patience
+from landed.hooks.agents.stop_counter import IN_A_ROW, RETRIES, StopCounter
 from landed.verify.slot.location import Location
 
 
@@ -28,7 +28,9 @@ class Hooks:
 
     def fire(self, name, event):
         text = (self.folder / self.agent.settings).read_text()
-        commands = {each.event: each.command for each in entries.ours(text, self.agent)}
+        commands = {
+            each.event: each.command for each in entries.find_ours(text, self.agent)
+        }
         stdin = event if isinstance(event, str) else json.dumps(event)
         return run("/bin/sh", "-c", commands[name], stdin=stdin, PATH="/usr/bin:/bin")
 
@@ -83,11 +85,11 @@ def test_it_gives_up_on_each_session_in_turn_and_logs_that(family):
 
 def test_neither_changing_reasons_nor_a_second_hook_keep_an_agent_for_ever(repo):
     location, event = Location(repo.path), Event(b"{}")
-    strict, lenient = (Patience(location, "gemini", g) for g in ("pushed", "close"))
+    strict, lenient = (StopCounter(location, "gemini", g) for g in ("pushed", "close"))
     answers = []
     for turn in range(IN_A_ROW + 1):
-        lenient.renew()
-        answers.append(strict.may_insist(event, f"failed after {turn} s"))
+        lenient.reset()
+        answers.append(strict.may_send_back(event, f"failed after {turn} s"))
     assert answers == [True] * IN_A_ROW + [False]
 
 
@@ -120,7 +122,7 @@ def test_an_agent_that_keeps_waiting_for_its_turn_is_never_let_go(family):
     assert hooks.stop() is None
 
 
-def test_an_agent_may_stop_while_a_request_is_in_review(family):
+def test_an_agent_may_stop_while_a_pull_request_is_open(family):
     family.configure('land = "pr"\nstep = []\n')
     family.work()
     hooks = Hooks(family.path, "claude", "--guard", "landed")
@@ -153,9 +155,9 @@ def test_the_pushed_guards_remedy_goes_to_the_fork_and_clears_it(family, setting
     plain = family.colleague().on("topic")
     plain.commit({"fees.txt": "fees\n"})
     plain.git("config", setting, fork.path)
-    objection = guards.reason(Location(plain.path), "pushed")
+    objection = guards.unfinished_work(Location(plain.path), "pushed")
     follow(re.search("REMEDY_1=(.*)", objection)[1])
-    assert guards.reason(Location(plain.path), "pushed") is None
+    assert guards.unfinished_work(Location(plain.path), "pushed") is None
     assert fork.read("fees.txt", "topic") and not forge.read("fees.txt", "topic")
 
 
@@ -277,7 +279,7 @@ def test_every_hook_works_from_an_awkward_path_and_is_silent_once_it_is_gone(
     ],
 )
 def test_a_push_past_the_hooks_is_refused(command):
-    assert tool.refusal(command)
+    assert tool.reason_to_refuse(command)
 
 
 @pytest.mark.parametrize(
@@ -298,4 +300,4 @@ def test_a_push_past_the_hooks_is_refused(command):
     ],
 )
 def test_other_commands_are_let_through(command):
-    assert tool.refusal(command) is None
+    assert tool.reason_to_refuse(command) is None

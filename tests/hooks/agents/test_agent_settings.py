@@ -142,7 +142,7 @@ def test_no_layout_of_the_settings_loses_a_value_or_a_comment(seed):
     )
     text = scatter_comments(theirs, dice)
     installed = entries.with_ours(text, gemini, "close")
-    assert len(entries.ours(installed, gemini)) == 3
+    assert len(entries.find_ours(installed, gemini)) == 3
     assert jsonc.comments(installed) == jsonc.comments(text)
 
     edited = scatter_comments(jsonc.loads(installed), dice)

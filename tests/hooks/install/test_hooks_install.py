@@ -14,7 +14,7 @@ from pushing import guards, hooks, refusal
 
 from landed.hooks.install import in_config, user_wide
 
-HAS_HOOKS_IN_CONFIG = in_config.is_supported(user_wide.git())
+HAS_HOOKS_IN_CONFIG = in_config.is_supported(user_wide.global_git())
 with_shims = pytest.mark.skipif(HAS_HOOKS_IN_CONFIG, reason="needs git before 2.54")
 with_config = pytest.mark.skipif(not HAS_HOOKS_IN_CONFIG, reason="needs git 2.54")
 

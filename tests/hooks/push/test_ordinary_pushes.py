@@ -78,7 +78,7 @@ def test_a_day_of_ordinary_pushes_meets_no_refusal(forge):
     assert len(pushes) == 30
 
 
-def test_untested_work_is_held_in_any_checkout_and_the_cure_lands_it(forge):
+def test_untested_work_is_held_in_any_checkout_and_the_remedy_lands_it(forge):
     forge.me.git("worktree", "add", "-q", "-b", "task", forge.root / "task")
     task = Repository(forge.root / "task")
     task.commit({"fees.txt": "fees\n", "landed.toml": "step = []\n"})
@@ -89,7 +89,7 @@ def test_untested_work_is_held_in_any_checkout_and_the_cure_lands_it(forge):
     assert forge.remote.read("fees.txt")
 
 
-def test_the_cure_for_a_release_branch_lands_there_and_not_on_main(forge):
+def test_the_remedy_for_a_release_branch_lands_there_and_not_on_main(forge):
     forge.mate_pushes({"VERSION": "1.0\n"}, "release/1.x")
     forge.me.git("fetch", "-q")
     forge.me.on("release/1.x").commit({"fix.txt": "fix\n"})

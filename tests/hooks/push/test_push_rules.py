@@ -82,7 +82,7 @@ def test_reverted_work_is_judged_as_verify_judges_it(guarded, reverted):
     assert bool(refusal(clone, *guarded.flags, f":{BRANCH}")) == (reverted == "fail")
 
 
-def test_a_line_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
+def test_a_long_lived_branch_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
     clone, flags = guarded.clone["billing"], guarded.flags
     releaser = guarded.colleague().on("release/1.x")
     releaser.commit({"version.txt": "1.0\n"})
@@ -100,7 +100,7 @@ def test_a_line_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
     assert (done.returncode, "has landed on release/1.x" in done.stderr) == (0, True)
 
 
-def test_a_line_is_given_up_only_by_its_own_name(plain):
+def test_a_long_lived_branch_is_given_up_only_by_its_own_name(plain):
     plain.git("push", "origin", "main:release/1.x")
     plain.on("spike").commit({"spike.txt": "x\n"})
     follow(f"landed drop spike --reason no --repo {plain.path}")
@@ -110,7 +110,7 @@ def test_a_line_is_given_up_only_by_its_own_name(plain):
 
 
 @pytest.mark.parametrize("hook", ["pre-push", "pre-receive"])
-def test_a_branch_that_landed_through_a_review_may_be_deleted(family, hook):
+def test_a_branch_that_landed_through_a_pull_request_may_be_deleted(family, hook):
     me, remote = family.colleague().on("work"), family.remote["billing"]
     me.commit({"book.txt": page({5: "charge teh fee"}), "fees.txt": "fees\n"})
     me.git("push", "origin", "work")
@@ -172,7 +172,7 @@ def test_a_forced_push_may_keep_their_content_and_rewrite_our_own(plain, shared)
     assert not refusal(plain, "+HEAD")
 
 
-def test_the_close_may_amend_its_request_past_the_originals_hook(family):
+def test_the_close_may_amend_its_pull_request_past_the_originals_hook(family):
     family.configure('land = "pr"\nstep = []\n')
     hooks("install", family.original["billing"].path)
     family.work()

@@ -1,6 +1,11 @@
-"""What holds back a push to a long-lived branch: the scope, or the rules of landing."""
+"""The rules for a push to a long-lived branch: the slot's scope, and the config.
+
+A repo outside `Covers:` may not push there. New work must have passed its steps, and
+come by pull request if the config says so.
+"""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from landed.orchestrator.close import status
 from landed.verify.config import own_config
@@ -18,19 +23,23 @@ from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing
 
 
-def closing(state: RepoState) -> Remedy:
-    root = state.slot.root
+def remedy_to_close(root: Path) -> Remedy:
+    """Return the remedy that runs `landed close` on this slot or repository."""
     return publishes("land the work through the close", argv("landed", "close", root))
 
 
-def check(
+def check_push(
     state: RepoState,
     receiver: Remote,
     branch: str,
     commit: Oid,
-    find_replaced: Callable[[], Oid | None],
+    fetch_old_tip: Callable[[], Oid | None],
 ) -> None:
-    """Raise if the push has to wait. `find_replaced` gets the branch's tip, if any."""
+    """Raise if this commit may not be pushed to a long-lived branch yet.
+
+    `fetch_old_tip` fetches and returns the branch's tip on the remote, or None if the
+    branch is new.
+    """
     slot, name = state.slot, state.member.name
     if not state.member.covered:
         raise LandedError(
@@ -38,18 +47,20 @@ def check(
             f"add {name} to Covers: in {slot.location.slot_file}, "
             "or push to another branch",
         )
-    steps = _unanswered(slot)
+    steps = _unfinished_optional_steps(slot)
     if _brings_work(state, branch, commit):
-        replaced = find_replaced()
-        if replaced and _takes_only_pull_requests(state, receiver, branch):
+        old_tip = fetch_old_tip()
+        if old_tip and _takes_only_pull_requests(state, receiver, branch):
             cause = f'landed.toml has land = "pr", so {branch} takes only pull requests'
-            raise LandedError(cause, *_landing(state, receiver, branch, commit))
-        steps += _untested(state, branch, commit, replaced)
+            raise LandedError(
+                cause, *_remedies_to_land(state, receiver, branch, commit)
+            )
+        steps += _unpassed_required_steps(state, branch, commit, old_tip)
     if steps:
         cause = f"{short(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
-        raise LandedError(cause, *_landing(state, receiver, branch, commit))
+        raise LandedError(cause, *_remedies_to_land(state, receiver, branch, commit))
 
 
 def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
@@ -64,31 +75,35 @@ def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
     if source and destination.base not in (destination.branches or source.branches()):
         return False
     base = destination.target
-    if commit == destination.long_lived_branches.get(branch) or store.reaches(
-        base, commit
-    ):
+    if commit == destination.long_lived_branches.get(branch):
+        return False
+    if store.reaches(base, commit):
         return False
     is_unrelated = store.is_whole and not store.merge_bases(base, commit)
     return branch == destination.base or not is_unrelated
 
 
 def _takes_only_pull_requests(state: RepoState, receiver: Remote, branch: str) -> bool:
-    home, slot = state.destination.source, state.slot
-    if not (home and receiver.is_same_as(home)):
+    """Return whether `land = "pr"` forbids pushing to this branch of this remote."""
+    source, slot = state.destination.source, state.slot
+    if not (source and receiver.is_same_as(source)):
         return False
-    if slot.record and branch == slot.branch != state.base:
-        return False  # the close is offering this branch for review
+    if slot.record and branch == slot.branch and branch != state.base:
+        return False  # the close is pushing this branch for a pull request
     config = slot.config_under(state.member.name, state.own_config_on_the_base)
     return config.land == "pr"
 
 
-def _landing(
+def _remedies_to_land(
     state: RepoState, receiver: Remote, branch: str, commit: Oid
 ) -> tuple[Remedy, ...]:
-    """Return the close that lands this commit on this branch, and nothing else."""
-    home, to_land = state.destination.source, state.tip_to_land
-    is_home = bool(home and receiver.is_same_as(home))
-    if not is_home and receiver.folder != state.original.path:
+    """Return the remedies that land this commit on this branch, and nothing else.
+
+    That is a close where one can do it, and otherwise advice.
+    """
+    source, to_land = state.destination.source, state.tip_to_land
+    is_the_source = bool(source and receiver.is_same_as(source))
+    if not is_the_source and receiver.folder != state.original.path:
         where = state.destination.remote or "this repository"
         advice = (
             f"a close lands on {where}, and not on {receiver.label}: push to a branch "
@@ -96,47 +111,60 @@ def _landing(
         )
         return (Remedy(advice),)
     if branch == state.base and to_land and to_land.commit == commit:
-        return (closing(state),)
+        return (remedy_to_close(state.slot.root),)
     if state.slot.record and to_land:
         advice = f"decide whether all of {to_land.name} is to land: its close is open"
-        return Remedy(advice), closing(state)
+        return Remedy(advice), remedy_to_close(state.slot.root)
     if branch not in state.destination.long_lived_branches:
         return (Remedy(f"create {branch} at a commit that {state.base} has already"),)
     names = [name for name, tip in state.repo.branches.items() if tip == commit]
-    tip = Tip(Role.BRANCH, next(iter(names), ""), commit)
+    tip = Tip(Role.BRANCH, names[0] if names else "", commit)
     finding = state.judge.prove(tip, state.judge.tip_of_long_lived(branch))
     if finding.exit_code != 1:
         return (Remedy(f"leave {branch} as it is: {finding.describe()}"),)
     return choices.landing(Case(state, tip, finding, branch))
 
 
-def _unanswered(slot: Slot) -> list[str]:
-    """List the open close's optional steps. Its required ones are a matter of trees."""
-    recorded = status.recorded(slot) if slot.record else None
+def _unfinished_optional_steps(slot: Slot) -> list[str]:
+    """List the optional steps that the open close has yet to do. Empty if none is open.
+
+    Required steps are left out, since they are checked against the pushed tree.
+    """
+    if not slot.record:
+        return []
+    recorded = status.recorded(slot)
     if not recorded:
         return []
-    plan, _ = recorded
+    plan, progress = recorded
     required = {step.key for step in plan.configured if step.required}
-    return [key for key in status.unfinished(*recorded) if key not in required]
+    return [key for key in status.unfinished(plan, progress) if key not in required]
 
 
-def _untested(
-    state: RepoState, branch: str, commit: Oid, replaced: Oid | None
+def _unpassed_required_steps(
+    state: RepoState, branch: str, commit: Oid, old_tip: Oid | None
 ) -> list[str]:
-    """List the required steps that have not passed on the commit's tree."""
+    """List the required steps that have not passed on the commit's tree.
+
+    `old_tip` is the branch's tip on the remote. A push that keeps its tree needs none.
+    """
     slot, name, store = state.slot, state.member.name, state.store
-    is_here = replaced and store.find(replaced)
     if (
-        replaced
-        and is_here
-        and store.commit(replaced).tree == store.commit(commit).tree
+        old_tip
+        and store.find(old_tip)
+        and store.commit(old_tip).tree == store.commit(commit).tree
     ):
-        return []  # it changes no file
-    rules = [state.own_config_on_the_base]
+        return []
+    configs = [state.own_config_on_the_base]
     # A slot's own file can name another remote than the one pushed to, or none.
-    if replaced and not (slot.record and state.destination.source):
-        rules.append(own_config.on_base(store, branch, [replaced]))
-    if branch != state.base and not slot.record and any(rules[1:]):
-        del rules[0]  # a close into that branch goes by the file there
-    unmet = (demands.before_a_push(slot, name, own, store, commit) for own in rules)
-    return list(dict.fromkeys(each.key for some in unmet for each in some))
+    if old_tip and not (slot.record and state.destination.source):
+        on_the_branch = own_config.on_base(store, branch, [old_tip])
+        if on_the_branch and branch != state.base and not slot.record:
+            configs = [on_the_branch]  # a close into that branch goes by the file there
+        else:
+            configs.append(on_the_branch)
+    keys = [
+        demand.key
+        for config in configs
+        for demand in demands.before_a_push(slot, name, config, store, commit)
+    ]
+    return list(dict.fromkeys(keys))
