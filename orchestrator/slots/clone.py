@@ -19,68 +19,88 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
 
 
-class Start(NamedTuple):
-    """Where a clone's work begins."""
+class StartPoint(NamedTuple):
+    """The base branch that a new clone's work starts from, and who has it."""
 
     base: str
     remote: str  # the clone's name for whoever has the base
-    known: Oid | None = None  # its tip, unless the remote has to be asked for it
+    known_tip: Oid | None = None  # None if the base has to be fetched from the remote
 
 
-def find_start(original: Repo, settings: Config, line: str | None, warn: Warn) -> Start:
+def find_start(
+    original: Repo, settings: Config, wanted_base: str | None, warn: Warn
+) -> StartPoint:
+    """Return the long-lived branch to start from, and the remote to take it from.
+
+    That is `wanted_base`, or else the original's base. Raise if there is no such
+    long-lived branch. A remote that cannot be reached only gets a warning.
+    """
     with Store(original) as store:
         own = own_config.read(original, store, settings.base)
     settings = own_config.filled_in(settings, own)
     source = remote_of(original, settings)
-    answer, ours = None, original.branches
+    remote_listing = None
+    ours = original.branches
     if source:
         try:
-            answer = ask(source, settings.base)
-        except LandedError as problem:
-            warn(f"{original.path.name} starts from what is here, as {problem.cause}")
+            remote_listing = ask(source, settings.base)
+        except LandedError as error:
+            warn(f"{original.path.name} starts from what is here, as {error.cause}")
             ours = original.under(f"refs/remotes/{source.name}/") | ours
-    theirs = answer.branches if answer else {}
-    usual = find_base(original, settings.base, source, answer)
-    base = line or usual
+    theirs = remote_listing.branches if remote_listing else {}
+    usual_base = find_base(original, settings.base, source, remote_listing)
+    base = wanted_base or usual_base
     if not base:
         cause = f"{original.path} has no branch main or master"
         raise LandedError(cause, "give its base branch as base in landed.toml")
     names = sorted({*theirs, *ours})
-    lines = [
-        name for name in names if is_long_lived(name, usual or base, settings.lines)
+    long_lived = [
+        name
+        for name in names
+        if is_long_lived(name, usual_base or base, settings.lines)
     ]
-    if base in names and base not in lines:
+    if base in names and base not in long_lived:
         cause = f"{base} is not a long-lived branch of {original.path}"
         raise LandedError(cause, "if work lands there, add it to lines in landed.toml")
-    if base not in lines:
-        cause = f"{original.path} has no line {base}{did_you_mean(base, lines)}"
-        raise LandedError(cause, f"name one of: {listing(lines)}" if lines else "")
+    if base not in long_lived:
+        cause = f"{original.path} has no line {base}{did_you_mean(base, long_lived)}"
+        if not long_lived:
+            raise LandedError(cause)
+        raise LandedError(cause, f"name one of: {listing(long_lived)}")
     if source and base in theirs:
-        return Start(base, source.name)
-    return Start(base, "local", ours[base])
+        return StartPoint(base, source.name)
+    return StartPoint(base, "local", ours[base])
 
 
-def make(original: Repo, path: Path, branch: str, start: Start, warn: Warn) -> None:
-    """The original is only read."""
-    _check_name(original, branch, start.base)
-    clone = _copy(original, path, start.base)
-    inherit.settings(original, clone)
-    inherit.git_folder_files(original, clone)
-    inherit.lfs_objects(original, clone)
-    tip = start.known or _fetch(clone, start)
+def make_clone(
+    original: Repo, path: Path, branch: str, start: StartPoint, warn: Warn
+) -> None:
+    """Clone the original to `path`, and check out a new branch at the start point.
+
+    The clone gets the original's settings, LFS objects and submodules. The original is
+    only read.
+    """
+    _require_valid_branch(original, branch, start.base)
+    clone = _clone_without_branches(original, path, start.base)
+    inherit.copy_config(original, clone)
+    inherit.copy_git_folder_files(original, clone)
+    inherit.copy_lfs_objects(original, clone)
+    tip = start.known_tip or _fetch_base(clone, start)
     clone.git("update-ref", "-m", f"clone: from {start.remote}", "HEAD", tip)
     clone.git("config", f"branch.{start.base}.remote", start.remote)
     clone.git("config", f"branch.{start.base}.merge", HEADS + start.base)
-    _check_out(Repo(path), original, branch, warn)
-    inherit.submodules(original.path, clone, warn)
+    _check_out_new_branch(Repo(path), original, branch, warn)
+    inherit.check_out_submodules(original.path, clone, warn)
 
 
-def _check_out(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
+def _check_out_new_branch(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
     """Make the work's branch, and warn of each filter that does not work here."""
     names = filters.defined_in(clone)
     git = filters.insisting(clone.git, names, required=False)
     git("checkout", "-q", "--force", "--no-track", "-b", branch)
-    paths = clone.git("ls-files", "-z").split("\0")[:-1] if names else []
+    if not names:
+        return
+    paths = clone.git("ls-files", "-z").split("\0")[:-1]
     examples = {name: path for path, name in filters.covering(clone, paths).items()}
     for name in sorted(names & examples.keys()):
         blob = clone.git("rev-parse", f"HEAD:{examples[name]}")
@@ -88,7 +108,8 @@ def _check_out(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
             warn(f"the close may refuse files such as {examples[name]}, as {cause}")
 
 
-def _check_name(original: Repo, branch: str, base: str) -> None:
+def _require_valid_branch(original: Repo, branch: str, base: str) -> None:
+    """Raise if the name is no valid branch name, or is that of the base."""
     refusal = original.git.call("check-ref-format", "--branch", branch, ok=(0, 128))
     if refusal.returncode or branch.startswith("@"):
         raise LandedError(f"{branch} is not a valid branch name", "choose another")
@@ -97,11 +118,11 @@ def _check_name(original: Repo, branch: str, base: str) -> None:
         raise LandedError(cause, "choose a name for the work's own branch")
 
 
-def _copy(original: Repo, path: Path, base: str) -> Repo:
-    """A clone with no branch and no reflog yet, and with HEAD waiting for the base.
+def _clone_without_branches(original: Repo, path: Path, base: str) -> Repo:
+    """Make and return a clone with no branch or reflog, whose HEAD names the base.
 
-    It has hard links and is not --shared: a clone that borrows objects breaks when
-    its original prunes them.
+    It has hard links and is not --shared: a clone that borrows objects breaks when its
+    original prunes them.
     """
     cloning.clone(original, path, "--no-checkout", "--origin", "local")
     clone = Repo(path)
@@ -113,7 +134,8 @@ def _copy(original: Repo, path: Path, base: str) -> Repo:
     return Repo(path)
 
 
-def _fetch(clone: Repo, start: Start) -> str:
+def _fetch_base(clone: Repo, start: StartPoint) -> str:
+    """Fetch the base and its tags, and return the name of its tracking ref."""
     tracking = f"refs/remotes/{start.remote}/{start.base}"
     Remote(clone, start.remote).fetch(f"+{HEADS}{start.base}:{tracking}", tags=True)
     return tracking

@@ -12,11 +12,11 @@ from landed.verify.git.repo import Repo, is_repo
 from landed.verify.remote import cloning, urls
 from landed.verify.support.errors import LandedError
 
-Warn = Callable[[str], None]
+Warn = Callable[[str], None]  # shows the user a warning
 
 # Who commits, how files are converted and merged, how commits are signed, and how the
 # remotes are reached. The rest is about the original's own folders, branches and hooks.
-_CARRIED = re.compile(
+_INHERITED_KEYS = re.compile(
     r"(user|author|committer|gpg|credential|http|ssh|url|protocol|filter)\..+"
     r"|(merge|diff)\..+\..+|merge\.(default|renormalize)"
     r"|(transcrypt|gitcrypt|git-crypt)\..+"
@@ -26,17 +26,20 @@ _CARRIED = re.compile(
     r"|remote\.(?!local\.)(?!.*\.mirror$).+"
     r"|submodule\..+\.(url|update)"
 )
-_IS_URL = re.compile(r"remote\..+\.(push)?url")
+_URL_KEY = re.compile(r"remote\..+\.(push)?url")
 
 
-def settings(original: Repo, clone: Repo) -> None:
-    """Add the values that the clone does not get from the user's own files."""
-    present = _values(clone)
-    for key, values in _values(original).items():
-        if not _CARRIED.fullmatch(key) or key.endswith((".fetch", ".push")):
+def copy_config(original: Repo, clone: Repo) -> None:
+    """Copy the original's identity, signing, filter and remote settings to the clone.
+
+    Values that the clone already gets from the user's own files are left out.
+    """
+    present = _config_values(clone)
+    for key, values in _config_values(original).items():
+        if not _INHERITED_KEYS.fullmatch(key) or key.endswith((".fetch", ".push")):
             continue
-        for value in _beyond(present[key], values):
-            if _IS_URL.fullmatch(key):
+        for value in _values_to_add(present[key], values):
+            if _URL_KEY.fullmatch(key):
                 value = urls.absolute(original, value)
             clone.git("config", "--add", "--", key, value)
     for name in original.remotes.keys() - {"local"}:
@@ -44,8 +47,8 @@ def settings(original: Repo, clone: Repo) -> None:
         clone.git("config", "--", f"remote.{name}.fetch", every_branch)
 
 
-def _values(repo: Repo) -> defaultdict[str, list[str]]:
-    """Each key's values in order, except those given for this one run."""
+def _config_values(repo: Repo) -> defaultdict[str, list[str]]:
+    """Return each config key's values in order, but for those of `git -c`."""
     fields = repo.git("config", "--list", "--show-scope", "-z").split("\0")
     values = defaultdict(list)
     for scope, entry in zip(fields[::2], fields[1::2], strict=False):
@@ -55,12 +58,16 @@ def _values(repo: Repo) -> defaultdict[str, list[str]]:
     return values
 
 
-def _beyond(present: list[str], wanted: list[str]) -> list[str]:
-    """Order counts: the last value wins, and an empty one resets a list."""
-    return wanted[len(present) :] if wanted[: len(present)] == present else wanted
+def _values_to_add(present: list[str], wanted: list[str]) -> list[str]:
+    """Return the values to append so that a key's `present` ones end as `wanted`.
+
+    Order counts: the last value wins, and an empty one resets a list.
+    """
+    already_begun = wanted[: len(present)] == present
+    return wanted[len(present) :] if already_begun else wanted
 
 
-def git_folder_files(original: Repo, clone: Repo) -> None:
+def copy_git_folder_files(original: Repo, clone: Repo) -> None:
     """Copy the original's own attributes and excludes, and the keys of its filters."""
     for name in ("info/attributes", "info/exclude"):
         if (original.common_dir / name).is_file():
@@ -71,36 +78,43 @@ def git_folder_files(original: Repo, clone: Repo) -> None:
             shutil.copytree(original.common_dir / name, clone.git_dir / name)
 
 
-def lfs_objects(original: Repo, clone: Repo) -> None:
-    """So that the checkout downloads only what the original lacks."""
+def copy_lfs_objects(original: Repo, clone: Repo) -> None:
+    """Link or copy the original's Git LFS objects into the clone.
+
+    The checkout then downloads only what the original lacks.
+    """
     storage = original.config.get("lfs.storage", "lfs")
     objects = original.common_dir / storage / "objects"
     if objects.is_dir():
         ours = clone.common_dir / "lfs/objects"
-        shutil.copytree(objects, ours, copy_function=_share, dirs_exist_ok=True)
+        shutil.copytree(objects, ours, copy_function=_link_or_copy, dirs_exist_ok=True)
 
 
-def _share(source: str, target: str) -> None:
+def _link_or_copy(source: str, target: str) -> None:
+    """Make a hard link to a file or, on another disk, a copy of it."""
     same_disk = os.stat(source).st_dev == os.stat(os.path.dirname(target)).st_dev
     (os.link if same_disk else shutil.copy2)(source, target)
 
 
-def submodules(original: Path, clone: Repo, warn: Warn) -> None:
+def check_out_submodules(original: Path, clone: Repo, warn: Warn) -> None:
     """Check out each submodule, unless the original has left its folder empty."""
     for section, path in clone.submodules().items():
         source = original / path
         if source.is_dir() and not is_repo(source):
             continue
         try:
-            _check_out(clone, section, path, source)
-        except LandedError as problem:
-            warn(f"the submodule {path} is not checked out: {problem.cause}")
+            _check_out_submodule(clone, section, path, source)
+        except LandedError as error:
+            warn(f"the submodule {path} is not checked out: {error.cause}")
         if is_repo(clone.path / path):
-            submodules(source, Repo(clone.path / path), warn)
+            check_out_submodules(source, Repo(clone.path / path), warn)
 
 
-def _check_out(clone: Repo, section: str, path: str, source: Path) -> None:
-    """From the original's copy if that has the commit, and else from its URL."""
+def _check_out_submodule(clone: Repo, section: str, path: str, source: Path) -> None:
+    """Check out one submodule of the clone, if possible from the original's copy.
+
+    `source` is that copy. If it lacks the commit, the submodule comes from its URL.
+    """
     git = clone.git.with_env(GIT_LITERAL_PATHSPECS="1")
     git("submodule", "init", "--", path)
     if not (is_repo(source) and Repo(source).resolve(git("rev-parse", f"HEAD:{path}"))):

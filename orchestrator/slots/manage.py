@@ -15,36 +15,53 @@ PRUNED = ".pruned"  # in an archived slot: which pruning put it there
 
 
 def slots_near(path: Path) -> list[Path]:
-    """Those of the nearest family at or above path: by number, the archived last."""
+    """List the slots of the nearest family at or above a path. Empty if there is none.
+
+    They come by number, the archived ones last.
+    """
     path = path.resolve()
     for family in (path, *path.parents):
         children = (
-            path for folder in slot_folders(family) for path in folder.iterdir()
+            child for folder in slot_folders(family) for child in folder.iterdir()
         )
         if slots := list(filter(slot_file, children)):
-            return sorted(slots, key=_order)
+            live = [slot for slot in slots if slot.parent.name != ATTIC]
+            archived = [slot for slot in slots if slot.parent.name == ATTIC]
+            return sorted(live, key=_numeric_order) + sorted(
+                archived, key=_numeric_order
+            )
     return []
 
 
-def _order(slot: Path) -> tuple[bool, int, str]:
-    return slot.parent.name == ATTIC, len(slot.name), slot.name
+def _numeric_order(slot: Path) -> tuple[int, str]:
+    """Return a key that sorts slots by their numbers, so that 9 comes before 10."""
+    return len(slot.name), slot.name
 
 
 def find(name: str) -> Path:
-    """A slot by its path, or by its number in the family that we are in."""
+    """Return the root of the slot that a path or a number names. Raise if none does.
+
+    A number means a slot of the family that we are in.
+    """
     numbered = [slot for slot in slots_near(Path()) if slot.name == name]
     is_a_number = len(numbered) == 1 and not Path(name).exists()
     location = Location(numbered[0] if is_a_number else Path(name))
     if not location.slot_file:
-        raise LandedError(f"{name} is not a slot", _show_slots(location.root))
+        raise LandedError(f"{name} is not a slot", _remedy_to_list_slots(location.root))
     return location.root
 
 
-def _show_slots(near: Path) -> Remedy:
+def _remedy_to_list_slots(near: Path) -> Remedy:
+    """Return the remedy that runs `landed slot list` at this path."""
     return local("list the slots", argv("landed", "slot", "list", near))
 
 
 def archive(path: Path) -> Path:
+    """Move a slot to the attic, and return its path there.
+
+    Raise if a close is open in it, or if work or a person is still there. A slot that
+    is in the attic already only has its links repaired.
+    """
     with locked(path):
         slot = Slot(path)
         if slot.record:
@@ -59,11 +76,12 @@ def archive(path: Path) -> Path:
 
 
 def restore(path: Path) -> Path:
+    """Move a slot back from the attic, and return its path. Raise if not archived."""
     with locked(path):
         slot = Slot(path)
         if not slot.location.archived:
             raise LandedError(
-                f"{slot.root} is not in the attic", _show_slots(slot.root)
+                f"{slot.root} is not in the attic", _remedy_to_list_slots(slot.root)
             )
         moved = attic.move(slot, slot.location.home)
         (moved / PRUNED).unlink(missing_ok=True)

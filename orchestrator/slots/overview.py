@@ -12,28 +12,35 @@ from landed.verify.support.errors import as_landed_error
 from landed.verify.support.threads import parallel
 
 
-class Overview(NamedTuple):
+class SlotSummary(NamedTuple):
+    """One slot's row in `landed slot list`. The field names are keys of its JSON."""
+
     path: Path
     state: str
     branch: str | None = None
     repos: tuple[str, ...] = ()
     error: str = ""
     action: str | None = None  # of the close's last answer
-    reason: str | None = None
-    running: bool = False  # a call, now
+    reason: str | None = None  # what that answer waits for, or failed on
+    running: bool = False  # a call of the close holds the slot's lock now
 
 
-def of_family(path: Path) -> list[Overview]:
+def of_family(path: Path) -> list[SlotSummary]:
+    """Return a summary of each slot in the nearest family at or above a path."""
     return parallel(of_slot, slots_near(path))
 
 
-def of_slot(root: Path) -> Overview:
+def of_slot(root: Path) -> SlotSummary:
+    """Return a slot's state, branch, repos and last answer. It never raises.
+
+    A slot that cannot be read has the state "unreadable".
+    """
     running = locks.is_held(root)
     try:
         slot = Slot(root)
         close = status.recorded(slot)
         state = status.summarise(*close).state if close else "active"
-        row = Overview(
+        row = SlotSummary(
             root,
             "archived" if slot.location.archived else state,
             slot.branch,
@@ -42,15 +49,16 @@ def of_slot(root: Path) -> Overview:
         )
     except Exception as error:  # as when a close archives it just now
         cause = str(as_landed_error(error))
-        return Overview(root, "unreadable", error=cause, running=running)
+        return SlotSummary(root, "unreadable", error=cause, running=running)
     if not close:
         return row
     _, progress = close
     action = str(progress.ended) or progress.answer.get("ACTION")
-    return row._replace(action=action, reason=_reason(progress.answer))
+    return row._replace(action=action, reason=_reason_in_answer(progress.answer))
 
 
-def _reason(answer: Mapping[str, str]) -> str | None:
+def _reason_in_answer(answer: Mapping[str, str]) -> str | None:
+    """Return what a close's answer waits for or failed on, or None if nothing."""
     if "BEHIND" in answer:
         return f"{answer['AHEAD']} ahead; it is the turn of {answer['BEHIND']}"
     return answer.get("FAILURE_1") or answer.get("PROMPT")

@@ -9,7 +9,11 @@ from landed.verify.support.errors import LandedError
 
 
 def write(path: Path, preset: str) -> Path:
-    file = _home(existing(path)) / CONFIG
+    """Write a preset `landed.toml` for a path, and return the file.
+
+    Raise if there is one already.
+    """
+    file = _config_folder(existing(path)) / CONFIG
     presets = (f"preset-{name}.toml" for name in ("settings", preset))
     text = b"\n".join(Path(__file__).with_name(name).read_bytes() for name in presets)
     try:
@@ -21,9 +25,14 @@ def write(path: Path, preset: str) -> Path:
     return file
 
 
-def _home(path: Path) -> Path:
-    """The slot or repository that path is in, or else path itself: a family root."""
+def _config_folder(path: Path) -> Path:
+    """Return the folder that gets the `landed.toml` for a path.
+
+    That is the slot or repository that path is in, or else path itself: a family root.
+    """
     above = (path, *path.parents)
     if slot := next(filter(slot_file, above), None):
         return slot
-    return path if (path / "slots").is_dir() else next(filter(is_repo, above), path)
+    if (path / "slots").is_dir():
+        return path
+    return next(filter(is_repo, above), path)

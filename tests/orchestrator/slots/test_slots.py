@@ -165,12 +165,12 @@ def test_a_remote_out_of_reach_is_only_a_warning(family):
     assert "starts from what is here" in made.stderr
 
 
-def test_a_slot_from_a_line_that_only_the_remote_has_lands_there(family):
+def test_a_slot_from_a_release_branch_that_only_the_remote_has_lands_there(family):
     colleague = family.colleague().on("release/1.x")
-    line = colleague.commit({"version.txt": "1.1\n"})
+    release_tip = colleague.commit({"version.txt": "1.1\n"})
     colleague.git("push", "-q", "origin", "release/1.x")
     clone = new_clone(family, "billing -b fix --from release/1.x")
-    assert clone.id() == line
+    assert clone.id() == release_tip
     assert "slug: fix\nbase: release/1.x\n" in (clone.path.parent / ".slot").read_text()
     clone.commit({"fix.txt": "fix\n"})
     assert Site(clone.path.parent).finish()["ACTION"] == "complete"
