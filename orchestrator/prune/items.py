@@ -16,6 +16,8 @@ from landed.verify.support.remedy import Remedy
 
 
 class ItemKind(StrEnum):
+    """What sort of thing pruning removes, spares or fails on."""
+
     WORKTREE = "worktree"
     BRANCH = "branch"
     REMOTE_BRANCH = "remote_branch"
@@ -24,13 +26,18 @@ class ItemKind(StrEnum):
 
 
 class Item(NamedTuple):
+    """One branch, worktree or slot that pruning deals with, and why.
+
+    The field names are keys of the JSON answer, and some are stored in the journal.
+    """
+
     kind: ItemKind
-    repo: Path  # or the slot
+    repo: Path  # the repository or slot that it belongs to
     name: str  # of a branch, or the path of anything else
     commit: Oid = ""  # the id that was proved
     branch: str | None = None  # the local branch that it goes with
     remote: str | None = None
-    why: str = ""
+    why: str = ""  # it goes, stays or failed
     remedies: tuple[Remedy, ...] = ()
     url: str | None = None  # of the repository that a remote branch is deleted from
     ignored: tuple[str, ...] = ()  # a worktree's files that go for good
@@ -38,85 +45,104 @@ class Item(NamedTuple):
     reflog: tuple[ReflogEntry, ...] = ()
     layout: Layout | None = None  # of a worktree
 
-    def because(self, why: str, *remedies: Remedy) -> "Item":
+    def with_reason(self, why: str, *remedies: Remedy) -> "Item":
+        """Return a copy of the item with this reason and these remedies."""
         return self._replace(why=why, remedies=remedies)
 
-    def failing(self, problem: LandedError) -> "Item":
-        return self.because(problem.cause, *problem.remedies)
+    def with_error(self, error: LandedError) -> "Item":
+        """Return a copy of the item with the error's cause and remedies."""
+        return self.with_reason(error.cause, *error.remedies)
 
     def as_json(self) -> dict[str, object]:
+        """Return the item for `landed prune --json`, without its reflog and layout."""
+        shown = self._asdict()
+        del shown["reflog"], shown["layout"]
         remedies = [remedy.as_json() for remedy in self.remedies]
-        shown = {
-            k: v for k, v in self._asdict().items() if k not in ("reflog", "layout")
-        }
         return {**shown, "commit": self.commit or None, "remedies": remedies}
 
 
 @dataclass
 class PruneResult:
-    """Of a plan, a run or an undo."""
+    """The items of a plan, a pruning or an undo, grouped by what became of them.
+
+    The field names are keys of the JSON answer.
+    """
 
     items: list[Item] = field(default_factory=list)  # to remove, removed or restored
     spared: list[Item] = field(default_factory=list)
     failed: list[Item] = field(default_factory=list)
     unknown: list[Item] = field(default_factory=list)
 
-    def include(self, other: "PruneResult") -> None:
+    def extend(self, other: "PruneResult") -> None:
+        """Append each group of another result to the same group of this one."""
         self.items += other.items
         self.spared += other.spared
         self.failed += other.failed
         self.unknown += other.unknown
 
     def add(self, item: Item, reason_to_spare: str | None) -> None:
+        """Add the item to those to remove or, given a reason, to those that stay."""
         if reason_to_spare:
-            self.spared.append(item.because(reason_to_spare))
+            self.spared.append(item.with_reason(reason_to_spare))
         else:
             self.items.append(item)
 
     @contextmanager
     def attempt(self, item: Item) -> Iterator[None]:
-        """One item's failure leaves the others to go on."""
+        """Record the item as done if the block succeeds, and as failed if it raises.
+
+        The error is swallowed, so that one item's failure leaves the others to go on.
+        """
         try:
             yield
         except (LandedError, OSError) as error:
-            self.failed.append(item.failing(as_landed_error(error)))
+            self.failed.append(item.with_error(as_landed_error(error)))
         else:
             self.items.append(item)
 
     @property
     def exit_code(self) -> int:
+        """Return 1 if anything failed, else 3 if anything is unknown, else 0."""
         if self.failed:
             return 1
         return 3 if self.unknown else 0
 
     def as_json(self) -> dict[str, object]:
+        """Return each group's items as JSON, under the group's name."""
         return {
             key: [item.as_json() for item in items] for key, items in vars(self).items()
         }
 
 
 def of_kind(items: list[Item], kind: ItemKind) -> list[Item]:
+    """List those of the items that are of this kind."""
     return [item for item in items if item.kind is kind]
 
 
-def whole(path: Path, kind: ItemKind = ItemKind.REPOSITORY) -> Item:
+def item_for_path(path: Path, kind: ItemKind = ItemKind.REPOSITORY) -> Item:
+    """Return an item that stands for a whole repository or slot."""
     return Item(kind, path, str(path))
 
 
-def has_its_work(repo: Repo, tip: Oid | None, item: Item) -> bool:
-    """The tip is the item's commit, or has been built on that since."""
-    if not tip or tip == item.commit:
-        return bool(tip)
-    asked = ("merge-base", "--is-ancestor", item.commit, tip)
-    return repo.git.call(*asked, ok=(0, 1)).returncode == 0
+def tip_contains_item(repo: Repo, tip: Oid | None, item: Item) -> bool:
+    """Return whether the tip is the item's commit, or a descendant of it."""
+    if not tip:
+        return False
+    if tip == item.commit:
+        return True
+    is_ancestor = ("merge-base", "--is-ancestor", item.commit, tip)
+    return repo.git.call(*is_ancestor, ok=(0, 1)).returncode == 0
 
 
 def replay_reflog(repo: Repo, ref: str, item: Item) -> None:
-    """Move a ref wherever the item has been, so that git writes its reflog again."""
-    moves = list(item.reflog)
-    if not moves or moves[-1].commit != item.commit:
+    """Move a ref wherever the item has been, so that git writes its reflog again.
+
+    The ref ends at the item's commit.
+    """
+    entries = list(item.reflog)
+    if not entries or entries[-1].commit != item.commit:
         # Like any branch made at an old commit, it is not taken for a fresh one.
-        moves.append(ReflogEntry(item.commit, f"branch: Created from {item.commit}"))
-    for commit, why in moves:
+        entries.append(ReflogEntry(item.commit, f"branch: Created from {item.commit}"))
+    for commit, why in entries:
         reason = ("-m", why) if why else ()
         repo.git("update-ref", "--no-deref", "--create-reflog", *reason, ref, commit)

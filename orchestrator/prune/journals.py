@@ -1,4 +1,4 @@
-"""What a pruning keeps, so that it can be undone. It is written before any removal.
+"""The journal that lets a pruning be undone. It is written before any removal.
 
     refs/landed/pruned/<run>/journal          what was removed (a blob of JSON)
     refs/landed/pruned/<run>/branch/<name>    each tip, and likewise under
@@ -28,18 +28,21 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards, local
 
 VERSION = 2  # which adds each item's reflog and layout
-_MARK_VERSION = 1
+_SLOT_NOTE_VERSION = 1
 ROOT = "refs/landed/pruned/"
 KEPT_FOR = timedelta(days=90)
-_STORED = ("kind", "name", "commit", "branch", "remote")
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_STORED_FIELDS = ("kind", "name", "commit", "branch", "remote")
+_SIGNS_OF_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def run_name(when: datetime) -> str:
+    """Return the name of a pruning that starts at this time: a UTC timestamp."""
     return when.astimezone(UTC).strftime("%Y%m%d-%H%M%S-%f")
 
 
 class Journal(NamedTuple):
+    """What one pruning removes from one repository, with all that an undo needs."""
+
     run: str
     items: list[Item]
     settings: dict[str, list[list[str]]]  # branch -> its config, as keys and values
@@ -47,10 +50,11 @@ class Journal(NamedTuple):
 
     @property
     def ref(self) -> str:
+        """Return the full name of the ref at which the journal is stored."""
         return f"{ROOT}{self.run}/journal"
 
-    def keeper(self, item: Item) -> str:
-        """The ref that keeps an item's tip."""
+    def ref_that_keeps(self, item: Item) -> str:
+        """Return the full name of the ref that keeps a pruned item's tip."""
         names = {
             ItemKind.BRANCH: item.name,
             ItemKind.REMOTE_BRANCH: item.branch or item.commit,
@@ -60,8 +64,11 @@ class Journal(NamedTuple):
 
 
 def write(repo: Repo, journal: Journal) -> None:
-    """Make the run's refs those of this journal, in one transaction."""
-    wanted = {journal.keeper(item): item.commit for item in journal.items}
+    """Store the journal, and refs that keep its commits, in one transaction.
+
+    Any other ref of the same run is deleted.
+    """
+    wanted = {journal.ref_that_keeps(item): item.commit for item in journal.items}
     wanted |= {
         f"{ROOT}{journal.run}/reflog/{commit}": commit
         for commit in _only_in_reflogs(repo, journal.items)
@@ -76,37 +83,42 @@ def write(repo: Repo, journal: Journal) -> None:
         }
         blob = json.dumps(stored).encode()
         wanted[journal.ref] = repo.git("hash-object", "-w", "--stdin", stdin=blob)
-    lines = [f"update {ref} {oid}" for ref, oid in wanted.items()]
-    lines += [f"delete {ref}" for ref in _refs(repo, journal.run) if ref not in wanted]
-    _transact(repo, lines)
+    commands = [f"update {ref} {oid}" for ref, oid in wanted.items()]
+    commands += [
+        f"delete {ref}" for ref in _refs_of_run(repo, journal.run) if ref not in wanted
+    ]
+    _update_refs(repo, commands)
 
 
 def _only_in_reflogs(repo: Repo, items: list[Item]) -> set[Oid]:
-    logged = {move.commit for item in items for move in item.reflog}
+    """Return the commits in the items' reflogs that no item's tip reaches."""
+    logged = {entry.commit for item in items for entry in item.reflog}
     if not logged:
         return set()
-    asked = as_input([*logged, *(f"^{item.commit}" for item in items)])
-    return logged.intersection(repo.git("rev-list", "--stdin", stdin=asked).split())
+    revisions = as_input([*logged, *(f"^{item.commit}" for item in items)])
+    return logged.intersection(repo.git("rev-list", "--stdin", stdin=revisions).split())
 
 
 def _as_stored(item: Item) -> dict[str, object]:
-    fields = {key: getattr(item, key) for key in _STORED}
+    """Return the JSON object that stands for an item in the journal."""
+    fields = {key: getattr(item, key) for key in _STORED_FIELDS}
     layout = item.layout._asdict() if item.layout else None
     return {**fields, "reflog": item.reflog, "layout": layout}
 
 
 def read(repo: Repo, run: str) -> Journal:
+    """Return the stored journal of a run. Raise if it is damaged or too new."""
     ref = f"{ROOT}{run}/journal"
     try:
         stored = _decode(repo.git("cat-file", "blob", ref), repo.path)
         urls = stored.get("urls", {})
-        items = [_item(repo, fields, urls) for fields in stored["items"]]
+        items = [_parse_item(repo, fields, urls) for fields in stored["items"]]
         settings = {
             branch: [[str(key), str(value)] for key, value in pairs]
             for branch, pairs in stored["settings"].items()
         }
         return Journal(run, items, settings, stored["finished"])
-    except (GitFailed, *_DAMAGE):
+    except (GitFailed, *_SIGNS_OF_DAMAGE):
         raise LandedError(
             f"the journal {ref} is damaged, though the tips are kept beside it",
             local("list them", repo.argv("for-each-ref", f"{ROOT}{run}")),
@@ -114,72 +126,87 @@ def read(repo: Repo, run: str) -> Journal:
         ) from None
 
 
-def _item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
-    kind, name, commit, branch, remote = (fields[key] for key in _STORED)
+def _parse_item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
+    """Return the item for a stored JSON object. `urls` has each remote's URL."""
+    kind, name, commit, branch, remote = (fields[key] for key in _STORED_FIELDS)
     if not (re.fullmatch("[0-9a-f]+", commit) and isinstance(name, str)):
         raise ValueError(name)
     item = Item(ItemKind(kind), repo.path, name, commit, branch, remote)
     layout = fields.get("layout")
     return item._replace(
         url=urls.get(remote),
-        reflog=tuple(ReflogEntry(*move) for move in fields.get("reflog", ())),
+        reflog=tuple(ReflogEntry(*entry) for entry in fields.get("reflog", ())),
         layout=Layout(**layout) if layout else None,
     )
 
 
 def _decode(text: str, where: Path) -> dict[str, Any]:
+    """Parse a journal or a slot's note. Raise if a newer release wrote it."""
     stored: dict[str, Any] = json.loads(text)
     if stored["version"] > VERSION:
         raise LandedError(f"a newer landed pruned {where}", "upgrade landed")
     return stored
 
 
-def runs(repo: Repo) -> list[str]:
-    """Those that can be undone."""
+def list_runs(repo: Repo) -> list[str]:
+    """List the names of the prunings that have a journal, and so can be undone."""
     parts = (name.partition("/") for name in repo.under(ROOT))
     return [run for run, _, rest in parts if rest == "journal"]
 
 
 def clear(repo: Repo, journal: Journal) -> None:
-    """Forget a run that was undone.
+    """Delete the journal of a run that was undone, and the refs of restored tips.
 
     A commit that only a remote or a reflog had stays until it expires.
     """
-    back = {item.commit for item in journal.items if not item.remote}
-    spent = [journal.keeper(item) for item in journal.items if item.commit in back]
-    _delete(repo, [journal.ref])  # first, so that no journal outlives its tips
-    _delete(repo, spent)
+    restored = {item.commit for item in journal.items if not item.remote}
+    unneeded = [
+        journal.ref_that_keeps(item)
+        for item in journal.items
+        if item.commit in restored
+    ]
+    _delete_refs(repo, [journal.ref])  # first, so that no journal outlives its tips
+    _delete_refs(repo, unneeded)
 
 
-def _delete(repo: Repo, refs: Iterable[str]) -> None:
-    _transact(repo, [f"delete {ref}" for ref in dict.fromkeys(refs)])
+def _delete_refs(repo: Repo, refs: Iterable[str]) -> None:
+    """Delete the refs in one transaction."""
+    _update_refs(repo, [f"delete {ref}" for ref in dict.fromkeys(refs)])
 
 
 def expire(repo: Repo, now: datetime) -> None:
+    """Delete the journals and kept tips of the runs that are over 90 days old."""
     oldest = run_name(now - KEPT_FOR)
-    _delete(repo, (ROOT + name for name in repo.under(ROOT) if name < oldest))
+    _delete_refs(repo, (ROOT + name for name in repo.under(ROOT) if name < oldest))
 
 
-def _refs(repo: Repo, run: str) -> list[str]:
+def _refs_of_run(repo: Repo, run: str) -> list[str]:
+    """List the full names of the refs that one pruning has now."""
     listed = repo.git("for-each-ref", "--format=%(refname)", ROOT + run)
     return list(filter(None, listed.split("\n")))
 
 
-def _transact(repo: Repo, lines: list[str]) -> None:
-    if lines:
-        script = "\n".join(["start", *lines, "commit", ""])
+def _update_refs(repo: Repo, commands: list[str]) -> None:
+    """Run commands of `git update-ref --stdin` as one transaction."""
+    if commands:
+        script = "\n".join(["start", *commands, "commit", ""])
         repo.git("update-ref", "--stdin", stdin=os.fsencode(script))
 
 
-def note_slot(slot: Path, run: str) -> None:
-    note = json.dumps({"version": _MARK_VERSION, "run": run})
+def note_run_in_slot(slot: Path, run: str) -> None:
+    """Write the name of the pruning that archives a slot to its `.pruned` file."""
+    note = json.dumps({"version": _SLOT_NOTE_VERSION, "run": run})
     files.replace(slot / PRUNED, note.encode())
 
 
-def run_of_slot(slot: Path) -> str | None:
+def run_that_archived(slot: Path) -> str | None:
+    """Return the name of the pruning that archived the slot, or None if none did.
+
+    Raise if its `.pruned` file is damaged.
+    """
     note = files.text_of(slot / PRUNED)
     try:
         return str(_decode(note, slot)["run"]) if note else None
-    except _DAMAGE:
+    except _SIGNS_OF_DAMAGE:
         restore = local("restore the slot", argv("landed", "slot", "restore", slot))
         raise LandedError(f"{slot / PRUNED} is damaged", restore) from None

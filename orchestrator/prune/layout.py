@@ -23,6 +23,11 @@ _EXECUTABLE = "100755"
 
 
 class Layout(NamedTuple):
+    """The modes, empty folders and settings of a worktree, which a commit lacks.
+
+    The field names are stored in the journal.
+    """
+
     folder_mode: int  # of the worktree itself; the usual modes follow from it
     modes: dict[str, int]  # of each file and folder that has another than the usual
     empty_folders: list[str]
@@ -30,7 +35,9 @@ class Layout(NamedTuple):
     settings: dict[str, str]  # the text of each of `_SETTINGS` that it has
 
 
-class _Tracked(NamedTuple):
+class _TrackedFile(NamedTuple):
+    """A file's mode and blob in the index."""
+
     mode: str
     blob: Oid
 
@@ -41,7 +48,7 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
     `ignored` are its ignored files and folders, which are no part of the layout.
     """
     tracked = _tracked_files(tree)
-    folder_mode = _mode_of(tree.path)
+    folder_mode = _permissions(tree.path)
     modes, empty_folders, on_disk = {}, [], []
     for path in _walk(tree, set(ignored)):
         file = tree.path / path
@@ -54,10 +61,10 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
             on_disk.append(path)
         elif not os.listdir(file):
             empty_folders.append(path)
-        if _mode_of(file) != _usual_mode(folder_mode, tracked.get(path)):
-            modes[path] = _mode_of(file)
+        if _permissions(file) != _usual_mode(folder_mode, tracked.get(path)):
+            modes[path] = _permissions(file)
 
-    converted = _unlike_their_blobs(tree, on_disk, tracked)
+    converted = _differing_from_blobs(tree, on_disk, tracked)
     if lossy := [path for path in converted if not _is_as_checked_out(tree, path)]:
         raise LandedError(
             f"git would not give back the same bytes for {listing(lossy, 3)}"
@@ -78,14 +85,14 @@ def restore_settings(tree: Repo, layout: Layout) -> None:
 
 
 def restore_files(tree: Repo, layout: Layout) -> None:
-    """Make a new checkout of the worktree's commit into what the old one was."""
+    """Give a new checkout the old worktree's bytes, empty folders and modes."""
     tracked = _tracked_files(tree)
     as_stored = [
         path
         for path in tracked.keys() - set(layout.converted)
         if (tree.path / path).is_file() and not (tree.path / path).is_symlink()
     ]
-    rewritten = _unlike_their_blobs(tree, as_stored, tracked)
+    rewritten = _differing_from_blobs(tree, as_stored, tracked)
     for path in rewritten:
         content = tree.git.call("cat-file", "blob", tracked[path].blob).stdout
         (tree.path / path).write_bytes(content)
@@ -102,12 +109,14 @@ def restore_files(tree: Repo, layout: Layout) -> None:
 
 
 def _walk(tree: Repo, ignored: set[str]) -> Iterator[str]:
-    """Yield all that is not ignored, a folder before what is in it.
+    """Yield the relative path of each file and folder that is not ignored.
 
-    Raise at another repository, even among the ignored files.
+    A folder comes before what is in it. Raise at another repository, even among the
+    ignored files.
     """
 
     def fail(error: OSError) -> None:
+        """Raise the error, which `os.walk` would otherwise ignore."""
         raise error
 
     ignored_folders = tuple(name for name in ignored if name.endswith("/"))
@@ -118,24 +127,36 @@ def _walk(tree: Repo, ignored: set[str]) -> Iterator[str]:
         has_git = ".git" in (*folders, *names)
         if (has_git and not is_top) or (is_ignored and is_bare(Path(folder))):
             raise LandedError(f"there is another repository in it: {folder}")
-        for path in () if is_ignored else (prefix + n for n in (*folders, *names)):
+        if is_ignored:
+            continue
+        for name in (*folders, *names):
+            path = prefix + name
             if path != ".git" and not {path, f"{path}/"} & ignored:
                 yield path
 
 
-def _tracked_files(tree: Repo) -> dict[str, _Tracked]:
-    rows = (row.partition("\t") for row in tree.quiet("ls-files", "-sz").split("\0"))
-    return {path: _Tracked(*about.split()[:2]) for about, _, path in rows if path}
+def _tracked_files(tree: Repo) -> dict[str, _TrackedFile]:
+    """Return the mode and blob of each file in the worktree's index, by path."""
+    tracked = {}
+    for row in tree.quiet("ls-files", "-sz").split("\0"):
+        about, _, path = row.partition("\t")
+        if path:
+            mode, blob, _stage = about.split()
+            tracked[path] = _TrackedFile(mode, blob)
+    return tracked
 
 
-def _unlike_their_blobs(
-    tree: Repo, paths: list[str], tracked: Mapping[str, _Tracked]
+def _differing_from_blobs(
+    tree: Repo, paths: list[str], tracked: Mapping[str, _TrackedFile]
 ) -> list[str]:
+    """List the paths whose raw bytes on disk differ from their blob in the index."""
     blobs = status.hash_files(tree.quiet, paths, "--no-filters")
-    return [p for p, blob in zip(paths, blobs, strict=True) if blob != tracked[p].blob]
+    pairs = zip(paths, blobs, strict=True)
+    return [path for path, blob in pairs if blob != tracked[path].blob]
 
 
 def _is_as_checked_out(tree: Repo, path: str) -> bool:
+    """Return whether a new checkout, with its filters, would give the same bytes."""
     try:
         content = tree.quiet.call("cat-file", "--filters", f":0:{path}").stdout
     except GitFailed:
@@ -143,11 +164,12 @@ def _is_as_checked_out(tree: Repo, path: str) -> bool:
     return content == (tree.path / path).read_bytes()
 
 
-def _mode_of(path: Path) -> int:
+def _permissions(path: Path) -> int:
+    """Return the permission bits of a file or folder."""
     return stat.S_IMODE(path.stat().st_mode)
 
 
-def _usual_mode(folder_mode: int, file: _Tracked | None) -> int:
+def _usual_mode(folder_mode: int, file: _TrackedFile | None) -> int:
     """Return the mode that git gives a tracked file, or else a folder."""
     if not file:
         return folder_mode

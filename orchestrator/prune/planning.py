@@ -3,16 +3,22 @@
 from pathlib import Path
 
 from landed.orchestrator.prune import remote_branches, spare, worktrees
-from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind, whole
+from landed.orchestrator.prune.items import (
+    Item,
+    ItemKind,
+    PruneResult,
+    item_for_path,
+    of_kind,
+)
 from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import progress
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.steps.archive import obstacles
 from landed.verify.audit.discover import (
-    assessments_of,
+    assess_tips,
     discover,
-    head_of,
-    tips_of,
+    head_tip,
+    local_tips,
 )
 from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo, Worktree
@@ -32,46 +38,58 @@ from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
 
 
-def make(path: Path, choices: PruneOptions, tally: Tally) -> PruneResult:
+def make(path: Path, options: PruneOptions, tally: Tally) -> PruneResult:
+    """Return what a pruning would remove and spare under a path. Nothing is changed."""
     found, plan = discover(path), PruneResult()
 
-    def of_a_place(place: Path) -> PruneResult:
-        kind = ItemKind.SLOT if place in found.slots else ItemKind.REPOSITORY
+    def plan_folder(folder: Path) -> PruneResult:
+        """Return the plan for one slot or repository. An error makes it unknown."""
+        kind = ItemKind.SLOT if folder in found.slots else ItemKind.REPOSITORY
         try:
             if kind is ItemKind.SLOT:
-                return _of_a_slot(Slot(place), choices)
-            with RepoState.at(place) as state:
-                return _RepoPlan(state, choices, path.resolve()).make(tally)
+                return _plan_slot(Slot(folder), options)
+            with RepoState.at(folder) as state:
+                return _RepoPlanner(state, options, path.resolve()).make_plan(tally)
         except Exception as error:
-            return PruneResult(
-                unknown=[whole(place, kind).failing(as_landed_error(error))]
-            )
+            item = item_for_path(folder, kind).with_error(as_landed_error(error))
+            return PruneResult(unknown=[item])
 
     # A slot is archived whole: its branches are what its verification proves.
     repos = [repo for repo in found.repos if not any(map(slot_file, repo.parents))]
-    for part in parallel(of_a_place, [*repos, *found.slots]):
-        plan.include(part)
+    for part in parallel(plan_folder, [*repos, *found.slots]):
+        plan.extend(part)
     return plan
 
 
-def _of_a_slot(slot: Slot, choices: PruneOptions) -> PruneResult:
+def _plan_slot(slot: Slot, options: PruneOptions) -> PruneResult:
+    """Return a plan that archives a closed slot, or spares it with a reason.
+
+    The plan is empty for a slot that is archived, or has neither closed nor begun to.
+    """
     item = Item(ItemKind.SLOT, slot.root, str(slot.root), why="it has closed")
     plan = PruneResult()
     if slot.record:
         plan.add(item, "a close is open in it")
-    elif not slot.location.archived and (closed := _closed_at(slot)):
-        plan.add(item, TOO_NEW if choices.is_too_new(closed) else _in_the_way(slot))
+    elif not slot.location.archived and (closed := _time_of_close(slot)):
+        if options.is_too_new(closed):
+            plan.add(item, TOO_NEW)
+        else:
+            plan.add(item, _obstacle_to_archiving(slot))
     return plan
 
 
-def _in_the_way(slot: Slot) -> str | None:
-    if spare.holds_us(slot.root):
+def _obstacle_to_archiving(slot: Slot) -> str | None:
+    """Return the first reason why the slot cannot be archived now, or None."""
+    if spare.contains_cwd(slot.root):
         return "you are in it"
     return next((obstacle.cause for obstacle in obstacles(slot)), None)
 
 
-def _closed_at(slot: Slot) -> float | None:
-    """These are only claims. The archive verifies the slot before it moves it."""
+def _time_of_close(slot: Slot) -> float | None:
+    """Return the Unix time at which the slot's files say it closed, or None.
+
+    These are only claims. The archive verifies the slot before it moves it.
+    """
     file, marker = slot.root / PROGRESS, slot.root / MARKER
     if last := progress.load(file):
         has_closed = last.ended is Ending.COMPLETE and last.mode == "close"
@@ -79,56 +97,77 @@ def _closed_at(slot: Slot) -> float | None:
     return marker.stat().st_mtime if marker.exists() else None
 
 
-class _RepoPlan:
-    def __init__(self, state: RepoState, choices: PruneOptions, named: Path) -> None:
+class _RepoPlanner:
+    """Decides which worktrees and branches of one repository a pruning removes."""
+
+    def __init__(
+        self, state: RepoState, options: PruneOptions, given_path: Path
+    ) -> None:
         self.state = state
         # From the main checkout, since a linked one may itself be removed.
         self.repo = Repo(state.repo.common_dir) if state.repo.linked else state.repo
-        self.choices = choices
-        self.named = named  # the path that the user gave
+        self.options = options
+        self.given_path = given_path  # by the user
         self.plan = PruneResult()
 
-    def make(self, tally: Tally) -> PruneResult:
+    def make_plan(self, tally: Tally) -> PruneResult:
+        """Judge every branch and worktree, and return which go and which stay."""
         trees = self.repo.worktrees()
-        tips = tips_of(self.state, trees)
-        rulings = assessments_of(self.state, tips, tally)
-        for tree in trees[1:]:
-            tip = head_of(self.state, tree)
-            if tip and tip in rulings:
-                self._worktree(tree, tip, rulings[tip])
+        tips = local_tips(self.state.repo, self.state.base, trees)
+        assessments = assess_tips(self.state, tips, tally)
+        _, *linked = trees
+        for tree in linked:
+            tip = head_tip(tree, self.state.base)
+            if tip and tip in assessments:
+                self._plan_worktree(tree, tip, assessments[tip])
         leaving = [item.name for item in self.plan.items]
         in_use = spare.branches_in_use(self.repo, leaving)
-        for tip, ruling in rulings.items():
+        for tip, assessment in assessments.items():
             if tip.role is Role.BRANCH:
-                self._branch(tip, ruling, in_use.get(tip.name))
-        if self.choices.remote or self.choices.all_remote:
+                self._plan_branch(tip, assessment, in_use.get(tip.name))
+        if self.options.remote or self.options.all_remote:
             branches = of_kind(self.plan.items, ItemKind.BRANCH)
-            self.plan.include(remote_branches.plan(self.state, branches, self.choices))
+            self.plan.extend(remote_branches.plan(self.state, branches, self.options))
         return self.plan
 
-    def _item(self, kind: ItemKind, name: str, tip: Tip, ruling: Assessment) -> Item:
+    def _make_item(
+        self, kind: ItemKind, name: str, tip: Tip, assessment: Assessment
+    ) -> Item:
+        """Return the item for a branch or worktree, with "landed in ..." as its why."""
         branch = None if tip.role is Role.OTHER else tip.name
-        proof = f"landed in {ruling.landed_on or self.state.base}"
+        proof = f"landed in {assessment.landed_on or self.state.base}"
         return Item(kind, self.repo.path, name, tip.commit, branch, why=proof)
 
-    def _branch(self, tip: Tip, ruling: Assessment, in_use: str | None) -> None:
-        item = self._item(ItemKind.BRANCH, tip.name, tip, ruling)
-        if ruling.state is WorkState.UNKNOWN:
-            finding = ruling.finding
-            self.plan.unknown.append(item.because(finding.cause, *finding.remedies))
-        elif ruling.state is WorkState.LONG_LIVED:
+    def _plan_branch(
+        self, tip: Tip, assessment: Assessment, reason_in_use: str | None
+    ) -> None:
+        """Add a local branch to the plan, as one to remove, to spare or unknown.
+
+        A branch whose work has not landed is left out.
+        """
+        item = self._make_item(ItemKind.BRANCH, tip.name, tip, assessment)
+        finding = assessment.finding
+        if assessment.state is WorkState.UNKNOWN:
+            self.plan.unknown.append(item.with_reason(finding.cause, *finding.remedies))
+        elif assessment.state is WorkState.LONG_LIVED:
             self.plan.add(item, spare.LONG_LIVED)
-        elif ruling.may_prune:
-            reason = spare.tip(self.state, tip.name, tip.commit, self.choices)
-            reason = reason or spare.lost_work(self.state, ruling.finding)
-            if in_use and not reason:
-                self.plan.spared.append(item.because(in_use, *self._freeing(tip.name)))
+        elif assessment.may_prune:
+            reason = spare.reason_for_landed_tip(
+                self.state, tip.name, tip.commit, finding, self.options
+            )
+            if reason_in_use and not reason:
+                remedies = self._remedies_to_free(tip.name)
+                self.plan.spared.append(item.with_reason(reason_in_use, *remedies))
             else:
                 log = self.state.repo.reflog(HEADS + tip.name)
                 self.plan.add(item._replace(reflog=tuple(log)), reason)
 
-    def _freeing(self, branch: str) -> list[Remedy]:
-        """For the branch of a checkout that is never removed: the main one, or ours."""
+    def _remedies_to_free(self, branch: str) -> list[Remedy]:
+        """List the `git switch` that takes a checkout off this branch, if it may.
+
+        That is only for a checkout that is never removed: the main one, or ours. One
+        that is in the middle of a git operation or a close gets none.
+        """
         holder, base = self.repo.holder(branch), self.state.base
         if not holder or not (holder == self.repo.path or self._is_current(holder)):
             return []
@@ -136,47 +175,57 @@ class _RepoPlan:
         if checkout.unfinished() or checkout.under(pins.folder(checkout, "open")):
             return []
         is_free = base in self.repo.branches and not self.repo.holder(base)
-        to = ("--no-overwrite-ignore", base) if is_free else ("--detach",)
-        return [local(f"leave {branch}", checkout.argv("switch", *to))]
+        target = ("--no-overwrite-ignore", base) if is_free else ("--detach",)
+        return [local(f"leave {branch}", checkout.argv("switch", *target))]
 
     def _is_current(self, checkout: Path) -> bool:
-        return self.named.is_relative_to(checkout) or spare.holds_us(checkout)
+        """Return whether the given path or the working directory is in the checkout."""
+        return self.given_path.is_relative_to(checkout) or spare.contains_cwd(checkout)
 
-    def _worktree(self, tree: Worktree, tip: Tip, ruling: Assessment) -> None:
-        item = self._item(ItemKind.WORKTREE, str(tree.path), tip, ruling)
-        if not ruling.may_prune:
+    def _plan_worktree(self, tree: Worktree, tip: Tip, assessment: Assessment) -> None:
+        """Add a linked worktree whose HEAD has landed to the plan, to go or to stay."""
+        item = self._make_item(ItemKind.WORKTREE, str(tree.path), tip, assessment)
+        if not assessment.may_prune:
             return
         if self._is_current(tree.path):
             self.plan.add(item, "it is the current worktree")
             return
         reason = (
-            spare.tip(self.state, tip.name, tip.commit, self.choices)
-            or spare.lost_work(self.state, ruling.finding)
-            or spare.worktree(self.repo, tree.path)
+            spare.reason_for_landed_tip(
+                self.state, tip.name, tip.commit, assessment.finding, self.options
+            )
+            or spare.reason_for_worktree(self.repo, tree.path)
             or self._reason_in_reflog(tree, tip)
         )
         if not reason:
             try:
-                item = worktrees.as_it_is(item)
-            except LandedError as problem:
-                reason = problem.cause
-        if item.ignored and not self.choices.give_up_ignored:
+                item = worktrees.with_current_state(item)
+            except LandedError as error:
+                reason = error.cause
+        if item.ignored and not self.options.give_up_ignored:
             names = listing(item.ignored)
             reason = f"it has ignored files (--ignored gives them up): {names}"
         self.plan.add(item, reason)
 
     def _has_commits_of_its_own(self, tip: Tip) -> bool:
-        """Return False for a branch that was only made from another one."""
+        """Return whether the tip is a branch with work of its own.
+
+        Return False for a branch that was only made from another one.
+        """
         repo, target = self.state.repo, self.state.destination.target
         if tip.role is not Role.BRANCH:
             return False
         if made_on(tip.name, repo, self.state.store):
             return True
-        line = self.state.judge.history(target)
-        follows_the_base = line.has(tip.commit) and tip.commit in line
+        history = self.state.judge.history(target)
+        follows_the_base = history.has(tip.commit) and tip.commit in history
         return repo.created_from(tip.name) in (None, tip.name) and not follows_the_base
 
     def _reason_in_reflog(self, tree: Worktree, tip: Tip) -> str | None:
+        """Return a reason from its reflog to keep the worktree, or None.
+
+        Either nothing was ever committed there, or only that reflog keeps some commit.
+        """
         checkout = Repo(tree.path)
         if not (worktrees.was_worked_in(checkout) or self._has_commits_of_its_own(tip)):
             return "nothing has been committed in it, as far as its reflog shows"

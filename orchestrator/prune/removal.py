@@ -4,7 +4,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from landed.orchestrator.prune import journals, remote_branches, spare, worktrees
-from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind, whole
+from landed.orchestrator.prune.items import (
+    Item,
+    ItemKind,
+    PruneResult,
+    item_for_path,
+    of_kind,
+)
 from landed.orchestrator.prune.journals import Journal
 from landed.orchestrator.slots import manage
 from landed.orchestrator.state.locks import locked
@@ -13,6 +19,10 @@ from landed.verify.support.errors import LandedError, as_landed_error
 
 
 def carry_out(plan: PruneResult) -> PruneResult:
+    """Remove what the plan lists, and return what went and what failed.
+
+    Each repository gets a journal first, so that the pruning can be undone.
+    """
     now = datetime.now(UTC)
     run = journals.run_name(now)
     done = PruneResult(spared=list(plan.spared), unknown=list(plan.unknown))
@@ -20,7 +30,7 @@ def carry_out(plan: PruneResult) -> PruneResult:
     for item in plan.items:
         if item.kind is ItemKind.SLOT:
             with done.attempt(item):
-                _archive(item.repo, run)
+                _archive_slot(item.repo, run)
         else:
             by_repo.setdefault(item.repo, []).append(item)
     for path, items in by_repo.items():
@@ -29,12 +39,13 @@ def carry_out(plan: PruneResult) -> PruneResult:
                 _prune_repo(Repo(path), run, items, done)
                 journals.expire(Repo(path), now)
         except (LandedError, OSError) as error:
-            done.failed.append(whole(path).failing(as_landed_error(error)))
+            done.failed.append(item_for_path(path).with_error(as_landed_error(error)))
     return done
 
 
-def _archive(slot: Path, run: str) -> None:
-    journals.note_slot(slot, run)
+def _archive_slot(slot: Path, run: str) -> None:
+    """Move a slot to the attic, with a note of the pruning that did it."""
+    journals.note_run_in_slot(slot, run)
     try:
         manage.archive(slot)
     finally:
@@ -42,28 +53,34 @@ def _archive(slot: Path, run: str) -> None:
 
 
 def _prune_repo(repo: Repo, run: str, items: list[Item], done: PruneResult) -> None:
+    """Journal and remove one repository's items, and record each outcome in `done`.
+
+    Worktrees go first, then local branches, then their counterparts on remotes.
+    """
     on_remotes = of_kind(items, ItemKind.REMOTE_BRANCH)
     remote_branches.fetch_tips(repo, on_remotes)
     branches = of_kind(items, ItemKind.BRANCH)
-    journal = Journal(run, items, _settings(repo, [item.name for item in branches]))
+    journal = Journal(
+        run, items, _branch_settings(repo, [item.name for item in branches])
+    )
     journals.write(repo, journal)
 
     for item in of_kind(items, ItemKind.WORKTREE):
         with done.attempt(item):
             worktrees.remove(repo, item)
-    now = Repo(repo.path)
-    in_use = spare.branches_in_use(now)
-    now.read_reflogs(HEADS + item.name for item in branches)
+    reopened = Repo(repo.path)  # with its refs and reflogs as they are now
+    in_use = spare.branches_in_use(reopened)
+    reopened.read_reflogs(HEADS + item.name for item in branches)
     for item in branches:
         with done.attempt(item):
             if item.name in in_use:
                 raise LandedError(in_use[item.name])
-            if tuple(now.reflog(HEADS + item.name)) != item.reflog:
+            if tuple(reopened.reflog(HEADS + item.name)) != item.reflog:
                 raise LandedError("it has moved since it was proved")
             _delete_branch(repo, item, has_settings=item.name in journal.settings)
     staying = {item.name for item in branches if item not in done.items}
     counterparts = [item for item in on_remotes if item.branch not in staying]
-    done.include(remote_branches.delete(repo, counterparts))
+    done.extend(remote_branches.delete(repo, counterparts))
 
     # A push that failed may yet have gone through, so those tips are kept too.
     gone = [*done.items, *counterparts]
@@ -71,8 +88,11 @@ def _prune_repo(repo: Repo, run: str, items: list[Item], done: PruneResult) -> N
     journals.write(repo, journal._replace(items=kept, finished=True))
 
 
-def _settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str]]]:
-    """The upstream and whatever else the config says of these branches."""
+def _branch_settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str]]]:
+    """Return each branch's `[key, value]` pairs from the repository's own config.
+
+    Those are its upstream, and whatever else is in its section.
+    """
     found: dict[str, list[list[str]]] = {}
     for key, value in repo.git.settings("--local", "--list"):
         section, _, name = key.rpartition(".")[0].partition(".")
@@ -82,6 +102,7 @@ def _settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str]]]:
 
 
 def _delete_branch(repo: Repo, item: Item, has_settings: bool) -> None:
+    """Delete a local branch and its config section. Raise if its tip has moved."""
     try:
         repo.git("update-ref", "--no-deref", "-d", HEADS + item.name, item.commit)
     except LandedError:

@@ -11,6 +11,7 @@ from landed.orchestrator.state.files import text_of
 from landed.verify.audit.lost_worktrees import has_moved
 from landed.verify.git.message import Message
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.position import Position
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
@@ -25,7 +26,7 @@ from landed.verify.wipes.search import wipes_of
 from landed.verify.wipes.undone import describe
 
 # The files in which a rebase or a bisection names the branches that it will return to.
-_BORROWED = (
+_FILES_THAT_NAME_BRANCHES = (
     "rebase-merge/head-name",
     "rebase-merge/update-refs",
     "rebase-apply/head-name",
@@ -39,54 +40,68 @@ _DEPLOYED = re.compile(
 LONG_LIVED = "long-lived branches always stay"
 
 
-def tip(state: RepoState, name: str, commit: Oid, choices: PruneOptions) -> str | None:
-    """By its name or its age, here or on a remote."""
+def reason_for_landed_tip(
+    state: RepoState, name: str, commit: Oid, finding: Finding, options: PruneOptions
+) -> str | None:
+    """Return why a landed branch or HEAD must stay, or None if it may be pruned.
+
+    It stays for its name, for its age, or because its work is gone from the target
+    again. The branch may be local or on a remote.
+    """
     if state.destination.is_protected(name):
         return LONG_LIVED
     if _DEPLOYED.fullmatch(name):
         return "a branch of this name may be deployed, so it always stays"
     if any(fnmatchcase(name, pattern) for pattern in state.config.keep):
         return "keep in landed.toml names it"
-    if choices.older_than is not None and choices.is_too_new(
-        Message.of(state.store, commit).committed
-    ):
-        return TOO_NEW
-    return None
+    if options.older_than is not None:  # only then is the commit read
+        committed = Message.of(state.store, commit).committed
+        if options.is_too_new(committed):
+            return TOO_NEW
+    return _reason_if_work_is_gone(state, finding)
 
 
-def lost_work(state: RepoState, finding: Finding) -> str | None:
-    """Return a reason if the branch may be the last handy copy of its work."""
+def _reason_if_work_is_gone(state: RepoState, finding: Finding) -> str | None:
+    """Return a reason to keep a branch whose landed work is mostly gone, or None.
+
+    The branch may then be the last handy copy of its work.
+    """
     if finding.verdict is not Verdict.LANDED:
         return None
     assert finding.commit and finding.target and finding.landing
-    line, store = state.judge.history(finding.target), state.store
+    history = state.judge.history(finding.target)
     if finding.removed_by_pull_request:
         paths = listing(finding.removed_by_pull_request)
         return f"a review removed most of its work: {paths}"
-    for wipe in wipes_of(line, finding):
-        return f"its work may have been wiped by accident: {describe(wipe)}"
-    if finding.base and finding.proof is not Proof.REVIEW:
-        work = NetChange(store, [finding.base], finding.commit, state.files.is_state)
-        landing = line.arrival(finding.landing)
-        floor = min(line.floor(line.divergence(finding.base).bases), landing)
-        if is_mostly_gone(Course(TargetFiles(line, floor), work, landing)):
-            return "most of its work is gone again"
+    if wipes := wipes_of(history, finding):
+        return f"its work may have been wiped by accident: {describe(wipes[0])}"
+    if not finding.base or finding.proof is Proof.REVIEW:
+        return None
+    work = NetChange(state.store, [finding.base], finding.commit, state.files.is_state)
+    landing_position: Position = history.arrival(finding.landing)
+    fork_position: Position = history.floor(history.divergence(finding.base).bases)
+    target_files = TargetFiles(history, min(fork_position, landing_position))
+    if is_mostly_gone(Course(target_files, work, landing_position)):
+        return "most of its work is gone again"
     return None
 
 
-def holds_us(folder: Path) -> bool:
-    """Whether the user's shell is in there."""
+def contains_cwd(folder: Path) -> bool:
+    """Return whether the working directory, and so the user's shell, is in a folder."""
     return Path.cwd().is_relative_to(folder.resolve())
 
 
-def worktree(repo: Repo, path: Path) -> str | None:
-    """Looks afresh each time, so it is asked again just before the removal."""
+def reason_for_worktree(repo: Repo, path: Path) -> str | None:
+    """Return why a linked worktree must not be removed now, or None if it may be.
+
+    It looks afresh each time, so it is asked again just before the removal.
+    """
     if not (path / ".git").is_file():
         return "its folder is gone or has been moved"
     tree = Repo(path)
     if tree.common_dir != repo.common_dir or has_moved(tree):
         return "it is not where git has recorded it"
-    if holds_us(path):
+    if contains_cwd(path):
         return "it is the current worktree"
     if pids := occupants.recorded(tree.git_dir) or occupants.working_in(tree.path):
         return f"process {pids[0]} is working in it"
@@ -96,7 +111,7 @@ def worktree(repo: Repo, path: Path) -> str | None:
         return "it belongs to a slot"
     if tree.under(pins.folder(tree, "open")):
         return "a close is open in it"
-    if operation := _operation(tree):
+    if operation := _unfinished_operation(tree):
         return f"it has an unfinished {operation}"
     if _has_submodules(tree):
         return "it has submodules"
@@ -107,33 +122,38 @@ def worktree(repo: Repo, path: Path) -> str | None:
     return None
 
 
-def _operation(tree: Repo) -> str | None:
+def _unfinished_operation(tree: Repo) -> str | None:
+    """Return the name of the bisection, rebase or the like in progress, or None."""
     if (tree.git_dir / "BISECT_START").exists():
         return "bisection"
     return tree.unfinished()
 
 
 def _has_submodules(tree: Repo) -> bool:
+    """Return whether the worktree tracks a submodule, or has one's git folder."""
     entries = tree.quiet("ls-files", "--stage", "-z").split("\0")
     has_gitlink = any(entry.startswith("160000 ") for entry in entries)
     return has_gitlink or (tree.git_dir / "modules").is_dir()
 
 
 def ignored_files(tree: Repo) -> tuple[str, ...]:
-    """A folder that is ignored as a whole stands for what is in it."""
+    """Return the worktree's ignored paths. A wholly ignored folder is one path."""
     flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
     return tuple(filter(None, tree.quiet("ls-files", *flags).split("\0")))
 
 
 def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]:
-    """Each with the reason. `leaving` has the worktrees that are to be removed."""
+    """Map each branch that must not be deleted now, being in use, to the reason.
+
+    `leaving` has the paths of the worktrees that are to be removed, which use nothing.
+    """
     reasons = {}
     for name, ref in repo.refs.items():
         if name.startswith(HEADS) and ref.points_to:
             reasons[name.removeprefix(HEADS)] = "it is a symbolic ref"
             reasons[ref.points_to.removeprefix(HEADS)] = "a symbolic ref points to it"
     for git_dir in (repo.common_dir, *(repo.common_dir / "worktrees").glob("*")):
-        named = "\n".join(text_of(git_dir / file) for file in _BORROWED)
+        named = "\n".join(text_of(git_dir / file) for file in _FILES_THAT_NAME_BRANCHES)
         for name in named.split("\n"):
             reasons[name.removeprefix(HEADS)] = "a rebase or bisection is using it"
     if repo.branch and repo.bare:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from landed.orchestrator.prune import layout, spare
-from landed.orchestrator.prune.items import Item, has_its_work, replay_reflog
+from landed.orchestrator.prune.items import Item, replay_reflog, tip_contains_item
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
 from landed.verify.support.errors import LandedError
@@ -15,30 +15,37 @@ from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 
 # Beside the worktree. Git writes files only there, so a half-written one is never seen.
-_DRAFTS = ".landed-restoring"
+_DRAFTS_FOLDER = ".landed-restoring"
 # An empty file in its git folder. It stands for the reflog if a journal lacks that.
-_RESTORED = "landed-restored"
+_RESTORED_MARKER = "landed-restored"
 
 
 def was_worked_in(tree: Repo) -> bool:
-    """Otherwise somebody may only just have been given it."""
-    made_a_commit = any(move.made_the_commit for move in tree.reflog("HEAD"))
-    return made_a_commit or (tree.git_dir / _RESTORED).exists()
+    """Return whether a commit was made in the worktree, or an undo restored it.
+
+    Otherwise somebody may only just have been given it.
+    """
+    made_a_commit = any(entry.made_the_commit for entry in tree.reflog("HEAD"))
+    return made_a_commit or (tree.git_dir / _RESTORED_MARKER).exists()
 
 
-def as_it_is(item: Item) -> Item:
-    """Return a worktree's item with all that an undo needs, or raise why none can."""
+def with_current_state(item: Item) -> Item:
+    """Return a worktree's item with its ignored files, reflog and layout filled in.
+
+    That is all that an undo needs. Raise if no undo could give the worktree back.
+    """
     tree = Repo(Path(item.name))
     ignored, log = spare.ignored_files(tree), tuple(tree.reflog("HEAD"))
     return item._replace(ignored=ignored, reflog=log, layout=layout.read(tree, ignored))
 
 
 def remove(repo: Repo, item: Item) -> None:
+    """Remove a worktree. Raise if it is in use, or has changed since the plan."""
     tree = Repo(Path(item.name))
-    with _head_held(tree, item.commit):
-        if reason := spare.worktree(repo, tree.path):
+    with _lock_head(tree, item.commit):
+        if reason := spare.reason_for_worktree(repo, tree.path):
             raise LandedError(reason)
-        now = as_it_is(item)
+        now = with_current_state(item)
         if more := set(now.ignored).difference(item.ignored):
             raise LandedError(f"it has new ignored files: {listing(sorted(more))}")
         if (now.reflog, now.layout) != (item.reflog, item.layout):
@@ -49,8 +56,11 @@ def remove(repo: Repo, item: Item) -> None:
 
 
 @contextmanager
-def _head_held(tree: Repo, commit: str) -> Iterator[None]:
-    """Nobody can commit there meanwhile. Git lets go when its input ends."""
+def _lock_head(tree: Repo, commit: str) -> Iterator[None]:
+    """Lock the worktree's HEAD during the block. Raise if it is not at `commit`.
+
+    Nobody can commit there meanwhile. Git lets go when its input ends.
+    """
     verify = f"start\nverify HEAD {commit}\nprepare\n".encode()
     with tree.git.pipe("update-ref", "--stdin") as git:
         assert git.stdin and git.stdout
@@ -64,16 +74,20 @@ def _head_held(tree: Repo, commit: str) -> Iterator[None]:
 
 
 def restore(repo: Repo, item: Item, was_removed: bool) -> None:
+    """Make a pruned worktree again, unless it is back. Raise if its path is taken.
+
+    `was_removed` is False if the pruning was cut short, and may have left part of it.
+    """
     path = Path(item.name)
     other = path.with_name(f"{path.name}-{short(item.commit)}")
-    with _drafting(repo, path) as draft:
+    with _draft_folder(repo, path) as draft:
         listed = {tree.path: tree for tree in repo.worktrees()}
         if not os.path.lexists(path) or (path.is_dir() and not os.listdir(path)):
-            _make(repo, item, draft, replaces_a_record=path in listed)
+            _recreate(repo, item, draft, replaces_a_record=path in listed)
         elif path in listed and not was_removed:
-            _make_whole(repo, path, draft)
+            _restore_missing_files(repo, path, draft)
         elif not any(
-            each in listed and has_its_work(repo, listed[each].head, item)
+            each in listed and tip_contains_item(repo, listed[each].head, item)
             for each in (path, other)
         ):
             make = repo.argv("worktree", "add", "--detach", other, item.commit)
@@ -83,11 +97,15 @@ def restore(repo: Repo, item: Item, was_removed: bool) -> None:
 
 
 @contextmanager
-def _drafting(repo: Repo, path: Path) -> Iterator[Path]:
-    """A place to build in, cleared before and after of whatever was left there."""
-    draft = path.parent / _DRAFTS / path.name
+def _draft_folder(repo: Repo, path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, at which to build the worktree.
+
+    Whatever was left there is cleared, both before and after.
+    """
+    draft = path.parent / _DRAFTS_FOLDER / path.name
 
     def clear() -> None:
+        """Delete the draft, git's record of it, and its parent if that is empty."""
         if not draft.exists() and (path / ".git").is_file() and is_listed():
             repo.git("worktree", "repair", str(path))  # it was killed in the move
         shutil.rmtree(draft, ignore_errors=True)
@@ -97,6 +115,7 @@ def _drafting(repo: Repo, path: Path) -> Iterator[Path]:
             draft.parent.rmdir()
 
     def is_listed() -> bool:
+        """Return whether git lists the draft as one of its worktrees."""
         return any(tree.path == draft for tree in repo.worktrees())
 
     clear()
@@ -106,7 +125,11 @@ def _drafting(repo: Repo, path: Path) -> Iterator[Path]:
         clear()
 
 
-def _make(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
+def _recreate(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
+    """Build the item's worktree at `draft`, and then move it to its old path.
+
+    `replaces_a_record` means that git still lists a worktree at that path.
+    """
     if os.path.isdir(item.name):
         os.rmdir(item.name)
     if replaces_a_record:
@@ -125,12 +148,15 @@ def _make(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
     tree.git("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
     if item.layout:
         layout.restore_files(tree, item.layout)
-    (tree.git_dir / _RESTORED).touch()
+    (tree.git_dir / _RESTORED_MARKER).touch()
     repo.git("worktree", "move", str(draft), item.name)
 
 
-def _make_whole(repo: Repo, path: Path, draft: Path) -> None:
-    """The pruning was cut short, perhaps half-way through this folder."""
+def _restore_missing_files(repo: Repo, path: Path, draft: Path) -> None:
+    """Check out the tracked files that a half-removed worktree has lost.
+
+    The pruning was cut short, perhaps half-way through this folder.
+    """
     repo.git("worktree", "repair")
     tree = Repo(path)
     missing = tree.git.call("ls-files", "--deleted", "-z").stdout

@@ -6,12 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.audit import lost_worktrees, submodules
-from landed.verify.audit import worktrees as audit_worktrees
-from landed.verify.audit.discover import assessments_of, discover, exemptions, tips_of
+from landed.verify.audit.discover import (
+    assess_tips,
+    checked_out_submodules,
+    discover,
+    document_exemption,
+    local_tips,
+    tips_worked_on_in_submodule,
+)
+from landed.verify.audit.lost_worktrees import LostWorktreeFinder
 from landed.verify.audit.report import Audit, AuditedBranch, AuditedSlot, Checkout
+from landed.verify.audit.worktrees import assess_checkout, inspect_checkouts
 from landed.verify.git.message import Message
 from landed.verify.git.repo import Repo
+from landed.verify.git.store import Store
 from landed.verify.judge.policy import Assessment, Context, WorkState, assess
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip, stashes
@@ -25,162 +33,220 @@ from landed.verify.support.threads import parallel
 
 
 class AuditOptions(NamedTuple):
+    """What an audit may ask the remote, and how much detail each state's rows get."""
+
     offline: bool = False
     remotes: bool = False  # list the remote-tracking branches too
     count_commits: frozenset[WorkState] = frozenset()  # it takes a git call for each
     shown: frozenset[WorkState] = frozenset(WorkState)  # the others get only a state
 
 
-def audit(path: Path, choices: AuditOptions, tally: Tally) -> Audit:
+class _RepoRows(NamedTuple):
+    """The audit's rows for one repository."""
+
+    branches: list[AuditedBranch]
+    checkouts: list[Checkout]
+
+
+class _Urgency(NamedTuple):
+    """A row's sort key. False sorts first, so the rows most at risk lead."""
+
+    has_no_false_stamp: bool
+    is_not_stranded: bool
+    is_ok: bool
+
+
+def audit(path: Path, options: AuditOptions, tally: Tally) -> Audit:
+    """Return the state of every branch, checkout and slot under a path.
+
+    The rows most at risk come first. Nothing is changed.
+    """
     found = discover(path)
-    finder = lost_worktrees.Finder(found.checkouts)
+    finder = LostWorktreeFinder(found.checkouts)
     tally.expect(len(found.slots))
-    rows = parallel(lambda repo: _of_a_repo(repo, choices, finder, tally), found.repos)
-    branches = [row for each, _ in rows for row in each]
-    checkouts = sorted((row for _, each in rows for row in each), key=_urgency)
-    inside = set(submodules.under(row.path for row in checkouts)) - {*found.repos}
-    for each in parallel(lambda p: _of_a_submodule(p, choices, tally), sorted(inside)):
-        branches += each
-    audited = Audit(found.root, sorted(branches, key=_urgency), checkouts, [])
+    repos = found.repos
+    branches: list[AuditedBranch] = []
+    checkouts: list[Checkout] = []
+    for rows in parallel(lambda repo: _audit_repo(repo, options, finder, tally), repos):
+        branches += rows.branches
+        checkouts += rows.checkouts
+    checkouts.sort(key=_urgency)
+
+    inside = checked_out_submodules(row.path for row in checkouts)
+    submodules = sorted(set(inside) - set(repos))
+    for more in parallel(
+        lambda each: _audit_submodule(each, options, tally), submodules
+    ):
+        branches += more
+    branches.sort(key=_urgency)
+
     slots = []
     for slot in found.slots:
         empty = not any(repo.is_relative_to(slot) for repo in found.checkouts)
-        slots.append(_of_a_slot(slot, empty, audited, choices.offline))
+        worst_state = _worst_stranded_state(slot, branches, checkouts)
+        slots.append(_audit_slot(slot, empty, worst_state, options.offline))
         tally.tick(slot.name)
-    return audited._replace(slots=sorted(slots, key=lambda slot: not slot.stranded))
+    slots.sort(key=lambda slot: not slot.stranded)
+    return Audit(found.root, branches, checkouts, slots)
 
 
-def _urgency(row: AuditedBranch | Checkout) -> tuple[bool, ...]:
-    lies = isinstance(row, AuditedBranch) and row.false_stamp
-    return not lies, not row.stranded, row.assessment.finding.ok
+def _urgency(row: AuditedBranch | Checkout) -> _Urgency:
+    """Return a sort key: false stamps first, then stranded work, then other noes."""
+    false_stamp = isinstance(row, AuditedBranch) and row.false_stamp
+    return _Urgency(not false_stamp, not row.stranded, row.assessment.finding.ok)
 
 
-def _of_a_slot(root: Path, empty: bool, audited: Audit, offline: bool) -> AuditedSlot:
+def _audit_slot(
+    root: Path, empty: bool, worst_state: WorkState | None, offline: bool
+) -> AuditedSlot:
+    """Verify a slot, and return its row of the audit."""
     from landed.verify.verification.verifier import verify_path
 
     report = verify_path(root, offline=offline)
-    return AuditedSlot(report, Location(root).archived, empty, _worst_in(root, audited))
+    return AuditedSlot(report, Location(root).archived, empty, worst_state)
 
 
-def _worst_in(slot: Path, audited: Audit) -> WorkState | None:
-    branches = [row for row in audited.branches if row.repo.is_relative_to(slot)]
-    checkouts = [row for row in audited.checkouts if row.path.is_relative_to(slot)]
-    rulings = [row.assessment for row in branches] + [
-        row.assessment for row in checkouts
+def _worst_stranded_state(
+    slot: Path, branches: list[AuditedBranch], checkouts: list[Checkout]
+) -> WorkState | None:
+    """Return the most at-risk state of the stranded work in a slot, or None if none."""
+    assessments = [row.assessment for row in branches if row.repo.is_relative_to(slot)]
+    assessments += [
+        row.assessment for row in checkouts if row.path.is_relative_to(slot)
     ]
-    states = [ruling.state for ruling in rulings if ruling.stranded]
+    states = [assessment.state for assessment in assessments if assessment.stranded]
     return min(states, key=list(WorkState).index, default=None)
 
 
-def _of_a_repo(
-    path: Path, choices: AuditOptions, finder: lost_worktrees.Finder, tally: Tally
-) -> tuple[list[AuditedBranch], list[Checkout]]:
+def _audit_repo(
+    path: Path, options: AuditOptions, finder: LostWorktreeFinder, tally: Tally
+) -> _RepoRows:
+    """Return the rows of one repository. Any error gives one row that is unknown."""
     try:
-        with RepoState.at(path, choices.offline) as state:
-            return _rows(state, choices, finder, tally)
+        with RepoState.at(path, options.offline) as state:
+            return _assess_repo(state, options, finder, tally)
     except Exception as error:
-        return [_unreadable(path, error)], []
+        return _RepoRows([_unreadable_repo_row(path, error)], [])
 
 
-def _unreadable(path: Path, error: Exception) -> AuditedBranch:
+def _unreadable_repo_row(path: Path, error: Exception) -> AuditedBranch:
+    """Return the row, of unknown state, for a repository that could not be read."""
     return AuditedBranch(
         path, None, assess(Finding.unknown(as_landed_error(error)), Context())
     )
 
 
-def _of_a_submodule(
-    path: Path, choices: AuditOptions, tally: Tally
+def _audit_submodule(
+    path: Path, options: AuditOptions, tally: Tally
 ) -> list[AuditedBranch]:
-    """Its remote is asked only if somebody has worked in it."""
+    """List the rows for the work that was done in a submodule, and has not landed.
+
+    Its remote is asked only if somebody has worked in it.
+    """
     try:
-        repo = Repo(path)
-        tips = [Tip(Role.BRANCH, *branch) for branch in repo.branches.items()]
-        if repo.head and not repo.branch and repo.head not in repo.branches.values():
-            tips.append(Tip(Role.OTHER, "HEAD", repo.head))
-        tips = [tip for tip in tips if submodules.is_own_work(repo, tip)]
-        if not (tips := tips + stashes(repo)):
+        tips = tips_worked_on_in_submodule(Repo(path))
+        if not tips:
             return []
-        with RepoState.at(path, choices.offline) as state:
-            rulings = assessments_of(state, tips, tally)
-            return [
-                row for row in _branches(state, rulings, choices) if not row.finding
-            ]
+        with RepoState.at(path, options.offline) as state:
+            rows = _branch_rows(state, assess_tips(state, tips, tally), options)
+            return [row for row in rows if not row.finding.ok]
     except Exception as error:
-        return [_unreadable(path, error)]
+        return [_unreadable_repo_row(path, error)]
 
 
-def _rows(
-    state: RepoState, choices: AuditOptions, finder: lost_worktrees.Finder, tally: Tally
-) -> tuple[list[AuditedBranch], list[Checkout]]:
+def _assess_repo(
+    state: RepoState, options: AuditOptions, finder: LostWorktreeFinder, tally: Tally
+) -> _RepoRows:
+    """Judge a repository's tips, inspect its checkouts, and return the rows of both."""
     worktrees = state.repo.worktrees()
     with ThreadPoolExecutor(1) as meanwhile:
-        folders = meanwhile.submit(audit_worktrees.folders, state, worktrees, finder)
+        folders = meanwhile.submit(inspect_checkouts, state, worktrees, finder)
         meanwhile.shutdown(wait=False)  # while its thread lives, proofs use one core
-        tips = tips_of(state, worktrees)
-        tips += _other_tips(state, tips, choices.remotes)
-        shows_all = len(choices.shown) == len(WorkState)
-        rulings = assessments_of(state, tips, tally, explain=shows_all)
+        tips = local_tips(state.repo, state.base, worktrees)
+        tips += _other_tips(state.repo, state.base, tips, options.remotes)
+        shows_all = len(options.shown) == len(WorkState)
+        assessments = assess_tips(state, tips, tally, explain=shows_all)
         if state.offline and state.destination.remote:
-            rulings |= _unpushed(state, rulings)
+            assessments |= _reassess_against_tracking_refs(state, assessments)
     checkouts = [
-        audit_worktrees.judged(state, folder, rulings) for folder in folders.result()
+        assess_checkout(folder, state.base, assessments) for folder in folders.result()
     ]
     edited = {checkout.branch for checkout in checkouts if checkout.uncommitted}
-    of_branches = {
-        tip: _with_edits(ruling, tip.name in edited)
-        for tip, ruling in rulings.items()
-        if not _is_the_target(state, tip)
+    listed = {
+        tip: _with_uncommitted_edits(assessment) if tip.name in edited else assessment
+        for tip, assessment in assessments.items()
+        if not _is_its_own_target(state, tip)
     }
-    return _branches(state, of_branches, choices), checkouts
+    return _RepoRows(_branch_rows(state, listed, options), checkouts)
 
 
-def _branches(
-    state: RepoState, rulings: Mapping[Tip, Assessment], choices: AuditOptions
+def _branch_rows(
+    state: RepoState, assessments: Mapping[Tip, Assessment], options: AuditOptions
 ) -> list[AuditedBranch]:
-    shown = {t: r.finding for t, r in rulings.items() if r.state in choices.shown}
-    explained = state.judge.explained(shown, exemptions(state))
-    return [
-        _shown(state, tip, ruling._replace(finding=explained[tip]), choices)
-        if tip in shown
-        else AuditedBranch(state.repo.path, tip.name, ruling, state.base)
-        for tip, ruling in rulings.items()
-    ]
+    """Return a row for each tip: in detail if its state is shown, and else bare."""
+    shown = {
+        tip: assessment.finding
+        for tip, assessment in assessments.items()
+        if assessment.state in options.shown
+    }
+    explained = state.judge.explained(shown, document_exemption(state))
+    rows = []
+    for tip, assessment in assessments.items():
+        if tip in shown:
+            with_explanation = assessment._replace(finding=explained[tip])
+            rows.append(_detailed_row(state, tip, with_explanation, options))
+        else:
+            rows.append(
+                AuditedBranch(state.repo.path, tip.name, assessment, state.base)
+            )
+    return rows
 
 
-def _other_tips(state: RepoState, tips: list[Tip], remotes: bool) -> list[Tip]:
-    """An open close's pins, stashes and, on request, the remote-tracking branches."""
+def _other_tips(repo: Repo, base: str, tips: list[Tip], remotes: bool) -> list[Tip]:
+    """List open closes' pins, stashes and, if `remotes`, the remote-tracking branches.
+
+    A pin at the commit of one of `tips` is left out.
+    """
     known = {tip.commit for tip in tips}
-    pinned = pins.of_repository(state.repo, "open")
-    others = [Tip(Role.PIN, p.ref, p.commit) for p in pinned if p.commit not in known]
-    others += stashes(state.repo)
-    tracking = state.repo.under("refs/remotes/") if remotes else {}
-    for name, commit in tracking.items():
-        if name.partition("/")[2] not in ("HEAD", state.base):
-            others.append(Tip(Role.BRANCH, name, commit))
+    others = [
+        Tip(Role.PIN, pin.ref, pin.commit)
+        for pin in pins.of_repository(repo, "open")
+        if pin.commit not in known
+    ]
+    others += stashes(repo)
+    if remotes:
+        for name, commit in repo.under("refs/remotes/").items():
+            if name.partition("/")[2] not in ("HEAD", base):
+                others.append(Tip(Role.BRANCH, name, commit))
     return others
 
 
-def _is_the_target(state: RepoState, tip: Tip) -> bool:
-    """With nowhere further to go, the base would only be compared with itself."""
+def _is_its_own_target(state: RepoState, tip: Tip) -> bool:
+    """Return whether the tip is the base of an original that has no remote.
+
+    With nowhere further to go, it would only be compared with itself.
+    """
     is_original = state.original.common_dir == state.repo.common_dir
     return tip.role is Role.BASE and is_original and not state.destination.remote
 
 
-def _unpushed(
-    state: RepoState, rulings: Mapping[Tip, Assessment]
+def _reassess_against_tracking_refs(
+    state: RepoState, assessments: Mapping[Tip, Assessment]
 ) -> dict[Tip, Assessment]:
-    """Return new rulings for what is on a local branch, and was not when last fetched.
+    """Return new assessments for the landed tips that the remote may not have.
 
-    Offline, work is proved against the local base, which may never have been pushed.
+    Offline, work is proved against the local base, which may never have been pushed. So
+    each landed tip is proved again against the remote-tracking ref, and returned if
+    that fails.
     """
     remote, found = state.destination.remote, {}
-    for tip, ruling in rulings.items():
-        if ruling.state is not WorkState.LANDED:
+    for tip, assessment in assessments.items():
+        if assessment.state is not WorkState.LANDED:
             continue
-        branch = ruling.landed_on or state.base
+        branch = assessment.landed_on or state.base
         fetched = state.original.refs.get(f"refs/remotes/{remote}/{branch}")
         if fetched:
-            finding = state.judge.prove(tip, fetched.id, exemptions(state))
+            finding = state.judge.prove(tip, fetched.id, document_exemption(state))
         else:
             cause = f"{branch} of {remote} has never been fetched"
             finding = Finding.unknown(
@@ -191,45 +257,60 @@ def _unpushed(
     return found
 
 
-def _with_edits(ruling: Assessment, edited: bool) -> Assessment:
-    """Work is not all on the remote while its checkout has more."""
-    if edited and ruling.state is WorkState.PUSHED:
-        return assess(ruling.finding, ruling.context._replace(uncommitted=True))
-    return ruling
+def _with_uncommitted_edits(assessment: Assessment) -> Assessment:
+    """Return a branch's assessment, given that its checkout has uncommitted files.
+
+    `pushed` becomes `only_here`, as the work is not all on the remote while its
+    checkout has more. Any other state stays.
+    """
+    if assessment.state is not WorkState.PUSHED:
+        return assessment
+    return assess(assessment.finding, assessment.context._replace(uncommitted=True))
 
 
-def _shown(
-    state: RepoState, tip: Tip, ruling: Assessment, choices: AuditOptions
+def _detailed_row(
+    state: RepoState, tip: Tip, assessment: Assessment, options: AuditOptions
 ) -> AuditedBranch:
-    finding = ruling.finding
-    row = AuditedBranch(state.repo.path, tip.name, ruling, state.base)
-    if ruling.stranded or ruling.state is WorkState.DROPPED:
+    """Return a tip's row with its subject, author and time, and any remedies.
+
+    Only stranded and given-up work gets remedies. Commits are counted only for the
+    states that the options name.
+    """
+    finding = assessment.finding
+    row = AuditedBranch(state.repo.path, tip.name, assessment, state.base)
+    if assessment.stranded or assessment.state is WorkState.DROPPED:
         from landed.verify.remedies.case import Case
         from landed.verify.remedies.table import with_remedies
 
         finding = with_remedies(Case(state, tip, finding, state.base))
         row = row._replace(
-            assessment=ruling._replace(finding=finding),
-            false_stamp=_is_false_stamp(state, tip, finding),
+            assessment=assessment._replace(finding=finding),
+            false_stamp=_is_false_stamp(state.store, tip, finding),
         )
     with contextlib.suppress(LandedError):  # its verdict already names the damage
-        said = Message.of(state.store, state.store.past_empty(tip.commit))
+        message = Message.of(state.store, state.store.past_empty(tip.commit))
         row = row._replace(
-            committed=said.committed, subject=said.subject, author=said.author_name
+            committed=message.committed,
+            subject=message.subject,
+            author=message.author_name,
         )
-        if ruling.state in choices.count_commits and not tip.name.startswith("stash@{"):
-            row = row._replace(commits=_count_commits(state, finding))
+        if assessment.state in options.count_commits and not tip.name.startswith(
+            "stash@{"
+        ):
+            row = row._replace(commits=_count_commits(state.store, finding))
     return row
 
 
-def _count_commits(state: RepoState, finding: Finding) -> int | None:
+def _count_commits(store: Store, finding: Finding) -> int | None:
+    """Return how many commits the work has, or None if its start is not known."""
     start = finding.base or finding.target
     if not (start and finding.commit):
         return None
-    return len(state.store.commits(finding.commit, [start]))
+    return len(store.commits(finding.commit, [start]))
 
 
-def _is_false_stamp(state: RepoState, tip: Tip, finding: Finding) -> bool:
-    subject = state.store.commit(tip.commit).subject
+def _is_false_stamp(store: Store, tip: Tip, finding: Finding) -> bool:
+    """Return whether the tip is a stamp that claims a landing which never happened."""
+    subject = store.commit(tip.commit).subject
     claims_landing = subject.startswith(STAMP) and "superseded" not in subject
     return claims_landing and finding.verdict is Verdict.NOT_LANDED

@@ -13,54 +13,70 @@ _USUAL_FOLDERS = ("..", ".", "worktrees", ".worktrees", ".claude/worktrees")
 
 
 def recorded_path(worktree: Repo) -> Path:
-    """Where its repository believes that a linked worktree is."""
+    """Return the path at which its repository believes a linked worktree to be."""
     recorded = os.fsdecode((worktree.git_dir / "gitdir").read_bytes()).rstrip("\r\n")
     return (worktree.git_dir / recorded).resolve().parent
 
 
 def has_moved(worktree: Repo) -> bool:
+    """Return whether it is a linked worktree that is not where git recorded it."""
     return worktree.linked and recorded_path(worktree) != worktree.path
 
 
 def is_forgotten(worktree: Repo) -> bool:
-    """Its repository has dropped its HEAD and index, as `git worktree prune` does."""
-    admin = worktree.git_dir
-    is_worktree = admin.parent.name == "worktrees"
-    return is_worktree and not admin.exists() and (admin.parents[1] / "HEAD").is_file()
+    """Return whether it is a worktree whose repository has deleted its git folder.
+
+    `git worktree prune` does that, and the worktree's HEAD and index go with it.
+    """
+    git_dir = worktree.git_dir
+    is_worktree = git_dir.parent.name == "worktrees"
+    return (
+        is_worktree and not git_dir.exists() and (git_dir.parents[1] / "HEAD").is_file()
+    )
 
 
-def owner(repo: Repo) -> Path:
-    """The git folder that holds a checkout's branches."""
+def owning_git_dir(repo: Repo) -> Path:
+    """Return the git folder with a checkout's branches, even for a forgotten one."""
     return repo.git_dir.parents[1] if is_forgotten(repo) else repo.common_dir
 
 
-class Finder:
-    """Looks for them near repositories, reading each folder once."""
+class LostWorktreeFinder:
+    """Finds moved and forgotten worktrees near repositories, reading folders once.
+
+    `known` are checkouts that have been found already, wherever they are.
+    """
 
     def __init__(self, known: Iterable[Path]) -> None:
-        self._known = _lost_among(known)
+        self._known = _lost_worktrees_among(known)
         self._in_folder: dict[Path, list[Repo]] = {}
 
-    def of(self, repo: Repo, worktrees: Iterable[Path]) -> list[Repo]:
-        """`worktrees` are the paths that git lists, the main checkout first."""
+    def find(self, repo: Repo, worktrees: Iterable[Path]) -> list[Repo]:
+        """List the repository's moved and forgotten worktrees, sorted by path.
+
+        `worktrees` are the paths that git lists, the main checkout first.
+        """
         main, *linked = worktrees
         folders = {(main / name).resolve() for name in _USUAL_FOLDERS}
         folders |= {path.parent for path in linked}
-        near = [lost for folder in folders for lost in self._search(folder)]
+        near = [lost for folder in folders for lost in self._lost_in_folder(folder)]
         found = {lost.path: lost for lost in (*self._known, *near)}
-        ours = (path for path in found if owner(found[path]) == repo.common_dir)
+        ours = (
+            path for path in found if owning_git_dir(found[path]) == repo.common_dir
+        )
         return [found[path] for path in sorted(ours)]
 
-    def _search(self, folder: Path) -> list[Repo]:
+    def _lost_in_folder(self, folder: Path) -> list[Repo]:
+        """List the moved and forgotten worktrees directly in a folder, read once."""
         if folder not in self._in_folder:
             children = []
             with contextlib.suppress(OSError):
                 children = list(folder.iterdir())
-            self._in_folder[folder] = _lost_among(children)
+            self._in_folder[folder] = _lost_worktrees_among(children)
         return self._in_folder[folder]
 
 
-def _lost_among(folders: Iterable[Path]) -> list[Repo]:
+def _lost_worktrees_among(folders: Iterable[Path]) -> list[Repo]:
+    """List those of the folders that are moved or forgotten worktrees."""
     found = []
     for folder in folders:
         with contextlib.suppress(OSError):  # not every folder nearby is ours to read
@@ -72,9 +88,12 @@ def _lost_among(folders: Iterable[Path]) -> list[Repo]:
 
 
 def unsaved_files(forgotten: Repo) -> list[str]:
-    """With no index to compare to: the files whose content its repository lacks."""
+    """List the files of a forgotten worktree whose content its repository lacks.
+
+    It has no index to compare them to.
+    """
     git = forgotten.quiet.with_env(
-        GIT_DIR=str(owner(forgotten)),
+        GIT_DIR=str(owning_git_dir(forgotten)),
         GIT_WORK_TREE=str(forgotten.path),
         GIT_INDEX_FILE=str(forgotten.git_dir / "index"),  # absent, and so empty
     )
@@ -94,4 +113,5 @@ def unsaved_files(forgotten: Repo) -> list[str]:
 
 
 def _is_plain_file(path: Path) -> bool:
+    """Return whether the path is a regular file, and not a link to one."""
     return path.is_file() and not path.is_symlink()

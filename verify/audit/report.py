@@ -13,29 +13,35 @@ WorktreeDefect = Literal["moved", "forgotten", "missing", "unreadable"]
 
 
 class AuditedBranch(NamedTuple):
+    """One branch, stash or detached HEAD in an audit, with the judge's assessment."""
+
     repo: Path
     branch: str | None  # or a stash; None if the repository could not be read
     assessment: Assessment
     base: str | None = None
-    false_stamp: bool = False
+    false_stamp: bool = False  # its tip says "closed", and its work has not landed
     committed: int | None = None  # the tip's time, in seconds since 1970
-    commits: int | None = None  # counted only on request
+    commits: int | None = None  # counted only if the options ask for it
     subject: str = ""  # of the tip
     author: str = ""
 
     @property
     def finding(self) -> Finding:
+        """Return the proof's finding on whether the branch has landed."""
         return self.assessment.finding
 
     @property
     def state(self) -> WorkState:
+        """Return the state of the branch's work, such as `landed` or `only_here`."""
         return self.assessment.state
 
     @property
     def stranded(self) -> bool:
+        """Return whether its work is unlanded or reverted, and was not given up."""
         return self.assessment.stranded
 
     def as_json(self) -> dict[str, object]:
+        """Return the branch's row for `landed audit --json`."""
         return {
             "path": str(self.repo),
             "branch": self.branch,
@@ -51,6 +57,8 @@ class AuditedBranch(NamedTuple):
 
 
 class Checkout(NamedTuple):
+    """One working tree in an audit: its uncommitted files, and its HEAD's state."""
+
     path: Path
     branch: str | None
     assessment: Assessment
@@ -61,14 +69,19 @@ class Checkout(NamedTuple):
 
     @property
     def state(self) -> WorkState:
+        """Return the state of its HEAD's work, or `only_here` if it has edits."""
         return self.assessment.state
 
     @property
     def stranded(self) -> bool:
-        """Its commits are counted with their branch."""
+        """Return whether it has uncommitted files.
+
+        Its commits are counted with their branch.
+        """
         return bool(self.uncommitted)
 
     def as_json(self) -> dict[str, object]:
+        """Return the worktree's row for `landed audit --json`."""
         return {
             "path": str(self.path),
             "branch": self.branch,
@@ -81,19 +94,24 @@ class Checkout(NamedTuple):
 
 
 class AuditedSlot(NamedTuple):
+    """One slot in an audit, with the report of its verification."""
+
     report: Report
     archived: bool
     empty: bool  # an early attic entry, with markers and no repos
-    worst: WorkState | None  # of the stranded work in its repos
+    worst_state: WorkState | None  # of the stranded work in its repos
 
     @property
     def stranded(self) -> bool:
-        """It fails, and not only because work was given up."""
-        failures = [] if self.empty else self.report.having(Status.FAIL)
-        return any(check.holds_archive or self.worst for check in failures)
+        """Return whether it fails to verify, and not only as work was given up."""
+        if self.empty:
+            return False
+        failures = self.report.having(Status.FAIL)
+        return any(check.holds_archive or self.worst_state for check in failures)
 
     @property
     def verdict(self) -> str:
+        """Return "landed", "not_landed" or "unknown", or "empty" if it has no repo."""
         if self.empty:
             return "empty"
         if self.report.verified:
@@ -103,14 +121,19 @@ class AuditedSlot(NamedTuple):
 
     @property
     def state(self) -> WorkState:
+        """Return the slot's state: that of its most at-risk work, if it is stranded.
+
+        Otherwise it follows from the verdict.
+        """
         if self.stranded:
-            return self.worst or WorkState.ONLY_HERE  # as for a false claim
+            return self.worst_state or WorkState.ONLY_HERE  # as for a false claim
         if self.verdict == Verdict.NOT_LANDED:
             unsure = self.report.having(Status.UNKNOWN)
             return WorkState.UNKNOWN if unsure else WorkState.DROPPED
         return WorkState.NO_WORK if self.empty else WorkState(self.verdict)
 
     def as_json(self) -> dict[str, object]:
+        """Return the slot's row for `landed audit --json`."""
         return {
             **self.report.as_json(),
             "verdict": self.verdict,
@@ -120,6 +143,8 @@ class AuditedSlot(NamedTuple):
 
 
 class Audit(NamedTuple):
+    """Every branch, checkout and slot that an audit found under its root."""
+
     root: Path
     branches: list[AuditedBranch]
     checkouts: list[Checkout]
@@ -127,20 +152,26 @@ class Audit(NamedTuple):
 
     @property
     def _rows(self) -> list[AuditedBranch | Checkout | AuditedSlot]:
+        """List the branches, the checkouts and the slots together."""
         return [*self.branches, *self.checkouts, *self.slots]
 
     @property
     def stranded(self) -> int:
+        """Return how many branches, checkouts and slots have stranded work."""
         return sum(row.stranded for row in self._rows)
 
     @property
     def exit_code(self) -> int:
+        """Return 1 if anything is stranded, else 3 if anything is unknown, else 0."""
         if self.stranded:
             return 1
         return 3 if any(row.state is WorkState.UNKNOWN for row in self._rows) else 0
 
     def only(self, states: Collection[WorkState]) -> "Audit":
-        """What is unknown stays, because it might be in any of these states."""
+        """Return the audit with only the rows that are in these states, or unknown.
+
+        What is unknown stays, because it might be in any of these states.
+        """
         kept = {*states, WorkState.UNKNOWN}
         return Audit(
             self.root,
@@ -150,12 +181,17 @@ class Audit(NamedTuple):
         )
 
     def name(self, path: Path) -> str:
+        """Return a path as it is shown: relative to the root, if it is under that.
+
+        The root itself is shown by its folder's name.
+        """
         if path == self.root:
             return path.name
         inside = path.is_relative_to(self.root)
         return str(path.relative_to(self.root) if inside else path)
 
     def as_json(self) -> dict[str, object]:
+        """Return the whole answer of `landed audit --json`."""
         return {
             "schema": 1,
             "stranded": self.stranded,

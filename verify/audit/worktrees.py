@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.audit import lost_worktrees
-from landed.verify.audit.discover import head_of
+from landed.verify.audit.discover import head_tip
 from landed.verify.audit.report import Checkout, WorktreeDefect
 from landed.verify.git.repo import Repo, Worktree
 from landed.verify.judge.checkout_files import CheckoutFiles
@@ -18,7 +18,7 @@ from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.threads import parallel
 
 
-class Folder(NamedTuple):
+class CheckoutFolder(NamedTuple):
     """What can be seen of a checkout without any proof."""
 
     path: Path
@@ -29,63 +29,85 @@ class Folder(NamedTuple):
     error: str = ""  # why its state cannot be known
 
 
-def folders(
-    state: RepoState, worktrees: list[Worktree], finder: lost_worktrees.Finder
-) -> list[Folder]:
-    """It leaves the state's store alone, so it can run beside the proofs."""
-    lost = finder.of(state.repo, (tree.path for tree in worktrees))
+def inspect_checkouts(
+    state: RepoState,
+    worktrees: list[Worktree],
+    finder: lost_worktrees.LostWorktreeFinder,
+) -> list[CheckoutFolder]:
+    """List each checkout of a repository, lost ones too, with its uncommitted files.
+
+    It leaves the state's store alone, so it can run beside the proofs.
+    """
+    lost = finder.find(state.repo, (tree.path for tree in worktrees))
     forgotten = [each for each in lost if lost_worktrees.is_forgotten(each)]
     moved: dict[Path, list[Path]] = {}  # a copy is lost too, so there can be several
     for each in lost:
         if each not in forgotten:
             moved.setdefault(lost_worktrees.recorded_path(each), []).append(each.path)
-    places = []
+    pairs = []  # git's record of a worktree, and a path at which to look for it
     for tree in worktrees:
-        places += [(tree, now) for now in moved.get(tree.path, [])]
+        pairs += [(tree, new_path) for new_path in moved.get(tree.path, [])]
         is_missing = not tree.path.exists() and tree.path not in moved
         if is_missing or (tree.path / ".git").exists():
-            places.append((tree, tree.path))
-    recorded = parallel(lambda place: _recorded(state, *place), places)
-    return recorded + [_forgotten(state.repo, each) for each in forgotten]
+            pairs.append((tree, tree.path))
+    recorded = parallel(lambda pair: _inspect_recorded(state, *pair), pairs)
+    return recorded + [_inspect_forgotten(state.repo, each) for each in forgotten]
 
 
-def _recorded(state: RepoState, tree: Worktree, path: Path) -> Folder:
+def _inspect_recorded(state: RepoState, tree: Worktree, path: Path) -> CheckoutFolder:
+    """Return the uncommitted files and any defect of a worktree that git lists.
+
+    `path` is where it is now, which is not `tree.path` if it was moved or copied.
+    """
     if not path.exists():
         advice = local("if it was moved, audit the folder that holds it now")
-        return Folder(path, tree, [], "missing", (advice,))
+        return CheckoutFolder(path, tree, [], "missing", (advice,))
     repair = local("link the two again", state.repo.argv("worktree", "repair", path))
     try:
-        there = state.files
+        checkout_files = state.files
         if path != state.repo.path:
-            there = CheckoutFiles(Repo(path), state.original.path, state.member.serves)
-        files = [file.path for file in there.uncommitted(there.as_found)]
-    except LandedError as problem:
-        return Folder(path, tree, [], "unreadable", (repair,), problem.cause)
+            checkout_files = CheckoutFiles(
+                Repo(path), state.original.path, state.member.serves
+            )
+        files = [
+            file.path for file in checkout_files.uncommitted(checkout_files.as_found)
+        ]
+    except LandedError as error:
+        return CheckoutFolder(path, tree, [], "unreadable", (repair,), error.cause)
     if path == tree.path:
         look = local("see what to do with them", argv("landed", "verify", path))
-        return Folder(path, tree, files, None, (look,) if files else ())
+        return CheckoutFolder(path, tree, files, None, (look,) if files else ())
     keep_one = local(f"keep only one of this folder and {tree.path}")
     is_a_copy = tree.path.exists()
-    return Folder(path, tree, files, "moved", (keep_one if is_a_copy else repair,))
+    return CheckoutFolder(
+        path, tree, files, "moved", (keep_one if is_a_copy else repair,)
+    )
 
 
-def _forgotten(repo: Repo, lost: Repo) -> Folder:
-    """Even with no new file in it, nobody can say which commits it had."""
+def _inspect_forgotten(repo: Repo, lost: Repo) -> CheckoutFolder:
+    """Return a forgotten worktree's unsaved files, with its state as unknown.
+
+    Even with no new file in it, nobody can say which commits it had.
+    """
     advice = local(f"make a new worktree of {repo.path}, and copy these files into it")
     files, error = lost_worktrees.unsaved_files(lost), "git has forgotten this worktree"
-    return Folder(lost.path, None, files, "forgotten", (advice,), error)
+    return CheckoutFolder(lost.path, None, files, "forgotten", (advice,), error)
 
 
-def judged(
-    state: RepoState, folder: Folder, rulings: Mapping[Tip, Assessment]
+def assess_checkout(
+    folder: CheckoutFolder, base: str, assessments: Mapping[Tip, Assessment]
 ) -> Checkout:
-    tip = head_of(state, folder.tree) if folder.tree else None
-    finding, context = Finding(Verdict.NO_WORK, None, None), Context()  # with no commit
-    if tip in rulings and not folder.error:
-        assert tip
-        _, finding, context = rulings[tip]
-    elif tip or folder.error:
-        cause = folder.error or "its HEAD moved during the audit"
+    """Return a checkout's audit row, from its files and the assessment of its HEAD."""
+    tip = head_tip(folder.tree, base) if folder.tree else None
+    context = Context()
+    if folder.error:
+        finding = Finding.unknown(LandedError(folder.error, *folder.remedies))
+    elif tip is None:
+        finding = Finding(Verdict.NO_WORK, None, None)
+    elif tip in assessments:
+        finding, context = assessments[tip].finding, assessments[tip].context
+    else:
+        cause = "its HEAD moved during the audit"
         finding = Finding.unknown(LandedError(cause, *folder.remedies))
     return Checkout(
         folder.path,

@@ -98,7 +98,9 @@ def test_ignored_files_can_be_given_up_but_not_a_repository_among_them(desk):
     assert set(desk.branches()) == {"main", "nested"}
 
 
-def test_lines_the_current_worktree_and_fresh_ones_are_spared(desk, monkeypatch):
+def test_long_lived_branches_the_current_worktree_and_fresh_ones_are_spared(
+    desk, monkeypatch
+):
     for name in ("release/1.x", "here", "aliased", "closing"):
         desk.branch(name, "landed")
     desk.git("symbolic-ref", "refs/heads/alias", "refs/heads/aliased")
