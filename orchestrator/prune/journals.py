@@ -110,7 +110,7 @@ def read(repo: Repo, run: str) -> Journal:
     """Return the stored journal of a run. Raise if it is damaged or too new."""
     ref = f"{ROOT}{run}/journal"
     try:
-        stored = _decode(repo.git("cat-file", "blob", ref), repo.path)
+        stored = _decode(repo.git("cat-file", "blob", ref), repo.path, VERSION)
         urls = stored.get("urls", {})
         items = [_parse_item(repo, fields, urls) for fields in stored["items"]]
         settings = {
@@ -140,10 +140,10 @@ def _parse_item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Ite
     )
 
 
-def _decode(text: str, where: Path) -> dict[str, Any]:
+def _decode(text: str, where: Path, known_version: int) -> dict[str, Any]:
     """Parse a journal or a slot's note. Raise if a newer release wrote it."""
     stored: dict[str, Any] = json.loads(text)
-    if stored["version"] > VERSION:
+    if stored["version"] > known_version:
         raise LandedError(f"a newer landed pruned {where}", "upgrade landed")
     return stored
 
@@ -205,8 +205,10 @@ def run_that_archived(slot: Path) -> str | None:
     Raise if its `.pruned` file is damaged.
     """
     note = files.text_of(slot / PRUNED)
+    if not note:
+        return None
     try:
-        return str(_decode(note, slot)["run"]) if note else None
+        return str(_decode(note, slot, _SLOT_NOTE_VERSION)["run"])
     except _SIGNS_OF_DAMAGE:
         restore = local("restore the slot", argv("landed", "slot", "restore", slot))
         raise LandedError(f"{slot / PRUNED} is damaged", restore) from None

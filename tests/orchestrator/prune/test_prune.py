@@ -328,6 +328,16 @@ def test_a_journal_of_version_1_is_read_and_a_newer_one_is_refused(desk):
     assert desk.git("config", "branch.old.remote") == "origin"
 
 
+def test_a_newer_note_in_an_archived_slot_is_refused(family):
+    attic = family.path.parent / "attic"
+    attic.mkdir()
+    archived = family.path.rename(attic / "7")
+    (archived / ".pruned").write_text('{"version": 2, "run": "20260101-000000-0"}')
+    (refused,) = undo(family.root / "orchard").unknown
+    assert "a newer landed" in refused.why
+    assert archived.is_dir()
+
+
 def test_a_slot_is_archived_only_once_it_has_closed(family):
     orchard = family.root / "orchard"
     assert not plan(orchard).items
