@@ -44,6 +44,7 @@ class Hooks:
         if answer is None:
             return None
         assert answer == {"decision": "block", "reason": answer["reason"]}
+        assert "internal error" not in answer["reason"]
         return answer["reason"]
 
     def start(self):

@@ -43,8 +43,8 @@ def test_a_branch_may_be_deleted_once_it_has_landed(guarded):
 def test_another_branch_keeps_the_work_unless_it_goes_in_the_same_push(guarded):
     clone = guarded.clone["billing"]
     clone.git("push", "origin", BRANCH, f"{BRANCH}:copy")
-    assert refusal(clone, *guarded.flags, f":{BRANCH}", ":copy")
-    assert refusal(clone, *guarded.flags, f":{BRANCH}", "+main:copy")
+    assert "fees.txt" in refusal(clone, *guarded.flags, f":{BRANCH}", ":copy")
+    assert "fees.txt" in refusal(clone, *guarded.flags, f":{BRANCH}", "+main:copy")
     assert not refusal(clone, *guarded.flags, f":{BRANCH}")
 
 
@@ -55,7 +55,7 @@ def test_a_branch_never_fetched_is_kept_first_and_given_up_only_second(family, p
     keep, give_up = remedies(refusal(plain, ":spike"))
     follow(keep)
     assert plain.id("spike") == spike
-    assert refusal(plain, ":spike")
+    assert "spike.txt" in refusal(plain, ":spike")
     follow(give_up)
     assert not refusal(plain, ":spike")
 
@@ -79,7 +79,11 @@ def test_reverted_work_is_judged_as_verify_judges_it(guarded, reverted):
     original.git("revert", guarded.squash_by_hand())
     original.git("push", "origin", "main")
     assert bool(guarded.verify()) == (reverted == "warn")
-    assert bool(refusal(clone, *guarded.flags, f":{BRANCH}")) == (reverted == "fail")
+    said = refusal(clone, *guarded.flags, f":{BRANCH}")
+    if reverted == "fail":
+        assert f"refused: deleting {BRANCH} would lose work" in said
+    else:
+        assert not said
 
 
 def test_a_long_lived_branch_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
@@ -118,7 +122,7 @@ def test_a_branch_that_landed_through_a_pull_request_may_be_deleted(family, hook
     mate.commit({"book.txt": page({5: "charge the fee"})})
     mate.git("push", "origin", "work:refs/pull/5/head")
     hooks("install", me.path if hook == "pre-push" else remote.path)
-    assert refusal(me, ":work")
+    assert "refused: deleting work would lose work" in refusal(me, ":work")
     mate.squash()
     mate.git("commit", "--amend", "-m", "Add fees (#5)")
     mate.git("push", "origin", "main")
@@ -263,8 +267,8 @@ def test_a_stamp_is_pushed_only_when_true(guarded, buried):
     if buried:
         clone.commit({"more.txt": "more\n"})
     clone.git("tag", "-am", "closed", "v1")
-    assert refusal(clone, *guarded.flags, BRANCH)
-    assert refusal(clone, *guarded.flags, "v1")
+    assert "refused: the stamp" in refusal(clone, *guarded.flags, BRANCH)
+    assert "refused: the stamp" in refusal(clone, *guarded.flags, "v1")
     guarded.original["billing"].git("fetch", clone.path, stamp)
     guarded.original["billing"].squash(stamp)
     guarded.original["billing"].git("push", "origin", "main")

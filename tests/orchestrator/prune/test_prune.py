@@ -65,7 +65,7 @@ def leave_a_commit(tree):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "reason"),
+    ("disturb", "reason"),
     [
         (lambda tree: tree.write({"notes.txt": "x"}), "changes: notes.txt"),
         (hide("--skip-worktree"), "changes: book.txt"),
@@ -79,10 +79,10 @@ def leave_a_commit(tree):
         (leave_a_commit, "only its reflog"),
     ],
 )
-def test_a_troubled_worktree_is_spared_with_its_branch(desk, trouble, reason):
+def test_a_worktree_in_use_is_spared_with_its_branch(desk, disturb, reason):
     desk.git("config", "status.showUntrackedFiles", "no")
     desk.branch("merged", "landed")
-    trouble(desk.worktree("merged"))
+    disturb(desk.worktree("merged"))
     found = plan(desk.path)
     assert not found.items
     assert reason in found.spared[0].why
@@ -251,7 +251,8 @@ def test_all_remote_takes_what_only_the_remote_has_and_keeps_its_tip(desk):
     tip = desk.branch("merged", "landed")
     desk.branch("open", "pushed")
     fresh = desk.forge.clone(desk.root / "fresh", "--no-local", "--single-branch")
-    assert not plan(fresh.path, remote=True).items
+    found = plan(fresh.path, remote=True)
+    assert not (found.items or found.unknown)
     assert names(prune(fresh.path, all_remote=True).items) == {"merged"}
     assert remote_branches(desk) == {"main", "open"}
     follow(str(undo(fresh.path).spared[0].remedies[0]))
@@ -295,7 +296,8 @@ def test_the_plan_says_how_to_free_the_current_branch(desk):
 def test_a_remote_out_of_reach_prunes_nothing(desk):
     desk.branch("merged", "landed")
     shutil.rmtree(desk.forge.path)
-    assert desk.landed("prune", "--yes").returncode == 3
+    done = desk.landed("prune", "--yes")
+    assert (done.returncode, "cannot be reached" in done.stdout) == (3, True)
     assert "merged" in desk.branches()
 
 
@@ -340,11 +342,13 @@ def test_a_newer_note_in_an_archived_slot_is_refused(family):
 
 def test_a_slot_is_archived_only_once_it_has_closed(family):
     orchard = family.root / "orchard"
-    assert not plan(orchard).items
+    found = plan(orchard)
+    assert not (found.items or found.unknown)
     family.work("ledger")
     family.cover("billing,ledger")
     assert family.close("mode=sync")["ACTION"] == "complete"
-    assert not plan(orchard).items
+    found = plan(orchard)
+    assert not (found.items or found.unknown)
     family.configure("")
     family.work()
     family.close()

@@ -61,7 +61,9 @@ def test_archive_refuses_as_a_warning(family, obstacle):
     answer = family.finish()
     assert answer["ACTION"] == "complete"
     assert "NOT_ARCHIVED" in answer["WARNING_1"]
-    assert slot(family, "archive 7").returncode == 3
+    refused = slot(family, "archive 7")
+    assert refused.returncode == 3
+    assert "internal error" not in refused.stderr + answer["WARNING_1"]
     assert family.path.exists()
 
 
