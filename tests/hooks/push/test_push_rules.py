@@ -43,8 +43,8 @@ def test_a_branch_may_be_deleted_once_it_has_landed(guarded):
 def test_another_branch_keeps_the_work_unless_it_goes_in_the_same_push(guarded):
     clone = guarded.clone["billing"]
     clone.git("push", "origin", BRANCH, f"{BRANCH}:copy")
-    assert refusal(clone, *guarded.flags, f":{BRANCH}", ":copy")
-    assert refusal(clone, *guarded.flags, f":{BRANCH}", "+main:copy")
+    assert "fees.txt" in refusal(clone, *guarded.flags, f":{BRANCH}", ":copy")
+    assert "fees.txt" in refusal(clone, *guarded.flags, f":{BRANCH}", "+main:copy")
     assert not refusal(clone, *guarded.flags, f":{BRANCH}")
 
 
@@ -55,7 +55,7 @@ def test_a_branch_never_fetched_is_kept_first_and_given_up_only_second(family, p
     keep, give_up = remedies(refusal(plain, ":spike"))
     follow(keep)
     assert plain.id("spike") == spike
-    assert refusal(plain, ":spike")
+    assert "spike.txt" in refusal(plain, ":spike")
     follow(give_up)
     assert not refusal(plain, ":spike")
 
@@ -79,10 +79,14 @@ def test_reverted_work_is_judged_as_verify_judges_it(guarded, reverted):
     original.git("revert", guarded.squash_by_hand())
     original.git("push", "origin", "main")
     assert bool(guarded.verify()) == (reverted == "warn")
-    assert bool(refusal(clone, *guarded.flags, f":{BRANCH}")) == (reverted == "fail")
+    said = refusal(clone, *guarded.flags, f":{BRANCH}")
+    if reverted == "fail":
+        assert f"refused: deleting {BRANCH} would lose work" in said
+    else:
+        assert not said
 
 
-def test_a_line_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
+def test_a_long_lived_branch_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
     clone, flags = guarded.clone["billing"], guarded.flags
     releaser = guarded.colleague().on("release/1.x")
     releaser.commit({"version.txt": "1.0\n"})
@@ -100,7 +104,7 @@ def test_a_line_is_guarded_like_the_base_and_work_may_land_on_it(guarded):
     assert (done.returncode, "has landed on release/1.x" in done.stderr) == (0, True)
 
 
-def test_a_line_is_given_up_only_by_its_own_name(plain):
+def test_a_long_lived_branch_is_given_up_only_by_its_own_name(plain):
     plain.git("push", "origin", "main:release/1.x")
     plain.on("spike").commit({"spike.txt": "x\n"})
     follow(f"landed drop spike --reason no --repo {plain.path}")
@@ -110,7 +114,7 @@ def test_a_line_is_given_up_only_by_its_own_name(plain):
 
 
 @pytest.mark.parametrize("hook", ["pre-push", "pre-receive"])
-def test_a_branch_that_landed_through_a_review_may_be_deleted(family, hook):
+def test_a_branch_that_landed_through_a_pull_request_may_be_deleted(family, hook):
     me, remote = family.colleague().on("work"), family.remote["billing"]
     me.commit({"book.txt": page({5: "charge teh fee"}), "fees.txt": "fees\n"})
     me.git("push", "origin", "work")
@@ -118,7 +122,7 @@ def test_a_branch_that_landed_through_a_review_may_be_deleted(family, hook):
     mate.commit({"book.txt": page({5: "charge the fee"})})
     mate.git("push", "origin", "work:refs/pull/5/head")
     hooks("install", me.path if hook == "pre-push" else remote.path)
-    assert refusal(me, ":work")
+    assert "refused: deleting work would lose work" in refusal(me, ":work")
     mate.squash()
     mate.git("commit", "--amend", "-m", "Add fees (#5)")
     mate.git("push", "origin", "main")
@@ -172,7 +176,7 @@ def test_a_forced_push_may_keep_their_content_and_rewrite_our_own(plain, shared)
     assert not refusal(plain, "+HEAD")
 
 
-def test_the_close_may_amend_its_request_past_the_originals_hook(family):
+def test_the_close_may_amend_its_pull_request_past_the_originals_hook(family):
     family.configure('land = "pr"\nstep = []\n')
     hooks("install", family.original["billing"].path)
     family.work()
@@ -263,8 +267,8 @@ def test_a_stamp_is_pushed_only_when_true(guarded, buried):
     if buried:
         clone.commit({"more.txt": "more\n"})
     clone.git("tag", "-am", "closed", "v1")
-    assert refusal(clone, *guarded.flags, BRANCH)
-    assert refusal(clone, *guarded.flags, "v1")
+    assert "refused: the stamp" in refusal(clone, *guarded.flags, BRANCH)
+    assert "refused: the stamp" in refusal(clone, *guarded.flags, "v1")
     guarded.original["billing"].git("fetch", clone.path, stamp)
     guarded.original["billing"].squash(stamp)
     guarded.original["billing"].git("push", "origin", "main")

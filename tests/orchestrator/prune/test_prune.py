@@ -65,7 +65,7 @@ def leave_a_commit(tree):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "reason"),
+    ("disturb", "reason"),
     [
         (lambda tree: tree.write({"notes.txt": "x"}), "changes: notes.txt"),
         (hide("--skip-worktree"), "changes: book.txt"),
@@ -79,10 +79,10 @@ def leave_a_commit(tree):
         (leave_a_commit, "only its reflog"),
     ],
 )
-def test_a_troubled_worktree_is_spared_with_its_branch(desk, trouble, reason):
+def test_a_worktree_in_use_is_spared_with_its_branch(desk, disturb, reason):
     desk.git("config", "status.showUntrackedFiles", "no")
     desk.branch("merged", "landed")
-    trouble(desk.worktree("merged"))
+    disturb(desk.worktree("merged"))
     found = plan(desk.path)
     assert not found.items
     assert reason in found.spared[0].why
@@ -98,7 +98,9 @@ def test_ignored_files_can_be_given_up_but_not_a_repository_among_them(desk):
     assert set(desk.branches()) == {"main", "nested"}
 
 
-def test_lines_the_current_worktree_and_fresh_ones_are_spared(desk, monkeypatch):
+def test_long_lived_branches_the_current_worktree_and_fresh_ones_are_spared(
+    desk, monkeypatch
+):
     for name in ("release/1.x", "here", "aliased", "closing"):
         desk.branch(name, "landed")
     desk.git("symbolic-ref", "refs/heads/alias", "refs/heads/aliased")
@@ -249,7 +251,8 @@ def test_all_remote_takes_what_only_the_remote_has_and_keeps_its_tip(desk):
     tip = desk.branch("merged", "landed")
     desk.branch("open", "pushed")
     fresh = desk.forge.clone(desk.root / "fresh", "--no-local", "--single-branch")
-    assert not plan(fresh.path, remote=True).items
+    found = plan(fresh.path, remote=True)
+    assert not (found.items or found.unknown)
     assert names(prune(fresh.path, all_remote=True).items) == {"merged"}
     assert remote_branches(desk) == {"main", "open"}
     follow(str(undo(fresh.path).spared[0].remedies[0]))
@@ -293,7 +296,8 @@ def test_the_plan_says_how_to_free_the_current_branch(desk):
 def test_a_remote_out_of_reach_prunes_nothing(desk):
     desk.branch("merged", "landed")
     shutil.rmtree(desk.forge.path)
-    assert desk.landed("prune", "--yes").returncode == 3
+    done = desk.landed("prune", "--yes")
+    assert (done.returncode, "cannot be reached" in done.stdout) == (3, True)
     assert "merged" in desk.branches()
 
 
@@ -326,13 +330,25 @@ def test_a_journal_of_version_1_is_read_and_a_newer_one_is_refused(desk):
     assert desk.git("config", "branch.old.remote") == "origin"
 
 
+def test_a_newer_note_in_an_archived_slot_is_refused(family):
+    attic = family.path.parent / "attic"
+    attic.mkdir()
+    archived = family.path.rename(attic / "7")
+    (archived / ".pruned").write_text('{"version": 2, "run": "20260101-000000-0"}')
+    (refused,) = undo(family.root / "orchard").unknown
+    assert "a newer landed" in refused.why
+    assert archived.is_dir()
+
+
 def test_a_slot_is_archived_only_once_it_has_closed(family):
     orchard = family.root / "orchard"
-    assert not plan(orchard).items
+    found = plan(orchard)
+    assert not (found.items or found.unknown)
     family.work("ledger")
     family.cover("billing,ledger")
     assert family.close("mode=sync")["ACTION"] == "complete"
-    assert not plan(orchard).items
+    found = plan(orchard)
+    assert not (found.items or found.unknown)
     family.configure("")
     family.work()
     family.close()
