@@ -73,7 +73,13 @@ def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
     `sizes` says how many lines the work changes in each file.
     """
     facts, altered = course.history.merger.facts, set(course.altered_files)
-    standing = sum(size for file, size in sizes.items() if file not in altered)
+    intact = [file for file in sizes if file not in altered]
+    standing = sum(sizes[file] for file in intact)
+    # A size counts the old lines that new ones replace, and the measure does not.
+    standing_at_least = sum(
+        len(facts.line_changes(file.file.measured).new_lines) or sizes[file]
+        for file in intact
+    )
     in_altered_files = 0
     for file in course.altered_files:
         entry = course.history.entry(TIP, course.target.translate(file.path))
@@ -81,7 +87,9 @@ def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
         in_altered_files += len(facts.among(new_lines, entry))
     if in_altered_files >= _CERTAIN_LINES:
         standing += in_altered_files
-    return 2 * standing > sum(sizes.values())
+        standing_at_least += in_altered_files
+    total = sum(sizes.values())
+    return 2 * standing > total and 10 * standing_at_least > total
 
 
 def _has_lasting_lines(course: Course, enough: float) -> bool:

@@ -27,6 +27,13 @@ def test_careless_landings_are_no_yes_if_most_is_lost_and_no_no_otherwise(
     assert not objections
 
 
+def test_a_long_block_that_one_line_replaced_does_not_outweigh_a_revert(tmp_path):
+    repo = Repository(tmp_path)
+    repo.git("init", "--bare")
+    CarelessHistory(8422).write(tmp_path)
+    assert repo.check().verdict == "reverted"
+
+
 def merge_taking(repo, side, *command):
     """Settle each conflict by taking one side's whole file."""
     assert repo.attempt(*command).returncode
