@@ -24,8 +24,10 @@ class Gitlink(NamedTuple):
 class Project:
     """Commits are collected, and written by one `git fast-import`."""
 
-    def __init__(self, path):
+    def __init__(self, path, loose=False):
+        """With `loose`, each object gets a file of its own, as after `git commit`."""
         self.path = path
+        self._loose = loose
         self._stream = []
         self._tips = {}
         self._marks = 0
@@ -72,6 +74,8 @@ class Project:
     def write(self):
         self.path.mkdir(parents=True)
         git(self.path, "init", "-q", "-b", "main")
+        if self._loose:
+            git(self.path, "config", "fastimport.unpackLimit", "1000000")
         importer = ["git", "-C", self.path, "fast-import", "--quiet"]
         subprocess.run(importer, input=b"".join(self._stream), check=True)
         return self.path
@@ -163,6 +167,33 @@ def files_in_a_folder_that_the_branch_moves(folder, size):
     project.commit("main", moved)
     project.busy_main(2)
     return project.check(0)
+
+
+def _moved_then_edited(folder, size):
+    """Return a project of loose objects, and the files that `work` changes in it.
+
+    One commit of `work` moves a folder, and the next edits one of the moved files.
+    """
+    project = Project(folder, loose=True)
+    project.fork(pages("old", size))
+    moved = {"old": None, **pages("new", size)}
+    edited = {"new/7.txt": page(7, l5="work")}
+    project.commit("work", moved)
+    project.commit("work", edited)
+    project.busy_main(1)
+    return project, moved | edited
+
+
+def loose_files_moved_then_edited(folder, size):
+    project, changed = _moved_then_edited(folder, size)
+    project.commit("main", changed)
+    project.busy_main(2)
+    return project.check(0)
+
+
+def loose_files_moved_then_edited_work_not_landed(folder, size):
+    project, _ = _moved_then_edited(folder, size)
+    return project.check(1)
 
 
 def files_that_main_moves_and_edits(folder, size):
@@ -324,6 +355,8 @@ SMALL_SIZES = {
     commits_on_an_old_release_branch: 30,
     commits_under_a_subtree_merge: 300,
     files_in_a_folder_that_the_branch_moves: 500,
+    loose_files_moved_then_edited: 500,
+    loose_files_moved_then_edited_work_not_landed: 500,
     files_that_main_moves_and_edits: 500,
     files_in_a_commit_changed_on_both_sides: 500,
     files_in_the_folder_that_all_commits_touch: 2000,
