@@ -1,8 +1,16 @@
-"""`check` of several names, and requests as people name them."""
+"""`check` of several names, pull requests as people name them, and helpers."""
 
 import json
+import multiprocessing
 import os
 import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from contextlib import contextmanager, suppress
 
 import pytest
 from forge import Forge
@@ -16,7 +24,7 @@ from landed.verify.verification.many import MOST_NAMES, check_all, names_in
 
 @pytest.fixture
 def forge(tmp_path):
-    """Request 5 has landed and 6 is open. `me` has seen neither."""
+    """Pull request 5 has landed and 6 is open. `me` has seen neither."""
     forge = Forge(tmp_path)
     forge.mate_pushes({"landed.toml": "step = []\n"})
     forge.remote.git("branch", "1.x", "main")
@@ -82,7 +90,7 @@ def test_a_number_in_a_list_is_never_the_beginning_of_an_id(forge):
     assert ask(forge, digits) == (3, [(digits, "unknown")])
 
 
-def test_a_request_is_judged_on_its_own_change_and_its_cure_brings_just_that(forge):
+def test_a_pull_request_is_judged_and_remedied_on_its_own_change(forge):
     no = forge.check("#5", "origin/1.x")
     assert no.missing == ("5.txt",)
     follow(no.cure)
@@ -103,39 +111,150 @@ def test_a_url_has_to_be_this_remotes(forge):
     assert urls.pull_request_named("https://forge.invalid/acme/app/issues/5") is None
 
 
-def test_offline_only_a_fetched_request_is_known(forge):
+def test_offline_only_a_fetched_pull_request_is_known(forge):
     forge.me.git("pull", "-q")
     assert "has not been fetched" in forge.check("#5", "main", offline=True).cause
     forge.me.git("fetch", "-q", "origin", "pull/5/head:refs/remotes/origin/pr/5")
     assert forge.check("#5", "main", offline=True).verdict == "landed"
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_helpers_share_a_list_and_what_one_fails_at_is_done_again(monkeypatch):
-    monkeypatch.setattr(cores, "_ALONE_FOR", -1)
-    monkeypatch.setattr(cores, "_cores", lambda: 3)
+@pytest.fixture
+def three_helpers(monkeypatch):
+    """Have every list go to three helpers at once, and collect what they saved."""
+    monkeypatch.setattr(cores, "_SECONDS_ALONE", -1)
+    monkeypatch.setattr(cores, "_count_cores", lambda: 3)
     monkeypatch.setattr(cores, "_may_fork", lambda: True)
-    parent, ticked = os.getpid(), []
+    loaded, loads = [], pickle.loads
+
+    def note_and_load(data):
+        loaded.append(loads(data))
+        return loaded[-1]
+
+    monkeypatch.setattr(pickle, "loads", note_and_load)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*fork.*", DeprecationWarning)
+        yield loaded
+
+
+def test_helpers_share_a_list_and_leave_no_thread_behind(three_helpers):
+    items, ticked, threads = range(400), [], threading.active_count()
+    done = cores.on_every_core(lambda n: (n, os.getpid()), items, ticked.append)
+    assert [number for number, _ in done] == ticked == list(items)
+    assert os.getpid() not in {pid for _, pid in done}
+    assert threading.active_count() == threads  # or the next list could not fork
+
+
+@pytest.mark.parametrize("fail", [lambda: os._exit(1), lambda: 1 / 0])
+def test_what_a_helper_fails_at_is_done_again(three_helpers, fail):
+    parent, items, ticked = os.getpid(), range(400), []
 
     def square(number):
         if number % 50 == 7 and os.getpid() != parent:
-            os._exit(1)
-        return sum([number] * number * 20) // 20
+            fail()
+        return number * number
 
-    items = range(400)
     assert cores.on_every_core(square, items, ticked.append) == [n * n for n in items]
     assert ticked == list(items)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_the_answers_of_helpers_are_those_of_one_process(forge, monkeypatch):
+def test_an_error_in_a_helper_is_raised_by_the_parent(three_helpers):
+    with pytest.raises(ZeroDivisionError):
+        cores.on_every_core(lambda number: 1 / (number - 7), range(400))
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("allowed", [0, 2])
+def test_the_list_is_done_at_a_limit_on_processes(three_helpers, monkeypatch, allowed):
+    forks = [os.fork] * allowed
+
+    def fork():
+        if not forks:
+            raise BlockingIOError
+        return forks.pop()()
+
+    monkeypatch.setattr(os, "fork", fork)
+    assert cores.on_every_core(abs, range(-9, 0)) == list(range(9, 0, -1))
+    for helper in multiprocessing.active_children():
+        helper.join(30)
+    assert not multiprocessing.active_children()
+
+
+def test_a_short_list_forks_nothing_and_loads_no_pool():
+    program = """
+import os, sys
+from landed.verify.support import cores, process
+cores._SECONDS_ALONE = 600
+pids = lambda: set(cores.on_every_core(lambda _: os.getpid(), range(99)))
+process.run_as_command(lambda: print(pids() == {os.getpid()}, *sys.modules))
+"""
+    is_alone, *loaded = run(sys.executable, "-c", program).stdout.split()
+    assert is_alone == "True"
+    assert not {"multiprocessing", "concurrent.futures"} & set(loaded)
+
+
+# Two helpers each start a program that never ends, and a third has nothing to do.
+BUSY_HELPERS = """
+import os, sys
+from landed.verify.support import cores, process, programs
+cores._SECONDS_ALONE, cores._count_cores = -1, lambda: 3
+def compute(line):
+    programs.run_unlimited(["sh", "-c", line], "/", os.environ, b"")
+sleeping = f"echo $$ $PPID >> {sys.argv[1]}; exec sleep 600"
+lines = [sleeping, sleeping, "true"]
+process.run_as_command(lambda: cores.on_every_core(compute, lines))
+"""
+
+
+@contextmanager
+def busy_helpers(folder):
+    """Yield that command, and the ids of two helpers and their programs."""
+    pids = folder / "pids"
+    pids.touch()
+    (folder / "temporary").mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-c", BUSY_HELPERS, pids],
+        env={**os.environ, "TMPDIR": str(folder / "temporary")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        try:
+            while len(pids.read_text().split()) < 4:
+                assert command.poll() is None
+                time.sleep(0.02)
+            yield command, pids.read_text().split()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(command.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_helpers_and_their_programs(tmp_path, send, number):
+    with busy_helpers(tmp_path) as (command, pids):
+        send(command.pid, number)
+        output, _ = command.communicate(timeout=60)
+        assert (output, command.returncode) == (b"", 128 + number)
+        assert run("ps", "-o", "pid=", "-p", ",".join(pids)).stdout == ""
+    assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_helpers_do_not_outlive_a_parent_that_is_killed(tmp_path):
+    with busy_helpers(tmp_path) as (command, _):
+        command.kill()
+        # The output ends only when every helper has, as each of them holds it open.
+        assert command.communicate(timeout=60)[0] == b""
+
+
+def test_the_answers_of_helpers_are_those_of_one_process(forge, request):
     names = ["#5", "#6", "pr6", "main", "pr6^!", "nothing"]
 
     def answers():
         return check_all(forge.me.path, names, None, Tally(), diff=True)
 
     alone = answers()
-    monkeypatch.setattr(cores, "_ALONE_FOR", -1)
-    monkeypatch.setattr(cores, "_cores", lambda: 3)
-    monkeypatch.setattr(cores, "_may_fork", lambda: True)
-    assert answers() == alone == pickle.loads(pickle.dumps(alone))
+    assert [each.finding.verdict for each in alone[:2]] == ["landed", "not_landed"]
+    from_helpers = request.getfixturevalue("three_helpers")
+    assert answers() == alone
+    assert [alone[0]] in from_helpers and [alone[1]] in from_helpers
