@@ -1,4 +1,4 @@
-"""How much looking one question may take.
+"""A limit on how much searching one question may take.
 
 It is counted in work and not in seconds, so that every machine gives the same answer.
 """
@@ -9,16 +9,24 @@ from contextlib import contextmanager
 
 
 class OutOfBudget(Exception):
+    """Raised when a search has done more work than its limit allows."""
+
     pass
 
 
 class Budget:
+    """Counts down the units of work that a search has left. It starts unlimited."""
+
     def __init__(self) -> None:
+        """Start with no limit."""
         self._left = math.inf
 
     @contextmanager
     def of(self, units: int) -> Iterator[None]:
-        """A limit for the block. What that spends is not charged to an outer one."""
+        """Limit the work that is done in a `with` block to this many units.
+
+        What the block spends is not charged to an outer limit.
+        """
         outer, self._left = self._left, units
         try:
             yield
@@ -27,9 +35,11 @@ class Budget:
 
     @property
     def is_spent(self) -> bool:
+        """Return whether more has been spent than the current limit allows."""
         return self._left < 0
 
     def spend(self, units: int = 1) -> None:
+        """Charge units of work, and raise OutOfBudget if that passes the limit."""
         self._left -= units
         if self.is_spent:
             raise OutOfBudget

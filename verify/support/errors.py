@@ -4,9 +4,14 @@ from landed.verify.support.remedy import Remedy, first_remedy_of
 
 
 class LandedError(Exception):
-    """A remedy given as a string is advice for a person, and never a command."""
+    """An error to show to the user: its cause, and the remedies for it.
+
+    A remedy given as a string is advice for a person, and never a command. An empty
+    string is left out.
+    """
 
     def __init__(self, cause: str, *remedies: Remedy | str) -> None:
+        """Keep the cause and the remedies, making a Remedy of each string."""
         super().__init__(cause)
         self.cause = cause
         self.remedies = tuple(
@@ -15,14 +20,14 @@ class LandedError(Exception):
 
     @property
     def first_remedy(self) -> str:
+        """Return the first remedy as one line for a shell, or "" if there is none."""
         return first_remedy_of(self.remedies)
 
     def __str__(self) -> str:
-        return (
-            f"{self.cause}; cure: {self.first_remedy}"
-            if self.first_remedy
-            else self.cause
-        )
+        """Return the cause, followed by the first remedy if there is one."""
+        if self.first_remedy:
+            return f"{self.cause}; cure: {self.first_remedy}"
+        return self.cause
 
 
 class TimedOut(LandedError):
@@ -30,7 +35,10 @@ class TimedOut(LandedError):
 
 
 def as_landed_error(error: Exception) -> LandedError:
-    """For the boundaries at which any error must become `unknown`, not a verdict."""
+    """Return the error if it is a LandedError, and else one that describes it.
+
+    This is for the boundaries at which any error must become `unknown`, not a verdict.
+    """
     if isinstance(error, LandedError):
         return error
     if isinstance(error, OSError):

@@ -6,12 +6,12 @@ from pathlib import Path
 
 def cache_folder() -> Path:
     """Return our folder for what may be deleted at any time."""
-    return _folder("XDG_CACHE_HOME", ".cache")
+    return _xdg_folder("XDG_CACHE_HOME", ".cache")
 
 
 def state_folder() -> Path:
     """Return our folder for logs."""
-    return _folder("XDG_STATE_HOME", ".local/state")
+    return _xdg_folder("XDG_STATE_HOME", ".local/state")
 
 
 def staging_folder() -> Path:
@@ -29,6 +29,12 @@ def make_private(folder: Path) -> None:
         (folder / ".gitignore").write_text("*\n")
 
 
-def _folder(variable: str, default: str) -> Path:
+def _xdg_folder(variable: str, default: str) -> Path:
+    """Return the folder `landed` inside the one that an environment variable names.
+
+    Unless the variable holds an absolute path, `default` in the home folder is used.
+    """
     given = Path(os.environ.get(variable, ""))
-    return (given if given.is_absolute() else Path.home() / default) / "landed"
+    if given.is_absolute():
+        return given / "landed"
+    return Path.home() / default / "landed"

@@ -19,11 +19,12 @@ _CHUNK = 1 << 20  # bytes; no pipe holds more, so one read empties it
 def run_unlimited(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes
 ) -> Completed:
+    """Run a program with no time limit, and return its exit status and its output."""
     pipe = subprocess.PIPE
     child = subprocess.Popen(
         argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
     )
-    with child, _stopped_with_us(child.pid):
+    with child, _supervise(child.pid):
         out, err = child.communicate(stdin)
     return Completed(argv, child.returncode, out, err)
 
@@ -43,7 +44,7 @@ def run_with_hooks(
         child = subprocess.Popen(
             argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=errors
         )
-        with child, _stopped_with_us(child.pid):
+        with child, _supervise(child.pid):
             output, _ = child.communicate(stdin)
         errors.seek(0)
         return Completed(argv, child.returncode, output, errors.read())
@@ -72,27 +73,28 @@ def run_streaming(
         start_new_session=True,
     )
     assert child.stdout
-    with child, _stopped_with_us(-child.pid):
+    with child, _supervise(-child.pid):
         on_start(child.pid)
-        with _copying(child.stdout.fileno(), write):
-            in_time = _wait(child, seconds)
+        with _copy_output(child.stdout.fileno(), write):
+            in_time = _wait_or_kill(child, seconds)
     if not in_time:
         raise TimedOut(f"{' '.join(argv[:2])} timed out after {seconds:g} s")
     return child.returncode
 
 
 @contextmanager
-def _copying(pipe: int, write: Callable[[bytes], None]) -> Iterator[None]:
-    """Pass on all that is written to the pipe until the block ends.
+def _copy_output(pipe: int, write: Callable[[bytes], None]) -> Iterator[None]:
+    """Pass to `write` all that is written to the pipe until the block ends.
 
-    Later output is read and dropped, so that a server which one command has started
-    for the next can go on printing.
+    Later output is read and dropped, so that a server which one command has started for
+    the next can go on printing.
     """
     output = os.dup(pipe)
     has_ended, ending = os.pipe()
     is_copied = threading.Event()
 
     def copy() -> None:
+        """Pass output on until it or the block ends, and then drop the rest."""
         try:
             while True:
                 ready, _, _ = select.select([output, has_ended], [], [])
@@ -118,7 +120,9 @@ def _copying(pipe: int, write: Callable[[bytes], None]) -> Iterator[None]:
 def run_limited(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes, seconds: float
 ) -> Completed:
-    """It has no terminal to prompt on, and if time runs out its children die with it.
+    """Run a program, and return its exit status and its output, or raise TimedOut.
+
+    It has no terminal to prompt on, and if time runs out its children die with it.
 
     Its output goes to files. A daemon that it leaves behind, such as a build server or
     ssh's control master, would hold a pipe open long after it has ended.
@@ -137,8 +141,8 @@ def run_limited(
             stderr=err,
             start_new_session=True,
         )
-        with child, _stopped_with_us(-child.pid):
-            in_time = _wait(child, seconds)
+        with child, _supervise(-child.pid):
+            in_time = _wait_or_kill(child, seconds)
         if not in_time:
             raise TimedOut(f"{' '.join(argv[:2])} timed out after {seconds:g} s")
         out.seek(0)
@@ -146,11 +150,15 @@ def run_limited(
         return Completed(argv, child.returncode, out.read(), err.read())
 
 
-def _wait(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
-    """Did it end in time? Popen's own timeout polls, and so notices the end late."""
+def _wait_or_kill(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    """Wait for a child, and return whether it ended in time. If not, kill its group.
+
+    Popen's own timeout polls, and so notices the end late.
+    """
     late = threading.Event()
 
     def give_up() -> None:
+        """Note that time has run out, and kill the child's process group."""
         late.set()
         process.stop(-child.pid)
 
@@ -165,7 +173,8 @@ def _wait(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
 
 
 @contextmanager
-def _stopped_with_us(child: int) -> Iterator[None]:
+def _supervise(child: int) -> Iterator[None]:
+    """Stop a child process or group if the block raises, or if a signal stops us."""
     process.adopt(child)
     try:
         yield

@@ -1,4 +1,7 @@
-"""What to do about a no, as data. The first remedy of a no is safe to run unread."""
+"""What to do about an error or a failed check, as data.
+
+The first remedy that is given for anything is safe to run unread.
+"""
 
 import os
 from collections.abc import Sequence
@@ -6,13 +9,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.support.shell import command, inert
+from landed.verify.support.shell import command, harmless_advice
 
 Command = tuple[str, ...]
 
 
 class Effect(StrEnum):
-    """In the order of how much thought each deserves."""
+    """What running a remedy does, in the order of how much thought each deserves."""
 
     LOCAL = "local"
     PUBLISHES = "publishes"
@@ -20,21 +23,31 @@ class Effect(StrEnum):
 
 
 class Remedy(NamedTuple):
+    """One thing that the user can do: its description, its effect and its commands."""
+
     says: str  # what goes where
     effect: Effect = Effect.LOCAL
     commands: tuple[Command, ...] = ()  # none, if it takes a person
 
     def __str__(self) -> str:
-        """One line for the shell, or the advice if there is nothing to run."""
+        """Return the commands as one line for a shell, or the advice if it has none."""
         if self.commands:
             return " && ".join(command(*words) for words in self.commands)
-        return inert(self.says)
+        return harmless_advice(self.says)
 
     def as_typed_in(self, folder: Path) -> "Remedy":
-        """For a person at a terminal, who need not be told where they are."""
-        return self._replace(commands=tuple(_from(folder, c) for c in self.commands))
+        """Return this remedy with its commands shortened for a shell in this folder.
+
+        A person at a terminal need not be told where they are.
+        """
+        commands = tuple(_shorten_command(words, folder) for words in self.commands)
+        return self._replace(commands=commands)
 
     def then(self, other: "Remedy") -> "Remedy":
+        """Return one remedy that does this one and then the other.
+
+        Its effect is the graver of the two.
+        """
         return Remedy(
             f"{self.says}, then {other.says}",
             max(self.effect, other.effect, key=list(Effect).index),
@@ -42,10 +55,16 @@ class Remedy(NamedTuple):
         )
 
     def as_json(self) -> dict[str, object]:
+        """Return the remedy as a JSON object, with `says`, `effect` and `commands`."""
         return {**self._asdict(), "says": self.says if self.commands else str(self)}
 
 
-def _from(folder: Path, words: Command) -> Command:
+def _shorten_command(words: Command, folder: Path) -> Command:
+    """Return a git or landed command as one would type it in this folder.
+
+    A `-C` or `--repo` that names the folder is dropped, and landed's paths become
+    relative. Any other command is unchanged.
+    """
     if words[:3] == ("git", "-C", str(folder)):
         return ("git", *words[3:])
     if words[0] != "landed":
@@ -56,38 +75,54 @@ def _from(folder: Path, words: Command) -> Command:
         if word == str(folder) and typed[-1] == "--repo":
             typed.pop()
         elif os.path.isabs(word):
-            nearer = os.path.relpath(word, folder)
-            is_plain = nearer[0] != "-" and "=" not in nearer
-            typed.append(min(word, nearer, key=len) if is_plain else word)
+            typed.append(_shorten_path(word, folder))
         else:
             typed.append(word)
     return (*typed, *words[end:])
 
 
+def _shorten_path(path: str, folder: Path) -> str:
+    """Return an absolute path as a relative one from the folder, if that is shorter.
+
+    It stays absolute if it could otherwise be taken for an option or a `key=value`.
+    """
+    relative = os.path.relpath(path, folder)
+    if relative.startswith("-") or "=" in relative:
+        return path
+    return min(path, relative, key=len)
+
+
 def argv(*words: str | os.PathLike[str]) -> Command:
+    """Return these words and paths as a command, which is a tuple of strings."""
     return tuple(os.fspath(word) for word in words)
 
 
 def local(says: str, *commands: Command) -> Remedy:
+    """Return a remedy that neither publishes nor discards anything."""
     return Remedy(says, Effect.LOCAL, commands)
 
 
 def publishes(says: str, *commands: Command) -> Remedy:
+    """Return a remedy that is marked as publishing work to other people."""
     return Remedy(says, Effect.PUBLISHES, commands)
 
 
 def discards(says: str, *commands: Command) -> Remedy:
+    """Return a remedy that is marked as throwing work away."""
     return Remedy(says, Effect.DISCARDS, commands)
 
 
 def first_remedy_of(remedies: Sequence[Remedy]) -> str:
-    """The first remedy, on one line."""
+    """Return the first remedy as one line for a shell, or "" if there is none."""
     return str(remedies[0]) if remedies else ""
 
 
 def remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
-    """How every JSON answer gives them."""
+    """Return the keys with which every JSON answer gives its remedies.
+
+    `cure` is the first remedy on one line, and `remedies` has them all as objects.
+    """
     return {
         "cure": first_remedy_of(remedies),
-        "remedies": [r.as_json() for r in remedies],
+        "remedies": [remedy.as_json() for remedy in remedies],
     }

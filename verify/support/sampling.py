@@ -8,5 +8,7 @@ T = TypeVar("T")
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
-    """Evenly spaced, and ending with the last."""
-    return list(items[:: -max(1, ceil(len(items) / most))])[::-1]
+    """Return at most `most` evenly spaced items, in order and ending with the last."""
+    step = max(1, ceil(len(items) / most))
+    latest_first = items[::-step]
+    return list(reversed(latest_first))

@@ -9,11 +9,11 @@ _NOT_PLAIN = re.compile(rb"^-|[^\w/.-]")  # a first dash would be an option of p
 
 
 def command(*words: str | os.PathLike[str]) -> str:
-    """Printable, on one line, and the same words again when any `sh` reads it."""
+    """Return the words as one printable line that any `sh` reads as those words."""
     return " ".join(_quoted(os.fspath(word)) for word in words)
 
 
-def inert(advice: str) -> str:
+def harmless_advice(advice: str) -> str:
     """Return advice that does nothing when it is run, as a comment if need be.
 
     It may quote a name such as `x; rm -r y`, or begin with a word such as "make".
@@ -25,6 +25,7 @@ def inert(advice: str) -> str:
 
 
 def _quoted(word: str) -> str:
+    """Return a word quoted for `sh`, with any unprintable characters spelled out."""
     if word.isprintable():
         return shlex.quote(word)
     # POSIX has no $'...', so printf spells out what output would have to escape.

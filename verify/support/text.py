@@ -1,4 +1,4 @@
-"""Text on its way in from users' files, and on its way out to terminals."""
+"""Reading the text of users' files, and writing text for terminals."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,10 @@ _SAVE_AS_UTF_8 = "save the file as UTF-8"
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a file that someone typed, with \\n for each line ending.
+
+    Raise if it is missing, larger than 1 MiB or not UTF-8.
+    """
     if not path.is_file():
         raise LandedError(
             f"{path} is not a file", "put it there, or name the right one"
@@ -22,7 +26,10 @@ def read_text(path: Path) -> str:
 
 
 def decode(content: bytes, source: str) -> str:
-    """A file that someone typed, whichever way its lines end."""
+    """Return the bytes of a typed file as text, with \\n for each line ending.
+
+    Raise if they are over 1 MiB or not UTF-8. The error calls the file `source`.
+    """
     if len(content) > FILE_LIMIT:
         raise LandedError(f"{source} is larger than the limit of 1 MiB", "shorten it")
     try:
@@ -38,12 +45,19 @@ def decode(content: bytes, source: str) -> str:
 
 
 def without_comment(line: str) -> str:
-    """A `#` begins a comment, unless it is within a word or begins an issue number."""
+    """Return a line without its comment and the spaces at its ends.
+
+    `<!--` begins a comment. So does `#`, unless it is within a word or begins an issue
+    number.
+    """
     return re.split(r"(?<!\S)#(?! ?\d)|<!--", line, maxsplit=1)[0].strip()
 
 
 def escape(text: object) -> str:
-    """One printable line, so that a name cannot forge output or move the cursor."""
+    """Return the text as one printable line, with backslash escapes where needed.
+
+    A name then cannot forge output or move the cursor.
+    """
     line = str(text)
     if line.isprintable():
         return line
@@ -51,12 +65,14 @@ def escape(text: object) -> str:
 
 
 def listing(names: Iterable[str], most: int = 10) -> str:
+    """Join the first `most` names with commas, and add "and N more" for any others."""
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return " (did you mean X?)" for the closest choice, or "" if none is close."""
     from difflib import get_close_matches
 
     close = get_close_matches(word.lower(), list(choices), n=1)

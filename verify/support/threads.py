@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """Python 3.11's has one lock for all instances, so threads would take turns."""
+        """A property that is computed once for each instance, and takes no lock.
+
+        Python 3.11's has one lock for all instances, so threads would take turns.
+        """
 
         def __init__(self, compute):
+            """Wrap the method that computes the value."""
             self.compute = compute
             self.__doc__ = compute.__doc__
 
         def __get__(self, instance, owner=None):
+            """Compute the value, and store it where the instance finds it next time."""
             if instance is None:
                 return self
             value = instance.__dict__[self.compute.__name__] = self.compute(instance)
@@ -32,7 +37,10 @@ else:
 
 
 def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Like `map`. One item needs no pool, whose import costs five git calls."""
+    """Return `function(item)` for each item, in order, computed in threads.
+
+    One item needs no pool, whose import costs five git calls.
+    """
     if len(items) < 2:
         return [function(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
@@ -43,9 +51,13 @@ def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 @contextmanager
 def meanwhile(job: Callable[[], None]) -> Iterator[None]:
-    """Run a job that raises nothing beside the block, without importing a pool."""
+    """Run a job in a thread during the block, and wait for it at the block's end.
+
+    The job must raise nothing. No pool is imported.
+    """
 
     def run() -> None:
+        """Run the job, and end quietly if a signal interrupts it."""
         with suppress(Interrupted):  # the main thread ends the command
             job()
 
