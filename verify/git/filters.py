@@ -15,10 +15,17 @@ KEY_FOLDERS = ("git-crypt", "crypt")
 
 
 def defined_in(repo: Repo) -> set[str]:
-    """Return the filters that change what is committed. LFS has checks of its own."""
-    keys = (key.partition(".") for key in repo.config)
-    parts = (rest.rpartition(".") for section, _, rest in keys if section == "filter")
-    return {name for name, _, key in parts if key in ("clean", "process")} - {"lfs"}
+    """Return the names of the filters in a repo's config that alter what is committed.
+
+    LFS is left out, because it has checks of its own.
+    """
+    names = set()
+    for key in repo.config:
+        section, _, rest = key.partition(".")
+        name, _, variable = rest.rpartition(".")
+        if section == "filter" and variable in ("clean", "process"):
+            names.add(name)
+    return names - {"lfs"}
 
 
 def covering(repo: Repo, paths: Collection[str]) -> dict[str, str]:
@@ -26,15 +33,17 @@ def covering(repo: Repo, paths: Collection[str]) -> dict[str, str]:
     if not paths:
         return {}
     asked = os.fsencode("".join(f"{path}\0" for path in paths))
-    fields = repo.quiet("check-attr", "-z", "--stdin", "filter", stdin=asked).split(
-        "\0"
-    )
+    listed = repo.quiet("check-attr", "-z", "--stdin", "filter", stdin=asked)
+    fields = listed.split("\0")  # a path, the word "filter" and its value, in turn
     found = zip(fields[::3], fields[2::3], strict=False)
     return {path: name for path, name in found if name not in ("unspecified", "unset")}
 
 
 def insisting(git: Git, names: Collection[str], required: bool = True) -> Git:
-    """Return a git for which a failure of these filters is an error, or is none."""
+    """Return a Git for which a failure of these filters is an error.
+
+    With `required=False`, return one that passes over their failures.
+    """
     value = "true" if required else "false"
     return git.with_config(*(f"filter.{name}.required={value}" for name in names))
 
@@ -42,7 +51,7 @@ def insisting(git: Git, names: Collection[str], required: bool = True) -> Git:
 def failure_of(
     clone: Repo, original: Repo, name: str, path: str, blob: str
 ) -> str | None:
-    """Return why a filter cannot have made this blob in the clone, if it cannot.
+    """Return why a filter cannot have made this blob in the clone, or None if it can.
 
     It is not defined, or fails, or reads the blob otherwise than the original's does,
     or either would change a file that is stored as it is shown.
@@ -52,7 +61,7 @@ def failure_of(
     try:
         shown = as_shown(clone, name, path, blob)
         is_stored_as_shown = clone.git("hash-object", "--stdin", stdin=shown) == blob
-        cleaned = _cleaned(clone, name, path, shown)
+        cleaned = _hash_cleaned(clone, name, path, shown)
     except GitFailed as failed:
         return f"the filter {name} does not work in the clone: {failed.cause}"
     if is_stored_as_shown and cleaned != blob:
@@ -65,7 +74,7 @@ def failure_of(
     try:
         is_alike = as_shown(original, name, path, blob, there) == shown
         if is_alike and is_stored_as_shown:
-            is_alike = _cleaned(original, name, path, shown) == blob
+            is_alike = _hash_cleaned(original, name, path, shown) == blob
     except GitFailed:
         is_alike = False
     if not is_alike:
@@ -83,7 +92,7 @@ def as_shown(
     return reading.call("cat-file", "--filters", f"--path={path}", blob).stdout
 
 
-def _cleaned(repo: Repo, name: str, path: str, content: bytes) -> str:
+def _hash_cleaned(repo: Repo, name: str, path: str, content: bytes) -> str:
     """Return the id that `git add` would give this content. Raise if that fails."""
     hashing = ("hash-object", "--stdin", f"--path={path}")
     return insisting(repo.git, [name])(*hashing, stdin=content)

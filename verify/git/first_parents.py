@@ -1,4 +1,21 @@
-"""What each commit of a target's first-parent line changed, indexed on demand."""
+"""Which files each first parent of a target changed, and where they were renamed to.
+
+The commits are indexed on demand, in blocks. Take a target whose last commits are:
+
+    position   commit   what it did
+       -3      main~3   (the work forked here)
+       -2      main~2   edited old/fees.py
+       -1      main~1   renamed the folder old/ to new/
+        0      main     edited README
+
+From -2 to the tip, the earliest change to old/fees.py is at -2, and the latest at -1.
+`entry(-2, "old/fees.py")` is the edited file, and `entry(TIP, "old/fees.py")` is None.
+`locate("old/fees.py", -3, TIP)` follows the rename, and gives "new/fees.py". A file
+that the work added as old/tax.py is not in the target, but belongs at new/tax.py.
+
+The index counts in depths, because those can index a list. A depth is a position
+without its sign, so the deeper commit is the earlier one.
+"""
 
 import os
 from bisect import bisect_left, bisect_right, insort
@@ -8,102 +25,105 @@ from posixpath import basename
 
 from landed.verify.git.graph import Graph
 from landed.verify.git.merge import Merger
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
 from landed.verify.support.budget import Budget
 from landed.verify.support.errors import LandedError
 
-# Commits per request to diff-tree. The request must fit a pipe's buffer (16 KB on
-# macOS), and a fresh landing should not pay for much history after it.
+# Commits that diff-tree is asked about at once. Their ids must fit a pipe's buffer (16
+# KB on macOS), and a fresh landing should not pay for much history after it.
 _BLOCK = 32
 # diff-tree keeps every tree that it has read, so it is replaced now and then.
 _BLOCKS_PER_PROCESS = 64
-# Files asked where a renamed folder went. More cost time and change no majority.
-_VOTERS = 25
-# Commits whose new ids are kept, at about 1 KB each. For others, trees are read.
-_REMEMBERED = 10_000
+# Files that are followed to see where a renamed folder went. More cost time and change
+# no majority.
+_FILES_FOLLOWED = 25
+# Commits whose diffs are kept, at about 1 KB each. For others, trees are read.
+_MOST_CACHED_DIFFS = 10_000
+
+# By each path that a commit changed, diff-tree's two modes, two ids and status letter.
+_RawDiff = dict[bytes, bytes]
 
 
 class FirstParentHistory(Graph):
+    """A target's graph, with an index of the paths that its first parents changed."""
+
     def __init__(self, store: Store, tip: Oid) -> None:
+        """Start the history of `tip`, with a new merger and an unlimited budget."""
         super().__init__(store, tip)
         self.merger = Merger(store)
         self.budget = Budget()
 
     def of(self, tip: Oid) -> "FirstParentHistory":
-        """Another commit's line, which shares this one's merges and its budget."""
-        line = FirstParentHistory(self.store, tip)
-        line.merger, line.budget = self.merger, self.budget
-        return line
+        """Return another commit's history, sharing this one's merger and budget."""
+        history = FirstParentHistory(self.store, tip)
+        history.merger, history.budget = self.merger, self.budget
+        return history
 
-    def _start_afresh(self) -> None:
-        super()._start_afresh()
-        self._touched: dict[bytes, list[int]] = {}  # the depths that changed a path
-        self._made: dict[int, dict[bytes, bytes]] = {}  # by depth, diff-tree's rows
-        self._indexed = bytearray()  # a flag for each depth
-        self._blocks = 0
-        self._moved: dict[tuple[str, int, int], str | None] = {}
+    def _reset(self) -> None:
+        """Forget all that has been read of the graph, and the index of paths too."""
+        super()._reset()
+        self._depths_by_path: dict[bytes, list[int]] = {}  # of its changes, sorted
+        self._diffs: dict[int, _RawDiff] = {}  # by depth
+        self._is_indexed = bytearray()  # a flag for each depth
+        self._blocks_read = 0
+        self._moved_folders: dict[tuple[str, Position, Position], str | None] = {}
 
     def touch(
-        self, name: str, first: int, last: int, latest: bool = False
-    ) -> int | None:
-        """The earliest position from first to last that changed a path.
+        self, name: str, first: Position, last: Position, latest: bool = False
+    ) -> Position | None:
+        """Return the earliest position from first to last that changed a path, or None.
 
-        "/name" stands for every file that is so named, in whichever folder.
+        With `latest`, return the latest. A name such as "/fees.py" stands for every
+        file that is so named, in whichever folder.
         """
-        key, low, high = os.fsencode(name), -last, -first
-        self._indexed.extend(bytes(self.depth - len(self._indexed)))
-        while low <= high:
-            depths = self._touched.get(key, [])
+        key, shallowest, deepest = os.fsencode(name), -last, -first
+        is_indexed = self._is_indexed
+        is_indexed.extend(bytes(self.depth - len(is_indexed)))
+        # Take the best depth that the index has, unless a commit that is not indexed
+        # yet could be better. In that case, index its block and look again.
+        while shallowest <= deepest:
+            depths = self._depths_by_path.get(key, [])
             if latest:
-                index = bisect_left(depths, low)
-                hit = depths[index] if index < len(depths) else high + 1
-                unread = self._indexed.find(0, low, min(hit, high) + 1)
+                index = bisect_left(depths, shallowest)
+                best = depths[index] if index < len(depths) else deepest + 1
+                unindexed = is_indexed.find(0, shallowest, min(best, deepest) + 1)
             else:
-                index = bisect_right(depths, high)
-                hit = depths[index - 1] if index else low - 1
-                unread = self._indexed.rfind(0, max(hit, low), high + 1)
-            if unread < 0:
-                return -hit if low <= hit <= high else None
-            self._index_block(unread - unread % _BLOCK)
+                index = bisect_right(depths, deepest)
+                best = depths[index - 1] if index else shallowest - 1
+                unindexed = is_indexed.rfind(0, max(best, shallowest), deepest + 1)
+            if unindexed < 0:
+                return -best if shallowest <= best <= deepest else None
+            self._index_block(unindexed - unindexed % _BLOCK)
         return None
 
     def _index_block(self, start: int) -> None:
-        block = range(start, min(start + _BLOCK, len(self._indexed)))
-        depths = [depth for depth in reversed(block) if not self._indexed[depth]]
-        for depth, rows in zip(depths, self._changed_paths(depths), strict=True):
-            names = (b"/" + path.rpartition(b"/")[2] for path in rows)
-            for key in {*rows, *names}:
-                insort(self._touched.setdefault(key, []), depth)
-            self._indexed[depth] = 1
-            if len(self._made) < _REMEMBERED:
-                self._made[depth] = rows
+        """Add to the index of paths the block of commits that begins at this depth."""
+        block = range(start, min(start + _BLOCK, len(self._is_indexed)))
+        depths = [depth for depth in reversed(block) if not self._is_indexed[depth]]
+        for depth, diff in zip(depths, self._read_diffs(depths), strict=True):
+            names = (b"/" + path.rpartition(b"/")[2] for path in diff)
+            for key in {*diff, *names}:
+                insort(self._depths_by_path.setdefault(key, []), depth)
+            self._is_indexed[depth] = 1
+            if len(self._diffs) < _MOST_CACHED_DIFFS:
+                self._diffs[depth] = diff
 
-    def entry(self, at: int, path: str) -> Entry | None:
-        """A file at a position. Where it changed, the index spares reading trees."""
-        row = self._made.get(-at, {}).get(os.fsencode(path))
-        if not row:
-            return self.store.entry(self[at], path)
-        _, mode, _, oid, status = row.split()
-        return None if status == b"D" else Entry(mode, oid.decode())
-
-    def paths_changed(self, at: int) -> set[str]:
-        if -at in self._made:
-            return set(map(os.fsdecode, self._made[-at]))
-        return {change.path for change in self.store.changes(self[at - 1], self[at])}
-
-    def _changed_paths(self, depths: list[int]) -> list[dict[bytes, bytes]]:
+    def _read_diffs(self, depths: list[int]) -> list[_RawDiff]:
+        """Ask diff-tree what each commit at these depths changed since its parent."""
+        # Each commit with its first parent, or alone if it is a root.
         pairs = [[*filter(None, (self[-depth], self[-depth - 1]))] for depth in depths]
         self.store.need_trees(commit for pair in pairs for commit in pair)
-        self._blocks += 1
+        self._blocks_read += 1
         flags = ("--stdin", "-r", "-z", "--root", "--raw", "--no-commit-id")
-        is_worn = self._blocks % _BLOCKS_PER_PROCESS == 0
-        child = self.store.pipe("diff-tree", *flags, afresh=is_worn)
+        restart = self._blocks_read % _BLOCKS_PER_PROCESS == 0
+        child = self.store.pipe("diff-tree", *flags, restart=restart)
         assert child.stdin and child.stdout
         # diff-tree echoes a line that names no commit, and no path can hold "//".
         child.stdin.write("".join(f"{' '.join(pair)}\n//\n" for pair in pairs).encode())
         child.stdin.flush()
-        answers = []
+        diffs = []
         for commit, *_ in pairs:
             answer = b""
             while not answer.endswith(b"//\n"):
@@ -113,27 +133,58 @@ class FirstParentHistory(Graph):
                     raise LandedError(cause, self.store.git.remedy)
                 answer += part
             fields = answer.split(b"\0")[:-1]
-            answers.append(dict(zip(fields[1::2], fields[::2], strict=True)))
-        return answers
+            diffs.append(dict(zip(fields[1::2], fields[::2], strict=True)))
+        return diffs
 
-    def locate(self, path: str, floor: int, at: int) -> str | None:
-        """Where the file that would have been `path` at floor is later on."""
-        if self.entry(at, path):
+    def entry(self, position: Position, path: str) -> Entry | None:
+        """Return the file at a path in the commit at a position, or None for no file.
+
+        If that commit changed the file, the index spares reading trees.
+        """
+        diff = self._diffs.get(-position)
+        row = diff.get(os.fsencode(path)) if diff else None
+        if not row:
+            return self.store.entry(self[position], path)
+        _, mode, _, oid, status = row.split()
+        return None if status == b"D" else Entry(mode, oid.decode())
+
+    def paths_changed(self, position: Position) -> set[str]:
+        """Return the paths that the commit at this position changed."""
+        if -position in self._diffs:
+            return set(map(os.fsdecode, self._diffs[-position]))
+        changes = self.store.changes(self[position - 1], self[position])
+        return {change.path for change in changes}
+
+    def locate(self, path: str, floor: Position, position: Position) -> str | None:
+        """Return the path, at a later position, of the file that was `path` at floor.
+
+        Renames of the file and of its folder are followed. None means it is not there.
+        """
+        if self.entry(position, path):
             return path
-        name = self.name_at(path, floor, at)
-        return name if self.entry(at, name) else None
+        name = self.name_at(path, floor, position)
+        return name if self.entry(position, name) else None
 
-    def name_at(self, path: str, floor: int, at: int) -> str:
-        """The same, or where the file belongs if it is not there."""
-        name, moved_at = self._follow(path, floor, at)
-        if moved_at is None or self.entry(at, name):
+    def name_at(self, path: str, floor: Position, position: Position) -> str:
+        """Return where the file that was `path` at floor is later, or would belong.
+
+        Renames of the file and of its folder are followed. The file need not exist.
+        """
+        name, named_since = self._follow_renames(path, floor, position)
+        if named_since is None or self.entry(position, name):
             return name
-        return self._with_its_folder(name, moved_at, at) or name
+        return self._follow_folder(name, named_since, position) or name
 
-    def _follow(self, path: str, floor: int, at: int) -> tuple[str, int | None]:
-        """The file's last name, and when it got that. Never, if it was removed."""
-        while not self.entry(at, path):
-            gone = self.touch(path, floor + 1, at, latest=True)
+    def _follow_renames(
+        self, path: str, floor: Position, position: Position
+    ) -> tuple[str, Position | None]:
+        """Return a file's last name up to a position, and since when it has had that.
+
+        The second is `floor` if it was never renamed, and None if it was removed.
+        """
+        named_since = floor
+        while not self.entry(position, path):
+            gone = self.touch(path, named_since + 1, position, latest=True)
             if gone is None:
                 break
             before, after = self[gone - 1], self[gone]
@@ -141,31 +192,47 @@ class FirstParentHistory(Graph):
             successor = self.store.renames(before, after).get(path)
             if successor is None:
                 return path, None
-            path, floor = successor, gone
-        return path, floor
+            path, named_since = successor, gone
+        return path, named_since
 
-    def _with_its_folder(self, path: str, floor: int, at: int) -> str | None:
-        """Where a new file belongs if the folder that it was made in was renamed."""
+    def _follow_folder(
+        self, path: str, floor: Position, position: Position
+    ) -> str | None:
+        """Return a new file's path once its folder has been renamed since floor.
+
+        None means that the folder was not renamed, or that its new name is unknown.
+        """
         folder, tree = path, None
         while not tree and "/" in folder:
             folder = folder.rpartition("/")[0]
             tree = self.store.folder(self[floor], folder)
-        if not tree or self.store.folder(self[at], folder):
+        if not tree or self.store.folder(self[position], folder):
             return None
-        key = (folder, floor, at)
-        if key not in self._moved:
-            self._moved[key] = self._vote(folder, tree, floor, at)
-        prefix = self._moved[key]
+        key = (folder, floor, position)
+        if key not in self._moved_folders:
+            prefix = self._find_moved_folder(folder, tree, floor, position)
+            self._moved_folders[key] = prefix
+        prefix = self._moved_folders[key]
         return None if prefix is None else prefix + path[len(folder) + 1 :]
 
-    def _vote(self, folder: str, tree: Oid, floor: int, at: int) -> str | None:
-        """The prefix under which most of the folder's files are now."""
+    def _find_moved_folder(
+        self, folder: str, tree: Oid, floor: Position, position: Position
+    ) -> str | None:
+        """Return the prefix, such as "new/", to which most of a folder's files moved.
+
+        `tree` is the folder at floor. The prefix is "" for the root, and None if no
+        file can be followed to the position.
+        """
         names = (change.path for change in self.store.trees.diff(None, tree))
         votes: Counter[str] = Counter()
-        for name in nsmallest(_VOTERS, names, key=lambda name: name.count("/")):
-            now, moved_at = self._follow(f"{folder}/{name}", floor, at)
-            inner = name.removesuffix(basename(name))
-            place = now.removesuffix(basename(now))
-            if moved_at is not None and f"/{place}".endswith(f"/{inner}"):
-                votes[place.removesuffix(inner)] += 1
-        return votes.most_common(1)[0][0] if votes else None
+        for name in nsmallest(_FILES_FOLLOWED, names, key=lambda name: name.count("/")):
+            path, named_since = self._follow_renames(
+                f"{folder}/{name}", floor, position
+            )
+            subfolder = name.removesuffix(basename(name))
+            new_folder = path.removesuffix(basename(path))
+            if named_since is not None and f"/{new_folder}".endswith(f"/{subfolder}"):
+                votes[new_folder.removesuffix(subfolder)] += 1
+        if not votes:
+            return None
+        return max(votes, key=votes.__getitem__)

@@ -1,6 +1,6 @@
-"""Line diffs of bytes that git has read.
+"""The one line differ, for bytes that git has read.
 
-pygit2 opens no repository for these, so they work with every repository format.
+pygit2 opens no repository for a diff, so it works with every repository format.
 Importing it costs as much as a whole check, so that waits for the first diff.
 """
 
@@ -26,44 +26,48 @@ class Hunk(NamedTuple):
 
     @property
     def old_end(self) -> int:
+        """Return the index, in the old version, just past the removed lines."""
         return self.old_start + len(self.removed)
 
     @property
     def new_end(self) -> int:
+        """Return the index, in the new version, just past the added lines."""
         return self.new_start + len(self.added)
 
 
 def is_binary(content: bytes) -> bool:
+    """Return whether git would take this for binary: it has a NUL near its start."""
     return b"\0" in content[:SNIFFED_BYTES]
 
 
 def lines_of(content: bytes) -> list[bytes]:
-    """Split as git does: after each line feed, and nowhere else."""
+    """Split into lines that keep their endings: after each line feed, as git does."""
     return io.BytesIO(content).readlines()
 
 
 def hunks(old: bytes, new: bytes) -> list[Hunk]:
-    """What turns old into new, top to bottom. Both are taken as text."""
+    """List the hunks that turn old into new, top to bottom. Both are taken as text."""
     if old == new:
         return []
-    patch = _differ()(old, new)
+    patch = _load_differ()(old, new)
     old_lines, new_lines = lines_of(old), lines_of(new)
-    return [
-        Hunk(
-            *_span(old_lines, hunk.old_start, hunk.old_lines),
-            *_span(new_lines, hunk.new_start, hunk.new_lines),
-        )
-        for hunk in patch.hunks
-    ]
+    found = []
+    for hunk in patch.hunks:
+        old_start, removed = _slice_lines(old_lines, hunk.old_start, hunk.old_lines)
+        new_start, added = _slice_lines(new_lines, hunk.new_start, hunk.new_lines)
+        found.append(Hunk(old_start, removed, new_start, added))
+    return found
 
 
 @cache
-def _differ() -> "Callable[[bytes, bytes], Patch]":
+def _load_differ() -> "Callable[[bytes, bytes], Patch]":
+    """Import pygit2, and return its function that diffs two texts without context."""
     import ssl
 
     # pygit2 will not load without a place for certificates, though we need none.
     found = ssl.get_default_verify_paths()
-    name, given = found.openssl_capath_env, os.environ.get(found.openssl_capath_env)
+    name = found.openssl_capath_env
+    given = os.environ.get(name)
     if not (found.cafile or found.capath):
         os.environ[name] = os.path.dirname(__file__)
     from pygit2 import Patch
@@ -76,7 +80,13 @@ def _differ() -> "Callable[[bytes, bytes], Patch]":
     return partial(Patch.create_from, flag=DiffOption.FORCE_TEXT, context_lines=0)
 
 
-def _span(lines: list[bytes], number: int, count: int) -> tuple[int, tuple[bytes, ...]]:
-    """A diff counts from 1, and gives an empty span the number of the line above."""
+def _slice_lines(
+    lines: list[bytes], number: int, count: int
+) -> tuple[int, tuple[bytes, ...]]:
+    """Return the index at which one side of a hunk begins, and that side's lines.
+
+    `number` is as a diff gives it: counted from 1, and for an empty side the number of
+    the line above.
+    """
     start = number - 1 if count else number
     return start, tuple(lines[start : start + count])

@@ -1,4 +1,4 @@
-"""Symbolic links, as git stores them."""
+"""Telling whether a symbolic link that git stores points outside the repository."""
 
 import os
 import posixpath
@@ -14,5 +14,5 @@ def is_link_to_outside(store: Store, change: Change) -> bool:
         return False
     destination = os.fsdecode(store.read(change.new.id))
     folder = posixpath.dirname(change.path)
-    place = posixpath.normpath(posixpath.join(folder, destination))
-    return posixpath.isabs(place) or place.partition("/")[0] == ".."
+    resolved = posixpath.normpath(posixpath.join(folder, destination))
+    return posixpath.isabs(resolved) or resolved.partition("/")[0] == ".."

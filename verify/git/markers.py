@@ -12,24 +12,38 @@ _CONFLICT = re.compile(
 
 
 def with_our_side(text: bytes) -> bytes:
+    """Return the text with each marked conflict replaced by our side of it."""
     return _CONFLICT.sub(rb"\1", text)
 
 
 def with_their_side(text: bytes) -> bytes:
+    """Return the text with each marked conflict replaced by their side of it."""
     return _CONFLICT.sub(rb"\2", text)
 
 
+class ConflictSpan(NamedTuple):
+    """One conflict: where our side of it lies in the text, and their side's lines."""
+
+    start: int  # the index of our first line, once each conflict is settled as ours
+    end: int  # the index just past our last
+    theirs: list[bytes]
+
+
 class MergedText(NamedTuple):
-    settled: bytes  # with our side of each conflict
-    # Where each begins and ends among those lines, and the lines of their side.
-    conflicts: list[tuple[int, int, list[bytes]]]
+    """A merged text with our side of each conflict, and where the conflicts were."""
+
+    settled: bytes
+    conflicts: list[ConflictSpan]
 
     @classmethod
     def read(cls, text: bytes) -> Self:
-        pieces = _CONFLICT.split(text)
-        conflicts, end = [], 0
-        for clean, ours, theirs in zip(*(pieces[n::3] for n in range(3)), strict=False):
-            start = end + clean.count(b"\n")
+        """Parse a text that may have conflict markers in it."""
+        conflicts = []
+        end = offset = 0
+        for conflict in _CONFLICT.finditer(text):
+            ours, theirs = conflict.groups()
+            start = end + text.count(b"\n", offset, conflict.start())
             end = start + ours.count(b"\n")
-            conflicts.append((start, end, lines_of(theirs)))
+            conflicts.append(ConflictSpan(start, end, lines_of(theirs)))
+            offset = conflict.end()
         return cls(with_our_side(text), conflicts)

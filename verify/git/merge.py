@@ -1,12 +1,24 @@
 """Three-way merges, by git's own engine, so that we agree with whatever did a landing.
 
-One file is merged by wrapping its three versions in throw-away commits. That costs a
-process, so results are remembered, and a test of lines answers first if it is a no.
+A version of a file holds a change if merging the change into it alters nothing. Take a
+change of a file's last line, and three versions of that file:
+
+    old    new    version 1    version 2    version 3
+    a      a      A            A            a
+    b      b      b            b            b
+    c      C      C            c            x
+
+`Merger.apply` gives version 1 back as it is, so that holds the change. Into version 2
+it merges cleanly but gives "A b C", and with version 3 it conflicts, so neither does.
+
+Files are merged by wrapping their versions in throw-away commits. That costs a process,
+so results are cached, many files can be merged at once, and `Merger.holds` first looks
+at the lines. Versions 2 and 3 have no "b" followed by "C", so they take no merge.
 """
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from landed.verify.git.facts import LineFacts
@@ -18,29 +30,40 @@ from landed.verify.support.threads import parallel
 
 _BATCH = 24  # merges; fewer are not worth a thread and another process
 
-_Versions = tuple[Oid, Oid, Oid]  # base, ours, theirs
+
+class _MergeBlobs(NamedTuple):
+    """The three versions of a file's content that go into a merge."""
+
+    base: Oid
+    ours: Oid
+    theirs: Oid
 
 
 class Merged(NamedTuple):
+    """The result of a merge: a scratch commit, and the paths that conflicted."""
+
     commit: Oid
     conflicts: frozenset[str]
 
 
 def merge_commits(store: Store, ours: Oid, theirs: Oid) -> Merged:
+    """Merge two commits in the scratch repository, leaving markers in conflicts."""
     for base in store.merge_bases(ours, theirs):
         store.need_versions(store.changes(base, ours))
         store.need_versions(store.changes(base, theirs))
-    return _merge(store, ours, theirs)
+    return _run_merge_tree(store, ours, theirs)
 
 
 def merge_trees(store: Store, base: Oid, ours: Oid, theirs: Oid) -> Merged:
-    """The same for three trees, whatever history says about them."""
+    """Merge two trees with a third as their base, whatever history says about them."""
     root = store.write_commit(base)
-    sides = (store.write_commit(tree, root) for tree in (ours, theirs))
-    return merge_commits(store, *sides)
+    return merge_commits(
+        store, store.write_commit(ours, root), store.write_commit(theirs, root)
+    )
 
 
-def _merge(store: Store, ours: Oid, theirs: Oid) -> Merged:
+def _run_merge_tree(store: Store, ours: Oid, theirs: Oid) -> Merged:
+    """Merge two commits with `git merge-tree`. Their files have to be here already."""
     done = store.git.call(
         "merge-tree",
         "--write-tree",
@@ -60,17 +83,23 @@ def _merge(store: Store, ours: Oid, theirs: Oid) -> Merged:
 
 
 class Merger:
-    """What applying a change does to some version of its file."""
+    """Merges a change into any version of its file, and caches the results."""
 
     def __init__(self, store: Store) -> None:
+        """Start with no cached merges, texts or line counts."""
         self.store = store
         self.texts = Texts(store)
         self.facts = LineFacts(self.texts)
-        self._merged: dict[_Versions, tuple[Oid, bool]] = {}
-        self._plausible: dict[_Versions, bool] = {}
+        # The blob that each merge gave, and whether it was clean.
+        self._results: dict[_MergeBlobs, tuple[Oid, bool]] = {}
+        self._keeps_neighbours: dict[_MergeBlobs, bool] = {}
 
     def apply(self, change: Change, entry: Entry | None) -> tuple[Entry | None, bool]:
-        """The merged entry, and whether the merge was clean."""
+        """Merge a change into a file. Return the result, and whether it was clean.
+
+        None stands for no file. Text that conflicts has markers in it, and anything
+        else that conflicts keeps its content.
+        """
         _, old, new = change
         if entry in (old, new):
             return new, True
@@ -79,88 +108,103 @@ class Merger:
         if not (old and new and entry and _are_files(old, new, entry)):
             return entry, False
         mode = entry.mode if old.mode == new.mode else new.mode
-        versions = _versions(change, entry)
-        if not versions:
+        blobs = _blobs_to_merge(change, entry)
+        if not blobs:
             return Entry(mode, entry.id if old.id == new.id else new.id), True
         self.prepare([(change, entry)])
-        blob, clean = self._merged[versions]
-        return Entry(mode, blob), clean
+        blob, is_clean = self._results[blobs]
+        return Entry(mode, blob), is_clean
 
     def holds(self, change: Change, entry: Entry | None) -> bool:
-        """Merging the change into entry changes nothing."""
+        """Return whether merging the change into this file is clean, and a no-op."""
         if entry == change.new:
             return True
-        if _versions(change, entry) and not self.may_hold(change, entry):
+        if _blobs_to_merge(change, entry) and not self.may_hold(change, entry):
             return False
         return self.apply(change, entry) == (entry, True)
 
     def may_hold(self, change: Change, entry: Entry | None) -> bool:
-        """A quick no, where it takes a merge of contents to tell.
+        """Return whether the file's lines suggest that it holds the change.
 
-        Adjacent edits conflict, so a clean merge keeps the lines that a change joined.
+        No merge is run. Adjacent edits conflict, so a clean merge keeps together the
+        lines that a change made neighbours. It is False whenever ids alone can tell,
+        which they can unless there are three different contents.
         """
-        versions = _versions(change, entry)
-        if not versions:
+        blobs = _blobs_to_merge(change, entry)
+        if not blobs:
             return False
-        if versions not in self._plausible:
-            self._plausible[versions] = self.facts.keeps_neighbours(change, entry)
-        return self._plausible[versions]
+        if blobs not in self._keeps_neighbours:
+            self._keeps_neighbours[blobs] = self.facts.keeps_neighbours(change, entry)
+        return self._keeps_neighbours[blobs]
 
     def is_open(self, change: Change, entry: Entry | None) -> bool:
-        """Only a merge that has not been run yet can tell if entry holds the change."""
-        is_known = _versions(change, entry) in self._merged
+        """Return whether it takes a new merge to tell if the file holds the change."""
+        is_known = _blobs_to_merge(change, entry) in self._results
         return not is_known and self.may_hold(change, entry)
 
     def cannot_combine(self, change: Change, entry: Entry | None) -> bool:
-        """Three different versions of something that is not text."""
-        differ = _versions(change, entry) is not None
-        return differ and not self.texts.can_merge(*change, entry)
+        """Return whether these are three different contents, and not all are text."""
+        if not _blobs_to_merge(change, entry):
+            return False
+        return not self.texts.can_merge(change.path, change.old, change.new, entry)
 
     def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
-        """Do in a few processes the merges that `apply` would start one each for."""
-        wanted: set[_Versions] = set()
+        """Merge each change into its file now, in batches, and cache the results.
+
+        That takes a few processes, where `apply` would start one for each.
+        """
+        wanted: set[_MergeBlobs] = set()
         for change, entry in pairs:
-            versions = _versions(change, entry)
-            if not versions or versions in self._merged:
+            blobs = _blobs_to_merge(change, entry)
+            if not blobs or blobs in self._results:
                 continue
             if self.cannot_combine(change, entry):
-                self._merged[versions] = versions[1], False
+                self._results[blobs] = blobs.ours, False
             else:
-                wanted.add(versions)
+                wanted.add(blobs)
+        if wanted:
+            self._merge_blobs(list(wanted))
+
+    def _merge_blobs(self, wanted: list[_MergeBlobs]) -> None:
+        """Run these merges in at most one process a core, and cache the results."""
         count = min(os.cpu_count() or 1, math.ceil(len(wanted) / _BATCH))
-        batches = [list(wanted)[n::count] for n in range(count)]
-        sides = [self._wrap(batch) for batch in batches]
-        results = parallel(lambda pair: _merge(self.store, *pair), sides)
-        for batch, merged in zip(batches, results, strict=True):
-            for number, versions in enumerate(batch):
+        batches = [wanted[number::count] for number in range(count)]
+        sides = [self._write_sides(batch) for batch in batches]
+        merges = parallel(lambda pair: _run_merge_tree(self.store, *pair), sides)
+        for batch, merged in zip(batches, merges, strict=True):
+            for number, blobs in enumerate(batch):
                 name = f"{number:08d}"
                 result = self.store.entry(merged.commit, name)
                 assert result
-                self._merged[versions] = result.id, name not in merged.conflicts
+                self._results[blobs] = result.id, name not in merged.conflicts
 
-    def _wrap(self, batch: list[_Versions]) -> tuple[Oid, Oid]:
-        """Ours and theirs, as commits of numbered files."""
+    def _write_sides(self, batch: list[_MergeBlobs]) -> tuple[Oid, Oid]:
+        """Write and return two commits, ours and theirs, whose merge does the batch."""
+        base = self._commit_blobs([blobs.base for blobs in batch])
+        ours = self._commit_blobs([blobs.ours for blobs in batch], base)
+        theirs = self._commit_blobs([blobs.theirs for blobs in batch], base)
+        return ours, theirs
 
-        def commit(side: int, *parents: Oid) -> Oid:
-            rows = (
-                b"100644 %08d\0%s" % (number, bytes.fromhex(versions[side]))
-                for number, versions in enumerate(batch)
-            )
-            tree = self.store.write("tree", b"".join(rows))
-            return self.store.write_commit(tree, *parents)
-
-        base = commit(0)
-        return commit(1, base), commit(2, base)
-
-
-def _are_files(*entries: Entry) -> bool:
-    return all(entry.is_file for entry in entries)
+    def _commit_blobs(self, blobs: Sequence[Oid], *parents: Oid) -> Oid:
+        """Write and return a scratch commit that has these blobs as numbered files."""
+        rows = (
+            b"100644 %08d\0%s" % (number, bytes.fromhex(blob))
+            for number, blob in enumerate(blobs)
+        )
+        tree = self.store.write("tree", b"".join(rows))
+        return self.store.write_commit(tree, *parents)
 
 
-def _versions(change: Change, entry: Entry | None) -> _Versions | None:
-    """The three blobs, if it takes a merge of contents to combine them."""
+def _are_files(old: Entry, new: Entry, entry: Entry) -> bool:
+    """Return whether all three are regular files, and none is a link or a gitlink."""
+    return old.is_file and new.is_file and entry.is_file
+
+
+def _blobs_to_merge(change: Change, entry: Entry | None) -> _MergeBlobs | None:
+    """Return the three blobs of a merge, or None unless they are three unlike files."""
     _, old, new = change
-    if old and new and entry and _are_files(old, new, entry):
-        versions = (old.id, entry.id, new.id)
-        return versions if len(set(versions)) == 3 else None
-    return None
+    if not (old and new and entry and _are_files(old, new, entry)):
+        return None
+    if len({old.id, entry.id, new.id}) < 3:
+        return None
+    return _MergeBlobs(old.id, entry.id, new.id)

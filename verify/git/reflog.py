@@ -1,8 +1,11 @@
-"""What a reflog says was made here. It tells where work begins, and proves nothing."""
+"""Reading from a reflog which commits were made here, and where a branch began.
+
+That tells where work begins, and proves nothing. Every log is given oldest first.
+"""
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
@@ -15,16 +18,23 @@ _LEFT_DETACHED = re.compile(r"checkout: moving from [0-9a-f]{40,64} to ")
 
 
 class ReflogEntry(NamedTuple):
+    """One move of a ref: the commit that it moved to, and git's message about why."""
+
     commit: Oid
-    why: str
+    why: str  # the reflog's message, such as "commit: Add fees"
 
     @property
     def made_the_commit(self) -> bool:
+        """Return whether this move created its commit, as a commit or a pick does."""
         return bool(_COMMITTED.match(self.why) or _REPLAYED.match(self.why))
 
 
 def fork_point(log: Sequence[ReflogEntry]) -> Oid | None:
-    """Where the commits made on a branch begin. A fast-forward hides that."""
+    """Return the commit on which a branch's own commits were made, by its reflog.
+
+    That is where it was last created, reset or rebased onto. A fast-forward counts too,
+    and so hides any earlier commits. An empty log gives None.
+    """
     fork = None
     for move in log:
         is_own = move.made_the_commit or move.why.startswith(
@@ -38,14 +48,21 @@ def fork_point(log: Sequence[ReflogEntry]) -> Oid | None:
 
 
 def overtaken(log: Sequence[ReflogEntry]) -> Oid | None:
-    """The last commit made on a branch that has only caught up since."""
-    since = list(takewhile(_only_caught_up, reversed(log)))
-    earlier = log[: len(log) - len(since)]
-    is_made = since and earlier and earlier[-1].made_the_commit
-    return earlier[-1].commit if is_made else None
+    """Return the last commit made on a branch that has only caught up since.
+
+    To catch up is to fast-forward, or to rebase with nothing to replay. None means that
+    the branch has not just done so, or that the move before that made no commit.
+    """
+    if not log or not _only_caught_up(log[-1]):
+        return None
+    for move in reversed(log):
+        if not _only_caught_up(move):
+            return move.commit if move.made_the_commit else None
+    return None
 
 
 def _only_caught_up(move: ReflogEntry) -> bool:
+    """Return whether the move is a fast-forward, or a rebase that replayed nothing."""
     return is_rebase_of_nothing(move) or move.why.endswith(": Fast-forward")
 
 
@@ -68,21 +85,24 @@ def is_merge_of_a_branch(move: ReflogEntry, remotes: Collection[str]) -> bool:
     return merged[1].removeprefix("refs/remotes/").partition("/")[0] not in remotes
 
 
-def only_created(log: Sequence[ReflogEntry], sources: Collection[str]) -> bool:
-    """Its one entry is the branch's creation from one of these names."""
+def is_only_creation(log: Sequence[ReflogEntry], sources: Collection[str]) -> bool:
+    """Return whether the log's one entry is a creation from one of these names."""
     creations = {_CREATED + name for name in sources}
     return len(log) == 1 and log[0].why in creations
 
 
-def names(move: ReflogEntry, branch: str) -> bool:
-    """The command that made this move was given that branch, or a remote's."""
+def mentions_branch(move: ReflogEntry, branch: str) -> bool:
+    """Return whether the move's message names this branch, or a remote's copy of it."""
     return bool(re.search(rf"[ /]{re.escape(branch)}(:|$)", move.why))
 
 
-def created_from(
+def creation_source(
     branch: str, log: Sequence[ReflogEntry], head_log: Sequence[ReflogEntry]
 ) -> str | None:
-    """The name that a branch was made from, as typed, with HEAD looked up."""
+    """Return the name that a branch was created from, as typed, or None if unknown.
+
+    If that was HEAD, HEAD's log tells which branch was checked out then.
+    """
     if not log or not log[0].why.startswith(_CREATED):
         return None
     source = log[0].why.removeprefix(_CREATED)
@@ -95,7 +115,7 @@ def created_from(
 
 
 def left_at(head_log: Sequence[ReflogEntry], branch: str) -> Oid | None:
-    """Where a branch stood when HEAD last moved away from it."""
+    """Return a branch's commit when HEAD last switched away from it, or None."""
     leaving = f"checkout: moving from {branch} to "
     for index in range(len(head_log) - 1, 0, -1):
         if head_log[index].why.startswith(leaving):
@@ -104,7 +124,7 @@ def left_at(head_log: Sequence[ReflogEntry], branch: str) -> Oid | None:
 
 
 def left_detached(head_log: Sequence[ReflogEntry]) -> list[Oid]:
-    """Commits that were made here, and that a detached HEAD then moved away from."""
+    """List the commits that were made here, and that a detached HEAD then left."""
     made = {move.commit for move in head_log if move.made_the_commit}
     left = (
         before.commit

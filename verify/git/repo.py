@@ -21,6 +21,7 @@ from landed.verify.support.threads import cached_property
 HEADS = "refs/heads/"
 _NAMESPACES = ("heads", "remotes", "landed", "soredium", "stash", "jj")
 _REF_FORMAT = "%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(worktreepath)%00"
+# By what it leaves in the git folder, the command that has stopped half-way.
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply/applying": "am",
@@ -32,13 +33,17 @@ _UNFINISHED = {
 
 
 class Ref(NamedTuple):
+    """What `git for-each-ref` says of one ref."""
+
     id: Oid
     points_to: str  # for a symbolic ref
-    is_head: bool
-    checked_out_in: str
+    is_head: bool  # it is the branch that is checked out here
+    checked_out_in: str  # a worktree's path, or ""
 
 
 class Worktree(NamedTuple):
+    """One worktree. `head` is None if it has no commit, and `branch` if detached."""
+
     path: Path
     head: Oid | None
     branch: str | None
@@ -46,15 +51,18 @@ class Worktree(NamedTuple):
 
 
 def is_bare(path: Path) -> bool:
+    """Return whether a folder looks like a git folder, with objects, refs and HEAD."""
     has_folders = (path / "objects").is_dir() and (path / "refs").is_dir()
     return has_folders and (path / "HEAD").is_file()
 
 
 def is_repo(path: Path) -> bool:
+    """Return whether a folder is the top of a checkout, or a bare repository."""
     return os.path.lexists(path / ".git") or is_bare(path)
 
 
 def enclosing_repo(path: Path) -> "Repo":
+    """Return the nearest repository at or above a path. Raise if there is none."""
     for folder in (path, *path.parents):
         if is_repo(folder):
             return Repo(folder)
@@ -62,70 +70,89 @@ def enclosing_repo(path: Path) -> "Repo":
 
 
 class Repo:
+    """A checkout or a bare repository.
+
+    `git` runs git there. `quiet` does so without fetching or starting a daemon.
+    """
+
     def __init__(self, path: Path) -> None:
+        """Open the repository at a path, which may be its `.git`. Nothing is read."""
         self.path = path.parent if path.name == ".git" else path
         self._reflogs: dict[str, list[ReflogEntry]] = {}
         # Under safe.bareRepository=explicit, git takes a bare one only if it is named.
-        self._is_named = not os.path.lexists(self.path / ".git") and is_bare(self.path)
+        self._needs_git_dir = not os.path.lexists(self.path / ".git") and is_bare(
+            self.path
+        )
 
         # The ceiling keeps an outer repository from answering if this one is damaged.
-        ties = {"GIT_CEILING_DIRECTORIES": str(self.path.parent)}
-        if self._is_named:
-            ties |= {"GIT_DIR": ".", "GIT_IMPLICIT_WORK_TREE": "0"}
+        variables = {"GIT_CEILING_DIRECTORIES": str(self.path.parent)}
+        if self._needs_git_dir:
+            variables |= {"GIT_DIR": ".", "GIT_IMPLICIT_WORK_TREE": "0"}
         look = local(f"see what is wrong with {self.path}", self.argv("status"))
-        self.git = Git(self.path, environment(ties), look)
+        self.git = Git(self.path, environment(variables), look)
 
         # For reading: a partial clone would fetch, and a file monitor start a daemon.
         no_monitor = self.git.with_config("core.fsmonitor=false")
         self.quiet = no_monitor.with_env(GIT_NO_LAZY_FETCH="1")
 
     def argv(self, *args: str | Path) -> Command:
-        """A git command for a remedy, which runs here from any folder."""
-        named = ["--git-dir=."] if self._is_named else []
+        """Return a git command, for a remedy, that acts here from any folder."""
+        named = ["--git-dir=."] if self._needs_git_dir else []
         return argv("git", "-C", self.path, *named, *args)
 
     def argv_without_editor(self, *args: str) -> Command:
-        """By the variable, because it outranks every other way of naming an editor."""
+        """Return a git command, for a remedy, that runs here and opens no editor.
+
+        It sets GIT_EDITOR, which outranks any other setting that names an editor.
+        """
         return ("env", "GIT_EDITOR=true", *self.argv(*args))
 
     def command(self, *args: str | Path) -> str:
-        """The same, for mention in a sentence."""
+        """Return a git command for this repo as shell text, for a sentence."""
         return command(*self.argv(*args))
 
     @cached_property
     def git_dir(self) -> Path:
+        """Return this checkout's own git folder, following a `.git` file if need be."""
         link = self.path / ".git"
         if link.is_file():
-            return (self.path / _path_in(link).removeprefix("gitdir: ")).resolve()
+            return (self.path / _read_path(link).removeprefix("gitdir: ")).resolve()
         return link if os.path.lexists(link) else self.path
 
     @cached_property
     def common_dir(self) -> Path:
+        """Return the git folder that all of the repository's worktrees share."""
         link = self.git_dir / "commondir"
         if link.is_file():
-            return (self.git_dir / _path_in(link)).resolve()
+            return (self.git_dir / _read_path(link)).resolve()
         return self.git_dir
 
     @property
     def linked(self) -> bool:
+        """Return whether this is a linked worktree, and not the main checkout."""
         return self.git_dir != self.common_dir
 
     @property
     def bare(self) -> bool:
+        """Return whether this repository has no working files."""
         return self.git_dir == self.path
 
     @cached_property
     def settings(self) -> list[tuple[str, str]]:
-        """The config in git's order, in which a key can come several times."""
+        """List the config's keys and values in git's order. A key may come again."""
         return self.git.settings("--list")
 
     @cached_property
     def config(self) -> dict[str, str]:
+        """Return the last value of each key of the config."""
         return dict(self.settings)
 
     @cached_property
     def remotes(self) -> dict[str, str]:
-        """Each remote's URL as it was typed. Of several, git fetches from the first."""
+        """Return each remote's URL as it was typed, by the remote's name.
+
+        Of several URLs it is the first, from which git fetches.
+        """
         urls: dict[str, str] = {}
         for key, value in self.settings:
             if named := re.fullmatch(r"remote\.(.+)\.url", key):
@@ -134,6 +161,10 @@ class Repo:
 
     @cached_property
     def refs(self) -> dict[str, Ref]:
+        """Return by full name the branches, tracking refs, stash, and our tools' refs.
+
+        Tags are not read. Raise if a branch or a ref of ours is broken.
+        """
         wanted = (f"refs/{name}" for name in _NAMESPACES)
         done = self.git.call("for-each-ref", f"--format={_REF_FORMAT}", *wanted)
         if re.search(rb"broken ref refs/(heads|landed)/", done.stderr):
@@ -141,13 +172,14 @@ class Repo:
                 f"{self.path}: {os.fsdecode(done.stderr).strip()}",
                 local("find the damage", self.argv("fsck")),
             )
-        rows = (row.split("\0") for row in os.fsdecode(done.stdout).split("\0\n")[:-1])
-        return {
-            name: Ref(oid, target, mark == "*", where)
-            for name, oid, target, mark, where in rows
-        }
+        refs = {}
+        for row in os.fsdecode(done.stdout).split("\0\n")[:-1]:
+            name, oid, points_to, star, worktree = row.split("\0")
+            refs[name] = Ref(oid, points_to, star == "*", worktree)
+        return refs
 
     def under(self, prefix: str) -> dict[str, Oid]:
+        """Return the id of each ref that has this prefix, by the rest of its name."""
         return {
             name.removeprefix(prefix): ref.id
             for name, ref in self.refs.items()
@@ -156,20 +188,22 @@ class Repo:
 
     @cached_property
     def branches(self) -> dict[str, Oid]:
+        """Return the commit of each local branch, by its short name."""
         return self.under(HEADS)
 
     @cached_property
     def branch(self) -> str | None:
-        """The branch checked out here, if it has a commit."""
+        """Return the branch checked out here, or None if HEAD is detached or unborn."""
         heads = (name for name, ref in self.refs.items() if ref.is_head)
         return next((name.removeprefix(HEADS) for name in heads), None)
 
     @cached_property
     def head(self) -> Oid | None:
+        """Return the commit that is checked out here, or None if there is none yet."""
         return self.branches[self.branch] if self.branch else self.resolve("HEAD")
 
     def holder(self, branch: str) -> Path | None:
-        """The checkout that has this branch now."""
+        """Return the path of the checkout that is on this branch, or None."""
         ref = self.refs.get(HEADS + branch)
         if not ref or not ref.checked_out_in:
             return None
@@ -179,13 +213,14 @@ class Repo:
         return path if (path / ".git").exists() else None
 
     def resolve(self, rev: str) -> Oid | None:
-        """The commit that rev names. A branch beats a tag of the same name."""
+        """Return the commit that rev names, or None. A branch beats a tag so named."""
         if "\n" in rev or not rev:
             return None
         names = [rev] if rev == "HEAD" else [HEADS + rev, f"refs/remotes/{rev}", rev]
-        return next(filter(None, self._commits_named(names)), None)
+        return next(filter(None, self._resolve_each(names)), None)
 
-    def _commits_named(self, names: Iterable[str]) -> list[Oid | None]:
+    def _resolve_each(self, names: Iterable[str]) -> list[Oid | None]:
+        """List the commit that each name stands for, with None where there is none."""
         asked = as_input(f"{name}^{{commit}}" for name in names)
         answers = self.quiet("cat-file", "--batch-check=%(objectname)", stdin=asked)
         return [
@@ -194,7 +229,7 @@ class Repo:
         ]
 
     def free_branch_name(self, wanted: str) -> str:
-        """This name or, if a branch or a folder of branches has it, a numbered one."""
+        """Return this name or, if a branch or a folder has it, a numbered one."""
         taken = {*self.branches, *(name.partition("/")[0] for name in self.branches)}
         name, number = wanted, 1
         while name in taken:
@@ -203,9 +238,9 @@ class Repo:
         return name
 
     def read_reflogs(self, refs: Iterable[str]) -> None:
-        """Several logs in one process. Give full names, or HEAD."""
+        """Read and cache several refs' reflogs at once. Give full names, or HEAD."""
         logs: dict[str, list[ReflogEntry]] = {
-            r: [] for r in refs if r not in self._reflogs
+            ref: [] for ref in refs if ref not in self._reflogs
         }
         if not logs:
             return
@@ -220,31 +255,34 @@ class Repo:
         self._reflogs |= logs
 
     def reflog(self, ref: str) -> list[ReflogEntry]:
-        """Where ref has been, and why it moved there; oldest first."""
+        """List where a ref has been, and why it moved there, oldest first."""
         self.read_reflogs([ref])
         return self._reflogs[ref]
 
     def fork(self, branch: str) -> Oid | None:
-        """Where the commits made here on branch begin, if the reflog tells."""
+        """Return the commit on which a branch's own commits were made, by its reflog.
+
+        None means that it has no reflog.
+        """
         return reflog.fork_point(self.reflog(HEADS + branch))
 
     def just_made(self, branch: str, base: str) -> bool:
-        """The reflog has nothing but the branch's creation from the base or HEAD."""
+        """Return whether a branch was made from the base or HEAD, and never moved."""
         log = self.reflog(HEADS + branch)
         if len(log) != 1:
             return False
         tracking = [f"{remote}/{base}" for remote in self.remotes]
         in_full = [HEADS + base, *(f"refs/remotes/{name}" for name in tracking)]
-        return reflog.only_created(log, ["HEAD", base, *tracking, *in_full])
+        return reflog.is_only_creation(log, ["HEAD", base, *tracking, *in_full])
 
     def only_followed(self, branch: str, base: str) -> bool:
-        """It was made from the base, and has moved only to where the base was."""
+        """Return whether a branch was made from the base, and only ever moved to it."""
         moves = self.reflog(HEADS + branch)[1:]
-        follows = all(reflog.names(move, base) for move in moves)
+        follows = all(reflog.mentions_branch(move, base) for move in moves)
         return follows and self.created_from(branch) == base
 
     def is_where_the_base_was(self, branch: str, base: str) -> bool:
-        """Return whether it was made from the base, and has last moved to the base."""
+        """Return whether a branch was made from the base, and last moved to it."""
         log = self.reflog(HEADS + branch)
         if not log or self.created_from(branch) != base:
             return False
@@ -253,37 +291,45 @@ class Repo:
         return (
             last.commit == log[0].commit
             or reflog.is_rebase_of_nothing(last)
-            or (not last.made_the_commit and reflog.names(last, base))
+            or (not last.made_the_commit and reflog.mentions_branch(last, base))
             or (tracks_it and reflog.is_plain_pull(last))
         )
 
     def created_from(self, branch: str) -> str | None:
-        """The branch that this one was made from, without any remote's name."""
+        """Return the branch that this one was created from, or None if unknown.
+
+        A remote's name is left out, so `origin/main` gives `main`.
+        """
         logs = self.reflog(HEADS + branch), self.reflog("HEAD")
-        source = reflog.created_from(branch, *logs) or ""
+        source = reflog.creation_source(branch, *logs) or ""
         source = source.removeprefix(HEADS).removeprefix("refs/remotes/")
         remote, _, rest = source.partition("/")
-        return rest if rest and remote in self.remotes else source or None
+        if rest and remote in self.remotes:
+            return rest
+        return source or None
 
     def status(self) -> list[FileStatus]:
+        """List the modified, staged and untracked files. A bare repository has none."""
         return [] if self.bare else status.read(self.quiet)
 
     def dirty(self) -> list[str]:
+        """List the paths of the modified, staged and untracked files."""
         return [file.path for file in self.status()]
 
     def hidden_edits(self) -> dict[str, str]:
+        """Return edited files that `git status` hides, each with the hiding flag."""
         return {} if self.bare else status.hidden_edits(self.quiet)
 
     def unfinished(self) -> str | None:
-        """The git command that has stopped half-way here, such as `rebase` or `am`."""
-        for mark, verb in _UNFINISHED.items():
-            if (self.git_dir / mark).exists():
+        """Return the command, such as `rebase`, that stopped half-way, or None."""
+        for name, verb in _UNFINISHED.items():
+            if (self.git_dir / name).exists():
                 return verb
         if (self.common_dir / "reftable").is_dir():  # which keeps these two as refs
-            marks = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
-            for mark, commit in zip(marks, self._commits_named(marks), strict=True):
+            refs = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+            for ref, commit in zip(refs, self._resolve_each(refs), strict=True):
                 if commit:
-                    return _UNFINISHED[mark]
+                    return _UNFINISHED[ref]
         todo = self.git_dir / "sequencer/todo"  # between two commits of a series
         if todo.is_file():
             is_revert = todo.read_bytes().startswith(b"revert")
@@ -291,7 +337,7 @@ class Repo:
         return None
 
     def submodules(self) -> dict[str, str]:
-        """Each one's path, by its section of the checkout's `.gitmodules`."""
+        """Return each submodule's path, by its section of `.gitmodules`."""
         if not (self.path / ".gitmodules").is_file():
             return {}
         asked = ("--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
@@ -299,20 +345,26 @@ class Repo:
         return {key.removesuffix(".path"): path for key, path in paths}
 
     def worktrees(self) -> list[Worktree]:
+        """List the repository's worktrees, the main one first."""
         listed = self.git("worktree", "list", "--porcelain", "-z")
-        return [_worktree(record) for record in listed.split("\0\0")[:-1]]
+        return [_parse_worktree(record) for record in listed.split("\0\0")[:-1]]
 
 
-def _worktree(record: str) -> Worktree:
-    fields = dict(field.partition(" ")[::2] for field in record.split("\0"))
+def _parse_worktree(record: str) -> Worktree:
+    """Parse one record of `git worktree list --porcelain -z`."""
+    fields = {}
+    for field in record.split("\0"):
+        key, _, value = field.partition(" ")
+        fields[key] = value
     head = fields.get("HEAD", "")
     return Worktree(
-        Path(fields["worktree"]),
-        head if head.strip("0") else None,
-        fields.get("branch", "").removeprefix(HEADS) or None,
-        "locked" in fields,
+        path=Path(fields["worktree"]),
+        head=head if head.strip("0") else None,
+        branch=fields.get("branch", "").removeprefix(HEADS) or None,
+        locked="locked" in fields,
     )
 
 
-def _path_in(file: Path) -> str:
+def _read_path(file: Path) -> str:
+    """Return the one line of a file that holds a path, without its line ending."""
     return os.fsdecode(file.read_bytes()).rstrip("\r\n")

@@ -25,13 +25,13 @@ Oid = str
 
 OLDEST_GIT = (2, 38)  # the first with merge-tree --write-tree
 
-_TIES = """
+_REPOSITORY_VARIABLES = """
 ALTERNATE_OBJECT_DIRECTORIES ATTR_SOURCE COMMON_DIR CONFIG DIFF_OPTS DIR GLOB_PATHSPECS
 ICASE_PATHSPECS IMPLICIT_WORK_TREE INDEX_FILE INTERNAL_SUPER_PREFIX LITERAL_PATHSPECS
 NAMESPACE NOGLOB_PATHSPECS OBJECT_DIRECTORY PREFIX QUARANTINE_PATH REFLOG_ACTION
 REPLACE_REF_BASE SHALLOW_FILE WORK_TREE
 """
-_INHERITED = frozenset(f"GIT_{name}" for name in _TIES.split())
+_INHERITED = frozenset(f"GIT_{name}" for name in _REPOSITORY_VARIABLES.split())
 _ALWAYS = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": "",
@@ -52,16 +52,21 @@ _RUNNING_HOOKS = frozenset(
 
 
 def own_environment() -> dict[str, str]:
-    """The user's environment, less whatever ties git to one repository."""
+    """Return the user's environment, less whatever ties git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in _INHERITED}
 
 
 def environment(extra: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment in which we run git, with these variables added.
+
+    It has no prompts, editors, grafts or replace refs, and no tie to a repository.
+    """
     return {**own_environment(), **_ALWAYS, **extra}
 
 
 def require_recent_git() -> None:
-    found = _version(os.environ.get("PATH"))
+    """Raise if the git on PATH is older than the oldest that we support."""
+    found = _git_version(os.environ.get("PATH"))
     if found < OLDEST_GIT:
         have, need = (".".join(map(str, each)) for each in (found, OLDEST_GIT))
         cause = f"git {have} is too old: landed needs git {need} or later"
@@ -69,7 +74,11 @@ def require_recent_git() -> None:
 
 
 @cache
-def _version(_search_path: str | None) -> tuple[int, ...]:
+def _git_version(_search_path: str | None) -> tuple[int, ...]:
+    """Return git's major and minor version. The argument only keys the cache.
+
+    A git that names no version is taken for the oldest that we support.
+    """
     said = execute(("git", "version"), Path("/"), own_environment()).stdout
     return tuple(map(int, re.findall(rb"\d+", said)[:2])) or OLDEST_GIT
 
@@ -91,30 +100,31 @@ def execute(
 
 
 def as_input(lines: Iterable[str]) -> bytes:
-    """For a command that reads one name or request a line."""
+    """Return the lines as bytes for a command's input, each ending in a line feed."""
     return os.fsencode("".join(f"{line}\n" for line in lines))
 
 
 def last_words(output: bytes) -> str:
-    """The end of a program's output, on one line and without git's hints."""
+    """Return the last few lines of a program's output, joined by " | ", less hints."""
     lines = map(str.strip, output[-4000:].decode(errors="replace").splitlines())
     telling = [line for line in lines if line and not line.startswith("hint:")]
     return " | ".join(telling[-6:])
 
 
 class GitFailed(LandedError):
-    pass
+    """Raised when git exits with a status that the caller did not allow."""
 
 
 class Git:
-    """Git, in one directory. `cure` is what to do if it fails there."""
+    """Runs git in one directory. `remedy` is what to do if it fails there."""
 
     def __init__(
-        self, path: Path, env: Mapping[str, str], cure: Remedy | str = ""
+        self, path: Path, env: Mapping[str, str], remedy: Remedy | str = ""
     ) -> None:
+        """Note the directory, the whole environment, and the remedy for a failure."""
         self.path = path
         self.env = env
-        self.remedy = cure
+        self.remedy = remedy
 
     def call(
         self,
@@ -123,6 +133,10 @@ class Git:
         ok: Container[int] = (0,),
         timeout: float | None = None,
     ) -> Completed:
+        """Run git, and return its exit status and its output as bytes.
+
+        Raise GitFailed unless the status is in `ok`.
+        """
         done = execute(("git", *args), self.path, self.env, stdin, timeout)
         if done.returncode not in ok:
             require_recent_git()
@@ -137,26 +151,36 @@ class Git:
         ok: Container[int] = (0,),
         timeout: float | None = None,
     ) -> str:
+        """Run git, and return its standard output as text, less the last line feed.
+
+        Raise GitFailed unless its exit status is in `ok`.
+        """
         done = self.call(*args, stdin=stdin, ok=ok, timeout=timeout)
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def settings(self, *flags: str, ok: Container[int] = (0,)) -> list[tuple[str, str]]:
-        """The keys and values that `git config` lists, in order and with repeats."""
-        entries = self("config", "-z", *flags, ok=ok).split("\0")[:-1]
-        parts = (entry.partition("\n") for entry in entries)
-        return [(key, value if is_given else "true") for key, is_given, value in parts]
+        """List the keys and values that `git config` gives, in order with repeats."""
+        settings = []
+        for entry in self("config", "-z", *flags, ok=ok).split("\0")[:-1]:
+            key, has_value, value = entry.partition("\n")
+            settings.append((key, value if has_value else "true"))
+        return settings
 
     def with_env(self, **extra: str) -> "Git":
+        """Return a Git like this one, with these environment variables set too."""
         return Git(self.path, {**self.env, **extra}, self.remedy)
 
     def with_config(self, *settings: str) -> "Git":
-        """As if each `key=value` had been given to `git -c`, after the user's own."""
+        """Return a Git that runs as if each `key=value` had been given to `git -c`.
+
+        They come after the user's own, and so outrank them.
+        """
         given = self.env.get("GIT_CONFIG_PARAMETERS", "")
         quoted = ("'" + each.replace("'", "'\\''") + "'" for each in settings)
         return self.with_env(GIT_CONFIG_PARAMETERS=" ".join([given, *quoted]).strip())
 
     def pipe(self, *args: str) -> "subprocess.Popen[bytes]":
-        """A git that stays up and answers requests, until its input is closed."""
+        """Start git with pipes to its input and output, and return the process."""
         return subprocess.Popen(
             ("git", *args),
             cwd=self.path,

@@ -7,10 +7,15 @@ from typing import NamedTuple
 from landed.verify.git.run import Git, Oid, as_input
 
 _FLAGS = "--porcelain=v2 -z --no-renames -uall --ignore-submodules=none"
-_HIDDEN_FILE = re.compile(r"\x00([hsS]) 100\d+ (\w+) 0\t([^\x00]+)")
+# A row of `git ls-files -svz` for a regular file that git was told not to look at.
+_HIDDEN_FILE = re.compile(
+    r"\x00(?P<tag>[hsS]) 100\d+ (?P<blob>\w+) 0\t(?P<path>[^\x00]+)"
+)
 
 
 class FileStatus(NamedTuple):
+    """What `git status` says of one path."""
+
     path: str  # that of an untracked repository ends in "/"
     code: str  # git's two letters, for the index and the file; "." is unchanged
     submodule: str = "N..."  # "S", then C if it has moved, and M or U if it is dirty
@@ -20,36 +25,45 @@ class FileStatus(NamedTuple):
 
     @property
     def is_untracked(self) -> bool:
+        """Return whether git does not track this path."""
         return self.code == "??"
 
     @property
     def is_staged(self) -> bool:
+        """Return whether the index differs from HEAD at this path."""
         return self.code[0] not in ".?"
 
     @property
     def is_unstaged(self) -> bool:
+        """Return whether the file on disk differs from the index, or is untracked."""
         return self.code[1] != "."
 
     @property
     def is_submodule(self) -> bool:
+        """Return whether this path is a submodule."""
         return self.submodule.startswith("S")
 
 
 def read(git: Git, only: Sequence[str] = ()) -> list[FileStatus]:
     """List modified, staged and untracked paths, whatever the user's config hides."""
     git = git.with_env(GIT_LITERAL_PATHSPECS="1")
-    rows = git("status", *_FLAGS.split(), "--", *only).split("\0")
-    return [_parse(row) for row in rows if row and not row.startswith("#")]
+    return _parse_status(git("status", *_FLAGS.split(), "--", *only))
 
 
 def of_tracked_files(git: Git) -> list[FileStatus]:
     """List the tracked paths that differ from HEAD, in the index or on disk."""
     flags = ("--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=untracked")
-    rows = git("status", *flags, "--untracked-files=no").split("\0")
-    return [_parse(row) for row in rows if row and not row.startswith("#")]
+    return _parse_status(git("status", *flags, "--untracked-files=no"))
 
 
-def _parse(row: str) -> FileStatus:
+def _parse_status(output: str) -> list[FileStatus]:
+    """List the files in the output of `git status --porcelain=v2 -z`."""
+    rows = output.split("\0")
+    return [_parse_row(row) for row in rows if row and not row.startswith("#")]
+
+
+def _parse_row(row: str) -> FileStatus:
+    """Parse one row of `git status --porcelain=v2`: untracked, unmerged or changed."""
     if row.startswith("?"):
         return FileStatus(row[2:], "??")
     if row.startswith("u"):
@@ -65,16 +79,13 @@ def hidden_edits(git: Git, only: Sequence[str] = ()) -> dict[str, str]:
     """Return edited files that git was told not to look at, each with its flag."""
     git = git.with_env(GIT_LITERAL_PATHSPECS="1")
     index = git("ls-files", "-svz", "--sparse", "--", *only)
-    flagged = [
-        (tag, recorded, path)
-        for tag, recorded, path in _HIDDEN_FILE.findall("\0" + index)
-        if (git.path / path).is_file()
-    ]
-    blobs = hash_files(git, [path for _, _, path in flagged])
+    rows = _HIDDEN_FILE.finditer("\0" + index)
+    flagged = [row for row in rows if (git.path / row["path"]).is_file()]
+    blobs = hash_files(git, [row["path"] for row in flagged])
     return {
-        path: "assume-unchanged" if tag == "h" else "skip-worktree"
-        for (tag, recorded, path), blob in zip(flagged, blobs, strict=True)
-        if blob != recorded
+        row["path"]: "assume-unchanged" if row["tag"] == "h" else "skip-worktree"
+        for row, blob in zip(flagged, blobs, strict=True)
+        if blob != row["blob"]
     }
 
 
@@ -87,5 +98,6 @@ def hash_files(git: Git, paths: Sequence[str], *flags: str) -> list[Oid]:
 
 
 def _quoted(path: str) -> str:
+    """Return a path in double quotes, escaped as git reads it from standard input."""
     escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'"{escaped}"'

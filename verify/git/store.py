@@ -20,15 +20,21 @@ _LINKS = re.compile(rb"tree (\w+)\n((?:parent \w+\n)*)")
 
 
 class Commit(NamedTuple):
+    """A commit's tree, its parents and the first line of its message."""
+
     tree: Oid
     parents: tuple[Oid, ...]
     subject: str
 
 
 class Store(Scratch):
-    """The objects of some repositories. None for a commit means the empty tree."""
+    """Reads the commits, trees and history of some repositories.
+
+    Wherever a commit may be None, that stands for the empty tree.
+    """
 
     def __init__(self, *repos: Repo, quarantine: str | None = None) -> None:
+        """Set up a scratch repository on these repos' objects, with empty caches."""
         super().__init__(*repos, quarantine=quarantine)
         self.trees = Trees(self)
         self._lookup = lru_cache(16384)(self.trees.find)
@@ -36,90 +42,120 @@ class Store(Scratch):
         self._bases: dict[tuple[Oid, ...], tuple[Oid, ...]] = {}
         self._renames: dict[tuple[Oid, Oid], dict[str, str]] = {}
         self.walk = lru_cache(_WALKS)(self._walk)
-        self.when_deepened(self.walk.cache_clear)
-        self.when_deepened(self._commits.clear)
-        self.when_deepened(self._bases.clear)
+        self.call_when_deepened(self.walk.cache_clear)
+        self.call_when_deepened(self._commits.clear)
+        self.call_when_deepened(self._bases.clear)
 
     def commit(self, oid: Oid) -> Commit:
+        """Return a commit's tree, parents and subject. Raise if it is no commit.
+
+        A commit at which a shallow history ends has no parents.
+        """
         if oid not in self._commits:
             head, _, message = self.read(oid).partition(b"\n\n")
             links = _LINKS.match(head)
             if not links:
-                raise LandedError(f"{oid} is not a commit", self._cure)
-            is_cut_off = oid in self.shallow_boundary
-            parents = () if is_cut_off else tuple(links[2].decode().split()[1::2])
+                raise LandedError(f"{oid} is not a commit", self._damage_remedy)
+            if oid in self.shallow_boundary:
+                parents: tuple[Oid, ...] = ()
+            else:
+                parents = tuple(links[2].decode().split()[1::2])
             subject = message.partition(b"\n")[0].decode(errors="replace")
             self._commits[oid] = Commit(links[1].decode(), parents, subject)
         return self._commits[oid]
 
     def first_parent(self, oid: Oid) -> Oid | None:
+        """Return a commit's first parent, or None if it has no parent."""
         return next(iter(self.commit(oid).parents), None)
 
     def is_empty(self, oid: Oid) -> bool:
-        """An ordinary commit that changes nothing."""
+        """Return whether a commit has exactly one parent, and changes nothing."""
         tree, parents, _ = self.commit(oid)
         return len(parents) == 1 and self.commit(parents[0]).tree == tree
 
     def past_empty(self, oid: Oid) -> Oid:
+        """Return this commit or, if it is empty, its nearest ancestor that is not."""
         while self.is_empty(oid):
             oid = self.commit(oid).parents[0]
         return oid
 
     def root(self, commit: Oid | None) -> Oid | None:
-        return commit and self.commit(commit).tree
+        """Return the id of a commit's top tree, or None for None."""
+        return self.commit(commit).tree if commit else None
 
     def entry(self, commit: Oid | None, path: str) -> Entry | None:
-        """The file, link or gitlink at path."""
+        """Return the file, link or gitlink at a path, or None, as for a folder."""
         found = self._lookup(self.root(commit), path)
         return found if found and found.mode != TREE else None
 
     def folder(self, commit: Oid | None, path: str) -> Oid | None:
+        """Return the id of the tree at a path, or None if no folder is there."""
         found = self._lookup(self.root(commit), path)
         return found.id if found and found.mode == TREE else None
 
     def diff(self, old: Oid | None, new: Oid | None) -> list[Change]:
+        """List the files, links and gitlinks that differ between two commits."""
         return list(self.changes(old, new))
 
     def changes(self, old: Oid | None, new: Oid | None) -> Iterator[Change]:
+        """Yield the files, links and gitlinks that differ between two commits."""
         return self.trees.diff(self.root(old), self.root(new))
 
     def changes_by(self, commit: Oid) -> Iterator[Change]:
+        """Yield the changes to files that a commit makes to its first parent."""
         return self.changes(self.first_parent(commit), commit)
 
     def commit_on(self, parent: Oid, entries: Mapping[str, Entry | None]) -> Oid:
-        """A scratch commit that sets these paths, or removes those given None."""
+        """Write and return a scratch commit that sets these paths on top of a parent.
+
+        A path that is given None is removed.
+        """
         tree = self.trees.edited(self.root(parent), entries)
         return self.write_commit(tree, parent)
 
     def need_versions(self, changes: Iterable[Change]) -> None:
-        """Before git itself reads these files, which a partial clone may lack."""
+        """In a partial clone, fetch the old and new blobs of these changes if missing.
+
+        This has to come before git itself reads those files.
+        """
         if self.is_partial:
-            entries = (entry for _, *both in changes for entry in both if entry)
-            self.need([entry.id for entry in entries if not entry.is_gitlink])
+            entries = (each for change in changes for each in (change.old, change.new))
+            self.need([entry.id for entry in entries if entry and not entry.is_gitlink])
 
     def need_trees(self, commits: Iterable[Oid]) -> None:
+        """In a partial clone, fetch the trees of these commits if they are missing."""
         if self.is_partial:
             self.need([self.commit(commit).tree for commit in commits])
 
     def renames(self, old: Oid, new: Oid) -> dict[str, str]:
-        """The new path of each file that was renamed, by its old one."""
+        """Return the new path of each file renamed between two commits, by its old."""
         if (old, new) not in self._renames:
-            changes = [c for c in self.changes(old, new) if not (c.old and c.new)]
+            changes = [
+                change
+                for change in self.changes(old, new)
+                if not (change.old and change.new)
+            ]
             self.need_versions(changes)
             self._renames[old, new] = find_renames(self, old, new, changes)
         return self._renames[old, new]
 
     def _walk(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
-        """Run a command that searches for merge bases."""
+        """Run a git command that walks history, and return its output.
+
+        Raise if git complains of damage, even though it exits as if all were well.
+        """
         done = self.git.call(*args, ok=ok)
         # Before 2.45 git takes a missing commit for "no common ancestor".
         if b"error:" in done.stderr:
             said = os.fsdecode(done.stderr).strip()
-            raise LandedError(f"history is damaged: {said}", self._cure)
+            raise LandedError(f"history is damaged: {said}", self._damage_remedy)
         return done.stdout.decode()
 
     def merge_bases(self, one: Oid, *others: Oid) -> tuple[Oid, ...]:
-        """The best common ancestors of one commit and all the others together."""
+        """Return the best common ancestors of one commit and all the others together.
+
+        The tuple is empty if they are unrelated, or if there are no others.
+        """
         if one in others:
             return (one,)
         key = (one, *others)
@@ -129,10 +165,14 @@ class Store(Scratch):
         return self._bases.get(key, ())
 
     def reaches(self, tip: Oid, ancestor: Oid) -> bool:
+        """Return whether `ancestor` is the tip, or in the tip's history."""
         return ancestor in self.merge_bases(ancestor, tip)
 
     def commits(self, tip: Oid, exclude: Sequence[Oid], *flags: str) -> list[Oid]:
-        """Commits of tip that the others lack, parents first."""
+        """List the tip's commits that the excluded lack, parents first.
+
+        The flags go to `git rev-list`.
+        """
         order = ("--topo-order", "--reverse")
         return self.git("rev-list", *order, *flags, tip, "--not", *exclude).split()
 
@@ -144,9 +184,13 @@ class Store(Scratch):
     def edits_of(
         self, paths: Sequence[str], tip: Oid, exclude: Sequence[Oid]
     ) -> Iterator[Oid]:
-        """The tip's first parents that changed any of these paths, latest first."""
+        """Yield the tip and its first parents that changed any of these paths.
+
+        The latest comes first, and they end where the history of `exclude` begins.
+        """
 
         def edits(commit: Oid) -> bool:
+            """Return whether this commit changed any of the paths."""
             parent = self.first_parent(commit)
             return any(self.entry(commit, p) != self.entry(parent, p) for p in paths)
 

@@ -7,55 +7,69 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from landed.verify.git.line_counts import PARAGRAPH_BREAK
 from landed.verify.git.line_diff import SNIFFED_BYTES, is_binary
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
 from landed.verify.support.errors import LandedError
-from landed.verify.support.halving import longest
+from landed.verify.support.halving import common_prefix_length, common_suffix_length
 
 LARGEST_TEXT = 32 << 20  # bytes; comparing lines takes about twenty times the size
-SMALL_TEXT = 1 << 20  # bytes; only such texts are read ahead of need
+_SMALL_TEXT = 1 << 20  # bytes; only such texts are read ahead of need
 _CACHED_BYTES = 16 << 20  # more only saves reading a version again
 _ALWAYS_CACHED = 4  # texts, however large: the versions that one question compares
 
-_HEAD, _TAIL = b"\n\n\0\n", b"\n\0\n\n"
+# The frame around a text: on either side, a paragraph break and a line with only a NUL.
+_HEADER = b"\n\n\0\n"
+_FOOTER = b"\n\0\n\n"
 
 
 class Texts:
+    """Reads the contents of text files, and caches the most recently used."""
+
     def __init__(self, store: Store) -> None:
+        """Start with an empty cache of this store's texts."""
         self._store = store
         self._cache: OrderedDict[Oid, bytes] = OrderedDict()
         self._cached_bytes = 0
         self._not_text: set[Oid] = set()
         self._too_large: set[Oid] = set()
-        self._is_large_binary = lru_cache(None)(self._sniff)
+        self._is_large_binary = lru_cache(None)(self._starts_as_binary)
 
     def framed(self, entry: Entry | None) -> bytes | None:
-        """The text between two marker lines, so that every line has neighbours."""
+        """Return a file's text between two marker lines, or None if it has no text.
+
+        The markers give every line a neighbour on either side.
+        """
         if not entry or not entry.is_file or entry.id in self._not_text:
             return None
         if entry.id in self._cache:
             self._cache.move_to_end(entry.id)
             return self._cache[entry.id]
         if self._store.size(entry.id) <= LARGEST_TEXT:
-            return self._keep(entry.id, self._store.read(entry.id))
+            return self._cache_text(entry.id, self._store.read(entry.id))
         self._too_large.add(entry.id)
         self._not_text.add(entry.id)
         return None
 
     def read_ahead(self, entries: Iterable[Entry | None]) -> None:
+        """Read the small ones of these files in one batch, and cache their texts."""
         oids = {entry.id for entry in entries if entry and entry.is_file}
         unread = oids - self._not_text - self._cache.keys()
         if len(unread) > 1:
-            limit = min(SMALL_TEXT, LARGEST_TEXT)
+            limit = min(_SMALL_TEXT, LARGEST_TEXT)
             for oid, content in self._store.read_small(unread, limit).items():
-                self._keep(oid, content)
+                self._cache_text(oid, content)
 
-    def _keep(self, oid: Oid, content: bytes) -> bytes | None:
+    def _cache_text(self, oid: Oid, content: bytes) -> bytes | None:
+        """Cache a blob's text between marker lines and return that, or None if binary.
+
+        The texts that were used longest ago are dropped to make room.
+        """
         if is_binary(content):
             self._not_text.add(oid)
             return None
-        text = self._cache[oid] = b"".join((_HEAD, content, _TAIL))
+        text = self._cache[oid] = b"".join((_HEADER, content, _FOOTER))
         self._cached_bytes += len(text)
         while self._cached_bytes > _CACHED_BYTES and len(self._cache) > _ALWAYS_CACHED:
             _, oldest = self._cache.popitem(last=False)
@@ -63,28 +77,31 @@ class Texts:
         return text
 
     def text(self, entry: Entry | None) -> bytes | None:
+        """Return a file's content, or None if it is missing, not text or too large."""
         framed = self.framed(entry)
-        return framed and framed[len(_HEAD) : -len(_TAIL)]
+        return framed[len(_HEADER) : -len(_FOOTER)] if framed else None
 
-    def differing(
-        self, old: Entry | None, new: Entry | None, cut_at: bytes
+    def differing_paragraphs(
+        self, old: Entry | None, new: Entry | None
     ) -> tuple[bytes, bytes]:
-        """Both framed texts, less the whole pieces that they begin and end with."""
-        one, other = (self.framed(entry) or _HEAD + _TAIL for entry in (old, new))
-        most = min(len(one), len(other))
-        head = longest(lambda a, b: one[a:b] == other[a:b], most)
-        head = one.rfind(cut_at, 0, head) + len(cut_at)
+        """Return both framed texts, less the paragraphs that both begin and end with.
 
-        def ends_alike(near: int, far: int) -> bool:
-            return one[-far : -near or None] == other[-far : -near or None]
-
-        tail = longest(ends_alike, most - head)
-        cut = one.find(cut_at, len(one) - tail)
-        tail = len(one) - cut if cut >= 0 else 0
-        return one[head : len(one) - tail], other[head : len(other) - tail]
+        A file that is missing, or is not text, is taken to be empty.
+        """
+        one = self.framed(old) or _HEADER + _FOOTER
+        other = self.framed(new) or _HEADER + _FOOTER
+        prefix = common_prefix_length(one, other)
+        start = one.rfind(PARAGRAPH_BREAK, 0, prefix) + len(PARAGRAPH_BREAK)
+        suffix = common_suffix_length(one, other, skip=start)
+        end = one.find(PARAGRAPH_BREAK, len(one) - suffix)
+        rest = len(one) - end if end >= 0 else 0
+        return one[start : len(one) - rest], other[start : len(other) - rest]
 
     def can_merge(self, path: str, *versions: Entry | None) -> bool:
-        """All are text. Text past the limit is refused, as no answer would be true."""
+        """Return whether all these versions of a file exist, and are text.
+
+        Raise for text past the size limit, as neither answer would be true.
+        """
         large = None
         for entry in versions:
             if not self.framed(entry):
@@ -99,12 +116,16 @@ class Texts:
             )
         return not large
 
-    def _sniff(self, oid: Oid) -> bool:
-        """Git would build a delta whole, so the large blob behind it is asked."""
-        git, stem = self._store.git, oid
-        while stem.strip("0") and self._store.size(stem) > LARGEST_TEXT:
-            oid = stem
-            stem = git("cat-file", "--batch-check=%(deltabase)", stdin=oid.encode())
+    def _starts_as_binary(self, oid: Oid) -> bool:
+        """Return whether a very large blob is binary, reading only its first bytes.
+
+        Git would build a delta whole, so the large blob behind it is read instead.
+        """
+        git, base = self._store.git, oid
+        # The delta base of a blob that is stored whole is all zeros.
+        while base.strip("0") and self._store.size(base) > LARGEST_TEXT:
+            oid = base
+            base = git("cat-file", "--batch-check=%(deltabase)", stdin=oid.encode())
         with git.pipe("-c", "core.bigFileThreshold=1m", "cat-file", "blob", oid) as cat:
             assert cat.stdout
             start = cat.stdout.read(SNIFFED_BYTES)

@@ -26,15 +26,15 @@ def imported(mark, date, parents):
 
 
 def tangle(repo, pick, skew):
-    """Sixty commits on lines that fork and merge at random, with their parents."""
+    """Sixty commits on branches that fork and merge at random, with their parents."""
     parents, heads, stream, date = {}, [], "", 1_100_000
     for mark in range(1, 61):
-        line = pick.randrange(len(heads) + (len(heads) < 4))
-        if line == len(heads):
-            heads.append(pick.randrange(mark))  # 0 begins an unrelated line
+        branch = pick.randrange(len(heads) + (len(heads) < 4))
+        if branch == len(heads):
+            heads.append(pick.randrange(mark))  # 0 begins an unrelated branch
         merged = [pick.choice(heads)] if pick.random() < 0.2 else []
-        parents[mark] = list(dict.fromkeys(filter(None, (heads[line], *merged))))
-        heads[line] = mark
+        parents[mark] = list(dict.fromkeys(filter(None, (heads[branch], *merged))))
+        heads[branch] = mark
         date += pick.randint(-5000, 2000) if pick.random() < skew else pick.randrange(2)
         stream += imported(mark, date, parents[mark])
     done = run("git", "fast-import", "--quiet", "--force", cwd=repo.path, stdin=stream)
@@ -67,22 +67,22 @@ def test_divergences_and_arrivals_in_random_graphs(tmp_path, skew, together):
         pick = random.Random(seed)
         parents = tangle(repo, pick, skew)
         history = histories(parents)
-        line = [list(parents)[-1]]
-        while parents[line[-1]]:
-            line.append(parents[line[-1]][0])
+        first_parents = [list(parents)[-1]]
+        while parents[first_parents[-1]]:
+            first_parents.append(parents[first_parents[-1]][0])
         tips = pick.sample(list(parents), 6)
         with Store(Repo(tmp_path)) as store:
-            graph = Graph(store, line[0])
+            graph = Graph(store, first_parents[0])
             graph.expect(tips if together else [])
             for tip in tips:
-                common = history[tip] & history[line[0]]
+                common = history[tip] & history[first_parents[0]]
                 older = set().union(*(history[commit] - {commit} for commit in common))
                 _, bases, own = graph.divergence(tip)
                 assert set(bases) == common - older, seed
                 assert set(own) >= history[tip] - common, seed
                 assert has_parents_first(own, parents), seed
                 for base in bases:
-                    holders = [commit for commit in line if base in history[commit]]
+                    holders = [each for each in first_parents if base in history[each]]
                     assert graph.arrival(base) == 1 - len(holders), seed
 
 

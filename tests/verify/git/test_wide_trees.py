@@ -32,9 +32,9 @@ def test_rows_and_differences_are_those_of_the_whole(width):
         old = some_rows(rng, width, rng.randint(0, 30))
         new = {name: row for name, row in old.items() if rng.random() > 0.03}
         new |= some_rows(rng, width, rng.randint(0, 2))
-        assert wide_trees.parsed(body(old), width) == old
+        assert wide_trees.parse_rows(body(old), width) == old
         for name in (b"a", b"b", b" ", *new):
-            assert wide_trees.row_named(body(old), width, name) == old.get(name)
-        before, after = wide_trees.differing_parts(body(old), body(new), width)
+            assert wide_trees.find_row(body(old), width, name) == old.get(name)
+        before, after = wide_trees.parse_differing_parts(body(old), body(new), width)
         assert before.items() ^ after.items() == old.items() ^ new.items()
         assert before.items() <= old.items() and after.items() <= new.items()
