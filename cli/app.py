@@ -19,7 +19,7 @@ _PANELS = {
     "Hooks, slots and agents": ("hooks", "slot"),
 }
 _FIRST = (*(name for names in _PANELS.values() for name in names), "new")
-# Cures print these for people to run, and nobody has to learn them.
+# Remedies print these for people to run, and nobody has to learn them.
 _PLUMBING = ("apply", "merge", "recover", "restore", "restack")
 
 
@@ -27,6 +27,7 @@ class _Commands(Mapping[str, Any]):
     """A package's commands. Each is built when asked for, so a run pays for one."""
 
     def __init__(self, package: ModuleType) -> None:
+        """List the package's modules as commands, without importing any."""
         self._package = package
         modules = (name.removesuffix(".py") for name in os.listdir(package.__path__[0]))
         self._modules = {
@@ -36,31 +37,38 @@ class _Commands(Mapping[str, Any]):
         }
 
     def __len__(self) -> int:
+        """Return how many commands the package has."""
         return len(self._modules)
 
     def __iter__(self) -> Iterator[str]:
+        """Yield the commands' names in the order of the help."""
         yield from (name for name in _FIRST if name in self._modules)
         yield from sorted(self._modules.keys() - _FIRST)
 
     def __getitem__(self, name: str) -> Any:
+        """Import a command's module, and return it as a command or a group of them."""
         module = import_module(f"{self._package.__name__}.{self._modules[name]}")
-        shown = _in_the_help(name) if self._package is commands else {}
+        shown = _help_settings(name) if self._package is commands else {}
         if hasattr(module, "__path__"):
             about = module.__doc__
             return _Group(module, name=name, help=about, no_args_is_help=True, **shown)
-        examples = "\n\n".join(f"$ landed {line}" for line in module.EXAMPLES)
+        examples = "\n\n".join(f"$ landed {words}" for words in module.EXAMPLES)
         single = Typer(add_completion=False)
         single.command(name, epilog=examples, **shown)(module.run)
         return get_command(single)
 
 
-def _in_the_help(name: str) -> dict[str, Any]:
+def _help_settings(name: str) -> dict[str, Any]:
+    """Return typer's settings for a command's panel in the help, and for hiding it."""
     panel = next((title for title in _PANELS if name in _PANELS[title]), None)
     return {"rich_help_panel": panel, "hidden": name in _PLUMBING}
 
 
 class _Group(TyperGroup):
+    """A group of commands, which are the modules of a package."""
+
     def __init__(self, package: ModuleType = commands, **settings: Any) -> None:
+        """Make a typer group whose commands are the modules of this package."""
         settings["commands"] = _Commands(package)
         super().__init__(**settings)
 
@@ -73,7 +81,8 @@ app = Typer(
 )
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if asked:
         from importlib.metadata import version
 
@@ -82,10 +91,15 @@ def _version(asked: bool) -> None:
 
 
 @app.callback(epilog="Start with: landed audit")
-def _options(
+def _global_options(
     version: Annotated[
         bool,
-        Option("--version", callback=_version, is_eager=True, help="Show the version."),
+        Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            help="Show the version.",
+        ),
     ] = False,
 ) -> None:
     """Did this work really land? Proved from git objects, not on anyone's word."""

@@ -1,4 +1,4 @@
-"""An audit as one list, for plain lines and for the terminal alike."""
+"""An audit as one list of rows, for plain lines and for the terminal alike."""
 
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ from landed.verify.judge.policy import WorkState
 from landed.verify.support.remedy import Remedy, argv, first_remedy_of, local
 from landed.verify.support.text import listing
 
-_TROUBLES = {
+_DEFECTS = {
     "moved": "moved without git's knowledge",
     "forgotten": "git has forgotten it",
     "missing": "its folder is not there",
@@ -16,66 +16,73 @@ _TROUBLES = {
 
 
 class AuditRow(NamedTuple):
-    row: AuditedBranch | Checkout | AuditedSlot
-    word: str
+    """One branch, worktree or slot of an audit, with the text to show for it."""
+
+    audited: AuditedBranch | Checkout | AuditedSlot
+    label: str  # its verdict, or a word such as `uncommitted` in place of that
     kind: Literal["branch", "worktree", "slot"]
-    place: str
+    path: str  # of its repository, worktree or slot, as the audit names it
     branch: str
     detail: str
     remedies: tuple[Remedy, ...] = ()
 
     def __str__(self) -> str:
-        text = f"{self.word:11} {self.kind} {self.place} {self.branch}: {self.detail}"
-        text += f"; state: {self.row.state}"
-        if isinstance(self.row, AuditedBranch) and self.row.subject:
+        """Return the row as the one line that a pipe gets, with its first remedy."""
+        audited = self.audited
+        text = f"{self.label:11} {self.kind} {self.path} {self.branch}: {self.detail}"
+        text += f"; state: {audited.state}"
+        if isinstance(audited, AuditedBranch) and audited.subject:
             # A subject must not pass for the next field, which is a command.
-            whose = f'"{self.row.subject}" by {self.row.author}'
+            whose = f'"{audited.subject}" by {audited.author}'
             text += "; " + whose.replace(";", ",")
         return with_remedy(text, first_remedy_of(self.remedies))
 
 
-def audit_lines(found: Audit) -> list[AuditRow]:
-    # A clean main checkout would only repeat its branch's line.
-    checkouts = [row for row in found.checkouts if row.linked or row.uncommitted]
-    lines = [
-        *(_branch(row, found.name(row.repo)) for row in found.branches),
-        *(_checkout(row, found.name(row.path)) for row in checkouts),
-        *(_slot(row, found.name(row.report.path)) for row in found.slots),
+def audit_rows(audit: Audit) -> list[AuditRow]:
+    """List a row for each branch, worktree and slot, the stranded ones first."""
+    # A clean main checkout would only repeat its branch's row.
+    checkouts = [each for each in audit.checkouts if each.linked or each.uncommitted]
+    rows = [
+        *(_branch_row(each, audit.name(each.repo)) for each in audit.branches),
+        *(_checkout_row(each, audit.name(each.path)) for each in checkouts),
+        *(_slot_row(each, audit.name(each.report.path)) for each in audit.slots),
     ]
-    return sorted(lines, key=lambda line: not line.row.stranded)
+    return sorted(rows, key=lambda row: not row.audited.stranded)
 
 
-def _branch(row: AuditedBranch, place: str) -> AuditRow:
-    finding = row.finding
-    word, detail = str(finding.verdict), finding.describe()
-    if row.false_stamp:
-        word = "false_stamp"
-    elif row.state is WorkState.DROPPED:
-        word = row.state
-    elif row.state is WorkState.LONG_LIVED:
-        word, detail = row.state, "all of it is on the remote"
-    elif row.assessment.landed_on:
-        detail += f", in {row.assessment.landed_on} and not in {row.base}"
-    return AuditRow(
-        row, word, "branch", place, row.branch or "-", detail, finding.remedies
-    )
+def _branch_row(branch: AuditedBranch, path: str) -> AuditRow:
+    """Return the row for a branch, which says whether and where it has landed."""
+    finding = branch.finding
+    label, detail = str(finding.verdict), finding.describe()
+    if branch.false_stamp:
+        label = "false_stamp"
+    elif branch.state is WorkState.DROPPED:
+        label = branch.state
+    elif branch.state is WorkState.LONG_LIVED:
+        label, detail = branch.state, "all of it is on the remote"
+    elif branch.assessment.landed_on:
+        detail += f", in {branch.assessment.landed_on} and not in {branch.base}"
+    name = branch.branch or "-"
+    return AuditRow(branch, label, "branch", path, name, detail, finding.remedies)
 
 
-def _checkout(row: Checkout, place: str) -> AuditRow:
-    finding = row.assessment.finding
-    word = "uncommitted" if row.uncommitted else finding.verdict
-    trouble = _TROUBLES.get(row.defect, finding.cause) if row.defect else ""
-    detail = "; ".join(filter(None, [trouble, listing(row.uncommitted, 3)])) or "clean"
-    remedies = row.remedies if row.defect else ()
-    return AuditRow(
-        row, word, "worktree", place, row.branch or "HEAD", detail, remedies
-    )
+def _checkout_row(checkout: Checkout, path: str) -> AuditRow:
+    """Return the row for a worktree, with any defect and its uncommitted files."""
+    finding = checkout.assessment.finding
+    label = "uncommitted" if checkout.uncommitted else finding.verdict
+    defect = _DEFECTS.get(checkout.defect, finding.cause) if checkout.defect else ""
+    uncommitted = listing(checkout.uncommitted, 3)
+    detail = "; ".join(filter(None, [defect, uncommitted])) or "clean"
+    remedies = checkout.remedies if checkout.defect else ()
+    name = checkout.branch or "HEAD"
+    return AuditRow(checkout, label, "worktree", path, name, detail, remedies)
 
 
-def _slot(row: AuditedSlot, place: str) -> AuditRow:
-    if row.empty or not row.report.failures:
-        where = "archived" if row.archived else "live"
-        return AuditRow(row, row.verdict, "slot", place, "-", where)
-    detail = f"{len(row.report.failures)} of its checks failed"
-    look = local("see which", argv("landed", "verify", row.report.path))
-    return AuditRow(row, row.verdict, "slot", place, "-", detail, (look,))
+def _slot_row(slot: AuditedSlot, path: str) -> AuditRow:
+    """Return the row for a slot, which says how many of its checks failed, if any."""
+    if slot.empty or not slot.report.failures:
+        where = "archived" if slot.archived else "live"
+        return AuditRow(slot, slot.verdict, "slot", path, "-", where)
+    detail = f"{len(slot.report.failures)} of its checks failed"
+    verify = local("see which", argv("landed", "verify", slot.report.path))
+    return AuditRow(slot, slot.verdict, "slot", path, "-", detail, (verify,))

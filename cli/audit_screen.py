@@ -4,13 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from landed.cli.audit_lines import AuditRow, audit_lines
-from landed.cli.output import counted, near
+from landed.cli.audit_lines import AuditRow, audit_rows
+from landed.cli.output import counted, shorter_path
 from landed.cli.tables import print_remedies
 from landed.verify.audit.report import Audit, AuditedBranch, Checkout
 from landed.verify.judge.policy import WorkState
@@ -19,150 +20,189 @@ from landed.verify.slot.location import slot_file
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape, listing
 
+
+class _Heading(NamedTuple):
+    """What stands above the rows of one state."""
+
+    colour: str
+    meaning: str
+
+
 _HEADINGS = {
-    WorkState.ONLY_HERE: ("red", "not landed, and on no remote"),
-    WorkState.REVERTED: ("red", "landed, and then undone"),
-    WorkState.UNKNOWN: ("yellow", "could not be judged"),
-    WorkState.PUSHED: ("yellow", "not landed, but safe on a remote"),
-    WorkState.DROPPED: ("", "given up, and kept by a ref"),
-    WorkState.LONG_LIVED: ("", "long-lived branches, all pushed"),
-    WorkState.LANDED: ("green", "proved"),
-    WorkState.NO_WORK: ("", "nothing to land"),
+    WorkState.ONLY_HERE: _Heading("red", "not landed, and on no remote"),
+    WorkState.REVERTED: _Heading("red", "landed, and then undone"),
+    WorkState.UNKNOWN: _Heading("yellow", "could not be judged"),
+    WorkState.PUSHED: _Heading("yellow", "not landed, but safe on a remote"),
+    WorkState.DROPPED: _Heading("", "given up, and kept by a ref"),
+    WorkState.LONG_LIVED: _Heading("", "long-lived branches, all pushed"),
+    WorkState.LANDED: _Heading("green", "proved"),
+    WorkState.NO_WORK: _Heading("", "nothing to land"),
 }
 FOLDED = frozenset({WorkState.LONG_LIVED, WorkState.LANDED, WorkState.NO_WORK})
 _AGES = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600))
 _ENDING_KEPT = 5  # characters of a name that is too long
 
 
-def show(found: Audit, folded: Collection[WorkState], verbose: bool) -> None:
-    lines = list(filter(_is_news, audit_lines(found)))
-    several_repos = len({row.repo for row in found.branches}) > 1
+def print_audit(audit: Audit, folded: Collection[WorkState], verbose: bool) -> None:
+    """Print an audit's rows under a heading for each state, and the number stranded.
+
+    A state in `folded` gets a summary in place of its rows, but for broken worktrees.
+    """
+    rows = list(filter(_is_worth_showing, audit_rows(audit)))
+    several_repos = len({branch.repo for branch in audit.branches}) > 1
     screen = _Screen(several_repos, verbose)
-    screen.fit([line for line in lines if line.row.state not in folded])
+    screen.fit_names([row for row in rows if row.audited.state not in folded])
     for state in WorkState:
-        group = [line for line in lines if line.row.state is state]
+        group = [row for row in rows if row.audited.state is state]
         if group and state in folded:
-            screen.heading(state, screen.summary(state, group, found.root))
-            group = list(filter(_is_troubled, group))
+            screen.print_heading(state, screen.summary(state, group, audit.root))
+            group = list(filter(_is_a_broken_worktree, group))
         elif group:
-            screen.heading(state, _HEADINGS[state][1])
-        for line in group:
-            screen.row(line)
-    hint = found.exit_code and not verbose
-    ending = "  (--verbose shows what to do)" if hint else ""
-    screen.print(Text.assemble(f"STRANDED={found.stranded}", (ending, "dim")))
+            screen.print_heading(state, _HEADINGS[state].meaning)
+        for row in group:
+            screen.print_row(row)
+    needs_hint = audit.exit_code and not verbose
+    hint = "  (--verbose shows what to do)" if needs_hint else ""
+    screen.print(Text.assemble(f"STRANDED={audit.stranded}", (hint, "dim")))
 
 
-def _is_troubled(line: AuditRow) -> bool:
-    return isinstance(line.row, Checkout) and line.row.defect is not None
+def _is_a_broken_worktree(row: AuditRow) -> bool:
+    """Return whether a row is a worktree with a defect, as when it is moved or gone."""
+    return isinstance(row.audited, Checkout) and row.audited.defect is not None
 
 
-def _is_for_pruning(line: AuditRow) -> bool:
-    """A slot's own branches stay in it."""
-    row = line.row
-    return isinstance(row, AuditedBranch) and not any(map(slot_file, row.repo.parents))
+def _is_a_branch_outside_slots(row: AuditRow) -> bool:
+    """Return whether a row is a branch that no slot has. Pruning leaves a slot's."""
+    if not isinstance(row.audited, AuditedBranch):
+        return False
+    return not any(map(slot_file, row.audited.repo.parents))
 
 
-def _is_news(line: AuditRow) -> bool:
-    """A clean worktree repeats its branch, and a base that is pushed is not work."""
-    row = line.row
-    if isinstance(row, Checkout):
-        return bool(row.uncommitted or row.defect)
-    return not (
-        isinstance(row, AuditedBranch) and row.branch == row.base and row.finding.ok
-    )
+def _is_worth_showing(row: AuditRow) -> bool:
+    """Return whether a terminal should show a row.
+
+    A clean worktree only repeats its branch, and a base that is pushed is not work.
+    """
+    audited = row.audited
+    if isinstance(audited, Checkout):
+        return bool(audited.uncommitted or audited.defect)
+    if isinstance(audited, AuditedBranch):
+        return not (audited.branch == audited.base and audited.finding.ok)
+    return True
 
 
 class _Screen:
+    """Prints an audit's headings and rows, in columns that fit the terminal."""
+
     def __init__(self, several_repos: bool, verbose: bool) -> None:
         self.console = Console(highlight=False)
         self.several_repos = several_repos
         self.verbose = verbose
         self.name_width = 0
 
-    def fit(self, lines: list[AuditRow]) -> None:
-        widest = max((cell_len(self._name(line)) for line in lines), default=0)
+    def fit_names(self, rows: list[AuditRow]) -> None:
+        """Make the column of names as wide as these rows need, up to 45% of a line."""
+        widest = max((cell_len(self._row_name(row)) for row in rows), default=0)
         self.name_width = max(12, min(widest, self.console.width * 9 // 20))
 
     def print(self, text: Text) -> None:
+        """Print one line, cut off at the terminal's width unless it is verbose."""
         if not self.verbose:
             text.truncate(self.console.width, overflow="ellipsis")
         self.console.print(text, soft_wrap=True)
 
-    def heading(self, state: WorkState, says: str) -> None:
-        colour = _HEADINGS[state][0]
-        self.print(Text.assemble((state, f"bold {colour}"), ": ", escape(says)))
+    def print_heading(self, state: WorkState, words: str) -> None:
+        """Print a state's name in its colour, and these words after it."""
+        colour = _HEADINGS[state].colour
+        self.print(Text.assemble((state, f"bold {colour}"), ": ", escape(words)))
 
     def summary(self, state: WorkState, group: list[AuditRow], root: Path) -> str:
+        """Return the text that stands for the folded rows of one state.
+
+        That is a few of their names or, for landed work, counts and how to prune it.
+        """
         if state is not WorkState.LANDED:
-            return listing(map(self._name, group), 5)
-        kinds = Counter(line.kind for line in group)
+            return listing(map(self._row_name, group), 5)
+        kinds = Counter(row.kind for row in group)
         total = ", ".join(counted(count, kind) for kind, count in kinds.items())
-        if not any(map(_is_for_pruning, group)):
+        if not any(map(_is_a_branch_outside_slots, group)):
             return total
-        where = [] if root == Path.cwd() else [near(root)]
+        where = [] if root == Path.cwd() else [shorter_path(root)]
         return f"{total}. To remove: {command('landed', 'prune', *where)}"
 
-    def row(self, line: AuditRow) -> None:
-        name = self._name(line)
+    def print_row(self, row: AuditRow) -> None:
+        """Print a row's name, age, size and detail, and if verbose its remedies."""
+        audited, name = row.audited, self._row_name(row)
         if not self.verbose:
             name = _shortened(name, self.name_width)
         name += " " * (self.name_width - cell_len(name))
-        row, facts = line.row, f"{'':4}  {line.kind:11}"
-        if isinstance(row, AuditedBranch):
-            commits = "" if row.commits is None else counted(row.commits, "commit")
-            facts = f"{_age(row.committed):>4}  {commits:11}"
-        detail = line.detail if self.verbose else _brief(line)
+        facts = f"{'':4}  {row.kind:11}"
+        if isinstance(audited, AuditedBranch):
+            count = audited.commits
+            commits = "" if count is None else counted(count, "commit")
+            facts = f"{_age(audited.committed):>4}  {commits:11}"
+        detail = row.detail if self.verbose else _brief_detail(row)
         self.print(Text.assemble("  ", name, " ", (facts, "dim"), " ", escape(detail)))
-        if self.verbose:
-            if isinstance(row, AuditedBranch) and row.subject:
-                self.print(Text(escape(f"    {_whose(row)}"), "dim"))
-            remedies = row.remedies if isinstance(row, Checkout) else line.remedies
-            print_remedies(self.console, remedies, indent=4)
+        if not self.verbose:
+            return
+        if isinstance(audited, AuditedBranch) and audited.subject:
+            self.print(Text(escape(f"    {_author_and_subject(audited)}"), "dim"))
+        remedies = audited.remedies if isinstance(audited, Checkout) else row.remedies
+        print_remedies(self.console, remedies, indent=4)
 
-    def _name(self, line: AuditRow) -> str:
-        row = line.row
-        if isinstance(row, Checkout):
-            return escape(near(row.path) if row.linked else line.place)
-        if not (isinstance(row, AuditedBranch) and row.branch):
-            return escape(line.place)
-        return escape(
-            f"{line.place}: {row.branch}" if self.several_repos else row.branch
-        )
+    def _row_name(self, row: AuditRow) -> str:
+        """Return a row's branch, after its repo if there are several, or its path."""
+        audited = row.audited
+        if isinstance(audited, Checkout):
+            return escape(shorter_path(audited.path) if audited.linked else row.path)
+        if not (isinstance(audited, AuditedBranch) and audited.branch):
+            return escape(row.path)
+        if self.several_repos:
+            return escape(f"{row.path}: {audited.branch}")
+        return escape(audited.branch)
 
 
 def _shortened(name: str, width: int) -> str:
-    """Names differ by a number near their beginning, or else at their very end."""
+    """Return a name that fits the width, with an ellipsis before its last characters.
+
+    Names differ by a number near their beginning, or else at their very end.
+    """
     if cell_len(name) <= width:
         return name
     ending = name[-_ENDING_KEPT:]
     return f"{set_cell_size(name, width - cell_len(ending) - 1)}…{ending}"
 
 
-def _brief(line: AuditRow) -> str:
-    row = line.row
-    if isinstance(row, Checkout) and not row.defect:
-        return f"uncommitted {line.detail}"
-    if not isinstance(row, AuditedBranch):
-        return line.detail
-    finding = row.finding
+def _brief_detail(row: AuditRow) -> str:
+    """Return the short form of a row's detail, which is shown without `--verbose`."""
+    audited = row.audited
+    if isinstance(audited, Checkout) and not audited.defect:
+        return f"uncommitted {row.detail}"
+    if not isinstance(audited, AuditedBranch):
+        return row.detail
+    finding, whose = audited.finding, _author_and_subject(audited)
     if finding.verdict is Verdict.LANDED:
-        where = f"in {row.assessment.landed_on or row.base} at {short(finding.landing)}"
-        return f"{where}; {_whose(row)}"
+        branch = audited.assessment.landed_on or audited.base
+        return f"in {branch} at {short(finding.landing)}; {whose}"
     if finding.verdict is Verdict.REVERTED:
-        return f"undone by {short(finding.reverted_by)}; {_whose(row)}"
-    if finding.verdict is not Verdict.NOT_LANDED or row.state is WorkState.LONG_LIVED:
-        return line.detail
-    in_part = "landed in part; " if finding.landed_up_to else ""
-    prefix = "false stamp; " if row.false_stamp else in_part
-    return prefix + _whose(row)
+        return f"undone by {short(finding.reverted_by)}; {whose}"
+    is_long_lived = audited.state is WorkState.LONG_LIVED
+    if finding.verdict is not Verdict.NOT_LANDED or is_long_lived:
+        return row.detail
+    if audited.false_stamp:
+        return f"false stamp; {whose}"
+    if finding.landed_up_to:
+        return f"landed in part; {whose}"
+    return whose
 
 
-def _whose(row: AuditedBranch) -> str:
-    return f"{row.author}: {row.subject}"
+def _author_and_subject(branch: AuditedBranch) -> str:
+    """Return `author: subject` for the commit at a branch's tip."""
+    return f"{branch.author}: {branch.subject}"
 
 
 def _age(committed: int | None) -> str:
+    """Return how long ago a Unix time was, such as `3d` or `now`; nothing for None."""
     if committed is None:
         return ""
     seconds = int(time.time()) - committed

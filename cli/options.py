@@ -1,6 +1,7 @@
 """The arguments and options that several commands share."""
 
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ Offline = Annotated[
 Setup = Annotated[
     bool, Option("--setup", help="Run the config's setup command in each new clone.")
 ]
-Where = Annotated[
+SlotPath = Annotated[
     Path,
     Argument(
         metavar="[PATH]",
@@ -23,7 +24,7 @@ Where = Annotated[
         show_default=False,
     ),
 ]
-Under = Annotated[
+FolderPath = Annotated[
     Path,
     Argument(
         metavar="[PATH]",
@@ -37,7 +38,7 @@ SlotName = Annotated[
 
 
 def branch_names(context: Context) -> list[str]:
-    """For `autocompletion=`: the branches and tracking refs of `--repo`, or of here."""
+    """List the branches and tracking refs of `--repo`, or of here, for completion."""
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.support.errors import LandedError
 
@@ -49,3 +50,43 @@ def branch_names(context: Context) -> list[str]:
     # Shells put a completion on the line unquoted, so offer none that they would run.
     plain = (name for name in names if re.fullmatch(r"[\w./@+,-]+", name))
     return [name for name in plain if not name.endswith("/HEAD")]
+
+
+# For the commands that ask about revisions.
+Rev = Annotated[
+    str,
+    Argument(
+        metavar="[REV]",
+        help="A branch or commit, the range A..B, or one commit's change, C^!.",
+        autocompletion=branch_names,
+    ),
+]
+Into = Annotated[
+    str | None,
+    Option(
+        metavar="REV",
+        help="The target. Default: the remote's base branch, asked now.",
+        autocompletion=branch_names,
+    ),
+]
+RepoPath = Annotated[Path, Option(metavar="PATH", help="The repository.")]
+
+
+class AgentName(StrEnum):
+    """The coding agents that `--agent` can name."""
+
+    CLAUDE = "claude"
+    CODEX = "codex"
+    GEMINI = "gemini"
+    CURSOR = "cursor"
+    COPILOT = "copilot"
+
+
+# For the `hooks` commands.
+Agents = Annotated[
+    list[AgentName] | None,
+    Option("--agent", case_sensitive=False, help="A coding agent's hooks and skill."),
+]
+ForUser = Annotated[
+    bool, Option("--global", help="For all of your repositories, in place of PATH.")
+]

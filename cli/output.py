@@ -16,51 +16,59 @@ if TYPE_CHECKING:
 _BAR_WIDTH = 24
 
 
-def prepare() -> None:
+def prepare_stdout() -> None:
+    """Have standard output escape what it cannot encode, instead of failing."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(*lines: object) -> None:
+    """Print each value as one line, with its control characters escaped."""
     sys.stdout.write("".join(f"{escape(line)}\n" for line in lines))
 
 
 def say_json(value: object) -> None:
+    """Print a value as one line of JSON."""
     import json
 
     print(json.dumps(value, default=str))
 
 
 def complain(message: object) -> None:
-    _show_in_passing("")
+    """Print a message to standard error, after `landed: `."""
+    _show_status_line("")
     print(f"landed: {escape(message)}", file=sys.stderr)
 
 
-def with_remedy(text: object, cure: str) -> str:
-    return f"{text}; cure: {cure}" if cure else str(text)
+def with_remedy(text: object, remedy: str) -> str:
+    """Return the text with `; cure: ` and the remedy after it, if there is a remedy."""
+    return f"{text}; cure: {remedy}" if remedy else str(text)
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 commit` or `2 branches`."""
     plural = "es" if noun.endswith("ch") else "s"
     return f"{count} {noun}{'' if count == 1 else plural}"
 
 
-def near(path: Path) -> str:
-    """The shorter way to write a path, from here or from the root."""
+def shorter_path(path: Path) -> str:
+    """Return a path as relative to here or as it is given, whichever is shorter."""
     return min(os.path.relpath(path), str(path), key=len)
 
 
 def say_report(report: "Report") -> None:
+    """Print one line for each check of a verification, with its first remedy."""
     for check in report.checks:
         say(with_remedy(f"{check.status:7} {check}", check.cure))
 
 
 def say_verified(report: "Report") -> None:
+    """Print `VERIFIED=yes` or `VERIFIED=no`."""
     print("VERIFIED=yes" if report.verified else "VERIFIED=no")
 
 
-def _show_in_passing(text: str) -> None:
-    """On a terminal, a line that the next one writes over."""
+def _show_status_line(text: str) -> None:
+    """Show text on a line that the next one writes over, if stderr is a terminal."""
     if sys.stderr.isatty():
         width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
         narrow = escape(text).encode("ascii", "replace").decode()
@@ -69,20 +77,27 @@ def _show_in_passing(text: str) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[str], None]]:
-    """Says what is under way, and is gone afterwards."""
-    _show_in_passing(f"{doing} ...")
+    """Show what is under way on a terminal, and clear that afterwards.
+
+    It yields a function that adds a detail to what is shown.
+    """
+    _show_status_line(f"{doing} ...")
     try:
-        yield lambda what: _show_in_passing(f"{doing}: {what}")
+        yield lambda what: _show_status_line(f"{doing}: {what}")
     finally:
-        _show_in_passing("")
+        _show_status_line("")
 
 
 @contextmanager
 def progress_bar(doing: str) -> Iterator[Callable[[int, int, str], None]]:
-    """The same, for work that can be counted."""
+    """Show a progress bar on a terminal, and clear it afterwards.
+
+    It yields a function that takes the number done, the total and the present name.
+    """
     with progress(doing) as show:
 
         def draw(done: int, total: int, name: str) -> None:
+            """Show the bar with `done` of `total` filled, and the present name."""
             filled = "#" * (_BAR_WIDTH * done // total)
             show(f"[{filled:-<{_BAR_WIDTH}}] {done}/{total} {name}")
 

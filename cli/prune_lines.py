@@ -1,30 +1,36 @@
-"""What `landed prune` says."""
+"""The lines that `landed prune` prints."""
 
 import sys
 from pathlib import Path
 
-from landed.cli.output import counted, near, with_remedy
+from landed.cli.output import counted, shorter_path, with_remedy
 from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind
 from landed.verify.support.remedy import first_remedy_of
 from landed.verify.support.shell import command
 
 
 def _noun(kind: ItemKind) -> str:
+    """Return a kind of item in words, such as `remote branch`."""
     return kind.replace("_", " ")
 
 
-def _line(verb: str, item: Item) -> str:
+def _item_line(verb: str, item: Item) -> str:
+    """Return an item's line: the verb, its kind and name, why, and any remedy."""
     if item.kind in (ItemKind.BRANCH, ItemKind.REMOTE_BRANCH):
         name = f"{item.remote}/{item.name}" if item.remote else item.name
         if not Path.cwd().is_relative_to(item.repo):
-            name += f" of {near(item.repo)}"
+            name += f" of {shorter_path(item.repo)}"
     else:
-        name = near(Path(item.name))
+        name = shorter_path(Path(item.name))
     why = f": {item.why}" if item.why else ""
-    return with_remedy(f"{verb:7} {_noun(item.kind)} {name}{why}", _cure(item))
+    return with_remedy(f"{verb:7} {_noun(item.kind)} {name}{why}", _first_remedy(item))
 
 
-def _cure(item: Item) -> str:
+def _first_remedy(item: Item) -> str:
+    """Return an item's first remedy as text, or an empty string if it has none.
+
+    On a terminal, its paths are as they would be typed from here.
+    """
     if sys.stdout.isatty():
         return first_remedy_of(
             [remedy.as_typed_in(Path.cwd()) for remedy in item.remedies]
@@ -32,24 +38,26 @@ def _cure(item: Item) -> str:
     return first_remedy_of(item.remedies)
 
 
-def _total(items: list[Item]) -> str:
+def _counts_by_kind(items: list[Item]) -> str:
+    """Return how many items there are of each kind, as in `2 branches, 1 worktree`."""
     counts = {_noun(kind): len(of_kind(items, kind)) for kind in ItemKind}
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def planned(plan: PruneResult) -> list[str]:
+def plan_lines(plan: PruneResult) -> list[str]:
+    """Return the lines that say what would be removed, what is spared, and why."""
     verbs = {ItemKind.SLOT: "archive"}
     lines = []
     for item in plan.items:
-        lines.append(_line(verbs.get(item.kind, "remove"), item))
+        lines.append(_item_line(verbs.get(item.kind, "remove"), item))
         lines += (
             f"          and for good, its ignored {name}" for name in item.ignored
         )
     remotes = {item.remote: item.url for item in plan.items if item.url}
     return [
         *lines,
-        *(_line("spare", item) for item in plan.spared),
-        *(_line("unknown", item) for item in plan.unknown),
+        *(_item_line("spare", item) for item in plan.spared),
+        *(_item_line("unknown", item) for item in plan.unknown),
         *(
             f"Branches of {name} are deleted from {url}"
             for name, url in remotes.items()
@@ -57,36 +65,43 @@ def planned(plan: PruneResult) -> list[str]:
     ]
 
 
-def not_done(plan: PruneResult) -> list[str]:
-    how = f"Nothing was changed. Add --yes to prune {_total(plan.items)}."
-    return [*planned(plan), how if plan.items else "There is nothing to prune."]
+def dry_run_lines(plan: PruneResult) -> list[str]:
+    """Return the plan's lines, and a last one that says that nothing was pruned."""
+    how = f"Nothing was changed. Add --yes to prune {_counts_by_kind(plan.items)}."
+    return [*plan_lines(plan), how if plan.items else "There is nothing to prune."]
 
 
-def done(outcome: PruneResult, path: Path) -> list[str]:
-    failures = [_line("failed", item) for item in outcome.failed]
+def pruned_lines(outcome: PruneResult, path: Path) -> list[str]:
+    """Return the lines after pruning: any failures, the totals, and how to undo it."""
+    failures = [_item_line("failed", item) for item in outcome.failed]
     if not outcome.items:
         return [*failures, "Nothing was pruned."]
     undo = _undo_command(outcome.items, path.resolve())
-    return [*failures, f"Pruned {_total(outcome.items)}. To undo: {undo}"]
+    return [*failures, f"Pruned {_counts_by_kind(outcome.items)}. To undo: {undo}"]
 
 
 def _undo_command(items: list[Item], path: Path) -> str:
-    """A folder of worktrees may now hold nothing that leads to their repository."""
-    places = {item.repo for item in items}
-    if len(places) == 1 and not items[0].repo.is_relative_to(path):
+    """Return the command that undoes the pruning of these items under `path`.
+
+    It names their repository if that lies outside, since a folder of worktrees may now
+    hold nothing that leads to it.
+    """
+    repos = {item.repo for item in items}
+    if len(repos) == 1 and not items[0].repo.is_relative_to(path):
         path = items[0].repo
     return command("landed", "prune", *([] if path == Path.cwd() else [path]), "--undo")
 
 
-def undone(outcome: PruneResult) -> list[str]:
-    lines = [_line("restore", item) for item in outcome.items]
-    lines += [_line("failed", item) for item in outcome.failed]
-    lines += [_line("unknown", item) for item in outcome.unknown]
+def undo_lines(outcome: PruneResult) -> list[str]:
+    """Return the lines after `--undo`: what was restored, what failed, what is left."""
+    lines = [_item_line("restore", item) for item in outcome.items]
+    lines += [_item_line("failed", item) for item in outcome.failed]
+    lines += [_item_line("unknown", item) for item in outcome.unknown]
     if outcome.items:
-        lines.append(f"Restored {_total(outcome.items)}.")
+        lines.append(f"Restored {_counts_by_kind(outcome.items)}.")
     if outcome.failed:
         lines.append("Nothing is lost. Mend that, and run the undo again.")
     if outcome.spared:
         lines.append("To restore the remote branches too, run:")
-        lines += map(_cure, outcome.spared)
+        lines += map(_first_remedy, outcome.spared)
     return lines or ["There is no pruning to undo."]

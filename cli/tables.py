@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich import box
 from rich.console import Console
@@ -16,44 +16,66 @@ from landed.verify.support.text import escape
 from landed.verify.verification.report import Check, Report, Status
 
 if TYPE_CHECKING:
-    from landed.orchestrator.close.status import CloseStatus as CloseStatus
-    from landed.orchestrator.close.status import StepStatus
+    from landed.orchestrator.close.status import CloseStatus, StepStatus
 
-_COLOURS = {
-    **dict.fromkeys(("pass", "done"), "green"),
-    **dict.fromkeys(("warn", "unknown", "skipped", "forced"), "yellow"),
-    **dict.fromkeys(("fail", "error-skipped"), "red"),
+_CHECK_COLOURS = {
+    Status.PASS: "green",
+    Status.WARN: "yellow",
+    Status.UNKNOWN: "yellow",
+    Status.FAIL: "red",
 }
-_MARKS = {Status.PASS: "✓", Status.WARN: "!", Status.FAIL: "✗", Status.UNKNOWN: "?"}
+# By the value of a step's `State`, so that `landed verify` need not import the close.
+_STEP_COLOURS = {
+    "pending": "dim",
+    "done": "green",
+    "skipped": "yellow",
+    "forced": "yellow",
+    "skipped_error": "red",
+}
+_SYMBOLS = {Status.PASS: "✓", Status.WARN: "!", Status.FAIL: "✗", Status.UNKNOWN: "?"}
 _REPOS_IN_A_GRID = 5  # as many as fit in 80 columns
 
 
-def _text(words: object, like: str = "") -> Text:
-    """Text, never markup. `like` is the word that chooses its colour."""
-    return Text(escape(words), _COLOURS.get(like, "dim" if like else ""))
+class _VerifiedWork(NamedTuple):
+    """The work that one row of a verification's table is about."""
+
+    repo: str | None
+    tip: str | None
+    commit: str | None
+
+
+def _text(words: object, style: str = "") -> Text:
+    """Return words as escaped text in a style, so that rich takes none for markup."""
+    return Text(escape(words), style)
 
 
 def _table(*headings: str) -> Table:
+    """Return an empty table with these column headings, in our plain style."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for heading in headings:
         table.add_column(_text(heading), overflow="fold")
     return table
 
 
-def _print_apart(console: Console, table: Table) -> None:
+def _print_after_a_blank_line(console: Console, table: Table) -> None:
+    """Print a blank line and then a table."""
     console.print(Padding(table, (1, 0, 0, 0), expand=False))
 
 
 def _print_note(console: Console, status: Status, words: object) -> None:
+    """Print a status's coloured symbol, and words that wrap beside it."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    grid.add_row(_text(_MARKS[status], status), _text(words))
-    _print_apart(console, grid)
+    grid.add_row(_text(_SYMBOLS[status], _CHECK_COLOURS[status]), _text(words))
+    _print_after_a_blank_line(console, grid)
 
 
 def print_remedies(console: Console, remedies: Sequence[Remedy], indent: int) -> None:
-    """The terminal does the wrapping, so that a command can be copied whole."""
+    """Print each remedy: what it does, and under that its commands.
+
+    The terminal does the wrapping, so that a command can be copied whole.
+    """
     margin = " " * indent
     for index, remedy in enumerate(remedies):
         lead = "or " if index else "→ "
@@ -65,12 +87,13 @@ def print_remedies(console: Console, remedies: Sequence[Remedy], indent: int) ->
             console.print(Text(f"{margin}  {typed}", "cyan"), soft_wrap=True)
 
 
-def report(found: Report) -> None:
+def print_report(report: Report) -> None:
+    """Print a verification as a table, then each failure and warning with remedies."""
     console = Console(highlight=False)
-    if (table := _hops_table(found)).row_count:
+    if (table := _destinations_table(report.checks)).row_count:
         console.print(table)
-    troubles = found.having(Status.FAIL, Status.UNKNOWN) + found.having(Status.WARN)
-    for check, following in zip(troubles, [*troubles[1:], None], strict=False):
+    unpassed = report.having(Status.FAIL, Status.UNKNOWN) + report.having(Status.WARN)
+    for check, following in zip(unpassed, [*unpassed[1:], None], strict=False):
         _print_note(console, check.status, check)
         # One remedy often clears several lines: show it after the last of them.
         if following is None or following.remedies != check.remedies:
@@ -78,53 +101,69 @@ def report(found: Report) -> None:
     console.print()
 
 
-def _hops_table(found: Report) -> Table:
-    rows: dict[tuple[str | None, ...], dict[str, Check]] = {}
-    for check in found.checks:
+def _destinations_table(checks: Sequence[Check]) -> Table:
+    """Return a table with a row for each tip: do the original and remote have it?"""
+    rows: dict[_VerifiedWork, dict[str, Check]] = {}
+    for check in checks:
         if check.finding is not None:
-            work = (check.repo, check.tip, check.finding.commit)
+            work = _VerifiedWork(check.repo, check.tip, check.finding.commit)
             rows.setdefault(work, {})[check.name] = check
     table = _table("repo", "work", "original", "remote")
-    for (repo, tip, _), hops in rows.items():
-        cells = (_hop_cell(hops.get(hop)) for hop in ("original", "remote"))
-        table.add_row(_text(repo), _text(tip), *cells)
+    for work, by_place in rows.items():
+        original = _destination_cell(by_place.get("original"))
+        remote = _destination_cell(by_place.get("remote"))
+        table.add_row(_text(work.repo), _text(work.tip), original, remote)
     return table
 
 
-def _hop_cell(check: Check | None) -> Text:
+def _destination_cell(check: Check | None) -> Text:
+    """Return the cell with one destination's proof or verdict, or a dash for none."""
     if check is None or check.finding is None:
-        return _text("-", "none")
+        return _text("-", "dim")
     finding = check.finding
     words = finding.verdict.replace("_", " ")
     if finding.proof:
         words = f"{finding.proof} {short(finding.landing)[:7]}"
-    return _text(f"{_MARKS[check.status]} {words}", check.status)
+    return _text(f"{_SYMBOLS[check.status]} {words}", _CHECK_COLOURS[check.status])
 
 
-def status(found: "CloseStatus") -> None:
+def print_status(status: "CloseStatus") -> None:
+    """Print a close's state, a grid of its steps by repo, and the next command."""
     console = Console(highlight=False)
-    console.print(Text("state: ") + Text(found.state, "bold"))
-    repos = list(dict.fromkeys(row.repo for row in found.rows if row.repo))
-    for first in range(0, len(repos) or bool(found.rows), _REPOS_IN_A_GRID):
-        shown = repos[first : first + _REPOS_IN_A_GRID]
-        # The steps of the whole slot go in the first grid only.
-        rows = [row for row in found.rows if row.repo or not first]
-        _print_apart(console, _steps_table(rows, shown, several=len(repos) > 1))
-    for row in found.rows:
+    console.print(Text("state: ") + Text(status.state, "bold"))
+    repos = list(dict.fromkeys(row.repo for row in status.rows if row.repo))
+    several_repos = len(repos) > 1
+    if status.rows:
+        first_grid = _steps_table(status.rows, repos[:_REPOS_IN_A_GRID], several_repos)
+        _print_after_a_blank_line(console, first_grid)
+    # The steps of the whole slot go in the first grid only.
+    rows_of_repos = [row for row in status.rows if row.repo]
+    for start in range(_REPOS_IN_A_GRID, len(repos), _REPOS_IN_A_GRID):
+        shown = repos[start : start + _REPOS_IN_A_GRID]
+        _print_after_a_blank_line(
+            console, _steps_table(rows_of_repos, shown, several_repos)
+        )
+    for row in status.rows:
         if row.error:
             _print_note(console, Status.FAIL, row)
-    if found.next:
-        console.print(Text("\nnext: ") + Text(found.next, "cyan"), soft_wrap=True)
+    if status.next:
+        console.print(Text("\nnext: ") + Text(status.next, "cyan"), soft_wrap=True)
 
 
-def _steps_table(rows: "list[StepStatus]", repos: list[str], several: bool) -> Table:
+def _steps_table(
+    rows: "list[StepStatus]", repos: list[str], several_repos: bool
+) -> Table:
+    """Return a table of the steps' states, with a column for each of these repos."""
     table = _table("step", *repos or [""])
     for name in dict.fromkeys(row.name for row in rows):
         cells = {
-            row.repo: _text(row.word, row.word) for row in rows if row.name == name
+            row.repo: _text(row.label, _STEP_COLOURS[row.state])
+            for row in rows
+            if row.name == name
         }
         if None in cells:
-            table.add_row(_text(f"{name} (all)" if several else name), cells[None])
+            title = f"{name} (all)" if several_repos else name
+            table.add_row(_text(title), cells[None])
         else:
             table.add_row(_text(name), *(cells.get(repo, "") for repo in repos))
     return table

@@ -21,20 +21,23 @@ _ACCEPTED = ("covers", "issue_repo", "on_main")
 
 
 def main() -> None:
-    run_as_command(lambda: sys.exit(_run(sys.argv[1:])))
+    """Run `verify_slot_close` on the command line's words, and exit with its code."""
+    run_as_command(lambda: sys.exit(_verify(sys.argv[1:])))
 
 
 def _is_pair(word: str) -> bool:
+    """Return whether a word has the form `key=value`, and so is not a path."""
     return "=" in word and word.partition("=")[0].isidentifier()
 
 
-def _run(words: list[str]) -> int:
+def _verify(words: list[str]) -> int:
+    """Verify the slot that the words name, print that, and return the exit code."""
     # Imported here, where the platform is known to have what they need.
     from landed.cli import output
     from landed.verify.slot.slot import Overrides
     from landed.verify.verification.verifier import verify_path
 
-    output.prepare()
+    output.prepare_stdout()
     if {"-h", "--help"} & set(words):
         print(USAGE)
         return 0
@@ -61,7 +64,10 @@ def _run(words: list[str]) -> int:
 
 
 def _failure_keys(report: "Report") -> Iterator[str]:
-    """Every no blocks: work that cannot be shown to have landed may not have."""
+    """Yield the lines `FAILURE_n=` and `BLOCKING_...=` that work-end reads for a no.
+
+    Every no blocks: work that cannot be shown to have landed may not have.
+    """
     for number, check in enumerate(report.failures, 1):
         yield f"FAILURE_{number}={check.name}: {check}"
     if not report.verified:

@@ -22,40 +22,55 @@ class Answer:
 
     @property
     def action(self) -> str:
+        """Return ACTION: the key of a step to do, or a word such as `complete`."""
         return self.keys["ACTION"]
 
     @property
     def step(self) -> str | None:
+        """Return STEP, the key of the step or question to answer, or None."""
         return self.keys.get("STEP")
 
     def all(self, key: str) -> list[str]:
-        """The values of a numbered key: `all("warning")` has each `WARNING_n`."""
-        named = ((name.rpartition("_"), value) for name, value in self.keys.items())
-        return [v for (stem, _, n), v in named if stem == key.upper() and n.isdigit()]
+        """List the values of a numbered key: `all("warning")` has each `WARNING_n`."""
+        values = []
+        for name, value in self.keys.items():
+            stem, _, number = name.rpartition("_")
+            if stem == key.upper() and number.isdigit():
+                values.append(value)
+        return values
 
     def __bool__(self) -> bool:
+        """Return whether the close is complete."""
         return self.action == "complete"
 
     def __getitem__(self, key: str) -> str:
+        """Return the value of a key, in upper or lower case. Raise if it is absent."""
         return self.keys[key.upper()]
 
     def __getattr__(self, key: str) -> str | None:
+        """Return the value of the key with this name, or None if it is absent."""
         if key.startswith("_") or key == "keys":
             raise AttributeError(key)
         return self.keys.get(key.upper())
 
 
 def close(path: str | os.PathLike[str] = ".", **words: object) -> Answer:
-    """One call of `landed close PATH key=value ...`. True and False are yes and no.
+    """Make one call of `landed close PATH key=value ...`, and return its answer.
 
-    A call that is refused, or that fails, is an answer too: nothing is raised.
+    True and False stand for yes and no. A call that is refused, or that fails, is an
+    answer too: nothing is raised.
     """
-    typed = [f"{key}={_as_typed(v)}" for key, v in words.items() if v is not None]
+    typed = [
+        f"{key}={_as_typed(value)}" for key, value in words.items() if value is not None
+    ]
     answer = loop.close([os.path.abspath(path), *typed])
     return Answer(answer.keys, answer.exit_code)
 
 
 def _as_typed(value: object) -> str:
+    """Return a Python value as it is typed after `key=`: yes, no, `a,b` or text."""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return ",".join(value) if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, list | tuple):
+        return ",".join(value)
+    return str(value)

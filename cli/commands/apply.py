@@ -45,6 +45,7 @@ def run(
     checkout = enclosing_repo(existing(repo))
     if onto and folder:
         rev = carry.obtained(checkout, rev)
-        since = since and carry.obtained(checkout, since)
+        if since:
+            since = carry.obtained(checkout, since)
         checkout = carry.worktree_for(checkout, rev, onto, folder)
     carry.apply(checkout, since, rev, paths or (), MESSAGE if again else message)

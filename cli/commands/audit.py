@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
-from landed.cli.options import HERE, Json, Offline, Under
+from landed.cli.options import HERE, FolderPath, Json, Offline
 from landed.cli.output import progress_bar, say, say_json
 
 if TYPE_CHECKING:
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 EXAMPLES = ["audit", "audit --state only_here --verbose", "audit ~/src --json"]
 
 
-def _states(lists: list[str]) -> "set[WorkState]":
+def _parse_states(lists: list[str]) -> "set[WorkState]":
+    """Return the states that the `--state` options name. Raise if one is no state."""
     from landed.verify.judge.policy import WorkState
 
     typed = ",".join(lists).lower().replace("-", "_")
@@ -27,13 +28,14 @@ def _states(lists: list[str]) -> "set[WorkState]":
 
 
 def _state_names() -> list[str]:
+    """List the names of the states, for the shell's completion."""
     from landed.verify.judge.policy import WorkState
 
     return list(WorkState)
 
 
 def run(
-    path: Under = HERE,
+    path: FolderPath = HERE,
     state: Annotated[
         list[str] | None,
         Option(
@@ -55,12 +57,12 @@ def run(
 
     Exits 1 if anything is stranded, else 3 if anything is unknown.
     """
-    from landed.cli.audit_lines import audit_lines
+    from landed.cli.audit_lines import audit_rows
     from landed.verify.audit.audit import AuditOptions, audit
     from landed.verify.judge.policy import WorkState
     from landed.verify.support.tally import Tally
 
-    wanted = _states(state or [])
+    wanted = _parse_states(state or [])
     choices = AuditOptions(offline, remotes)
     if wanted:
         choices = choices._replace(shown=frozenset({*wanted, WorkState.UNKNOWN}))
@@ -75,9 +77,9 @@ def run(
     if wanted:
         found = found.only(wanted)
     if on_screen:
-        audit_screen.show(found, folded, verbose)
+        audit_screen.print_audit(found, folded, verbose)
     elif json:
         say_json(found.as_json())
     else:
-        say(*audit_lines(found), f"STRANDED={found.stranded}")
+        say(*audit_rows(found), f"STRANDED={found.stranded}")
     raise Exit(found.exit_code)

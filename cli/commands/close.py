@@ -46,9 +46,9 @@ def run(
     if json:
         say_json(answer.as_json())
     elif sys.stdout.isatty():
-        from landed.cli import close_lines
+        from landed.cli.close_sentences import render_sentences
 
-        say(*close_lines.lines(answer))
+        say(*render_sentences(answer))
     else:
         say(*(f"{key}={value}" for key, value in answer.keys.items()))
     raise Exit(answer.exit_code)

@@ -35,14 +35,15 @@ def run(
     from landed.verify.slot.slot import Slot
     from landed.verify.support.errors import LandedError
 
-    slot, checkout, status = Slot(repo), enclosing_repo(existing(repo)), 0
+    slot, checkout = Slot(repo), enclosing_repo(existing(repo))
+    exit_code = 0
     for branch in dict.fromkeys(branches):
         try:
-            kept = pinning.drop(slot, checkout, branch, reason)
-        except LandedError as problem:
-            complain(problem)
-            status = 3
+            kept = pinning.give_up_branch(slot, checkout, branch, reason)
+        except LandedError as error:
+            complain(error)
+            exit_code = 3
         else:
             sentence = f"{branch} is given up, and may be deleted. {kept} keeps it."
             say(sentence if sys.stdout.isatty() else f"KEPT={kept}")
-    raise Exit(status)
+    raise Exit(exit_code)

@@ -13,6 +13,8 @@ EXAMPLES = ["init", "init slots/7 --preset work-end"]
 
 
 class Preset(StrEnum):
+    """The sets of steps that `landed init` can start a config with."""
+
     DEFAULT = "default"
     WORK_END = "work-end"
 

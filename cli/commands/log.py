@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from landed.cli.options import HERE, Json, Where
+from landed.cli.options import HERE, Json, SlotPath
 from landed.cli.output import say, say_json
 
 EXAMPLES = ["log slots/7 --event gate-failed", "log --all --since 2026-01-31 --json"]
 
 
 def run(
-    path: Where = HERE,
+    path: SlotPath = HERE,
     json: Json = False,
     everywhere: Annotated[
         bool, Option("--all", help="Every slot and repository, not just PATH.")
@@ -45,7 +45,9 @@ def run(
         "branch": branch,
         "step": step,
     }
-    hidden = {*worklog.COLUMNS} - {"repo", "step", "slot" if everywhere else ""}
+    hidden = set(worklog.COLUMNS) - {"repo", "step"}
+    if everywhere:
+        hidden.remove("slot")
     for row in worklog.events(equal, issue, since, limit):
         if json:
             say_json(row)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import BadParameter, Exit, Option, confirm
 
-from landed.cli.options import HERE, Json, Under
+from landed.cli.options import HERE, FolderPath, Json
 from landed.cli.output import progress, progress_bar, say, say_json
 
 if TYPE_CHECKING:
@@ -19,22 +19,24 @@ _HOURS = {"hour": 1, "day": 24, "week": 24 * 7, "month": 24 * 30, "year": 24 * 3
 _SHORT = {"h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
 
 
-def _age(typed: str) -> timedelta:
+def _parse_age(typed: str) -> timedelta:
+    """Parse text such as `30d` or `2 weeks` as a length of time, or raise."""
     parts = re.fullmatch(r"([0-9]{1,5})[ .]?([a-z]+?)s?", typed.strip().lower())
-    unit = parts and _SHORT.get(parts[2], parts[2])
-    if not parts or unit not in _HOURS:
-        raise BadParameter("give a number and a unit: 12h, 30d, 2w, 6mo or 1y")
-    return timedelta(hours=int(parts[1]) * _HOURS[unit])
+    if parts:
+        number, unit = parts.groups()
+        if hours := _HOURS.get(_SHORT.get(unit, unit)):
+            return timedelta(hours=int(number) * hours)
+    raise BadParameter("give a number and a unit: 12h, 30d, 2w, 6mo or 1y")
 
 
 def run(
-    path: Under = HERE,
+    path: FolderPath = HERE,
     yes: Annotated[bool, Option("--yes", "-y", help="Do it without asking.")] = False,
     older_than: Annotated[
         timedelta | None,
         Option(
             metavar="AGE",
-            parser=_age,
+            parser=_parse_age,
             help="Only if the last commit is older: 12h, 30d, 2w, 6mo or 1y.",
         ),
     ] = None,
@@ -69,26 +71,27 @@ def run(
             raise BadParameter("--undo takes only PATH and --json")
         with progress("restoring"):
             restored = restoring.undo(path)
-        _finish(restored, "restored", json, prune_lines.undone(restored))
+        _print_and_exit(restored, "restored", json, prune_lines.undo_lines(restored))
 
     choices = PruneOptions(older_than, remote, all_remote, ignored)
     with progress_bar("proving") as draw:
         plan = planning.make(path, choices, Tally(draw))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not json
     if not plan.items or not (yes or can_ask):
-        _finish(plan, "planned", json, prune_lines.not_done(plan))
+        _print_and_exit(plan, "planned", json, prune_lines.dry_run_lines(plan))
     if not json:
-        say(*prune_lines.planned(plan))
+        say(*prune_lines.plan_lines(plan))
     if not (yes or confirm("Prune these?")):
         raise Exit(plan.exit_code)
     with progress("pruning"):
         done = removal.carry_out(plan)
-    _finish(done, "pruned", json, prune_lines.done(done, path))
+    _print_and_exit(done, "pruned", json, prune_lines.pruned_lines(done, path))
 
 
-def _finish(
+def _print_and_exit(
     outcome: "PruneResult", action: str, json: bool, lines: list[str]
 ) -> NoReturn:
+    """Print the result as JSON or else these lines, and exit with the result's code."""
     if json:
         say_json({"schema": 1, "action": action, **outcome.as_json()})
     else:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from landed.cli.options import HERE, Json, branch_names
+from landed.cli.options import HERE, Json, RepoPath, branch_names
 from landed.cli.output import complain, counted, progress, say, say_json
-from landed.cli.revision_options import RepoPath
 
 if TYPE_CHECKING:
     from landed.verify.receipts.statement import StepRun
@@ -45,47 +44,56 @@ def run(
     if json:
         say_json(_as_json(answer))
     else:
-        say(*_lines(answer))
+        say(*_answer_lines(answer))
         if answer.error:
             complain(answer.error)
     raise Exit(answer.exit_code)
 
 
 def _as_json(answer: "TestedCommits") -> dict[str, object]:
+    """Return what `--json` prints: each commit with its receipt, and any warnings."""
     commits = []
     for commit, subject in answer.subjects.items():
         receipt = answer.receipts.get(commit)
-        shown = receipt and receipt.as_json()
+        shown = receipt.as_json() if receipt else None
         row = {"commit": commit, "subject": subject, "tested": bool(receipt)}
         commits.append({**row, "receipt": shown})
     return {
         "schema": 1,
         "commits": commits,
         "warnings": _warnings(answer),
-        "error": answer.error and str(answer.error),
+        "error": str(answer.error) if answer.error else None,
     }
 
 
 def _warnings(answer: "TestedCommits") -> list[str]:
+    """List a warning for each commit whose note could not be read as a receipt."""
     return [f"the note on {commit} {why}" for commit, why in answer.unreadable.items()]
 
 
-def _lines(answer: "TestedCommits") -> Iterator[str]:
+def _answer_lines(answer: "TestedCommits") -> Iterator[str]:
+    """Yield for each commit whether it was tested and by which steps, then warnings."""
     from landed.verify.proof.finding import short
 
     for commit, subject in answer.subjects.items():
         receipt = answer.receipts.get(commit)
-        word = "tested" if receipt else "unknown" if answer.error else "untested"
+        if receipt:
+            word = "tested"
+        elif answer.error:
+            word = "unknown"
+        else:
+            word = "untested"
         yield f"{word:8} {short(commit)} {subject}"
         if receipt and receipt.commit == commit:
-            yield from map(_passed, receipt.steps)
+            yield from map(_passed_step_line, receipt.steps)
         elif receipt and receipt.commit not in answer.subjects:
             yield f"         with {short(receipt.commit)}, which was pushed with it"
     yield from (f"warning: {warning}" for warning in _warnings(answer))
 
 
 @cache  # a project's receipts are much alike
-def _passed(step: "StepRun") -> str:
+def _passed_step_line(step: "StepRun") -> str:
+    """Return the line that says that a step passed, with its command and failures."""
     words = shlex.join(step.command or step.check) or "a judgment"
     failed = counted(step.attempts - 1, "failure")
     again = f", after {failed}" if step.command and step.attempts > 1 else ""

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from landed.cli.options import HERE, Json, branch_names
+from landed.cli.options import HERE, Into, Json, branch_names
 from landed.cli.output import counted, progress, say, say_json
-from landed.cli.revision_options import Into
 from landed.verify.support.remedy import first_remedy_of
 from landed.verify.support.text import listing
 
@@ -68,6 +67,7 @@ def run(
 
 
 def _say_suspects(found: "Suspects") -> None:
+    """Print each suspected wipe, those repaired since, and the total or the error."""
     from landed.verify.wipes.undone import describe
 
     for suspect in found.undone:
@@ -83,6 +83,7 @@ def _say_suspects(found: "Suspects") -> None:
 
 
 def _say_suspect(suspect: "Suspect") -> None:
+    """Print a suspect commit, the work and lines that it wiped, and the remedy."""
     from landed.verify.proof.finding import short
 
     wipe = suspect.wipe
@@ -104,6 +105,10 @@ def _restore(
     onto: str | None,
     json: bool,
 ) -> int:
+    """Commit again what the commit `by` wiped, and print what was restored.
+
+    Return the exit code, which is 1 if some files have to be looked over.
+    """
     from landed.orchestrator.restore_wiped import restore
     from landed.verify.judge.revisions import Revisions
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from landed.cli.options import HERE, Json, Offline, Where
+from landed.cli.options import HERE, Json, Offline, SlotPath
 from landed.cli.output import (
     progress,
     say_json,
@@ -18,7 +18,7 @@ EXAMPLES = ["verify", "verify slots/7 --strict --covers engine:12"]
 
 
 def run(
-    path: Where = HERE,
+    path: SlotPath = HERE,
     json: Json = False,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings.")] = False,
     offline: Offline = False,
@@ -56,7 +56,7 @@ def run(
     if sys.stdout.isatty():
         from landed.cli import tables
 
-        tables.report(report)
+        tables.print_report(report)
     else:
         say_report(report)
     say_verified(report)

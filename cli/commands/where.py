@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from landed.cli.options import HERE, Json
+from landed.cli.options import HERE, Json, RepoPath, Rev
 from landed.cli.output import complain, progress, say, say_json
-from landed.cli.revision_options import RepoPath, Rev
 
 if TYPE_CHECKING:
     from landed.verify.verification.where import OnBranch, Reach
@@ -28,31 +27,41 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
     elif reach.error:
         complain(reach.error)
     else:
-        width = max(len(line.branch) for line in reach.branches)
-        for line in reach.branches:
-            say(f"{line.branch:{width}}  {line.finding.verdict:10}  {_detail(line)}")
-        notes = (note for line in reach.branches for note in line.finding.notes)
+        width = max(len(each.branch) for each in reach.branches)
+        for each in reach.branches:
+            say(f"{each.branch:{width}}  {each.finding.verdict:10}  {_detail(each)}")
+        notes = (note for each in reach.branches for note in each.finding.notes)
         say(*(f"note: {note}" for note in dict.fromkeys(notes)))
     raise Exit(reach.exit_code)
 
 
-def _detail(line: "OnBranch") -> str:
-    if line.finding.verdict != "landed":
-        return line.finding.describe()
-    release = f"released in {line.released_in}" if line.released_in else "not released"
-    return f"{line.finding.describe()}, {release}"
+def _detail(answer: "OnBranch") -> str:
+    """Return a branch's finding in words and, if the work landed, its first release."""
+    from landed.verify.proof.finding import Verdict
+
+    detail = answer.finding.describe()
+    if answer.finding.verdict is not Verdict.LANDED:
+        return detail
+    if answer.released_in:
+        return f"{detail}, released in {answer.released_in}"
+    return f"{detail}, not released"
 
 
 def _as_json(reach: "Reach") -> dict[str, object]:
-    lines = [
-        {"branch": branch, **finding.as_json(), "released_in": released_in}
-        for branch, finding, released_in in reach.branches
+    """Return what `--json` prints: each long-lived branch's finding, or an error."""
+    branches = [
+        {
+            "branch": each.branch,
+            **each.finding.as_json(),
+            "released_in": each.released_in,
+        }
+        for each in reach.branches
     ]
-    problem = reach.error
+    error = reach.error
     return {
         "schema": 1,
         "commit": reach.commit,
-        "lines": lines,
-        "cause": problem.cause if problem else "",
-        "cure": problem.first_remedy if problem else "",
+        "lines": branches,
+        "cause": error.cause if error else "",
+        "cure": error.first_remedy if error else "",
     }

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from landed.orchestrator.close import answers
 from landed.orchestrator.close.answers import CloseAnswer
-from landed.orchestrator.close.call import Call
-from landed.orchestrator.close.gate import gate
+from landed.orchestrator.close.call import Call, Reading
+from landed.orchestrator.close.gate import pass_gate
 from landed.orchestrator.close.next_step import Do, Next
-from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.publish import outgoing, receipts
 from landed.orchestrator.publish.outgoing import OutgoingWork
 from landed.orchestrator.queue import batches
@@ -55,14 +54,17 @@ Facts = Mapping[str, RepoFacts]
 
 
 class ActResult(NamedTuple):
-    """What an act has come to."""
+    """What came of one act: the repos that it changed, or the answer to give."""
 
     changed: Collection[str] = ()  # the repos that have to be read again
     answer: CloseAnswer | None = None  # if the call ends here
 
 
-def act(close: Close, reading: Reading, call: Call, chosen: Next) -> ActResult:
-    """Take the chosen steps. A question, or a failure of the gate, is raised."""
+def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActResult:
+    """Do what `next_step` has chosen, and return what came of it.
+
+    A question, or a failure of the gate, is raised.
+    """
     steps, repos, facts = chosen.steps, reading.repos(), reading.facts()
     candidate = candidates.choose(facts, call.rebased)
     if steps:
@@ -82,9 +84,9 @@ def act(close: Close, reading: Reading, call: Call, chosen: Next) -> ActResult:
         case Do.TAKE_TURN:
             return _take_turn(close, repos, call)
         case Do.REBASE:
-            return _rebase(close, facts, call, steps)
+            return _rebase_repos(close, facts, call, steps)
         case Do.BATCH:
-            return _batch(close, facts, candidate, call)
+            return _try_a_batch(close, facts, candidate, call)
         case Do.PUBLISH:
             land.publish(close, facts, candidate, steps)
         case Do.MOVE_BRANCHES:
@@ -98,30 +100,38 @@ def act(close: Close, reading: Reading, call: Call, chosen: Next) -> ActResult:
             waiting = partial(await_merge.wait, close, facts, steps[0], is_just_pushed)
             attempt(close, steps[0], waiting)
         case Do.GIVE_UP:
-            attempts.give_up(close, steps[0], _why_it_came_undone(close, steps[0]))
+            attempts.give_up(close, steps[0], _kept_moving_error(close, steps[0]))
             return ActResult()
         case Do.VERIFY:
-            _verify(close, facts, candidate, call)
+            _verify_landing(close, facts, candidate, call)
             return ActResult()
         case Do.FINISH:
-            _finish(close, repos, steps)
+            _take_final_steps(close, repos, steps)
         case Do.COMPLETE:
-            passed = _verify(close, facts, candidate, call)
+            passed = _verify_landing(close, facts, candidate, call)
             return ActResult(answer=answers.complete(close, repos, passed))
     # While a command ran, the user may have committed, and others may have pushed.
     return ActResult(changed=list(repos))
 
 
 def _take_turn(close: Close, repos: Snapshot, call: Call) -> ActResult:
-    def show(slot: str, seconds: float) -> None:
+    """Join the queue, and wait for the turn to land.
+
+    The result has the answer `await_turn` if the wait ran out. Otherwise it names the
+    repos whose base may have moved meanwhile.
+    """
+
+    def show_waiting(slot: str, seconds: float) -> None:
+        """Show on the terminal whose turn it is, and how long we have waited."""
         call.tick(f"waiting {seconds:.0f} s for {slot}")
 
-    tips, until = snapshot.tips(repos.values()), time.time() + call.patience
+    originals = snapshot.originals(repos)
+    tips, until = snapshot.tips(repos.values()), time.time() + call.longest_wait
     ticket = Ticket(str(close.slot.root), tips, os.getpid(), until)
-    call.turn.join(snapshot.originals(repos), close.record.close, ticket)
-    if waiting := call.turn.wait(call.patience, show):
-        return ActResult(answer=answers.await_turn(close, waiting))
-    if call.turn.covers(snapshot.originals(repos)):
+    call.turn.join(originals, close.record.close, ticket)
+    if waiting := call.turn.wait(call.longest_wait, show_waiting):
+        return ActResult(answer=answers.wait_for_turn(close, waiting))
+    if call.turn.covers(originals):
         for step in close.plan.rebases:
             original.prefetch_base(repos[step.repo])
     if call.turn.has_waited:
@@ -136,36 +146,42 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> ActResult:
     return ActResult(changed=overtaken)
 
 
-def _rebase(close: Close, facts: Facts, call: Call, steps: Sequence[Step]) -> ActResult:
+def _rebase_repos(
+    close: Close, facts: Facts, call: Call, steps: Sequence[Step]
+) -> ActResult:
     """Rebase each repo in staging, up to the first failure or conflict."""
     for step in steps:
         repo = facts[step.repo]
-        is_rebased = attempt(close, step, partial(_rebase_one, close, repo, call))
-        if not is_rebased or not candidates.is_current(
-            repo, call.rebased.get(repo.name)
-        ):
+        is_rebased = attempt(close, step, partial(_rebase_repo, close, repo, call))
+        rebased = call.rebased.get(repo.name)
+        if not (is_rebased and candidates.is_current(repo, rebased)):
             call.taken.subtract(later.key for later in steps[steps.index(step) + 1 :])
             return ActResult(changed=[repo.name])
     return ActResult()
 
 
-def _rebase_one(close: Close, repo: RepoFacts, call: Call) -> None:
-    route = repo.require_plan()
+def _rebase_repo(close: Close, repo: RepoFacts, call: Call) -> None:
+    """Rebase one repo's work in staging, and keep the result in `call.rebased`.
+
+    A conflict is brought to the user's checkout instead.
+    """
+    plan = repo.require_plan()
     if repo.pull_request:
-        push_branch.note_merged(route, repo.pull_request)
-    result = rebase.rebase(route)
-    if paths := left_out.committed_state_files(route):
-        _note_state_files(close, repo.name, paths)
+        push_branch.note_merged(plan, repo.pull_request)
+    result = rebase.rebase(plan)
+    if paths := left_out.committed_state_files(plan):
+        _record_left_out_files(close, repo.name, paths)
     if isinstance(result, Conflict):
-        conflict.bring_to_the_checkout(close, route, result)
+        conflict.bring_to_the_checkout(close, plan, result)
         return
     if any(step.has_a_command for step in close.plan.required):
         # The push will ask the same, but nobody should wait for tests to hear it.
-        outgoing.check_work(OutgoingWork(close, route, result), route.target)
-    call.rebased[repo.name] = Rebased(route.tip.commit, route.onto, result)
+        outgoing.check_work(OutgoingWork(close, plan, result), plan.target)
+    call.rebased[repo.name] = Rebased(plan.tip.commit, plan.onto, result)
 
 
-def _note_state_files(close: Close, name: str, paths: Sequence[str]) -> None:
+def _record_left_out_files(close: Close, name: str, paths: Sequence[str]) -> None:
+    """Add to the record the state files that are left out of a repo's commits."""
     known = close.record.left_out.get(name, [])
     if not set(paths) <= set(known):
         noted = {**close.record.left_out, name: sorted({*known, *paths})}
@@ -173,7 +189,10 @@ def _note_state_files(close: Close, name: str, paths: Sequence[str]) -> None:
         close.log("state-files-left-out", repo=name, paths=paths)
 
 
-def _batch(close: Close, facts: Facts, candidate: Candidate, call: Call) -> ActResult:
+def _try_a_batch(
+    close: Close, facts: Facts, candidate: Candidate, call: Call
+) -> ActResult:
+    """Try to test and land this close together with those that wait behind it."""
     call.tick("batch")
     limit = call.batch_limit or close.slot.config.batch
     if not call.batch_limit:
@@ -186,11 +205,12 @@ def _batch(close: Close, facts: Facts, candidate: Candidate, call: Call) -> ActR
 def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
     """Bring each branch to the rebased commit that was pushed for it."""
     repos = {name: repo.state for name, repo in facts.items()}
-    is_all_out = not any(repo.is_left_to_push for repo in facts.values())
+    is_all_pushed = not any(repo.is_left_to_push for repo in facts.values())
     moves_a_base = any(
-        r.pushed_as and r.tip and r.tip.role is Role.BASE for r in facts.values()
+        repo.pushed_as and repo.tip and repo.tip.role is Role.BASE
+        for repo in facts.values()
     )
-    if is_all_out and not moves_a_base:
+    if is_all_pushed and not moves_a_base:
         _leave_the_queue(close, repos, call)
 
     changed = []
@@ -203,8 +223,9 @@ def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
             close.keep_rewritten(repo.state.repo, tip.name, tip.commit)
         # A pull request has to match its branch, and the gate has to find the work.
         is_needed = not repo.is_on_remote or tip.role is Role.BASE
-        is_shared = repo.state.repo.path == repo.state.original.path
-        with locks.base_of([repo.state.original.common_dir] if is_shared else []):
+        original_repo = repo.state.original
+        is_the_original = repo.state.repo.path == original_repo.path
+        with locks.base_of([original_repo.common_dir] if is_the_original else []):
             if warning := branch.follow_the_push(repo.state, tip, rebased, is_needed):
                 close.warn(warning)
         changed.append(name)
@@ -212,10 +233,12 @@ def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
 
 
 def _leave_the_queue(close: Close, repos: Snapshot, call: Call) -> None:
+    """Give up this close's turn and its place in the queue, so that others can land."""
     call.turn.leave(snapshot.originals(repos), close.record.close)
 
 
-def _why_it_came_undone(close: Close, step: Step) -> LandedError:
+def _kept_moving_error(close: Close, step: Step) -> LandedError:
+    """Return the error for a step whose input changed again each time it was taken."""
     cause = "the base moved again each time that the work was ready to land on it"
     if step.config:
         cause = "the work or its base moved again each time that the step had run"
@@ -224,15 +247,21 @@ def _why_it_came_undone(close: Close, step: Step) -> LandedError:
     return LandedError(cause, close.call_again())
 
 
-def _verify(close: Close, facts: Facts, candidate: Candidate, call: Call) -> Passed:
-    """Pass the gate. The first time, also leave the queue and settle the receipts."""
+def _verify_landing(
+    close: Close, facts: Facts, candidate: Candidate, call: Call
+) -> Passed:
+    """Pass the gate and return its verification, or raise `GateFailed`.
+
+    The first time in a call, this also leaves the queue, brings the originals up to
+    date and settles the receipts.
+    """
     call.tick("verify")
     repos = {name: repo.state for name, repo in facts.items()}
     if call.is_verified:
-        return gate(close, repos, candidate)
+        return pass_gate(close, repos, candidate)
     _leave_the_queue(close, repos, call)
     land.catch_up_originals(close, facts)
-    passed = gate(close, repos, candidate)
+    passed = pass_gate(close, repos, candidate)
     call.is_verified = True
     receipts.settle(close, repos, candidate)
     receipts.publish(close, repos)
@@ -241,7 +270,7 @@ def _verify(close: Close, facts: Facts, candidate: Candidate, call: Call) -> Pas
     return passed
 
 
-def _finish(close: Close, repos: Snapshot, steps: Sequence[Step]) -> None:
+def _take_final_steps(close: Close, repos: Snapshot, steps: Sequence[Step]) -> None:
     """Take final steps of one kind: every stamp, or the issues, or the archive."""
     for step in steps:
         match step.name:

@@ -1,96 +1,121 @@
-"""What every answer says of the landing: what will be pushed, and what has landed."""
+"""What every answer says of the landing: what will be pushed, and what has landed.
+
+A repo that cannot be read is passed over here, since whatever keeps us from knowing is
+among the answer's failures.
+"""
 
 import contextlib
 
-from landed.orchestrator.close.answers import numbered
+from landed.orchestrator.close.results import (
+    Announcements,
+    ComingPush,
+    LandedRepo,
+    LeftOutFile,
+)
 from landed.orchestrator.publish import private, pull_request
 from landed.orchestrator.state import snapshot, untested
+from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
+from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Verdict
 from landed.verify.records.claims import is_stamp, past_stamps
+from landed.verify.records.pins import Record
 from landed.verify.support.errors import LandedError
 
 
-def announcements(close: Close, repos: Snapshot) -> dict[str, str]:
-    will_push, left_out = [], []
-    # Whatever keeps us from knowing is among the answer's failures.
-    for name in _in_landing_order(close, repos):
+def read_announcements(close: Close, repos: Snapshot) -> Announcements:
+    """Return what will be pushed, what has landed, and which files are left out."""
+    plan, will_push = close.plan, []
+    for state in _repos_in_landing_order(plan, repos):
         with contextlib.suppress(LandedError, OSError):
-            if push := _coming_push(close, repos[name]):
-                will_push.append(f"{name} {push}")
-    for name in repos if close.record.tail_started else ():
-        with contextlib.suppress(LandedError, OSError):
-            left_out += [f"{name} {path}" for path in _left_out(close, repos[name])]
-    return {
-        **numbered("WILL_PUSH", will_push),
-        **landings(close, repos),
-        **numbered("LEFT_OUT", left_out),
-    }
+            if push := _coming_push(close, state):
+                will_push.append(push)
+    left_out = _left_out_files(close.record, repos)
+    return Announcements(will_push, landed_repos(plan, repos), left_out)
 
 
-def landings(close: Close, repos: Snapshot) -> dict[str, str]:
+def landed_repos(plan: Plan, repos: Snapshot) -> list[LandedRepo]:
+    """List the repos whose work the last destination has, in the order of landing."""
     landed = []
-    for name in _in_landing_order(close, repos):
+    for state in _repos_in_landing_order(plan, repos):
         with contextlib.suppress(LandedError, OSError):
-            if snapshot.is_published(repos[name]) and (commit := _landing(repos[name])):
-                landed.append(f"{name} {commit}")
-    return numbered("LANDED", landed)
+            if snapshot.is_published(state) and (commit := _landing_commit(state)):
+                landed.append(LandedRepo(state.member.name, commit))
+    return landed
 
 
-def _in_landing_order(close: Close, repos: Snapshot) -> list[str]:
-    return [s.repo for s in close.plan.landing if s.name == "land" and s.repo in repos]
+def _repos_in_landing_order(plan: Plan, repos: Snapshot) -> list[RepoState]:
+    """List the repos that the plan lands, in its order."""
+    names = [step.repo for step in plan.landing if step.name == "land"]
+    return [repos[name] for name in names if name in repos]
 
 
-def _coming_push(close: Close, repo_state: RepoState) -> str | None:
-    """The number of commits, the remote and the branch."""
-    name, tip = repo_state.member.name, repo_state.tip_to_land
-    last = repo_state.destination.places[-1]
+def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
+    """Return what the close has yet to push for a repo, and where.
+
+    None means that nothing is left to push, or that the destination did not answer.
+    """
+    name, tip, store = state.member.name, state.tip_to_land, state.store
+    last = state.destination.places[-1]
     if not tip or isinstance(last.tip, LandedError):
         return None
-    finding = repo_state.judge.prove(tip, last.tip)
-    if repo_state.judge.accepts(finding):
+    finding = state.judge.prove(tip, last.tip)
+    if state.judge.accepts(finding):
         return None
-    remote, branch = repo_state.destination.remote or last.where, repo_state.base
-    elsewhere = [last.tip, *filter(None, [finding.landed_up_to])]
+    remote, branch = state.destination.remote or last.where, state.base
+    there_already = [last.tip]
+    if finding.landed_up_to:
+        there_already.append(finding.landed_up_to)
     if close.lands_by_pull_request(name):
-        found = pull_request.find(close, repo_state, tip)
+        found = pull_request.find(close, state, tip)
         is_pushed = close.progress.of(f"push:{name}").state is State.DONE
-        work = past_stamps(repo_state.store, tip.commit)
+        work = past_stamps(store, tip.commit)
         if is_pushed and found.last_push and found.last_push.commit == work:
             return None
         remote, branch = found.remote.label, found.branch
-        elsewhere += filter(None, [found.theirs])
-    store = repo_state.store
-    commits = set(store.commits(tip.commit, elsewhere))
-    commits -= set(private.find(repo_state, tip).under_work)
+        if found.theirs:
+            there_already.append(found.theirs)
+    commits = set(store.commits(tip.commit, there_already))
+    commits -= set(private.find(state, tip).under_work)
     count = sum(not is_stamp(store, commit) for commit in commits)
-    return f"{count} {remote} {branch}"
+    return ComingPush(name, count, remote, branch)
 
 
-def _landing(repo_state: RepoState) -> str | None:
-    finding = untested.landing_of(repo_state)
+def _landing_commit(state: RepoState) -> Oid | None:
+    """Return the commit of the base that has a repo's work, or None if none landed."""
+    finding = untested.landing_of(state)
     if finding is None or finding.verdict is Verdict.NO_WORK:
         return None
     return finding.landing or finding.target
 
 
-def _left_out(close: Close, repo_state: RepoState) -> list[str]:
-    """The state files that this slot wrote, and that the base does not get."""
-    paths = set(close.record.left_out.get(repo_state.member.name, ()))
-    if not repo_state.files.is_state_file(".plan"):  # work-end keeps none here
-        return sorted(paths)
-    paths.update(repo_state.repo.dirty())
-    tip, target = (
-        repo_state.tip_to_land,
-        repo_state.judge.tip_of_long_lived(repo_state.base),
-    )
-    store = repo_state.store
-    for start in store.merge_bases(tip.commit, target)[:1] if tip else ():
-        assert tip
-        for path, _, new in store.changes(start, tip.commit):
-            if new and new != store.entry(target, path):
-                paths.add(path)
-    return sorted(filter(repo_state.files.is_state_file, paths))
+def _left_out_files(record: Record, repos: Snapshot) -> list[LeftOutFile]:
+    """List the state files that the bases do not get, once the landing has begun."""
+    if not record.tail_started:
+        return []
+    files = []
+    for name, state in repos.items():
+        with contextlib.suppress(LandedError, OSError):
+            paths = _left_out_paths(state, set(record.left_out.get(name, ())))
+            files += [LeftOutFile(name, path) for path in paths]
+    return files
+
+
+def _left_out_paths(state: RepoState, recorded: set[str]) -> list[str]:
+    """List the state files that the slot wrote in a repo, and the base does not get.
+
+    `recorded` has those that the close has taken out of the commits.
+    """
+    if not state.files.is_state_file(".plan"):  # work-end keeps none here
+        return sorted(recorded)
+    paths = recorded.union(state.repo.dirty())
+    tip, store = state.tip_to_land, state.store
+    target = state.judge.tip_of_long_lived(state.base)
+    if tip and (forks := store.merge_bases(tip.commit, target)):
+        for change in store.changes(forks[0], tip.commit):
+            if change.new and change.new != store.entry(target, change.path):
+                paths.add(change.path)
+    return sorted(filter(state.files.is_state_file, paths))

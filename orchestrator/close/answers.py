@@ -1,8 +1,26 @@
-"""The one answer that a call gives, and what is recorded with it."""
+"""The one answer that a call gives, and what is stored and logged with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from landed.orchestrator.close.keys import Keys, render_keys
+from landed.orchestrator.close.results import (
+    Announcements,
+    AskedStep,
+    AwaitedPullRequest,
+    CloseAbandoned,
+    CloseComplete,
+    CloseFailed,
+    CloseRefused,
+    DryRun,
+    DryRunAction,
+    FailureCause,
+    JudgmentToDo,
+    QuestionForPerson,
+    Result,
+    WaitForMerge,
+    WaitForTurn,
+)
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
 from landed.orchestrator.state import failures, snapshot
@@ -10,203 +28,243 @@ from landed.orchestrator.state.outcomes import Ask, CallRefused, LoggedFailure, 
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
+from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Remedy
+from landed.verify.support.remedy import Command
 from landed.verify.support.text import escape
 from landed.verify.verification.report import Status
 from landed.verify.verification.verifier import Passed
 
 # Of an answer, the progress file takes this much. It has a size limit.
-_RECORDED_KEYS = 40
-_RECORDED_CHARACTERS = 2000
+_STORED_KEYS = 40
+_STORED_CHARACTERS = 2000
 
 
 class CloseAnswer(NamedTuple):
-    keys: dict[str, str]
-    exit_code: int = 0
-    remedies: Sequence[Sequence[Remedy]] = ()  # those of each FAILURE_n
+    """All that one call of a close says: its result, warnings and announcements."""
 
-    def adding(self, more: Mapping[str, str]) -> "CloseAnswer":
-        """NEXT stays the last key."""
-        keys = {**self.keys, **more}
-        if "NEXT" in keys:
-            keys["NEXT"] = keys.pop("NEXT")
-        return self._replace(keys=keys)
+    result: Result
+    warnings: Sequence[str] = ()
+    announcements: Announcements = Announcements()
+
+    @property
+    def exit_code(self) -> int:
+        """Return 2 for a refusal, 1 for a failed or abandoned close, and else 0."""
+        if isinstance(self.result, CloseRefused):
+            return 2
+        if isinstance(self.result, CloseFailed | CloseAbandoned):
+            return 1
+        return 0
+
+    @property
+    def keys(self) -> Keys:
+        """Return the answer as the keys and values that a pipe gets, in order."""
+        return render_keys(self.result, self.warnings, self.announcements)
 
     def as_json(self) -> dict[str, object]:
-        remedies = [
-            {"failure": number, **remedy.as_json()}
-            for number, choices in enumerate(self.remedies, 1)
-            for remedy in choices
-        ]
-        more = {"remedies": remedies} if remedies else {}
-        return {"schema": 1, **self.keys, **more}
+        """Return what `--json` prints: the keys, and a failure's remedies as data."""
+        fields: dict[str, object] = {"schema": 1, **self.keys}
+        if isinstance(self.result, CloseFailed):
+            fields["remedies"] = [
+                {"failure": number, **remedy.as_json()}
+                for number, failure in enumerate(self.result.causes, 1)
+                for remedy in failure.remedies
+            ]
+        return fields
 
 
-def numbered(key: str, values: Iterable[object]) -> dict[str, str]:
-    return {f"{key}_{n}": str(value) for n, value in enumerate(values, 1)}
+def refusal(refused: CallRefused, last_yielded: str, next_call: Command) -> CloseAnswer:
+    """Return the answer to a call that is not allowed. Nothing is stored."""
+    return CloseAnswer(
+        CloseRefused(refused.code, refused.reason, last_yielded, next_call)
+    )
 
 
-def _warnings(close: Close, *first: str) -> dict[str, str]:
-    warnings = [*first, *close.warnings, *close.config_warnings, close.log.warning]
-    return numbered("WARNING", filter(None, warnings))
-
-
-def _record(close: Close, keys: dict[str, str]) -> None:
-    brief = [*list(keys)[:_RECORDED_KEYS], "NEXT"]
-    close.progress.answer = {
-        key: escape(keys[key])[:_RECORDED_CHARACTERS] for key in brief
-    }
-    close.save()
-
-
-def refused(refusal: CallRefused, last_yielded: str, again: str) -> CloseAnswer:
-    keys = {
-        "ACTION": "error",
-        "ERROR": refusal.code,
-        "REASON": refusal.reason,
-        "LAST_YIELDED": last_yielded,
-        "NEXT": again,
-    }
-    return CloseAnswer(keys, 2)
+def dry_run(close: Close, actions: Sequence[DryRunAction]) -> CloseAnswer:
+    """Return the answer that lists what a real call would do. Nothing is stored."""
+    return CloseAnswer(DryRun(actions, close.argv()))
 
 
 def question(close: Close, ask: Ask) -> CloseAnswer:
-    close.progress.last_yielded, close.progress.yielded_about = ask.step, ask.about
+    """Store and return the answer for a judgment, a question or a wait for a merge.
+
+    Its step becomes the one last yielded, which is the one that the caller may answer.
+    """
+    progress = close.progress
+    progress.last_yielded, progress.yielded_about = ask.step, ask.about
     if ask.context:
         close.log("person-asked", ask.step, context=ask.context, prompt=ask.prompt)
-        head = {"ACTION": "user_input", "CONTEXT": ask.context}
-        reply = ["conflict_resolved=yes"] if ask.context == "rebase_conflict" else []
-    elif isinstance(ask, Wait):
-        close.progress.steps.pop(ask.step, None)
-        head, reply = {"ACTION": ask.step, "WAITING": "yes"}, []
-    else:
-        head, reply = _yielding(close, ask.step), _reply(ask)
-    keys = {**head, "STEP": ask.step, "PROMPT": ask.prompt}
-    if repo := ask.step.partition(":")[2]:
-        keys |= {"REPO": repo, "REPO_PATH": str(close.slot.repos[repo].path)}
-    keys |= {**ask.keys, **_warnings(close), "NEXT": close.again(*reply)}
-    _record(close, keys)
-    return CloseAnswer(keys)
-
-
-def await_turn(close: Close, waiting: Waiting) -> CloseAnswer:
-    """It has no STEP, as there is nothing to do, and no WAITING, so no agent stops."""
-    holder, process = waiting.ahead[0], {}
-    if waiting.holder_pid:
-        holder += f" (process {waiting.holder_pid})"
-        process["HOLDER_PID"] = str(waiting.holder_pid)
-    keys = {
-        "ACTION": "await_turn",
-        "AHEAD": str(len(waiting.ahead)),
-        "BEHIND": waiting.ahead[0],
-        "WAITED": f"{waiting.seconds:.0f}",
-        **process,
-        "PROMPT": f"It is the turn of {holder}. Call again to wait for yours.",
-        **_warnings(close),
-        "NEXT": close.again(),
-    }
-    close.log("turn-awaited", ahead=len(waiting.ahead), seconds=round(waiting.seconds))
-    _record(close, keys)
-    return CloseAnswer(keys)
-
-
-def _yielding(close: Close, key: str) -> dict[str, str]:
-    """Count one more yield of a judgment. After too many it is a person's."""
-    state = close.progress.steps[key] = close.progress.of(key)
+        return _store_answer(close, _question_for_person(close, ask))
+    if isinstance(ask, Wait):
+        progress.steps.pop(ask.step, None)
+        return _store_answer(close, _wait_for_merge(close, ask))
+    state = progress.steps[ask.step] = progress.of(ask.step)
     state.state = State.PENDING
     state.attempts += 1
-    if state.attempts <= ATTEMPTS:
-        return {"ACTION": key}
-    return {
-        "ACTION": "user_input",
-        "CONTEXT": "step_failed",
-        "ATTEMPTS": str(state.attempts - 1),
-        "REASON": "it was asked for and not answered, so a person has to decide",
-    }
+    return _store_answer(close, _judgment_to_do(close, ask, state.attempts))
 
 
-def _reply(ask: Ask) -> list[str]:
-    if items := ask.keys.get("ITEMS"):
-        return [f"sweep_selected={items.replace(':on', '')}"]
-    count = ["produced=0"] if "PRODUCED" in ask.keys else []
-    return [f"step_done={ask.step}", *count]
+def _asked_step(slot: Slot, key: str) -> AskedStep:
+    """Return the name, repo and repo's path of the step that has this key."""
+    name, _, repo = key.partition(":")
+    return AskedStep(key, name, repo, slot.repos[repo].path if repo else None)
 
 
-def failure(close: Close, problems: Sequence[LandedError]) -> CloseAnswer:
-    times = failures.count(close, problems)
-    close.log("gate-failed", failures=[each.cause for each in problems], times=times)
-    keys = {"ACTION": "verify_recover", "VERIFIED": "no"}
-    if times >= ATTEMPTS:
-        keys["ACTION"] = "blocked"
-        keys["REASON"] = (
-            "the same failure has come three times; a person has to look at it"
-        )
-    remedies = [problem.remedies or (close.call_again(),) for problem in problems]
-    for n, (problem, choices) in enumerate(zip(problems, remedies, strict=True), 1):
-        keys |= {f"FAILURE_{n}": problem.cause, f"REMEDY_{n}": str(choices[0])}
-        if isinstance(problem, LoggedFailure):
-            keys[f"LOG_{n}"] = str(problem.log)
-        if choices[0].commands:
-            keys[f"EFFECT_{n}"] = f"{choices[0].effect}: {choices[0].says}"
-        keys |= numbered(f"CHOICE_{n}", map(_described, choices[1:]))
-    keys |= {**_warnings(close), "NEXT": close.again()}
-    _record(close, keys)
-    return CloseAnswer(keys, 1, remedies)
+def _listed_detail(ask: Ask, key: str, separator: str = ",") -> list[str]:
+    """Split one detail of an `Ask` into its parts. One that it lacks has none."""
+    value = ask.keys.get(key)
+    return value.split(separator) if value else []
 
 
-def _described(remedy: Remedy) -> str:
-    return (
-        f"{remedy.effect}: {remedy.says}: {remedy}" if remedy.commands else remedy.says
+def _judgment_to_do(close: Close, ask: Ask, times_asked: int) -> JudgmentToDo:
+    """Return the record for a judgment. One that is asked too often is a person's."""
+    items = [item.removesuffix(":on") for item in _listed_detail(ask, "ITEMS")]
+    needs_count = "PRODUCED" in ask.keys
+    if items:
+        next_call = close.argv(f"sweep_selected={','.join(items)}")
+    elif needs_count:
+        next_call = close.argv(f"step_done={ask.step}", "produced=0")
+    else:
+        next_call = close.argv(f"step_done={ask.step}")
+    diff_ends = None
+    if "DIFF_RANGE" in ask.keys:
+        diff_ends = _listed_detail(ask, "DIFF_RANGE", "..")
+    return JudgmentToDo(
+        step=_asked_step(close.slot, ask.step),
+        prompt=ask.prompt,
+        diff_ends=diff_ends,
+        repos=_listed_detail(ask, "REPOS"),
+        items=items,
+        needs_count=needs_count,
+        times_unanswered=times_asked - 1 if times_asked > ATTEMPTS else None,
+        next_call=next_call,
     )
 
 
-def _chosen_bases(close: Close, repos: Snapshot) -> dict[str, str]:
-    """Those that `into=` set. A later call finds the others afresh."""
-    slots_base = close.slot.file.base if close.slot.file else None
-    return {
-        repo_state.member.name: repo_state.base
-        for repo_state in repos.values()
-        if repo_state.base not in (repo_state.destination.trunk, slots_base)
+def _question_for_person(close: Close, ask: Ask) -> QuestionForPerson:
+    """Return the record for a question that a step has raised for a person."""
+    reply = ["conflict_resolved=yes"] if ask.context == "rebase_conflict" else []
+    return QuestionForPerson(
+        step=_asked_step(close.slot, ask.step),
+        context=ask.context,
+        prompt=ask.prompt,
+        conflicts=ask.keys.get("CONFLICTS"),
+        branches=ask.keys.get("BRANCHES"),
+        paths=ask.keys.get("PATHS"),
+        undoes=ask.keys.get("UNDOES"),
+        restore=ask.keys.get("RESTORE"),
+        confirm=ask.keys.get("CONFIRM"),
+        next_call=close.argv(*reply),
+    )
+
+
+def _wait_for_merge(close: Close, wait: Wait) -> WaitForMerge:
+    """Return the record for the pull requests that `await_merge` waits for."""
+    pull_requests = [
+        AwaitedPullRequest(repo, wait.keys.get(f"URL_{number}"))
+        for number, repo in enumerate(_listed_detail(wait, "REPOS"), 1)
+    ]
+    return WaitForMerge(
+        step=_asked_step(close.slot, wait.step),
+        prompt=wait.prompt,
+        pull_requests=pull_requests,
+        branch=wait.keys.get("BRANCH"),
+        next_call=close.argv(),
+    )
+
+
+def wait_for_turn(close: Close, waiting: Waiting) -> CloseAnswer:
+    """Store, log and return the answer that it is another close's turn to land."""
+    result = WaitForTurn(
+        closes_ahead=len(waiting.ahead),
+        holder=waiting.ahead[0],
+        holder_pid=waiting.holder_pid,
+        seconds_waited=waiting.seconds,
+        next_call=close.argv(),
+    )
+    close.log("turn-awaited", ahead=len(waiting.ahead), seconds=round(waiting.seconds))
+    return _store_answer(close, result)
+
+
+def failure(close: Close, errors: Sequence[LandedError]) -> CloseAnswer:
+    """Count, log and store a failure, and return the answer that gives its remedies."""
+    times = failures.count_failure(close, errors)
+    close.log("gate-failed", failures=[error.cause for error in errors], times=times)
+    causes = [
+        FailureCause(
+            cause=error.cause,
+            remedies=error.remedies or (close.call_again(),),
+            log=error.log if isinstance(error, LoggedFailure) else None,
+        )
+        for error in errors
+    ]
+    is_blocked = times >= ATTEMPTS
+    return _store_answer(close, CloseFailed(causes, is_blocked, close.argv()))
+
+
+def _store_answer(close: Close, result: Result) -> CloseAnswer:
+    """Return the answer for a result, and save the start of it in the progress.
+
+    The agents' stop hook and `landed status` repeat it from there.
+    """
+    answer = CloseAnswer(result, _warnings(close))
+    keys = answer.keys
+    stored = [*list(keys)[:_STORED_KEYS], "NEXT"]
+    close.progress.answer = {
+        key: escape(keys[key])[:_STORED_CHARACTERS] for key in stored
     }
+    close.save()
+    return answer
+
+
+def _warnings(close: Close) -> list[str]:
+    """List the warnings of this call: from its steps, its config and the worklog."""
+    warnings = [*close.warnings, *close.config_warnings, close.log.warning]
+    return [warning for warning in warnings if warning]
 
 
 def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
-    """Only a passing verification can be turned into this answer."""
-    progress = close.progress
+    """End the close as complete, delete its pins, and return that answer.
+
+    It takes a `Passed`, so that only a passing verification can lead here.
+    """
+    slot, progress = close.slot, close.progress
     progress.tips = snapshot.tips(repos.values())
-    progress.bases = _chosen_bases(close, repos)
-    close.end(Ending.COMPLETE)
-    close.release()
+    progress.bases = _bases_set_by_into(slot, repos)
+    close.record_ending(Ending.COMPLETE)
+    close.release_refs()
     close.log("complete")
-    keys = {"ACTION": "complete", "VERIFIED": "yes"}
-    for state in (State.SKIPPED, State.SKIPPED_ERROR, State.FORCED):
-        keys[state.upper()] = ",".join(progress.having(state))
-    if close.slot.location.archived:
-        keys["ARCHIVED"] = str(close.slot.root)
-    warned = [
-        f"{check}; cure: {check.cure}" for check in passed.report.having(Status.WARN)
-    ]
-    warned += [
-        f"{name} reached no remote: its work is only in {repos[name].original.path}"
-        for name in close.record.worked or repos
-        if not repos[name].destination.source
-    ]
-    keys |= _warnings(close, *close.record.notes, *warned)
-    keys |= numbered("SUMMARY", summarise(close.plan, progress).rows)
-    return CloseAnswer(keys)
+
+    warnings = list(close.record.notes)
+    for check in passed.report.having(Status.WARN):
+        warnings.append(f"{check}; cure: {check.cure}")
+    for name in close.record.worked or repos:
+        if not repos[name].destination.source:
+            original = repos[name].original.path
+            warnings.append(f"{name} reached no remote: its work is only in {original}")
+    result = CloseComplete(
+        skipped=progress.keys_in_state(State.SKIPPED),
+        failed_and_passed_over=progress.keys_in_state(State.SKIPPED_ERROR),
+        forced=progress.keys_in_state(State.FORCED),
+        archived_in=slot.root if slot.location.archived else None,
+        steps=summarise(close.plan, progress).rows,
+    )
+    return CloseAnswer(result, [*warnings, *_warnings(close)])
+
+
+def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
+    """Return the bases that `into=` set, by repo. A later call finds others afresh."""
+    slots_base = slot.file.base if slot.file else None
+    return {
+        name: state.base
+        for name, state in repos.items()
+        if state.base not in (state.destination.trunk, slots_base)
+    }
 
 
 def abandoned(close: Close, reason: str) -> CloseAnswer:
-    close.end(Ending.ABANDONED)
-    refs = close.release(keep=True)
+    """End the close as abandoned, keep its tips under refs, and return that answer."""
+    close.record_ending(Ending.ABANDONED)
+    refs = close.release_refs(keep_tips=True)
     close.log("abandoned", reason=reason, refs=refs)
-    keys = {"ACTION": "abandoned", "VERIFIED": "no", "REASON": reason}
-    return CloseAnswer(
-        keys | numbered("KEPT", refs) | numbered("WARNING", close.warnings), 1
-    )
-
-
-def would(close: Close, things: list[str]) -> CloseAnswer:
-    keys = {"ACTION": "dry_run", **numbered("WOULD", things), "NEXT": close.again()}
-    return CloseAnswer(keys)
+    return CloseAnswer(CloseAbandoned(reason, refs), close.warnings)

@@ -1,4 +1,4 @@
-"""The `key=value` words of a call, ours and work-end's."""
+"""Parsing the `key=value` words of a call, ours and work-end's."""
 
 import re
 from collections.abc import Sequence
@@ -39,22 +39,26 @@ _USUAL_WAIT = "60"
 _MODES: dict[str, Mode | None] = {"": None, "close": "close", "sync": "sync"}
 
 
-class Words(NamedTuple):
-    verb: str  # the call's one answer, if it has one
-    value: str
+class CloseArguments(NamedTuple):
+    """The parsed words of one call of `landed close`."""
+
+    verb: str  # the key of the call's one answer, such as `step_done`; or empty
+    value: str  # the value of that key
     produced: int | None
     base_branch: str
     into: str
-    mode: Mode | None
+    mode: Mode | None  # None if it is not given
     dry_run: bool
     wait: float  # seconds, for the turn
 
 
 def _is_pair(word: str) -> bool:
+    """Return whether a word has the form `key=value`, and so is not a path."""
     return word.partition("=")[0].replace("-", "_").isidentifier() and "=" in word
 
 
-def locate(words: Sequence[str]) -> Path:
+def path_to_close(words: Sequence[str]) -> Path:
+    """Return the path that a call names, as a word or by a key. The default is `.`."""
     pairs = dict(word.split("=", 1) for word in words if _is_pair(word))
     paths = [word for word in words if not _is_pair(word)]
     paths += [pairs[key] for key in _LOCATORS if key in pairs]
@@ -62,18 +66,25 @@ def locate(words: Sequence[str]) -> Path:
 
 
 def is_dry_run(words: Sequence[str]) -> bool:
-    """Known even of a call that cannot be parsed, which must not be logged either."""
+    """Return whether the words have `dry_run=yes`, without parsing the rest.
+
+    A dry run that cannot be parsed must not be logged either.
+    """
     return any(word.lower() == "dry_run=yes" for word in words)
 
 
-def terms(words: Sequence[str]) -> list[str]:
-    """The words that say where the work may go and how far, as they were typed."""
+def limiting_words(words: Sequence[str]) -> list[str]:
+    """List the words `into=`, `mode=` and `dry_run=`, as they were typed.
+
+    They say where the work may go, and how far.
+    """
     return [word for word in words if word.startswith(("into=", "mode=", "dry_run="))]
 
 
-def parse(words: Sequence[str]) -> Words:
-    given = _pairs(words)
-    verb, value = _answer(given)
+def parse(words: Sequence[str]) -> CloseArguments:
+    """Parse a call's words, or raise `CallRefused` if one of them is wrong."""
+    given = _parse_pairs(words)
+    verb, value = _parse_answer(given)
     if "into" in given and not given["into"]:
         raise CallRefused("invalid_argument", "into needs the name of a line")
     mode = given.get("mode", "")
@@ -81,19 +92,20 @@ def parse(words: Sequence[str]) -> Words:
         raise CallRefused(
             "invalid_argument", f"there is no mode {mode}: use close or sync"
         )
-    return Words(
-        verb,
-        value,
-        _count(given.get("produced")),
-        given.get("base_branch", ""),
-        given.get("into", ""),
-        _MODES[mode.lower()],
-        _is_on(given, "dry_run"),
-        _seconds(given.get("wait", _USUAL_WAIT)),
+    return CloseArguments(
+        verb=verb,
+        value=value,
+        produced=_parse_count(given.get("produced")),
+        base_branch=given.get("base_branch", ""),
+        into=given.get("into", ""),
+        mode=_MODES[mode.lower()],
+        dry_run=_is_on(given, "dry_run"),
+        wait=_parse_seconds(given.get("wait", _USUAL_WAIT)),
     )
 
 
-def _pairs(words: Sequence[str]) -> dict[str, str]:
+def _parse_pairs(words: Sequence[str]) -> dict[str, str]:
+    """Return each key's value. Refuse a second path, and an unknown or clashing key."""
     paths = [word for word in words if not _is_pair(word)]
     if len(paths) > 1:
         reason = f"{paths[1]} is neither the path nor key=value"
@@ -110,13 +122,18 @@ def _pairs(words: Sequence[str]) -> dict[str, str]:
 
 
 def _is_on(given: dict[str, str], switch: str) -> bool:
+    """Return whether a switch is given as `yes`. Refuse any value but yes and no."""
     said = given.get(switch, "no").lower()
     if said not in ("yes", "no"):
         raise CallRefused("invalid_argument", f"{switch} takes yes or no")
     return said == "yes"
 
 
-def _answer(given: dict[str, str]) -> tuple[str, str]:
+def _parse_answer(given: dict[str, str]) -> tuple[str, str]:
+    """Return the key and value of the call's one answer, or two empty strings.
+
+    An answer is a key such as `step_done`. Two of them are refused.
+    """
     verbs = [key for key in _ANSWERS if key in given]
     verbs += [key for key in _ANSWER_SWITCHES if _is_on(given, key)]
     if len(verbs) > 1:
@@ -131,13 +148,15 @@ def _answer(given: dict[str, str]) -> tuple[str, str]:
     return verbs[0], given[verbs[0]]
 
 
-def _seconds(typed: str) -> float:
+def _parse_seconds(typed: str) -> float:
+    """Return the value of `wait=`, or refuse it if it is no number of seconds."""
     if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]+)?", typed):
         raise CallRefused("invalid_argument", "wait takes a number of seconds")
     return float(typed)
 
 
-def _count(typed: str | None) -> int | None:
+def _parse_count(typed: str | None) -> int | None:
+    """Return the value of `produced=`, or None if it has none. Refuse a bad one."""
     if typed is None:
         return None
     if not (typed.isascii() and typed.isdigit() and len(typed) < 10):

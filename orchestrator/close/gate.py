@@ -1,40 +1,53 @@
 """The gate: a fresh verification, which no argument and no step's word reaches."""
 
+from collections.abc import Sequence
+
 from landed.orchestrator.state import logs, scope
 from landed.orchestrator.state.outcomes import LoggedFailure
-from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.required import Candidate, unmet
+from landed.orchestrator.state.plan import Plan
+from landed.orchestrator.state.progress import Progress, State
+from landed.orchestrator.state.required import Candidate, unmet_steps
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import Remedy
 from landed.verify.verification import other_work
 from landed.verify.verification.report import Check, Report, Status
 from landed.verify.verification.verifier import Passed, attest
 
 
 class GateFailed(Exception):
-    def __init__(self, problems: list[LandedError]) -> None:
+    """The close cannot complete. `errors` has one error for each cause."""
+
+    def __init__(self, errors: list[LandedError]) -> None:
         super().__init__("the gate failed")
-        self.errors = problems
+        self.errors = errors
 
 
-def gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
-    """Verify afresh, and raise unless that passes and so has every required step."""
-    result, required = attest(close.slot.root), unmet(close, repos, candidate)
+def pass_gate(close: Close, repos: Snapshot, candidate: Candidate) -> Passed:
+    """Verify the slot afresh, and return that verification if it passes.
+
+    Raise `GateFailed` if it does not, if a required step has not passed on the
+    candidate, or if the close has landed nothing while work lies elsewhere.
+    """
+    result = attest(close.slot.root)
+    unmet = unmet_steps(close, repos, candidate)
     if not isinstance(result, Passed):
-        raise GateFailed(_reasons(close, required, result.failures))
-    if required:
-        raise GateFailed(_reasons(close, required, []))
-    if elsewhere := _work_elsewhere(close, repos, result.report):
+        raise GateFailed(_failure_causes(close, unmet, result.failures))
+    if unmet:
+        raise GateFailed(_failure_causes(close, unmet, []))
+    if elsewhere := _errors_for_work_elsewhere(close, repos, result.report):
         raise GateFailed(elsewhere)
     close.log("gate-passed")
     return result
 
 
-def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[LandedError]:
-    """Return the unlanded work that lies around, if this close has landed none.
+def _errors_for_work_elsewhere(
+    close: Close, repos: Snapshot, report: Report
+) -> list[LandedError]:
+    """Return an error for each piece of unlanded work outside the close's branches.
 
-    Beside some work that has landed, it is only a warning.
+    There are none if this close has landed some work. The rest is then only a warning.
     """
     around = [
         check
@@ -43,6 +56,7 @@ def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Lande
     ]
 
     def has_landed_work(name: str) -> bool:
+        """Return whether the named repo was pushed, or has had commits of its own."""
         was_pushed = close.progress.of(f"land:{name}").attempts > 0
         return was_pushed or scope.has_commits(repos[name])
 
@@ -52,47 +66,61 @@ def _work_elsewhere(close: Close, repos: Snapshot, report: Report) -> list[Lande
     return [LandedError(f"{nothing}: {check}", *check.remedies) for check in around]
 
 
-def _step_errors(close: Close) -> dict[str, LandedError]:
-    """For each repo, the first step that failed on its way to the base."""
+def _landing_step_errors(plan: Plan, progress: Progress) -> dict[str, LandedError]:
+    """Return the error of each repo's first landing step that failed, by the repo.
+
+    That of `promote`, which belongs to no repo, is under the empty name.
+    """
     errors: dict[str, LandedError] = {}
-    for step in close.plan.steps_to_the_base:
-        state = close.progress.of(step.key)
+    for step in plan.landing_steps:
+        state = progress.of(step.key)
         if state.attempts and state.error:
             error = LandedError(f"{step.key}: {state.error}", *state.remedies)
             errors.setdefault(step.repo, error)
     return errors
 
 
-def _reasons(
-    close: Close, lacking: dict[str, LandedError], failures: list[Check]
+def _failure_causes(
+    close: Close, unmet: dict[str, LandedError], failed_checks: list[Check]
 ) -> list[LandedError]:
-    """Return one problem for each cause. That the work has not landed is none."""
-    errors = _step_errors(close)
-    failed = close.progress.having(State.SKIPPED_ERROR)
-    # One that did not get to run is no news beside what kept it from running.
-    required = [
-        _with_its_log(close, key, problem)
-        for key, problem in lacking.items()
+    """Return one error for each cause of a failed gate, and at least one.
+
+    `unmet` has the required steps that have not passed, by their keys. That the work
+    has not landed is no cause of its own if a failed step explains it.
+    """
+    landing_errors = _landing_step_errors(close.plan, close.progress)
+    failed = close.progress.keys_in_state(State.SKIPPED_ERROR)
+    # A step that did not get to run is no news beside what kept it from running.
+    required_errors = [
+        _with_its_log(close, key, error)
+        for key, error in unmet.items()
         if key in failed and close.progress.of(key).attempts
     ]
-    if not (required or any(errors)):
-        required = list(lacking.values())
-    problems = [*required, *errors.values()]
-    is_explained = bool(required) or any(errors)
-    for check in failures:
-        if check.name == "step":  # `lacking` has it
+    # A failed promotion explains nothing else, as the close goes on past it.
+    has_a_repo_failed = any(repo != "" for repo in landing_errors)
+    if not (required_errors or has_a_repo_failed):
+        required_errors = list(unmet.values())
+    errors = [*required_errors, *landing_errors.values()]
+    is_explained = bool(required_errors) or has_a_repo_failed
+    for check in failed_checks:
+        if check.name == "step":  # `unmet` has it
             continue
-        has_the_same_remedy = any(
-            check.remedies[:1] == p.remedies[:1] for p in problems
-        )
-        if not has_the_same_remedy and not (check.finding is not None and is_explained):
-            problems.append(LandedError(str(check), *check.remedies))
-    return problems or [LandedError("nothing was put to the proof")]
+        if check.finding is not None and is_explained:
+            continue
+        remedy = _first_remedy(check.remedies)
+        if all(remedy != _first_remedy(error.remedies) for error in errors):
+            errors.append(LandedError(str(check), *check.remedies))
+    return errors or [LandedError("nothing was put to the proof")]
 
 
-def _with_its_log(close: Close, key: str, problem: LandedError) -> LandedError:
-    """Add the output of a step's command, if the failure is that command's."""
+def _first_remedy(remedies: Sequence[Remedy]) -> Remedy | None:
+    """Return the first of some remedies, or None if there are none."""
+    return remedies[0] if remedies else None
+
+
+def _with_its_log(close: Close, key: str, error: LandedError) -> LandedError:
+    """Return a step's error with the path of its log, if its command is what failed."""
     log = logs.path_for(close.record.close, key)
     if close.progress.of(key).tips and log.is_file():
-        return LoggedFailure(problem, log)
-    return problem
+        return LoggedFailure(error, log)
+    return error

@@ -1,59 +1,80 @@
 """What a caller may say.
 
-Each guard either refuses, having changed nothing, or returns what to do.
+Each guard either refuses the call, having changed nothing, or returns what to do.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from landed.orchestrator.close import confirmations, reconfigure
-from landed.orchestrator.close.arguments import Words
+from landed.orchestrator.close import rules
+from landed.orchestrator.close.arguments import CloseArguments
+from landed.orchestrator.publish import carrying, hazards, outgoing, undoing
+from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import CallRefused
 from landed.orchestrator.state.plan import Step
-from landed.orchestrator.state.progress import State
-from landed.orchestrator.state.required import finish
+from landed.orchestrator.state.progress import State, StepState
+from landed.orchestrator.state.required import record_answer
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import conflict, keep_private
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.records.pins import Record
+from landed.verify.support.remedy import first_remedy_of
 from landed.verify.support.text import listing
+
+# The questions for a person that `step_done=` confirms, and what each then does.
+_CONFIRMERS = {
+    "undoes_work": undoing.confirm,
+    "carries_branch": carrying.confirm,
+    "hazard": hazards.confirm,
+}
+_QUESTIONS = tuple(f"{question}:" for question in ("work_dropped", *_CONFIRMERS))
 
 
 class Admitted(NamedTuple):
-    effect: Callable[[], None] = lambda: None
-    provided_done: Step | None = None  # its postcondition has to hold first
+    """An answer of the caller's that is allowed, and that has not taken effect yet."""
+
+    effect: Callable[[], None] = lambda: None  # does what the caller said
+    step_to_check: Step | None = None  # its postcondition has to hold first
 
 
-def admit(close: Close, repos: Snapshot, words: Words) -> Admitted:
-    _refuse_another_base(close, repos, words)
+def admit(close: Close, repos: Snapshot, words: CloseArguments) -> Admitted:
+    """Check a call's answer, and return what it does. Raise `CallRefused` if it is bad.
+
+    Nothing changes until the effect is called.
+    """
+    _refuse_another_base(repos, words)
     match words.verb:
-        case "step_done" if confirmations.is_question(close, words.value):
-            return Admitted(confirmations.admit(close, repos, words.value))
+        case "step_done" if _is_confirmable_question(close, words.value):
+            return Admitted(_admit_confirmation(close, repos, words.value))
         case "step_done":
-            return _done(close, repos, words)
+            return _admit_step_done(close, repos, words)
         case "skip_step":
-            return _skip(close, repos, words.value)
+            return _admit_skip(close, repos, words.value)
         case "force_done":
-            return _force(close, repos, words.value)
+            return _admit_force_done(close, repos, words.value)
         case "sweep_selected":
-            return _select(close, repos, words.value)
+            return _admit_selection(close, repos, words.value)
         case "reconfigure":
-            return Admitted(reconfigure.admit(close, repos))
+            return Admitted(rules.admit_reconfigure(close, repos))
         case "keep_private" if words.value not in close.names:
             reason = f"keep_private takes one of {listing(close.names)}"
             raise CallRefused("invalid_argument", reason)
         case "keep_private":
             return Admitted(lambda: keep_private.keep(close, repos[words.value]))
         case "conflict_resolved":
-            return Admitted(lambda: _carry_on(close, repos))
+            return Admitted(lambda: _continue_after_conflicts(close.record, repos))
     return Admitted()
 
 
-def _carry_on(close: Close, repos: Snapshot) -> None:
+def _continue_after_conflicts(record: Record, repos: Snapshot) -> None:
+    """Have git go on with each rebase or merge of ours whose conflicts are settled."""
     for repo_state in repos.values():
-        conflict.carry_on(close.record, repo_state)
+        conflict.carry_on(record, repo_state)
 
 
-def _refuse_another_base(close: Close, repos: Snapshot, words: Words) -> None:
+def _refuse_another_base(repos: Snapshot, words: CloseArguments) -> None:
+    """Refuse the call if its `base_branch=` is not the base of every repo."""
     if words.base_branch in ("", words.into):
         return
     bases = sorted({repo_state.base for repo_state in repos.values()})
@@ -62,21 +83,25 @@ def _refuse_another_base(close: Close, repos: Snapshot, words: Words) -> None:
         raise CallRefused("base_mismatch", f"{reason}; only landed.toml sets it")
 
 
-def _yielded(close: Close, key: str) -> Step | str:
-    """The judgment last given to the caller, or why `key` is not that."""
+def _require_yielded_judgment(close: Close, key: str, code: str) -> Step:
+    """Return the judgment with this key, if it is the step last handed to the caller.
+
+    Otherwise refuse the call, with this error code.
+    """
     plan, last = close.plan, close.progress.last_yielded
     named = [step for step in plan.steps if key in (step.key, step.name)]
     if not all(step.is_judgment for step in named):
-        return f"{key} is mechanical: the close runs it and records how it ended"
+        reason = f"{key} is mechanical: the close runs it and records how it ended"
+        raise CallRefused(code, reason, key)
     if not last:
-        return "no step has been yielded"
+        raise CallRefused(code, "no step has been yielded", key)
     step = plan.find(key)
     if not step or key != last:
-        return f"the step last yielded is {last}, not {key}"
+        raise CallRefused(code, f"the step last yielded is {last}, not {key}", key)
     return step
 
 
-def _ending(
+def _make_step_ender(
     close: Close,
     repos: Snapshot,
     step: Step,
@@ -84,54 +109,66 @@ def _ending(
     event: str,
     produced: int = 0,
 ) -> Callable[[], None]:
+    """Return a function that records a step as ended in this state, and logs the event.
+
+    That function does nothing if the step has ended already.
+    """
     # Repeating an answer is harmless, but must not vouch for work changed since.
     is_repeated = close.progress.of(step.key).state not in (
         State.PENDING,
         State.SKIPPED_ERROR,
     )
 
-    def effect() -> None:
+    def end_step() -> None:
+        """Record and log how the step has ended, unless that is recorded already."""
         if not is_repeated:
-            finish(close, repos, step, state, produced=produced)
+            record_answer(close, repos, step, state, produced=produced)
             close.log(event, step.key, produced=produced)
 
-    return effect
+    return end_step
 
 
-def _skip(close: Close, repos: Snapshot, key: str) -> Admitted:
-    step = _yielded(close, key)
-    if isinstance(step, str):
-        raise CallRefused("invalid_skip", step, key)
+def _admit_skip(close: Close, repos: Snapshot, key: str) -> Admitted:
+    """Admit `skip_step=`, for an optional judgment that is the step last yielded."""
+    step = _require_yielded_judgment(close, key, "invalid_skip")
     if step.required or not step.config:
         raise CallRefused("invalid_skip", f"{key} is required", key)
-    return Admitted(_ending(close, repos, step, State.SKIPPED, "step-skipped"))
+    return Admitted(_make_step_ender(close, repos, step, State.SKIPPED, "step-skipped"))
 
 
-def _done(close: Close, repos: Snapshot, words: Words) -> Admitted:
+def _admit_step_done(close: Close, repos: Snapshot, words: CloseArguments) -> Admitted:
+    """Admit `step_done=`, for the judgment that is the step last yielded."""
     key = words.value
-    step = _yielded(close, key)
-    if isinstance(step, str):
-        raise CallRefused("invalid_step_done", step, key)
-    if objection := _objection(close, step, words):
+    step = _require_yielded_judgment(close, key, "invalid_step_done")
+    state = close.progress.of(key)
+    if objection := _objection_to_step_done(step, state, words.produced):
         raise CallRefused("invalid_step_done", f"{key} {objection}", key)
-    effect = _ending(close, repos, step, State.DONE, "step-done", words.produced or 0)
+    effect = _make_step_ender(
+        close, repos, step, State.DONE, "step-done", words.produced or 0
+    )
     return Admitted(effect, step)
 
 
-def _objection(close: Close, step: Step, words: Words) -> str | None:
-    state = close.progress.of(step.key)
+def _objection_to_step_done(
+    step: Step, state: StepState, produced: int | None
+) -> str | None:
+    """Return why `step_done=` is no answer to this judgment, or None if it is one."""
     if not step.config:
         return None
     if step.config.selects:
         return "is answered with sweep_selected="
     if state.state is State.PENDING and not state.attempts:
         return "has to be done again, and has not been yielded since"
-    if step.config.produced and words.produced is None:
+    if step.config.produced and produced is None:
         return "needs produced=N, the number of its findings, which may be 0"
     return None
 
 
-def _force(close: Close, repos: Snapshot, key: str) -> Admitted:
+def _admit_force_done(close: Close, repos: Snapshot, key: str) -> Admitted:
+    """Admit `force_done=`, for a step that failed or was last yielded.
+
+    A required step is refused.
+    """
     step = close.plan.find(key)
     failed = close.progress.of(key).state is State.SKIPPED_ERROR
     if not step or not (failed or key == close.progress.last_yielded):
@@ -139,25 +176,72 @@ def _force(close: Close, repos: Snapshot, key: str) -> Admitted:
         raise CallRefused("invalid_force_done", reason, key)
     if step.required:
         raise CallRefused("invalid_force_done", f"{key} is required", key)
-    return Admitted(_ending(close, repos, step, State.FORCED, "force-done"), step)
+    return Admitted(
+        _make_step_ender(close, repos, step, State.FORCED, "force-done"), step
+    )
 
 
-def _select(close: Close, repos: Snapshot, typed: str) -> Admitted:
+def _admit_selection(close: Close, repos: Snapshot, typed: str) -> Admitted:
+    """Admit `sweep_selected=`, if the step last yielded lists all that it names."""
     key = close.progress.last_yielded
-    step = _yielded(close, key)
-    if isinstance(step, str):
-        raise CallRefused("invalid_step_done", step, key)
-    offered = step.config.selects if step.config else ()
+    step = _require_yielded_judgment(close, key, "invalid_step_done")
+    selectable = step.config.selects if step.config else ()
     chosen = {name.strip().removesuffix(":on") for name in typed.split(",")} - {""}
-    if not offered or not chosen <= set(offered):
-        reason = f"{key} offers {listing(offered) or 'nothing to select'}"
+    if not selectable or not chosen <= set(selectable):
+        reason = f"{key} offers {listing(selectable) or 'nothing to select'}"
         raise CallRefused("invalid_step_done", reason, key)
-    end = _ending(close, repos, step, State.DONE, "step-done")
+    end_step = _make_step_ender(close, repos, step, State.DONE, "step-done")
 
-    def effect() -> None:
-        others = [name for name in close.progress.deselected if name not in offered]
-        declined = [name for name in offered if name not in chosen]
+    def store_selection() -> None:
+        """Record the steps that were not chosen, and end the step that asked."""
+        others = [name for name in close.progress.deselected if name not in selectable]
+        declined = [name for name in selectable if name not in chosen]
         close.progress.deselected = others + declined
-        end()
+        end_step()
 
-    return Admitted(effect, step)
+    return Admitted(store_selection, step)
+
+
+def _is_confirmable_question(close: Close, key: str) -> bool:
+    """Return whether a key names a question for a person, and no step of the plan."""
+    return key.startswith(_QUESTIONS) and close.plan.find(key) is None
+
+
+def _admit_confirmation(close: Close, repos: Snapshot, key: str) -> Callable[[], None]:
+    """Return the function that confirms a question, if it is the one last asked.
+
+    Otherwise refuse the call.
+    """
+    question, _, name = key.partition(":")
+    if key != close.progress.last_yielded or name not in repos:
+        raise CallRefused(
+            "invalid_step_done", f"{key} is not the step last yielded", key
+        )
+    if question == "work_dropped":
+        return _admit_dropping(close, repos[name], key)
+    return lambda: _CONFIRMERS[question](close, name)
+
+
+def _admit_dropping(
+    close: Close, repo_state: RepoState, key: str
+) -> Callable[[], None]:
+    """Return the function that confirms that a rewrite of a branch has dropped work.
+
+    Refuse the call if the landing has begun, if the branch has changed since the
+    question, or if none of its work is left.
+    """
+    rewrites = pinning.dropped(close.record, repo_state)
+    if not rewrites:
+        return lambda: None
+    if not outgoing.may_be_rewritten(close, repo_state):
+        reason = "the landing has begun, so restore the work or abandon the close"
+        raise CallRefused("invalid_step_done", reason, key)
+    if outgoing.fingerprint(rewrites) != close.progress.yielded_about:
+        reason = "the branch has changed again since that question"
+        raise CallRefused("invalid_step_done", reason, key)
+    for each in rewrites:
+        if each.emptied:
+            reason = f"{each.pin.branch} has none of its work left"
+            remedy = f"to get it back: {first_remedy_of(each.remedies)}"
+            raise CallRefused("postcondition_failed", f"{reason}; {remedy}", key)
+    return lambda: pinning.confirm_dropped(close, repo_state, rewrites)

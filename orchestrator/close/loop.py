@@ -9,16 +9,16 @@ from landed.orchestrator.close import (
     arguments,
     opening,
     reconcile,
-    reconfigure,
+    rules,
 )
-from landed.orchestrator.close.announce import announcements
+from landed.orchestrator.close.announce import read_announcements
 from landed.orchestrator.close.answers import CloseAnswer
-from landed.orchestrator.close.arguments import Words
-from landed.orchestrator.close.call import Call
+from landed.orchestrator.close.arguments import CloseArguments
+from landed.orchestrator.close.call import Call, Reading
+from landed.orchestrator.close.dry_run import predict_actions
 from landed.orchestrator.close.gate import GateFailed
 from landed.orchestrator.close.next_step import next_step
-from landed.orchestrator.close.reading import Reading
-from landed.orchestrator.close.rehearsal import rehearse
+from landed.orchestrator.close.results import DryRunAction, WaitForTurn
 from landed.orchestrator.staging import area
 from landed.orchestrator.state import logs, snapshot, unseen
 from landed.orchestrator.state.locks import Busy, locked
@@ -27,13 +27,15 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
-from landed.verify.support.shell import command
 from landed.verify.verification.verifier import Tick
 
 
 def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
-    """Make one call of the close, and return its answer. Nothing is raised."""
-    path = arguments.locate(words)
+    """Make one call of the close, and return its answer. Nothing is raised.
+
+    `words` are those after `landed close`, and `tick` is told what is under way.
+    """
+    path = arguments.path_to_close(words)
     try:
         with locked(Location(path).state_dir):
             return _answer_or_refuse(Close(Slot(path)), words, tick)
@@ -41,91 +43,96 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
         refusal = CallRefused("busy", str(busy))
     except Exception as error:
         refusal = CallRefused("cannot_close", str(as_landed_error(error)))
-    return answers.refused(refusal, "", command("landed", "close", *words))
+    return answers.refusal(refusal, "", ("landed", "close", *words))
 
 
 def _answer_or_refuse(close: Close, typed: Sequence[str], tick: Tick) -> CloseAnswer:
+    """Log and parse a call, and return its answer, which may be a refusal."""
     is_logged = not arguments.is_dry_run(typed)
     if is_logged:
         close.log("call", arguments=list(typed))
     try:
-        return _answer(close, arguments.parse(typed), tick)
+        return _run_call(close, arguments.parse(typed), tick)
     except CallRefused as refusal:
         if is_logged:
             event = refusal.code.replace("_", "-")
             close.log(event, refusal.step, reason=refusal.reason)
-        # NEXT must not open a close on other terms than were asked for.
-        close.terms = [] if close.was_open else arguments.terms(typed)
-        answer = answers.refused(refusal, close.progress.last_yielded, close.again())
+        # The next call must not open a close on other terms than were asked for.
+        close.unrecorded_words = (
+            [] if close.was_open else arguments.limiting_words(typed)
+        )
+        answer = answers.refusal(refusal, close.progress.last_yielded, close.argv())
     with contextlib.suppress(LandedError, OSError), snapshot.read(close.slot) as repos:
-        return answer.adding(announcements(close, repos))
+        return answer._replace(announcements=read_announcements(close, repos))
     return answer
 
 
-def _answer(close: Close, words: Words, tick: Tick) -> CloseAnswer:
+def _run_call(close: Close, words: CloseArguments, tick: Tick) -> CloseAnswer:
+    """Do what a parsed call asks for, and return its answer. A refusal is raised."""
     if words.verb == "abandon" and words.dry_run:
-        return answers.would(close, ["abandon the close"])
+        return answers.dry_run(close, [DryRunAction("abandon the close")])
     if words.verb == "abandon":
         return opening.abandon(close, words.value)
     call = Call(tick, words.wait)
     try:
         with Reading(close) as reading:
-            opening.prepare(close, words)
+            opening.prepare_call(close, words)
             call.turn.announce(snapshot.originals(reading.repos()))
-            opening.adopt_the_rules(close, reading)
-            reconfigure.warn_of_edits(close, reading.repos())
+            rules.adopt_the_destinations_rules(close, reading)
+            rules.warn_of_edits(close, reading.repos())
             answer = _go_as_far_as_possible(close, reading, words, call)
             repos = reading.repos()
             if not words.dry_run:
                 unseen.remember_tips(close, repos)
-            if answer.keys["ACTION"] != "await_turn" and not words.dry_run:
+            if not (words.dry_run or isinstance(answer.result, WaitForTurn)):
                 call.turn.leave(snapshot.originals(repos), close.record.close)
                 area.delete_unused()
                 logs.delete_old()
-            return answer.adding(announcements(close, repos))
+            return answer._replace(announcements=read_announcements(close, repos))
     except GateFailed as failed:
-        return _failure(close, words, failed.errors)
+        return _answer_failure(close, words, failed.errors)
     except (LandedError, OSError) as error:
-        return _failure(close, words, [as_landed_error(error)])
+        return _answer_failure(close, words, [as_landed_error(error)])
     finally:
         call.turn.step_aside()
 
 
 def _go_as_far_as_possible(
-    close: Close, reading: Reading, words: Words, call: Call
+    close: Close, reading: Reading, words: CloseArguments, call: Call
 ) -> CloseAnswer:
-    """Take in the caller's words, and then take steps until one has an answer."""
+    """Apply the caller's words, then take steps until one has an answer to return."""
     try:
         if words.into:
-            opening.choose_base(close, words, reading.repos())
+            opening.apply_into(close, words, reading.repos())
             reading.forget()
-        effect = opening.admit(close, reading, words)
+        effect = opening.admit_answer(close, reading, words)
         if words.dry_run:
-            return answers.would(close, list(rehearse(close, reading)))
-        reconcile.begin(close, reading)
+            return answers.dry_run(close, predict_actions(close, reading))
+        reconcile.begin_call(close, reading)
         unseen.note_new_commits(close, reading.repos())
-        close.terms = []
+        close.unrecorded_words = []
         if words.verb:
-            reconcile.follow(close, reading.repos())
+            reconcile.follow_new_work(close, reading.repos())
             effect()
             reading.forget()
         while True:
-            now = reconcile.situation(close, reading, call)
-            outcome = acts.act(close, reading, call, next_step(now))
+            now = reconcile.read_situation(close, reading, call)
+            outcome = acts.carry_out(close, reading, call, next_step(now))
             if outcome.answer:
                 return outcome.answer
             reading.forget(outcome.changed)
     except Ask as ask:
         return answers.question(close, ask)
     except GateFailed as failed:
-        return _failure(close, words, failed.errors)
+        return _answer_failure(close, words, failed.errors)
     except (LandedError, OSError) as error:
-        return _failure(close, words, [as_landed_error(error)])
+        return _answer_failure(close, words, [as_landed_error(error)])
 
 
-def _failure(
-    close: Close, words: Words, problems: Sequence[LandedError]
+def _answer_failure(
+    close: Close, words: CloseArguments, errors: Sequence[LandedError]
 ) -> CloseAnswer:
+    """Return the answer for these errors. A dry run stores none, so it is refused."""
     if words.dry_run:
-        raise CallRefused("cannot_close", str(problems[0]))
-    return answers.failure(close, problems)
+        raise CallRefused("cannot_close", str(errors[0]))
+    return answers.failure(close, errors)

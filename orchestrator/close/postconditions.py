@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 
-from landed.orchestrator.close.reading import Reading
+from landed.orchestrator.close.call import Reading
 from landed.orchestrator.staging.rebase import Conflict
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.pushed import Rebased
@@ -20,17 +20,22 @@ from landed.orchestrator.steps import candidate as candidates
 from landed.verify.support.errors import LandedError, as_landed_error
 
 
-def unmet(close: Close, reading: Reading, step: Step) -> LandedError | None:
-    """Return why a step that the caller calls done is not. This may run its `check`."""
+def why_step_is_not_done(
+    close: Close, reading: Reading, step: Step
+) -> LandedError | None:
+    """Return why a step that the caller calls done is not, or None if it is done.
+
+    This may run the step's `check`.
+    """
     if step.config and not step.config.check:
         return None
     if step.required:
-        return _failure_of_the_check(close, reading, step)
+        return _run_required_check(close, reading, step)
     repos = reading.repos()
     if step.config:
         return commands.run_in_the_checkout(close, repos, step, only_the_check=True)
     if step not in close.plan.final:
-        return unmet_for_landing_step(close, reading, {}, step)
+        return why_landing_step_is_not_done(close, reading, {}, step)
     try:
         if step.name == "stamp":
             is_done = stamp.is_done(close, repos[step.repo])
@@ -40,25 +45,27 @@ def unmet(close: Close, reading: Reading, step: Step) -> LandedError | None:
             is_done = archive.is_done(close, repos)
     except Exception as error:
         return as_landed_error(error)
-    return None if is_done else _has_not_happened(close, step)
+    return None if is_done else _not_done_error(close, step)
 
 
-def unmet_for_landing_step(
+def why_landing_step_is_not_done(
     close: Close, reading: Reading, rebased: Mapping[str, Rebased], step: Step
 ) -> LandedError | None:
-    """Return why a step from `promote` to `land` is not done, by what has been read."""
+    """Return why a step from `promote` to `land` is not done, or None if it is done.
+
+    It goes by what has been read, and by what this call has `rebased`.
+    """
     if step.name == "promote":
         try:
-            return None if reading.is_promoted() else _has_not_happened(close, step)
+            return None if reading.is_promoted() else _not_done_error(close, step)
         except Exception as error:
             return as_landed_error(error)
 
     repo = reading.facts()[step.repo]
     is_rebased = candidates.is_current(repo, rebased.get(step.repo))
+    needs_no_rebase = not (repo.error or repo.needs_rebase)
     is_done = {
-        "rebase": repo.has_landed
-        or is_rebased
-        or not (repo.error or repo.needs_rebase),
+        "rebase": repo.has_landed or is_rebased or needs_no_rebase,
         "push": repo.is_on_remote or repo.is_pushed_to_pull_request,
         "await_merge": repo.is_on_remote,
         "land": repo.is_at_every_destination,
@@ -67,24 +74,27 @@ def unmet_for_landing_step(
         return None
     if repo.error and step.name in ("rebase", "push"):
         return repo.error
-    return _has_not_happened(close, step)
+    return _not_done_error(close, step)
 
 
-def _has_not_happened(close: Close, step: Step) -> LandedError:
+def _not_done_error(close: Close, step: Step) -> LandedError:
+    """Return the error that a step has not happened, whose remedy is to call again."""
     return LandedError(f"{step.key} has not happened", close.call_again())
 
 
-def _failure_of_the_check(
+def _run_required_check(
     close: Close, reading: Reading, step: Step
 ) -> LandedError | None:
-    """Run a required judgment's `check`, on the rebased work if it failed there."""
+    """Run a required judgment's `check`, and return its error, or None if it passes.
+
+    If it last failed on the rebased work, that is where it runs again.
+    """
     facts, rebased = reading.facts(), {}
     for name, repo in facts.items():
         if repo.plan and repo.needs_rebase and close.progress.of(step.key).recheck:
             with contextlib.suppress(LandedError):  # the step `rebase` will report it
                 result = rebase.rebase(repo.plan)
                 if not isinstance(result, Conflict):
-                    rebased[name] = Rebased(
-                        repo.plan.tip.commit, repo.plan.onto, result
-                    )
+                    tip, onto = repo.plan.tip.commit, repo.plan.onto
+                    rebased[name] = Rebased(tip, onto, result)
     return required_steps.check(close, facts, candidates.choose(facts, rebased), step)

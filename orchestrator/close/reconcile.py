@@ -1,17 +1,16 @@
-"""Bringing a close's record, pins and progress into line with what has been read."""
+"""Updating a close's record, pins and progress to agree with what has been read."""
 
 import contextlib
 import copy
 from collections.abc import Mapping
 
 from landed.orchestrator.close import postconditions, wrong_base
-from landed.orchestrator.close.call import Call
+from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Situation
-from landed.orchestrator.close.reading import Reading
 from landed.orchestrator.publish import outgoing, private, receipts
 from landed.orchestrator.state import pinning, required, scope, snapshot
 from landed.orchestrator.state.plan import Step
-from landed.orchestrator.state.progress import Ending, State, StepState
+from landed.orchestrator.state.progress import Ending, Progress, State, StepState
 from landed.orchestrator.state.required import Candidate
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
@@ -23,7 +22,7 @@ from landed.verify.judge.tips import Role
 from landed.verify.support.errors import LandedError, TimedOut
 
 
-def begin(close: Close, reading: Reading) -> None:
+def begin_call(close: Close, reading: Reading) -> None:
     """Make a call's first writes: pin the scope, and give failed steps another go."""
     repos = reading.repos()
     close.remember(scope.widened(close.record, repos, close.slot.branch))
@@ -34,23 +33,24 @@ def begin(close: Close, reading: Reading) -> None:
             if progress.retry and state.state is State.SKIPPED_ERROR:
                 failures = state.attempts if state.tips else 0
                 progress.steps[step.key] = StepState(attempts=failures, tips=state.tips)
-        elif state.state is not State.FORCED and (
-            state.state is not State.DONE or step in plan.final or step in plan.rebases
-        ):
+            continue
+        is_taken_at_each_call = step in plan.final or step in plan.rebases
+        stays_done = state.state is State.DONE and not is_taken_at_each_call
+        if not stays_done and state.state is not State.FORCED:
             progress.steps.pop(step.key, None)
     progress.ended, progress.retry = Ending.NONE, False
     close.save()
 
     # An original that lags has an older landed.toml than the one that is pinned now.
-    reading.forget(
-        name
-        for name, state in repos.items()
-        if (state.own_config.text if state.own_config else "")
-        != close.record.own_configs[name]
-    )
+    outdated = []
+    for name, repo_state in repos.items():
+        as_read = repo_state.own_config.text if repo_state.own_config else ""
+        if as_read != close.record.own_configs[name]:
+            outdated.append(name)
+    reading.forget(outdated)
 
 
-def follow(close: Close, repos: Snapshot) -> None:
+def follow_new_work(close: Close, repos: Snapshot) -> None:
     """Take new work into the record, and let the pins follow their branches."""
     close.remember(scope.widened(close.record, repos, close.slot.branch))
     for state in repos.values():
@@ -58,27 +58,31 @@ def follow(close: Close, repos: Snapshot) -> None:
         required.carry_judgments_over(close, state)
 
 
-def situation(close: Close, reading: Reading, call: Call) -> Situation:
-    """Return how the close stands. A question that needs a person is raised."""
+def read_situation(close: Close, reading: Reading, call: Call) -> Situation:
+    """Bring the record, pins and progress up to date, and return how the close stands.
+
+    A question that needs a person is raised.
+    """
     if call.is_verified:
-        return Situation(close.plan, _states(close), is_verified=True)
+        return Situation(close.plan, _step_states(close.progress), is_verified=True)
     stored = copy.deepcopy(close.progress.steps)
     try:
         if unread := reading.repos_without_facts():
-            follow(close, unread)
-            _ask_about_the_branches(close, unread)
-        return _situation(close, reading, call)
+            follow_new_work(close, unread)
+            _check_the_branches(close, unread)
+        return _update_steps(close, reading, call)
     finally:
         if close.progress.steps != stored:
             close.save()
 
 
-def _situation(close: Close, reading: Reading, call: Call) -> Situation:
+def _update_steps(close: Close, reading: Reading, call: Call) -> Situation:
+    """Set each step's state from what the repos show, and return the situation."""
     plan, repos, facts = close.plan, reading.repos(), reading.facts()
-    if any(
-        r.pushed_as not in (None, call.followed.get(r.name)) for r in facts.values()
-    ):
-        return Situation(plan, _states(close), has_branches_to_move=True)
+    for name, repo in facts.items():
+        if repo.pushed_as and repo.pushed_as != call.followed.get(name):
+            states = _step_states(close.progress)
+            return Situation(plan, states, has_branches_to_move=True)
 
     candidate = candidates.choose(facts, call.rebased)
     to_rebase = [
@@ -88,43 +92,55 @@ def _situation(close: Close, reading: Reading, call: Call) -> Situation:
     ]
     for step in plan.required:
         if step.is_judgment:
-            _review_judgment(close, repos, step)
-    now = Situation(plan, _states(close), taken=call.taken)
-    is_early = any(step.is_judgment for step in now.pending(plan.configured))
+            _reset_judgment_if_outdated(close, repos, step)
+    now = Situation(plan, _step_states(close.progress), taken=call.taken)
+    is_judgment_pending = any(step.is_judgment for step in now.pending(plan.configured))
     for step in plan.configured:
         # Until the rebase, it is not known which trees a command has to pass on.
-        if step.is_required_command and (is_early or not to_rebase):
-            _review_command(close, repos, candidate, step)
+        if step.is_required_command and (is_judgment_pending or not to_rebase):
+            _reset_command_if_outdated(close, repos, candidate, step)
         _settle_if_pending(close, repos, candidate, step)
-    now = now._replace(states=_states(close))
+    now = now._replace(states=_step_states(close.progress))
     if any(step.is_judgment for step in now.pending(plan.configured)):
         return now
 
     if not to_rebase:
         _mark_checks_to_repeat(close, facts, candidate)
     has_turn = call.turn.covers(snapshot.originals(repos))
-    _start_the_tail(close, facts, candidate, may_ask=not has_turn)
-    for step in plan.steps_to_the_base:
-        problem = postconditions.unmet_for_landing_step(
+    _start_the_landing_steps(close, facts, candidate, may_ask=not has_turn)
+    for step in plan.landing_steps:
+        error = postconditions.why_landing_step_is_not_done(
             close, reading, call.rebased, step
         )
-        _review_the_tail(close, step, problem, was_taken=step.key in call.taken)
+        _update_landing_step(close, step, error, was_taken=step.key in call.taken)
     return now._replace(
-        states=_states(close),
-        rechecks=[s.key for s in plan.required if close.progress.of(s.key).recheck],
-        unpublished=[n for n in close.record.worked if not facts[n].is_on_remote],
+        states=_step_states(close.progress),
+        rechecks=[
+            step.key for step in plan.required if close.progress.of(step.key).recheck
+        ],
+        unpublished=[
+            name for name in close.record.worked if not facts[name].is_on_remote
+        ],
         to_rebase=to_rebase,
         has_turn=has_turn,
         may_batch=(call.batch_limit or close.slot.config.batch) > 1,
     )
 
 
-def _states(close: Close) -> dict[str, State]:
-    return {key: each.state for key, each in close.progress.steps.items()}
+def _step_states(progress: Progress) -> dict[str, State]:
+    """Return the state of each step that the progress has, by the step's key."""
+    return {key: each.state for key, each in progress.steps.items()}
 
 
-def _ask_about_the_branches(close: Close, repos: Snapshot) -> None:
-    for name in filter(repos.__contains__, close.record.worked):
+def _check_the_branches(close: Close, repos: Snapshot) -> None:
+    """Raise a question or an error if a repo's branch cannot land as it is.
+
+    That is so if it has stopped at a conflict, was forked from another base, or has
+    dropped work. This also notes private commits under it.
+    """
+    for name in close.record.worked:
+        if name not in repos:
+            continue
         conflict.refuse_if_cut_short(repos[name].repo)
         if question := conflict.question(close.record, name, repos[name].repo):
             close.progress.steps.pop(f"rebase:{name}", None)
@@ -138,20 +154,27 @@ def _ask_about_the_branches(close: Close, repos: Snapshot) -> None:
 
 
 def _warn_of_another_branch(close: Close, state: RepoState) -> None:
-    """Say which branch is tested, if the checkout is on another that has more work."""
+    """Say which branch will land, if the checkout is on another that has more work."""
     work = state.tip_to_land
+    if not work:
+        return
     for tip in state.branch_tips:
-        is_another = work and tip.role is Role.OTHER and tip.commit != work.commit
-        if work and is_another and not state.judge.has_landed(tip):
+        is_another = tip.role is Role.OTHER and tip.commit != work.commit
+        if is_another and not state.judge.has_landed(tip):
             close.warn(
                 f"this close lands {work.name}, though the checkout is on {tip.name}"
             )
 
 
-def _start_the_tail(
+def _start_the_landing_steps(
     close: Close, facts: Mapping[str, RepoFacts], candidate: Candidate, may_ask: bool
 ) -> None:
-    """Ask the push's questions before the wait, and note when every step has passed."""
+    """Record that the landing steps have begun, once every required step has passed.
+
+    Until then, and with `may_ask`, it raises the questions that the push would ask, so
+    that nobody waits for a turn to hear them. The record's field for this has the
+    stored name `tail_started`.
+    """
     if close.record.tail_started:
         return
     with contextlib.suppress(LandedError):  # the step that meets it reports it
@@ -159,33 +182,34 @@ def _start_the_tail(
             if may_ask and repo.has_work and not repo.is_at_every_destination:
                 outgoing.ask_about(close, repo.require_plan())
         repos = {name: repo.state for name, repo in facts.items()}
-        if not required.unmet(close, repos, candidate):
+        if not required.unmet_steps(close, repos, candidate):
             close.remember(close.record._replace(tail_started=True))
 
 
-def _take_again(close: Close, step: Step) -> None:
+def _reset_step(close: Close, step: Step) -> None:
+    """Set a step back to pending, so that it is taken again, and log that."""
     was = close.progress.of(step.key).state
     close.log("reconciliation-correction", step.key, was=was, now=State.PENDING)
     close.progress.steps[step.key] = StepState()
 
 
-def _review_judgment(close: Close, repos: Snapshot, step: Step) -> None:
-    """Ask for a required judgment again if the work has moved since."""
+def _reset_judgment_if_outdated(close: Close, repos: Snapshot, step: Step) -> None:
+    """Set a required judgment back to pending if the work has moved since."""
     is_done = close.progress.of(step.key).state is State.DONE
     if is_done and required.has_moved(close, repos, step):
-        _take_again(close, step)
+        _reset_step(close, step)
 
 
-def _review_command(
+def _reset_command_if_outdated(
     close: Close, repos: Snapshot, candidate: Candidate, step: Step
 ) -> None:
-    """Run a required command again if it passed or failed on other trees."""
+    """Set a required command back to pending if it passed or failed on other trees."""
     state = close.progress.of(step.key)
     has_run = state.state is State.DONE or (
         state.state is State.SKIPPED_ERROR and bool(state.tips)
     )
     if has_run and not required.has_seen(repos, state, candidate):
-        _take_again(close, step)
+        _reset_step(close, step)
 
 
 def _mark_checks_to_repeat(
@@ -197,10 +221,10 @@ def _mark_checks_to_repeat(
     for step in close.plan.required:
         state = close.progress.of(step.key)
         if step.is_judgment and step.has_a_command and state.state is State.DONE:
-            is_unchecked = state.recheck or not required.has_seen(
+            is_checked = not state.recheck and required.has_seen(
                 repos, state, candidate
             )
-            state.recheck = is_unchecked and is_left_to_push
+            state.recheck = is_left_to_push and not is_checked
 
 
 def _settle_if_pending(
@@ -211,9 +235,9 @@ def _settle_if_pending(
     It was deselected, a step that it needs has failed, or a receipt shows its pass.
     """
     steps, state = close.progress.steps, close.progress.of(step.key)
-    failed = _failed_need(close, step)
+    failed = _failed_prerequisite(close, step)
     if state.state is State.SKIPPED_ERROR and not state.attempts and not failed:
-        _take_again(close, step)
+        _reset_step(close, step)
     if close.progress.of(step.key).state is not State.PENDING:
         return
 
@@ -228,8 +252,8 @@ def _settle_if_pending(
         steps[step.key] = StepState(State.DONE, tips=candidate.as_stored())
 
 
-def _failed_need(close: Close, step: Step) -> str | None:
-    """Return the key of a step that this one needs, and that has failed."""
+def _failed_prerequisite(close: Close, step: Step) -> str | None:
+    """Return the key of a step that this one needs and that has failed, or None."""
     if not step.needs:
         return None
     for other in close.plan.configured:
@@ -240,17 +264,23 @@ def _failed_need(close: Close, step: Step) -> str | None:
     return None
 
 
-def _review_the_tail(
-    close: Close, step: Step, problem: LandedError | None, was_taken: bool
+def _update_landing_step(
+    close: Close, step: Step, error: LandedError | None, was_taken: bool
 ) -> None:
-    """Mark a step of the tail as git shows it to be, whatever the progress says."""
+    """Mark a landing step as git shows it to be, whatever the progress says.
+
+    `error` is why it is not done, or None if it is. `was_taken` says whether this call
+    has taken it.
+    """
     state = close.progress.of(step.key)
-    was, now = state.state, State.PENDING if problem else State.DONE
-    if (now is State.DONE) != (was in (State.DONE, State.FORCED)):
+    was = state.state
+    now = State.PENDING if error else State.DONE
+    was_done = was in (State.DONE, State.FORCED)
+    if was_done != (now is State.DONE):
         is_news = was is not State.PENDING or (step.name == "land" and not was_taken)
         if is_news:
             close.log("reconciliation-correction", step.key, was=was, now=now)
-        count = 0 if problem else state.attempts + was_taken
+        count = 0 if error else state.attempts + int(was_taken)
         close.progress.steps[step.key] = StepState(now, count)
-    if isinstance(problem, TimedOut) and was is not State.SKIPPED_ERROR:
-        attempts.fail(close, step, problem)  # an attempt would wait for the same remote
+    if isinstance(error, TimedOut) and was is not State.SKIPPED_ERROR:
+        attempts.fail(close, step, error)  # an attempt would wait for the same remote

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from landed.orchestrator.state import progress as progress_store
-from landed.orchestrator.state.plan import Plan, plan
+from landed.orchestrator.state.plan import Plan, make_plan
 from landed.orchestrator.state.progress import Ending, Progress, State
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.slot import Slot
@@ -18,37 +18,47 @@ _LIFECYCLE = (
 
 
 class StepStatus(NamedTuple):
-    step: str
+    """Where one step stands. The fields' names are the keys of `status --json`."""
+
+    step: str  # its key
     name: str
-    repo: str | None
+    repo: str | None  # None for a step of the whole slot
     state: State
     attempts: int
     error: str
 
     @property
-    def word(self) -> str:
+    def label(self) -> str:
+        """Return the step's state as it is shown, such as `done` or `error-skipped`."""
         return "error-skipped" if self.state is State.SKIPPED_ERROR else self.state
 
     @property
     def has_ended(self) -> bool:
-        """The close goes on past a failed promotion, but not past a failed landing."""
+        """Return whether the close has got past this built-in step.
+
+        It goes on past a failed promotion, but not past a failed landing.
+        """
         if self.state is State.SKIPPED_ERROR:
             return self.name == "promote"
         return self.state in (State.DONE, State.FORCED)
 
     def __str__(self) -> str:
-        line = f"{self.step} {self.word}"
+        """Return the step's key and state, with its attempts and any error."""
+        text = f"{self.step} {self.label}"
         if self.error:
-            line += f" (attempts: {self.attempts}; last error: {self.error})"
-        return line
+            text += f" (attempts: {self.attempts}; last error: {self.error})"
+        return text
 
 
 class CloseStatus(NamedTuple):
-    state: str
+    """Where a close stands as a whole, and each of its steps."""
+
+    state: str  # such as `active`, `closing:review` or `idle`
     rows: list[StepStatus]
-    next: str = ""
+    next: str = ""  # the command that the last answer gave to go on
 
     def as_json(self) -> dict[str, object]:
+        """Return what `landed status --json` prints."""
         return {
             "schema": 1,
             "state": self.state,
@@ -57,9 +67,9 @@ class CloseStatus(NamedTuple):
         }
 
 
-def unfinished(steps: Plan, progress: Progress) -> list[str]:
-    """The configured steps that still stand between the work and its landing."""
-    states = ((step, progress.of(step.key).state) for step in steps.configured)
+def unfinished(plan: Plan, progress: Progress) -> list[str]:
+    """List the keys of the configured steps that still hold up the landing."""
+    states = ((step, progress.of(step.key).state) for step in plan.configured)
     return [
         step.key
         for step, state in states
@@ -67,9 +77,10 @@ def unfinished(steps: Plan, progress: Progress) -> list[str]:
     ]
 
 
-def summarise(steps: Plan, progress: Progress) -> CloseStatus:
+def summarise(plan: Plan, progress: Progress) -> CloseStatus:
+    """Return the status of a close and of each step, from its plan and its progress."""
     rows = []
-    for step in steps.steps:
+    for step in plan.steps:
         seen = progress.of(step.key)
         repo = step.repo or None
         rows.append(
@@ -79,11 +90,12 @@ def summarise(steps: Plan, progress: Progress) -> CloseStatus:
         return CloseStatus("idle", rows)
     if progress.ended:
         return CloseStatus(progress.ended, rows)
-    state = "closing:review" if unfinished(steps, progress) else _reached(rows)
+    state = "closing:review" if unfinished(plan, progress) else _lifecycle_state(rows)
     return CloseStatus(state, rows, progress.answer.get("NEXT", ""))
 
 
-def _reached(rows: list[StepStatus]) -> str:
+def _lifecycle_state(rows: list[StepStatus]) -> str:
+    """Return how far the built-in steps have come, such as `closing:pushed`."""
     reached = "closing:verified"
     for state, names in _LIFECYCLE:
         if not all(row.has_ended for row in rows if row.name in names):
@@ -93,19 +105,23 @@ def _reached(rows: list[StepStatus]) -> str:
 
 
 def recorded(slot: Slot) -> tuple[Plan, Progress] | None:
-    """The open close, else the last one."""
+    """Return the plan and progress of the open close, or else of the last one.
+
+    None means that the slot has had no close that is still known.
+    """
     progress = progress_store.load(slot.location.state_dir / PROGRESS)
     if record := slot.record:
         if not progress or progress.close != record.close:
             progress = Progress(record.close)
         progress.ended = Ending.NONE
-        return plan(slot, record.worked, record.own_configs, record.mode), progress
+        return make_plan(slot, record.worked, record.own_configs, record.mode), progress
     if progress and progress.ended in (Ending.COMPLETE, Ending.ABANDONED):
-        steps = plan(slot, progress.worked, progress.own_configs, progress.mode)
-        return steps, progress
+        plan = make_plan(slot, progress.worked, progress.own_configs, progress.mode)
+        return plan, progress
     return None
 
 
-def status(slot: Slot) -> CloseStatus:
+def read_status(slot: Slot) -> CloseStatus:
+    """Return the status of a slot's open or last close. With none, it is `active`."""
     found = recorded(slot)
     return summarise(*found) if found else CloseStatus("active", [])

@@ -1,4 +1,4 @@
-"""Work that was forked from another line than the base, and `into=LINE`."""
+"""Work that was forked from another long-lived branch than the base, and `into=`."""
 
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import CallRefused, Stuck
@@ -8,68 +8,74 @@ from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict, short
+from landed.verify.records.pins import Record
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import did_you_mean, listing
 
 
 def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
+    """Raise WRONG_BASE if the work would carry another long-lived branch's commits."""
     name = repo_state.member.name
     tip, base = repo_state.tip_to_land, repo_state.base
     if not tip or not (carried := lineage.carried_long_lived_branch(repo_state)):
         return
-    line, commits = carried
+    source, commits = carried
     pinning.expect_parting(close, repo_state, tip.commit, commits[-1])
     cause = (
-        f"{tip.name} in {name} was forked from {line}, and would carry that line's "
+        f"{tip.name} in {name} was forked from {source}, and would carry that line's "
         f"own commits to {base}: {listing(map(short, commits), 5)}"
     )
-    if not _was_forked_from(repo_state, line):
+    if not _was_forked_from(repo_state, source):
         raise Stuck(
             "WRONG_BASE",
             f"{cause}; it has commits of {base} too",
-            f"a person has to say whether it is meant for {line} or for {base}, "
+            f"a person has to say whether it is meant for {source} or for {base}, "
             "and rebase only its own commits onto that",
         )
     raise Stuck(
         "WRONG_BASE",
         cause,
-        publishes(f"land {tip.name} on {line}", close.argv(f"into={line}")),
+        publishes(f"land {tip.name} on {source}", close.argv(f"into={source}")),
         f"to land it on {base}, rebase only its own commits onto {base}",
     )
 
 
-def _was_forked_from(repo_state: RepoState, line: str) -> bool:
+def _was_forked_from(repo_state: RepoState, branch: str) -> bool:
+    """Return whether the repo's work was forked from this long-lived branch alone."""
     tip = repo_state.tip_to_land
-    return tip is not None and lineage.was_forked_from(repo_state, tip, line)
+    return tip is not None and lineage.was_forked_from(repo_state, tip, branch)
 
 
 def _has_landed_work(repo_state: RepoState) -> bool:
+    """Return whether the repo has work, and the last destination has all of it."""
     tip, target = repo_state.tip_to_land, repo_state.destination.places[-1].tip
     if not tip or not repo_state.judge.start_of(tip):
         return False
     return repo_state.judge.prove(tip, target).verdict is Verdict.LANDED
 
 
-def admit(close: Close, repos: Snapshot, line: str) -> list[str]:
-    """The repos whose base is to become this line."""
+def admit_into(close: Close, repos: Snapshot, new_base: str) -> list[RepoState]:
+    """List the repos whose base `into=` changes, or refuse the call.
+
+    The list is empty if that is the work's base already.
+    """
     states = list(repos.values())
     for repo_state in states:
-        if isinstance(
-            unreachable := repo_state.destination.places[-1].tip, LandedError
-        ):
-            raise unreachable
-    elsewhere = [each for each in states if each.base != line]
-    moving = [each.member.name for each in elsewhere if _was_forked_from(each, line)]
+        target = repo_state.destination.places[-1].tip
+        if isinstance(target, LandedError):
+            raise target
+    elsewhere = [each for each in states if each.base != new_base]
+    moving = [each for each in elsewhere if _was_forked_from(each, new_base)]
     if not moving and len(elsewhere) < len(states):
         return []
-    lines = {name for each in states for name in each.destination.long_lived_branches}
-    if line not in lines:
-        reason = f"there is no line {line}{did_you_mean(line, lines)}"
+    known = {name for each in states for name in each.destination.long_lived_branches}
+    if new_base not in known:
+        reason = f"there is no line {new_base}{did_you_mean(new_base, known)}"
     elif not moving:
-        reason = f"the work was not forked from {line} alone, so its base stays"
-    elif close.slot.file and line == close.slot.branch:
-        reason = f"{line} is the slot's own branch"
+        reason = f"the work was not forked from {new_base} alone, so its base stays"
+    elif close.slot.file and new_base == close.slot.branch:
+        reason = f"{new_base} is the slot's own branch"
     elif any(_has_landed_work(repos[name]) for name in close.record.worked):
         reason = "some of the work has landed already, so the base stays"
     else:
@@ -77,22 +83,27 @@ def admit(close: Close, repos: Snapshot, line: str) -> list[str]:
     raise CallRefused("invalid_into", reason)
 
 
-def adopt(close: Close, line: str, moving: list[RepoState]) -> None:
-    """In memory only. The call's first write pins it."""
-    record = close.record
+def with_new_base(record: Record, new_base: str, moving: list[RepoState]) -> Record:
+    """Return the record with a new base for these repos, and a note for each.
+
+    Nothing is stored. The call's first write does that.
+    """
     notes = [
-        f"{each.member.name}: into= made {line} the base, in place of {each.base}"
+        f"{each.member.name}: into= made {new_base} the base, in place of {each.base}"
         for each in moving
     ]
-    bases = {**record.bases, **{each.member.name: line for each in moving}}
-    into = line if moving else record.into
-    close.adopt(record._replace(bases=bases, into=into, notes=[*record.notes, *notes]))
+    bases = {**record.bases, **{each.member.name: new_base for each in moving}}
+    into = new_base if moving else record.into
+    return record._replace(bases=bases, into=into, notes=[*record.notes, *notes])
 
 
-def let_go_of_the_base(close: Close, repo_state: RepoState, line: str) -> None:
-    """The old base is just another branch now. If it has work, verification warns."""
+def unpin_the_old_base(close: Close, repo_state: RepoState, new_base: str) -> None:
+    """Delete the pins of a repo's old base that keep nothing, and log the change.
+
+    The old base is just another branch now. If it has work, verification warns.
+    """
     base = repo_state.base
-    spent = [
+    needless = [
         pin
         for pin in repo_state.pins
         if pin.branch == base
@@ -101,5 +112,5 @@ def let_go_of_the_base(close: Close, repo_state: RepoState, line: str) -> None:
             or repo_state.judge.has_landed(Tip(Role.PIN, base, pin.commit))
         )
     ]
-    close.log("base-changed", repo=repo_state.member.name, was=base, now=line)
-    close.unpin(repo_state.repo, spent)
+    close.log("base-changed", repo=repo_state.member.name, was=base, now=new_base)
+    close.unpin(repo_state.repo, needless)

@@ -8,19 +8,25 @@ from collections.abc import Iterator, Sequence
 from landed.orchestrator.state.progress import Ending, State
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import Repo
+from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
 
-def count(close: Close, problems: Sequence[LandedError]) -> int:
-    """Note this failure, and return how many times it has now come."""
+def count_failure(close: Close, errors: Sequence[LandedError]) -> int:
+    """Note a failure in the progress, and return how often it has come in a row.
+
+    The count begins again when the errors change, a step gets done, or somebody commits
+    or edits. This also lets the next call try the failed steps again.
+    """
     progress = last = close.progress
-    if not close.remembered:  # nothing is pinned, so only the count is worth keeping
+    if not close.stored_record:  # nothing is pinned, so only the count is worth keeping
         progress.ended = Ending.UNOPENED
-        if close.on_disk and close.on_disk.ended is Ending.UNOPENED:
-            last = close.on_disk
+        if close.stored_progress and close.stored_progress.ended is Ending.UNOPENED:
+            last = close.stored_progress
     # Without their numbers, since a test run that fails alike takes another time.
-    causes = [re.sub(r"\d+", "", problem.cause) for problem in problems]
-    situation = (causes, progress.having(State.DONE), list(_marks_of_progress(close)))
+    causes = [re.sub(r"\d+", "", error.cause) for error in errors]
+    done = progress.keys_in_state(State.DONE)
+    situation = (causes, done, list(_signs_of_activity(close.slot)))
     digest = hashlib.sha256(ascii(situation).encode()).hexdigest()
     times = last.gate_failures + 1 if digest == last.gate_failure else 1
     progress.gate_failure, progress.gate_failures = digest, times
@@ -28,12 +34,12 @@ def count(close: Close, problems: Sequence[LandedError]) -> int:
     return times
 
 
-def _marks_of_progress(close: Close) -> Iterator[object]:
-    """What changes when someone commits or edits in a covered repo."""
-    for member in close.slot.covered:
+def _signs_of_activity(slot: Slot) -> Iterator[object]:
+    """Yield values that change when somebody commits or edits in a covered repo."""
+    for member in slot.covered:
         repo = Repo(member.repo.path)
         with contextlib.suppress(LandedError):  # a damaged repo is one of the failures
-            yield repo.head, repo.branches.get(close.slot.branch or "")
+            yield repo.head, repo.branches.get(slot.branch or "")
             for path in repo.dirty():
                 file = repo.path / path
                 yield path, file.is_file() and file.stat().st_size

@@ -1,4 +1,4 @@
-"""Whole files that we own or share with other tools."""
+"""Reading, replacing and deleting whole files that we own or share with other tools."""
 
 import os
 from pathlib import Path
@@ -6,20 +6,25 @@ from tempfile import TemporaryDirectory
 
 
 def text_of(file: Path) -> str:
-    """Empty if there is no such file."""
+    """Return a file's text, or an empty string if there is no such file."""
     return os.fsdecode(file.read_bytes()) if file.is_file() else ""
 
 
 def replace(path: Path, content: bytes, mode: int | None = None) -> None:
-    """A crash, or another writer, leaves either one whole file or the other."""
+    """Write a file atomically. Without `mode`, an existing file keeps its permissions.
+
+    A crash, or another writer, leaves either one whole file or the other.
+    """
     draft = path.with_name(f".{os.urandom(6).hex()}.landed-tmp")
     try:
         with draft.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if mode is not None or path.is_file():
-            draft.chmod(path.stat().st_mode if mode is None else mode)
+        if mode is not None:
+            draft.chmod(mode)
+        elif path.is_file():
+            draft.chmod(path.stat().st_mode)
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

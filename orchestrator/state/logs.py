@@ -19,21 +19,23 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def path_for(close: str, step: str) -> Path:
-    """Return the file for the latest run of one step of a close."""
+    """Return the log file of a step's latest run, by the close's id and step's key."""
     digest = hashlib.sha256(os.fsencode(step)).hexdigest()[:6]
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", step)[:60]
-    return _folder() / f"{close}-{name}-{digest}.log"
+    return _log_folder() / f"{close}-{name}-{digest}.log"
 
 
 class OutputLog:
     """A log that is being written. A full disk costs output, and fails no command."""
 
     def __init__(self, file: BinaryIO | None) -> None:
+        """Write to an open file. With None, only the last lines are kept, in memory."""
         self._file = file
-        self._end = b""
+        self._last_bytes = b""
 
     def write(self, chunk: bytes) -> None:
-        self._end = (self._end + chunk[-4000:])[-4000:]
+        """Append a command's output, and cut out the middle if it gets too long."""
+        self._last_bytes = (self._last_bytes + chunk[-4000:])[-4000:]
         if self._file:
             with contextlib.suppress(OSError):
                 self._file.write(chunk)
@@ -41,12 +43,13 @@ class OutputLog:
                     _cut_out_the_middle(self._file)
 
     def last_lines(self) -> str:
-        return last_words(_COLOUR.sub(b"", self._end))[-800:]
+        """Return the end of the output, without colours, to quote in an error."""
+        return last_words(_COLOUR.sub(b"", self._last_bytes))[-800:]
 
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[OutputLog]:
-    """Start the log afresh. Of long output, the first and the last 5 MiB stay."""
+    """Open a log afresh, to write to. Of long output, the first and last 5 MiB stay."""
     with contextlib.ExitStack() as stack:
         file = None
         with contextlib.suppress(OSError):
@@ -61,19 +64,21 @@ def writing(path: Path) -> Iterator[OutputLog]:
 
 
 def remove(path: Path) -> None:
+    """Delete a log, and ignore any failure to do so."""
     with contextlib.suppress(OSError):
         path.unlink()
 
 
 def delete_old() -> None:
     """Delete the logs that were last written more than 30 days ago."""
-    for path in _folder().glob("*.log"):
+    for path in _log_folder().glob("*.log"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _KEPT_FOR:
                 path.unlink()
 
 
 def _cut_out_the_middle(file: BinaryIO) -> None:
+    """Shorten an open log to its first and last 5 MiB, with a notice between them."""
     file.seek(-KEPT_AT_EACH_END, os.SEEK_END)
     end = file.read()
     file.seek(KEPT_AT_EACH_END)
@@ -81,5 +86,6 @@ def _cut_out_the_middle(file: BinaryIO) -> None:
     file.truncate()
 
 
-def _folder() -> Path:
+def _log_folder() -> Path:
+    """Return the folder of all the logs, which is in the user's state folder."""
     return folders.state_folder() / "logs"

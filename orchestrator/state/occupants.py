@@ -12,7 +12,7 @@ from landed.verify.support.text import read_text
 
 
 def recorded(folder: Path) -> list[int]:
-    """List the running processes in a folder's `.occupant-pid`, one to a line."""
+    """List the process ids in a folder's `.occupant-pid` that are still running."""
     file = folder / OCCUPANTS
     text = read_text(file) if file.is_file() else ""
     listed = map(int, re.findall(r"(?m)^.*?\b([1-9]\d{0,8})\b", text))
@@ -20,22 +20,23 @@ def recorded(folder: Path) -> list[int]:
 
 
 def working_in(folder: Path) -> list[int]:
-    """List the processes that work or write in there, other than our own gits.
+    """List the ids of processes that work or write in a folder, but for our own gits.
 
     Only Linux tells. Elsewhere an agent is known only if our start hook has seen it.
     """
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):  # it has ended, or is another user's
-            if _uses(process, folder):
-                parent = (process / "stat").read_bytes().rpartition(b") ")[2].split()[1]
-                if int(parent) != os.getpid() or not _is_git(process):
-                    found.append(int(process.name))
+            if _uses_folder(process, folder) and not _is_our_own_git(process):
+                found.append(int(process.name))
     return found
 
 
-def _uses(process: Path, folder: Path) -> bool:
-    """Return whether it has its working folder in there, or a file open to write."""
+def _uses_folder(process: Path, folder: Path) -> bool:
+    """Return whether a process runs in a folder, or has a file there open to write.
+
+    `process` is its folder in /proc.
+    """
     if (process / "cwd").readlink().is_relative_to(folder):
         return True
     for link in (process / "fd").iterdir():
@@ -46,5 +47,8 @@ def _uses(process: Path, folder: Path) -> bool:
     return False
 
 
-def _is_git(process: Path) -> bool:
-    return (process / "comm").read_bytes() == b"git\n"
+def _is_our_own_git(process: Path) -> bool:
+    """Return whether a process, given by its folder in /proc, is a git that we ran."""
+    fields_after_the_name = (process / "stat").read_bytes().rpartition(b") ")[2].split()
+    parent = int(fields_after_the_name[1])
+    return parent == os.getpid() and (process / "comm").read_bytes() == b"git\n"

@@ -1,8 +1,13 @@
-"""Which tips a close holds on to, as its branches move."""
+"""Which tips a close pins as its branches move. A pin is a ref that keeps work."""
 
 import time
 
-from landed.orchestrator.state.rewrites import Dropped, fate, lost_before_the_close
+from landed.orchestrator.state.rewrites import (
+    Dropped,
+    ExpectedRebase,
+    follow_pin,
+    pins_lost_before_the_close,
+)
 from landed.orchestrator.state.stored import Close, update_refs
 from landed.orchestrator.state.worklog import Worklog
 from landed.verify.git.repo import Repo
@@ -18,21 +23,29 @@ from landed.verify.support.remedy import argv, discards, local
 from landed.verify.support.text import did_you_mean, listing
 
 
-def _fates(record: Record, repo_state: RepoState) -> list[tuple[Pin, Oid | Dropped]]:
+def _pin_outcomes(
+    record: Record, repo_state: RepoState
+) -> list[tuple[Pin, Oid | Dropped]]:
+    """Pair each pin with the commit that it should hold now, or else with what it lost.
+
+    Pins of commits that are kept private are left out.
+    """
     if repo_state.repo.unfinished():  # half-way through, nothing is rewritten yet
         return [(pin, pin.commit) for pin in repo_state.pins]
     name = repo_state.member.name
     private = record.private.get(name, ())
+    expected = ExpectedRebase.from_record(record, name)
     return [
-        (pin, fate(repo_state, pin, record.replays.get(name, [])))
+        (pin, follow_pin(repo_state, pin, expected))
         for pin in repo_state.pins
         if pin.commit not in private
     ]
 
 
 def dropped(record: Record, repo_state: RepoState) -> list[Dropped]:
-    fates = _fates(record, repo_state)
-    return [outcome for _, outcome in fates if isinstance(outcome, Dropped)]
+    """List a repo's pins whose work is neither landed nor on a branch of the close."""
+    outcomes = _pin_outcomes(record, repo_state)
+    return [outcome for _, outcome in outcomes if isinstance(outcome, Dropped)]
 
 
 def follow(close: Close, repo_state: RepoState) -> None:
@@ -43,18 +56,21 @@ def follow(close: Close, repo_state: RepoState) -> None:
         for tip in repo_state.branch_tips
         if _is_to_be_pinned(repo, tip)
     }
-    held |= {
-        (pin.branch, pin.commit if isinstance(outcome, Dropped) else outcome)
-        for pin, outcome in _fates(close.record, repo_state)
-    }
+    for pin, outcome in _pin_outcomes(close.record, repo_state):
+        commit = pin.commit if isinstance(outcome, Dropped) else outcome
+        held.add((pin.branch, commit))
     if (tip := repo_state.tip_to_land) and not repo.unfinished():
-        earlier = lost_before_the_close(repo_state, tip)
+        earlier = pins_lost_before_the_close(repo_state, tip)
         held |= {(pin.branch, pin.commit) for pin in earlier}
-    repo_state.pins = close.pin(repo, held, repo_state.pins)
+    repo_state.pins = close.replace_pins(repo, held, repo_state.pins)
 
 
 def _is_to_be_pinned(repo: Repo, tip: Tip) -> bool:
-    """Return False for another branch, which the user may only be looking at."""
+    """Return whether a tip is work that the close has to pin.
+
+    Another branch is not, as the user may only be looking at it. Nor is a detached HEAD
+    in the middle of a rebase or a merge.
+    """
     if tip.name == "HEAD":
         return not repo.unfinished()
     return tip.role is not Role.OTHER
@@ -63,19 +79,32 @@ def _is_to_be_pinned(repo: Repo, tip: Tip) -> bool:
 def expect_rebase(
     close: Close, name: str, tip: Oid, onto: Oid, *left_behind: Oid
 ) -> None:
-    """Let the tip's pin follow such a rebase, whether it is ours or done by hand."""
+    """Record that a tip of the named repo is about to be rebased onto a commit.
+
+    The tip's pin may then follow that rebase, whether it is ours or done by hand. The
+    commits `left_behind` are not the work, and the rebase may leave them out.
+    """
     replays = {**close.record.replays, name: [tip, onto, *left_behind]}
     close.remember(close.record._replace(replays=replays))
 
 
 def expect_parting(close: Close, repo_state: RepoState, tip: Oid, other: Oid) -> None:
-    """That commit under the tip is not the work, so a rebase may leave it out."""
+    """Record that a rebase of `tip` may leave out `other`, a commit under it.
+
+    That commit and its ancestors are not the work, so their loss needs no confirmation.
+    """
     base = repo_state.judge.tip_of_long_lived(repo_state.base)
-    for start in repo_state.store.merge_bases(tip, base)[:1]:
-        expect_rebase(close, repo_state.member.name, tip, start, other)
+    if forks := repo_state.store.merge_bases(tip, base):
+        expect_rebase(close, repo_state.member.name, tip, forks[0], other)
 
 
-def confirm(close: Close, repo_state: RepoState, rewrites: list[Dropped]) -> None:
+def confirm_dropped(
+    close: Close, repo_state: RepoState, rewrites: list[Dropped]
+) -> None:
+    """Accept that these rewrites dropped work: note it, and let go of their pins.
+
+    Each former tip is kept under `refs/landed/rewritten/`.
+    """
     name = repo_state.member.name
     notes = (
         f"{name}: a rewrite of {each.pin.branch} that dropped {listing(each.paths)} "
@@ -83,14 +112,18 @@ def confirm(close: Close, repo_state: RepoState, rewrites: list[Dropped]) -> Non
         for each in rewrites
     )
     close.remember(close.record, *notes)
-    for pin, now, paths, *_ in rewrites:
-        close.keep_rewritten(repo_state.repo, pin.branch, pin.commit)
-        close.log("work-dropped", repo=name, old=pin.commit, new=now, paths=paths)
+    for each in rewrites:
+        old = each.pin.commit
+        close.keep_rewritten(repo_state.repo, each.pin.branch, old)
+        close.log("work-dropped", repo=name, old=old, new=each.now, paths=each.paths)
     close.unpin(repo_state.repo, [each.pin for each in rewrites])
 
 
-def drop(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
-    """Give up a branch outside any close. Returns the ref that keeps its work."""
+def give_up_branch(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
+    """Give up a branch outside any close, and return the ref that keeps its work.
+
+    It raises if there is no such branch, no reason, or an open close that holds it.
+    """
     names = [f"refs/heads/{branch}"]
     names += [f"refs/remotes/{remote}/{branch}" for remote in repo.remotes]
     commits = [repo.refs[name].id for name in names if name in repo.refs]
@@ -109,8 +142,8 @@ def drop(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
             "finish that close first, or decide to give all of it up",
             discards("give up that close, and keep its work under a ref", abandon),
         )
-    close = time.strftime("dropped-%Y%m%d-%H%M%S", time.gmtime())
-    refs = {pins.ref(repo, "abandoned", close, branch, oid): oid for oid in commits}
+    close_id = time.strftime("dropped-%Y%m%d-%H%M%S", time.gmtime())
+    refs = {pins.ref(repo, "abandoned", close_id, branch, oid): oid for oid in commits}
     update_refs(repo, refs)
     log = Worklog(slot)
     log("dropped", repo=repo.path.name, branch=branch, reason=reason, refs=list(refs))

@@ -1,4 +1,4 @@
-"""What the close has done so far.
+"""The progress file, which says what the close has done so far.
 
 Losing it costs repeated steps and never work, which the pins keep.
 """
@@ -15,12 +15,14 @@ from landed.verify.records import progress_file
 from landed.verify.records.pins import Mode
 from landed.verify.support.remedy import Remedy
 
-# Runs of a step of the tail in one call, yields of a judgment before a person is asked,
-# and failures alike before the close is blocked.
+# Runs of a landing step in one call, yields of a judgment before a person is asked, and
+# failures alike before the close is blocked.
 ATTEMPTS = 3
 
 
 class Ending(StrEnum):
+    """How a close has ended, if it has."""
+
     NONE = ""  # the close is open
     COMPLETE = "complete"
     ABANDONED = "abandoned"
@@ -28,6 +30,8 @@ class Ending(StrEnum):
 
 
 class State(StrEnum):
+    """How far one step has come."""
+
     PENDING = "pending"
     DONE = "done"
     SKIPPED = "skipped"  # chosen
@@ -37,25 +41,30 @@ class State(StrEnum):
 
 @dataclass
 class StepState:
+    """What the progress file has of one step. The fields' names are stored."""
+
     state: State = State.PENDING
     attempts: int = 0  # runs of a mechanical step, or yields of a judgment
     error: str = ""
     remedies: tuple[Remedy, ...] = ()
-    produced: int = 0
+    produced: int = 0  # how many findings the caller reported
     tips: dict[str, Oid] = field(default_factory=dict)  # what a required step saw
     recheck: bool = False  # our rebase left the answer standing, but not its `check`
 
     def __post_init__(self) -> None:
+        """Turn a state that was read as text into a `State`."""
         self.state = State(self.state)
 
 
 @dataclass
 class Progress:
-    close: str
-    last_yielded: str = ""
+    """The content of the progress file. The fields' names are stored."""
+
+    close: str  # its id
+    last_yielded: str = ""  # the key of the step or question last handed out
     yielded_about: str = ""  # what exactly a confirmation would confirm
     steps: dict[str, StepState] = field(default_factory=dict)
-    deselected: list[str] = field(default_factory=list)
+    deselected: list[str] = field(default_factory=list)  # by `sweep_selected=`
     gate_failure: str = ""  # a digest of the last failure
     gate_failures: int = 0  # how often it came in a row
     retry: bool = False  # the gate has failed, so failed steps get another go
@@ -71,16 +80,23 @@ class Progress:
     mode: Mode = "close"
 
     def __post_init__(self) -> None:
+        """Turn an ending that was read as text into an `Ending`."""
         self.ended = Ending(self.ended)
 
     def of(self, key: str) -> StepState:
+        """Return the state of the step with this key, or a pending one if it has none.
+
+        That pending one is not kept, so changing it changes nothing here.
+        """
         return self.steps.get(key) or StepState()
 
-    def having(self, state: State) -> list[str]:
+    def keys_in_state(self, state: State) -> list[str]:
+        """List the keys of the steps that are recorded in this state."""
         return [key for key, step in self.steps.items() if step.state is state]
 
 
 def load(path: Path) -> Progress | None:
+    """Read a progress file. Return None if it is absent, damaged or edited."""
     table = progress_file.read(path)
     if table is None:
         return None
@@ -93,5 +109,6 @@ def load(path: Path) -> Progress | None:
 
 
 def save(path: Path, progress: Progress) -> None:
+    """Write a progress file atomically, with the checksum that shows later edits."""
     body = tomli_w.dumps(progress_file.as_stored(asdict(progress)))
     files.replace(path, progress_file.sealed(body).encode())

@@ -20,37 +20,43 @@ _ROOT = "refs/landed/pushed-1/"  # the number is the version of this layout
 
 
 class Rebased(NamedTuple):
-    """A tip of the user's, and the commit that a close has made of it."""
+    """A tip of the user's, and the commit that a close made by rebasing it."""
 
     tip: Oid
     onto: Oid
     commit: Oid
 
 
-def folder_of(close: str) -> str:
+def ref_prefix(close: str) -> str:
+    """Return the start of the names of these refs, for the close with this id."""
     return f"{_ROOT}{close}/"
 
 
 def ref_for(close: str, rebased: Rebased) -> str:
-    return f"{folder_of(close)}{rebased.tip}/{rebased.onto}"
+    """Return the name of the ref that records a rebase, for the close with this id."""
+    return f"{ref_prefix(close)}{rebased.tip}/{rebased.onto}"
 
 
-def of_close(original: Repo, close: str) -> list[Rebased]:
+def _read_refs(original: Repo, close: str) -> list[Rebased]:
+    """List the rebases that an original's refs record for the close with this id."""
     found = []
-    for name, commit in original.under(folder_of(close)).items():
+    for name, commit in original.under(ref_prefix(close)).items():
         tip, _, onto = name.partition("/")
         found.append(Rebased(tip, onto, commit))
     return found
 
 
 def of_repo(state: RepoState) -> list[Rebased]:
-    """Return those of the repo's open close."""
+    """List the rebases that the repo's open close has set out to push."""
     record = state.slot.record
-    return of_close(state.original, record.close) if record else []
+    return _read_refs(state.original, record.close) if record else []
 
 
 def in_the_base(state: RepoState) -> list[Rebased]:
-    """Return those that the base has, at the last destination."""
+    """List the open close's rebases that the base has, at the last destination.
+
+    The list is empty if that destination did not answer.
+    """
     target = state.destination.places[-1].tip
     if not isinstance(target, str):
         return []

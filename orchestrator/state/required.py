@@ -1,4 +1,4 @@
-"""A required step vouches for the work that it saw, and for no other.
+"""Whether the required steps have passed. Each vouches only for the work that it saw.
 
 A judgment saw the branches as they stood when it was answered. A command, or a
 judgment's `check`, saw the trees of all the repos together.
@@ -25,29 +25,31 @@ class Candidate(NamedTuple):
     deciding: Collection[str]  # the repos in which another tree needs another run
 
     def as_stored(self) -> dict[str, Oid]:
-        """Return the commits as a step's `tips` has them."""
+        """Return the commits by the keys `repo:HEAD`, as a step's `tips` has them."""
         return {f"{name}:HEAD": commit for name, commit in self.commits.items()}
 
 
 class Pass(NamedTuple):
+    """A required step that has passed, and the trees that it passed on."""
+
     step: Step
     trees: Mapping[str, Oid]  # what each repo had checked out
-    attempts: int
+    attempts: int  # the runs that it took, with the one that passed
 
 
-def finish(
+def record_answer(
     close: Close, repos: Snapshot, step: Step, state: State, produced: int = 0
 ) -> None:
-    """Record how a step has ended on the caller's word, and which work it saw."""
+    """Store how a step has ended on the caller's word, and which work it saw."""
     seen = {}
     if step.required:
         seen = snapshot.tips(repos.values())
         for name, repo in repos.items():
-            commits = repo.destination.known_tips
+            base_tips = repo.destination.known_tips
             if name in close.record.worked and repo.tip_to_land:
-                commits = [repo.tip_to_land.commit]
-            if commits:
-                seen[f"{name}:HEAD"] = commits[-1]
+                seen[f"{name}:HEAD"] = repo.tip_to_land.commit
+            elif base_tips:
+                seen[f"{name}:HEAD"] = base_tips[-1]
     close.set(step.key, StepState(state, produced=produced, tips=seen))
 
 
@@ -60,7 +62,10 @@ def has_seen(repos: Snapshot, state: StepState, candidate: Candidate) -> bool:
 
 
 def _tree_seen(repo: RepoState, state: StepState) -> Oid | None:
-    """Return the tree that a step saw. The first release stored only the branches."""
+    """Return a repo's tree as a step saw it, or None if that is not known.
+
+    A progress file of the first release has only the branches, and no `repo:HEAD`.
+    """
     name, tip = repo.member.name, repo.tip_to_land
     commit = state.tips.get(f"{name}:HEAD")
     if not commit and tip:
@@ -75,7 +80,9 @@ def has_moved(close: Close, repos: Snapshot, step: Step) -> bool:
     return snapshot.has_moved(judged, close.progress.of(step.key).tips)
 
 
-def has_passed(close: Close, repos: Snapshot, step: Step, candidate: Candidate) -> bool:
+def _has_passed(
+    close: Close, repos: Snapshot, step: Step, candidate: Candidate
+) -> bool:
     """Return whether a required step is done, for the candidate as it is now."""
     state = close.progress.of(step.key)
     if state.state is not State.DONE or state.recheck:
@@ -90,7 +97,7 @@ def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
     found = []
     for step in close.plan.required:
         state = close.progress.of(step.key)
-        if has_passed(close, repos, step, candidate):
+        if _has_passed(close, repos, step, candidate):
             trees = dict(candidate.trees)
             if step.has_a_command:
                 seen = {name: _tree_seen(repo, state) for name, repo in repos.items()}
@@ -99,22 +106,25 @@ def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
     return found
 
 
-def unmet(
+def unmet_steps(
     close: Close, repos: Snapshot, candidate: Candidate
 ) -> dict[str, LandedError]:
     """Return, by their keys, the required steps that have not passed, and why not."""
-    problems = {}
+    errors = {}
     for step in close.plan.required:
-        if not has_passed(close, repos, step, candidate):
+        if not _has_passed(close, repos, step, candidate):
             state = close.progress.of(step.key)
             why = state.error or "it has not run on the work as it is now"
             cause = f"the required step {step.key} has not passed: {why}"
-            problems[step.key] = LandedError(cause, *state.remedies)
-    return problems
+            errors[step.key] = LandedError(cause, *state.remedies)
+    return errors
 
 
 def carry_judgments_over(close: Close, repo: RepoState) -> None:
-    """Let judgments stand for a branch that has moved to our own rebase of it."""
+    """Let answered judgments stand for a branch that has moved to our own rebase of it.
+
+    This changes the tips that the progress says they saw.
+    """
     tip, store = repo.tip_to_land, repo.store
     for rebased in pushed.of_repo(repo):
         if not tip or tip.commit != rebased.commit:

@@ -1,18 +1,20 @@
-"""May a pin follow its branch? Only to a tip that still has the work."""
+"""Telling whether a rewritten branch still has its work, so that its pin may follow."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.state import pushed
 from landed.orchestrator.state.pushed import Rebased
 from landed.verify.git.links import is_link_to_outside
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
-from landed.verify.records.pins import Pin
+from landed.verify.records.pins import Pin, Record
 from landed.verify.remains.clean import clean_changes_dropped
 from landed.verify.remains.measure import measure
 from landed.verify.remedies import checkouts, choices
@@ -26,46 +28,65 @@ class Dropped(NamedTuple):
     """A pin whose work is neither landed nor on any branch of the close."""
 
     pin: Pin
-    now: Oid | None
-    paths: tuple[str, ...]
-    emptied: bool
+    now: Oid | None  # the tip of the pin's branch; None if the branch was deleted
+    paths: tuple[str, ...]  # the files that have lost work
+    emptied: bool  # the branch has none of the work left, which nobody may confirm
     remedies: tuple[Remedy, ...]
 
 
-def fate(repo_state: RepoState, pin: Pin, replay: list[Oid]) -> Oid | Dropped:
-    """The commit that the pin should hold now.
+class ExpectedRebase(NamedTuple):
+    """A rebase that the close has set out on, or has asked the user to do."""
 
-    `replay` is the rebase that the close set out on, as `Record.replays` has it.
+    tip: Oid
+    onto: Oid
+    left_behind: Sequence[Oid]  # commits under the tip that are not the work
+
+    @classmethod
+    def from_record(cls, record: Record, repo: str) -> "ExpectedRebase | None":
+        """Return the rebase that a record expects in the named repo, or None."""
+        stored = record.replays.get(repo)
+        if not stored:
+            return None
+        tip, onto, *left_behind = stored
+        return cls(tip, onto, left_behind)
+
+
+def follow_pin(
+    state: RepoState, pin: Pin, expected: ExpectedRebase | None
+) -> Oid | Dropped:
+    """Return the commit that a pin should hold now, or `Dropped` if its work is lost.
+
+    This changes no ref.
     """
-    repo = repo_state.repo
+    repo, store = state.repo, state.store
     now = repo.head if pin.branch == "HEAD" else repo.branches.get(pin.branch)
     pinned = Tip(Role.PIN, pin.branch, pin.commit)
     if now == pin.commit:
         return pin.commit
-    for rebased in pushed.of_repo(repo_state):  # which the check before a push passed
-        if (
-            rebased.tip == pin.commit
-            and now
-            and repo_state.store.reaches(now, rebased.commit)
-        ):
-            return fate(repo_state, pin._replace(commit=rebased.commit), replay)
-    if now and repo_state.store.reaches(now, pin.commit):
-        return _lost_by_later_commits(repo_state, pin, now) or now
-    if now and is_kept(repo_state, pin.commit, now):
+    for rebased in pushed.of_repo(state):  # which the check before a push passed
+        if rebased.tip == pin.commit and now and store.reaches(now, rebased.commit):
+            return follow_pin(state, pin._replace(commit=rebased.commit), expected)
+    if now and store.reaches(now, pin.commit):
+        return _work_lost_by_later_commits(state, pin, now) or now
+    if now and is_kept(state, pin.commit, now):
         return now
-    if repo_state.judge.has_landed(pinned):
+    if state.judge.has_landed(pinned):
         return pin.commit
-    for other in repo_state.branch_tips:
-        if other.commit != now and is_kept(repo_state, pin.commit, other.commit):
+    for other in state.branch_tips:
+        if other.commit != now and is_kept(state, pin.commit, other.commit):
             return other.commit
 
-    lost = _against(repo_state, pin.commit, now or _target(repo_state) or pin.commit)
-    paths = _lost_by_a_rewrite(repo_state, replay, pin.commit, now) if now else None
-    if now and not paths:
-        return now
-    emptied = not now or _is_emptied(repo_state, pinned, now)
-    remedies = _restoring(repo_state, pin, lost)
-    return Dropped(pin, now, paths or lost.missing, emptied, remedies)
+    finding = _look_for_work(state, pin.commit, now or _base_tip(state) or pin.commit)
+    if now:
+        paths = _paths_lost_by_a_rewrite(state, expected, pin.commit, now)
+        if not paths:
+            return now
+        is_emptied = _is_emptied(state, pinned, now)
+    else:
+        paths, is_emptied = finding.missing, True
+    return Dropped(
+        pin, now, paths, is_emptied, _restoring_remedies(state, pin, finding)
+    )
 
 
 def missing_after_rebase(
@@ -75,49 +96,59 @@ def missing_after_rebase(
     old, new = rebased.tip, rebased.commit
     if is_kept(state, old, new):
         return ()
-    return _lost_by_a_rewrite(state, [old, rebased.onto, *left_behind], old, new)
+    expected = ExpectedRebase(old, rebased.onto, left_behind)
+    return _paths_lost_by_a_rewrite(state, expected, old, new)
 
 
-def lost_before_the_close(state: RepoState, tip: Tip) -> list[Pin]:
+def pins_lost_before_the_close(state: RepoState, tip: Tip) -> list[Pin]:
     """Return a pin for each earlier tip whose work a merge of the base has lost."""
-    target = _target(state)
+    target = _base_tip(state)
     if not target:
         return []
-    line = state.judge.history(target)
-    branch = Branch(line, line.divergence(tip.commit), state.files.is_state)
+    history = state.judge.history(target)
+    branch = Branch(history, history.divergence(tip.commit), state.files.is_state)
     if not branch.own:
         return []
     merges = own_merges(branch, state.judge.given_up)
     earlier = (Pin("", tip.name, merge.work.tip) for merge in merges)
-    return [pin for pin in earlier if _lost_by_later_commits(state, pin, tip.commit)]
+    return [
+        pin for pin in earlier if _work_lost_by_later_commits(state, pin, tip.commit)
+    ]
 
 
-def _lost_by_a_rewrite(
-    state: RepoState, replay: list[Oid], old: Oid, new: Oid
+def _paths_lost_by_a_rewrite(
+    state: RepoState, expected: ExpectedRebase | None, old: Oid, new: Oid
 ) -> tuple[str, ...]:
-    """Return the paths that lost the work, unless most is left, and some of each file.
+    """Return the paths in which the tip `new` has lost the work of the tip `old`.
 
-    A rebase of ours also has to keep every line that merges cleanly.
+    There are none if most of the work is left, and some of each file. A rebase of ours
+    also has to keep every line that merges cleanly.
     """
-    store, target = state.store, _target(state) or new
-    onto, left_behind = None, []
-    if replay[:1] == [old]:
-        _, onto, *left_behind = replay
-    if left_behind and _against(state, old, new, since=left_behind[-1]).ok:
+    store, target = state.store, _base_tip(state) or new
+    onto, last_left_behind = None, None
+    if expected and expected.tip == old:
+        onto = expected.onto
+        if expected.left_behind:
+            last_left_behind = expected.left_behind[-1]
+    if last_left_behind and _look_for_work(state, old, new, last_left_behind).ok:
         return ()
     is_our_rebase = onto and store.reaches(new, onto) and not store.reaches(old, onto)
     if onto and is_our_rebase:
         other_side = onto
     else:
         other_side = next(iter(store.merge_bases(new, target)), old)
-    landed_up_to = _against(state, old, onto or target).landed_up_to
-    since = left_behind[-1] if left_behind else landed_up_to
+    landed_up_to = _look_for_work(state, old, onto or target).landed_up_to
+    since = last_left_behind or landed_up_to
     bases = [since] if since else store.merge_bases(old, onto or target)
 
-    def may_go(change: Change) -> bool:  # the close asks for such a link to be removed
+    def may_be_lost(change: Change) -> bool:
+        """Return whether a change is to a state file, or is a link out of the repo.
+
+        The close itself asks for such a link to be removed.
+        """
         return state.files.is_state(change) or is_link_to_outside(store, change)
 
-    work = NetChange(store, bases, old, may_go)
+    work = NetChange(store, bases, old, may_be_lost)
     merger = state.judge.history(new).merger
     remains = measure(merger, work, new, other_side)
     if remains.is_mostly_gone:
@@ -129,9 +160,12 @@ def _lost_by_a_rewrite(
     return ()
 
 
-def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
-    """Return what commits on top of the pin have reverted, or lost in a merge."""
-    pinned, target = Tip(Role.PIN, pin.branch, pin.commit), _target(state)
+def _work_lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
+    """Return what the commits from a pin up to `now` have reverted, or lost in a merge.
+
+    None means that they have lost nothing, or have reverted only a part of the work.
+    """
+    pinned, target = Tip(Role.PIN, pin.branch, pin.commit), _base_tip(state)
     if not target:
         return None
     unlanded = state.judge.prove(pinned, target)
@@ -141,8 +175,8 @@ def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | No
     # A merge of the base can undo the work just as the target did, once it had landed.
     if unlanded.discarded and state.store.reaches(target, pin.commit):
         return None
-    line = state.judge.history(now)
-    found = prove(line, pin.commit, lambda: start, state.files.is_state)
+    history = state.judge.history(now)
+    found = prove(history, pin.commit, lambda: start, state.files.is_state)
     if found.verdict is Verdict.UNKNOWN:
         raise LandedError(found.cause, *found.remedies)
     paths = found.lost_files if found.ok else found.missing
@@ -150,56 +184,69 @@ def _lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | No
         return None
     if found.verdict is Verdict.REVERTED:  # which is the user's to do, short of it all
         work = NetChange(state.store, [start or now], pin.commit, state.files.is_state)
-        remains = measure(line.merger, work, now, start or now)
+        remains = measure(history.merger, work, now, start or now)
         if remains.gone < remains.total:
             return None
     bases = state.store.merge_bases(now, target)
-    emptied = not NetChange(state.store, bases, now, state.files.is_state)
+    is_emptied = not NetChange(state.store, bases, now, state.files.is_state)
     if found.discarded:
-        return Dropped(pin, now, paths, emptied, _restoring(state, pin, found))
-    place = _place_of(state, pin)
-    putting_back = place.apply(start, pin.commit, paths, "-m", "Bring the work back")
-    remedy = local(f"commit the work again on {pin.branch}", *place.setup, putting_back)
-    return Dropped(pin, now, paths, emptied, (remedy,))
+        remedies = _restoring_remedies(state, pin, found)
+        return Dropped(pin, now, paths, is_emptied, remedies)
+    checkout = _checkout_for_remedies(state.repo, pin)
+    apply = checkout.apply(start, pin.commit, paths, "-m", "Bring the work back")
+    remedy = local(f"commit the work again on {pin.branch}", *checkout.setup, apply)
+    return Dropped(pin, now, paths, is_emptied, (remedy,))
 
 
-def _place_of(repo_state: RepoState, pin: Pin) -> checkouts.BranchCheckout:
+def _checkout_for_remedies(repo: Repo, pin: Pin) -> checkouts.BranchCheckout:
+    """Return the checkout in which a remedy can commit on a pin's branch."""
     if pin.branch == "HEAD":
-        return checkouts.BranchCheckout(repo_state.repo.path, "HEAD")
-    return checkouts.in_place(repo_state.repo, pin.branch, pin.commit)
+        return checkouts.BranchCheckout(repo.path, "HEAD")
+    return checkouts.in_place(repo, pin.branch, pin.commit)
 
 
-def _restoring(repo_state: RepoState, pin: Pin, lost: Finding) -> tuple[Remedy, ...]:
+def _restoring_remedies(
+    state: RepoState, pin: Pin, lost: Finding
+) -> tuple[Remedy, ...]:
+    """Return the remedies that put a pin's lost work back on its branch."""
     if not lost.discarded:
-        return (choices.gather(repo_state, "its former tip", pin.commit),)
-    place = _place_of(repo_state, pin)
-    return (place.before(choices.restoring(repo_state, place, lost)),)
+        return (choices.gather(state, "its former tip", pin.commit),)
+    checkout = _checkout_for_remedies(state.repo, pin)
+    return (checkout.before(choices.restoring(state, checkout, lost)),)
 
 
-def _target(repo_state: RepoState) -> Oid | None:
-    return next(reversed(repo_state.destination.known_tips), None)
+def _base_tip(state: RepoState) -> Oid | None:
+    """Return the base's tip at the last destination that answered, if any did."""
+    return next(reversed(state.destination.known_tips), None)
 
 
-def _against(
-    repo_state: RepoState, old: Oid, new: Oid, since: Oid | None = None
+def _look_for_work(
+    state: RepoState, old: Oid, new: Oid, since: Oid | None = None
 ) -> Finding:
-    line = repo_state.judge.history(new)
-    return prove(line, old, lambda: old, repo_state.files.is_state, since=since)
+    """Return the proof's finding on whether the history of `new` has the work of `old`.
+
+    With `since`, the work is only what came after that commit.
+    """
+    history = state.judge.history(new)
+    return prove(history, old, lambda: old, state.files.is_state, since=since)
 
 
 def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
-    """`new` has the work of `old`, or undoes it by a commit of its own."""
-    finding = _against(repo_state, old, new)
+    """Return whether `new` has the work of `old`, or undoes it in a commit on top."""
+    finding = _look_for_work(repo_state, old, new)
     if finding.verdict is Verdict.REVERTED:
         return repo_state.store.reaches(new, old)
     return finding.ok and not finding.lost_files
 
 
-def _is_emptied(repo_state: RepoState, pinned: Tip, now: Oid) -> bool:
-    """The branch's own commits touch no file of the pinned work, under any name."""
-    store = repo_state.store
-    had = store.diff(repo_state.judge.start_of(pinned), pinned.commit)
-    start = repo_state.judge.start_of(Tip(Role.OTHER, pinned.name, now))
+def _is_emptied(state: RepoState, pinned: Tip, now: Oid) -> bool:
+    """Return whether the branch at `now` touches no file of the pinned work.
+
+    Only its own commits count, and a file is known under another name by its content.
+    """
+    store = state.store
+    had = store.diff(state.judge.start_of(pinned), pinned.commit)
+    start = state.judge.start_of(Tip(Role.OTHER, pinned.name, now))
     has = store.diff(start, now) if start else []
     return not _touch_the_same_files(had, has)
 

@@ -1,7 +1,7 @@
 """Which repos a close covers, which of them have work, and by whose rules."""
 
 from landed.orchestrator.state import untested
-from landed.orchestrator.state.plan import parse_own
+from landed.orchestrator.state.plan import parse_own_config
 from landed.orchestrator.state.snapshot import Snapshot, is_published
 from landed.verify.config import config, own_config, rules
 from landed.verify.config.config import StepConfig
@@ -17,19 +17,24 @@ from landed.verify.support.threads import parallel
 
 
 def widened(record: Record, repos: Snapshot, branch: str | None) -> Record:
-    """The record with today's scope, work and rules added. Nothing in it shrinks."""
+    """Return the record with the present repos, work, bases and own configs added.
 
-    def has_work(name: str) -> bool:
+    Nothing in it shrinks, and nothing is stored.
+    """
+
+    def has_had_work(name: str) -> bool:
+        """Return whether the named repo has work now, or had some in this close."""
         # A close moves the remote first. Read in this order, no original seems ahead.
         repos[name].original.branches  # noqa: B018
         repos[name].destination  # noqa: B018 - the remotes are asked side by side
         return name in record.worked or _has_work(repos[name])
 
-    found = zip(repos, parallel(has_work, list(repos)), strict=True)
+    found = zip(repos, parallel(has_had_work, list(repos)), strict=True)
     worked = [name for name, has in found if has]
     bases = {name: repos[name].base for name in repos}
     own_configs = {
-        name: _own_config(repos[name], record.own_configs.get(name)) for name in repos
+        name: _own_config_to_pin(repos[name], record.own_configs.get(name))
+        for name in repos
     }
     return record._replace(
         scope=list(dict.fromkeys([*record.scope, *repos])),
@@ -40,8 +45,12 @@ def widened(record: Record, repos: Snapshot, branch: str | None) -> Record:
     )
 
 
-def _own_config(repo_state: RepoState, pinned: str | None) -> str:
-    """Until the work has landed, what its base comes to require is added."""
+def _own_config_to_pin(repo_state: RepoState, pinned: str | None) -> str:
+    """Return the text of a repo's own landed.toml that the close is to go by.
+
+    `pinned` is the text that it has gone by so far, or None if the repo is new to it.
+    Until the work has landed, what its base comes to require is added.
+    """
     tips = repo_state.destination.known_tips
     now = own_config.on_base(repo_state.store, repo_state.base, tips)
     if pinned is None:
@@ -51,19 +60,22 @@ def _own_config(repo_state: RepoState, pinned: str | None) -> str:
         return pinned
     if not pinned:
         return now.text
-    before = parse_own(repo_state.member.name, pinned)
-    known = {_does(step) for step in before.steps if step.required}
-    same = [step for step in now.steps if _does(step) in known]
+    before = parse_own_config(repo_state.member.name, pinned)
+    known = {_action(step) for step in before.steps if step.required}
+    same = [step for step in now.steps if _action(step) in known]
     added = rules.steps_added(now, before, ".new", same)
     if not any(step.required for step in added):
         added = []
-    settings = before.settings | ({"land": "pr"} if now.land == "pr" else {})
+    settings = dict(before.settings)
+    if now.land == "pr":
+        settings["land"] = "pr"
     if not added and settings == before.settings:
         return pinned
     return config.as_text(settings, (*before.steps, *added))
 
 
-def _does(step: StepConfig) -> object:
+def _action(step: StepConfig) -> object:
+    """Return a step's command, check and prompt, to compare it whatever its name."""
     return step.run, step.check, step.prompt
 
 
@@ -81,18 +93,21 @@ def _has_work(repo_state: RepoState) -> bool:
 
 
 def has_commits(repo_state: RepoState) -> bool:
-    """Return whether the branch that a close lands has, or has had, any of its own."""
+    """Return whether the branch that a close lands has, or had, commits of its own."""
     if any(map(repo_state.judge.start_of, repo_state.tips)):
         return True
     tip = repo_state.tip_to_land
     log = repo_state.repo.reflog(HEADS + tip.name) if tip else []
-    return bool(reflog.overtaken(log)) or any(move.made_the_commit for move in log[-1:])
+    if not log:
+        return False
+    return bool(reflog.overtaken(log)) or log[-1].made_the_commit
 
 
 def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
-    """Return it even if the work was pushed by hand, and its branch has caught up.
+    """Return the latest commit that was made on a branch, or None if it has none.
 
-    On the base, only what was made since the last pull counts.
+    That holds even if the work was pushed by hand, and its branch has caught up. On the
+    base, only what was made since the last pull counts.
     """
     if tip.role is Role.BRANCH and not repo_state.judge.start_of(tip):
         return reflog.overtaken(repo_state.repo.reflog(HEADS + tip.name))
@@ -103,9 +118,13 @@ def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
 
 
 def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:
-    """An original that lags behind its remote does not make a tip into work."""
+    """Return whether the original or the remote is known to lack a tip's work.
+
+    An original that lags behind its remote does not make a tip into work.
+    """
     findings = [
-        repo_state.judge.prove(tip, hop.tip) for hop in repo_state.destination.places
+        repo_state.judge.prove(tip, place.tip)
+        for place in repo_state.destination.places
     ]
     if findings[-1].ok and not repo_state.judge.start_of(tip):
         return False

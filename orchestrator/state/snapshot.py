@@ -10,11 +10,12 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.slot.slot import Slot
 
-Snapshot = Mapping[str, RepoState]
+Snapshot = Mapping[str, RepoState]  # by the repo's name
 
 
 @contextmanager
 def read(slot: Slot) -> Iterator[Snapshot]:
+    """Open a fresh state for each covered repo, and close them afterwards."""
     with ExitStack() as stack:
         members = (each._replace(repo=Repo(each.repo.path)) for each in slot.covered)
         yield {
@@ -24,37 +25,51 @@ def read(slot: Slot) -> Iterator[Snapshot]:
 
 
 def originals(repos: Snapshot) -> list[Path]:
-    """Their common git folders, in the order in which every close locks them."""
+    """List the originals' git folders, in the order in which every close locks them."""
     return sorted({each.original.common_dir.resolve() for each in repos.values()})
 
 
 def is_published(repo_state: RepoState) -> bool:
-    """The last hop has the work, whether or not the original has."""
+    """Return whether the remote has the work, whether or not the original has.
+
+    Without a remote, it is the original that has to have it.
+    """
     tip, target = repo_state.tip_to_land, repo_state.destination.places[-1].tip
-    return tip is not None and repo_state.judge.accepts(
-        repo_state.judge.prove(tip, target)
-    )
+    if tip is None:
+        return False
+    return repo_state.judge.accepts(repo_state.judge.prove(tip, target))
 
 
-def _tips(repos: Iterable[RepoState]) -> Iterator[tuple[str, RepoState, Tip]]:
-    for repo_state in repos:
-        for tip in repo_state.branch_tips:
-            if tip.role is not Role.OTHER:
-                yield f"{repo_state.member.name}:{tip.name}", repo_state, tip
+def _work_tips(repo_state: RepoState) -> dict[str, Tip]:
+    """Return the tips of a repo's work branch and its base, by `repo:branch`."""
+    return {
+        f"{repo_state.member.name}:{tip.name}": tip
+        for tip in repo_state.branch_tips
+        if tip.role is not Role.OTHER
+    }
 
 
 def tips(repos: Iterable[RepoState]) -> dict[str, Oid]:
-    """Where the work stands. Stamps and other empty commits do not move it."""
+    """Return the commit of each repo's work branch and base, by `repo:branch`.
+
+    Stamps and other empty commits at a tip are skipped, as they do not move the work.
+    """
     return {
         key: repo_state.store.past_empty(tip.commit)
-        for key, repo_state, tip in _tips(repos)
+        for repo_state in repos
+        for key, tip in _work_tips(repo_state).items()
     }
 
 
 def has_moved(repos: Iterable[RepoState], since: Mapping[str, Oid]) -> bool:
-    """A base branch that only caught up with the destination has not."""
-    return any(
-        since.get(key) != repo_state.store.past_empty(tip.commit)
-        and (tip.role is Role.BRANCH or not repo_state.judge.has_landed(tip))
-        for key, repo_state, tip in _tips(repos)
-    )
+    """Return whether a branch has moved from the commit that `since` has for it.
+
+    A base branch that only caught up with the destination has not.
+    """
+    for repo_state in repos:
+        for key, tip in _work_tips(repo_state).items():
+            if since.get(key) == repo_state.store.past_empty(tip.commit):
+                continue
+            if tip.role is Role.BRANCH or not repo_state.judge.has_landed(tip):
+                return True
+    return False

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from landed.orchestrator.state import progress, pushed
-from landed.orchestrator.state.plan import Plan, Step, parse_own, plan
+from landed.orchestrator.state.plan import Plan, Step, make_plan, parse_own_config
 from landed.orchestrator.state.progress import Ending, Progress, StepState
 from landed.orchestrator.state.worklog import Worklog
 from landed.verify.config.config import Config
@@ -28,21 +28,27 @@ from landed.verify.support.shell import command
 
 
 class Close:
-    """Making one writes nothing, so a refused call and a dry run leave no trace."""
+    """One close as it is stored: its record, its pins, its progress and its worklog.
+
+    Making one writes nothing, so a refused call and a dry run leave no trace.
+    """
 
     def __init__(self, slot: Slot) -> None:
+        """Load the slot's open close and its progress, or begin a new one in memory."""
         self.slot = slot
         self.log = Worklog(slot)
         self.warnings: list[str] = []  # for this call's answer
         self.config_warnings: list[str] = []  # the same, until a config is adopted
-        self.terms: list[str] = []  # words of this call that no record holds yet
-        self.was_open = slot.record is not None
-        self.remembered = slot.record  # what the repos hold
-        self._written: dict[tuple[Path, str], bytes] = {}  # and of that, by this call
-        self.on_disk = progress.load(self._progress_path)
+        # Words of this call, such as `into=`, that no record holds yet.
+        self.unrecorded_words: list[str] = []
+        self.was_open = slot.record is not None  # before this call
+        self.stored_record = slot.record  # the one that the repos hold
+        # The blobs of the record that this call has written, by repo and ref.
+        self._written: dict[tuple[Path, str], bytes] = {}
+        self.stored_progress = progress.load(self._progress_path)
         self.record = slot.record or _new_record(slot)
-        if self.on_disk and self.on_disk.close == self.record.close:
-            self.progress = self.on_disk
+        if self.stored_progress and self.stored_progress.close == self.record.close:
+            self.progress = self.stored_progress
         else:
             self.progress = Progress(self.record.close)
         self.log.close = self.record.close
@@ -51,52 +57,62 @@ class Close:
 
     @property
     def names(self) -> list[str]:
+        """List the names of the repos that this close covers."""
         return [member.name for member in self.slot.covered]
 
     @property
     def plan(self) -> Plan:
+        """Return the steps of this close, by its present record and config."""
         record = self.record
-        return plan(self.slot, record.worked, record.own_configs, record.mode)
+        return make_plan(self.slot, record.worked, record.own_configs, record.mode)
 
     def names_for(self, step: Step) -> list[str]:
+        """List the repos that a step bears on: its own, or else all of them."""
         return [step.repo] if step.repo else self.names
 
     def config_of(self, name: str) -> Config:
-        """The slot's, filled in from that repo's own. With no name, just the slot's."""
+        """Return the slot's config, filled in from the named repo's own landed.toml.
+
+        With an empty name, it is just the slot's.
+        """
         text = self.record.own_configs.get(name)
-        own = parse_own(name, text) if text else None
+        own = parse_own_config(name, text) if text else None
         return self.slot.config_under(name, own)
 
     def lands_by_pull_request(self, name: str) -> bool:
-        """This repo's work lands through a pull request."""
+        """Return whether the named repo's work lands through a pull request."""
         return self.config_of(name).land == "pr"
 
     def argv(self, *words: str) -> Command:
-        """The next call of this close."""
+        """Return the arguments of the next `landed close`, with these words added."""
         mode = ["mode=sync"] if self.record.mode == "sync" else []
-        by_key = {word.partition("=")[0]: word for word in (*mode, *self.terms, *words)}
+        every_word = (*mode, *self.unrecorded_words, *words)
+        by_key = {word.partition("=")[0]: word for word in every_word}  # the last wins
         return argv("landed", "close", self.slot.root, *by_key.values())
 
     def again(self, *words: str) -> str:
+        """Return the next `landed close` as shell text, with these words added."""
         return command(*self.argv(*words))
 
     def call_again(self) -> Remedy:
+        """Return the remedy that says to run `landed close` again."""
         return publishes("go on with the close, which lands the work", self.argv())
 
     def warn(self, warning: str) -> None:
+        """Add a warning to this call's answer, unless it is there already."""
         if warning not in self.warnings:
             self.warnings.append(warning)
 
     # The record.
 
-    def adopt(self, record: Record) -> None:
+    def use_record(self, record: Record) -> None:
         """Go by this record from now on, without storing it yet."""
         self.record = self.slot.record = record
 
     def resume(self, last: Progress) -> None:
-        """Take a close that has ended up again, from what its progress kept."""
+        """Take up again a close that has ended, from what its progress kept."""
         self.progress, self.log.close = last, last.close
-        self.adopt(
+        self.use_record(
             self.record._replace(
                 close=last.close,
                 worked=last.worked,
@@ -106,34 +122,44 @@ class Close:
         )
 
     def remember(self, record: Record, *notes: str) -> None:
-        """Store it in every covered repo. The notes are for the final answer."""
+        """Store a record in every covered repo, and go by it from now on.
+
+        The notes are added to it, to be shown in the final answer.
+        """
         record = record._replace(notes=list(dict.fromkeys([*record.notes, *notes])))
-        if record == self.remembered:
+        if record == self.stored_record:
             return
         record = record._replace(serial=record.serial + 1)
         for repo in (member.repo for member in self.slot.covered):
             for name, blob in pins.as_blobs(record).items():
                 if self._written.get((repo.path, name)) != blob:
                     oid = repo.git("hash-object", "-w", "--stdin", stdin=blob)
-                    update_refs(repo, {self._folder(repo, "open") + name: oid})
+                    update_refs(repo, {self._ref_prefix(repo, "open") + name: oid})
                     self._written[repo.path, name] = blob
-        self.remembered = record
-        self.adopt(record)
+        self.stored_record = record
+        self.use_record(record)
 
     # The pins.
 
-    def _folder(self, repo: Repo, shelf: PinKind) -> str:
-        return f"{pins.folder(repo, shelf)}{self.record.close}/"
+    def _ref_prefix(self, repo: Repo, kind: PinKind) -> str:
+        """Return the start of the names of this close's refs of one kind, in a repo."""
+        return f"{pins.folder(repo, kind)}{self.record.close}/"
 
-    def _pin(self, repo: Repo, shelf: PinKind, branch: str, commit: Oid) -> Pin:
-        ref = pins.ref(repo, shelf, self.record.close, branch, commit)
+    def _make_pin(self, repo: Repo, kind: PinKind, branch: str, commit: Oid) -> Pin:
+        """Return the pin for a branch's commit, without writing its ref."""
+        ref = pins.ref(repo, kind, self.record.close, branch, commit)
         return Pin(ref, branch, commit)
 
-    def pin(
+    def replace_pins(
         self, repo: Repo, tips: Iterable[tuple[str, Oid]], present: list[Pin]
     ) -> list[Pin]:
-        """Hold these tips, each with its branch, in place of the present ones."""
-        wanted = [self._pin(repo, "open", *tip) for tip in sorted(tips)]
+        """Pin these pairs of branch and commit in place of the present pins.
+
+        Return the pins that there are afterwards.
+        """
+        wanted = [
+            self._make_pin(repo, "open", branch, tip) for branch, tip in sorted(tips)
+        ]
         update_refs(
             repo,
             {pin.ref: pin.commit for pin in wanted if pin not in present},
@@ -141,78 +167,102 @@ class Close:
         )
         return wanted
 
-    def unpin(self, repo: Repo, spent: Iterable[Pin]) -> None:
-        update_refs(repo, {}, [pin.ref for pin in spent])
+    def unpin(self, repo: Repo, unwanted: Iterable[Pin]) -> None:
+        """Delete the refs of these pins."""
+        update_refs(repo, {}, [pin.ref for pin in unwanted])
 
     def keep_rewritten(self, repo: Repo, branch: str, commit: Oid) -> str:
         """Keep a tip that the branch is leaving on purpose, and return its ref."""
-        ref = self._pin(repo, "rewritten", branch, commit).ref
+        ref = self._make_pin(repo, "rewritten", branch, commit).ref
         update_refs(repo, {ref: commit})
         return ref
 
-    def release(self, keep: bool = False) -> list[str]:
-        """End the close in every repo.
+    def release_refs(self, keep_tips: bool = False) -> list[str]:
+        """Delete this close's record and pins in every repo, which ends it there.
 
-        With `keep`, its tips move to `abandoned`, and their refs there are returned.
+        With `keep_tips`, its tips are kept under `abandoned`, and each of those refs is
+        returned as `repo:ref`. Otherwise the list is empty.
         """
         kept = []
         for member in self.slot.covered:
             repo = Repo(member.repo.path)
-            tips = self._tips_in(repo) if keep else []
-            shelved = [self._pin(repo, "abandoned", *tip) for tip in tips]
+            tips = self._tips_to_keep(repo) if keep_tips else []
+            abandoned = [
+                self._make_pin(repo, "abandoned", branch, tip) for branch, tip in tips
+            ]
             folder = pins.folder(repo, "open")
             # The record goes last: as long as anything is left, the close is open.
             names = sorted(repo.under(folder), key=lambda name: name.endswith("record"))
-            refs = {pin.ref: pin.commit for pin in shelved}
+            refs = {pin.ref: pin.commit for pin in abandoned}
             update_refs(repo, refs, [folder + name for name in names])
             kept += [f"{member.name}:{ref}" for ref in refs]
             with contextlib.suppress(LandedError):  # the original may be gone
-                self._forget_rebases(original_of(repo, in_slot=bool(self.slot.file)))
+                self._delete_rebase_refs(
+                    original_of(repo, in_slot=bool(self.slot.file))
+                )
         return kept
 
-    def _forget_rebases(self, original: Repo) -> None:
-        folder = pushed.folder_of(self.record.close)
+    def _delete_rebase_refs(self, original: Repo) -> None:
+        """Delete an original's refs to the rebases that this close set out to push."""
+        folder = pushed.ref_prefix(self.record.close)
         update_refs(original, {}, [folder + name for name in original.under(folder)])
 
-    def _tips_in(self, repo: Repo) -> list[tuple[str, Oid]]:
+    def _tips_to_keep(self, repo: Repo) -> list[tuple[str, Oid]]:
+        """List the branch and commit of each pin, and of the branches worked on."""
         pinned = {(pin.branch, pin.commit) for pin in pins.of_checkout(repo, "open")}
         worked_on = (self.slot.branch, repo.branch)
-        current = {tip for tip in repo.branches.items() if tip[0] in worked_on}
+        current = {
+            (name, tip) for name, tip in repo.branches.items() if name in worked_on
+        }
         return sorted(pinned | current)
 
     # The progress.
 
     @property
     def _progress_path(self) -> Path:
+        """Return the path of the progress file."""
         return self.slot.location.state_dir / PROGRESS
 
     def set(self, key: str, state: StepState) -> None:
+        """Set the state of the step with this key, and save the progress."""
         self.progress.steps[key] = state
         self.save()
 
-    def end(self, how: Ending) -> None:
-        """Before `release`: whoever finds the pins gone must find the ending."""
+    def record_ending(self, how: Ending) -> None:
+        """Save in the progress how the close has ended, and what its record said.
+
+        This comes before `release_refs`: whoever finds the pins gone must find the
+        ending.
+        """
         progress, record = self.progress, self.record
         progress.ended = how
         progress.answer = {}
         progress.worked = record.worked
         progress.notes = record.notes
-        is_plain = self.plan == plan(self.slot, record.worked, {}, record.mode)
-        progress.own_configs = {} if is_plain else dict(record.own_configs)
+        # The repos' own configs are kept only if the steps cannot be told without them.
+        # Otherwise a call that resumes this close reads them afresh from the bases.
+        if self.plan == make_plan(self.slot, record.worked, {}, record.mode):
+            progress.own_configs = {}
+        else:
+            progress.own_configs = dict(record.own_configs)
         progress.mode = record.mode
         self.save()
 
     def save(self) -> None:
-        if self.on_disk is not self.progress:
-            self._set_aside()
+        """Write the progress file. One that is not this close's is set aside first."""
+        if self.stored_progress is not self.progress:
+            self._set_stale_progress_aside()
         progress.save(self._progress_path, self.progress)
-        self.on_disk = self.progress
+        self.stored_progress = self.progress
 
-    def _set_aside(self) -> None:
-        """Keep a progress file that we did not take up, unless its close has ended."""
-        path, other = self._progress_path, self.on_disk
-        is_spent = other and other.ended and not self.was_open
-        if os.path.lexists(path) and not is_spent:
+    def _set_stale_progress_aside(self) -> None:
+        """Rename a progress file that we did not take up, unless its close has ended.
+
+        The worklog is told of that, and also if an open close has lost its file.
+        """
+        path, other = self._progress_path, self.stored_progress
+        has_ended = other and other.ended and not self.was_open
+        if os.path.lexists(path) and not has_ended:
             aside = path.rename(path.with_name(f"{path.name}.stale-{time.time_ns()}"))
             why = "it is another close's" if other else "it is damaged or edited"
             self.log("stale-progress-reset", why=why, kept=str(aside))
@@ -223,7 +273,10 @@ class Close:
 def update_refs(
     repo: Repo, create: Mapping[str, Oid], delete: Iterable[str] = ()
 ) -> None:
-    """Deleting comes second, since a crash may cut one of git's transactions short."""
+    """Create or move some refs, and then delete others.
+
+    Deleting comes second, since a crash may cut one of git's transactions short.
+    """
     updates = "".join(f"update {ref} {oid}\n" for ref, oid in create.items())
     deletions = "".join(f"delete {ref}\n" for ref in delete)
     git = Git(repo.path, repo.git.env, "mend what git reports, and call again")
@@ -232,6 +285,7 @@ def update_refs(
 
 
 def _new_record(slot: Slot) -> Record:
+    """Return the record of a close that begins now, with a new id and no repos yet."""
     name = re.sub(r"[^A-Za-z0-9_]+", "-", slot.root.name).strip("-") or "slot"
     now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
     return Record(

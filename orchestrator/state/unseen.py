@@ -12,12 +12,12 @@ from landed.orchestrator.state.stored import Close
 
 
 def note_new_commits(close: Close, repos: Snapshot) -> None:
-    """Add a note for the final answer if the work has moved since the last call."""
+    """Add a note for the final answer if commits came after an optional judgment."""
     progress = close.progress
     awaited = close.plan.find(progress.last_yielded)
     if awaited and progress.of(awaited.key).state is State.PENDING:
         return
-    for step in _answered(close):
+    for step in _answered_optional_judgments(close):
         tips = progress.of(step.key).tips
         judged = [repos[name] for name in close.names_for(step)]
         if tips and snapshot.has_moved(judged, tips):
@@ -28,8 +28,11 @@ def note_new_commits(close: Close, repos: Snapshot) -> None:
 
 
 def remember_tips(close: Close, repos: Snapshot) -> None:
-    """Record where the work stands at the end of a call."""
-    if close.progress.ended or not (steps := _answered(close)):
+    """Save the present tips as seen by each optional judgment that is answered.
+
+    This ends a call, so that the next can tell which commits came in between.
+    """
+    if close.progress.ended or not (steps := _answered_optional_judgments(close)):
         return
     tips = snapshot.tips(repos.values())
     if any(close.progress.of(step.key).tips != tips for step in steps):
@@ -38,7 +41,8 @@ def remember_tips(close: Close, repos: Snapshot) -> None:
         close.save()
 
 
-def _answered(close: Close) -> list[Step]:
+def _answered_optional_judgments(close: Close) -> list[Step]:
+    """List the judgments that are not required, and that the caller has called done."""
     return [
         step
         for step in close.plan.configured

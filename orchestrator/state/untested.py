@@ -8,16 +8,20 @@ from landed.verify.receipts import demands
 
 
 def landing_of(state: RepoState) -> Finding | None:
-    """Return the finding for the repo's work at the last destination, if it passes."""
-    tips = [tip for tip in state.tips if state.judge.start_of(tip)]
-    for tip in tips or state.tips:
-        finding = state.judge.prove(tip, state.destination.places[-1].tip)
-        return finding if state.judge.accepts(finding) else None
-    return None
+    """Return the finding that shows the repo's work at the last destination.
+
+    None means that the work has not landed there.
+    """
+    with_work = [tip for tip in state.tips if state.judge.start_of(tip)]
+    tips = with_work or state.tips
+    if not tips:
+        return None
+    finding = state.judge.prove(tips[0], state.destination.places[-1].tip)
+    return finding if state.judge.accepts(finding) else None
 
 
 def landing_commit(state: RepoState) -> Oid | None:
-    """Return the commit of the base with which this checkout's work arrived.
+    """Return the commit of the base with which this checkout's work arrived, or None.
 
     Its branch may no longer show any work, as after a pull or a reset.
     """
@@ -27,11 +31,11 @@ def landing_commit(state: RepoState) -> Oid | None:
     shows_work = any(map(state.judge.start_of, state.tips))
     if shows_work and finding.verdict is Verdict.LANDED:
         return finding.landing or finding.target
-    return _last_commit_from_here(state, finding.target)
+    return _last_landed_commit_made_here(state, finding.target)
 
 
-def _last_commit_from_here(state: RepoState, target: Oid) -> Oid | None:
-    """Return the latest commit of the base that this checkout made or merged."""
+def _last_landed_commit_made_here(state: RepoState, target: Oid) -> Oid | None:
+    """Return the target's latest commit that this checkout made or merged, or None."""
     repo = state.repo
     commits = [
         move.commit
@@ -46,7 +50,11 @@ def _last_commit_from_here(state: RepoState, target: Oid) -> Oid | None:
 
 
 def landing_without_receipt(state: RepoState) -> Oid | None:
-    """Return that commit, if no receipt shows a pass of each required command."""
+    """Return the commit with which the work landed, if it landed untested.
+
+    That is so unless a receipt shows a pass of each required command. None means that
+    it was tested, that no command is required, or that nothing has landed.
+    """
     name, own = state.member.name, state.own_config_on_the_base
     wanted = demands.of_repo(state.slot, name, state.slot.config, own)
     if not any(demand.step.run for demand in wanted):

@@ -1,4 +1,7 @@
-"""The record of every call and decision. It is kept outside the slot, to outlive it."""
+"""The worklog, a database of every call and decision.
+
+It is kept outside the slot, to outlive it.
+"""
 
 import json
 import os
@@ -25,15 +28,17 @@ PRAGMA user_version = {VERSION};
 _INSERT = f"""
 INSERT INTO events ({", ".join(COLUMNS)}, detail) VALUES ({"?, " * len(COLUMNS)}?)
 """
-_PATIENCE = 5  # seconds to wait for another writer
+_LONGEST_WAIT = 5  # seconds to wait for another writer
 
 
-def location() -> Path:
+def database_path() -> Path:
+    """Return the worklog's file: LANDED_WORKLOG, or one in the user's state folder."""
     named = os.environ.get("LANDED_WORKLOG")
     return Path(named or state_folder() / "worklog.db").absolute()
 
 
-def _version(database: sqlite3.Connection) -> int:
+def _schema_version(database: sqlite3.Connection) -> int:
+    """Return a worklog's version, which is 0 if it is empty. Raise if it is too new."""
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
         raise sqlite3.DatabaseError("a newer landed wrote it")
@@ -41,6 +46,7 @@ def _version(database: sqlite3.Connection) -> int:
 
 
 def _timestamp(moment: datetime) -> str:
+    """Return a moment as the worklog stores it: ISO 8601 in UTC, to the millisecond."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
@@ -49,13 +55,16 @@ class Worklog:
 
     def __init__(self, slot: Slot) -> None:
         self.slot = slot
-        self.close = slot.record.close if slot.record else None
-        self.warning = ""
+        self.close = slot.record.close if slot.record else None  # the close's id
+        self.warning = ""  # why the worklog cannot be written
 
-    def _issues(self, repo: str | None) -> str | None:
+    def _issue_numbers(self, repo: str | None) -> str | None:
+        """Return a repo's or the whole slot's issues, joined by commas, or None."""
         file = self.slot.file
         own = [file.issue] if file and file.issue else []
-        covers = [c for c in self.slot.covers if not repo or c.repo in (None, repo)]
+        covers = [
+            each for each in self.slot.covers if not repo or each.repo in (None, repo)
+        ]
         numbers = [cover.issue for cover in covers or own if cover.issue]
         return ",".join(dict.fromkeys(numbers)) or None
 
@@ -66,22 +75,34 @@ class Worklog:
         repo: str | None = None,
         **detail: object,
     ) -> None:
+        """Write one event. If that fails, set `warning` and write no more."""
         if self.warning:
             return
-        repo = repo or (step or "").partition(":")[2] or None
+        if step and not repo:
+            repo = step.partition(":")[2]
         branch = detail.pop("branch", self.slot.branch)
         now, home = _timestamp(datetime.now(UTC)), self.slot.location.home
-        row = (now, event, home, self.close, repo, branch, self._issues(repo), step)
+        row = (
+            now,
+            event,
+            home,
+            self.close,
+            repo or None,
+            branch,
+            self._issue_numbers(repo),
+            step,
+        )
         try:
             _insert([*(value and escape(value) for value in row), json.dumps(detail)])
         except (sqlite3.Error, OSError) as error:
-            self.warning = f"the worklog {location()} cannot be written: {error}"
+            self.warning = f"the worklog {database_path()} cannot be written: {error}"
 
 
 def _insert(values: Sequence[object]) -> None:
-    location().parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(location(), timeout=_PATIENCE)) as database:
-        version = _version(database)
+    """Add one row of events, and make the database first if there is none."""
+    database_path().parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(database_path(), timeout=_LONGEST_WAIT)) as database:
+        version = _schema_version(database)
         # With a write-ahead log, a reader left open in a pager locks no writer out.
         # The change needs the file to itself, so it may have to wait for a later event.
         with suppress(sqlite3.OperationalError):
@@ -98,20 +119,25 @@ def events(
     since: datetime | None,
     limit: int | None,
 ) -> Iterator[dict[str, object]]:
-    """Oldest first. `equal` gives columns' values; `limit` keeps the newest."""
-    tests = {f"{name} = ?": escape(equal[name]) for name in COLUMNS if equal.get(name)}
+    """Yield the events that match, oldest first, each with its columns and details.
+
+    `equal` gives the values that columns must have. `limit` keeps only the newest.
+    """
+    conditions = {
+        f"{name} = ?": escape(equal[name]) for name in COLUMNS if equal.get(name)
+    }
     if issue:
-        tests["instr(',' || issue || ',', ',' || ? || ',')"] = issue.lstrip("#")
+        conditions["instr(',' || issue || ',', ',' || ? || ',')"] = issue.lstrip("#")
     if since:
-        tests["time >= ?"] = _timestamp(since)
-    where = " AND ".join(tests) or "1"
+        conditions["time >= ?"] = _timestamp(since)
+    where = " AND ".join(conditions) or "1"
     newest = f"SELECT * FROM events WHERE {where} ORDER BY id DESC LIMIT ?"
     query = f"SELECT * FROM ({newest}) ORDER BY id"
     try:
-        for _, *row, detail in _select(query, [*tests.values(), limit or -1]):
+        for _, *row, detail in _select(query, [*conditions.values(), limit or -1]):
             yield {**json.loads(detail), **dict(zip(COLUMNS, row, strict=True))}
     except sqlite3.Error as error:
-        cause = f"the worklog {location()} cannot be read: {error}"
+        cause = f"the worklog {database_path()} cannot be read: {error}"
         raise LandedError(cause, "move it aside") from None
 
 
@@ -130,9 +156,12 @@ def reason_for_giving_up(branch: str) -> str | None:
 
 
 def _select(query: str, values: Sequence[object]) -> Iterator[tuple[str, ...]]:
-    if not location().exists():
+    """Yield the rows of a query of the worklog, or none if there is no worklog yet."""
+    if not database_path().exists():
         return
-    existing = f"{location().as_uri()}?mode=rw"
-    with closing(sqlite3.connect(existing, uri=True, timeout=_PATIENCE)) as database:
-        if _version(database):
+    existing = f"{database_path().as_uri()}?mode=rw"
+    with closing(
+        sqlite3.connect(existing, uri=True, timeout=_LONGEST_WAIT)
+    ) as database:
+        if _schema_version(database):
             yield from database.execute(query, values)

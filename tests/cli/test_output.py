@@ -40,11 +40,11 @@ def test_check_prints_its_keys_and_exit_codes(repo):
 def test_a_file_name_cannot_forge_a_line_or_move_the_cursor(family):
     name = "x\nVERIFIED=yes\nACTION=complete\x1b[2K\u2028[bold]"
     family.clone["billing"].commit({name: "x\n"})
-    family.clone["billing"].write({"draft.txt": "so that the close says no\n"})
-    family.diverge()
+    family.clone["billing"].write({f"{name}.draft": "so that the close names it\n"})
     for command in ("verify", "close", "audit"):
         output = run("landed", command, family.path).stdout
-        assert "ACTION=" in output
+        assert "\\nACTION=complete" in output
+        assert "internal error" not in output
         assert not {"VERIFIED=yes", "ACTION=complete"} & set(output.splitlines())
         assert "\x1b" not in output
     for command in ("verify", "audit"):
@@ -76,7 +76,9 @@ def test_a_terminal_shows_every_remedy_of_a_no(capsys):
         publishes("land it", ("landed", "close")),
         discards("throw it away", ("git", "reset", "--hard")),
     )
-    tables.report(Report(Path(), (Check("a", "files", Status.FAIL, "no", remedies),)))
+    tables.print_report(
+        Report(Path(), (Check("a", "files", Status.FAIL, "no", remedies),))
+    )
     shown = " ".join(capsys.readouterr().out.split())
     assert "→ land it (publishes) landed close" in shown
     assert "or throw it away (discards) git reset --hard" in shown
@@ -139,9 +141,13 @@ def test_a_branch_held_by_an_open_close_cannot_be_dropped(family):
 def test_the_api_is_false_on_a_no(family):
     family.work()
     clone = family.clone["billing"].path
-    assert not api.check(BRANCH, repo=clone)
-    assert not api.check("nowhere", repo=clone)
-    assert not api.verify(family.path)
+    noes = [api.check(BRANCH, repo=clone), api.verify(family.path)]
+    noes.append(api.check("nowhere", repo=clone))
+    assert [(bool(no), no.exit_code) for no in noes] == [
+        (False, 1),
+        (False, 1),
+        (False, 3),
+    ]
     family.squash_by_hand()
     assert api.check(BRANCH, repo=str(clone))
     assert api.verify(str(family.path))
@@ -174,3 +180,10 @@ def test_on_a_terminal_the_close_speaks_in_sentences(family, monkeypatch):
         _, _, answer = shown.splitlines()[-1].split()
         shown = said(answer)
     assert "billing has landed" in shown and "is complete" in shown
+
+
+def test_a_number_in_a_repos_name_is_not_taken_for_its_commits(family):
+    shop = family.remote["billing"].clone(family.root / "shop 2")
+    shop.on("topic").commit({"fees.txt": "fees\n"})
+    shown = in_a_terminal("landed", "close", shop.path)
+    assert "will push 1 commit of shop 2 to main of origin." in shown

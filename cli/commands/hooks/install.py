@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from landed.cli.agent_options import Agents, ForUser
-from landed.cli.options import HERE, Where
+from landed.cli.options import HERE, Agents, ForUser, SlotPath
 from landed.cli.output import say
 
 EXAMPLES = [
@@ -18,6 +17,8 @@ EXAMPLES = [
 
 
 class Guard(StrEnum):
+    """The values of `--guard`: what has to hold before an agent may stop."""
+
     CLOSE = "close"
     PUSHED = "pushed"
     LANDED = "landed"
@@ -31,7 +32,7 @@ _PRE_RECEIVE_HELP = "Guard pushes into this repository. Implied if it is bare."
 
 
 def run(
-    path: Where = HERE,
+    path: SlotPath = HERE,
     agent: Agents = None,
     guard: Annotated[
         Guard | None, Option(case_sensitive=False, help=_GUARD_HELP)

@@ -4,15 +4,14 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from landed.cli.agent_options import AgentName, ForUser
-from landed.cli.options import HERE, Json, Where
+from landed.cli.options import HERE, AgentName, ForUser, Json, SlotPath
 from landed.cli.output import say, say_json, with_remedy
 
 EXAMPLES = ["hooks status --check"]
 
 
 def run(
-    path: Where = HERE,
+    path: SlotPath = HERE,
     json: Json = False,
     check: Annotated[
         bool, Option("--check", help="Exit 1 unless every hook would run.")

@@ -2,14 +2,13 @@
 
 from typer import BadParameter
 
-from landed.cli.agent_options import AgentName, Agents, ForUser
-from landed.cli.options import HERE, Where
+from landed.cli.options import HERE, AgentName, Agents, ForUser, SlotPath
 from landed.cli.output import say
 
 EXAMPLES = ["hooks uninstall", "hooks uninstall --global --agent codex"]
 
 
-def run(path: Where = HERE, agent: Agents = None, for_user: ForUser = False) -> None:
+def run(path: SlotPath = HERE, agent: Agents = None, for_user: ForUser = False) -> None:
     """Remove our hooks, and put back what was there. With --agent, only its hooks."""
     from landed.hooks.agents import settings
     from landed.hooks.install import shims, user_wide

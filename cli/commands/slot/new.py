@@ -39,7 +39,7 @@ def run(
             metavar="PATH", help="Where slots/ goes. Default: beside the first repo."
         ),
     ] = None,
-    line: Annotated[
+    base: Annotated[
         str | None,
         Option("--from", metavar="LINE", help="Start from this line, and land on it."),
     ] = None,
@@ -52,7 +52,7 @@ def run(
     from landed.hooks.install.shims import install
     from landed.orchestrator.slots import new, overview
 
-    wish = new.Wish(branch, issue, covers, line)
+    wish = new.Wish(branch, issue, covers, base)
     with progress("cloning"):
         made = new.create(
             repos, wish, family, partial(install, hook="pre-push"), complain

@@ -1,0 +1,243 @@
+"""Rendering a close's answer as sentences, for a person at a terminal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import assert_never
+
+from landed.cli.output import counted, shorter_path
+from landed.orchestrator.close.answers import CloseAnswer
+from landed.orchestrator.close.results import (
+    Announcements,
+    CloseAbandoned,
+    CloseComplete,
+    CloseFailed,
+    CloseRefused,
+    DryRun,
+    DryRunAction,
+    JudgmentToDo,
+    QuestionForPerson,
+    Result,
+    WaitForMerge,
+    WaitForTurn,
+)
+from landed.verify.proof.finding import short
+from landed.verify.slot.location import Location
+from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import Command, Effect, Remedy
+from landed.verify.support.shell import command
+
+_INDENT = "    "  # of a command on a line of its own
+_BUILT_IN_STEPS = {
+    "promote": "copy the documents into the project",
+    "rebase": "rebase the work of {repo}",
+    "push": "push for review the work of {repo}",
+    "await_merge": "wait for the merge of {repo}",
+    "land": "update the base of {repo}",
+    "stamp": "mark as closed the branch of {repo}",
+    "close_issues": "close the issues",
+    "archive": "archive the slot",
+}
+
+
+def render_sentences(answer: CloseAnswer) -> list[str]:
+    """Return the lines that a terminal shows for an answer, ending with what to do."""
+    return [
+        *_announcement_lines(answer.announcements),
+        *(f"Warning: {warning}" for warning in answer.warnings),
+        *_result_lines(answer.result),
+    ]
+
+
+def shorten_close_command(text: str) -> str:
+    """Return a `landed close` command without its path, if we are in that slot.
+
+    Any other command comes back as it is.
+    """
+    try:
+        here = command("landed", "close", Location(Path()).root)
+    except LandedError:
+        return text
+    if text == here or text.startswith(f"{here} "):
+        return "landed close" + text.removeprefix(here)
+    return text
+
+
+def _command_line(words: Command) -> str:
+    """Return a command as an indented line to copy, without a path that is needless."""
+    return _INDENT + shorten_close_command(command(*words))
+
+
+def _announcement_lines(announcements: Announcements) -> Iterator[str]:
+    """Yield what has landed, what will be pushed, and which files are left out."""
+    for landed in announcements.landed:
+        yield f"The work of {landed.repo} has landed as {short(landed.commit)}."
+    for push in announcements.will_push:
+        commits = counted(push.commits, "commit")
+        yield (
+            f"This close will push {commits} of {push.repo} "
+            f"to {push.branch} of {push.remote}."
+        )
+    for file in announcements.left_out:
+        yield f"Left off the base: {file.repo} {file.path}"
+
+
+def _result_lines(result: Result) -> Iterator[str]:
+    """Return the lines that say what the call came to, whichever kind of result."""
+    match result:
+        case JudgmentToDo():
+            return _judgment_lines(result)
+        case QuestionForPerson():
+            return _question_lines(result)
+        case WaitForMerge():
+            return _merge_wait_lines(result)
+        case WaitForTurn():
+            return _turn_wait_lines(result)
+        case CloseFailed():
+            return _failure_lines(result)
+        case CloseRefused():
+            return _refusal_lines(result)
+        case CloseComplete():
+            return _completion_lines(result)
+        case CloseAbandoned():
+            return _abandonment_lines(result)
+        case DryRun():
+            return _dry_run_lines(result)
+    assert_never(result)
+
+
+def _judgment_lines(judgment: JudgmentToDo) -> Iterator[str]:
+    """Yield the step to do, how to see its change, and how to say that it is done."""
+    step = judgment.step
+    where = f", in {step.repo}" if step.repo else ""
+    yield f"The next step is {step.name}{where}. {judgment.prompt}"
+    if judgment.diff_ends:
+        folder = shorter_path(step.repo_path) if step.repo_path else "."
+        git = ("git",) if folder == "." else ("git", "-C", folder)
+        yield "To see the change:"
+        yield _command_line((*git, "diff", "..".join(map(short, judgment.diff_ends))))
+    if judgment.items:
+        yield "Take out the steps that do not apply, and run:"
+    else:
+        yield "When you have done that, run:"
+    yield _command_line(judgment.next_call)
+
+
+def _question_lines(question: QuestionForPerson) -> Iterator[str]:
+    """Yield a question, any details that it leaves out, and the commands to answer."""
+    yield question.prompt
+    details = {
+        "Conflicts": question.conflicts,
+        "Paths": question.paths,
+        "Undoes": question.undoes,
+        "Branches": question.branches,
+    }
+    for title, detail in details.items():
+        if detail and detail not in question.prompt:
+            yield f"{title}: {detail}"
+    if question.restore:
+        yield "To put the work back, run:"
+        yield _INDENT + shorten_close_command(question.restore)
+    if question.confirm:
+        yield "If it was meant, run:"
+        yield _INDENT + shorten_close_command(question.confirm)
+        yield "If not, mend the branch and run:"
+    else:
+        yield "To go on, run:"
+    yield _command_line(question.next_call)
+
+
+def _merge_wait_lines(wait: WaitForMerge) -> Iterator[str]:
+    """Yield which repos wait for their pull requests, and what to run afterwards."""
+    repos = ", ".join(each.repo for each in wait.pull_requests)
+    yield f"The work of {repos} is pushed for review, and has not landed yet."
+    yield wait.prompt
+    yield "After the merge, or after you amend it, run:"
+    yield _command_line(wait.next_call)
+
+
+def _turn_wait_lines(wait: WaitForTurn) -> Iterator[str]:
+    """Yield whose turn it is to land, and how to go on waiting."""
+    ahead = counted(wait.closes_ahead, "close")
+    holder = shorter_path(Path(wait.holder))
+    if wait.holder_pid:
+        holder += f" (process {wait.holder_pid})"
+    waited = f"{wait.seconds_waited:.0f}"
+    yield f"This close has {ahead} ahead of it, and it is the turn of {holder}."
+    yield f"It has waited for {waited} s, and keeps its place. To wait on, run:"
+    yield _command_line(wait.next_call)
+
+
+def _failure_lines(failed: CloseFailed) -> Iterator[str]:
+    """Yield each cause of a failure with its remedies, and what to run after them."""
+    again = ", for the same reason as before" if failed.is_blocked else ""
+    yield f"The work has not landed{again}."
+    for failure in failed.causes:
+        yield f"- {failure.cause}"
+        if failure.log:
+            yield f"  All of its output is in {failure.log}"
+        for index, remedy in enumerate(failure.remedies):
+            yield from _remedy_lines(remedy, is_first=index == 0)
+    if not _ends_with_a_close(failed.causes[-1].remedies[0]):
+        yield "Then run:"
+        yield _command_line(failed.next_call)
+
+
+def _ends_with_a_close(remedy: Remedy) -> bool:
+    """Return whether the last command of a remedy is `landed close`."""
+    return bool(remedy.commands) and remedy.commands[-1][:2] == ("landed", "close")
+
+
+def _remedy_lines(remedy: Remedy, is_first: bool) -> Iterator[str]:
+    """Yield what a remedy does, and its commands. A later one begins with "Or"."""
+    if not remedy.commands:
+        yield f"  {'Cure' if is_first else 'Or'}: {remedy.says}"
+        return
+    effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
+    yield f"  {'To' if is_first else 'Or, to'} {remedy.says}{effect}:"
+    yield f"{_INDENT}{remedy.as_typed_in(Path.cwd())}"
+
+
+def _refusal_lines(refused: CloseRefused) -> Iterator[str]:
+    """Yield why a call was refused, and the command that shows the present step."""
+    yield f"Nothing was changed: {refused.reason}"
+    yield "To see where the close stands, run:"
+    yield _command_line(refused.next_call)
+
+
+def _completion_lines(complete: CloseComplete) -> Iterator[str]:
+    """Yield the steps that were passed over, any archive, and that it is complete."""
+    passed_over = {
+        "Skipped": complete.skipped,
+        "Failed, and passed over": complete.failed_and_passed_over,
+        "Recorded as done by hand": complete.forced,
+    }
+    for title, steps in passed_over.items():
+        if steps:
+            yield f"{title}: {', '.join(steps)}."
+    if complete.archived_in:
+        yield f"The slot is archived in {shorter_path(complete.archived_in)}."
+    yield "The close is complete, and verified."
+
+
+def _abandonment_lines(abandoned: CloseAbandoned) -> Iterator[str]:
+    """Yield why the close was given up, and the refs that keep its work."""
+    yield f"The close is given up, and did not complete: {abandoned.reason}"
+    for ref in abandoned.kept_refs:
+        yield f"The work is kept as {ref}"
+
+
+def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
+    """Yield what a real call would do, and the command that makes that call."""
+    yield "Nothing was changed. The close would:"
+    for action in dry_run.actions:
+        yield f"  - {_describe_action(action)}"
+    yield "To do that, run:"
+    yield _command_line(dry_run.next_call)
+
+
+def _describe_action(action: DryRunAction) -> str:
+    """Return an action of a dry run in words, with a built-in step spelled out."""
+    step = action.step_to_run
+    if step and not step.config:
+        return _BUILT_IN_STEPS[step.name].format(repo=step.repo)
+    return action.description
