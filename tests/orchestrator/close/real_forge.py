@@ -34,7 +34,9 @@ def state_of(clone, branch="work"):
 @pytest.mark.parametrize(
     "style", ["merge", "rebase", "rebase-merge", "squash", "fast-forward-only"]
 )
-def test_a_close_waits_for_its_request_and_completes_after_the_merge(hosted, style):
+def test_a_close_waits_for_its_pull_request_and_completes_after_the_merge(
+    hosted, style
+):
     hosted.api("PATCH", "", allow_fast_forward_only_merge=True)
     me = hosted.clone("me")
     work_in(me)
@@ -53,7 +55,7 @@ def test_a_close_waits_for_its_request_and_completes_after_the_merge(hosted, sty
     assert api.check(url, repo=reader.path).verdict == "landed"
 
 
-def test_work_that_the_review_edited_is_proved_through_its_request(hosted):
+def test_work_that_the_review_edited_is_proved_through_its_pull_request(hosted):
     me, reviewer = hosted.clone("me"), hosted.clone("reviewer")
     work_in(me)
     me.git("push", "-q", "origin", "work")
@@ -64,7 +66,7 @@ def test_work_that_the_review_edited_is_proved_through_its_request(hosted):
     assert me.check(into=None).via == "refs/pull/1/head"
 
 
-def test_a_request_that_was_turned_down_still_holds_the_work(hosted):
+def test_a_pull_request_that_was_turned_down_still_holds_the_work(hosted):
     me = hosted.clone("me")
     work_in(me)
     me.git("push", "-q", "origin", "work")
@@ -97,7 +99,7 @@ def test_a_guest_lands_from_a_fork_with_its_lfs_files(hosted):
     assert (hosted.clone("reader").path / "model.bin").read_text() == "weights\n"
 
 
-def test_an_lfs_object_that_was_never_uploaded_is_missed_and_its_cure_works(hosted):
+def test_an_lfs_object_that_was_never_uploaded_is_missed_and_its_remedy_works(hosted):
     me = hosted.clone("me")
     me.git("lfs", "install", "--skip-repo")
     me.git("lfs", "track", "*.bin")

@@ -1,7 +1,7 @@
 """An agent that does anything in any order gets no false `complete`, and no dead end.
 
-Nor does the close, or a remedy that it prints, publish a private commit or a line's own
-commits, or lose an ignored file.
+Nor does the close, or a remedy that it prints, publish a private commit or a release
+branch's own commits, or lose an ignored file.
 """
 
 import os
@@ -53,7 +53,7 @@ CONFIGS = {
     "usual": USUAL,
     "reviewed": 'land = "pr"\n' + USUAL,
     "none": "step = []\n",
-    "one hop": "remote = false\n" + USUAL,
+    "no remote": "remote = false\n" + USUAL,
     "bad base": 'base = "nowhere"\n',
     "garbage": "?",
 }
@@ -107,7 +107,12 @@ class CarelessAgent:
         return self.pick.choice(["billing", "billing", "ledger"])
 
     def forget_the_close(self):
-        self.open, self.scope, self.owed, self.both_hops = False, set(), set(), True
+        self.open, self.scope, self.owed, self.needs_the_remote = (
+            False,
+            set(),
+            set(),
+            True,
+        )
 
     def call(self, *words):
         """Make the call, and keep count of the work that its close has to land."""
@@ -122,7 +127,7 @@ class CarelessAgent:
             self.forget_the_close()
         elif is_usable and action not in ("error", "dry_run"):
             if not self.open:
-                self.both_hops = self.config != "one hop"
+                self.needs_the_remote = self.config != "no remote"
             for name in scope:
                 if (
                     f"step_done=work_dropped:{name}" in words
@@ -137,7 +142,7 @@ class CarelessAgent:
         return answer
 
     def assert_it_has_landed(self):
-        if self.both_hops:
+        if self.needs_the_remote:
             self.world.assert_a_fresh_clone_has(self.owed)
         for name, file in self.owed:
             original = self.world.original[name]
@@ -161,7 +166,7 @@ class CarelessAgent:
         if how == "reset one" and "work-" not in clone.subjects("HEAD")[0]:
             return
         if how == "squash" and self.world.flavour == "release":
-            return  # this would make the line's commits the agent's own
+            return  # this would make the release's commits the agent's own
         if how == "squash" and self.world.private[name]:
             return  # and this the private ones
         fork = clone.git("merge-base", "HEAD", "main")
@@ -191,10 +196,10 @@ class CarelessAgent:
             if adds:
                 self.world.review(name, branch)
             if merges:
-                on_line = is_backport and self.world.remote[name].read(
+                on_release = is_backport and self.world.remote[name].read(
                     "VERSION", branch
                 )
-                self.world.merge(name, branch, LINE if on_line else "main")
+                self.world.merge(name, branch, LINE if on_release else "main")
 
     def edit_the_slot_file(self, covers=None):
         self.covers = covers or self.pick.choice(list(COVERS))
@@ -239,7 +244,7 @@ class CarelessAgent:
         elif "a person has to choose" in answer.get("REMEDY_1", ""):
             self.world.publish_the_original(answer["FAILURE_1"].split(":")[1])
         elif "a line of its own" in answer.get("REMEDY_1", ""):
-            # The agent went on to work on main, in a close that lands on the line.
+            # The agent went on to work on main, in a close that lands on the release.
             self.world.clone["billing"].on(BRANCH)
             self.call("abandon=two bases")
         elif "whether it is meant for" in answer.get("REMEDY_1", ""):

@@ -131,11 +131,11 @@ class Worker:
 
     def ask_and_obey(self):
         if self.pick.random() < 0.5:
-            cures = [api.check(repo=self.repo.path).cure]
+            remedies = [api.check(repo=self.repo.path).cure]
         else:
-            cures = [check.cure for check in api.verify(self.repo.path).checks]
-        for cure in dict.fromkeys(filter(None, cures)):
-            self.obey(cure)
+            remedies = [check.cure for check in api.verify(self.repo.path).checks]
+        for remedy in dict.fromkeys(filter(None, remedies)):
+            self.obey(remedy)
 
     def obey(self, commands, depth=2):
         """Run a line, and then the first remedies of any close that it calls."""

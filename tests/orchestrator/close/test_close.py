@@ -232,7 +232,9 @@ class TestConflicts:
         family.move_main(files={"book.txt": page({5: "theirs"})})
         family.finish()
         family.clone["billing"].git("rebase", "--skip")
-        assert family.close("conflict_resolved=yes")["ACTION"] == "verify_recover"
+        answer = family.close("conflict_resolved=yes")
+        assert answer["ACTION"] == "verify_recover"
+        assert "book.txt" in answer["FAILURE_1"]
 
 
 class TestPins:
@@ -291,7 +293,7 @@ class TestPins:
             clone.git("merge", "--no-ff", "-s", "ours", old)
         (begun.path / ".close-progress").unlink()
         begun.cover("ledger:12")
-        assert not begun.verify().verified
+        assert begun.verify().exit_code == 1
         answer = begun.close()
         assert (
             begun.close(f"step_done={answer['STEP']}")["ERROR"]
@@ -308,21 +310,20 @@ class TestPins:
         assert begun.has("fees.txt", "ledger")
         assert begun.has("fees.txt", "billing")
 
-    def test_an_edited_config_or_a_deleted_slot_file_drops_no_hop(self, begun):
+    def test_an_edited_config_or_a_deleted_slot_file_drops_no_destination(self, begun):
         begun.squash_by_hand(push=False)
         begun.configure("remote = false\n")
-        assert not begun.verify().verified
+        assert begun.verify().exit_code == 1
         (begun.path / ".slot").unlink()
-        assert (
-            begun.close()["ACTION"]
-            == Site(begun.clone["billing"].path).close()["ACTION"]
-            == "error"
-        )
+        for site in (begun, Site(begun.clone["billing"].path)):
+            answer = site.close()
+            assert answer["ACTION"] == "error"
+            assert "internal error" not in answer["REASON"]
 
     def test_abandoning_keeps_the_work_where_it_only_warns(self, begun):
         answer, clone = begun.close("abandon=superseded"), begun.clone["billing"]
         assert (answer["ACTION"], answer["VERIFIED"]) == ("abandoned", "no")
-        assert not begun.verify().verified
+        assert begun.verify().exit_code == 1
         clone.on("main").git("branch", "-D", BRANCH)
         assert begun.verify().verified
         assert "given up" in begun.said("warn")

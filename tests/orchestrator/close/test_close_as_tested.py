@@ -74,11 +74,12 @@ class TestARepoWithItsOwnConfig:
         family.clone["ledger"].commit({"landed.toml": ""})
         assert "tests@own:ledger has not passed" in family.close()["FAILURE_1"]
         family.move_main("ledger", {"landed.toml": ""})
-        assert family.close()["ACTION"] == "verify_recover"  # they were pinned
+        still = family.close()["FAILURE_1"]  # as they were pinned
+        assert "tests@own:ledger has not passed" in still
         family.clone["ledger"].commit({"fixed": "x\n"})
         assert family.close()["ACTION"] == "complete"
 
-    def test_it_can_ask_for_a_review_while_another_is_pushed(self, family):
+    def test_it_can_ask_for_a_pull_request_while_another_is_pushed(self, family):
         self.give_ledger(family, 'land = "pr"\n')
         family.work("billing")
         answer = family.close()

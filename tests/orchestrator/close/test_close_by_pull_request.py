@@ -1,13 +1,13 @@
-"""Closing through pull requests, and onto release lines."""
+"""Closing through pull requests, and onto release branches."""
 
 import pytest
 from kit import BRANCH, Family, Site, follow, page, run, script, step
 
-LINE = "release/1.x"
+RELEASE = "release/1.x"
 
 
 def review(family, files, branch=BRANCH):
-    """A reviewer adds a commit to the request."""
+    """A reviewer adds a commit to the pull request."""
     reviewer = family.colleague().on(branch)
     reviewer.commit(files)
     reviewer.git("push", "-q")
@@ -27,7 +27,7 @@ def branches(repo):
     return repo.git("branch", "--format=%(refname:short)").split()
 
 
-class TestAnOpenRequest:
+class TestAnOpenPullRequest:
     @pytest.fixture
     def family(self, tmp_path):
         family = Family(tmp_path, names=("billing",))
@@ -126,86 +126,90 @@ def test_a_push_url_can_be_the_fork(family):
     assert (family.close()["WAITING"], fork.id(BRANCH)) == ("yes", tip)
 
 
-class TestLines:
+class TestReleaseBranches:
     def cut(self, family, own_commit=True):
-        """Only the remote has the line."""
-        mate = family.colleague().on(LINE)
+        """Only the remote has the release branch."""
+        mate = family.colleague().on(RELEASE)
         if own_commit:
             mate.commit({"VERSION": "1.0\n"})
-        mate.git("push", "-q", "origin", LINE)
+        mate.git("push", "-q", "origin", RELEASE)
         family.move_main(files={"feature.txt": "only for main\n"})
 
-    def fork_from_the_line(self, family):
+    def fork_from_the_release(self, family):
         clone = family.clone["billing"]
-        clone.git("fetch", "-q", "origin", "main:main", LINE)
+        clone.git("fetch", "-q", "origin", "main:main", RELEASE)
         clone.on("main").git("branch", "-D", BRANCH)
-        clone.git("switch", "-q", "--no-track", "-c", BRANCH, f"origin/{LINE}")
+        clone.git("switch", "-q", "--no-track", "-c", BRANCH, f"origin/{RELEASE}")
         family.work()
 
-    def assert_only_on_the_line(self, family):
+    def assert_only_on_the_release(self, family):
         remote = family.remote["billing"]
-        assert remote.read("fees.txt", LINE)
+        assert remote.read("fees.txt", RELEASE)
         assert not remote.read("fees.txt")
-        assert not remote.read("feature.txt", LINE)
+        assert not remote.read("feature.txt", RELEASE)
 
-    def test_a_branch_from_a_line_is_refused_and_then_lands_there(self, family):
+    def test_a_branch_from_a_release_is_refused_and_then_lands_there(self, family):
         self.cut(family)
-        self.fork_from_the_line(family)
+        self.fork_from_the_release(family)
         family.configure('base = "main"\n' + step("review"))
         answer = family.close()
         assert "WRONG_BASE" in answer["FAILURE_1"]
-        assert f"WILL_PUSH_1=billing 2 origin {LINE}\n" in follow(answer["REMEDY_1"])
+        assert f"WILL_PUSH_1=billing 2 origin {RELEASE}\n" in follow(answer["REMEDY_1"])
         (family.path / ".close-progress").unlink()
         answer = family.finish()
-        assert f"made {LINE} the base" in answer["WARNING_1"]
+        assert f"made {RELEASE} the base" in answer["WARNING_1"]
         assert "base-changed" in family.events()
-        self.assert_only_on_the_line(family)
+        self.assert_only_on_the_release(family)
         assert family.close()["ACTION"] == "complete"
 
     def test_or_it_lands_on_the_base_after_a_rebase_by_hand(self, family):
         self.cut(family)
-        self.fork_from_the_line(family)
+        self.fork_from_the_release(family)
         assert "WRONG_BASE" in family.close("dry_run=yes")["WOULD_1"]
         assert "WRONG_BASE" in family.close()["FAILURE_1"]
-        family.clone["billing"].git("rebase", "-q", "--onto", "main", f"origin/{LINE}")
+        family.clone["billing"].git(
+            "rebase", "-q", "--onto", "main", f"origin/{RELEASE}"
+        )
         assert family.close()["ACTION"] == "complete"
         assert (family.has("fees.txt"), family.has("VERSION")) == (True, False)
 
     def test_commits_on_the_old_base_stay_there_and_are_warned_of(self, family):
         self.cut(family)
-        self.fork_from_the_line(family)
+        self.fork_from_the_release(family)
         family.clone["billing"].on("main").commit({"other.txt": "x\n"})
         said = follow(family.close()["REMEDY_1"])
         assert "ACTION=complete" in said
         assert "another branch, main" in said
-        self.assert_only_on_the_line(family)
+        self.assert_only_on_the_release(family)
 
-    def test_into_can_open_a_close_on_a_line_with_no_commits_of_its_own(self, family):
+    def test_into_can_open_a_close_on_a_release_with_no_commits_of_its_own(
+        self, family
+    ):
         self.cut(family, own_commit=False)
-        self.fork_from_the_line(family)
-        assert family.close(f"into={LINE}")["ACTION"] == "complete"
-        self.assert_only_on_the_line(family)
+        self.fork_from_the_release(family)
+        assert family.close(f"into={RELEASE}")["ACTION"] == "complete"
+        self.assert_only_on_the_release(family)
 
     @pytest.mark.parametrize("own_commit", [False, True])
     def test_work_from_the_base_cannot_choose_another(self, family, own_commit):
         self.cut(family, own_commit)
         family.work()
-        assert family.close(f"into={LINE}")["ERROR"] == "invalid_into"
-        assert f"did you mean {LINE}" in family.close("into=release/1.y")["REASON"]
+        assert family.close(f"into={RELEASE}")["ERROR"] == "invalid_into"
+        assert f"did you mean {RELEASE}" in family.close("into=release/1.y")["REASON"]
         assert family.close("into=main")["ACTION"] == "complete"
 
-    def test_next_keeps_the_line_until_it_is_pinned(self, family):
+    def test_next_keeps_the_release_until_it_is_pinned(self, family):
         self.cut(family, own_commit=False)
-        self.fork_from_the_line(family)
+        self.fork_from_the_release(family)
         remote = family.remote["billing"].path
         away = remote.rename(remote.with_name("away"))
-        unreachable = family.close(f"into={LINE}")
+        unreachable = family.close(f"into={RELEASE}")
         away.rename(remote)
-        rehearsed = family.close(f"into={LINE}", "dry_run=yes")
-        refused = family.close(f"into={LINE}", "colour=red")
+        rehearsed = family.close(f"into={RELEASE}", "dry_run=yes")
+        refused = family.close(f"into={RELEASE}", "colour=red")
         assert unreachable["NEXT"] == rehearsed["NEXT"] == refused["NEXT"]
         assert "ACTION=complete" in follow(refused["NEXT"])
-        self.assert_only_on_the_line(family)
+        self.assert_only_on_the_release(family)
 
     @pytest.mark.parametrize(
         "words", [["into=release/1.y"], ["mode=synk"], ["dry_run=yes", "colour=red"]]
@@ -213,26 +217,28 @@ class TestLines:
     def test_next_of_a_refusal_opens_no_close_on_other_terms(self, family, words):
         self.cut(family)
         family.work()
-        run("sh", "-c", family.close(*words)["NEXT"], cwd=family.path)
+        said = run("sh", "-c", family.close(*words)["NEXT"], cwd=family.path).stdout
+        assert said.startswith(("ACTION=error", "ACTION=dry_run"))
+        assert "internal error" not in said
         assert not family.has("fees.txt")
         assert not family.remote["billing"].read("fees.txt")
 
-    def test_a_detached_head_gets_a_branch_and_then_lands_on_the_line(self, family):
+    def test_a_detached_head_gets_a_branch_and_then_lands_on_the_release(self, family):
         self.cut(family, own_commit=False)
         mine = family.colleague()
-        mine.git("switch", "-q", "--detach", f"origin/{LINE}")
+        mine.git("switch", "-q", "--detach", f"origin/{RELEASE}")
         mine.commit({"fees.txt": "fees\n", "landed.toml": "step = []\n"})
-        answer = Site(mine.path).close(f"into={LINE}")
+        answer = Site(mine.path).close(f"into={RELEASE}")
         assert "DETACHED" in answer["FAILURE_1"]
         follow(answer["REMEDY_1"])
         assert "ACTION=complete" in follow(answer["NEXT"])
-        assert family.remote["billing"].read("fees.txt", LINE)
+        assert family.remote["billing"].read("fees.txt", RELEASE)
         assert not family.has("fees.txt")
 
     @pytest.mark.parametrize("merged_in", ["main", "its own earlier tip"])
-    def test_a_branch_with_both_lines_takes_a_person(self, family, merged_in):
+    def test_a_branch_with_both_histories_takes_a_person(self, family, merged_in):
         self.cut(family)
-        self.fork_from_the_line(family)
+        self.fork_from_the_release(family)
         clone = family.clone["billing"]
         other = clone.id("main" if merged_in == "main" else BRANCH)
         if merged_in != "main":
@@ -243,9 +249,11 @@ class TestLines:
         assert answer["REMEDY_1"].startswith("a person has to say")
         assert not family.remote["billing"].read("VERSION")
 
-    def test_a_line_itself_can_be_closed(self, family):
+    def test_a_release_branch_itself_can_be_closed(self, family):
         self.cut(family)
-        assert Site(family.colleague().on(LINE).path).finish()["ACTION"] == "complete"
+        assert (
+            Site(family.colleague().on(RELEASE).path).finish()["ACTION"] == "complete"
+        )
         assert family.remote["billing"].read("VERSION")
 
     def test_the_base_is_pinned_with_the_close(self, family):
@@ -253,6 +261,6 @@ class TestLines:
         family.configure(step("review"))
         family.work()
         family.close()
-        family.remote["billing"].git("symbolic-ref", "HEAD", f"refs/heads/{LINE}")
+        family.remote["billing"].git("symbolic-ref", "HEAD", f"refs/heads/{RELEASE}")
         assert family.finish()["ACTION"] == "complete"
-        assert not family.remote["billing"].read("fees.txt", LINE)
+        assert not family.remote["billing"].read("fees.txt", RELEASE)

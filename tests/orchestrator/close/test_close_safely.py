@@ -203,7 +203,9 @@ def test_a_close_is_not_blocked_while_someone_is_making_progress(family):
     family.configure(step("tests", "false", required=True))
     for attempt in range(4):
         family.clone["billing"].commit({"fees.txt": f"attempt {attempt}\n"})
-        assert family.close()["ACTION"] == "verify_recover"
+        answer = family.close()
+        assert answer["ACTION"] == "verify_recover"
+        assert "tests has not passed" in answer["FAILURE_1"]
     assert [family.close()["ACTION"] for _ in range(2)] == ["verify_recover", "blocked"]
 
 

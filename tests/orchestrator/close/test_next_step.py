@@ -22,16 +22,16 @@ STEPS = {
 }
 
 
-def plan(*configured, direct="a", reviewed=""):
+def plan(*configured, direct="a", by_pull_request=""):
     landing = [Step("land", name) for name in direct]
     landing += [
-        Step(what, name) for name in reviewed for what in ("await_merge", "land")
+        Step(what, name) for name in by_pull_request for what in ("await_merge", "land")
     ]
     return Plan(
         [STEPS[name] for name in configured],
         [Step("promote")],
         [Step("rebase", name) for name in direct],
-        [Step("push", name) for name in reviewed],
+        [Step("push", name) for name in by_pull_request],
         landing,
         [Step("archive")],
     )
@@ -40,7 +40,9 @@ def plan(*configured, direct="a", reviewed=""):
 def after(plan, done="", failed="", **more):
     states = dict.fromkeys(["promote", *done.split()], State.DONE)
     states |= dict.fromkeys(failed.split(), State.SKIPPED_ERROR)
-    do, steps = next_step(Situation(plan, states, **{"unpublished": "ab", **more}))
+    do, steps = next_step(
+        Situation(plan, states, **{"unpublished": ["a", "b"], **more})
+    )
     return " ".join([do.name, *(step.key for step in steps)])
 
 
@@ -52,7 +54,7 @@ def test_the_usual_close_tests_once_in_its_turn_after_the_rebase():
     assert after(usual, "format rebase:a", has_turn=True) == "RUN_IN_STAGING tests"
     assert after(usual, "format rebase:a tests", has_turn=True) == "PUBLISH land:a"
     landed = "format rebase:a tests land:a"
-    assert after(usual, landed, unpublished="") == "VERIFY"
+    assert after(usual, landed, unpublished=[]) == "VERIFY"
     assert after(usual, landed, is_verified=True) == "FINISH archive"
     assert after(usual, f"{landed} archive", is_verified=True) == "COMPLETE"
 
@@ -77,15 +79,18 @@ def test_what_comes_before_the_tests():
     assert after(both, **ready, may_batch=True) == "BATCH"
 
 
-def test_every_repo_is_published_in_one_act_but_none_past_an_open_request():
+def test_every_repo_is_published_in_one_act_but_none_past_an_open_pull_request():
     assert (
         after(plan(direct="ab"), "rebase:a rebase:b", has_turn=True)
         == "PUBLISH land:a land:b"
     )
-    requests = plan(direct="", reviewed="ab")
-    assert after(requests) == "PUBLISH push:a push:b"
-    assert after(requests, to_rebase="b") == "REBASE push:b"
-    assert after(requests, "push:a push:b await_merge:b") == "AWAIT_MERGE await_merge:a"
+    pull_requests = plan(direct="", by_pull_request="ab")
+    assert after(pull_requests) == "PUBLISH push:a push:b"
+    assert after(pull_requests, to_rebase=["b"]) == "REBASE push:b"
+    assert (
+        after(pull_requests, "push:a push:b await_merge:b")
+        == "AWAIT_MERGE await_merge:a"
+    )
 
 
 def test_a_step_that_keeps_coming_undone_is_given_up():
@@ -94,17 +99,21 @@ def test_a_step_that_keeps_coming_undone_is_given_up():
     )
 
 
-@pytest.mark.parametrize("reviewed", ["", "c"])
-def test_no_situation_publishes_untested_work_or_finishes_before_the_gate(reviewed):
+@pytest.mark.parametrize("by_pull_request", ["", "c"])
+def test_no_situation_publishes_untested_work_or_finishes_before_the_gate(
+    by_pull_request,
+):
     pick, published = random.Random(1), 0
-    steps = plan("tests", "review", "format", direct="ab", reviewed=reviewed)
+    steps = plan(
+        "tests", "review", "format", direct="ab", by_pull_request=by_pull_request
+    )
     likely = [State.DONE] * 8 + [State.PENDING] * 3 + [State.SKIPPED_ERROR]
     for _ in range(3000):
         now = Situation(
             steps,
             {step.key: pick.choice(likely) for step in steps.steps},
             rechecks=pick.choice([[], [], ["review"]]),
-            unpublished="ab",
+            unpublished=["a", "b"],
             has_turn=pick.random() < 0.7,
             is_verified=pick.random() < 0.1,
         )

@@ -44,7 +44,7 @@ class TestWorkThatWasPushedByHand:
         forge.mate_pushes({"bug.txt": "bug\n"})
         forge.me.git("pull", "-q", "origin", "main")
         assert "untested" in close(forge.me)["REMEDY_1"]
-        assert not Site(forge.me.path).verify()
+        assert Site(forge.me.path).verify().exit_code == 1
 
         forge.mate_pushes({"bug.txt": None})
         assert close(forge.me)["ACTION"] == "complete"
@@ -73,9 +73,9 @@ class TestTheBasesFileRules:
 
     def test_an_open_close_adopts_a_rule_that_a_person_has_mended(self, forge):
         forge.me.on("work").commit({"bug.txt": "a report of a bug\n"})
-        assert close(forge.me)["ACTION"] == "verify_recover"
+        assert "tests:me has not passed" in close(forge.me)["FAILURE_1"]
         forge.mate_pushes({"landed.toml": step("checks", "true")})
-        assert close(forge.me)["ACTION"] == "verify_recover"
+        assert "tests:me has not passed" in close(forge.me)["FAILURE_1"]
         assert close(forge.me, "reconfigure=yes")["ACTION"] == "complete"
 
     def test_the_branch_can_add_a_step_and_drop_none(self, forge):
@@ -98,7 +98,9 @@ class TestTheBasesFileRules:
         assert "ask for family" in close(repo, "dry_run=yes").values()
         if os.geteuid() == 0:
             os.chown(file, 1, 1)
-            assert "ask for family" not in close(repo, "dry_run=yes").values()
+            answer = close(repo, "dry_run=yes")
+            assert answer["ACTION"] == "dry_run"
+            assert "ask for family" not in answer.values()
 
 
 class TestFirstRemedies:
@@ -151,7 +153,7 @@ def test_an_offline_audit_goes_by_what_was_last_fetched(forge):
     assert states() == {"main": "landed", "work": "landed"}
 
 
-def test_a_request_that_was_merged_into_a_release_branch_is_not_awaited(forge):
+def test_a_pull_request_that_was_merged_into_a_release_branch_is_not_awaited(forge):
     forge.mate_pushes({"landed.toml": 'land = "pr"\nstep = []\n'})
     forge.me.on("work").commit({"fees.txt": "fees\n"})
     assert close(forge.me)["WAITING"] == "yes"
@@ -182,14 +184,14 @@ class TestFilters:
         assert close(clone)["ACTION"] == "complete"
         assert forge.remote.read("new.key") == "cnffjbeq\n"
 
-    @pytest.mark.parametrize("trouble", ["fails", "is not defined"])
-    def test_a_filter_that_cannot_work_stops_the_push(self, forge, original, trouble):
-        if trouble == "fails":
+    @pytest.mark.parametrize("defect", ["fails", "is not defined"])
+    def test_a_filter_that_cannot_work_stops_the_push(self, forge, original, defect):
+        if defect == "fails":
             script(original.path / ".git/encrypt", "tr a-z n-za-m")
             original.git("config", "filter.crypt.clean", ".git/encrypt")
         clone, warnings = self.slot(original)
-        assert ("does not work" in warnings) == (trouble == "fails")
-        if trouble == "is not defined":
+        assert ("does not work" in warnings) == (defect == "fails")
+        if defect == "is not defined":
             clone.git("config", "--remove-section", "filter.crypt")
         clone.write({"new.key": "password\n"})
         clone.git("add", "new.key")
@@ -230,7 +232,7 @@ class TestNothingElseIsPublished:
     def test_the_branch_of_a_close_that_is_still_open(self, forge):
         forge.me.on("first").commit({"first.txt": "first\n"})
         forge.me.write({"stray.txt": "stray\n"})
-        assert close(forge.me)["ACTION"] == "verify_recover"
+        assert "UNCOMMITTED" in close(forge.me)["FAILURE_1"]
         (forge.me.path / "stray.txt").unlink()
         forge.me.on("main").on("second").commit({"second.txt": "second\n"})
         follow(forge.check("second").cure)
@@ -238,7 +240,8 @@ class TestNothingElseIsPublished:
 
     def test_commits_that_were_kept_private(self, forge):
         forge.me.on("private/main-1234567890").commit({"diary.txt": "diary\n"})
-        assert not forge.check("HEAD").remedies[0].commands
+        finding = forge.check("HEAD")
+        assert (finding.verdict, finding.remedies[0].commands) == ("not_landed", ())
 
     def test_work_on_a_base_that_only_its_own_file_names(self, forge):
         forge.remote.git("branch", "develop", "main")
@@ -268,7 +271,8 @@ class TestPruning:
         desk = Desk(tmp_path)
         desk.branch("work", "landed")
         desk.git("worktree", "add", "-q", "-b", "next", tmp_path / "tree", "work")
-        prune(desk.path)
+        result = prune(desk.path)
+        assert (result.unknown, result.failed) == ([], [])
         assert (tmp_path / "tree").exists()
 
     def test_a_remote_branch_stays_while_another_is_stacked_on_it(self, forge):

@@ -127,5 +127,5 @@ def test_the_shims_in_the_manual_exit_0_whatever_the_answer(family, tmp_path):
         return done.stdout
 
     assert "VERIFIED=no" in shim(verifying, project)
-    assert "ACTION=error" in shim(closing, "skip_step=land")
+    assert "ERROR=invalid_skip" in shim(closing, "skip_step=land")
     assert "ACTION=complete" in shim(closing, "meta_state=closing:review")
