@@ -18,22 +18,19 @@ TESTS = [
     "-k",
     "not constructors",
 ]
-# In these, it is an early `return True` that refuses.
-REFUSING = ("omits",)
+# In functions whose names begin so, it is an early `return True` that refuses.
+REFUSING = ("omits", "_omits")
+CHECKS = ("require(", "self._check", "net.require")
 
 
 def conditions(tree):
-    """Each node, and what stands for it when it is removed."""
+    """Yield each condition's node, and the source that replaces it to remove it."""
     for function in (n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)):
         if function.name == "__eq__":
             continue
-        refusal = f"return {function.name in REFUSING}"
+        refusal = f"return {function.name.startswith(REFUSING)}"
         for node in ast.walk(function):
-            text = ast.unparse(node)
-            is_a_check = text.startswith(("require(", "self._check", "net.require"))
-            if isinstance(node, ast.Raise) or (
-                isinstance(node, ast.Expr) and is_a_check
-            ):
+            if isinstance(node, ast.Raise) or is_a_check(node):
                 yield node, "pass"
             elif isinstance(node, ast.If) and ast.unparse(node.body) == refusal:
                 yield node.test, "False"
@@ -41,12 +38,19 @@ def conditions(tree):
                 yield from ((part, "True") for part in conjuncts(node.value))
 
 
+def is_a_check(node):
+    """Return whether the node is a statement that only calls one of the checks."""
+    return isinstance(node, ast.Expr) and ast.unparse(node).startswith(CHECKS)
+
+
 def conjuncts(node):
+    """Return the parts of an `and` expression, or nothing for any other node."""
     is_an_and = isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And)
     return node.values if is_an_and else ()
 
 
-def without(source, node, replacement):
+def replace_node(source, node, replacement):
+    """Return the source with this text in place of the node."""
     lines = source.splitlines(keepends=True)
     before = (
         "".join(lines[: node.lineno - 1]) + lines[node.lineno - 1][: node.col_offset]
@@ -56,7 +60,7 @@ def without(source, node, replacement):
 
 
 def tests_pass(file, source):
-    """In a child process, which has this source for the file's module."""
+    """Return whether the tests pass in a fork with this source for the module."""
     if child := os.fork():
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert code in (0, 1), f"the tests could not run: {code}"
@@ -69,6 +73,7 @@ def tests_pass(file, source):
 
 
 def main():
+    """Print each condition that no test needs, and return whether there is one."""
     count = survivors = 0
     for file in sorted((ROOT / "verify/checker").glob("[a-z]*.py")):
         source = file.read_text()
@@ -77,7 +82,7 @@ def main():
             if source.splitlines()[node.lineno - 1].endswith("# a shortcut"):
                 continue
             count += 1
-            if tests_pass(file, without(source, node, replacement)):
+            if tests_pass(file, replace_node(source, node, replacement)):
                 survivors += 1
                 print(f"{file.name}:{node.lineno}: {ast.unparse(node)}", flush=True)
     print(f"Of {count} conditions, {survivors} can be removed with no test failing.")

@@ -1,107 +1,161 @@
-"""Did the merges that brought a commit to the target bring its changes too?
+r"""Did the merges that brought a commit to the target bring its changes too?
 
-A merge can make commits ancestors of the target without their content.
+A merge can make commits ancestors of the target without their content. So each merge
+between the commit and the target is made again, and compared with the real one.
+
+      W            the work, which changes lines 5 and 20 of a file
+     / \
+    F-T-M          the target; T changes line 5 too, and M is the merge
+
+Git's own merge of T and W has the work's line 20, and a conflict at line 5.
+
+    M has T's line 5, and the work's line 20    carried: a person settled the conflict
+    M has T's line 5, and the old line 20       left out: line 20 had merged cleanly
+
+If W is only a copy of the work, such as a commit of a rebased stack, nobody merged the
+work itself. A conflict is then no decision about it, and M has to have both lines.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from landed.verify.checker.holding import makes_exactly
 from landed.verify.checker.lines import keeps_clean_part
 from landed.verify.git.graph import Crossing, Graph
 from landed.verify.git.markers import MergedText
-from landed.verify.git.merge import Merged, Merger, merge_commits
+from landed.verify.git.merge import Merger, merge_commits
 from landed.verify.git.run import Oid
-from landed.verify.git.store import Change, Store
+from landed.verify.git.store import Change, Entry, Store
 
 
-def left_out(
-    line: Graph,
+def changes_left_out(
+    history: Graph,
     merger: Merger,
     commit: Oid,
     changes: Sequence[Change],
-    is_own: bool,
+    is_original: bool,
     starts: Sequence[Oid] = (),
 ) -> dict[Change, Oid]:
-    """Return those of a commit's changes that a merge dropped, with that merge.
+    """Return those of a commit's changes that a merge dropped, each with that merge.
 
-    `is_own` says that the commit is the work as it was written. Of any other, nobody
-    merged the work itself, so that a conflict is no decision about it. `starts` are
-    those of a range, parts of which earlier merges may have carried.
+    `is_original` says that the commit is the work as it was written, and not a copy.
+    `starts` are those of a range, parts of which earlier merges may have carried.
     """
-    dropped = _left_out_on_the_way(line, merger, commit, changes, is_own)
-    for stage in line.merged_stages(commit, starts) if changes else ():
-        made = [c for c in changes if line.store.entry(stage, c.path) != c.old]
-        dropped = _left_out_on_the_way(line, merger, stage, made, is_own) | dropped
+    if not changes:
+        return {}
+    dropped = _dropped_after(history, merger, commit, changes, is_original)
+    for stage in history.merged_stages(commit, starts):
+        begun = [c for c in changes if history.store.entry(stage, c.path) != c.old]
+        dropped = _dropped_after(history, merger, stage, begun, is_original) | dropped
     return dropped
 
 
-def _left_out_on_the_way(
-    line: Graph, merger: Merger, commit: Oid, changes: Sequence[Change], is_own: bool
+def _dropped_after(
+    history: Graph,
+    merger: Merger,
+    commit: Oid,
+    changes: Sequence[Change],
+    is_original: bool,
 ) -> dict[Change, Oid]:
+    """Return the changes that merges between this one commit and the target dropped.
+
+    Each comes with the first merge that did.
+    """
+    if not changes:
+        return {}
     dropped: dict[Change, Oid] = {}
-    for crossing in line.crossings(commit) if changes else ():
-        doubtful = [c for c in changes if not _is_plain(merger, crossing, c, is_own)]
+    for crossing in history.crossings(commit):
+        doubtful = [
+            change
+            for change in changes
+            if not _is_beyond_doubt(merger, crossing, change.path, is_original)
+        ]
         if not doubtful:
             continue
-        automatic = merge_commits(line.store, crossing.other, crossing.carrier)
-        merge = _Merge(merger, crossing, automatic, is_own)
+        remerge = _Remerge(merger, crossing, is_original)
         for change in doubtful:
-            if any(merge.omits(name, change) for name in merge.names(change, commit)):
+            paths = remerge.possible_paths(change, commit)
+            if any(remerge.omits(path, change) for path in paths):
                 dropped.setdefault(change, crossing.merge)
     return dropped
 
 
-def _is_plain(merger: Merger, crossing: Crossing, change: Change, is_own: bool) -> bool:
-    """The merge took the file as it came, or had no choice but to pick a side."""
-    taken, carried, theirs = (merger.store.entry(c, change.path) for c in crossing)
-    if carried and carried == taken:
+def _is_beyond_doubt(
+    merger: Merger, crossing: Crossing, path: str, is_original: bool
+) -> bool:
+    """Return whether a merge took the file as it came, or could only pick a side."""
+    store = merger.store
+    carried = store.entry(crossing.carrier, path)
+    if carried and carried == store.entry(crossing.merge, path):
         return True
-    brought = _brought(merger.store, crossing, change.path)
-    return is_own and merger.cannot_combine(brought, theirs)
+    incoming = _incoming_change(store, crossing, path)
+    theirs = store.entry(crossing.other, path)
+    return is_original and merger.cannot_combine(incoming, theirs)
 
 
-def _brought(store: Store, crossing: Crossing, path: str) -> Change:
-    """What the carrier has done to the file, as that merge sees it."""
+def _incoming_change(store: Store, crossing: Crossing, path: str) -> Change:
+    """Return what the side with the work did to a file since that merge's base."""
     base = next(iter(store.merge_bases(crossing.other, crossing.carrier)), None)
     return Change(path, store.entry(base, path), store.entry(crossing.carrier, path))
 
 
-class _Merge(NamedTuple):
-    merger: Merger
-    crossing: Crossing
-    automatic: Merged  # what git makes of it unaided
-    excuses_conflicts: bool
+class _Remerge:
+    """A real merge, beside what git makes of the same parents unaided."""
 
-    def names(self, change: Change, commit: Oid) -> Iterator[str]:
-        """A file that has lost its name may have got any that `commit` does not use."""
-        store, result = self.merger.store, self.automatic.commit
+    def __init__(self, merger: Merger, crossing: Crossing, is_original: bool) -> None:
+        """Merge the parents again. Conflicts excuse a loss only if `is_original`."""
+        self._merger = merger
+        self._store = merger.store
+        self._crossing = crossing
+        self._is_original = is_original
+        self._automatic = merge_commits(self._store, crossing.other, crossing.carrier)
+
+    def possible_paths(self, change: Change, commit: Oid) -> Iterator[str]:
+        """Yield each path at which the merge may have put a file that `commit` changed.
+
+        A file that has lost its path may have got any that `commit` does not use.
+        """
+        store, automatic = self._store, self._automatic
         yield change.path
-        if change.new and not store.entry(result, change.path):
-            brought = (c.path for c in store.changes(self.crossing.other, result))
-            paths = {*brought, *self.automatic.conflicts}
+        if change.new and not store.entry(automatic.commit, change.path):
+            brought = store.changes(self._crossing.other, automatic.commit)
+            paths = {*(each.path for each in brought), *automatic.conflicts}
             yield from (path for path in paths if not store.entry(commit, path))
 
     def omits(self, path: str, change: Change) -> bool:
-        merger, store = self.merger, self.merger.store
-        taken, carried, theirs = (store.entry(c, path) for c in self.crossing)
-        due = store.entry(self.automatic.commit, path)
-        has_conflict = path in self.automatic.conflicts
-        if has_conflict and not self.excuses_conflicts:
-            brought = _brought(store, self.crossing, path)
+        """Return whether the real merge lacks something that it owed at this path."""
+        store, crossing = self._store, self._crossing
+        taken = store.entry(crossing.merge, path)
+        theirs = store.entry(crossing.other, path)
+        due = store.entry(self._automatic.commit, path)
+        has_conflict = path in self._automatic.conflicts
+        if has_conflict and not self._is_original:
+            # A conflict excuses nothing, so all that came in has to be there.
+            incoming = _incoming_change(store, crossing, path)
             edit = Change(path, theirs, taken)
-            return not (carried and makes_exactly(merger, edit, brought))
+            return not (incoming.new and makes_exactly(self._merger, edit, incoming))
 
-        before = theirs or (change.old if due else None)  # if the work renamed it
-        if not has_conflict:
-            if theirs == due:
-                return False
-            return merger.apply(Change(path, before, due), taken) != (taken, True)
+        before = theirs
+        if due and not theirs:
+            before = change.old  # if the work renamed it
+        if has_conflict:
+            return self._omits_clean_part(before, due, taken)
+        if theirs == due:
+            return False
+        return self._merger.apply(Change(path, before, due), taken) != (taken, True)
 
-        merged = MergedText.read(merger.texts.text(due) or b"")
+    def _omits_clean_part(
+        self, before: Entry | None, due: Entry | None, taken: Entry | None
+    ) -> bool:
+        """Return whether settling a file's conflicts lost what had merged cleanly.
+
+        `before` is the other side's version, `due` is git's with its conflict markers,
+        and `taken` is the real merge's.
+        """
+        texts = self._merger.texts
+        merged = MergedText.read(texts.text(due) or b"")
         if not (due and merged.conflicts):
             return False  # not lines but whole files conflicted
         if before and before.mode != due.mode and (taken or before).mode != due.mode:
             return True
-        old, new = (merger.texts.text(entry) or b"" for entry in (before, taken))
+        old, new = texts.text(before) or b"", texts.text(taken) or b""
         return not keeps_clean_part(old, merged, new)

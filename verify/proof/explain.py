@@ -1,8 +1,14 @@
-"""The finding for a no: what is missing, and how near the work came to landing."""
+"""The finding for work that no witness proves: what is missing, and the closest match.
+
+The verdict is settled by now. So no veto is asked for the sake of the explanation, and
+a take-back that is also owed is named only once the rest of the work has landed.
+"""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from landed.verify.checker.witness import Discarded, WitnessRefused, WitnessStep, Work
+from landed.verify.checker.witness import Discarded, WitnessRefused, WitnessStep
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
@@ -10,7 +16,7 @@ from landed.verify.proof.finding import Finding, Verdict, Wanted
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
-from landed.verify.vetoes.ask import Objections, objections
+from landed.verify.vetoes.ask import Objections
 
 _GAVE_UP = (
     "the search reached its limit, and may have missed a landing; "
@@ -18,121 +24,174 @@ _GAVE_UP = (
 )
 
 
-class Attempts:
-    """What the search for a witness came across."""
+class RefusedWitness(NamedTuple):
+    """A witness that the checker refused, and its reason."""
 
-    def __init__(self, scope: Scope, work: Work) -> None:
-        self.scope = scope
-        self.work = work
-        self.stage: WitnessStep | None = None  # the last of an earlier tip that landed
-        self.vetoed: Objections | None = None
-        self.refused: tuple[Sequence[WitnessStep], WitnessRefused] | None = None
+    steps: Sequence[WitnessStep]
+    refusal: WitnessRefused
+
+
+class SearchLog:
+    """What the search for a witness came across. Of each kind, the last is kept."""
+
+    def __init__(self) -> None:
+        """Start with nothing found."""
+        self.stage: WitnessStep | None = None  # it lands an earlier tip
+        self.refused: RefusedWitness | None = None
+        self.vetoed: Objections | None = None  # to a witness that the checker accepted
         self.gave_up = False  # the search's budget ran out
 
-    def finding(self, tip: Oid, in_full: bool) -> Finding:
-        """Unless `in_full`, nobody looks for how near the work came to landing."""
-        scope, line, stage = self.scope, self.scope.history, self.stage
-        wanted, merge, base = _left_out(scope)
-        nearest, lacking = self._closest(bool(wanted), in_full)
-        wanted = [*lacking, *wanted]
-        refusal = self.refused and self.refused[1]
-        if isinstance(refusal, Discarded) and not self.vetoed:
-            merge = merge or refusal.by
-        if scope.kind is Ancestry.MERGED and self.vetoed:
-            # Once the commits are merged, merging them again cannot bring a take-back.
-            merge = merge or line.commit(line.arrival(scope.branch.tip))
-        notes: tuple[str, ...] = ()
-        if not wanted:
-            wanted = wanted_in(scope.target, scope.branch.net.changes)
-            notes = (
-                (f"what looks like a landing is none: {refusal}",) if refusal else ()
-            )
-        if self.gave_up:
-            notes += (_GAVE_UP,)
-        return lacking_these(
-            Finding(
-                Verdict.NOT_LANDED,
-                tip,
-                line.tip,
-                landing=merge or (None if nearest is None else line.commit(nearest)),
-                base=line.store.lasting(base),
-                landed_up_to=stage.end if stage else None,
-                unaccounted=self._unaccounted(nearest) if in_full else (),
-                discarded=bool(merge),
-                notes=notes,
-            ),
-            wanted,
-        )
 
-    def _closest(
-        self, has_left_out: bool, in_full: bool
-    ) -> tuple[int | None, list[Wanted]]:
-        """The position that came nearest, and what it lacks."""
-        scope, vetoed = self.scope, self.vetoed
-        if self.refused and not vetoed:
-            steps, refusal = self.refused
-            if isinstance(refusal, Discarded):
-                at = scope.history.arrival(refusal.by)
-                return at, wanted_in(scope.target, refusal.lacking)
-            if has_left_out:
-                vetoed = objections(scope, self.work, steps)
-        if vetoed:
-            return vetoed.at, wanted_in(vetoed.scope.target, vetoed.owed)
-        if scope.kind is not Ancestry.NOT_MERGED:
-            return None, []
-        return self._as_far_as_it_got(in_full)
+class _ClosestMatch(NamedTuple):
+    """The commit of the target that comes closest to the work, and what it lacks."""
 
-    def _as_far_as_it_got(self, in_full: bool) -> tuple[int | None, list[Wanted]]:
-        scope, branch = self.scope, self.scope.branch
-        rest, start = scope.replay, self._after_the_stage
-        if self.stage:
-            rest = Replay(scope.target, branch.work([self.stage.end], branch.tip))
-        at = shortfall.nearest(rest, start) if in_full else None
-        absent = [] if at is None else rest.missing(at)
-        return at, wanted_in(scope.target, absent or rest.work.changes)
-
-    @property
-    def _after_the_stage(self) -> int:
-        stage = self.stage
-        return self.scope.history.arrival(stage.at) if stage else self.scope.start
-
-    def _unaccounted(self, nearest: int | None) -> tuple[Oid, ...]:
-        scope, branch = self.scope, self.scope.branch
-        if scope.kind is not Ancestry.NOT_MERGED:
-            return ()
-        landed = set(branch.up_to(self.stage.end).own if self.stage else ())
-        commits = [commit for commit in branch.own if commit not in landed]
-        start = self._after_the_stage
-        with scope.history.budget.of(shortfall.BUDGET):
-            return shortfall.commits_not_found(
-                branch, scope.target, commits, start, nearest
-            )
+    position: Position | None  # None if none comes close, or nobody looked
+    lacking: list[Wanted]
 
 
-def _left_out(scope: Scope) -> tuple[list[Wanted], Oid | None, Oid | None]:
-    """What merges dropped, the last such merge, and where the work then begins.
+class _LeftOut(NamedTuple):
+    """What merges of the branch's commits left out, and the target still lacks."""
+
+    wanted: list[Wanted]
+    merge: Oid | None  # the last that left something out
+    base: Oid | None  # where the work begins, counting the first part that lacks any
+
+
+def explain_no(scope: Scope, tip: Oid, log: SearchLog, in_full: bool) -> Finding:
+    """Return the `not_landed` finding for a tip for which no witness stood.
+
+    Unless `in_full`, nobody looks for the closest match or for the commits not found.
+    """
+    history = scope.history
+    refusal = log.refused.refusal if log.refused else None
+    left_out = _find_left_out(scope)
+    closest = _find_closest_match(scope, log, bool(left_out.wanted), in_full)
+    merge = left_out.merge or _discarding_commit(scope, log)
+    landing = merge
+    if not merge and closest.position is not None:
+        landing = history.commit(closest.position)
+
+    notes = []
+    wanted = [*closest.lacking, *left_out.wanted]
+    if not wanted:
+        wanted = locate_changes(scope.target, scope.branch.net.changes)
+        if refusal:
+            notes.append(f"what looks like a landing is none: {refusal}")
+    if log.gave_up:
+        notes.append(_GAVE_UP)
+    not_found: tuple[Oid, ...] = ()
+    if in_full and scope.kind is Ancestry.NOT_MERGED:
+        not_found = _commits_not_found(scope, log.stage, closest.position)
+    no = Finding(
+        Verdict.NOT_LANDED,
+        tip,
+        history.tip,
+        landing=landing,
+        base=history.store.lasting(left_out.base),
+        landed_up_to=log.stage.end if log.stage else None,
+        unaccounted=not_found,
+        discarded=bool(merge),
+        notes=tuple(notes),
+    )
+    return set_missing(no, wanted)
+
+
+def _find_left_out(scope: Scope) -> _LeftOut:
+    """Return what the merges of the branch's parts dropped, and is still missing.
 
     With it goes whatever else they did not bring, as they made no decision about it.
     """
     wanted: list[Wanted] = []
     merge, base, tip = None, scope.branch.net.base, scope.branch.tip
     for part in scope.parts:
-        fates = part.as_it_stands(part.dropped, tip)
-        if not fates or part.replay.absorbed(part.at, list(fates)) is not None:
+        dropped = list(part.later_arrivals(part.dropped, tip))
+        if not dropped or part.replay.first_holding_all(part.at, dropped) is not None:
             continue
-        absent = part.as_it_stands(part.absent, tip)
+        absent = part.later_arrivals(part.absent, tip)
         owed = [change for change, has_come in absent.items() if not has_come]
-        base = base if wanted else part.net.base
+        if not wanted:
+            base = part.net.base
         merge = list(part.dropped.values())[-1]
-        wanted += wanted_in(part.target, owed or fates)
-    return wanted, merge, base
+        wanted += locate_changes(part.target, owed or dropped)
+    return _LeftOut(wanted, merge, base)
 
 
-def wanted_in(target: TargetFiles, changes: Iterable[Change]) -> list[Wanted]:
-    since = target.history[target.floor]
-    return [Wanted(change, target.translate(change.path), since) for change in changes]
+def _discarding_commit(scope: Scope, log: SearchLog) -> Oid | None:
+    """Return a commit that landed the work but lost a stage or a take-back, or None."""
+    if log.vetoed:
+        if scope.kind is not Ancestry.MERGED:
+            return None
+        # Once the commits are merged, merging them again cannot bring a take-back.
+        return scope.history.commit(scope.history.arrival(scope.branch.tip))
+    if log.refused and isinstance(log.refused.refusal, Discarded):
+        return log.refused.refusal.by
+    return None
 
 
-def lacking_these(finding: Finding, wanted: Sequence[Wanted]) -> Finding:
+def _find_closest_match(
+    scope: Scope, log: SearchLog, has_left_out: bool, in_full: bool
+) -> _ClosestMatch:
+    """Return where the work came closest to landing, and what is lacking there.
+
+    That does not include what merges left out, if `has_left_out` says that any did.
+    """
+    history = scope.history
+    if vetoed := log.vetoed:
+        owed = locate_changes(vetoed.scope.target, vetoed.owed)
+        return _ClosestMatch(vetoed.at, owed)
+    if log.refused:
+        steps, refusal = log.refused
+        if isinstance(refusal, Discarded):
+            removed = locate_changes(scope.target, refusal.lacking)
+            return _ClosestMatch(history.arrival(refusal.by), removed)
+        if has_left_out:
+            return _ClosestMatch(max(history.arrival(step.at) for step in steps), [])
+    if scope.kind is not Ancestry.NOT_MERGED:
+        return _ClosestMatch(None, [])
+    return _estimate_closest_match(scope, log.stage, in_full)
+
+
+def _estimate_closest_match(
+    scope: Scope, stage: WitnessStep | None, in_full: bool
+) -> _ClosestMatch:
+    """Return the commit with most lines of the work after `stage`, and what it lacks.
+
+    If there is none, or unless `in_full`, all of that work is lacking.
+    """
+    rest = scope.replay
+    if stage:
+        rest = Replay(scope.target, scope.branch.work([stage.end], scope.branch.tip))
+    position = None
+    if in_full:
+        position = shortfall.closest_position(rest, _start_of_rest(scope, stage))
+    absent = [] if position is None else rest.missing(position)
+    lacking = locate_changes(scope.target, absent or rest.work.changes)
+    return _ClosestMatch(position, lacking)
+
+
+def _start_of_rest(scope: Scope, stage: WitnessStep | None) -> Position:
+    """Return the first position that can hold the work after a stage, or all of it."""
+    return scope.history.arrival(stage.at) if stage else scope.start
+
+
+def _commits_not_found(
+    scope: Scope, stage: WitnessStep | None, closest: Position | None
+) -> tuple[Oid, ...]:
+    """Return the branch's commits after the landed stage that the target lacks."""
+    branch = scope.branch
+    landed = set(branch.up_to(stage.end).own) if stage else set()
+    commits = [commit for commit in branch.own if commit not in landed]
+    start = _start_of_rest(scope, stage)
+    return shortfall.commits_not_found(branch, scope.target, commits, start, closest)
+
+
+def locate_changes(target: TargetFiles, changes: Iterable[Change]) -> list[Wanted]:
+    """List the changes, each with the path that its file had in the target."""
+    commit = target.history[target.floor]
+    return [Wanted(change, target.translate(change.path), commit) for change in changes]
+
+
+def set_missing(no: Finding, wanted: Sequence[Wanted]) -> Finding:
+    """Return a copy of a no that names these changes and their paths as missing."""
     paths = sorted({each.change.path for each in wanted})
-    return finding._replace(missing=tuple(paths), wanted=tuple(wanted))
+    return no._replace(missing=tuple(paths), wanted=tuple(wanted))

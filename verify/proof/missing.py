@@ -1,4 +1,4 @@
-"""What a no lacks, as a commit on top of the target."""
+"""Making a commit on top of the target that adds what a no lacks."""
 
 import re
 from typing import NamedTuple
@@ -6,48 +6,55 @@ from typing import NamedTuple
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import merge_trees
 from landed.verify.git.net_change import DISPUTED
+from landed.verify.git.position import TIP
 from landed.verify.git.run import Oid
 from landed.verify.git.scratch import MARKER_SIZE
 from landed.verify.git.store import Entry, Store
 from landed.verify.proof.finding import Finding
 
-_MARKER = re.compile(rb"(?m)^([<=>])\1{%d}[^\r\n]*" % (MARKER_SIZE - 1))
-_USUAL = {b"<": b"<<<<<<< target", b"=": b"=======", b">": b">>>>>>> work"}
+_LONG_MARKER = re.compile(rb"(?m)^([<=>])\1{%d}[^\r\n]*" % (MARKER_SIZE - 1))
+_USUAL_MARKERS = {b"<": b"<<<<<<< target", b"=": b"=======", b">": b">>>>>>> work"}
 
 
 class MissingChanges(NamedTuple):
+    """A commit that adds the missing changes to the target, and its conflicts."""
+
     commit: Oid  # in the scratch repository; its parent is the target
     conflicts: tuple[str, ...]  # paths of that commit that a person has to settle
 
 
-def missing_changes(line: FirstParentHistory, finding: Finding) -> MissingChanges:
-    """The target with only what is missing added, under the target's names.
+def missing_changes(history: FirstParentHistory, finding: Finding) -> MissingChanges:
+    """Write a commit on the target that adds only what is missing, under its paths.
 
     A text file that conflicts has the usual markers, so that neither side is lost.
     Any other conflict has the work's version.
     """
-    store, tree = line.store, line.store.commit(line.tip).tree
+    store, tree = history.store, history.store.commit(history.tip).tree
     olds: dict[str, Entry | None] = {}
     news: dict[str, Entry | None] = {}
-    for (_, old, new), path, named_in in finding.wanted:
-        floor = line.floor([named_in] if named_in else [])
-        name = line.name_at(path, floor, 0)
-        olds[name], news[name] = (None if old == DISPUTED else old), new
+    for wanted in finding.wanted:
+        floor = history.floor([wanted.path_as_of] if wanted.path_as_of else [])
+        path = history.name_at(wanted.path, floor, TIP)
+        olds[path] = None if wanted.change.old == DISPUTED else wanted.change.old
+        news[path] = wanted.change.new
     base = store.trees.edited(tree, olds)
     merged = merge_trees(store, base, tree, store.trees.edited(base, news))
 
-    entries = {path: new for path, _, new in store.changes(line.tip, merged.commit)}
+    entries = {c.path: c.new for c in store.changes(history.tip, merged.commit)}
     for path in merged.conflicts:
         if path in entries:
-            entries[path] = _with_usual_markers(store, entries[path])
+            entries[path] = _shorten_markers(store, entries[path])
         elif path in news:
             entries[path] = news[path]
-    commit = store.commit_on(line.tip, entries)
+    commit = store.commit_on(history.tip, entries)
     return MissingChanges(commit, tuple(sorted(merged.conflicts)))
 
 
-def _with_usual_markers(store: Store, entry: Entry | None) -> Entry | None:
+def _shorten_markers(store: Store, entry: Entry | None) -> Entry | None:
+    """Return the file with git's usual conflict markers in place of our long ones."""
     if not (entry and entry.is_file):
         return entry
-    text = _MARKER.sub(lambda marker: _USUAL[marker[1]], store.read(entry.id))
+    text = _LONG_MARKER.sub(
+        lambda found: _USUAL_MARKERS[found[1]], store.read(entry.id)
+    )
     return entry._replace(id=store.write("blob", text))

@@ -1,4 +1,4 @@
-"""Proof through a review: the work landed in a review's head, and that in the target.
+"""Proof through a pull request: the work landed in its head, and that in the target.
 
 Both halves are ordinary proofs. Where the heads come from makes no difference to a yes.
 """
@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import WitnessRefused, WitnessStep, Work
+from landed.verify.checker.yes import Yes
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import merge_commits
 from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.proof.prove import checked, prove
+from landed.verify.proof.prove import check_witness, prove
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 from landed.verify.vetoes.removal import kept_by_pull_request
@@ -22,77 +23,69 @@ _ARRIVED = (Verdict.LANDED, Verdict.REVERTED)
 
 
 class Head(NamedTuple):
+    """A pull request's last commit, and the ref that it was read from."""
+
     ref: str
     commit: Oid
 
 
 def through_pull_requests(
-    line: FirstParentHistory,
+    history: FirstParentHistory,
     direct: Finding,
     heads: Sequence[Head],
     is_exempt: IsExempt | None = None,
     is_range: bool = False,
     is_inherited: Callable[[Oid], bool] = lambda _: False,
 ) -> Finding:
-    """What a `not_landed` finding becomes, given heads that may have carried the work.
+    """Return what a `not_landed` finding becomes, given heads that may have the work.
 
-    Whatever cannot be read raises a `LandedError`.
+    That is `direct` itself if none of them carried any. Whatever cannot be read raises
+    a `LandedError`.
     """
-    if not (direct.commit and direct.base):  # a forge reviews no unrelated history
+    if not (direct.commit and direct.base):  # no pull request has an unrelated history
         return direct
-    starts = (direct.base,) if is_range else ()
-    commits = tuple(head.commit for head in heads)
-    work = Work(direct.commit, starts, is_exempt, is_inherited, commits)
-    return _Reviews(line, heads, work, direct).reconsider()
+    work = Work(
+        direct.commit,
+        starts=(direct.base,) if is_range else (),
+        is_exempt=is_exempt,
+        is_inherited=is_inherited,
+        pull_request_heads=tuple(head.commit for head in heads),
+    )
+    return _PullRequestProver(history, heads, work, direct).best_finding()
 
 
-class _Reviews:
+class _PullRequestProver:
+    """Tries to prove one piece of work through each of some pull requests."""
+
     def __init__(
         self,
-        line: FirstParentHistory,
+        history: FirstParentHistory,
         heads: Sequence[Head],
         work: Work,
         direct: Finding,
     ) -> None:
-        self.line = line
-        self.store = line.store
+        """Keep the target's history, the heads, and the no that the work got alone."""
+        assert direct.base
+        self.history = history
+        self.store = history.store
         self.heads = heads
         self.work = work
         self.direct = direct
+        self.base = direct.base
 
-    def _prove(
-        self,
-        line: FirstParentHistory,
-        tip: Oid,
-        base: Oid | None = None,
-        is_range: bool = False,
-        explain: bool = False,
-    ) -> Finding:
-        finding = prove(
-            line,
-            tip,
-            lambda: base,
-            self.work.is_exempt,
-            since=base if is_range else None,
-            is_inherited=self.work.is_inherited,
-            is_in_review=line is not self.line,
-            explain=explain,
-        )
-        if finding.verdict is Verdict.UNKNOWN:
-            raise LandedError(finding.cause, *finding.remedies)
-        return finding
-
-    def reconsider(self) -> Finding:
+    def best_finding(self) -> Finding:
+        """Return the first yes, or else a revert, or else the no that got furthest."""
         best, reverted = self.direct, None
-        for carried in self._carried():
+        for carried in self._merged_pull_request_findings():
             if carried.verdict is Verdict.NOT_LANDED:
-                best = best if best.via else carried
+                if not best.via:
+                    best = carried
             elif carried.commit == self.work.tip:
                 if carried.ok:
                     return carried
-                reverted = carried  # another review may have brought it back
+                reverted = carried  # another pull request may have brought it back
             elif carried.ok:
-                whole = self._with_the_rest(carried)
+                whole = self._prove_later_commits(carried)
                 if whole.ok:
                     return whole
                 if self._goes_further(whole, best):
@@ -100,128 +93,191 @@ class _Reviews:
         return best if reverted is None else reverted
 
     def _goes_further(self, one: Finding, other: Finding) -> bool:
+        """Return whether the first no has landed further than the other."""
         assert one.landed_up_to
         earlier = other.landed_up_to
         return not earlier or not self.store.reaches(earlier, one.landed_up_to)
 
-    def _carried(self) -> Iterator[Finding]:
-        """For each merged review, the finding for the latest tip that it took up."""
+    def _prove(
+        self,
+        history: FirstParentHistory,
+        tip: Oid,
+        base: Oid | None = None,
+        is_range: bool = False,
+        explain: bool = False,
+    ) -> Finding:
+        """Return an ordinary finding for a tip, and raise an error for an `unknown`.
+
+        The history is the target's or a head's. The work begins at `base`, if given.
+        """
+        finding = prove(
+            history,
+            tip,
+            lambda: base,
+            self.work.is_exempt,
+            since=base if is_range else None,
+            is_inherited=self.work.is_inherited,
+            is_into_pull_request=history is not self.history,
+            explain=explain,
+        )
+        if finding.verdict is Verdict.UNKNOWN:
+            raise LandedError(finding.cause, *finding.remedies)
+        return finding
+
+    def _check(self, tip: Oid, steps: Sequence[WitnessStep]) -> Yes:
+        """Return the checker's yes for the work up to `tip`, or raise its refusal."""
+        return check_witness(self.history, self.work._replace(tip=tip), steps)
+
+    # One pull request.
+
+    def _merged_pull_request_findings(self) -> Iterator[Finding]:
+        """Yield a finding for each merged pull request that took up some of the work.
+
+        It is about the latest of the work's commits that the pull request has.
+        """
         for head in self.heads:
-            in_review = self._taken_up(head)
-            if in_review is None:
+            in_head = self._prove_in_head(head)
+            if in_head is None:
                 continue
-            merged = self._prove(self.line, head.commit)
+            merged = self._prove(self.history, head.commit)
             if merged.verdict not in _ARRIVED or not merged.base or merged.last_had:
                 continue
-            assert in_review.landing
-            # Or the review began after that, and only inherited it.
-            if not self.store.reaches(merged.base, in_review.landing):
-                yield self._through(head, in_review, merged)
+            assert in_head.landing
+            only_inherited_it = self.store.reaches(merged.base, in_head.landing)
+            if not only_inherited_it:
+                yield self._join_proofs(head, in_head, merged)
 
-    def _taken_up(self, head: Head) -> Finding | None:
-        """The proof of as much as landed in the review, with the base that it has."""
-        base, tip, is_range = self.direct.base, self.work.tip, bool(self.work.starts)
-        assert base
-        review = self.line.of(head.commit)
-        finding = self._prove(review, tip, base, is_range)
+    def _prove_in_head(self, head: Head) -> Finding | None:
+        """Return the finding for as much of the work as landed in the head.
+
+        Its base is where that part begins. Return None if none of the work did.
+        """
+        base, is_range = self.base, bool(self.work.starts)
+        head_history = self.history.of(head.commit)
+        finding = self._prove(head_history, self.work.tip, base, is_range)
         if finding.verdict not in _ARRIVED:
-            earlier = finding.landed_up_to or self._last_shared(head, tip, base)
+            earlier = finding.landed_up_to or self._last_shared_commit(head)
             if not earlier or self.store.reaches(base, earlier):
                 return None  # none of the work's own commits
-            base = (self.store.merge_bases(earlier, base) or (base,))[0]
-            finding = self._prove(review, earlier, base, is_range)
+            base = next(iter(self.store.merge_bases(earlier, base)), base)
+            finding = self._prove(head_history, earlier, base, is_range)
         return finding._replace(base=base) if finding.verdict in _ARRIVED else None
 
-    def _last_shared(self, head: Head, tip: Oid, base: Oid) -> Oid | None:
-        """The last of the work's own commits that the review has too."""
-        shared = self.store.merge_bases(tip, head.commit)
-        own = (oid for oid in shared if not self.store.reaches(base, oid))
+    def _last_shared_commit(self, head: Head) -> Oid | None:
+        """Return the last of the work's own commits that the head has too, or None."""
+        shared = self.store.merge_bases(self.work.tip, head.commit)
+        own = (commit for commit in shared if not self.store.reaches(self.base, commit))
         return next(own, None)
 
-    def _through(self, head: Head, in_review: Finding, merged: Finding) -> Finding:
-        tip, base, direct = in_review.commit, in_review.base, self.direct
+    def _join_proofs(self, head: Head, in_head: Finding, merged: Finding) -> Finding:
+        """Return the finding for work that reached a head which reached the target.
+
+        `in_head` and `merged` are the findings for the two halves. It is a no if the
+        pull request removed all of the work, or if what it kept has been reverted.
+        """
+        tip, base, direct = in_head.commit, in_head.base, self.direct
         assert tip and base and merged.base
         net = NetChange(self.store, [base], tip, self.work.is_exempt)
-        kept = kept_by_pull_request(self.line.merger, net, merged.base, head.commit)
-        if not (in_review.witness and kept.changes):
+        kept = kept_by_pull_request(self.history.merger, net, merged.base, head.commit)
+        if not (in_head.witness and kept.changes):
             note = f"{head.ref} was merged, but its review had removed this work"
             return direct._replace(via=head.ref, notes=(*direct.notes, note))
 
-        fate = self._fate_of(kept.changes, merged.base)
-        if fate.reverted_by or not merged.witness:
-            undone = fate if fate.reverted_by else merged
-            return undone._replace(
+        kept_finding = self._prove_changes(kept.changes, merged.base)
+        if kept_finding.reverted_by or not merged.witness:
+            reverted = kept_finding if kept_finding.reverted_by else merged
+            return reverted._replace(
                 commit=tip, landing=merged.landing, base=base, via=head.ref
             )
 
-        steps = [
-            step._replace(pull_request_head=head.commit) for step in in_review.witness
+        into_head = [
+            step._replace(pull_request_head=head.commit) for step in in_head.witness
         ]
+        try:
+            yes = self._check(tip, [*into_head, *merged.witness])
+        except WitnessRefused as refusal:
+            note = f"{head.ref} was merged, but shows no landing: {refusal}"
+            return direct._replace(notes=(*direct.notes, note))
         notes = merged.notes
         if kept.mostly_gone:
             files = listing(kept.mostly_gone)
             notes += (f"the review in {head.ref} removed most of this work: {files}",)
-        found = Finding(Verdict.NOT_LANDED, tip, self.line.tip, Proof.REVIEW)
-        found = found._replace(landing=merged.landing, base=base, via=head.ref)
-        found = found._replace(
-            notes=notes, removed_by_pull_request=tuple(kept.mostly_gone)
+        return Finding(
+            Verdict.LANDED,
+            tip,
+            self.history.tip,
+            proof=Proof.REVIEW,
+            landing=merged.landing,
+            base=base,
+            via=head.ref,
+            notes=notes,
+            removed_by_pull_request=tuple(kept.mostly_gone),
+            witness=yes,
         )
-        return self._checked(found, [*steps, *merged.witness])
 
-    def _checked(self, found: Finding, steps: Sequence[WitnessStep]) -> Finding:
-        """`found` as a yes, or the direct no if the checker refuses these steps."""
-        assert found.commit
-        try:
-            yes = checked(self.line, self.work._replace(tip=found.commit), steps)
-        except WitnessRefused as refusal:
-            note = f"{found.via} was merged, but shows no landing: {refusal}"
-            return self.direct._replace(notes=(*self.direct.notes, note))
-        return found._replace(verdict=Verdict.LANDED, witness=yes)
+    def _prove_changes(self, changes: Sequence[Change], parent: Oid) -> Finding:
+        """Return the target's finding for just these changes, made on `parent`."""
+        start = self.store.commit_on(parent, {c.path: c.old for c in changes})
+        end = self.store.commit_on(start, {c.path: c.new for c in changes})
+        return self._prove(self.history, end, start, is_range=True)
 
-    def _fate_of(self, kept: Sequence[Change], head_base: Oid) -> Finding:
-        start = self.store.commit_on(head_base, {c.path: c.old for c in kept})
-        end = self.store.commit_on(start, {c.path: c.new for c in kept})
-        return self._prove(self.line, end, start, is_range=True)
+    # Commits that were made after it.
 
-    def _with_the_rest(self, first: Finding) -> Finding:
-        """A review carried an earlier tip. The later commits have to land after it."""
-        store, tip, base = self.store, self.work.tip, self.direct.base
-        assert base and first.commit and first.landing and first.witness
-        earlier, after = first.commit, first.landing
-        if not store.reaches(earlier, base):  # they merged the target in
-            earlier = merge_commits(store, earlier, base).commit
-            after = base if store.reaches(base, after) else after
-        # Set on top of the landing, a commit that takes something back cannot pass
-        # for landed on the strength of the time before.
-        start = store.write_commit(store.commit(earlier).tree, after)
-        end = store.write_commit(store.commit(tip).tree, start)
-        rest = self._prove(self.line, end, start, is_range=True, explain=True)
-        if rest.verdict is Verdict.NOT_LANDED:
-            later = [head for head in self.heads if store.reaches(head.commit, after)]
-            rest = through_pull_requests(
-                self.line, rest._replace(base=start), later, self.work.is_exempt, True
-            )
-        late = store.commits(tip, [first.commit, base], "--no-merges")
-        so_far = rest._replace(
+    def _prove_later_commits(self, first: Finding) -> Finding:
+        """Return the finding for all of the work, given a yes for an earlier tip.
+
+        The later commits have to land after that, directly or by other pull requests.
+        """
+        store, tip = self.store, self.work.tip
+        assert first.commit and first.landing and first.witness
+        rest = self._prove_rest(first.commit, first.landing)
+        later = store.commits(tip, [first.commit, self.base], "--no-merges")
+        no = rest._replace(
             verdict=Verdict.NOT_LANDED,
             commit=tip,
             proof=None,
-            base=base,
+            base=self.base,
             landing=first.landing,
             landed_up_to=first.commit,
-            unaccounted=tuple(oid for oid in late if not store.is_empty(oid)),
+            unaccounted=tuple(each for each in later if not store.is_empty(each)),
             reverted_by=None,
             via=first.via,
         )
         if not rest.witness:
-            return so_far
-        steps = (
-            step._replace(start=first.commit, end=tip) if step.end == end else step
-            for step in rest.witness
-        )
+            return no
+        steps = list(first.witness)
+        for step in rest.witness:
+            if step.end == rest.commit:  # it stands in for the real commits
+                steps.append(step._replace(start=first.commit, end=tip))
+            else:
+                steps.append(step)
+        try:
+            yes = self._check(tip, steps)
+        except WitnessRefused:
+            return no._replace(missing=self.direct.missing, wanted=self.direct.wanted)
         landing = rest.landing or first.landing
-        found = first._replace(verdict=Verdict.NOT_LANDED, commit=tip, base=base)
-        whole = self._checked(found._replace(landing=landing), [*first.witness, *steps])
-        return whole or so_far._replace(
-            missing=self.direct.missing, wanted=self.direct.wanted
+        return first._replace(commit=tip, base=self.base, landing=landing, witness=yes)
+
+    def _prove_rest(self, earlier_tip: Oid, landing: Oid) -> Finding:
+        """Return the finding for the work since an earlier tip that came at `landing`.
+
+        It is about a scratch commit, which makes that change on top of the landing.
+        There, a commit that takes something back cannot pass for landed on the strength
+        of the time before.
+        """
+        store, base = self.store, self.base
+        landed_work, parent = earlier_tip, landing
+        if not store.reaches(earlier_tip, base):  # they merged the target in
+            landed_work = merge_commits(store, earlier_tip, base).commit
+            if store.reaches(base, landing):
+                parent = base
+        start = store.write_commit(store.commit(landed_work).tree, parent)
+        end = store.write_commit(store.commit(self.work.tip).tree, start)
+        rest = self._prove(self.history, end, start, is_range=True, explain=True)
+        if rest.verdict is not Verdict.NOT_LANDED:
+            return rest
+        later = [head for head in self.heads if store.reaches(head.commit, parent)]
+        no = rest._replace(base=start)
+        return through_pull_requests(
+            self.history, no, later, self.work.is_exempt, is_range=True
         )

@@ -1,13 +1,13 @@
-"""Explaining a no: which commit came closest, and which own commits did not land.
+"""Estimates for a no: the target's closest match, and the commits that were not found.
 
-No verdict depends on any of this, so it makes do with estimates.
+No verdict depends on any of this, so it makes do with samples and counts of lines.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
@@ -19,89 +19,105 @@ from landed.verify.support.sampling import spread
 # Commits at the end of a branch that are tried as one squash. Each try reads all of
 # them, so the cost is its square. Past it, commits that did land may be named too.
 _SQUASHED = 100
-_FILES = 40  # that have a say in which commit is the nearest
-# For looking for the commits one by one. Past it, the rest are called unaccounted for.
-BUDGET = 5_000
+_FILES = 40  # that have a say in which commit is the closest
+# For looking for the commits one by one. Past it, the rest count as not found.
+_BUDGET = 5_000
 _FAIR_PART = 10  # out of 100; one shared file in a large branch is coincidence
 
 
-def nearest(replay: Replay, start: int) -> int | None:
-    """The first position that holds most of the work, if it holds a fair part."""
+def closest_position(replay: Replay, start: Position) -> Position | None:
+    """Return the first position from `start` on that has the most of the work.
+
+    Return None if none has a fair part of it.
+    """
     changes = spread(replay.work.changes, _FILES)
-    gains: Counter[int] = Counter()
+    gains: Counter[Position] = Counter()  # by how much each moves the total score
     for change in changes:
-        for at, gain in _gains(replay, change, start):
-            gains[at] += gain
+        previous = 0
+        for position, score in _scores(replay, change, start):
+            if score != previous:
+                gains[position] += score - previous
+            previous = score
     best, best_total, total = None, 0, 0
-    for at in sorted(gains):
-        total += gains[at]
+    for position in sorted(gains):
+        total += gains[position]
         if total > best_total:
-            best, best_total = at, total
+            best, best_total = position, total
     return best if best_total >= _FAIR_PART * len(changes) else None
 
 
-def _gains(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, int]]:
-    """Where the change's score moves, and by how much."""
-    had = 0
-    for at, has in _scores(replay, change, start):
-        if has != had:
-            yield at, has - had
-        had = has
+def _scores(
+    replay: Replay, change: Change, start: Position
+) -> Iterator[tuple[Position, int]]:
+    """Yield each position that may change the file, and how much of the change it has.
 
-
-def _scores(replay: Replay, change: Change, start: int) -> Iterator[tuple[int, int]]:
-    """Out of 100 at each turn, by the lines that have come or gone, with no merge."""
+    The score is out of 100, by the lines that have come or gone. It takes no merge.
+    """
     target, path = replay.target, change.path
     if not change.new:
-        for at in target.turns(path, start):
-            yield at, 100 * replay.holds(change, at)
+        for position in target.turns(path, start):
+            yield position, 100 if replay.holds(change, position) else 0
         return
-    facts = target.history.merger.facts
-    marks = facts.line_changes(replay.work.with_source(change))
-    wanted = marks.new_lines or marks.gained or marks.lost
-    for at, edit, absent in target.absent(wanted, path, start):
-        done = len(wanted) - absent if marks.gained else absent
-        if edit.new == change.new or 0 < done == len(wanted):
-            yield at, 100
-        elif 2 * done >= len(wanted) > 0:  # a landing with hand edits, or part of one
-            yield at, 90 * done // len(wanted)
+    changed = target.history.merger.facts.line_changes(replay.work.with_source(change))
+    # A change that adds nothing is measured by the lines that it removes.
+    lines = changed.new_lines or changed.gained or changed.lost
+    for position, edit, absent in target.count_absent_lines(lines, path, start):
+        done = len(lines) - absent if changed.gained else absent
+        if edit.new == change.new or 0 < done == len(lines):
+            yield position, 100
+        elif 2 * done >= len(lines) > 0:  # a landing with hand edits, or part of one
+            yield position, 90 * done // len(lines)
         else:
-            yield at, 0
+            yield position, 0
 
 
 def commits_not_found(
     branch: Branch,
     target: TargetFiles,
     commits: Sequence[Oid],
-    start: int,
-    near: int | None,
+    start: Position,
+    closest: Position | None,
 ) -> tuple[Oid, ...]:
-    """Those commits that landed neither alone nor squashed with all that follow them.
+    """Return the commits that landed neither alone nor squashed with all after them.
 
-    If no position is `near`, none is looked for. A large one is looked for only there.
+    Merges and empty commits are left out. If no position is `closest`, none of the
+    others is looked for, and all are returned.
     """
 
-    def has_landed(parents: Sequence[Oid], tip: Oid) -> bool:
-        replay = Replay(target, branch.work(parents, tip))
-        if near is None or not replay.work or target.history.budget.is_spent:
+    def is_found(parents: Sequence[Oid], tip: Oid) -> bool:
+        """Return whether the target has the change from these parents to this tip."""
+        if closest is None:
             return False
-        with suppress(OutOfBudget):
-            return is_absorbed(replay, near)
+        return _is_found(Replay(target, branch.work(parents, tip)), start, closest)
+
+    not_found: list[Oid] = []
+    with target.history.budget.of(_BUDGET):
+        for index, commit in enumerate(commits):
+            parents = branch.store.commit(commit).parents
+            if len(parents) > 1 or branch.store.is_empty(commit):
+                continue
+            is_near_the_end = len(commits) - index <= _SQUASHED
+            if not_found and is_near_the_end and is_found(parents, branch.tip):
+                break
+            if not is_found(parents, commit):
+                not_found.append(commit)
+    return tuple(not_found)
+
+
+def _is_found(replay: Replay, start: Position, closest: Position) -> bool:
+    """Return whether one position from `start` on holds all of a replay's changes.
+
+    A change of many files is looked for only at `closest`. The answer is no if there
+    are no changes, or once the budget is spent.
+    """
+    if replay.target.history.budget.is_spent or not replay.work:
         return False
-
-    def is_absorbed(replay: Replay, near: int) -> bool:
-        if any(islice(replay.work, _FILES, None)):
-            return all(replay.holds(change, near) for change in replay.work)
-        return not replay.held_nowhere(start) and replay.absorbed(start) is not None
-
-    left: list[Oid] = []
-    for index, commit in enumerate(commits):
-        parents = branch.store.commit(commit).parents
-        if len(parents) > 1 or branch.store.is_empty(commit):
-            continue
-        is_near_the_end = len(commits) - index <= _SQUASHED
-        if left and is_near_the_end and has_landed(parents, branch.tip):
-            break
-        if not has_landed(parents, commit):
-            left.append(commit)
-    return tuple(left)
+    has_many_files = any(islice(replay.work, _FILES, None))
+    try:
+        if has_many_files:
+            return all(replay.holds(change, closest) for change in replay.work)
+        if replay.change_held_nowhere(start):
+            return False
+        return replay.first_holding_all(start) is not None
+    except OutOfBudget:
+        return False

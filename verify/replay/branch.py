@@ -1,6 +1,6 @@
-"""A branch: its own commits, what each did, and what they come to."""
+"""A branch: its own commits, what each did to each file, and their net change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from landed.verify.git.first_parents import FirstParentHistory
@@ -15,44 +15,51 @@ class Delta(NamedTuple):
     """What one of the branch's commits did to one file."""
 
     commit: Oid
-    change: Change  # under the name that the file has at the branch's merge base
-    name: str  # the file's name at the tip
+    change: Change  # under the path that the file has at the branch's merge base
+    name: str  # the file's path at the tip
     forked_from: Entry | None  # the file at that commit's own merge base
 
     @property
     def since_the_fork(self) -> Change:
+        """Return the file's change from the commit's merge base up to the commit."""
         return self.change._replace(old=self.forked_from)
 
 
 class Branch:
     """A tip, the commits that it has of its own, and their net change.
 
-    Its bases are ancestors of the target, unless it is a range from another line.
+    Its bases are ancestors of the target, unless it is a backport: a range from another
+    long-lived branch.
     """
 
     def __init__(
         self,
-        line: FirstParentHistory,
+        history: FirstParentHistory,
         divergence: Divergence,
         is_exempt: IsExempt | None,
-        is_from_another_line: bool = False,
+        is_backport: bool = False,
     ) -> None:
-        self.history = line
-        self.store = line.store
-        self.tip, self.bases, self.own = divergence
+        """Keep the divergence's tip, bases and commits. `history` is the target's."""
+        self.history = history
+        self.store = history.store
+        self.tip = divergence.tip
+        self.bases = divergence.bases
+        self.own = divergence.own  # parents first
         self.is_exempt = is_exempt
-        self.is_backport = is_from_another_line
+        self.is_backport = is_backport
         self.net = self.work(self.bases, self.tip)
 
     def work(self, bases: Sequence[Oid], tip: Oid) -> NetChange:
+        """Return the net change from any bases to any tip, less what is exempt."""
         return NetChange(self.store, bases, tip, self.is_exempt)
 
     @property
     def start(self) -> Oid | None:
+        """Return the first of its merge bases, or None for an unrelated history."""
         return next(iter(self.bases), None)
 
     def up_to(self, commit: Oid) -> "Branch":
-        """The branch as it was at an earlier tip with the same merge bases."""
+        """Return the branch as it was at an earlier tip with the same merge bases."""
         reached = {commit}
         for each in reversed(self.own):
             if each in reached:
@@ -62,6 +69,7 @@ class Branch:
         return Branch(self.history, divergence, self.is_exempt, self.is_backport)
 
     def descendants(self, commit: Oid) -> set[Oid]:
+        """Return the branch's own commits that descend from this one, without it."""
         found = {commit}
         for each in self.own:
             if found.intersection(self.store.commit(each).parents):
@@ -69,70 +77,93 @@ class Branch:
         return found - {commit}
 
     @cached_property
-    def bases_of(self) -> dict[Oid, tuple[Oid, ...]]:
-        """Each own commit's merge bases. They change where the target is merged in."""
-        parents_of = {commit: self.store.commit(commit).parents for commit in self.own}
-        if all(len(parents) < 2 for parents in parents_of.values()):
+    def bases_by_commit(self) -> dict[Oid, tuple[Oid, ...]]:
+        """Return each own commit's merge bases with the target.
+
+        They change where the branch merges the target in.
+        """
+        parents_by_commit = {each: self.store.commit(each).parents for each in self.own}
+        if all(len(parents) < 2 for parents in parents_by_commit.values()):
             return dict.fromkeys(self.own, self.bases)
-        bases_of: dict[Oid, tuple[Oid, ...]] = {}
+        bases: dict[Oid, tuple[Oid, ...]] = {}
+        # The merge bases of a commit, by those that its parents have together.
         best: dict[frozenset[Oid], tuple[Oid, ...]] = {frozenset(): ()}
-        for commit, parents in parents_of.items():
+        for commit, parents in parents_by_commit.items():
             inherited = frozenset(
-                base for parent in parents for base in bases_of.get(parent, (parent,))
+                base for parent in parents for base in bases.get(parent, (parent,))
             )
             if inherited not in best:
-                plain = self.history.latest(inherited)
-                best[inherited] = plain or self.store.merge_bases(commit, *self.bases)
-            bases_of[commit] = best[inherited]
-        return bases_of
+                latest = self.history.latest(inherited)
+                best[inherited] = latest or self.store.merge_bases(commit, *self.bases)
+            bases[commit] = best[inherited]
+        return bases
 
     @cached_property
     def deltas(self) -> list[Delta]:
-        """All that the commits did, oldest first."""
-        made: list[tuple[Oid, Change, Entry | None]] = []
-        renamed: dict[str, str] = {}
+        """List what each own commit did to each file, oldest commit first."""
+        deltas: list[Delta] = []
+        all_renames: dict[str, str] = {}
         for commit in self.own:
-            changes, renames = self._made_by(commit)
-            base = next(iter(self.bases_of[commit]), None)
+            changes, renames = self._changes_and_renames(commit)
+            base = next(iter(self.bases_by_commit[commit]), None)
             sources = {new: old for old, new in renames.items()}
             for change in changes:
-                first_name = sources.get(change.path, change.path)
-                named = change._replace(path=self._name_at_base(change.path, commit))
-                made.append((commit, named, self.store.entry(base, first_name)))
-            renamed |= {
-                self._name_at_base(old, commit): self._name_at_base(new, commit)
-                for old, new in renames.items()
-            }
+                source = sources.get(change.path, change.path)
+                path = self._path_at_base(change.path, commit)
+                forked_from = self.store.entry(base, source)
+                deltas.append(
+                    Delta(commit, change._replace(path=path), path, forked_from)
+                )
+            for old, new in renames.items():
+                old_path = self._path_at_base(old, commit)
+                all_renames[old_path] = self._path_at_base(new, commit)
+        if not all_renames:
+            return deltas
         return [
-            Delta(commit, change, self._name_at_tip(change, renamed), forked_from)
-            for commit, change, forked_from in made
+            delta._replace(name=self._path_at_tip(delta.change, all_renames))
+            for delta in deltas
         ]
 
-    def _made_by(self, commit: Oid) -> tuple[list[Change], dict[str, str]]:
-        """Its changes and renames. A merge makes only what none of its parents has."""
-        store, parents = self.store, self.store.commit(commit).parents
-        work = self.work(parents[-1:], commit)
-        if len(parents) > 1:
-            first = (c._replace(old=store.entry(parents[0], c.path)) for c in work)
-            return [change for change in first if change.old != change.new], {}
-        renames = {source.path: new for new, source in work.sources.items()}
-        return list(map(work.with_source, work.changes)), renames
+    def _changes_and_renames(self, commit: Oid) -> tuple[list[Change], dict[str, str]]:
+        """Return a commit's changes, and the new path of each file that it renames.
 
-    def _name_at_base(self, path: str, commit: Oid) -> str:
-        """The target may have renamed the file before the branch merged that in."""
-        then = self.bases_of[commit]
-        if then == self.bases or not then or self.is_backport:
+        A merge changes only what differs from both its first and its last parent, and
+        renames nothing.
+        """
+        store, parents = self.store, self.store.commit(commit).parents
+        if len(parents) > 1:
+            from_last = self.work([parents[-1]], commit)
+            changes = (
+                c._replace(old=store.entry(parents[0], c.path)) for c in from_last
+            )
+            return [change for change in changes if change.old != change.new], {}
+        net = self.work(parents, commit)
+        renames = {source.path: new for new, source in net.sources.items()}
+        return list(map(net.with_source, net.changes)), renames
+
+    def _path_at_base(self, path: str, commit: Oid) -> str:
+        """Return the path at the branch's merge base of a file of one of its commits.
+
+        The target may have renamed the file before the branch merged that in.
+        """
+        bases_then = self.bases_by_commit[commit]
+        if bases_then == self.bases or not bases_then or self.is_backport:
             return path
         if any(self.store.entry(end, path) for end in (self.net.tip, self.net.base)):
             return path
-        line = self.history
-        return line.name_at(path, line.floor(then), line.floor(self.bases))
+        history = self.history
+        then, now = history.floor(bases_then), history.floor(self.bases)
+        return history.name_at(path, then, now)
 
-    def _name_at_tip(self, change: Change, renamed: dict[str, str]) -> str:
-        name, seen = change.path, set()
-        while change.new and name in renamed and name not in seen:
-            if self.store.entry(self.net.tip, name):
+    def _path_at_tip(self, change: Change, renames: Mapping[str, str]) -> str:
+        """Return the path that a changed file has after the branch's own renames."""
+        path = change.path
+        if not change.new:
+            return path
+        seen = set()
+        while path in renames and path not in seen:
+            if self.store.entry(self.net.tip, path):
                 break
-            seen.add(name)
-            name = renamed[name]
-        return name
+            seen.add(path)
+            path = renames[path]
+        return path

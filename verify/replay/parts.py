@@ -1,10 +1,20 @@
-"""The parts of a branch that merges have already made ancestors of the target."""
+r"""The parts of a branch that merges have already made ancestors of the target.
+
+      A---B---C---D      the branch
+     /     \   \
+    F-------M---N        the target
+
+One part is A and B, which came in with M. Another is C, which came in with N. Each has
+to be proved like any other work, as a merge may have left its content out.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from landed.verify.checker.carrying import left_out
+from landed.verify.checker.carrying import changes_left_out
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import IsExempt, NetChange
+from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.replay import Replay
@@ -14,27 +24,32 @@ from landed.verify.support.threads import cached_property
 
 
 class Part:
-    """The commits up to `end`, which came in together at one position.
-
-    `folder` is that of the part under it, as later work on a subtree goes there too.
-    """
+    """The commits from `start` to `end`, which one merge brought to the target."""
 
     def __init__(
         self,
-        line: FirstParentHistory,
+        history: FirstParentHistory,
         net: NetChange,
         start: Oid | None,
         folder: str = "",
         is_range: bool = False,
     ) -> None:
-        self.is_range = is_range
-        self.history, self.net, self.start, self.end = line, net, start, net.tip
-        self.at = line.arrival(self.end)
-        self._look_in(folder)
-        if self.absent and not folder and (folder := folder_of(line, self.end)):
-            self._look_in(folder)
+        """Find the merge, the folder that got the files, and the changes absent there.
 
-    def _look_in(self, folder: str) -> None:
+        `folder` is that of the part under it, where later work on a subtree goes too.
+        """
+        self.history = history
+        self.net = net
+        self.start = start
+        self.end = net.tip
+        self.is_range = is_range
+        self.at: Position = history.arrival(self.end)  # of the merge
+        self._use_folder(folder)
+        if self.absent and not folder and (subtree := folder_of(history, self.end)):
+            self._use_folder(subtree)
+
+    def _use_folder(self, folder: str) -> None:
+        """Take the part's files to be under this folder, and note what is absent."""
         forks = self.history.bases_before(self.end)
         floor = self.history.floor(forks) if forks else self.at - 1
         self.folder = folder
@@ -44,62 +59,86 @@ class Part:
 
     @cached_property
     def dropped(self) -> dict[Change, Oid]:
-        """Those of the absent changes that a merge left out, with that merge."""
-        line = self.history
-        whole = {self.net.with_source(change): change for change in self.absent}
+        """Return those of the absent changes that a merge left out, with that merge."""
+        history = self.history
+        by_whole = {self.net.with_source(change): change for change in self.absent}
         starts = [self.start] if self.start and self.is_range else []
-        dropped = left_out(line, line.merger, self.end, list(whole), True, starts)
-        return {whole[change]: merge for change, merge in dropped.items()}
+        dropped = changes_left_out(
+            history,
+            history.merger,
+            self.end,
+            list(by_whole),
+            is_original=True,
+            starts=starts,
+        )
+        return {by_whole[change]: merge for change, merge in dropped.items()}
 
-    def as_it_stands(self, changes: Iterable[Change], tip: Oid) -> dict[Change, bool]:
-        """Each change, and whether the target got it later.
+    def later_arrivals(self, changes: Iterable[Change], tip: Oid) -> dict[Change, bool]:
+        """Return, for each change, whether the target held it from the merge on.
 
-        The branch may have gone on to edit the file. Then either version will do.
+        The branch may have gone on to edit the file, up to `tip`. Then either version
+        will do, and the key is the one that came, or else the tip's. A change that the
+        branch has undone is left out.
         """
-        fates = {}
+        has_come = {}
         for change in changes:
             latest = change._replace(new=self.history.store.entry(tip, change.path))
-            if latest.new != latest.old:
-                held = next(filter(self._is_held_later, (change, latest)), None)
-                fates[held or latest] = bool(held)
-        return fates
+            if latest.new == latest.old:
+                continue
+            if self._is_held_later(change):
+                has_come[change] = True
+            else:
+                has_come[latest] = self._is_held_later(latest)
+        return has_come
 
     def _is_held_later(self, change: Change) -> bool:
+        """Return whether the merge or any later commit of the target holds a change."""
         return self.replay.next_holding(change, self.at) is not None
 
 
-def merged_ends(
-    line: FirstParentHistory, commits: Sequence[Oid], is_wanted: Callable[[Oid], bool]
-) -> tuple[list[Oid], list[Oid]]:
-    """These ancestors and the merged commits that they rest on, if off the line.
+class PartEnds(NamedTuple):
+    """The last commits of some merged parts."""
 
-    First come the wanted ones, oldest first, and then those at which they stop.
+    wanted: list[Oid]  # oldest first
+    unwanted: list[Oid]  # nothing under these was looked at
+
+
+def find_part_ends(
+    history: FirstParentHistory,
+    commits: Sequence[Oid],
+    is_wanted: Callable[[Oid], bool],
+) -> PartEnds:
+    """Return the ends of the merged parts at and under these ancestors of the target.
+
+    The walk stops at the target's first parents, and at each end that is not wanted.
     """
     wanted: list[Oid] = []
-    others: list[Oid] = []
+    unwanted: list[Oid] = []
     waiting = list(commits)
     for commit in waiting:
-        if commit in line or commit in wanted or commit in others:
+        if commit in history or commit in wanted or commit in unwanted:
             continue
         if is_wanted(commit):
             wanted.append(commit)
-            waiting += line.bases_before(commit)
+            waiting += history.bases_before(commit)
         else:
-            others.append(commit)
-    return sorted(wanted, key=line.arrival), others
+            unwanted.append(commit)
+    return PartEnds(sorted(wanted, key=history.arrival), unwanted)
 
 
-def parts_of(
-    line: FirstParentHistory, ends: Sequence[Oid], is_exempt: IsExempt | None
+def make_parts(
+    history: FirstParentHistory, ends: Sequence[Oid], is_exempt: IsExempt | None
 ) -> list[Part]:
+    """List the merged part that ends with each of these commits, given oldest first."""
     parts: list[Part] = []
     for end in ends:
-        bases = line.bases_before(end)
-        net = NetChange(line.store, bases, end, is_exempt)
+        bases = history.bases_before(end)
+        net = NetChange(history.store, bases, end, is_exempt)
         start = next(iter(bases), None)
-        parts.append(Part(line, net, start, folder_under(bases, parts)))
+        parts.append(Part(history, net, start, inherited_folder(bases, parts)))
     return parts
 
 
-def folder_under(commits: Sequence[Oid], parts: Sequence[Part]) -> str:
-    return next((part.folder for part in parts if part.end in commits), "")
+def inherited_folder(bases: Sequence[Oid], parts: Sequence[Part]) -> str:
+    """Return the subtree folder of the part that ends with one of the bases, or ""."""
+    return next((part.folder for part in parts if part.end in bases), "")

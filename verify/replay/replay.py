@@ -1,6 +1,17 @@
 """Replay: would merging this work into the target, at some position, change anything?
 
 Only the work's own paths are looked at, and only at the commits that touched them.
+Suppose that the work changes a.txt and b.txt:
+
+    position     -5     -4     -3     -2     -1     0 (the tip)
+    a.txt        old    holds  old    old    holds  rewritten
+    b.txt        old    old    holds  holds  holds  holds
+
+The change to a.txt first holds at -4. From there, that to b.txt first holds at -3. From
+there, that to a.txt first holds at -1, where the other does too. So the witness is the
+whole work at -1. One at -3 would be refused, as both have to be there at once.
+
+This is part of the search. It takes shortcuts, and the checker repeats what it finds.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,74 +21,99 @@ from landed.verify.checker import holding
 from landed.verify.checker.witness import WitnessStep
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.replay.target import TargetFiles
 
-_REACH = 63  # versions merged ahead of need; more would only fill the scratch folder
+_MOST_AHEAD = 63  # versions merged before need; more would only fill the scratch folder
 # Edits of a file after one that brought a part of the change, which may still complete
 # it or settle what is beside it. Each costs a merge or a diff.
-_RECENT = 4
+_RECENT_EDITS = 4
 _BYTES_FOR_A_UNIT = 4096  # of budget, when they are merged or compared
 _UNITS_FOR_A_PROCESS = 10
 
 
 def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
-    """As the checker has it, after a quick no by counting lines."""
+    """Return whether the target's edit of a file made all of the work's change to it.
+
+    This is the checker's test, after a quick no by counting lines.
+    """
     is_likely = merger.facts.may_make(edit, change)
     return is_likely and holding.makes_exactly(merger, edit, change)
 
 
 class Replay:
+    """Finds the positions of the target that hold the changes of some work."""
+
     def __init__(self, target: TargetFiles, work: NetChange) -> None:
+        """Keep the target's files and the work's net change. Nothing is read yet."""
         self.target = target
         self.work = work
         self._merger = target.history.merger
-        self._added_at: dict[int, set[str | None]] = {}
+        # By position, the target's paths for the files that the work adds.
+        self._added_paths: dict[Position, set[str | None]] = {}
 
-    def holds(self, change: Change, at: int) -> bool:
-        entry = self.target.entry(change.path, at)
+    # One position.
+
+    def holds(self, change: Change, position: Position) -> bool:
+        """Return whether the target's file at this position includes the change."""
+        entry = self.target.entry(change.path, position)
         if entry == change.new:
             return True
         if not change.new:
-            return self._is_renamed_as_asked(change.path, at)
+            return self._is_renamed_as_asked(change.path, position)
         if not entry:
             return False
-        source = self.work.source_of(change)
+        source = self.work.source_of(change)  # another file, if the work renamed it
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
-        if self._merges_to_nothing(change, entry):
-            return True
-        return self._an_edit_made(change, source.path, at)
-
-    def _merges_to_nothing(self, change: Change, entry: Entry) -> bool:
         if self._merger.may_hold(change, entry):
             self._pay_for_comparing(entry)
-        return self._merger.holds(change, entry)
+        if self._merger.holds(change, entry):
+            return True
+        return self._is_made_by_recent_edit(change, source.path, position)
 
-    def _is_renamed_as_asked(self, path: str, at: int) -> bool:
-        """A rename holds the removal of the old name only if the work made it."""
+    def missing(self, position: Position) -> list[Change]:
+        """List the work's changes that do not hold at this position."""
+        changes = self.work.changes
+        self._merge_together(changes, position)
+        return [change for change in changes if not self.holds(change, position)]
+
+    def step(self, start: Oid | None, end: Oid, position: Position) -> WitnessStep:
+        """Return the step which claims that this work holds at a position."""
+        moved = self.target.moved_paths(self.work.changes, position)
+        return WitnessStep(start, end, self.target.history.commit(position), moved)
+
+    def _is_renamed_as_asked(self, path: str, position: Position) -> bool:
+        """Return whether the target renamed a removed file to one that the work adds.
+
+        A rename holds the removal of the old path only if the work made it.
+        """
         target, added = self.target, self.work.added
-        name = target.where(path, at)
-        if name == target.translate(path):
+        renamed = target.where(path, position)
+        if renamed == target.translate(path):
             return False
-        if at not in self._added_at:
-            self._added_at[at] = {target.where(each, at) for each in added}
-        return name in self._added_at[at]
+        if position not in self._added_paths:
+            self._added_paths[position] = {target.where(p, position) for p in added}
+        return renamed in self._added_paths[position]
 
-    def _an_edit_made(self, change: Change, source: str, at: int) -> bool:
-        """A recent commit made exactly this change, and none since has touched it.
+    def _is_made_by_recent_edit(
+        self, change: Change, source: str, position: Position
+    ) -> bool:
+        """Return whether a recent commit made the change, and none since touched it.
 
-        A second merge conflicts if others edited beside the change. It also does if
-        git pairs up repeated lines differently this time.
+        `source` is the file's path before the work. A second merge cannot tell, as it
+        conflicts if others edited beside the change. It also does if git pairs up
+        repeated lines differently this time.
         """
         target, facts = self.target, self._merger.facts
-        entry = target.entry(change.path, at)
+        entry = target.entry(change.path, position)
         is_text = self._merger.texts.framed(change.new)
         if not is_text or not facts.may_bear(facts.line_changes(change), entry):
             return False
-        for edited in islice(target.edits_up_to(change.path, at), _RECENT):
+        for edited in islice(target.edits_up_to(change.path, position), _RECENT_EDITS):
             before = target.entry(source, edited - 1)
             edit = Change(change.path, before, target.entry(change.path, edited))
             if self._makes(edit, change):
@@ -85,7 +121,8 @@ class Replay:
         return False
 
     def _makes(self, edit: Change, change: Change) -> bool:
-        known = self.target.made_by
+        """Return whether the edit makes exactly the change, and remember the answer."""
+        known = self.target.edit_makes_change
         if (edit, change) not in known:
             if self._merger.facts.may_make(edit, change):
                 self._pay_for_comparing(edit.new)
@@ -93,130 +130,140 @@ class Replay:
         return known[edit, change]
 
     def _pay_for_comparing(self, entry: Entry | None) -> None:
+        """Charge the budget for one merge or diff of a file of this size."""
         size = len(self._merger.texts.framed(entry) or b"")
-        self.target.history.budget.spend(
-            _UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT
-        )
+        units = _UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT
+        self.target.history.budget.spend(units)
 
-    def step(self, start: Oid | None, end: Oid, at: int) -> WitnessStep:
-        """The claim that this work holds at a position."""
-        moved = self.target.moved(self.work.changes, at)
-        return WitnessStep(start, end, self.target.history.commit(at), moved)
+    # Along the target's history.
 
-    def missing(self, at: int) -> list[Change]:
-        self._prepare(self.work.changes, at)
-        return [change for change in self.work.changes if not self.holds(change, at)]
+    def first_holding_all(
+        self, start: Position, only: Sequence[Change] = ()
+    ) -> Position | None:
+        """Return the first position from `start` on that holds every change, or None.
 
-    def next_holding(
-        self, change: Change, start: int, fellows: Sequence[Change] = ()
-    ) -> int | None:
-        """`fellows` are the changes that will be asked about next."""
-        target = self.target
-        if target.held_nowhere_from.get(change, 1) <= start:
-            return None
-        if (change, start) in target.held_next:
-            return target.held_next[change, start]
-        turns = self._merging_ahead(change, self._likely(change, start), fellows)
-        found = next((at for at in turns if self.holds(change, at)), None)
-        # How a new or removed file fares depends on the rest of the work.
-        if change.old and change.new:
-            self._note(change, start, found)
-        return found
-
-    def _note(self, change: Change, start: int, found: int | None) -> None:
-        if found is None:
-            self.target.held_nowhere_from[change] = start
-        else:
-            self.target.held_next[change, start] = found
-
-    def held_nowhere(self, start: int) -> Change | None:
-        """A quick no, which lists the changes only up to the first such one."""
-        return next((c for c in self.work if self.next_holding(c, start) is None), None)
-
-    def absorbed(self, start: int, only: Sequence[Change] = ()) -> int | None:
-        """The first position from start on that holds every change at once."""
-        nowhere = self.target.held_nowhere_from
+        The changes are the work's, or those in `only` if it has any.
+        """
+        # New files come first, as their ids alone rule most positions out.
         changes = sorted(only or self.work.changes, key=lambda c: bool(c.old))
-        if start > 0 or any(nowhere.get(change, 1) <= start for change in changes):
+        if start > TIP or any(self._is_ruled_out(each, start) for each in changes):
             return None
-        at, agreed, turn = start, 0, 0
-        while agreed < len(changes):
-            found = self.next_holding(changes[turn % len(changes)], at, changes)
+        position, index = start, 0
+        agreeing = 0  # how many changes in a row hold at the position
+        while agreeing < len(changes):
+            found = self.next_holding(changes[index], position, changes)
             if found is None:
                 return None
-            agreed = agreed + 1 if found == at else 1
-            at, turn = found, turn + 1
-        return at
+            agreeing = agreeing + 1 if found == position else 1
+            position, index = found, (index + 1) % len(changes)
+        return position
 
-    def _likely(self, change: Change, start: int) -> Iterator[int]:
-        """The turns at which the file has all of the new lines, and lately got some."""
-        target, path = self.target, change.path
-        turns = target.turns(path, start)
-        # Until the file has a third version, ids say all.
-        for at in turns:
-            if change.new and target.entry(path, at) not in (None, *change[1:]):
-                break
-            yield at
-        else:
+    def change_held_nowhere(self, start: Position) -> Change | None:
+        """Return a change that no position from `start` on holds, or None.
+
+        It is a quick no, which lists the work's changes only up to the first such one.
+        """
+        return next((c for c in self.work if self.next_holding(c, start) is None), None)
+
+    def next_holding(
+        self, change: Change, start: Position, asked_next: Sequence[Change] = ()
+    ) -> Position | None:
+        """Return the first position from `start` on that holds the change, or None.
+
+        The changes that will be `asked_next` are merged along with it, to save time.
+        """
+        target = self.target
+        if self._is_ruled_out(change, start):
+            return None
+        if (change, start) in target.first_held_from:
+            return target.first_held_from[change, start]
+        likely = self._likely_positions(change, start)
+        positions = self._merge_ahead(change, likely, asked_next)
+        found = next((each for each in positions if self.holds(change, each)), None)
+        # How a new or removed file fares depends on the rest of the work, so only the
+        # answer for an edited file is true for other replays too.
+        if change.old and change.new:
+            if found is None:
+                target.held_nowhere_from[change] = start
+            else:
+                target.first_held_from[change, start] = found
+        return found
+
+    def _is_ruled_out(self, change: Change, start: Position) -> bool:
+        """Return whether it is known that nothing from `start` on holds the change."""
+        return start >= self.target.held_nowhere_from.get(change, TIP + 1)
+
+    def _likely_positions(self, change: Change, start: Position) -> Iterator[Position]:
+        """Yield the positions from `start` on that are worth testing for the change."""
+        target, texts = self.target, self._merger.texts
+        positions = target.turns(change.path, start)
+        for position in positions:
+            if not change.new:
+                yield position
+                continue
+            entry = target.entry(change.path, position)
+            if entry in (None, change.old, change.new):
+                yield position  # until the file has a third version, ids say all
+                continue
+            if texts.framed(change.new) and texts.framed(entry):
+                yield from self._positions_with_new_lines(change, position)
+            else:
+                yield position
+                yield from positions
             return
-        versions = change.new, target.entry(path, at)
-        if not all(map(self._merger.texts.framed, versions)):
-            yield from (at, *turns)
-            return
+
+    def _positions_with_new_lines(
+        self, change: Change, start: Position
+    ) -> Iterator[Position]:
+        """Yield the positions whose file has all the new lines, and lately got some."""
         facts, whole = self._merger.facts, self.work.with_source(change)
-        edits_since, passed_over = 0, []
-        for turn, edit, absent in target.absent(
-            facts.line_changes(whole).gained, path, at
-        ):
-            is_plain = turn == at or edit.new == change.new
-            is_news = is_plain or facts.may_advance(edit, whole)
-            edits_since = 0 if is_news else edits_since + 1
-            if not absent and edits_since <= _RECENT:
-                yield turn
-            elif not absent:
-                passed_over.append(turn)
+        new_lines = facts.line_changes(whole).gained
+        edits_since_news = 0
+        passed_over = []
+        counts = self.target.count_absent_lines(new_lines, change.path, start)
+        for position, edit, absent in counts:
+            is_plain = position == start or edit.new == change.new
+            if is_plain or facts.may_advance(edit, whole):
+                edits_since_news = 0
+            else:
+                edits_since_news += 1
+            if absent:
+                continue
+            if edits_since_news <= _RECENT_EDITS:
+                yield position
+            else:
+                passed_over.append(position)
         # Lines do not show everything: they may have moved within the file.
         if passed_over and self.holds(change, passed_over[-1]):
             yield from passed_over
 
-    def _merging_ahead(
-        self, change: Change, turns: Iterator[int], fellows: Sequence[Change]
-    ) -> Iterator[int]:
-        """The same turns, with the merges that they need done in batches.
+    def _merge_ahead(
+        self,
+        change: Change,
+        positions: Iterator[Position],
+        asked_next: Sequence[Change],
+    ) -> Iterator[Position]:
+        """Yield the same positions, having run the merges that they need in batches.
 
-        The first merge is likely to find the landing, and takes the fellows along.
+        The first merge is likely to find the landing, and takes `asked_next` along.
         Each that comes to nothing makes the next look further ahead.
         """
-        merger, reach = self._merger, 0
-        for at in turns:
-            block = [at]
-            if merger.is_open(change, self.target.entry(change.path, at)):
-                block += islice(turns, reach)
-                if not reach:
-                    self._prepare(fellows, at)
-                pairs = ((change, self.target.entry(change.path, t)) for t in block)
+        merger, target = self._merger, self.target
+        ahead = 0
+        for position in positions:
+            block = [position]
+            if merger.is_open(change, target.entry(change.path, position)):
+                block += islice(positions, ahead)
+                if not ahead:
+                    self._merge_together(asked_next, position)
+                pairs = ((change, target.entry(change.path, each)) for each in block)
                 merger.prepare(pair for pair in pairs if merger.is_open(*pair))
-                reach = min(2 * reach + 1, _REACH)
+                ahead = min(2 * ahead + 1, _MOST_AHEAD)
             yield from block
 
-    def _prepare(self, changes: Sequence[Change], at: int) -> None:
+    def _merge_together(self, changes: Sequence[Change], position: Position) -> None:
+        """Run as one batch the merges that testing these changes here would need."""
         target, merger = self.target, self._merger
         edited = (change for change in changes if change.old and change.new)
-        pairs = ((change, target.entry(change.path, at)) for change in edited)
+        pairs = ((change, target.entry(change.path, position)) for change in edited)
         merger.prepare(pair for pair in pairs if merger.is_open(*pair))
-
-
-class Guess(Replay):
-    """It trusts the lines and runs no merge, so the checker's is the only one."""
-
-    def _merges_to_nothing(self, change: Change, entry: Entry) -> bool:
-        return self._merger.may_hold(change, entry) or self._merger.holds(change, entry)
-
-    def _merging_ahead(
-        self, change: Change, turns: Iterator[int], fellows: Sequence[Change]
-    ) -> Iterator[int]:
-        return turns
-
-    def _note(self, change: Change, start: int, found: int | None) -> None:
-        if found is None:
-            super()._note(change, start, found)

@@ -1,4 +1,22 @@
-"""Where some work begins, and the stretch of the target in which it can have landed."""
+r"""Where some work begins, and the stretch of the target in which it can have landed.
+
+          A---B---C      a branch
+         /     \
+    E---F---G---M---T    the target
+       -3  -2  -1   0    its positions
+
+    asked about    ancestry          the work    can have landed from
+    B              MERGED            F..B        -2, just after the fork
+    C              NOT_MERGED        B..C        -1, where B came in; F..B is a part
+    G              FAST_FORWARDED    F..G        -2, as itself
+
+A witness for C needs a step for the merged part, F..B at M, and one for B..C. If T is a
+cherry-pick of C, that is B..C at T, and the two are accepted. The second alone is
+refused, as M may have left A and B out.
+
+After a fast-forward the graph does not show where the work begins. The caller is asked,
+and if it does not know, the work is the last commit.
+"""
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
@@ -7,130 +25,178 @@ from typing import NamedTuple
 from landed.verify.checker.witness import Work
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.graph import Divergence
+from landed.verify.git.net_change import IsExempt, NetChange
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.parts import (
     Part,
-    folder_under,
-    merged_ends,
-    parts_of,
+    find_part_ends,
+    inherited_folder,
+    make_parts,
 )
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.target import TargetFiles
+from landed.verify.replay.target import TargetFiles, same_path
 
-Fork = Callable[[], Oid | None]
+# Returns the commit at which the work begins, or None if that is not known.
+FindFork = Callable[[], Oid | None]
 
 
 class Ancestry(Enum):
-    FAST_FORWARDED = auto()  # the tip was fast-forwarded
+    """How the work's tip stands to the target in the commit graph."""
+
+    FAST_FORWARDED = auto()  # it is one of the target's first parents
     MERGED = auto()  # it is an ancestor of the target, through a merge
     NOT_MERGED = auto()  # the target lacks it
     NOTHING_TO_LAND = auto()  # a range that only undoes what the target never had
 
 
 class Scope(NamedTuple):
+    """The work's commits and changes, and where in the target to look for them."""
+
     kind: Ancestry
     branch: Branch
     target: TargetFiles
-    start: int  # the first position that can have brought any of the work
+    start: Position  # the first that can have brought any of the work
     parts: Sequence[Part] = ()  # oldest first; the last is the tip's, if it is merged
     inherited: Sequence[Oid] = ()  # merged commits under the work that are not its own
 
     @property
     def history(self) -> FirstParentHistory:
+        """Return the target's history."""
         return self.target.history
 
     @property
     def replay(self) -> Replay:
+        """Return a new replay of the branch's net change on the target."""
         return Replay(self.target, self.branch.net)
 
     def under(self, folder: str) -> "Scope":
-        """The same, for work that a subtree merge put in a folder."""
-        target = TargetFiles(
-            self.history, self.target.floor, lambda path: folder + path
-        )
-        return self._replace(target=target) if folder else self
+        """Return the same scope, for work that a subtree merge put in this folder.
+
+        The folder ends with a slash, or is "" for no change.
+        """
+        if not folder:
+            return self
+        floor = self.target.floor
+        target = TargetFiles(self.history, floor, lambda path: folder + path)
+        return self._replace(target=target)
 
 
-def scope_of(line: FirstParentHistory, work: Work, fork: Fork) -> Scope:
-    """If the tip is only empty commits on top of merged work, the scope is that work's.
+def find_scope(history: FirstParentHistory, work: Work, fork: FindFork) -> Scope:
+    """Return what the work consists of, and where in the target it can have landed.
 
+    If the tip is only empty commits on top of merged work, the scope is that work's.
     `fork` is asked only after a fast-forward, when the graph no longer shows it.
     """
-    tip, divergence = work.tip, line.divergence(work.tip)
+    divergence = history.divergence(work.tip)
     if work.starts and not divergence.own:
-        return _of_merged_range(line, work)
-    if not all(map(line.has, work.starts)):
-        return _of_backport(line, work, divergence.bases)
+        return _merged_range_scope(history, work)
+    if not all(map(history.has, work.starts)):
+        return _backport_scope(history, work, divergence.bases)
     if not divergence.own:
-        return _of_ancestor(line, work, tip, fork)
-    branch = _branch(line, work, divergence)
-    if below := _work_under_stamps(branch, fork):
-        return _of_ancestor(line, work, below, fork)
-    parts, inherited = _parts_under(line, work, branch.bases)
-    floor = line.floor(branch.bases)
-    start = _first_after(line, branch.bases)
-    scope = Scope(
-        Ancestry.NOT_MERGED, branch, TargetFiles(line, floor), start, parts, inherited
-    )
-    return scope.under(folder_under(branch.bases, parts))
+        return _ancestor_scope(history, work, work.tip, fork)
+    branch = _make_branch(history, divergence, work.is_exempt)
+    if stamped := _stamped_commit(branch, fork):
+        return _ancestor_scope(history, work, stamped, fork)
+    parts, inherited = _merged_parts(history, work, branch.bases)
+    target = TargetFiles(history, history.floor(branch.bases))
+    start = _first_possible_landing(history, branch.bases)
+    scope = Scope(Ancestry.NOT_MERGED, branch, target, start, parts, inherited)
+    return scope.under(inherited_folder(branch.bases, parts))
 
 
-def _first_after(line: FirstParentHistory, bases: Sequence[Oid]) -> int:
-    """A merge base that is off the line may have come in together with the work."""
-    floor = line.floor(bases)
-    return floor + 1 if all(base in line for base in bases) else floor
+def _first_possible_landing(
+    history: FirstParentHistory, bases: Sequence[Oid]
+) -> Position:
+    """Return the first position that can have brought work with these merge bases.
+
+    A base that is not a first parent may have come in together with the work.
+    """
+    floor = history.floor(bases)
+    return floor + 1 if all(base in history for base in bases) else floor
 
 
-def _branch(line: FirstParentHistory, work: Work, divergence: Divergence) -> Branch:
-    boundary = line.store.shallow_boundary
+def _make_branch(
+    history: FirstParentHistory, divergence: Divergence, is_exempt: IsExempt | None
+) -> Branch:
+    """Return the branch, or raise `TooShallow` if its history may be cut off."""
+    boundary = history.store.shallow_boundary
     if boundary and (not divergence.bases or boundary.intersection(divergence.own)):
-        raise line.store.too_shallow()
-    return Branch(line, divergence, work.is_exempt)
+        raise history.store.too_shallow()
+    return Branch(history, divergence, is_exempt)
 
 
-def _parts_under(
-    line: FirstParentHistory, work: Work, commits: Sequence[Oid], tip: Oid | None = None
+def _merged_parts(
+    history: FirstParentHistory,
+    work: Work,
+    commits: Sequence[Oid],
+    merged_tip: Oid | None = None,
 ) -> tuple[list[Part], list[Oid]]:
+    """Return the work's merged parts at and under the commits, and what it inherited.
+
+    The second list has the ends of other people's merged parts, on which it rests.
+    `merged_tip` is the work's own, whatever else is known of it.
+    """
+
     def is_before_the_range(commit: Oid) -> bool:
-        return commit in line.store.merge_bases(commit, *work.starts)
+        """Return whether the commit is a start of the range, or an ancestor of one."""
+        return commit in history.store.merge_bases(commit, *work.starts)
 
     def is_own(commit: Oid) -> bool:
-        if commit == tip:
+        """Return whether a merged commit is a part of the work."""
+        if commit == merged_tip:
             return True
         return not is_before_the_range(commit) and not work.is_inherited(commit)
 
-    own, others = merged_ends(line, commits, is_own)
-    inherited = [commit for commit in others if not is_before_the_range(commit)]
-    return parts_of(line, own, work.is_exempt), inherited
+    ends = find_part_ends(history, commits, is_own)
+    inherited = [end for end in ends.unwanted if not is_before_the_range(end)]
+    return make_parts(history, ends.wanted, work.is_exempt), inherited
 
 
-def _work_under_stamps(branch: Branch, fork: Fork) -> Oid | None:
-    store, line = branch.store, branch.history
+def _stamped_commit(branch: Branch, fork: FindFork) -> Oid | None:
+    """Return the landed tip to which the branch has only added empty commits.
+
+    Return None if it has other commits, or has no work under the empty ones.
+    """
+    store = branch.store
     if len(branch.bases) != 1 or branch.net:
         return None
-    (below,) = branch.bases
-    if store.past_empty(branch.tip) != store.past_empty(below):
+    (base,) = branch.bases
+    if store.past_empty(branch.tip) != store.past_empty(base):
         return None
-    if below not in line:
-        return below
+    if base not in branch.history:
+        return base
     start = fork()
-    return below if start and start != below and store.reaches(below, start) else None
+    return base if start and start != base and store.reaches(base, start) else None
 
 
-def _of_ancestor(line: FirstParentHistory, work: Work, tip: Oid, fork: Fork) -> Scope:
-    if tip in line:
-        return of_fast_forward(line, work, _start_of(line, tip, fork), tip)
-    bases = line.bases_before(tip)
-    branch = _branch(line, work, Divergence.at(line.store, tip, bases))
-    parts, inherited = _parts_under(line, work, [tip], tip)
+# The target has the commits.
+
+
+def _ancestor_scope(
+    history: FirstParentHistory, work: Work, tip: Oid, fork: FindFork
+) -> Scope:
+    """Return the scope of a branch whose tip was merged or fast-forwarded."""
+    if tip in history:
+        first = _fast_forward_start(history, tip, fork)
+        return _fast_forward_scope(history, first, tip, work.is_exempt)
+    bases = history.bases_before(tip)
+    divergence = Divergence.at(history.store, tip, bases)
+    branch = _make_branch(history, divergence, work.is_exempt)
+    parts, inherited = _merged_parts(history, work, [tip], merged_tip=tip)
     target = parts[-1].target
-    start = max(_first_after(line, bases), target.floor)
+    start = max(_first_possible_landing(history, bases), target.floor)
     return Scope(Ancestry.MERGED, branch, target, start, parts, inherited)
 
 
-def _start_of(line: FirstParentHistory, tip: Oid, fork: Fork) -> Oid:
-    store, start = line.store, fork()
+def _fast_forward_start(history: FirstParentHistory, tip: Oid, fork: FindFork) -> Oid:
+    """Return the commit at which fast-forwarded work begins.
+
+    That is the fork if it is known, or else the parent of the last commit that is not
+    empty. A root commit is its own start.
+    """
+    store, start = history.store, fork()
     if start and store.reaches(tip, start):
         return start
     last = store.past_empty(tip)
@@ -139,51 +205,74 @@ def _start_of(line: FirstParentHistory, tip: Oid, fork: Fork) -> Oid:
     return store.first_parent(last) or last
 
 
-def of_fast_forward(
-    line: FirstParentHistory, work: Work, start: Oid, tip: Oid
+def _fast_forward_scope(
+    history: FirstParentHistory, start: Oid, tip: Oid, is_exempt: IsExempt | None
 ) -> Scope:
-    branch = Branch(line, Divergence(tip, (start,), own=[]), work.is_exempt)
-    at = line.arrival(tip)
-    return Scope(Ancestry.FAST_FORWARDED, branch, TargetFiles(line, at), at)
+    """Return the scope of work whose tip is one of the target's first parents."""
+    branch = Branch(history, Divergence(tip, (start,), own=[]), is_exempt)
+    position = history.arrival(tip)
+    target = TargetFiles(history, position)
+    return Scope(Ancestry.FAST_FORWARDED, branch, target, position)
 
 
-def _of_merged_range(line: FirstParentHistory, work: Work) -> Scope:
-    if work.tip in line:
-        return of_fast_forward(line, work, work.starts[0], work.tip)
-    branch = _branch(line, work, Divergence.at(line.store, work.tip, work.starts))
-    part = Part(line, branch.net, branch.start, is_range=True)
+def _merged_range_scope(history: FirstParentHistory, work: Work) -> Scope:
+    """Return the scope of a range whose end was merged or fast-forwarded."""
+    if work.tip in history:
+        return _fast_forward_scope(history, work.starts[0], work.tip, work.is_exempt)
+    divergence = Divergence.at(history.store, work.tip, work.starts)
+    branch = _make_branch(history, divergence, work.is_exempt)
+    part = Part(history, branch.net, branch.start, is_range=True)
     return Scope(Ancestry.MERGED, branch, part.target, part.target.floor + 1, [part])
 
 
-def _of_backport(line: FirstParentHistory, work: Work, forks: tuple[Oid, ...]) -> Scope:
-    """`forks` are where the range's own line parted from the target."""
-    store = line.store
+# The target lacks even the start of the range.
+
+
+def _backport_scope(
+    history: FirstParentHistory, work: Work, forks: tuple[Oid, ...]
+) -> Scope:
+    """Return the scope of a range whose start is not an ancestor of the target.
+
+    `forks` are where the range's own branch parted from the target.
+    """
+    store = history.store
     if not forks and store.shallow_boundary:
         raise store.too_shallow()
     divergence = Divergence.at(store, work.tip, work.starts)
-    branch = Branch(line, divergence, work.is_exempt, is_from_another_line=True)
-    target = TargetFiles(line, line.floor(forks), _older_names(branch, forks))
+    branch = Branch(history, divergence, work.is_exempt, is_backport=True)
+    floor = history.floor(forks)
+    target = TargetFiles(history, floor, _make_path_at_fork(branch.net, forks))
     start = _first_lacking(Replay(target, branch.net))
     if start is None:
-        return Scope(Ancestry.NOTHING_TO_LAND, branch, target, 0)
+        return Scope(Ancestry.NOTHING_TO_LAND, branch, target, TIP)
     return Scope(Ancestry.NOT_MERGED, branch, target, start)
 
 
-def _older_names(branch: Branch, forks: tuple[Oid, ...]) -> Callable[[str], str]:
-    """The range's own line may have renamed files since it parted from the target."""
-    store, base = branch.store, branch.net.base
-    edited = [change.path for change in branch.net.changes if change.old]
-    if not (forks and base) or all(store.entry(forks[0], path) for path in edited):
-        return str
-    older = {new: old for old, new in store.renames(forks[0], base).items()}
+def _make_path_at_fork(net: NetChange, forks: tuple[Oid, ...]) -> Callable[[str], str]:
+    """Return a function that gives the path which a file of a range had at the fork.
+
+    The range's own branch may have renamed files since it parted from the target.
+    """
+    store = net.store
+    if not (forks and net.base):
+        return same_path
+    edited = (change.path for change in net.changes if change.old)
+    if all(store.entry(forks[0], path) for path in edited):
+        return same_path
+    older = {new: old for old, new in store.renames(forks[0], net.base).items()}
     return lambda path: older.get(path, path)
 
 
-def _first_lacking(replay: Replay) -> int | None:
-    target, firsts = replay.target, []
+def _first_lacking(replay: Replay) -> Position | None:
+    """Return the first position after the floor from which a change has to land.
+
+    That is where the target first lacks one. Return None if it never does.
+    """
+    target = replay.target
+    firsts = []
     for change in replay.work.changes:
-        turns = target.turns(change.path, target.floor)
-        first = next((at for at in turns if not replay.holds(change, at)), None)
+        positions = target.turns(change.path, target.floor)
+        first = next((p for p in positions if not replay.holds(change, p)), None)
         if first == target.floor:
             return first + 1
         if first is not None:

@@ -1,49 +1,63 @@
-"""A subtree merge takes a whole history into a folder. Under which?"""
+"""Finding the folder into which a subtree merge took a whole history."""
 
 from collections.abc import Iterator
 
-from landed.verify.git.graph import Graph
+from landed.verify.git.graph import Crossing, Graph
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.git.trees import TREE
 
 
-def folder_of(line: Graph, commit: Oid) -> str:
-    """The folder, with its slash, in which a merge put the commit's files, or ""."""
-    folders = (_folder(line.store, *crossing) for crossing in line.crossings(commit))
-    return next(filter(None, folders), "")
+def folder_of(history: Graph, commit: Oid) -> str:
+    """Return the folder, with its slash, into which a merge put the commit's files.
+
+    Return "" if every merge between it and the target left them at the root.
+    """
+    for crossing in history.crossings(commit):
+        if folder := _receiving_folder(history.store, crossing):
+            return folder
+    return ""
 
 
-def _folder(store: Store, merge: Oid, carrier: Oid, other: Oid) -> str:
-    """Where one merge put the carrier's files.
+def _receiving_folder(store: Store, crossing: Crossing) -> str:
+    """Return the folder into which one merge put the merged side's files, or "".
 
     An unrelated history is in the folder that looks most like it. A related one is
     meant for the root, unless the merge made an exact copy of it in a folder.
     """
-    tree = store.commit(carrier).tree
+    tree = store.commit(crossing.carrier).tree
     wanted = store.trees.rows(tree)
 
     def likeness(folder: Oid | None) -> tuple[int, int]:
+        """Return how many entries, and how many names, it shares with that side."""
         rows = store.trees.rows(folder)
         return len(rows.items() & wanted.items()), len(rows.keys() & wanted.keys())
 
-    folders = dict(_changed_folders(store, other, merge))
+    folders = dict(_changed_folders(store, crossing.other, crossing.merge))
     best = max(folders, key=lambda prefix: likeness(folders[prefix]), default="")
     if not best or folders[best] == tree:
         return best
-    _, names = likeness(folders[best])
-    fits = 2 * names >= len(wanted)
-    beats_the_root = likeness(folders[best]) > likeness(store.root(merge))
-    is_subtree = fits and beats_the_root and not store.merge_bases(other, carrier)
-    return best if is_subtree else ""
+    _, shared_names = likeness(folders[best])
+    fits = 2 * shared_names >= len(wanted)
+    beats_the_root = likeness(folders[best]) > likeness(store.root(crossing.merge))
+    if not (fits and beats_the_root):
+        return ""
+    is_related = store.merge_bases(crossing.other, crossing.carrier)
+    return "" if is_related else best
 
 
 def _changed_folders(store: Store, old: Oid, new: Oid) -> Iterator[tuple[str, Oid]]:
-    """Outer folders first."""
-    waiting = [("", store.root(old), store.root(new))]
-    for prefix, before, after in waiting:
-        for path, was, now in store.trees.differing(before, after, prefix):
-            if now and now.mode == TREE:
-                yield f"{path}/", now.id
-                was_folder = was.id if was and was.mode == TREE else None
-                waiting.append((f"{path}/", was_folder, now.id))
+    """Yield the path, with its slash, and the tree of each folder that `new` changes.
+
+    Outer folders come first.
+    """
+    old_trees = {"": store.root(old)}
+    waiting = [("", store.root(new))]
+    for prefix, tree in waiting:
+        for change in store.trees.differing(old_trees[prefix], tree, prefix):
+            if change.new and change.new.mode == TREE:
+                folder = f"{change.path}/"
+                yield folder, change.new.id
+                was = change.old
+                old_trees[folder] = was.id if was and was.mode == TREE else None
+                waiting.append((folder, change.new.id))

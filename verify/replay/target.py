@@ -1,104 +1,136 @@
-"""The history of some work's files on the target's first-parent line."""
+"""The versions that some work's files have along the target's first parents."""
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from itertools import islice, pairwise
 from posixpath import basename
+from typing import NamedTuple
 
+from landed.verify.checker.witness import MovedPaths
 from landed.verify.git.first_parents import FirstParentHistory
+from landed.verify.git.position import TIP, Position
 from landed.verify.git.store import Change, Entry
 
 _READ_AT_ONCE = 16  # versions; all of them have to fit the cache of texts
 
 
-class TargetFiles:
-    """The target's files, by the names that the work knows them by.
+def same_path(path: str) -> str:
+    """Return the path unchanged, for a target that names files as the work does."""
+    return path
 
-    `translate` gives the name that such a path has at position `floor`. From there on,
-    the target's own renames are followed.
-    """
+
+class AbsentLines(NamedTuple):
+    """How many of some lines a file lacks at one position."""
+
+    position: Position
+    edit: Change  # what the commit there did to the file
+    number: int
+
+
+class TargetFiles:
+    """The target's files, by the paths that the work knows them by."""
 
     def __init__(
         self,
-        line: FirstParentHistory,
-        floor: int,
-        translate: Callable[[str], str] = str,
+        history: FirstParentHistory,
+        floor: Position,
+        translate: Callable[[str], str] = same_path,
     ) -> None:
-        self.history = line
+        """Follow the files from `floor` on, which is usually where the work forked.
+
+        `translate` gives the path that a file of the work has there. From there on, the
+        target's own renames are followed.
+        """
+        self.history = history
         self.floor = floor
         self.translate = translate
-        # These spare asking again, as each commit of a branch has a replay.
-        self.held_nowhere_from: dict[Change, int] = {}
-        self.held_next: dict[tuple[Change, int], int] = {}
-        self.made_by: dict[tuple[Change, Change], bool] = {}
+        # What replays have found. It is kept here, as each commit of a branch has one.
+        # For a change, a position from which on no commit holds it:
+        self.held_nowhere_from: dict[Change, Position] = {}
+        # For a change and a position, the first one from there on that holds it:
+        self.first_held_from: dict[tuple[Change, Position], Position] = {}
+        # For an edit of the target and a change, whether the one makes the other:
+        self.edit_makes_change: dict[tuple[Change, Change], bool] = {}
 
-    def where(self, path: str, at: int) -> str | None:
-        return self.history.locate(self.translate(path), self.floor, at)
+    def where(self, path: str, position: Position) -> str | None:
+        """Return the target's path for a file of the work, or None if it is absent."""
+        return self.history.locate(self.translate(path), self.floor, position)
 
-    def name_today(self, path: str) -> str:
-        """Where the file is, or belongs."""
-        return self.history.name_at(self.translate(path), self.floor, 0)
-
-    def entry(self, path: str, at: int) -> Entry | None:
-        if found := self.history.entry(at, self.translate(path)):
+    def entry(self, path: str, position: Position) -> Entry | None:
+        """Return the file's version at a position, under whatever path, or None."""
+        if found := self.history.entry(position, self.translate(path)):
             return found
-        name = self.where(path, at)
-        return self.history.entry(at, name) if name else None
+        renamed = self.where(path, position)
+        return self.history.entry(position, renamed) if renamed else None
 
-    def edit(self, path: str, at: int) -> Change:
-        """What the commit at this position did to the file."""
-        return Change(path, self.entry(path, at - 1), self.entry(path, at))
+    def edit(self, path: str, position: Position) -> Change:
+        """Return what the commit at this position did to the file."""
+        return Change(path, self.entry(path, position - 1), self.entry(path, position))
 
-    def turns(self, path: str, start: int, last: int = 0) -> Iterator[int]:
-        """This position, and each later one at which the file may differ."""
-        at: int | None = start
-        while at is not None and at <= last:
+    def turns(
+        self, path: str, start: Position, last: Position = TIP
+    ) -> Iterator[Position]:
+        """Yield `start`, and each later position up to `last` that may change the file.
+
+        Each costs a unit of the budget.
+        """
+        position: Position | None = start
+        while position is not None and position <= last:
             self.history.budget.spend()
-            yield at
+            yield position
             # A file that is not there may turn up in a folder that has been renamed.
-            awaited = self.where(path, at) or "/" + basename(self.translate(path))
-            at = self.history.touch(awaited, at + 1, last)
+            awaited = self.where(path, position) or "/" + basename(self.translate(path))
+            position = self.history.touch(awaited, position + 1, last)
 
-    def edits(self, path: str, after: int) -> Iterator[tuple[int, Change]]:
-        """What each later commit did to the file. Long histories are read in blocks."""
-        turns, entry = islice(self.turns(path, after), 1, None), self.entry(path, after)
+    def edits(self, path: str, after: Position) -> Iterator[tuple[Position, Change]]:
+        """Yield each later position that may change the file, and what it did to it.
+
+        Long histories are read in blocks, which grow as the caller goes on asking.
+        """
+        later = islice(self.turns(path, after), 1, None)
+        entry = self.entry(path, after)
         done = 0
-        while block := list(islice(turns, min(done // 2 + 1, _READ_AT_ONCE))):
-            versions = [entry, *(self.entry(path, at) for at in block)]
-            edits = [Change(path, *pair) for pair in pairwise(versions)]
+        while block := list(islice(later, min(done // 2 + 1, _READ_AT_ONCE))):
+            versions = [entry, *(self.entry(path, position) for position in block)]
+            edits = [Change(path, old, new) for old, new in pairwise(versions)]
             entry = versions[-1]
             if done:
                 self.history.merger.facts.read_ahead(edits)
             done += len(block)
             yield from zip(block, edits, strict=True)
 
-    def absent(
-        self, facts: Set[bytes], path: str, start: int
-    ) -> Iterator[tuple[int, Change, int]]:
-        """Each turn of the file, its edit, and how many of the facts then fail."""
-        known = self.history.merger.facts
-        entry = self.entry(path, start)
-        absent = {*facts} - known.among(facts, entry)
-        yield start, Change(path, entry, entry), len(absent)
-        for at, edit in self.edits(path, start):
-            made = known.counted(edit)
-            absent -= made.gained & absent
-            if fewer := made.lost & facts:
-                absent |= fewer - known.among(fewer, edit.new)
-            yield at, edit, len(absent)
+    def count_absent_lines(
+        self, lines: Set[bytes], path: str, start: Position
+    ) -> Iterator[AbsentLines]:
+        """Yield how many of the lines the file lacks, at `start` and after each edit.
 
-    def edits_up_to(self, path: str, at: int) -> Iterator[int]:
-        """The positions since the floor that changed the file, latest first."""
-        while name := self.where(path, at):
-            edited = self.history.touch(name, self.floor + 1, at, latest=True)
+        The lines may include the other facts that `LineFacts` knows, such as a mode.
+        """
+        facts = self.history.merger.facts
+        entry = self.entry(path, start)
+        absent = {*lines} - facts.among(lines, entry)
+        yield AbsentLines(start, Change(path, entry, entry), len(absent))
+        for position, edit in self.edits(path, start):
+            counted = facts.counted(edit)
+            absent -= counted.gained & absent
+            if fewer := counted.lost & lines:
+                absent |= fewer - facts.among(fewer, edit.new)
+            yield AbsentLines(position, edit, len(absent))
+
+    def edits_up_to(self, path: str, last: Position) -> Iterator[Position]:
+        """Yield the positions that changed the file, from `last` back to the floor."""
+        while name := self.where(path, last):
+            edited = self.history.touch(name, self.floor + 1, last, latest=True)
             if edited is None:
                 return
             yield edited
-            at = edited - 1
+            last = edited - 1
 
-    def moved(self, changes: Iterable[Change], at: int) -> tuple[tuple[str, str], ...]:
-        """The other names that these files have at a position."""
-        names = (
-            (path, (new and self.where(path, at)) or self.translate(path))
-            for path, _, new in changes
-        )
-        return tuple((path, name) for path, name in names if name != path)
+    def moved_paths(self, changes: Iterable[Change], position: Position) -> MovedPaths:
+        """Return the work's path and the target's for each file where they differ."""
+        moved = []
+        for change in changes:
+            found = self.where(change.path, position) if change.new else None
+            target_path = found or self.translate(change.path)
+            if target_path != change.path:
+                moved.append((change.path, target_path))
+        return tuple(moved)

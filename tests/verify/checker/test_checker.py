@@ -4,10 +4,12 @@ benchmarks/mutations.py removes the conditions one by one, and expects a failure
 """
 
 import ast
+import pickle
+import shutil
 from pathlib import Path
 
 import pytest
-from kit import Repository, page
+from kit import Repository, page, script
 
 from landed.verify.checker.lines import is_applied, keeps_clean_part
 from landed.verify.checker.witness import WitnessRefused, WitnessStep, Work
@@ -90,11 +92,11 @@ def test_no_step_begins_before_the_fork(c):
 
 
 def test_a_step_leads_from_its_start_to_its_end(c):
-    stranger, main = squashed(c)
+    unrelated, main = squashed(c)
     tip = c(c.root, NEW | NEWS)
-    steps = (c.root, stranger, main), (stranger, tip, main)
+    steps = (c.root, unrelated, main), (unrelated, tip, main)
     c.refuses("does not lead", main, tip, *steps)
-    c.refuses("does not lead", main, main, (stranger, main, main))
+    c.refuses("does not lead", main, main, (unrelated, main, main))
 
 
 def test_work_under_a_merged_part_needs_a_step_unless_it_is_inherited(c):
@@ -121,7 +123,7 @@ def test_the_target_has_each_commit(c):
     c.refuses("target lacks", c(c.root, NEWS), tip, (c.root, tip, elsewhere))
 
 
-def test_a_commit_of_the_line_lands_as_itself(c):
+def test_a_first_parent_of_the_target_lands_as_itself(c):
     tip = c(c.root, NEW)
     main = c(tip, NEWS)
     assert c.accepts(main, tip, (c.root, tip, tip))
@@ -178,7 +180,7 @@ def test_a_range_is_at_the_commit_that_brought_it(c):
     c.refuses("did not bring", c(early, NEW), undo, (start, undo.tip, early))
 
 
-def test_a_review_is_one_that_the_judge_named(c):
+def test_a_pull_request_is_one_that_the_judge_named(c):
     tip = c(c.root, NEW)
     edited = {"new": "edited\n"}
     head, main = c(tip, edited), c(c.root, edited | NEWS)
@@ -188,7 +190,7 @@ def test_a_review_is_one_that_the_judge_named(c):
     c.refuses("reach the tip", main, Work(tip, pull_request_heads=(head,)), steps[0])
 
 
-def test_all_of_a_reviews_head_has_to_land(c):
+def test_all_of_a_pull_requests_head_has_to_land(c):
     tip = c(c.root, NEW)
     head = c(tip, MORE)
     main = c(c(c.root, NEWS), NEW, head)
@@ -196,7 +198,7 @@ def test_all_of_a_reviews_head_has_to_land(c):
     c.refuses("does not hold", main, Work(tip, pull_request_heads=(head,)), *steps)
 
 
-def test_a_review_does_not_vouch_for_what_it_inherited(c):
+def test_a_pull_request_does_not_vouch_for_what_it_inherited(c):
     tip, landing = squashed(c)
     head, main = c(landing, MORE), c(c(landing, OURS), MORE)
     steps = (c.root, tip, landing, (), head), (landing, head, main)
@@ -250,7 +252,9 @@ def lines(letters):
         ("az", "aOz", "aOTz", "aOTz", False),  # nothing came
         ("az", "aOPz", "aTz", "aPOTz", False),  # ours is out of order
         ("az", "aOz", "aTUz", "aUTOz", False),  # theirs is
-        ("az", "aOz", "aTz", "aOTXz", False),  # a stranger's line
+        ("az", "aOz", "aTz", "aOTXz", False),  # a line of neither side
+        ("az", "aOz", "aTz", "aTzO", False),  # at another place
+        ("az", "aOz", "aTz", "aTOzX", True),  # with an edit somewhere else
         ("abz", "aOz", "aTz", "aOTz", False),  # both changed one line
         ("abcdz", "acdz", "abTcdz", "aTcdbz", False),  # it only moved
     ],
@@ -367,6 +371,48 @@ def test_a_finding_passes_only_with_the_checkers_yes_to_that_question(c, verdict
             attempt()
 
 
+def test_a_finding_is_a_frozen_record_and_only_a_yes_has_a_witness(c):
+    tip, main = squashed(c)
+    yes = c.accepts(main, tip, (c.root, tip, main))
+    found = Finding(Verdict.LANDED, tip, main, witness=yes)
+    assert found and found._replace(stale=True).witness is yes
+    assert {found, pickle.loads(pickle.dumps(found))} == {found._replace(notes=())}
+    assert found != found._replace(stale=True)
+
+    no = found._replace(verdict=Verdict.REVERTED)
+    assert not no and no == Finding(Verdict.REVERTED, tip, main)
+    with pytest.raises(TypeError, match="only a yes"):
+        no._replace(witness=yes)
+    with pytest.raises(TypeError, match="no field landed"):
+        no._replace(landed=True)
+    with pytest.raises(AttributeError):
+        no.verdict = Verdict.LANDED
+    with pytest.raises(AttributeError):
+        del found.witness
+
+
+def test_the_checker_asks_git_again_whatever_the_store_remembers(
+    repo, tmp_path, monkeypatch
+):
+    log = tmp_path / "git.log"
+    wrapper = f'echo "$*" >> {log}; exec {shutil.which("git")} "$@"'
+    script(tmp_path / "bin/git", wrapper)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    with Store(Repo(repo.path)) as store:
+        c = Commits(store)
+        tip = c(c.root, {"book": None, "tome": OURS["book"]})
+        main = c(c(c.root, THEIRS), {"book": None, "tome": BOTH["book"]}, tip)
+        commands = []
+        for _ in range(2):
+            log.write_text("")
+            c.accepts(main, tip, (c.root, tip, main))
+            commands.append(log.read_text())
+    assert commands[0] == commands[1]
+    for command in ("rev-list", "merge-base", "diff-tree", "merge-tree"):
+        assert command in commands[1]
+    assert "cat-file" not in commands[1]  # objects come from the store's own process
+
+
 def test_no_source_goes_round_the_constructors():
     def goes_round(node):
         if isinstance(node, ast.ClassDef):
@@ -380,4 +426,5 @@ def test_no_source_goes_round_the_constructors():
         for file in files
         if any(map(goes_round, ast.walk(ast.parse(file.read_text()))))
     ]
-    assert suspects == ["finding.py"]
+    assert SOURCE / "verify/proof/finding.py" in files
+    assert suspects == []

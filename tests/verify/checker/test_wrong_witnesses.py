@@ -31,7 +31,7 @@ def lies(scope, commits, pick):
             return WitnessStep(start, end, at)
         changes = store.diff(start, end)
         return WitnessStep(
-            start, end, at, scope.target.moved(changes, scope.history.arrival(at))
+            start, end, at, scope.target.moved_paths(changes, scope.history.arrival(at))
         )
 
     def falsely_moved(at):
@@ -53,7 +53,7 @@ def lies(scope, commits, pick):
             yield [*earlier, falsely_moved(later)]
 
 
-def through_another_review(repo, commits, no):
+def through_another_pull_request(repo, commits, no):
     """As if the judge had named the wrong head. That one did land."""
     head, tip, main = repo.id(OTHER_REVIEW), repo.id("work"), repo.id("main")
     fork = repo.git("merge-base", "work", f"{OTHER_REVIEW}^")
@@ -82,7 +82,7 @@ def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
     repo.git("init", "--bare")
     honest, told = search.candidate_witnesses, []
 
-    def offers(scope):
+    def lying_search(scope):
         if scope.branch.tip not in commits:  # a veto's own question
             yield from honest(scope)
             return
@@ -90,7 +90,7 @@ def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
             told.append(steps)
             yield search.CandidateWitness(steps)
 
-    monkeypatch.setattr(search, "candidate_witnesses", offers)
+    monkeypatch.setattr(search, "candidate_witnesses", lying_search)
     for seed in range(first, first + PER_REPOSITORY):
         history = History(seed, damaged=True)
         history.write(tmp_path)
@@ -98,7 +98,7 @@ def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
         no = repo.check()
         assert no.verdict in ("not_landed", "reverted"), seed
         if history.twist == "review":
-            through_another_review(repo, commits, no)
+            through_another_pull_request(repo, commits, no)
     assert len(told) > 10 * PER_REPOSITORY
 
 
@@ -107,8 +107,8 @@ def test_the_same_search_does_get_a_yes_where_it_happens_to_be_right(work, monke
     work.squash()
     commits = work.git("rev-list", "--all").split()
 
-    def offers(scope):
+    def lying_search(scope):
         return map(search.CandidateWitness, lies(scope, commits, random.Random(0)))
 
-    monkeypatch.setattr(search, "candidate_witnesses", offers)
+    monkeypatch.setattr(search, "candidate_witnesses", lying_search)
     assert work.check().verdict == "landed"

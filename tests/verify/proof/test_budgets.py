@@ -17,7 +17,7 @@ def landed_long_ago(work):
 def test_a_search_that_runs_out_says_so(work, monkeypatch):
     landed_long_ago(work)
     with monkeypatch.context() as patch:
-        patch.setattr(search, "budget_for", lambda scope: 1)
+        patch.setattr(search, "search_budget", lambda scope: 1)
         no = work.check()
     assert no.verdict == "not_landed"
     assert no.missing == ("book.txt", "fees.txt")
@@ -33,3 +33,16 @@ def test_a_veto_that_runs_out_gives_unknown(work, monkeypatch):
     assert finding.verdict == "unknown"
     assert "revert" in finding.cause and "--into" in finding.cure
     assert work.check(into="main^").verdict == "landed"
+
+
+def test_no_veto_is_asked_to_explain_what_a_merge_left_out(work, monkeypatch):
+    work.squash()
+    work.on("work").commit({"fees.txt": None, "late.txt": "late\n"})
+    work.on("main").git("merge", "-s", "ours", "work")
+    with monkeypatch.context() as patch:
+        patch.setattr(ask, "BUDGET", 0)
+        patch.setattr(ask, "_BUDGET_FOR_A_FILE", 0)
+        no = work.check()
+    assert (no.verdict, no.missing) == ("not_landed", ("late.txt",))
+    work.commit({"late.txt": "late\n"})
+    assert work.check().missing == ("fees.txt",)

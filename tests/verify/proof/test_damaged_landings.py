@@ -29,7 +29,7 @@ def tome(edits=None):
     return {BOOK: None, TOME: page(edits)}
 
 
-def shelf(folder, **files):
+def in_folder(folder, **files):
     return {f"{folder}/{name}": text for name, text in files.items()}
 
 
@@ -37,7 +37,7 @@ OURS, FEE = {5: "ours"}, {FEES: "fees\n"}
 DEBUG = {5: "ours", 15: "debug"}
 STRAY = {5: "stray"}
 LIBRARY = {"a": page({0: "a"}), "b": b"\0b"}
-MOVED = shelf("lib", a=None, b=None) | shelf("src", **LIBRARY)
+MOVED = in_folder("lib", a=None, b=None) | in_folder("src", **LIBRARY)
 
 STORIES = {
     "a merge takes a rename without its edit": Story(
@@ -45,8 +45,8 @@ STORIES = {
     ),
     "a merge omits a new file of a folder that main moved": Story(
         [MOVED],
-        [shelf("lib", new="new\n") | FEE],
-        [shelf("src", new="new\n") | FEE],
+        [in_folder("lib", new="new\n") | FEE],
+        [in_folder("src", new="new\n") | FEE],
         [FEE],
         by_merge=True,
     ),
@@ -83,9 +83,9 @@ STORIES = {
     ),
     "a binary is taken back in a folder that main moved": Story(
         [MOVED],
-        [shelf("lib", b=b"\0draft") | FEE, shelf("lib", b=b"\0b"), MERGE_MAIN],
-        [shelf("src", b=b"\0draft") | FEE, shelf("src", b=b"\0b")],
-        [shelf("src", b=b"\0draft") | FEE],
+        [in_folder("lib", b=b"\0draft") | FEE, in_folder("lib", b=b"\0b"), MERGE_MAIN],
+        [in_folder("src", b=b"\0draft") | FEE, in_folder("src", b=b"\0b")],
+        [in_folder("src", b=b"\0draft") | FEE],
     ),
     "a hunk is taken back in a file that main renamed": Story(
         [tome({30: "theirs"})],
@@ -123,7 +123,7 @@ STORIES = {
 @pytest.mark.parametrize("name", STORIES)
 def test_the_whole_landing_passes_and_the_damaged_one_does_not(repo, name):
     story = STORIES[name]
-    repo.commit(shelf("lib", **LIBRARY))
+    repo.commit(in_folder("lib", **LIBRARY))
     repo.git("branch", "work")
     for files in story.before:
         repo.commit(files)

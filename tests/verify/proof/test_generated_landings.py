@@ -41,7 +41,7 @@ def test_common_lines_that_turn_up_after_a_revert_are_not_the_work(tmp_path):
         assert repo.check().verdict == "reverted", seed
 
 
-def test_a_rebased_review_that_removed_most_of_the_work_is_no_revert(tmp_path):
+def test_a_rebased_pull_request_that_removed_most_of_the_work_is_no_revert(tmp_path):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")
     for seed in (72, 875):

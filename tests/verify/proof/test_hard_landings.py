@@ -46,7 +46,7 @@ class TestWhoBroughtIt:
         repo.commit(both)
         assert repo.check().missing == ("book.txt",)
 
-    def test_a_part_that_was_put_off_lands_in_a_later_request(self, repo):
+    def test_a_part_that_was_put_off_lands_in_a_later_pull_request(self, repo):
         repo.on("work").commit({"book.txt": page({5: "later"}), "tests.txt": "a\nb\n"})
         repo.commit({"book.txt": page()})
         repo.squash()

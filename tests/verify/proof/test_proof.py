@@ -325,7 +325,9 @@ def test_a_branch_beats_a_tag(work):
     "rev", ["nowhere", "", "--all", "f" * 40, "main:book.txt", "main\nmain"]
 )
 def test_a_name_that_is_no_commit_is_unknown(work, rev):
-    assert work.check(rev).verdict == work.check(into=rev).verdict == "unknown"
+    for finding in (work.check(rev), work.check(into=rev)):
+        assert finding.verdict == "unknown"
+        assert "internal error" not in finding.cause
 
 
 @pytest.mark.parametrize(
@@ -348,7 +350,8 @@ def test_a_walk_that_fails_in_silence_is_unknown(work, tmp_path, monkeypatch):
         f'case "$*" in *...*) exit 1;; esac; exec {shutil.which("git")} "$@"',
     )
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    assert work.check().verdict == "unknown"
+    finding = work.check()
+    assert finding.verdict == "unknown" and "rev-list" in finding.cause
 
 
 def test_checking_writes_nothing(work):

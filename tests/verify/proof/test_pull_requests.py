@@ -1,4 +1,4 @@
-"""Proof through a review."""
+"""Proof through a pull request."""
 
 import pytest
 from forge import Forge
@@ -32,13 +32,15 @@ def search(repository, *branches, target="origin/main", remote="origin"):
     repo = Repo(repository.path)
     tips = [Tip(Role.BRANCH, name, repository.id(name)) for name in branches]
     source, base = remote and Remote(repo, remote), ("main", repository.id(target))
-    bound = destination.named(repo, Config(), source, base, {}, offline=False)
+    places = destination.named(repo, Config(), source, base, {}, offline=False)
     with Store(repo) as store:
-        judge = Judge(store, repo, "main", lambda: bound)
-        rulings = judge.assess_all(tips)
-        assert judge.assess_all(tips) == rulings
+        judge = Judge(store, repo, "main", lambda: places)
+        assessments = judge.assess_all(tips)
+        assert judge.assess_all(tips) == assessments
         pushed = judge.copies.pushed(tips)
-        return [ruling.finding for ruling in rulings], [tip in pushed for tip in tips]
+        return [assessment.finding for assessment in assessments], [
+            tip in pushed for tip in tips
+        ]
 
 
 def found(forge):
@@ -56,7 +58,9 @@ def found(forge):
         ("refs/pull-requests/{}/from", "Pull request #{}: Fees"),
     ],
 )
-def test_the_review_is_found_by_its_number_and_nothing_is_kept(reviewed, ref, says):
+def test_the_pull_request_is_found_by_its_number_and_nothing_is_kept(
+    reviewed, ref, says
+):
     landing = reviewed.merge(5, ref=ref, says=says)
     reviewed.me.git("fetch", "-q", "origin", "main")
     before = contents(reviewed.me.path)
@@ -85,13 +89,13 @@ def test_the_forge_itself_needs_neither_a_remote_nor_a_number(reviewed):
     assert finding.via == "refs/pull/5/head" and held == [True]
 
 
-def test_a_request_that_is_only_named_proves_nothing(reviewed):
+def test_a_pull_request_that_is_only_named_proves_nothing(reviewed):
     reviewed.remote.git("update-ref", "refs/pull/5/head", "work")
     reviewed.mate_pushes({"book.txt": page({5: "Fee"})}, message="Fees (#5)")
     assert found(reviewed).verdict == "not_landed"
 
 
-def test_a_review_that_removed_all_of_the_work_is_no_yes(forge):
+def test_a_pull_request_that_removed_all_of_the_work_is_no_yes(forge):
     forge.offer(WORK)
     forge.mate_pushes({"book.txt": page({20: "also"}), "debug.txt": None}, "work")
     forge.merge(5)
@@ -108,7 +112,7 @@ def test_nor_is_one_that_settled_a_conflict_against_all_of_it(forge):
     assert found(forge).verdict == "not_landed"
 
 
-def test_undoing_what_the_review_kept_is_a_revert_though_the_rest_stands(reviewed):
+def test_undoing_what_it_kept_is_a_revert_though_the_rest_stands(reviewed):
     reviewed.merge(5)
     reviewed.mate_pushes({"book.txt": page({5: "Fee", 30: "edit"})})
     assert found(reviewed).verdict == "landed"
@@ -128,11 +132,11 @@ def test_undoing_what_the_review_kept_is_a_revert_though_the_rest_stands(reviewe
 @pytest.mark.parametrize("reviewed_again", [False, True])
 def test_a_later_commit_is_all_that_is_missing_until_it_lands(reviewed, reviewed_again):
     reviewed.merge(5)
-    offered = reviewed.me.id()
+    pushed = reviewed.me.id()
     late = reviewed.me.commit({"late.txt": "late\n"})
     finding = found(reviewed)
     assert (finding.missing, finding.unaccounted) == (("late.txt",), (late,))
-    assert (finding.verdict, finding.landed_up_to) == ("not_landed", offered)
+    assert (finding.verdict, finding.landed_up_to) == ("not_landed", pushed)
 
     reviewed.mate_pushes({"late.txt": "late\n"}, "work-2")
     if reviewed_again:
@@ -142,7 +146,7 @@ def test_a_later_commit_is_all_that_is_missing_until_it_lands(reviewed, reviewed
     assert (finding.proof, finding.landing) == ("review", landing)
 
 
-def test_a_commit_on_top_of_the_landing_is_not_that_reviews_business(forge):
+def test_a_commit_on_top_of_the_landing_is_not_its_business(forge):
     forge.offer(WORK)
     forge.merge(5)
     forge.me.git("fetch", "-q", "origin", "main")
@@ -168,7 +172,7 @@ def test_an_empty_commit_or_a_merge_of_the_base_adds_no_work(reviewed):
     assert found(reviewed).proof == "review"
 
 
-def test_a_busy_file_does_not_hide_the_request(forge):
+def test_a_busy_file_does_not_hide_the_pull_request(forge):
     forge.offer({"book.txt": page({5: "fee"})})
     forge.mate_pushes({"book.txt": page({5: "Fee"})}, "work")
     forge.mate.on("main")

@@ -13,22 +13,24 @@ from landed.verify.proof.prove import prove
 
 
 @contextmanager
-def line_of(repo, target):
+def history_of(repo, target):
     with Store(Repo(repo.path)) as store:
         yield FirstParentHistory(store, repo.id(target))
 
 
 def backported(repo, commit, into="release"):
-    with line_of(repo, into) as line:
-        return prove(line, commit, since=repo.id(f"{commit}~"))
+    with history_of(repo, into) as history:
+        return prove(history, commit, since=repo.id(f"{commit}~"))
 
 
 def lacking(repo):
     """The files of main that the missing changes would alter, and the conflicts."""
-    with line_of(repo, "main") as line:
-        commit, conflicts = missing_changes(line, prove(line, repo.id("work")))
-        changes = line.store.diff(line.tip, commit)
-        files = {c.path: c.new and line.store.read(c.new.id).decode() for c in changes}
+    with history_of(repo, "main") as history:
+        commit, conflicts = missing_changes(history, prove(history, repo.id("work")))
+        changes = history.store.diff(history.tip, commit)
+        files = {
+            c.path: c.new and history.store.read(c.new.id).decode() for c in changes
+        }
         return files, conflicts
 
 
@@ -38,7 +40,7 @@ def released(repo):
     return repo.on("main")
 
 
-def test_a_backport_to_a_line_that_lacks_the_lines_next_to_it(released):
+def test_a_backport_to_a_branch_that_lacks_the_lines_next_to_it(released):
     feature = released.commit({"book.txt": page({6: "feature"})})
     fix = released.commit({"book.txt": page({5: "fix", 6: "feature"})})
     assert backported(released, fix).missing == ("book.txt",)
@@ -57,7 +59,7 @@ def test_a_backport_to_a_file_that_main_has_renamed(released):
     assert backported(released, fix).verdict == "landed"
 
 
-def test_a_revert_is_work_only_for_a_line_that_has_what_it_reverts(released):
+def test_a_revert_is_work_only_for_a_branch_that_has_what_it_reverts(released):
     bug = released.commit({"book.txt": page({5: "bug"})})
     revert = released.commit({"book.txt": page()})
     assert backported(released, revert).verdict == "no_work"
@@ -75,9 +77,9 @@ def test_one_commit_of_a_merged_branch_answers_for_itself(work):
 
 
 def test_a_branch_that_was_just_made_has_no_work_unless_main_lacks_it(work):
-    with line_of(work, "main") as line:
-        assert prove(line, work.id("main"), just_made=True).verdict == "no_work"
-        assert prove(line, work.id("work"), just_made=True).verdict == "not_landed"
+    with history_of(work, "main") as history:
+        assert prove(history, work.id("main"), just_made=True).verdict == "no_work"
+        assert prove(history, work.id("work"), just_made=True).verdict == "not_landed"
 
 
 def test_only_what_is_missing_is_added_under_mains_names(work):
