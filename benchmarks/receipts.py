@@ -32,7 +32,7 @@ def build(path, commits, group):
     project.write()
     listed = git(path, "log", "--reverse", "--format=%H %T", "main").splitlines()
     (root, _), *rows = map(str.split, listed)
-    steps = [statement.StepRun.of(TESTS, True, 1)]
+    steps = [statement.StepRun.from_config(TESTS, True, 1)]
     stream = [
         "commit " + notes.REF,
         "committer B <b@example.invalid> 1 +0000",

@@ -3,9 +3,14 @@
 from typing import Literal, NamedTuple
 
 from landed.cli.output import with_remedy
-from landed.verify.audit.report import Audit, AuditedBranch, AuditedSlot, Checkout
+from landed.verify.audit.report import (
+    Audit,
+    AuditedBranch,
+    AuditedCheckout,
+    AuditedSlot,
+)
 from landed.verify.judge.policy import WorkState
-from landed.verify.support.remedy import Remedy, argv, first_remedy_of, local
+from landed.verify.support.remedy import Remedy, argv, format_first_remedy, local
 from landed.verify.support.text import listing
 
 _DEFECTS = {
@@ -18,7 +23,7 @@ _DEFECTS = {
 class AuditRow(NamedTuple):
     """One branch, worktree or slot of an audit, with the text to show for it."""
 
-    audited: AuditedBranch | Checkout | AuditedSlot
+    audited: AuditedBranch | AuditedCheckout | AuditedSlot
     label: str  # its verdict, or a word such as `uncommitted` in place of that
     kind: Literal["branch", "worktree", "slot"]
     path: str  # of its repository, worktree or slot, as the audit names it
@@ -35,7 +40,7 @@ class AuditRow(NamedTuple):
             # A subject must not pass for the next field, which is a command.
             whose = f'"{audited.subject}" by {audited.author}'
             text += "; " + whose.replace(";", ",")
-        return with_remedy(text, first_remedy_of(self.remedies))
+        return with_remedy(text, format_first_remedy(self.remedies))
 
 
 def audit_rows(audit: Audit) -> list[AuditRow]:
@@ -43,9 +48,12 @@ def audit_rows(audit: Audit) -> list[AuditRow]:
     # A clean main checkout would only repeat its branch's row.
     checkouts = [each for each in audit.checkouts if each.linked or each.uncommitted]
     rows = [
-        *(_branch_row(each, audit.name(each.repo)) for each in audit.branches),
-        *(_checkout_row(each, audit.name(each.path)) for each in checkouts),
-        *(_slot_row(each, audit.name(each.report.path)) for each in audit.slots),
+        *(_branch_row(each, audit.display_name(each.repo)) for each in audit.branches),
+        *(_checkout_row(each, audit.display_name(each.path)) for each in checkouts),
+        *(
+            _slot_row(each, audit.display_name(each.report.path))
+            for each in audit.slots
+        ),
     ]
     return sorted(rows, key=lambda row: not row.audited.stranded)
 
@@ -66,7 +74,7 @@ def _branch_row(branch: AuditedBranch, path: str) -> AuditRow:
     return AuditRow(branch, label, "branch", path, name, detail, finding.remedies)
 
 
-def _checkout_row(checkout: Checkout, path: str) -> AuditRow:
+def _checkout_row(checkout: AuditedCheckout, path: str) -> AuditRow:
     """Return the row for a worktree, with any defect and its uncommitted files."""
     finding = checkout.assessment.finding
     label = "uncommitted" if checkout.uncommitted else finding.verdict

@@ -13,7 +13,7 @@ from rich.text import Text
 from landed.cli.audit_lines import AuditRow, audit_rows
 from landed.cli.output import counted, shorter_path
 from landed.cli.tables import print_remedies
-from landed.verify.audit.report import Audit, AuditedBranch, Checkout
+from landed.verify.audit.report import Audit, AuditedBranch, AuditedCheckout
 from landed.verify.judge.policy import WorkState
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.slot.location import slot_file
@@ -63,12 +63,12 @@ def print_audit(audit: Audit, folded: Collection[WorkState], verbose: bool) -> N
             screen.print_row(row)
     needs_hint = audit.exit_code and not verbose
     hint = "  (--verbose shows what to do)" if needs_hint else ""
-    screen.print(Text.assemble(f"STRANDED={audit.stranded}", (hint, "dim")))
+    screen.print(Text.assemble(f"STRANDED={audit.stranded_count}", (hint, "dim")))
 
 
 def _is_a_broken_worktree(row: AuditRow) -> bool:
     """Return whether a row is a worktree with a defect, as when it is moved or gone."""
-    return isinstance(row.audited, Checkout) and row.audited.defect is not None
+    return isinstance(row.audited, AuditedCheckout) and row.audited.defect is not None
 
 
 def _is_a_branch_outside_slots(row: AuditRow) -> bool:
@@ -84,7 +84,7 @@ def _is_worth_showing(row: AuditRow) -> bool:
     A clean worktree only repeats its branch, and a base that is pushed is not work.
     """
     audited = row.audited
-    if isinstance(audited, Checkout):
+    if isinstance(audited, AuditedCheckout):
         return bool(audited.uncommitted or audited.defect)
     if isinstance(audited, AuditedBranch):
         return not (audited.branch == audited.base and audited.finding.ok)
@@ -147,13 +147,15 @@ class _Screen:
             return
         if isinstance(audited, AuditedBranch) and audited.subject:
             self.print(Text(escape(f"    {_author_and_subject(audited)}"), "dim"))
-        remedies = audited.remedies if isinstance(audited, Checkout) else row.remedies
+        remedies = (
+            audited.remedies if isinstance(audited, AuditedCheckout) else row.remedies
+        )
         print_remedies(self.console, remedies, indent=4)
 
     def _row_name(self, row: AuditRow) -> str:
         """Return a row's branch, after its repo if there are several, or its path."""
         audited = row.audited
-        if isinstance(audited, Checkout):
+        if isinstance(audited, AuditedCheckout):
             return escape(shorter_path(audited.path) if audited.linked else row.path)
         if not (isinstance(audited, AuditedBranch) and audited.branch):
             return escape(row.path)
@@ -176,7 +178,7 @@ def _shortened(name: str, width: int) -> str:
 def _brief_detail(row: AuditRow) -> str:
     """Return the short form of a row's detail, which is shown without `--verbose`."""
     audited = row.audited
-    if isinstance(audited, Checkout) and not audited.defect:
+    if isinstance(audited, AuditedCheckout) and not audited.defect:
         return f"uncommitted {row.detail}"
     if not isinstance(audited, AuditedBranch):
         return row.detail

@@ -10,8 +10,8 @@ from landed.cli.output import say
 from landed.verify.proof.finding import short
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.text import escape, listing
-from landed.verify.verification.revision import CheckResult
-from landed.verify.wipes.undone import describe
+from landed.verify.verification.checking import CheckResult
+from landed.verify.wipes.undone import describe_wipe
 
 if TYPE_CHECKING:
     from landed.verify.proof.patch import Patch
@@ -39,7 +39,7 @@ def answer_lines(name: str, answer: CheckResult) -> list[str]:
     return [
         f"{finding.verdict}: {name}: {finding.describe()}",
         *_commit_lines(answer),
-        *(f"undone: {describe(wipe)}" for wipe in finding.undone),
+        *(f"undone: {describe_wipe(wipe)}" for wipe in finding.undone),
         *(f"note: {note}" for note in finding.notes),
         *_remedy_lines(finding.remedies),
     ]
@@ -50,7 +50,7 @@ def print_rows(names: Sequence[str], answers: Sequence[CheckResult]) -> None:
     width = min(max(map(len, names)), _WIDEST_NAME)
     for name, answer in zip(names, answers, strict=True):
         finding = answer.finding
-        undone = (f"undone: {describe(wipe)}" for wipe in finding.undone)
+        undone = (f"undone: {describe_wipe(wipe)}" for wipe in finding.undone)
         detail = "; ".join([finding.describe(), *undone, *finding.notes])
         say(f"{finding.verdict:10}  {name:{width}}  {detail}", *_commit_lines(answer))
     if sys.stdout.isatty():
@@ -77,7 +77,7 @@ def _remedy_lines(remedies: Sequence[Remedy]) -> list[str]:
     if not remedies:
         return []
     if sys.stdout.isatty():
-        remedies = [remedy.as_typed_in(Path.cwd()) for remedy in remedies]
+        remedies = [remedy.shorten_commands(Path.cwd()) for remedy in remedies]
     first, *others = remedies
     runnable = [remedy for remedy in others if remedy.commands]
     alternatives = []

@@ -194,7 +194,7 @@ def _remedy_lines(remedy: Remedy, is_first: bool) -> Iterator[str]:
         return
     effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
     yield f"  {'To' if is_first else 'Or, to'} {remedy.says}{effect}:"
-    yield f"{_INDENT}{remedy.as_typed_in(Path.cwd())}"
+    yield f"{_INDENT}{remedy.shorten_commands(Path.cwd())}"
 
 
 def _refusal_lines(refused: CloseRefused) -> Iterator[str]:

@@ -44,7 +44,7 @@ def branch_names(context: Context) -> list[str]:
 
     try:
         repo = enclosing_repo(Path(context.params.get("repo") or HERE).resolve())
-        names = [*repo.branches, *repo.under("refs/remotes/")]
+        names = [*repo.branches, *repo.refs_with_prefix("refs/remotes/")]
     except LandedError:
         return []
     # Shells put a completion on the line unquoted, so offer none that they would run.

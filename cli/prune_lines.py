@@ -4,8 +4,13 @@ import sys
 from pathlib import Path
 
 from landed.cli.output import counted, shorter_path, with_remedy
-from landed.orchestrator.prune.items import Item, ItemKind, PruneResult, of_kind
-from landed.verify.support.remedy import first_remedy_of
+from landed.orchestrator.prune.items import (
+    ItemKind,
+    PruneItem,
+    PruneResult,
+    items_of_kind,
+)
+from landed.verify.support.remedy import format_first_remedy
 from landed.verify.support.shell import command
 
 
@@ -14,7 +19,7 @@ def _noun(kind: ItemKind) -> str:
     return kind.replace("_", " ")
 
 
-def _item_line(verb: str, item: Item) -> str:
+def _item_line(verb: str, item: PruneItem) -> str:
     """Return an item's line: the verb, its kind and name, why, and any remedy."""
     if item.kind in (ItemKind.BRANCH, ItemKind.REMOTE_BRANCH):
         name = f"{item.remote}/{item.name}" if item.remote else item.name
@@ -26,21 +31,21 @@ def _item_line(verb: str, item: Item) -> str:
     return with_remedy(f"{verb:7} {_noun(item.kind)} {name}{why}", _first_remedy(item))
 
 
-def _first_remedy(item: Item) -> str:
+def _first_remedy(item: PruneItem) -> str:
     """Return an item's first remedy as text, or an empty string if it has none.
 
     On a terminal, its paths are as they would be typed from here.
     """
     if sys.stdout.isatty():
-        return first_remedy_of(
-            [remedy.as_typed_in(Path.cwd()) for remedy in item.remedies]
+        return format_first_remedy(
+            [remedy.shorten_commands(Path.cwd()) for remedy in item.remedies]
         )
-    return first_remedy_of(item.remedies)
+    return format_first_remedy(item.remedies)
 
 
-def _counts_by_kind(items: list[Item]) -> str:
+def _counts_by_kind(items: list[PruneItem]) -> str:
     """Return how many items there are of each kind, as in `2 branches, 1 worktree`."""
-    counts = {_noun(kind): len(of_kind(items, kind)) for kind in ItemKind}
+    counts = {_noun(kind): len(items_of_kind(items, kind)) for kind in ItemKind}
     return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
@@ -80,7 +85,7 @@ def pruned_lines(outcome: PruneResult, path: Path) -> list[str]:
     return [*failures, f"Pruned {_counts_by_kind(outcome.items)}. To undo: {undo}"]
 
 
-def _undo_command(items: list[Item], path: Path) -> str:
+def _undo_command(items: list[PruneItem], path: Path) -> str:
     """Return the command that undoes the pruning of these items under `path`.
 
     It names their repository if that lies outside, since a folder of worktrees may now

@@ -83,7 +83,7 @@ def print_remedies(console: Console, remedies: Sequence[Remedy], indent: int) ->
         says = Text.assemble((margin + lead, "dim"), escape(remedy.says), warning)
         console.print(says, soft_wrap=True)
         if remedy.commands:
-            typed = escape(remedy.as_typed_in(Path.cwd()))
+            typed = escape(remedy.shorten_commands(Path.cwd()))
             console.print(Text(f"{margin}  {typed}", "cyan"), soft_wrap=True)
 
 

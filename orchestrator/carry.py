@@ -29,13 +29,13 @@ from landed.verify.support.text import listing
 _MERGE_FLAGS = ("-q", "--no-edit", "--ff", "--commit", "--no-squash", "--no-autostash")
 
 
-def obtained(repo: Repo, rev: str) -> Oid:
+def resolve_or_fetch(repo: Repo, rev: str) -> Oid:
     """Return the commit that `rev` names in the repo, or raise if there is none.
 
     An id that only the original or a long-lived branch of the remote has is fetched.
     """
     if not repo.resolve(rev) and re.fullmatch("[0-9a-f]{7,}", rev):
-        with RepoState.at(repo.path) as state:
+        with RepoState.for_path(repo.path) as state:
             _fetch_from_long_lived_branch(state, rev)
     if commit := repo.resolve(rev):
         return commit
@@ -56,23 +56,23 @@ def _fetch_from_long_lived_branch(state: RepoState, digits: str) -> None:
             destination.long_lived_branches, key=lambda name: name != destination.base
         )
         for branch in base_first:
-            tip = state.judge.tip_of_long_lived(branch)  # which the store then has
-            commit = store.find(digits)
+            tip = state.judge.long_lived_tip(branch)  # which the store then has
+            commit = store.find_commit(digits)
             if commit and store.reaches(tip, commit):
                 destination.source.fetch(HEADS + branch)
                 break
     if commit := original.resolve(digits):
-        originals.bring(commit, original, state.repo)
+        originals.fetch_commit(commit, original, state.repo)
 
 
-def worktree_for(repo: Repo, work_rev: str, target_rev: str, path: Path) -> Repo:
+def ensure_worktree(repo: Repo, work_rev: str, target_rev: str, path: Path) -> Repo:
     """Return a worktree at `path`, on a branch from the target for this work.
 
     Both are created, unless an earlier call has made them.
     """
-    target = obtained(repo, target_rev)
-    branch = landing_branch_name(obtained(repo, work_rev), target)
-    if repo.holder(branch) != path.resolve():
+    target = resolve_or_fetch(repo, target_rev)
+    branch = landing_branch_name(resolve_or_fetch(repo, work_rev), target)
+    if repo.find_checkout(branch) != path.resolve():
         repo.git(*worktree_add_arguments(repo, path.resolve(), branch, target))
     return Repo(path.resolve())
 
@@ -82,7 +82,7 @@ def merge(repo: Repo, rev: str) -> None:
 
     A conflict is raised, and left in progress for the user to settle.
     """
-    head, commit = obtained(repo, "HEAD"), obtained(repo, rev)
+    head, commit = resolve_or_fetch(repo, "HEAD"), resolve_or_fetch(repo, rev)
     with FetchingStore(repo) as store:
         preview = merge_commits(store, head, commit)
         refuse_if_in_the_way(repo, store, store.diff(head, preview.commit))
@@ -103,8 +103,8 @@ def apply(
     done if the branch has the change already. A conflict is raised, and left in
     progress as a cherry-pick.
     """
-    head, new = obtained(repo, "HEAD"), obtained(repo, new_rev)
-    old = obtained(repo, old_rev) if old_rev else None
+    head, new = resolve_or_fetch(repo, "HEAD"), resolve_or_fetch(repo, new_rev)
+    old = resolve_or_fetch(repo, old_rev) if old_rev else None
     with FetchingStore(repo) as store:
         entries = {
             change.path: change.new
@@ -114,7 +114,7 @@ def apply(
         if not entries:
             cause = f"{new_rev} changes nothing in {listing(paths) or 'any file'}"
             raise LandedError(cause, "correct the commits or the paths")
-        old_tree = store.root(old) or store.write("tree", b"")
+        old_tree = store.root_tree(old) or store.write("tree", b"")
         new_tree = commits.edited_tree(repo, old, entries)
         preview = merge_trees(store, old_tree, store.commit(head).tree, new_tree)
         effect = store.diff(head, preview.commit)
@@ -132,11 +132,11 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
     The branch moves only if both go cleanly, and a conflict is raised. Nothing is done
     if the work has landed. `base_rev` is where the work began.
     """
-    head, target = obtained(repo, "HEAD"), obtained(repo, target_rev)
-    base = obtained(repo, base_rev) if base_rev else None
+    head, target = resolve_or_fetch(repo, "HEAD"), resolve_or_fetch(repo, target_rev)
+    base = resolve_or_fetch(repo, base_rev) if base_rev else None
     with FetchingStore(repo) as store:
         history = FirstParentHistory(store, target)
-        finding = prove(history, obtained(repo, rev), lambda: base)
+        finding = prove(history, resolve_or_fetch(repo, rev), lambda: base)
         if finding.verdict is Verdict.UNKNOWN:
             raise LandedError(finding.cause, *finding.remedies)
         if finding.ok:
@@ -150,7 +150,9 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
         refuse_if_in_the_way(repo, store, store.diff(head, planned[-1].commit))
         for step in planned:
             parents = [head, step.second_parent] if step.second_parent else [head]
-            head = commits.adopt(repo, store, step.commit, parents, step.message)
+            head = commits.commit_scratch_tree(
+                repo, store, step.commit, parents, step.message
+            )
     # The reflog has to show that these commits were made on the branch.
     git = repo.git.with_env(GIT_REFLOG_ACTION="landed: restore")
     git("merge", *_MERGE_FLAGS, "--ff-only", head)

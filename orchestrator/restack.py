@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.carry import obtained
+from landed.orchestrator.carry import resolve_or_fetch
 from landed.orchestrator.prune.spare import branches_in_use
-from landed.orchestrator.publish.rebuilt import reflog_entry
+from landed.orchestrator.publish.rebase_check import reflog_entry
 from landed.orchestrator.staging import rebase
-from landed.orchestrator.staging.area import StagingArea, in_staging
+from landed.orchestrator.staging.area import StagingArea, run_in_staging
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.orchestrator.steps import move
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
@@ -46,7 +46,7 @@ def restack(
     A branch that no longer has the cut stays, so a second call goes on from there.
     """
     _refuse_unless_movable(repo, branches)
-    cut, onto = obtained(repo, cut_rev), obtained(repo, onto_rev)
+    cut, onto = resolve_or_fetch(repo, cut_rev), resolve_or_fetch(repo, onto_rev)
     with FetchingStore(repo) as store:
         main = Repo(repo.common_dir)
 
@@ -55,8 +55,8 @@ def restack(
             checkout = area.checkout(main.path.name, repo)
             return _rebase_in_staging(checkout, store, branches, cut, onto)
 
-        moves = in_staging({main.path.name: main}, rebase_all)
-        holders = {each.branch: repo.holder(each.branch) for each in moves}
+        moves = run_in_staging({main.path.name: main}, rebase_all)
+        holders = {each.branch: repo.find_checkout(each.branch) for each in moves}
         for each in moves:
             if path := holders[each.branch]:
                 move.finish(Repo(path), is_shared=True)
@@ -173,7 +173,7 @@ def _rebase_command(
     `new_base`, since restacking them again makes other commits.
     """
     below = (HEADS + each.branch for each in lower if each.old == old_base)
-    checkout = Repo(repo.holder(branch) or repo.path)
+    checkout = Repo(repo.find_checkout(branch) or repo.path)
     return checkout.argv("rebase", "--onto", next(below, new_base), old_base, branch)
 
 

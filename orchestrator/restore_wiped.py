@@ -10,13 +10,13 @@ from landed.orchestrator.steps import commits
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.ranges import ends_of
+from landed.verify.judge.ranges import resolve_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import short
 from landed.verify.remote import cloning
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
-from landed.verify.wipes.edit import ChangedLines
+from landed.verify.wipes.changed_lines import ChangedLines
 from landed.verify.wipes.repair import repair
 from landed.verify.wipes.rule import WINDOW, count_put_back, find_wipe
 from landed.verify.wipes.scan import scan
@@ -64,11 +64,13 @@ def restore(
         return Restored(None, None, [], to_look_over)
 
     branch = onto or _create_branch(repo, store, f"restore-{short(commit)}", parent)
-    store.need(entry.id for entry in entries.values() if entry and not entry.is_gitlink)
-    repaired = store.commit_on(parent, entries)
+    store.fetch_missing(
+        entry.id for entry in entries.values() if entry and not entry.is_gitlink
+    )
+    repaired = store.write_child_commit(parent, entries)
     message = _commit_message(commit, victims)
-    new = commits.adopt(repo, store, repaired, [parent], message)
-    if onto and (checkout := repo.holder(onto)):
+    new = commits.commit_scratch_tree(repo, store, repaired, [parent], message)
+    if onto and (checkout := repo.find_checkout(onto)):
         flags = ("-q", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures")
         git = Repo(checkout).git.with_env(GIT_REFLOG_ACTION="landed: restore")
         git("merge", *flags, new)
@@ -87,7 +89,7 @@ def _find_victims(
     """
     store = revisions.store
     if ranges:
-        named = (ends_of(revisions, each) for each in ranges)
+        named = (resolve_range(revisions, each) for each in ranges)
         wiped = [_WipedRange(since, tip) for tip, since in named]
     else:
         found = scan(store, commit, last=1)
@@ -99,9 +101,9 @@ def _find_victims(
         wiped = [_WipedRange(wipe.victim_base, wipe.victim) for wipe in found.undone]
         wiped += _older_victims(store, commit, wiped)
     victims = [
-        ChangedLines.between(store, base, tip)
+        ChangedLines.read_range(store, base, tip)
         if base
-        else ChangedLines.of_commit(store, tip)
+        else ChangedLines.read_commit(store, tip)
         for base, tip in wiped
     ]
     return sorted(victims, key=lambda each: -len(store.commits(commit, [each.tip])))
@@ -125,7 +127,7 @@ def _older_victims(
     found = []
     landing, misses = oldest.base, 0
     while landing and (misses < WINDOW or landing in since_the_fork):
-        victim = ChangedLines.of_commit(store, landing)
+        victim = ChangedLines.read_commit(store, landing)
         was_passed_over = landing in since_the_fork and count_put_back(
             victim, culprit, victim.changes
         )
@@ -145,8 +147,8 @@ def _wiping_change(store: Store, commit: Oid, victim: Oid) -> ChangedLines:
     """
     for parent in store.commit(commit).parents:
         if store.reaches(parent, victim):
-            return ChangedLines.between(store, parent, commit)
-    return ChangedLines.of_commit(store, commit)
+            return ChangedLines.read_range(store, parent, commit)
+    return ChangedLines.read_commit(store, commit)
 
 
 def _commit_message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
@@ -164,7 +166,7 @@ def _create_branch(repo: Repo, store: Store, wanted: str, start: Oid) -> str:
     The name is `wanted`, with a number if that is taken.
     """
     if store.is_partial:
-        cloning.fill_in(repo, start)
+        cloning.fetch_trees(repo, start)
     elif not repo.resolve(start):
         commits.fetch_from_scratch(repo, store, start)
     name = repo.free_branch_name(wanted)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.support.remedy import Effect, Remedy
-from landed.verify.verification import revision
+from landed.verify.verification import checking
 from landed.verify.verification.report import Check, Report, Status
 
 __all__ = [
@@ -38,7 +38,7 @@ def check(
 
     Without `into`, the target is the base of the repository's remote, asked now.
     """
-    return revision.check(Path(repo), rev, into, offline=offline).finding
+    return checking.check(Path(repo), rev, into, offline=offline).finding
 
 
 def verify(

@@ -38,14 +38,14 @@ def run(
     from landed.orchestrator import carry
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.remedies.reapplying import MESSAGE
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
 
     if bool(onto) != bool(folder):
         raise BadParameter("give both --onto and --in, or neither")
-    checkout = enclosing_repo(existing(repo))
+    checkout = enclosing_repo(existing_path(repo))
     if onto and folder:
-        rev = carry.obtained(checkout, rev)
+        rev = carry.resolve_or_fetch(checkout, rev)
         if since:
-            since = carry.obtained(checkout, since)
-        checkout = carry.worktree_for(checkout, rev, onto, folder)
+            since = carry.resolve_or_fetch(checkout, since)
+        checkout = carry.ensure_worktree(checkout, rev, onto, folder)
     carry.apply(checkout, since, rev, paths or (), MESSAGE if again else message)

@@ -75,11 +75,11 @@ def run(
     with progress_bar("auditing") as draw:
         found = audit(path, choices, Tally(draw))
     if wanted:
-        found = found.only(wanted)
+        found = found.with_states(wanted)
     if on_screen:
         audit_screen.print_audit(found, folded, verbose)
     elif json:
         say_json(found.as_json())
     else:
-        say(*audit_rows(found), f"STRANDED={found.stranded}")
+        say(*audit_rows(found), f"STRANDED={found.stranded_count}")
     raise Exit(found.exit_code)

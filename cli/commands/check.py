@@ -50,7 +50,7 @@ def run(
     Exits 0 for landed and no_work, 1 for not_landed and reverted, 3 for unknown.
     """
     from landed.cli import check_lines
-    from landed.verify.verification.revision import check
+    from landed.verify.verification.checking import check
 
     rev, *more = names or ["HEAD"]
     if stdin or more:
@@ -79,9 +79,9 @@ def run(
 
 def _names_in_the_input() -> list[str]:
     """Read standard input, and list the first word of each of its lines."""
-    from landed.verify.verification.many import names_in
+    from landed.verify.verification.name_lists import parse_names
 
-    return names_in(decode(sys.stdin.buffer.read(FILE_LIMIT + 1), "the list"))
+    return parse_names(decode(sys.stdin.buffer.read(FILE_LIMIT + 1), "the list"))
 
 
 def _check_many(
@@ -96,14 +96,14 @@ def _check_many(
     """Check several names, print an answer for each, and return the exit code."""
     from landed.cli import check_lines
     from landed.verify.support.tally import Tally
-    from landed.verify.verification import many
+    from landed.verify.verification import name_lists
 
     if not names:
         raise LandedError(
             "the list is empty, so nothing was proved", "give one name a line"
         )
     with progress_bar("proving") as draw:
-        answers = many.check_all(
+        answers = name_lists.check_all(
             repo, names, into, Tally(draw), offline=offline, each=each, diff=diff
         )
     if json:
@@ -111,4 +111,4 @@ def _check_many(
             say_json({"name": name, **check_lines.answer_as_json(answer, each)})
     else:
         check_lines.print_rows(names, answers)
-    return many.exit_code(answers)
+    return name_lists.exit_code(answers)

@@ -31,11 +31,11 @@ def run(
     """
     from landed.orchestrator.state import pinning
     from landed.verify.git.repo import enclosing_repo
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
     from landed.verify.slot.slot import Slot
     from landed.verify.support.errors import LandedError
 
-    slot, checkout = Slot(repo), enclosing_repo(existing(repo))
+    slot, checkout = Slot(repo), enclosing_repo(existing_path(repo))
     exit_code = 0
     for branch in dict.fromkeys(branches):
         try:

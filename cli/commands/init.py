@@ -35,4 +35,4 @@ def run(
     """Write a landed.toml to start from. In a repository, commit it."""
     from landed.orchestrator.slots import starter
 
-    say(f"wrote {starter.write(path, preset)}")
+    say(f"wrote {starter.write_starter_config(path, preset)}")

@@ -36,10 +36,10 @@ def run(
 ) -> None:
     """Show the worklog, oldest first. It outlives the slot."""
     from landed.orchestrator.state import worklog
-    from landed.verify.slot.location import home_of
+    from landed.verify.slot.location import find_home
 
     equal = {
-        "slot": None if everywhere else home_of(path),
+        "slot": None if everywhere else find_home(path),
         "event": event,
         "repo": repo,
         "branch": branch,

@@ -17,6 +17,6 @@ def run(
     """For remedies: merge a commit, with no editor, and sparing ignored files."""
     from landed.orchestrator import carry
     from landed.verify.git.repo import enclosing_repo
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
 
-    carry.merge(enclosing_repo(existing(repo)), rev)
+    carry.merge(enclosing_repo(existing_path(repo)), rev)

@@ -75,7 +75,7 @@ def run(
 
     choices = PruneOptions(older_than, remote, all_remote, ignored)
     with progress_bar("proving") as draw:
-        plan = planning.make(path, choices, Tally(draw))
+        plan = planning.plan_pruning(path, choices, Tally(draw))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not json
     if not plan.items or not (yes or can_ask):
         _print_and_exit(plan, "planned", json, prune_lines.dry_run_lines(plan))

@@ -40,7 +40,7 @@ def run(
     from landed.verify.receipts import tested
 
     with progress("reading receipts"):
-        answer = tested.answer(repo, rev, offline)
+        answer = tested.find_tested_commits(repo, rev, offline)
     if json:
         say_json(_as_json(answer))
     else:

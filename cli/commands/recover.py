@@ -18,10 +18,10 @@ def run(
     from landed.orchestrator.state import locks
     from landed.orchestrator.steps import conflict, move
     from landed.verify.git.repo import Repo, enclosing_repo
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
 
-    checkout = enclosing_repo(existing(repo))
-    with locks.base_of([checkout.common_dir]):
+    checkout = enclosing_repo(existing_path(repo))
+    with locks.bases_locked([checkout.common_dir]):
         move.finish(checkout)
-        for kept in conflict.take_back(Repo(checkout.path)):
+        for kept in conflict.abort_if_cut_short(Repo(checkout.path)):
             say(kept)

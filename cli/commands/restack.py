@@ -25,7 +25,7 @@ def run(
     from landed.orchestrator.restack import restack
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.proof.finding import short
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
 
-    for moved in restack(enclosing_repo(existing(repo)), branches, cut, onto):
+    for moved in restack(enclosing_repo(existing_path(repo)), branches, cut, onto):
         say(f"{moved.branch} is at {short(moved.new)}, and was at {short(moved.old)}")

@@ -21,6 +21,6 @@ def run(
     """For remedies: merge the target, and put reverted or discarded work back."""
     from landed.orchestrator import carry
     from landed.verify.git.repo import enclosing_repo
-    from landed.verify.slot.location import existing
+    from landed.verify.slot.location import existing_path
 
-    carry.restore(enclosing_repo(existing(repo)), rev, since, into)
+    carry.restore(enclosing_repo(existing_path(repo)), rev, since, into)

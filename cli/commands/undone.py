@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from landed.cli.options import HERE, Into, Json, branch_names
 from landed.cli.output import counted, progress, say, say_json
-from landed.verify.support.remedy import first_remedy_of
+from landed.verify.support.remedy import format_first_remedy
 from landed.verify.support.text import listing
 
 if TYPE_CHECKING:
@@ -68,11 +68,11 @@ def run(
 
 def _say_suspects(found: "Suspects") -> None:
     """Print each suspected wipe, those repaired since, and the total or the error."""
-    from landed.verify.wipes.undone import describe
+    from landed.verify.wipes.undone import describe_wipe
 
     for suspect in found.undone:
         _say_suspect(suspect)
-    say(*(f"repaired since: {describe(each.wipe)}" for each in found.repaired))
+    say(*(f"repaired since: {describe_wipe(each.wipe)}" for each in found.repaired))
     say(*(f"note: {note}" for note in found.notes))
     if found.error:
         say(f"unknown: {found.error.cause}", f"cure: {found.error.first_remedy}")
@@ -93,7 +93,7 @@ def _say_suspect(suspect: "Suspect") -> None:
         f"suspect: {short(wipe.by)} {suspect.by_subject}",
         f"  wipes: {short(wipe.victim)} {suspect.subject}",
         f"  lines: {share}{how}, in {listing(wipe.paths)}",
-        f"  cure: {first_remedy_of(suspect.remedies)}",
+        f"  cure: {format_first_remedy(suspect.remedies)}",
     )
 
 

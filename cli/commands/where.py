@@ -8,7 +8,7 @@ from landed.cli.options import HERE, Json, RepoPath, Rev
 from landed.cli.output import complain, progress, say, say_json
 
 if TYPE_CHECKING:
-    from landed.verify.verification.where import OnBranch, Reach
+    from landed.verify.verification.where import BranchResult, WhereResult
 
 EXAMPLES = ["where 'a1b2c3d^!'", "where my-branch --json"]
 
@@ -35,7 +35,7 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
     raise Exit(reach.exit_code)
 
 
-def _detail(answer: "OnBranch") -> str:
+def _detail(answer: "BranchResult") -> str:
     """Return a branch's finding in words and, if the work landed, its first release."""
     from landed.verify.proof.finding import Verdict
 
@@ -47,7 +47,7 @@ def _detail(answer: "OnBranch") -> str:
     return f"{detail}, not released"
 
 
-def _as_json(reach: "Reach") -> dict[str, object]:
+def _as_json(reach: "WhereResult") -> dict[str, object]:
     """Return what `--json` prints: each long-lived branch's finding, or an error."""
     branches = [
         {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from landed.hooks.agents.event import Event
 from landed.verify.git.repo import Repo
-from landed.verify.slot.location import PROGRESS, Location, repos_in
+from landed.verify.slot.location import PROGRESS, Location, list_repos
 from landed.verify.support.errors import LandedError
 from landed.verify.support.shell import command
 
@@ -96,7 +96,7 @@ def _may_be_open(location: Location) -> bool:
     file = location.state_dir / PROGRESS
     if file.is_file() and b'\nended = ""\n' in file.read_bytes():
         return True
-    folders = repos_in(location.root) if location.slot_file else [location.root]
+    folders = list_repos(location.root) if location.slot_file else [location.root]
     return any(_may_have_open_pins(Repo(folder).common_dir) for folder in folders)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from landed.hooks.agents import entries
 from landed.hooks.agents.kinds import Agent
 from landed.orchestrator.state import files
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.repo import Repo, is_repo
 
 SKILL = Path(__file__).with_name("SKILL.md")
@@ -77,7 +77,9 @@ class AgentFiles(NamedTuple):
     def settings_with_our_hooks(self) -> list[InstalledFile]:
         """List the current and former settings files that mention `landed-hook`."""
         candidates = (self.settings, *self.former_settings)
-        return [file for file in candidates if "landed-hook" in text_of(file.path)]
+        return [
+            file for file in candidates if "landed-hook" in read_or_empty(file.path)
+        ]
 
     def entries(self) -> list[entries.HookEntry]:
         """List our installed hook entries. Raise if their file cannot be read."""
@@ -93,7 +95,7 @@ class AgentFiles(NamedTuple):
         guards = (entry.guard for entry in self.entries() if entry.hook == "stop")
         return next(guards, entries.DEFAULT_GUARD)
 
-    def check(self) -> None:
+    def require_editable(self) -> None:
         """Raise if one of the settings files is not JSON that we can edit safely."""
         for file in (self.settings, *self.settings_with_our_hooks()):
             entries.read_settings(file.path, self.agent)
@@ -120,7 +122,7 @@ def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
     if agent_files.skill.path.exists() and not _is_our_skill(agent_files.skill):
         yield f"kept {agent_files.skill.path}, which has been edited"
     else:
-        yield from _write_file(agent_files.skill, text_of(SKILL))
+        yield from _write_file(agent_files.skill, read_or_empty(SKILL))
 
 
 def uninstall(agent_files: AgentFiles) -> Iterator[str]:
@@ -153,9 +155,9 @@ def _remove_entries(file: InstalledFile, agent: Agent) -> Iterator[str]:
 
 def _is_our_skill(skill: InstalledFile) -> bool:
     """Return whether the file is the skill as some release wrote it, unedited."""
-    text = text_of(skill.path)
+    text = read_or_empty(skill.path)
     digest = hashlib.sha256(os.fsencode(text)).hexdigest()
-    return text == text_of(SKILL) or digest in _FORMER_SKILLS
+    return text == read_or_empty(SKILL) or digest in _FORMER_SKILLS
 
 
 def _write_file(file: InstalledFile, text: str) -> Iterator[str]:
@@ -200,7 +202,7 @@ def _set_excluded(file: InstalledFile, excluded: bool) -> None:
         return
     exclude = Repo(file.root).common_dir / "info/exclude"
     entry = f"# landed hooks install\n/{file.name}\n"
-    text = text_of(exclude).replace(entry, "")
+    text = read_or_empty(exclude).replace(entry, "")
     if excluded:
         text = re.sub(r"(?<=[^\n])\Z", "\n", text) + entry
     exclude.parent.mkdir(exist_ok=True)

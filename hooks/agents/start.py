@@ -64,7 +64,9 @@ def _record_occupant(location: Location) -> None:
     if agent_pid is None:
         return
     file = location.state_dir / OCCUPANTS
-    listed = [int(word) for word in files.text_of(file).split() if word.isdecimal()]
+    listed = [
+        int(word) for word in files.read_or_empty(file).split() if word.isdecimal()
+    ]
     others = [pid for pid in listed if pid != agent_pid and _find_process(pid)]
     text = "".join(f"{pid}\n" for pid in (agent_pid, *others))
     with contextlib.suppress(OSError):  # a slot that we may not write to
@@ -87,7 +89,9 @@ def _calling_agent_pid() -> int | None:
 def _find_process(pid: int) -> _RunningProcess | None:
     """Return the name and parent of a process, or None if it is not running."""
     if os.path.isdir("/proc/self"):  # Linux, where a container often has no `ps`
-        stat = files.text_of(Path(f"/proc/{pid}/stat"))  # "pid (name) state ppid ..."
+        stat = files.read_or_empty(
+            Path(f"/proc/{pid}/stat")
+        )  # "pid (name) state ppid ..."
         pid_and_name, _, after_name = stat.rpartition(") ")
         if not pid_and_name:
             return None

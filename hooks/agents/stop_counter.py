@@ -82,7 +82,7 @@ class StopCounter:
         Losing the count costs only a few more turns.
         """
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-            stored = json.loads(files.text_of(self._file))
+            stored = json.loads(files.read_or_empty(self._file))
             if stored["version"] == _VERSION:
                 sessions = stored["sessions"]
                 return {

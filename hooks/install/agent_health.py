@@ -11,7 +11,7 @@ from landed.hooks.agents import entries, jsonc
 from landed.hooks.agents.kinds import Agent
 from landed.hooks.agents.settings import AgentFiles
 from landed.hooks.install.health import HookHealth
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 
@@ -30,7 +30,7 @@ def examine(agent_files: AgentFiles) -> HookHealth | None:
     def health(runs: bool, detail: str, *remedies: Remedy) -> HookHealth:
         """Return the report on this agent's stop hook, with the user's tasks."""
         hook = f"{agent_files.agent.name} stop hook"
-        tasks = tuple(todo(agent_files))
+        tasks = tuple(manual_tasks(agent_files))
         return HookHealth(agent_files.skill.root, hook, runs, detail, remedies, tasks)
 
     try:
@@ -58,7 +58,7 @@ def examine(agent_files: AgentFiles) -> HookHealth | None:
     return health(True, detail)
 
 
-def todo(agent_files: AgentFiles) -> Iterator[str]:
+def manual_tasks(agent_files: AgentFiles) -> Iterator[str]:
     """Yield what the user has to do by hand for the hooks to work, as sentences.
 
     Those are the things, such as trusting a folder, that we must not do for them.
@@ -80,7 +80,7 @@ def _manual_tasks_for_codex(agent_files: AgentFiles) -> Iterator[str]:
     elif hooks_file.stat().st_mtime > config_file.stat().st_mtime:
         yield "look at /hooks in Codex: a hook that has changed needs trust again"
     rules = Path(agent_files.agent.user_folder(), "rules")
-    if not any('"landed"' in text_of(file) for file in rules.glob("*.rules")):
+    if not any('"landed"' in read_or_empty(file) for file in rules.glob("*.rules")):
         yield (
             "Codex's sandbox stops a close from writing to .git and pushing; "
             f"to allow that, add to {rules}/default.rules: {_CODEX_RULE}"
@@ -134,7 +134,7 @@ def _awaits_trust(agent_files: AgentFiles) -> bool:
         return False
     if not agent_files.settings.path.exists():
         return True
-    config = text_of(_codex_config_file(agent_files.agent))
+    config = read_or_empty(_codex_config_file(agent_files.agent))
     try:
         trusted = tomllib.loads(config).get("hooks", {}).get("state", {})
     except tomllib.TOMLDecodeError:

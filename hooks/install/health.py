@@ -7,14 +7,14 @@ from typing import NamedTuple
 from landed.hooks.install import in_config, managers, scripts, shims, user_wide
 from landed.hooks.install.redirect import Redirect
 from landed.hooks.push.chain import is_shim
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git
 from landed.verify.support.remedy import (
     Command,
     Remedy,
     argv,
-    first_remedy_of,
+    format_first_remedy,
     local,
     remedy_keys,
 )
@@ -36,7 +36,7 @@ class HookHealth(NamedTuple):
     @property
     def remedy(self) -> str:
         """Return the first remedy as one line, or "" if there is none."""
-        return first_remedy_of(self.remedies)
+        return format_first_remedy(self.remedies)
 
     def as_json(self) -> dict[str, object]:
         """Return the row as `landed hooks status --json` gives it."""
@@ -64,7 +64,7 @@ _ABSENT = _HookState(False, "not installed")
 _INSTALL_FOR_USER = argv("landed", "hooks", "install", "--global")
 
 
-def of_repository(repo: Repo) -> list[HookHealth]:
+def examine_repository(repo: Repo) -> list[HookHealth]:
     """Report whether pre-push would run in each checkout, and pre-receive if wanted.
 
     A main checkout brings its linked worktrees, as each can have a hooks folder of its
@@ -80,7 +80,7 @@ def of_repository(repo: Repo) -> list[HookHealth]:
     return found
 
 
-def of_user() -> HookHealth:
+def examine_user() -> HookHealth:
     """Report whether the pre-push hook for all of the user's repositories runs."""
     state = _state_of_config_entry(user_wide.global_git()) or _ABSENT
     if not state.runs and (redirect := user_wide.installed_redirect()):
@@ -163,7 +163,7 @@ def _state_of_shim(shim: Path) -> _HookState:
     """Return whether the file is our shim, is executable, and has its program."""
     if not (is_shim(shim) and os.access(shim, os.X_OK)):
         return _HookState(False, f"{shim} has been replaced, or is not executable")
-    return _state_of_script(text_of(shim), str(shim))
+    return _state_of_script(read_or_empty(shim), str(shim))
 
 
 def _state_of_script(script: str, where: str) -> _HookState:

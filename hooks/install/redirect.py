@@ -14,7 +14,7 @@ from typing import NamedTuple
 from landed.hooks.install import scripts
 from landed.hooks.push.chain import SIGNATURE, is_shim
 from landed.orchestrator.state import files
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.run import Git
 from landed.verify.support.errors import LandedError
 
@@ -104,11 +104,11 @@ class Redirect(NamedTuple):
         files.replace(self.folder / _RECORD, json.dumps(record).encode())
         for name in self._hooks_to_pass_on(git.path / former):
             file = self.folder / name
-            if name == hook and file.exists() and SIGNATURE not in text_of(file):
+            if name == hook and file.exists() and SIGNATURE not in read_or_empty(file):
                 scripts.set_aside(file)  # another tool has replaced our shim
             if name == hook or is_shim(file):
                 scripts.write_shim(file, name, f"{target}/{name}", self.for_user)
-            elif SIGNATURE in text_of(file) or not file.exists():
+            elif SIGNATURE in read_or_empty(file) or not file.exists():
                 scripts.write_forwarder(file, target)
         git("config", f"--{self._scope}", "core.hooksPath", str(self.folder))
         return self.folder / hook
@@ -133,7 +133,9 @@ class Redirect(NamedTuple):
                 git(*git_config, "core.hooksPath", self.before.value)
             else:
                 git(*git_config, "--unset", "core.hooksPath")
-        ours = [file for file in self.folder.iterdir() if SIGNATURE in text_of(file)]
+        ours = [
+            file for file in self.folder.iterdir() if SIGNATURE in read_or_empty(file)
+        ]
         shims = [file for file in ours if is_shim(file)]
         for file in (*ours, self.folder / _RECORD):
             file.unlink()

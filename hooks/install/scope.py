@@ -10,7 +10,7 @@ from landed.hooks.agents.settings import AgentFiles
 from landed.hooks.install import shims
 from landed.orchestrator.state import locks
 from landed.verify.git.repo import Repo
-from landed.verify.slot.location import Location, repos_in
+from landed.verify.slot.location import Location, list_repos
 
 
 class InstallScope(NamedTuple):
@@ -20,12 +20,12 @@ class InstallScope(NamedTuple):
     repos: list[Repo]
 
     @classmethod
-    def of(cls, path: Path, for_user: bool) -> "InstallScope":
+    def for_path(cls, path: Path, for_user: bool) -> "InstallScope":
         """Return the scope of the slot or repository at a path, or else the user's."""
         if for_user:
             return cls(None, [])
         location = Location(path)
-        folders = repos_in(location.root) if location.slot_file else [location.root]
+        folders = list_repos(location.root) if location.slot_file else [location.root]
         return cls(location.root, [Repo(folder) for folder in folders])
 
     @contextmanager
@@ -42,7 +42,7 @@ class InstallScope(NamedTuple):
                 held.enter_context(locks.locked(folder))
             yield
 
-    def places(self, agent_names: Iterable[str]) -> list[AgentFiles]:
+    def list_agent_files(self, agent_names: Iterable[str]) -> list[AgentFiles]:
         """List the settings and skill files of each agent, for each folder in scope.
 
         An agent reads the settings of the folder that it is started in.

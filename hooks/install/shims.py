@@ -12,7 +12,7 @@ from pathlib import Path
 from landed.hooks.install import in_config, managers, scripts
 from landed.hooks.install.redirect import HooksPathSetting, Redirect
 from landed.hooks.push.chain import KEPT_SUFFIX, is_shim
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.repo import Repo
 
 OWN_FOLDER = "landed-hooks"
@@ -86,7 +86,7 @@ def _keep_copy(hook: Path, kept: Path) -> None:
     draft.unlink(missing_ok=True)
     try:
         shutil.copy2(hook, draft, follow_symlinks=False)
-        if os.path.lexists(kept) and text_of(kept) != text_of(hook):
+        if os.path.lexists(kept) and read_or_empty(kept) != read_or_empty(hook):
             scripts.set_aside(kept)  # another tool has replaced our shim since
         draft.replace(kept)
     finally:
@@ -150,6 +150,6 @@ def _remove_shims(folder: Path, hook: str) -> list[Path]:
             kept.replace(shim)
         else:
             shim.unlink()
-    if kept.is_file() and text_of(kept) == text_of(shim_path(folder, hook)):
+    if kept.is_file() and read_or_empty(kept) == read_or_empty(shim_path(folder, hook)):
         kept.unlink()  # the copy that an interrupted install left
     return shims

@@ -8,7 +8,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.repo import Repo
 
 KEPT_SUFFIX = ".before-landed"  # on the name of the hook that our shim has replaced
@@ -20,7 +20,7 @@ def is_shim(file: Path) -> bool:
 
     A forwarder has the same first comment, but names no Python.
     """
-    text = text_of(file)
+    text = read_or_empty(file)
     return SIGNATURE in text and "\npython=" in text
 
 
@@ -81,7 +81,7 @@ def must_upload_lfs(repo: Repo, next_hook: Path) -> bool:
     """
     if not _has_lfs_objects(repo):
         return False
-    uploads = re.search(r"git[ -]lfs pre-push", text_of(next_hook))
+    uploads = re.search(r"git[ -]lfs pre-push", read_or_empty(next_hook))
     return not (uploads and would_run(next_hook))
 
 
@@ -91,6 +91,6 @@ def _has_lfs_objects(repo: Repo) -> bool:
     Git LFS leaves its key and empty folders wherever it has once run.
     """
     # Reading the file first spares nearly every push a call of git.
-    may_set_storage = "storage" in text_of(repo.common_dir / "config").lower()
+    may_set_storage = "storage" in read_or_empty(repo.common_dir / "config").lower()
     storage = repo.config.get("lfs.storage", "lfs") if may_set_storage else "lfs"
     return any((repo.common_dir / storage / "objects").glob("*/*/*"))

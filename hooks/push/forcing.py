@@ -9,7 +9,7 @@ from collections.abc import Set
 
 from landed.hooks.push import outgoing
 from landed.hooks.push.updates import Push, Update
-from landed.verify.git.message import identity
+from landed.verify.git.message import rebase_identity
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
@@ -56,17 +56,17 @@ def find_lost_commit(
     foreign = outgoing.list_commits(
         store.git, [old], [new, *ours, *surviving], "--topo-order"
     )
-    if not foreign or judge.prove_alone(old, new).ok:
+    if not foreign or judge.prove_content(old, new).ok:
         return None
     parents = {parent for commit in foreign.values() for parent in commit.parents}
     starts = list(parents - foreign.keys())
-    if len(starts) == 1 and judge.prove_alone(old, new, since=starts[0]).ok:
+    if len(starts) == 1 and judge.prove_content(old, new, since=starts[0]).ok:
         return None  # as when they were squashed into one
     for oid, commit in reversed(foreign.items()):
         if len(commit.parents) > 1 and _is_plain_merge(store, oid):
             continue
         first_parent = commit.parents[0] if commit.parents else None
-        finding = judge.prove_alone(oid, new, since=first_parent)
+        finding = judge.prove_content(oid, new, since=first_parent)
         if not finding.ok and not _is_a_rebase_of_ours(judge, store, oid, ours):
             return finding
     return None
@@ -78,10 +78,12 @@ def _is_a_rebase_of_ours(
     """Return whether the commit only repeats one of ours, as a forge's rebase does."""
     earlier = outgoing.list_commits(store.git, ours, [commit])
     twins = (
-        each for each in earlier if identity(store, each) == identity(store, commit)
+        each
+        for each in earlier
+        if rebase_identity(store, each) == rebase_identity(store, commit)
     )
     parent = store.first_parent(commit)
-    return any(judge.prove_alone(commit, twin, since=parent).ok for twin in twins)
+    return any(judge.prove_content(commit, twin, since=parent).ok for twin in twins)
 
 
 def _is_plain_merge(store: Store, merge: Oid) -> bool:

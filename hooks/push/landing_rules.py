@@ -79,7 +79,7 @@ def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
         return False
     if store.reaches(base, commit):
         return False
-    is_unrelated = store.is_whole and not store.merge_bases(base, commit)
+    is_unrelated = store.is_full_clone and not store.merge_bases(base, commit)
     return branch == destination.base or not is_unrelated
 
 
@@ -90,7 +90,7 @@ def _takes_only_pull_requests(state: RepoState, receiver: Remote, branch: str) -
         return False
     if slot.record and branch == slot.branch and branch != state.base:
         return False  # the close is pushing this branch for a pull request
-    config = slot.config_under(state.member.name, state.own_config_on_the_base)
+    config = slot.repo_config(state.member.name, state.own_config_on_the_base)
     return config.land == "pr"
 
 
@@ -119,10 +119,10 @@ def _remedies_to_land(
         return (Remedy(f"create {branch} at a commit that {state.base} has already"),)
     names = [name for name, tip in state.repo.branches.items() if tip == commit]
     tip = Tip(Role.BRANCH, names[0] if names else "", commit)
-    finding = state.judge.prove(tip, state.judge.tip_of_long_lived(branch))
+    finding = state.judge.prove(tip, state.judge.long_lived_tip(branch))
     if finding.exit_code != 1:
         return (Remedy(f"leave {branch} as it is: {finding.describe()}"),)
-    return choices.landing(Case(state, tip, finding, branch))
+    return choices.land_remedies(Case(state, tip, finding, branch))
 
 
 def _unfinished_optional_steps(slot: Slot) -> list[str]:
@@ -132,12 +132,14 @@ def _unfinished_optional_steps(slot: Slot) -> list[str]:
     """
     if not slot.record:
         return []
-    recorded = status.recorded(slot)
+    recorded = status.recorded_close(slot)
     if not recorded:
         return []
     plan, progress = recorded
     required = {step.key for step in plan.configured if step.required}
-    return [key for key in status.unfinished(plan, progress) if key not in required]
+    return [
+        key for key in status.unfinished_steps(plan, progress) if key not in required
+    ]
 
 
 def _unpassed_required_steps(
@@ -150,14 +152,14 @@ def _unpassed_required_steps(
     slot, name, store = state.slot, state.member.name, state.store
     if (
         old_tip
-        and store.find(old_tip)
+        and store.find_commit(old_tip)
         and store.commit(old_tip).tree == store.commit(commit).tree
     ):
         return []
     configs = [state.own_config_on_the_base]
     # A slot's own file can name another remote than the one pushed to, or none.
     if old_tip and not (slot.record and state.destination.source):
-        on_the_branch = own_config.on_base(store, branch, [old_tip])
+        on_the_branch = own_config.read_from_base(store, branch, [old_tip])
         if on_the_branch and branch != state.base and not slot.record:
             configs = [on_the_branch]  # a close into that branch goes by the file there
         else:
@@ -165,6 +167,6 @@ def _unpassed_required_steps(
     keys = [
         demand.key
         for config in configs
-        for demand in demands.before_a_push(slot, name, config, store, commit)
+        for demand in demands.unmet_before_push(slot, name, config, store, commit)
     ]
     return list(dict.fromkeys(keys))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from landed.hooks.push.updates import Update
-from landed.verify.git.run import Git, Oid, as_input
+from landed.verify.git.run import Git, Oid, encode_lines
 from landed.verify.records.claims import STAMP
 
 
@@ -22,7 +22,7 @@ def list_commits(
 
     `flags` go to `git rev-list`.
     """
-    revisions = as_input([*tips, *(f"^{commit}" for commit in known)])
+    revisions = encode_lines([*tips, *(f"^{commit}" for commit in known)])
     form = ("--no-commit-header", "--format=%H %P%x00%s")
     listed = git(
         "rev-list", *form, "--ignore-missing", "--stdin", *flags, stdin=revisions

@@ -10,11 +10,11 @@ from landed.hooks.push.outgoing import OutgoingCommits
 from landed.hooks.push.result import HookResult
 from landed.hooks.push.updates import Push, Update
 from landed.verify.config import CONFIG
-from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
+from landed.verify.config.long_lived import likely_default_branches, may_be_long_lived
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import as_input
+from landed.verify.git.run import encode_lines
 from landed.verify.records import pins
-from landed.verify.slot.location import slot_file_over
+from landed.verify.slot.location import enclosing_slot_file
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import read_text
 
@@ -44,9 +44,9 @@ def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
     if pins.record_blobs(repo):
         return True
     names = {update.branch or "" for update in branches}
-    defaults = likely_defaults(repo)
+    defaults = likely_default_branches(repo)
     try:
-        if file := slot_file_over(repo):
+        if file := enclosing_slot_file(repo):
             from landed.verify.slot import slotfile
 
             slot = slotfile.read(file)
@@ -80,7 +80,7 @@ def _read_possible_configs(
     )
     commits = {repo.refs[ref].id for ref in refs if ref in repo.refs}
     commits.update(update.old for update in branches if update.old)
-    revisions = as_input(f"{commit}:{CONFIG}" for commit in commits)
+    revisions = encode_lines(f"{commit}:{CONFIG}" for commit in commits)
     found = repo.quiet("cat-file", "--batch", "--follow-symlinks", stdin=revisions)
     texts = [f"\n{read_text(file)}" for file in files]
     return "".join(texts) + re.sub(r"(?m)^\S+ missing$\n?", "", found)

@@ -10,7 +10,7 @@ from landed.hooks.push.result import HookResult
 from landed.hooks.push.rules import PushRules, Remedies, is_named_after, refusal
 from landed.hooks.push.updates import Push, Update
 from landed.orchestrator.state.worklog import Worklog
-from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
+from landed.verify.config.long_lived import likely_default_branches, may_be_long_lived
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.judge import policy
@@ -40,7 +40,9 @@ def apply_rules(
     slot, repo = None, push.repo
     try:
         slot = Slot(repo.path)
-        member = slot.member_at(repo.path) or Member(repo.path.name, repo, False, None)
+        member = slot.find_member(repo.path) or Member(
+            repo.path.name, repo, False, None
+        )
         with RepoState(slot, member) as repo_state:
             _PrePushRules(repo_state, push, dropping, result).check_all(stamps)
     except Exception as error:
@@ -51,7 +53,7 @@ def apply_rules(
             Worklog(slot)(
                 "push-refused",
                 repo=repo.path.name,
-                remote=urls.shown(push.remote),
+                remote=urls.strip_credentials(push.remote),
                 refs=[update.ref for update in push.updates],
                 reasons=[refused.cause for refused in result.refusals],
             )
@@ -64,7 +66,7 @@ def _might_a_rule_apply(
 
     With the base unknown, we fail closed on what a rule might cover, and no more.
     """
-    defaults = likely_defaults(push.repo)
+    defaults = likely_default_branches(push.repo)
     if slot:
         with contextlib.suppress(LandedError):
             if slot.config.base:
@@ -177,8 +179,8 @@ class _PrePushRules(PushRules):
         A stamp with no work on top of it needs the whole slot to verify. An older one
         needs only the work under it to have landed.
         """
-        base_tip = self.destination.places[-1].tip
-        landed_tips = [] if isinstance(base_tip, LandedError) else [base_tip]
+        base_tip = self.destination.places[-1].commit
+        landed_tips = [base_tip] if base_tip else []
         new_tips = [update.new for update in self.push.updates if update.new]
         stamps &= self._commits_beyond(new_tips, landed_tips)
 
@@ -212,7 +214,7 @@ class _PrePushRules(PushRules):
         for update in self.push.updates:
             if not update.new:
                 continue
-            commit = self.store.find(update.new)
+            commit = self.store.find_commit(update.new)
             if not commit:  # a tag can name something else
                 continue
             top_commits = [commit]
@@ -242,7 +244,7 @@ class _PrePushRules(PushRules):
         A slot's original may lag: what the remote has is not lost.
         """
         destination = self.destination._replace(every_place_decides=False)
-        is_state = self.repo_state.files.is_state
+        is_state = self.repo_state.files.is_state_change
         return Judge(
             self.store, self.repo, destination.base, lambda: destination, is_state
         )
@@ -258,7 +260,7 @@ class _PrePushRules(PushRules):
 
     def fetch_tips(self, branches: Mapping[str, Oid]) -> None:
         """Fetch these tips of the remote's branches, if the store lacks them."""
-        self.receiver.obtain_branches(self.store, branches)
+        self.receiver.fetch_missing_branches(self.store, branches)
 
     def assess_tips(self, tips: Sequence[Tip]) -> list[Assessment]:
         """Assess each tip against the base, or else the base of a fork pushed to."""
@@ -275,7 +277,7 @@ class _PrePushRules(PushRules):
             return assessment
         base = self.destination.base
         fork_tip = self.receiver_branches().get(base)
-        if fork_tip is None or fork_tip == self.destination.places[-1].tip:
+        if fork_tip is None or fork_tip == self.destination.places[-1].commit:
             return assessment
         self.fetch_tips({base: fork_tip})
         context = assessment.context._replace(pushed=True)

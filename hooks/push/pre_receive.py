@@ -51,7 +51,7 @@ class _PreReceiveRules(PushRules):
         The config is read only if a rule covers the push, so a fix can be pushed.
         """
         config = own_config.read(self.repo, self.store) or Config()
-        here = destination.of_a_receiver(self.repo, config)
+        here = destination.destination_for_receiver(self.repo, config)
         return Judge(self.store, self.repo, here.base, lambda: here)
 
     @property

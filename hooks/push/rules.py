@@ -102,7 +102,7 @@ class PushRules(ABC):
         `harm` says what the push would do.
         """
         return refusal(
-            harm, self.judge.explained({tip: assessment.finding})[tip], remedies
+            harm, self.judge.explain_noes({tip: assessment.finding})[tip], remedies
         )
 
     def assess_branch(self, branch: str, tip: Oid) -> Assessment:
@@ -114,7 +114,7 @@ class PushRules(ABC):
             return self.assess_tips([Tip(Role.BRANCH, branch, tip)])[0]
         # A long-lived branch has nothing to land on. Any branch that was made from it
         # has its commits, so only a pin of its own name gives it up.
-        given_up = pins.of_repository(self.repo, "abandoned")
+        given_up = pins.list_repository_pins(self.repo, "abandoned")
         own = (pin for pin in given_up if is_named_after(pin.branch, branch))
         dropped = any(pin.commit == tip for pin in own)
         context = Context(pushed=True, dropped=dropped, long_lived=not dropped)
@@ -143,7 +143,7 @@ class PushRules(ABC):
 
     def _any_reaches(self, tips: Iterable[Oid], commit: Oid) -> bool:
         """Return whether the commit is here, and one of the tips reaches it."""
-        is_here = bool(self.store.find(commit))
+        is_here = bool(self.store.find_commit(commit))
         return is_here and not outgoing.list_commits(
             self.store.git, [commit], tips, "-1"
         )
@@ -169,7 +169,7 @@ class PushRules(ABC):
         """
         assert update.branch and update.old and update.new
         self.fetch_tips({update.branch: update.old})
-        finding = self.judge.prove_alone(update.old, update.new)
+        finding = self.judge.prove_content(update.old, update.new)
         if not self.judge.accepts(finding):
             harm = f"this push would drop content from {update.branch}"
             raise refusal(harm, finding, self.remedies_for_force(update))

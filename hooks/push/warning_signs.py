@@ -9,11 +9,11 @@ import contextlib
 from landed.hooks.push.outgoing import OutgoingCommits
 from landed.hooks.push.reversal import MOST_PATHS, reverses_a_recent_change
 from landed.hooks.push.updates import Push, Update
-from landed.verify.config.long_lived import likely_defaults, may_be_long_lived
+from landed.verify.config.long_lived import likely_default_branches, may_be_long_lived
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Git, Oid
 from landed.verify.support.errors import LandedError
-from landed.verify.support.threads import meanwhile
+from landed.verify.support.threads import run_in_background
 
 MOST_BRANCHES = 5  # a push of more is a mirror or a backup, and nobody reads warnings
 _CLOCK_SKEW = 3600  # seconds
@@ -39,7 +39,7 @@ def find_warnings(push: Push, outgoing: OutgoingCommits) -> list[LandedError]:
             with contextlib.suppress(Exception):
                 merged.extend(_merged_branch_warnings(push, update, long_lived_refs))
 
-    with meanwhile(look_for_merged_branches):
+    with run_in_background(look_for_merged_branches):
         for update in updates:
             with contextlib.suppress(Exception):
                 wipes += _wipe_warnings(push, update, long_lived_refs, outgoing)
@@ -66,7 +66,7 @@ def _long_lived_tracking_refs(repo: Repo) -> list[str]:
     Those are each remote's default branch, and the usual names.
     """
     tracking = (name for name in repo.refs if name.startswith("refs/remotes/"))
-    defaults = likely_defaults(repo)
+    defaults = likely_default_branches(repo)
     return [
         name for name in tracking if may_be_long_lived(_branch_name(name), defaults)
     ]

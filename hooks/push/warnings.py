@@ -14,8 +14,8 @@ from landed.verify.proof.prove import prove
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
-from landed.verify.wipes.search import wipes_by
-from landed.verify.wipes.undone import describe, restore_remedy
+from landed.verify.wipes.search import find_pending_wipes
+from landed.verify.wipes.undone import describe_wipe, restore_remedy
 
 
 def warn_of_merged_branch(
@@ -30,13 +30,13 @@ def warn_of_merged_branch(
     repo = push.repo
     with Store(repo) as store:
         own = own_config.read(repo, store)
-        config = own_config.filled_in(Slot(repo.path).config, own)
+        config = own_config.fill_in_settings(Slot(repo.path).config, own)
         if is_long_lived(update.branch, config.base or "", config.lines):
             return []
         for ref in long_lived_refs:
             history = FirstParentHistory(store, repo.refs[ref].id)
             if landed := _landed_tip(push, update, last_pushed, history):
-                landed = store.past_empty(landed)
+                landed = store.skip_empty_commits(landed)
                 landed_on = ref.removeprefix("refs/remotes/")
                 return [_landed_branch_warning(update, landed, landed_on, store)]
     return []
@@ -51,7 +51,7 @@ def _landed_branch_warning(
     """
     assert update.new
     cause = f"{update.branch} has already landed on {landed_on}"
-    if not update.old and store.past_empty(update.new) == landed:
+    if not update.old and store.skip_empty_commits(update.new) == landed:
         return LandedError(
             f"{cause}, and this push puts it back on the remote",
             "delete it there again, unless it is wanted",
@@ -100,13 +100,15 @@ def warn_of_wipes(
         found = []
         if log:
             # Less is enough to suspect where the work landed after the branch began.
-            found = wipes_by(history, update.new, log[0].commit, made_here=own)
+            found = find_pending_wipes(
+                history, update.new, log[0].commit, made_here=own
+            )
         if not found:
-            found = wipes_by(history, update.new, made_here=own)
+            found = find_pending_wipes(history, update.new, made_here=own)
     new = [wipe for wipe in found if wipe.by in outgoing]
     if not new:
         return []
-    cause = f"this push may wipe recent work: {listing(map(describe, new), 3)}"
+    cause = f"this push may wipe recent work: {listing(map(describe_wipe, new), 3)}"
     if not source:
         return [LandedError(cause, "restore those lines, unless that was meant")]
     onto = source.removeprefix(HEADS)

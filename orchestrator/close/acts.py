@@ -72,13 +72,13 @@ def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActRe
     call.taken.update(step.key for step in steps)
     match chosen.do:
         case Do.ASK:
-            question = commands.question(close, repos, steps[0])
+            question = commands.question_for_judgment(close, repos, steps[0])
             return ActResult(answer=answers.question(close, question))
         case Do.RUN_IN_THE_CHECKOUT:
-            commands.take_optional(close, repos, steps[0])
+            commands.run_optional_step(close, repos, steps[0])
         case Do.RUN_IN_STAGING:
-            if required_steps.take(close, facts, candidate, steps):
-                batches.note_culprit(call.turn, close.record.close)
+            if required_steps.run_and_record(close, facts, candidate, steps):
+                batches.clear_suspects_if_to_blame(call.turn, close.record.close)
         case Do.PROMOTE:
             attempt(close, steps[0], partial(promote.promote, close, repos))
         case Do.TAKE_TURN:
@@ -97,7 +97,9 @@ def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActRe
             is_just_pushed = any(
                 each.key in call.taken for each in close.plan.pull_request_pushes
             )
-            waiting = partial(await_merge.wait, close, facts, steps[0], is_just_pushed)
+            waiting = partial(
+                await_merge.raise_waiting_answer, close, facts, steps[0], is_just_pushed
+            )
             attempt(close, steps[0], waiting)
         case Do.GIVE_UP:
             attempts.give_up(close, steps[0], _kept_moving_error(close, steps[0]))
@@ -125,13 +127,13 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> ActResult:
         """Show on the terminal whose turn it is, and how long we have waited."""
         call.tick(f"waiting {seconds:.0f} s for {slot}")
 
-    originals = snapshot.originals(repos)
+    originals = snapshot.original_git_dirs(repos)
     tips, until = snapshot.tips(repos.values()), time.time() + call.longest_wait
     ticket = Ticket(str(close.slot.root), tips, os.getpid(), until)
     call.turn.join(originals, close.record.close, ticket)
     if waiting := call.turn.wait(call.longest_wait, show_waiting):
         return ActResult(answer=answers.wait_for_turn(close, waiting))
-    if call.turn.covers(originals):
+    if call.turn.is_held_for(originals):
         for step in close.plan.rebases:
             original.prefetch_base(repos[step.repo])
     if call.turn.has_waited:
@@ -154,7 +156,7 @@ def _rebase_repos(
         repo = facts[step.repo]
         is_rebased = attempt(close, step, partial(_rebase_repo, close, repo, call))
         rebased = call.rebased.get(repo.name)
-        if not (is_rebased and candidates.is_current(repo, rebased)):
+        if not (is_rebased and candidates.is_rebase_current(repo, rebased)):
             call.taken.subtract(later.key for later in steps[steps.index(step) + 1 :])
             return ActResult(changed=[repo.name])
     return ActResult()
@@ -167,12 +169,12 @@ def _rebase_repo(close: Close, repo: RepoFacts, call: Call) -> None:
     """
     plan = repo.require_plan()
     if repo.pull_request:
-        push_branch.note_merged(plan, repo.pull_request)
+        push_branch.record_merged_pull_request(plan, repo.pull_request)
     result = rebase.rebase(plan)
     if paths := left_out.committed_state_files(plan):
         _record_left_out_files(close, repo.name, paths)
     if isinstance(result, Conflict):
-        conflict.bring_to_the_checkout(close, plan, result)
+        conflict.reproduce_in_the_checkout(close, plan, result)
         return
     if any(step.has_a_command for step in close.plan.required):
         # The push will ask the same, but nobody should wait for tests to hear it.
@@ -185,7 +187,7 @@ def _record_left_out_files(close: Close, name: str, paths: Sequence[str]) -> Non
     known = close.record.left_out.get(name, [])
     if not set(paths) <= set(known):
         noted = {**close.record.left_out, name: sorted({*known, *paths})}
-        close.remember(close.record._replace(left_out=noted))
+        close.store_record(close.record._replace(left_out=noted))
         close.log("state-files-left-out", repo=name, paths=paths)
 
 
@@ -225,8 +227,10 @@ def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
         is_needed = not repo.is_on_remote or tip.role is Role.BASE
         original_repo = repo.state.original
         is_the_original = repo.state.repo.path == original_repo.path
-        with locks.base_of([original_repo.common_dir] if is_the_original else []):
-            if warning := branch.follow_the_push(repo.state, tip, rebased, is_needed):
+        with locks.bases_locked([original_repo.common_dir] if is_the_original else []):
+            if warning := branch.move_to_pushed_rebase(
+                repo.state, tip, rebased, is_needed
+            ):
                 close.warn(warning)
         changed.append(name)
     return ActResult(changed)
@@ -234,7 +238,7 @@ def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
 
 def _leave_the_queue(close: Close, repos: Snapshot, call: Call) -> None:
     """Give up this close's turn and its place in the queue, so that others can land."""
-    call.turn.leave(snapshot.originals(repos), close.record.close)
+    call.turn.leave(snapshot.original_git_dirs(repos), close.record.close)
 
 
 def _kept_moving_error(close: Close, step: Step) -> LandedError:
@@ -244,7 +248,7 @@ def _kept_moving_error(close: Close, step: Step) -> LandedError:
         cause = "the work or its base moved again each time that the step had run"
     elif step.name == "promote":
         cause = "the documents changed again each time that they had been promoted"
-    return LandedError(cause, close.call_again())
+    return LandedError(cause, close.call_again_remedy())
 
 
 def _verify_landing(
@@ -263,9 +267,9 @@ def _verify_landing(
     land.catch_up_originals(close, facts)
     passed = pass_gate(close, repos, candidate)
     call.is_verified = True
-    receipts.settle(close, repos, candidate)
+    receipts.write_missing_receipts(close, repos, candidate)
     receipts.publish(close, repos)
-    if close.plan.final and (queued := queue.obstacle(close.slot)):
+    if close.plan.final and (queued := queue.unfinished_queue_error(close.slot)):
         close.warn(f"the slot is not finished, and those issues stay open: {queued}")
     return passed
 
@@ -281,4 +285,4 @@ def _take_final_steps(close: Close, repos: Snapshot, steps: Sequence[Step]) -> N
             case _:
                 finishing = partial(archive.archive, close)
         if attempt(close, step, finishing):
-            close.set(step.key, StepState(State.DONE))
+            close.save_step(step.key, StepState(State.DONE))

@@ -21,7 +21,7 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Verdict
-from landed.verify.records.claims import is_stamp, past_stamps
+from landed.verify.records.claims import is_stamp, skip_stamps
 from landed.verify.records.pins import Record
 from landed.verify.support.errors import LandedError
 
@@ -49,7 +49,7 @@ def landed_repos(plan: Plan, repos: Snapshot) -> list[LandedRepo]:
 
 def _repos_in_landing_order(plan: Plan, repos: Snapshot) -> list[RepoState]:
     """List the repos that the plan lands, in its order."""
-    names = [step.repo for step in plan.landing if step.name == "land"]
+    names = [step.repo for step in plan.base_updates if step.name == "land"]
     return [repos[name] for name in names if name in repos]
 
 
@@ -60,33 +60,33 @@ def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
     """
     name, tip, store = state.member.name, state.tip_to_land, state.store
     last = state.destination.places[-1]
-    if not tip or isinstance(last.tip, LandedError):
+    if not tip or not last.commit:
         return None
-    finding = state.judge.prove(tip, last.tip)
+    finding = state.judge.prove(tip, last.commit)
     if state.judge.accepts(finding):
         return None
     remote, branch = state.destination.remote or last.where, state.base
-    there_already = [last.tip]
+    there_already = [last.commit]
     if finding.landed_up_to:
         there_already.append(finding.landed_up_to)
     if close.lands_by_pull_request(name):
-        found = pull_request.find(close, state, tip)
-        is_pushed = close.progress.of(f"push:{name}").state is State.DONE
-        work = past_stamps(store, tip.commit)
+        found = pull_request.choose_branch(close, state, tip)
+        is_pushed = close.progress.step_state(f"push:{name}").state is State.DONE
+        work = skip_stamps(store, tip.commit)
         if is_pushed and found.last_push and found.last_push.commit == work:
             return None
         remote, branch = found.remote.label, found.branch
-        if found.theirs:
-            there_already.append(found.theirs)
+        if found.remote_tip:
+            there_already.append(found.remote_tip)
     commits = set(store.commits(tip.commit, there_already))
-    commits -= set(private.find(state, tip).under_work)
+    commits -= set(private.find_unpushed(state, tip).under_work)
     count = sum(not is_stamp(store, commit) for commit in commits)
     return ComingPush(name, count, remote, branch)
 
 
 def _landing_commit(state: RepoState) -> Oid | None:
     """Return the commit of the base that has a repo's work, or None if none landed."""
-    finding = untested.landing_of(state)
+    finding = untested.landed_finding(state)
     if finding is None or finding.verdict is Verdict.NO_WORK:
         return None
     return finding.landing or finding.target
@@ -111,9 +111,9 @@ def _left_out_paths(state: RepoState, recorded: set[str]) -> list[str]:
     """
     if not state.files.is_state_file(".plan"):  # work-end keeps none here
         return sorted(recorded)
-    paths = recorded.union(state.repo.dirty())
+    paths = recorded.union(state.repo.dirty_paths())
     tip, store = state.tip_to_land, state.store
-    target = state.judge.tip_of_long_lived(state.base)
+    target = state.judge.long_lived_tip(state.base)
     if tip and (forks := store.merge_bases(tip.commit, target)):
         for change in store.changes(forks[0], tip.commit):
             if change.new and change.new != store.entry(target, change.path):

@@ -82,7 +82,7 @@ def refusal(refused: CallRefused, last_yielded: str, next_call: Command) -> Clos
 
 def dry_run(close: Close, actions: Sequence[DryRunAction]) -> CloseAnswer:
     """Return the answer that lists what a real call would do. Nothing is stored."""
-    return CloseAnswer(DryRun(actions, close.argv()))
+    return CloseAnswer(DryRun(actions, close.next_argv()))
 
 
 def question(close: Close, ask: Ask) -> CloseAnswer:
@@ -98,7 +98,7 @@ def question(close: Close, ask: Ask) -> CloseAnswer:
     if isinstance(ask, Wait):
         progress.steps.pop(ask.step, None)
         return _store_answer(close, _wait_for_merge(close, ask))
-    state = progress.steps[ask.step] = progress.of(ask.step)
+    state = progress.steps[ask.step] = progress.step_state(ask.step)
     state.state = State.PENDING
     state.attempts += 1
     return _store_answer(close, _judgment_to_do(close, ask, state.attempts))
@@ -121,11 +121,11 @@ def _judgment_to_do(close: Close, ask: Ask, times_asked: int) -> JudgmentToDo:
     items = [item.removesuffix(":on") for item in _listed_detail(ask, "ITEMS")]
     needs_count = "PRODUCED" in ask.keys
     if items:
-        next_call = close.argv(f"sweep_selected={','.join(items)}")
+        next_call = close.next_argv(f"sweep_selected={','.join(items)}")
     elif needs_count:
-        next_call = close.argv(f"step_done={ask.step}", "produced=0")
+        next_call = close.next_argv(f"step_done={ask.step}", "produced=0")
     else:
-        next_call = close.argv(f"step_done={ask.step}")
+        next_call = close.next_argv(f"step_done={ask.step}")
     diff_ends = None
     if "DIFF_RANGE" in ask.keys:
         diff_ends = _listed_detail(ask, "DIFF_RANGE", "..")
@@ -154,7 +154,7 @@ def _question_for_person(close: Close, ask: Ask) -> QuestionForPerson:
         undoes=ask.keys.get("UNDOES"),
         restore=ask.keys.get("RESTORE"),
         confirm=ask.keys.get("CONFIRM"),
-        next_call=close.argv(*reply),
+        next_call=close.next_argv(*reply),
     )
 
 
@@ -169,7 +169,7 @@ def _wait_for_merge(close: Close, wait: Wait) -> WaitForMerge:
         prompt=wait.prompt,
         pull_requests=pull_requests,
         branch=wait.keys.get("BRANCH"),
-        next_call=close.argv(),
+        next_call=close.next_argv(),
     )
 
 
@@ -180,7 +180,7 @@ def wait_for_turn(close: Close, waiting: Waiting) -> CloseAnswer:
         holder=waiting.ahead[0],
         holder_pid=waiting.holder_pid,
         seconds_waited=waiting.seconds,
-        next_call=close.argv(),
+        next_call=close.next_argv(),
     )
     close.log("turn-awaited", ahead=len(waiting.ahead), seconds=round(waiting.seconds))
     return _store_answer(close, result)
@@ -193,13 +193,13 @@ def failure(close: Close, errors: Sequence[LandedError]) -> CloseAnswer:
     causes = [
         FailureCause(
             cause=error.cause,
-            remedies=error.remedies or (close.call_again(),),
+            remedies=error.remedies or (close.call_again_remedy(),),
             log=error.log if isinstance(error, LoggedFailure) else None,
         )
         for error in errors
     ]
     is_blocked = times >= ATTEMPTS
-    return _store_answer(close, CloseFailed(causes, is_blocked, close.argv()))
+    return _store_answer(close, CloseFailed(causes, is_blocked, close.next_argv()))
 
 
 def _store_answer(close: Close, result: Result) -> CloseAnswer:
@@ -213,7 +213,7 @@ def _store_answer(close: Close, result: Result) -> CloseAnswer:
     close.progress.answer = {
         key: escape(keys[key])[:_STORED_CHARACTERS] for key in stored
     }
-    close.save()
+    close.save_progress()
     return answer
 
 

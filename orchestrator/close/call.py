@@ -57,7 +57,7 @@ class Reading:
             if member.name not in self._states:
                 reopened = member._replace(repo=Repo(member.repo.path))
                 self._states[member.name] = RepoState(slot, reopened)
-        return {name: self._states[name] for name in self._close.names}
+        return {name: self._states[name] for name in self._close.repo_names}
 
     def repos_without_facts(self) -> Snapshot:
         """Return the repos whose facts have not been read since the last act."""
@@ -69,7 +69,7 @@ class Reading:
         unread = list(self.repos_without_facts().values())
         for facts in parallel(partial(repo_facts.read, self._close), unread):
             self._facts[facts.name] = facts
-        return {name: self._facts[name] for name in self._close.names}
+        return {name: self._facts[name] for name in self._close.repo_names}
 
     def is_promoted(self) -> bool:
         """Return whether the projects have all of their workspaces' documents."""

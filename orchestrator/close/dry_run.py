@@ -14,7 +14,7 @@ from landed.verify.judge import lineage
 def predict_actions(close: Close, reading: Reading) -> list[DryRunAction]:
     """List what a real call would do, in order, without doing any of it."""
     repos = reading.repos()
-    close.use_record(scope.widened(close.record, repos, close.slot.branch))
+    close.use_record(scope.widened_record(close.record, repos, close.slot.branch))
     plan = close.plan
     for name in close.record.worked:
         if carried := lineage.carried_long_lived_branch(repos[name]):
@@ -24,7 +24,7 @@ def predict_actions(close: Close, reading: Reading) -> list[DryRunAction]:
 
     actions = []
     for step in plan.configured:
-        if close.progress.of(step.key).state is not State.PENDING:
+        if close.progress.step_state(step.key).state is not State.PENDING:
             continue
         if step.is_judgment:
             actions.append(DryRunAction(f"ask for {step.key}"))

@@ -52,12 +52,12 @@ def _errors_for_work_elsewhere(
     around = [
         check
         for check in report.having(Status.WARN)
-        if check.name in other_work.PLACES and check.holds_archive
+        if check.name in other_work.OTHER_WORK_CHECKS and check.holds_archive
     ]
 
     def has_landed_work(name: str) -> bool:
         """Return whether the named repo was pushed, or has had commits of its own."""
-        was_pushed = close.progress.of(f"land:{name}").attempts > 0
+        was_pushed = close.progress.step_state(f"land:{name}").attempts > 0
         return was_pushed or scope.has_commits(repos[name])
 
     if not around or any(map(has_landed_work, close.record.worked)):
@@ -73,7 +73,7 @@ def _landing_step_errors(plan: Plan, progress: Progress) -> dict[str, LandedErro
     """
     errors: dict[str, LandedError] = {}
     for step in plan.landing_steps:
-        state = progress.of(step.key)
+        state = progress.step_state(step.key)
         if state.attempts and state.error:
             error = LandedError(f"{step.key}: {state.error}", *state.remedies)
             errors.setdefault(step.repo, error)
@@ -94,7 +94,7 @@ def _failure_causes(
     required_errors = [
         _with_its_log(close, key, error)
         for key, error in unmet.items()
-        if key in failed and close.progress.of(key).attempts
+        if key in failed and close.progress.step_state(key).attempts
     ]
     # A failed promotion explains nothing else, as the close goes on past it.
     has_a_repo_failed = any(repo != "" for repo in landing_errors)
@@ -120,7 +120,7 @@ def _first_remedy(remedies: Sequence[Remedy]) -> Remedy | None:
 
 def _with_its_log(close: Close, key: str, error: LandedError) -> LandedError:
     """Return a step's error with the path of its log, if its command is what failed."""
-    log = logs.path_for(close.record.close, key)
-    if close.progress.of(key).tips and log.is_file():
+    log = logs.log_path(close.record.close, key)
+    if close.progress.step_state(key).tips and log.is_file():
         return LoggedFailure(error, log)
     return error

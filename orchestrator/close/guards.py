@@ -19,7 +19,7 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import conflict, keep_private
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.records.pins import Record
-from landed.verify.support.remedy import first_remedy_of
+from landed.verify.support.remedy import format_first_remedy
 from landed.verify.support.text import listing
 
 # The questions for a person that `step_done=` confirms, and what each then does.
@@ -57,11 +57,13 @@ def admit(close: Close, repos: Snapshot, words: CloseArguments) -> Admitted:
             return _admit_selection(close, repos, words.value)
         case "reconfigure":
             return Admitted(rules.admit_reconfigure(close, repos))
-        case "keep_private" if words.value not in close.names:
-            reason = f"keep_private takes one of {listing(close.names)}"
+        case "keep_private" if words.value not in close.repo_names:
+            reason = f"keep_private takes one of {listing(close.repo_names)}"
             raise CallRefused("invalid_argument", reason)
         case "keep_private":
-            return Admitted(lambda: keep_private.keep(close, repos[words.value]))
+            return Admitted(
+                lambda: keep_private.move_to_private_branch(close, repos[words.value])
+            )
         case "conflict_resolved":
             return Admitted(lambda: _continue_after_conflicts(close.record, repos))
     return Admitted()
@@ -70,7 +72,7 @@ def admit(close: Close, repos: Snapshot, words: CloseArguments) -> Admitted:
 def _continue_after_conflicts(record: Record, repos: Snapshot) -> None:
     """Have git go on with each rebase or merge of ours whose conflicts are settled."""
     for repo_state in repos.values():
-        conflict.carry_on(record, repo_state)
+        conflict.continue_after_resolution(record, repo_state)
 
 
 def _refuse_another_base(repos: Snapshot, words: CloseArguments) -> None:
@@ -114,7 +116,7 @@ def _make_step_ender(
     That function does nothing if the step has ended already.
     """
     # Repeating an answer is harmless, but must not vouch for work changed since.
-    is_repeated = close.progress.of(step.key).state not in (
+    is_repeated = close.progress.step_state(step.key).state not in (
         State.PENDING,
         State.SKIPPED_ERROR,
     )
@@ -140,7 +142,7 @@ def _admit_step_done(close: Close, repos: Snapshot, words: CloseArguments) -> Ad
     """Admit `step_done=`, for the judgment that is the step last yielded."""
     key = words.value
     step = _require_yielded_judgment(close, key, "invalid_step_done")
-    state = close.progress.of(key)
+    state = close.progress.step_state(key)
     if objection := _objection_to_step_done(step, state, words.produced):
         raise CallRefused("invalid_step_done", f"{key} {objection}", key)
     effect = _make_step_ender(
@@ -170,7 +172,7 @@ def _admit_force_done(close: Close, repos: Snapshot, key: str) -> Admitted:
     A required step is refused.
     """
     step = close.plan.find(key)
-    failed = close.progress.of(key).state is State.SKIPPED_ERROR
+    failed = close.progress.step_state(key).state is State.SKIPPED_ERROR
     if not step or not (failed or key == close.progress.last_yielded):
         reason = f"{key} is neither the step last yielded nor one that failed"
         raise CallRefused("invalid_force_done", reason, key)
@@ -230,18 +232,18 @@ def _admit_dropping(
     Refuse the call if the landing has begun, if the branch has changed since the
     question, or if none of its work is left.
     """
-    rewrites = pinning.dropped(close.record, repo_state)
+    rewrites = pinning.dropped_pins(close.record, repo_state)
     if not rewrites:
         return lambda: None
-    if not outgoing.may_be_rewritten(close, repo_state):
+    if not outgoing.may_confirm_dropped_work(close, repo_state):
         reason = "the landing has begun, so restore the work or abandon the close"
         raise CallRefused("invalid_step_done", reason, key)
-    if outgoing.fingerprint(rewrites) != close.progress.yielded_about:
+    if outgoing.fingerprint_rewrites(rewrites) != close.progress.yielded_about:
         reason = "the branch has changed again since that question"
         raise CallRefused("invalid_step_done", reason, key)
     for each in rewrites:
-        if each.emptied:
+        if each.is_emptied:
             reason = f"{each.pin.branch} has none of its work left"
-            remedy = f"to get it back: {first_remedy_of(each.remedies)}"
+            remedy = f"to get it back: {format_first_remedy(each.remedies)}"
             raise CallRefused("postcondition_failed", f"{reason}; {remedy}", key)
     return lambda: pinning.confirm_dropped(close, repo_state, rewrites)

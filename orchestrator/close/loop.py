@@ -61,7 +61,9 @@ def _answer_or_refuse(close: Close, typed: Sequence[str], tick: Tick) -> CloseAn
         close.unrecorded_words = (
             [] if close.was_open else arguments.limiting_words(typed)
         )
-        answer = answers.refusal(refusal, close.progress.last_yielded, close.argv())
+        answer = answers.refusal(
+            refusal, close.progress.last_yielded, close.next_argv()
+        )
     with contextlib.suppress(LandedError, OSError), snapshot.read(close.slot) as repos:
         return answer._replace(announcements=read_announcements(close, repos))
     return answer
@@ -77,7 +79,7 @@ def _run_call(close: Close, words: CloseArguments, tick: Tick) -> CloseAnswer:
     try:
         with Reading(close) as reading:
             opening.prepare_call(close, words)
-            call.turn.announce(snapshot.originals(reading.repos()))
+            call.turn.announce_arrival(snapshot.original_git_dirs(reading.repos()))
             rules.adopt_the_destinations_rules(close, reading)
             rules.warn_of_edits(close, reading.repos())
             answer = _go_as_far_as_possible(close, reading, words, call)
@@ -85,7 +87,7 @@ def _run_call(close: Close, words: CloseArguments, tick: Tick) -> CloseAnswer:
             if not words.dry_run:
                 unseen.remember_tips(close, repos)
             if not (words.dry_run or isinstance(answer.result, WaitForTurn)):
-                call.turn.leave(snapshot.originals(repos), close.record.close)
+                call.turn.leave(snapshot.original_git_dirs(repos), close.record.close)
                 area.delete_unused()
                 logs.delete_old()
             return answer._replace(announcements=read_announcements(close, repos))
@@ -94,7 +96,7 @@ def _run_call(close: Close, words: CloseArguments, tick: Tick) -> CloseAnswer:
     except (LandedError, OSError) as error:
         return _answer_failure(close, words, [as_landed_error(error)])
     finally:
-        call.turn.step_aside()
+        call.turn.release_locks()
 
 
 def _go_as_far_as_possible(

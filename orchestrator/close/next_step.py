@@ -120,7 +120,7 @@ def _choose_landing_step(now: Situation) -> Next | None:
         step for step in plan.pull_request_pushes if step.repo in now.to_rebase
     ]
     rebases = now.pending([*plan.rebases, *pushes_to_rebase])
-    if now.failed([*plan.rebases, *plan.pull_request_pushes, *plan.landing]):
+    if now.failed([*plan.rebases, *plan.pull_request_pushes, *plan.base_updates]):
         return None
     # What failed on an old base may pass on the present one.
     if now.failed(plan.required) and not rebases:
@@ -157,7 +157,7 @@ def _choose_publishing(now: Situation) -> Next | None:
     A repo may depend on those before it, so none goes past an open pull request.
     """
     ready = now.pending(now.plan.pull_request_pushes)
-    for step in now.pending(now.plan.landing):
+    for step in now.pending(now.plan.base_updates):
         if step.is_judgment:
             if ready:
                 return Next(Do.PUBLISH, ready)

@@ -18,7 +18,7 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import branch, conflict, move
 from landed.verify.remedies import interrupted
-from landed.verify.slot.original import original_of
+from landed.verify.slot.original import find_original
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
 
@@ -31,7 +31,7 @@ def prepare_call(close: Close, words: CloseArguments) -> None:
     """
     close.unrecorded_words = [f"into={words.into}"] if words.into else []
     close.record = close.record._replace(mode=words.mode or close.record.mode)
-    if errors := close.slot.scope_errors() + close.slot.vanished():
+    if errors := close.slot.scope_errors() + close.slot.missing_repo_errors():
         raise GateFailed(errors)
     if not words.dry_run:
         _finish_interrupted_moves(close.slot)
@@ -46,18 +46,18 @@ def _finish_interrupted_moves(slot: Slot) -> None:
     """
     for member in slot.covered:
         repo = member.repo
-        original = original_of(repo, in_slot=bool(slot.file))
+        original = find_original(repo, in_slot=bool(slot.file))
         if original.path != repo.path:
             move.finish(repo)
         if move.is_recorded(original):
-            with locks.base_of([original.common_dir]):
+            with locks.bases_locked([original.common_dir]):
                 try:
                     move.finish(original, is_shared=original.path != repo.path)
                 except LandedError:
                     if original.path == repo.path:  # or else the landing reports it
                         raise
         conflict.refuse_if_cut_short(repo)
-        if error := interrupted.left_by_an_earlier_release(repo):
+        if error := interrupted.find_earlier_leftover(repo):
             raise Stuck("DIRTY", error.cause, *error.remedies)
 
 
@@ -124,9 +124,9 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
     with contextlib.ExitStack() as stack:
         try:
             repos = stack.enter_context(snapshot.read(close.slot))
-            originals = snapshot.originals(repos)
+            originals = snapshot.original_git_dirs(repos)
             # A batch that has this close is pushed before this, or not at all.
-            stack.enter_context(locks.base_of(originals))
+            stack.enter_context(locks.bases_locked(originals))
             tickets.remove(originals, [close.record.close])
             announcements = Announcements(landed=landed_repos(close.plan, repos))
         except locks.Busy:

@@ -62,7 +62,7 @@ def why_landing_step_is_not_done(
             return as_landed_error(error)
 
     repo = reading.facts()[step.repo]
-    is_rebased = candidates.is_current(repo, rebased.get(step.repo))
+    is_rebased = candidates.is_rebase_current(repo, rebased.get(step.repo))
     needs_no_rebase = not (repo.error or repo.needs_rebase)
     is_done = {
         "rebase": repo.has_landed or is_rebased or needs_no_rebase,
@@ -79,7 +79,7 @@ def why_landing_step_is_not_done(
 
 def _not_done_error(close: Close, step: Step) -> LandedError:
     """Return the error that a step has not happened, whose remedy is to call again."""
-    return LandedError(f"{step.key} has not happened", close.call_again())
+    return LandedError(f"{step.key} has not happened", close.call_again_remedy())
 
 
 def _run_required_check(
@@ -91,10 +91,16 @@ def _run_required_check(
     """
     facts, rebased = reading.facts(), {}
     for name, repo in facts.items():
-        if repo.plan and repo.needs_rebase and close.progress.of(step.key).recheck:
+        if (
+            repo.plan
+            and repo.needs_rebase
+            and close.progress.step_state(step.key).recheck
+        ):
             with contextlib.suppress(LandedError):  # the step `rebase` will report it
                 result = rebase.rebase(repo.plan)
                 if not isinstance(result, Conflict):
                     tip, onto = repo.plan.tip.commit, repo.plan.onto
                     rebased[name] = Rebased(tip, onto, result)
-    return required_steps.check(close, facts, candidates.choose(facts, rebased), step)
+    return required_steps.run_check(
+        close, facts, candidates.choose(facts, rebased), step
+    )

@@ -25,10 +25,10 @@ from landed.verify.support.errors import LandedError, TimedOut
 def begin_call(close: Close, reading: Reading) -> None:
     """Make a call's first writes: pin the scope, and give failed steps another go."""
     repos = reading.repos()
-    close.remember(scope.widened(close.record, repos, close.slot.branch))
+    close.store_record(scope.widened_record(close.record, repos, close.slot.branch))
     progress, plan = close.progress, close.plan
     for step in plan.steps:
-        state = progress.of(step.key)
+        state = progress.step_state(step.key)
         if step.config:
             if progress.retry and state.state is State.SKIPPED_ERROR:
                 failures = state.attempts if state.tips else 0
@@ -39,7 +39,7 @@ def begin_call(close: Close, reading: Reading) -> None:
         if not stays_done and state.state is not State.FORCED:
             progress.steps.pop(step.key, None)
     progress.ended, progress.retry = Ending.NONE, False
-    close.save()
+    close.save_progress()
 
     # An original that lags has an older landed.toml than the one that is pinned now.
     outdated = []
@@ -52,9 +52,9 @@ def begin_call(close: Close, reading: Reading) -> None:
 
 def follow_new_work(close: Close, repos: Snapshot) -> None:
     """Take new work into the record, and let the pins follow their branches."""
-    close.remember(scope.widened(close.record, repos, close.slot.branch))
+    close.store_record(scope.widened_record(close.record, repos, close.slot.branch))
     for state in repos.values():
-        pinning.follow(close, state)
+        pinning.update_pins(close, state)
         required.carry_judgments_over(close, state)
 
 
@@ -73,7 +73,7 @@ def read_situation(close: Close, reading: Reading, call: Call) -> Situation:
         return _update_steps(close, reading, call)
     finally:
         if close.progress.steps != stored:
-            close.save()
+            close.save_progress()
 
 
 def _update_steps(close: Close, reading: Reading, call: Call) -> Situation:
@@ -88,7 +88,8 @@ def _update_steps(close: Close, reading: Reading, call: Call) -> Situation:
     to_rebase = [
         name
         for name, repo in facts.items()
-        if repo.needs_rebase and not candidates.is_current(repo, call.rebased.get(name))
+        if repo.needs_rebase
+        and not candidates.is_rebase_current(repo, call.rebased.get(name))
     ]
     for step in plan.required:
         if step.is_judgment:
@@ -106,7 +107,7 @@ def _update_steps(close: Close, reading: Reading, call: Call) -> Situation:
 
     if not to_rebase:
         _mark_checks_to_repeat(close, facts, candidate)
-    has_turn = call.turn.covers(snapshot.originals(repos))
+    has_turn = call.turn.is_held_for(snapshot.original_git_dirs(repos))
     _start_the_landing_steps(close, facts, candidate, may_ask=not has_turn)
     for step in plan.landing_steps:
         error = postconditions.why_landing_step_is_not_done(
@@ -116,7 +117,9 @@ def _update_steps(close: Close, reading: Reading, call: Call) -> Situation:
     return now._replace(
         states=_step_states(close.progress),
         rechecks=[
-            step.key for step in plan.required if close.progress.of(step.key).recheck
+            step.key
+            for step in plan.required
+            if close.progress.step_state(step.key).recheck
         ],
         unpublished=[
             name for name in close.record.worked if not facts[name].is_on_remote
@@ -142,14 +145,16 @@ def _check_the_branches(close: Close, repos: Snapshot) -> None:
         if name not in repos:
             continue
         conflict.refuse_if_cut_short(repos[name].repo)
-        if question := conflict.question(close.record, name, repos[name].repo):
+        if question := conflict.question_if_stopped(
+            close.record, name, repos[name].repo
+        ):
             close.progress.steps.pop(f"rebase:{name}", None)
             raise question
         wrong_base.refuse_wrong_base(close, repos[name])
-        private.notice(close, repos[name])
+        private.record_unpushed(close, repos[name])
         _warn_of_another_branch(close, repos[name])
     for state in repos.values():
-        if outgoing.may_be_rewritten(close, state):
+        if outgoing.may_confirm_dropped_work(close, state):
             outgoing.ask_if_work_is_dropped(close, state)
 
 
@@ -180,22 +185,22 @@ def _start_the_landing_steps(
     with contextlib.suppress(LandedError):  # the step that meets it reports it
         for repo in facts.values():
             if may_ask and repo.has_work and not repo.is_at_every_destination:
-                outgoing.ask_about(close, repo.require_plan())
+                outgoing.ask_about_branch(close, repo.require_plan())
         repos = {name: repo.state for name, repo in facts.items()}
         if not required.unmet_steps(close, repos, candidate):
-            close.remember(close.record._replace(tail_started=True))
+            close.store_record(close.record._replace(tail_started=True))
 
 
 def _reset_step(close: Close, step: Step) -> None:
     """Set a step back to pending, so that it is taken again, and log that."""
-    was = close.progress.of(step.key).state
+    was = close.progress.step_state(step.key).state
     close.log("reconciliation-correction", step.key, was=was, now=State.PENDING)
     close.progress.steps[step.key] = StepState()
 
 
 def _reset_judgment_if_outdated(close: Close, repos: Snapshot, step: Step) -> None:
     """Set a required judgment back to pending if the work has moved since."""
-    is_done = close.progress.of(step.key).state is State.DONE
+    is_done = close.progress.step_state(step.key).state is State.DONE
     if is_done and required.has_moved(close, repos, step):
         _reset_step(close, step)
 
@@ -204,7 +209,7 @@ def _reset_command_if_outdated(
     close: Close, repos: Snapshot, candidate: Candidate, step: Step
 ) -> None:
     """Set a required command back to pending if it passed or failed on other trees."""
-    state = close.progress.of(step.key)
+    state = close.progress.step_state(step.key)
     has_run = state.state is State.DONE or (
         state.state is State.SKIPPED_ERROR and bool(state.tips)
     )
@@ -219,7 +224,7 @@ def _mark_checks_to_repeat(
     repos = {name: repo.state for name, repo in facts.items()}
     is_left_to_push = any(repo.is_left_to_push for repo in facts.values())
     for step in close.plan.required:
-        state = close.progress.of(step.key)
+        state = close.progress.step_state(step.key)
         if step.is_judgment and step.has_a_command and state.state is State.DONE:
             is_checked = not state.recheck and required.has_seen(
                 repos, state, candidate
@@ -234,21 +239,23 @@ def _settle_if_pending(
 
     It was deselected, a step that it needs has failed, or a receipt shows its pass.
     """
-    steps, state = close.progress.steps, close.progress.of(step.key)
+    steps, state = close.progress.steps, close.progress.step_state(step.key)
     failed = _failed_prerequisite(close, step)
     if state.state is State.SKIPPED_ERROR and not state.attempts and not failed:
         _reset_step(close, step)
-    if close.progress.of(step.key).state is not State.PENDING:
+    if close.progress.step_state(step.key).state is not State.PENDING:
         return
 
     if step.name in close.progress.deselected and not step.required:
         steps[step.key] = StepState(State.SKIPPED)
     elif failed:
         error = f"it needs {failed}, which failed"
-        remedies = close.progress.of(failed).remedies
+        remedies = close.progress.step_state(failed).remedies
         steps[step.key] = StepState(State.SKIPPED_ERROR, 0, error, remedies)
         close.log("step-failed", step.key, error=f"needs {failed}", attempts=0)
-    elif step.is_required_command and receipts.show_a_pass(close, repos, step):
+    elif step.is_required_command and receipts.has_landed_with_a_pass(
+        close, repos, step
+    ):
         steps[step.key] = StepState(State.DONE, tips=candidate.as_stored())
 
 
@@ -258,7 +265,7 @@ def _failed_prerequisite(close: Close, step: Step) -> str | None:
         return None
     for other in close.plan.configured:
         is_elsewhere = other.repo and step.repo and other.repo != step.repo
-        has_failed = close.progress.of(other.key).state is State.SKIPPED_ERROR
+        has_failed = close.progress.step_state(other.key).state is State.SKIPPED_ERROR
         if other.name in step.needs and has_failed and not is_elsewhere:
             return other.key
     return None
@@ -272,7 +279,7 @@ def _update_landing_step(
     `error` is why it is not done, or None if it is. `was_taken` says whether this call
     has taken it.
     """
-    state = close.progress.of(step.key)
+    state = close.progress.step_state(step.key)
     was = state.state
     now = State.PENDING if error else State.DONE
     was_done = was in (State.DONE, State.FORCED)
@@ -283,4 +290,6 @@ def _update_landing_step(
         count = 0 if error else state.attempts + int(was_taken)
         close.progress.steps[step.key] = StepState(now, count)
     if isinstance(error, TimedOut) and was is not State.SKIPPED_ERROR:
-        attempts.fail(close, step, error)  # an attempt would wait for the same remote
+        attempts.record_failure(
+            close, step, error
+        )  # an attempt would wait for the same remote

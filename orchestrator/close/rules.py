@@ -14,24 +14,24 @@ from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.config import CONFIG, own_config, rules
 from landed.verify.config.config import Config
-from landed.verify.destination.base import remote_of
+from landed.verify.destination.base import choose_remote
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.records.pins import Record
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
 
-def read_rules(slot: Slot, repos: Snapshot) -> rules.Sum:
+def read_rules(slot: Slot, repos: Snapshot) -> rules.CombinedRules:
     """Return the present rules, and the keys that were passed over as too loose."""
     on_disk = slot.rules_on_disk()
     primary = repos.get(next(iter(slot.repos)))
-    if not (primary and slot.goes_by_its_checkout):
+    if not (primary and slot.uses_checkout_config):
         return on_disk
     bases_own = _config_on_the_base(primary)
     if not bases_own:
         return on_disk
     if not _is_changed_by_the_work(primary, on_disk.config, bases_own):
-        return rules.Sum(bases_own, [])
+        return rules.CombinedRules(bases_own, [])
     return rules.add_up(
         on_disk.config,
         str(primary.repo.path / CONFIG),
@@ -43,7 +43,9 @@ def read_rules(slot: Slot, repos: Snapshot) -> rules.Sum:
 
 def _config_on_the_base(state: RepoState) -> Config | None:
     """Return a repo's own landed.toml as its base has it now, or None for none."""
-    return own_config.on_base(state.store, state.base, state.destination.known_tips)
+    return own_config.read_from_base(
+        state.store, state.base, state.destination.known_tips
+    )
 
 
 def _is_changed_by_the_work(state: RepoState, ours: Config, bases_own: Config) -> bool:
@@ -56,7 +58,9 @@ def _is_changed_by_the_work(state: RepoState, ours: Config, bases_own: Config) -
         return False
     head, base = state.repo.head, state.destination.known_tips[-1]
     forks = state.store.merge_bases(head, base) if head else ()
-    return ours.text not in (own_config.text_at(state.store, each) for each in forks)
+    return ours.text not in (
+        own_config.read_committed_text(state.store, each) for each in forks
+    )
 
 
 def adopt_the_destinations_rules(close: Close, reading: Reading) -> None:
@@ -64,7 +68,7 @@ def adopt_the_destinations_rules(close: Close, reading: Reading) -> None:
 
     This is for a slot whose only config is that of its primary repo.
     """
-    if close.was_open or not close.slot.goes_by_its_checkout:
+    if close.was_open or not close.slot.uses_checkout_config:
         return
     config = read_rules(close.slot, reading.repos()).config
     close.slot.config = config
@@ -93,7 +97,7 @@ def warn_of_edits(close: Close, repos: Snapshot) -> None:
     if is_edited:
         close.config_warnings.append(
             "landed.toml has been edited since the close began; "
-            f"to adopt it: {close.again('reconfigure=yes')}"
+            f"to adopt it: {close.next_command('reconfigure=yes')}"
         )
 
 
@@ -124,7 +128,7 @@ def admit_reconfigure(close: Close, repos: Snapshot) -> Callable[[], None]:
 def _refuse_fewer_required_steps(slot: Slot, record: Record, new: Config) -> None:
     """Raise if a new config lacks a required step, unless that came from the base."""
     steps_of_the_base = []
-    if slot.goes_by_its_checkout:
+    if slot.uses_checkout_config:
         primary = next(iter(slot.repos))
         pinned = parse_own_config(primary, record.own_configs.get(primary, ""))
         steps_of_the_base = [step.name for step in pinned.steps]
@@ -146,8 +150,8 @@ def _refuse_another_destination(repos: Snapshot, old: Config, new: Config) -> No
             raise LandedError(f"the base cannot change from {base} to {new.base}")
         if not remote or new.remote == old.remote:
             continue
-        config = own_config.filled_in(new, repo_state.own_config)
-        chosen = remote_of(repo_state.original, config)
+        config = own_config.fill_in_settings(new, repo_state.own_config)
+        chosen = choose_remote(repo_state.original, config)
         if not chosen or chosen.name != remote:
             raise LandedError(f"the hop to {remote} cannot be dropped")
 
@@ -171,11 +175,11 @@ def _switch_config(close: Close, new: Config, own_configs: dict[str, str]) -> No
     progress.steps = {key: progress.steps[key] for key in progress.steps if key in kept}
     selectable = {name for step in new.steps for name in step.selects}
     progress.deselected = [name for name in progress.deselected if name in selectable]
-    close.save()
+    close.save_progress()
 
     note = f"an edited config was adopted; it changed: {', '.join(changed)}"
     notes = [*close.record.notes, note] if changed else close.record.notes
-    close.remember(
+    close.store_record(
         record._replace(config=new.text, own_configs=own_configs, notes=notes)
     )
     close.log("reconfigured", changed=changed)

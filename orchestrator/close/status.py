@@ -67,9 +67,9 @@ class CloseStatus(NamedTuple):
         }
 
 
-def unfinished(plan: Plan, progress: Progress) -> list[str]:
+def unfinished_steps(plan: Plan, progress: Progress) -> list[str]:
     """List the keys of the configured steps that still hold up the landing."""
-    states = ((step, progress.of(step.key).state) for step in plan.configured)
+    states = ((step, progress.step_state(step.key).state) for step in plan.configured)
     return [
         step.key
         for step, state in states
@@ -81,7 +81,7 @@ def summarise(plan: Plan, progress: Progress) -> CloseStatus:
     """Return the status of a close and of each step, from its plan and its progress."""
     rows = []
     for step in plan.steps:
-        seen = progress.of(step.key)
+        seen = progress.step_state(step.key)
         repo = step.repo or None
         rows.append(
             StepStatus(step.key, step.name, repo, seen.state, seen.attempts, seen.error)
@@ -90,7 +90,9 @@ def summarise(plan: Plan, progress: Progress) -> CloseStatus:
         return CloseStatus("idle", rows)
     if progress.ended:
         return CloseStatus(progress.ended, rows)
-    state = "closing:review" if unfinished(plan, progress) else _lifecycle_state(rows)
+    state = (
+        "closing:review" if unfinished_steps(plan, progress) else _lifecycle_state(rows)
+    )
     return CloseStatus(state, rows, progress.answer.get("NEXT", ""))
 
 
@@ -104,7 +106,7 @@ def _lifecycle_state(rows: list[StepStatus]) -> str:
     return reached
 
 
-def recorded(slot: Slot) -> tuple[Plan, Progress] | None:
+def recorded_close(slot: Slot) -> tuple[Plan, Progress] | None:
     """Return the plan and progress of the open close, or else of the last one.
 
     None means that the slot has had no close that is still known.
@@ -123,5 +125,5 @@ def recorded(slot: Slot) -> tuple[Plan, Progress] | None:
 
 def read_status(slot: Slot) -> CloseStatus:
     """Return the status of a slot's open or last close. With none, it is `active`."""
-    found = recorded(slot)
+    found = recorded_close(slot)
     return summarise(*found) if found else CloseStatus("active", [])

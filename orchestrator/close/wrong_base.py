@@ -9,7 +9,6 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict, short
 from landed.verify.records.pins import Record
-from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import did_you_mean, listing
 
@@ -21,7 +20,7 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
     if not tip or not (carried := lineage.carried_long_lived_branch(repo_state)):
         return
     source, commits = carried
-    pinning.expect_parting(close, repo_state, tip.commit, commits[-1])
+    pinning.expect_rebase_leaving_out(close, repo_state, tip.commit, commits[-1])
     cause = (
         f"{tip.name} in {name} was forked from {source}, and would carry that line's "
         f"own commits to {base}: {listing(map(short, commits), 5)}"
@@ -36,7 +35,7 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
     raise Stuck(
         "WRONG_BASE",
         cause,
-        publishes(f"land {tip.name} on {source}", close.argv(f"into={source}")),
+        publishes(f"land {tip.name} on {source}", close.next_argv(f"into={source}")),
         f"to land it on {base}, rebase only its own commits onto {base}",
     )
 
@@ -49,10 +48,10 @@ def _was_forked_from(repo_state: RepoState, branch: str) -> bool:
 
 def _has_landed_work(repo_state: RepoState) -> bool:
     """Return whether the repo has work, and the last destination has all of it."""
-    tip, target = repo_state.tip_to_land, repo_state.destination.places[-1].tip
-    if not tip or not repo_state.judge.start_of(tip):
+    tip, last = repo_state.tip_to_land, repo_state.destination.places[-1]
+    if not tip or not repo_state.judge.work_start(tip):
         return False
-    return repo_state.judge.prove(tip, target).verdict is Verdict.LANDED
+    return repo_state.judge.prove_arrival(tip, last).verdict is Verdict.LANDED
 
 
 def admit_into(close: Close, repos: Snapshot, new_base: str) -> list[RepoState]:
@@ -62,9 +61,7 @@ def admit_into(close: Close, repos: Snapshot, new_base: str) -> list[RepoState]:
     """
     states = list(repos.values())
     for repo_state in states:
-        target = repo_state.destination.places[-1].tip
-        if isinstance(target, LandedError):
-            raise target
+        repo_state.destination.places[-1].require_commit()
     elsewhere = [each for each in states if each.base != new_base]
     moving = [each for each in elsewhere if _was_forked_from(each, new_base)]
     if not moving and len(elsewhere) < len(states):

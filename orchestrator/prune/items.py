@@ -25,7 +25,7 @@ class ItemKind(StrEnum):
     REPOSITORY = "repository"  # only ever one that could not be read
 
 
-class Item(NamedTuple):
+class PruneItem(NamedTuple):
     """One branch, worktree or slot that pruning deals with, and why.
 
     The field names are keys of the JSON answer, and some are stored in the journal.
@@ -45,11 +45,11 @@ class Item(NamedTuple):
     reflog: tuple[ReflogEntry, ...] = ()
     layout: Layout | None = None  # of a worktree
 
-    def with_reason(self, why: str, *remedies: Remedy) -> "Item":
+    def with_reason(self, why: str, *remedies: Remedy) -> "PruneItem":
         """Return a copy of the item with this reason and these remedies."""
         return self._replace(why=why, remedies=remedies)
 
-    def with_error(self, error: LandedError) -> "Item":
+    def with_error(self, error: LandedError) -> "PruneItem":
         """Return a copy of the item with the error's cause and remedies."""
         return self.with_reason(error.cause, *error.remedies)
 
@@ -68,10 +68,12 @@ class PruneResult:
     The field names are keys of the JSON answer.
     """
 
-    items: list[Item] = field(default_factory=list)  # to remove, removed or restored
-    spared: list[Item] = field(default_factory=list)
-    failed: list[Item] = field(default_factory=list)
-    unknown: list[Item] = field(default_factory=list)
+    items: list[PruneItem] = field(
+        default_factory=list
+    )  # to remove, removed or restored
+    spared: list[PruneItem] = field(default_factory=list)
+    failed: list[PruneItem] = field(default_factory=list)
+    unknown: list[PruneItem] = field(default_factory=list)
 
     def extend(self, other: "PruneResult") -> None:
         """Append each group of another result to the same group of this one."""
@@ -80,7 +82,7 @@ class PruneResult:
         self.failed += other.failed
         self.unknown += other.unknown
 
-    def add(self, item: Item, reason_to_spare: str | None) -> None:
+    def add(self, item: PruneItem, reason_to_spare: str | None) -> None:
         """Add the item to those to remove or, given a reason, to those that stay."""
         if reason_to_spare:
             self.spared.append(item.with_reason(reason_to_spare))
@@ -88,7 +90,7 @@ class PruneResult:
             self.items.append(item)
 
     @contextmanager
-    def attempt(self, item: Item) -> Iterator[None]:
+    def attempt(self, item: PruneItem) -> Iterator[None]:
         """Record the item as done if the block succeeds, and as failed if it raises.
 
         The error is swallowed, so that one item's failure leaves the others to go on.
@@ -114,17 +116,17 @@ class PruneResult:
         }
 
 
-def of_kind(items: list[Item], kind: ItemKind) -> list[Item]:
+def items_of_kind(items: list[PruneItem], kind: ItemKind) -> list[PruneItem]:
     """List those of the items that are of this kind."""
     return [item for item in items if item.kind is kind]
 
 
-def item_for_path(path: Path, kind: ItemKind = ItemKind.REPOSITORY) -> Item:
+def item_for_path(path: Path, kind: ItemKind = ItemKind.REPOSITORY) -> PruneItem:
     """Return an item that stands for a whole repository or slot."""
-    return Item(kind, path, str(path))
+    return PruneItem(kind, path, str(path))
 
 
-def tip_contains_item(repo: Repo, tip: Oid | None, item: Item) -> bool:
+def tip_contains_item(repo: Repo, tip: Oid | None, item: PruneItem) -> bool:
     """Return whether the tip is the item's commit, or a descendant of it."""
     if not tip:
         return False
@@ -134,7 +136,7 @@ def tip_contains_item(repo: Repo, tip: Oid | None, item: Item) -> bool:
     return repo.git.call(*is_ancestor, ok=(0, 1)).returncode == 0
 
 
-def replay_reflog(repo: Repo, ref: str, item: Item) -> None:
+def replay_reflog(repo: Repo, ref: str, item: PruneItem) -> None:
     """Move a ref wherever the item has been, so that git writes its reflog again.
 
     The ref ends at the item's commit.

@@ -17,13 +17,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from landed.orchestrator.prune.items import Item, ItemKind
+from landed.orchestrator.prune.items import ItemKind, PruneItem
 from landed.orchestrator.prune.layout import Layout
 from landed.orchestrator.slots.manage import PRUNED
 from landed.orchestrator.state import files
 from landed.verify.git.reflog import ReflogEntry
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed, Oid, as_input
+from landed.verify.git.run import GitFailed, Oid, encode_lines
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards, local
 
@@ -44,7 +44,7 @@ class Journal(NamedTuple):
     """What one pruning removes from one repository, with all that an undo needs."""
 
     run: str
-    items: list[Item]
+    items: list[PruneItem]
     settings: dict[str, list[list[str]]]  # branch -> its config, as keys and values
     finished: bool = False  # until then, each item may or may not be gone
 
@@ -53,7 +53,7 @@ class Journal(NamedTuple):
         """Return the full name of the ref at which the journal is stored."""
         return f"{ROOT}{self.run}/journal"
 
-    def ref_that_keeps(self, item: Item) -> str:
+    def ref_that_keeps(self, item: PruneItem) -> str:
         """Return the full name of the ref that keeps a pruned item's tip."""
         names = {
             ItemKind.BRANCH: item.name,
@@ -90,16 +90,16 @@ def write(repo: Repo, journal: Journal) -> None:
     _update_refs(repo, commands)
 
 
-def _only_in_reflogs(repo: Repo, items: list[Item]) -> set[Oid]:
+def _only_in_reflogs(repo: Repo, items: list[PruneItem]) -> set[Oid]:
     """Return the commits in the items' reflogs that no item's tip reaches."""
     logged = {entry.commit for item in items for entry in item.reflog}
     if not logged:
         return set()
-    revisions = as_input([*logged, *(f"^{item.commit}" for item in items)])
+    revisions = encode_lines([*logged, *(f"^{item.commit}" for item in items)])
     return logged.intersection(repo.git("rev-list", "--stdin", stdin=revisions).split())
 
 
-def _as_stored(item: Item) -> dict[str, object]:
+def _as_stored(item: PruneItem) -> dict[str, object]:
     """Return the JSON object that stands for an item in the journal."""
     fields = {key: getattr(item, key) for key in _STORED_FIELDS}
     layout = item.layout._asdict() if item.layout else None
@@ -126,12 +126,12 @@ def read(repo: Repo, run: str) -> Journal:
         ) from None
 
 
-def _parse_item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> Item:
+def _parse_item(repo: Repo, fields: dict[str, Any], urls: dict[str, str]) -> PruneItem:
     """Return the item for a stored JSON object. `urls` has each remote's URL."""
     kind, name, commit, branch, remote = (fields[key] for key in _STORED_FIELDS)
     if not (re.fullmatch("[0-9a-f]+", commit) and isinstance(name, str)):
         raise ValueError(name)
-    item = Item(ItemKind(kind), repo.path, name, commit, branch, remote)
+    item = PruneItem(ItemKind(kind), repo.path, name, commit, branch, remote)
     layout = fields.get("layout")
     return item._replace(
         url=urls.get(remote),
@@ -150,7 +150,7 @@ def _decode(text: str, where: Path, known_version: int) -> dict[str, Any]:
 
 def list_runs(repo: Repo) -> list[str]:
     """List the names of the prunings that have a journal, and so can be undone."""
-    parts = (name.partition("/") for name in repo.under(ROOT))
+    parts = (name.partition("/") for name in repo.refs_with_prefix(ROOT))
     return [run for run, _, rest in parts if rest == "journal"]
 
 
@@ -177,7 +177,9 @@ def _delete_refs(repo: Repo, refs: Iterable[str]) -> None:
 def expire(repo: Repo, now: datetime) -> None:
     """Delete the journals and kept tips of the runs that are over 90 days old."""
     oldest = run_name(now - KEPT_FOR)
-    _delete_refs(repo, (ROOT + name for name in repo.under(ROOT) if name < oldest))
+    _delete_refs(
+        repo, (ROOT + name for name in repo.refs_with_prefix(ROOT) if name < oldest)
+    )
 
 
 def _refs_of_run(repo: Repo, run: str) -> list[str]:
@@ -204,7 +206,7 @@ def run_that_archived(slot: Path) -> str | None:
 
     Raise if its `.pruned` file is damaged.
     """
-    note = files.text_of(slot / PRUNED)
+    note = files.read_or_empty(slot / PRUNED)
     if not note:
         return None
     try:

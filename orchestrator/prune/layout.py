@@ -70,7 +70,7 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
             f"git would not give back the same bytes for {listing(lossy, 3)}"
         )
     names = (name for name in _SETTINGS if (tree.git_dir / name).is_file())
-    settings = {name: files.text_of(tree.git_dir / name) for name in names}
+    settings = {name: files.read_or_empty(tree.git_dir / name) for name in names}
     return Layout(folder_mode, modes, empty_folders, converted, settings)
 
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from landed.orchestrator.prune import remote_branches, spare, worktrees
 from landed.orchestrator.prune.items import (
-    Item,
     ItemKind,
+    PruneItem,
     PruneResult,
     item_for_path,
-    of_kind,
+    items_of_kind,
 )
 from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import progress
 from landed.orchestrator.state.progress import Ending
-from landed.orchestrator.steps.archive import obstacles
+from landed.orchestrator.steps.archive import find_obstacles
 from landed.verify.audit.discover import (
     assess_tips,
     discover,
@@ -22,7 +22,7 @@ from landed.verify.audit.discover import (
 )
 from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo, Worktree
-from landed.verify.judge.ownership import made_on
+from landed.verify.judge.ownership import commits_made_on_branch
 from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -38,7 +38,7 @@ from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
 
 
-def make(path: Path, options: PruneOptions, tally: Tally) -> PruneResult:
+def plan_pruning(path: Path, options: PruneOptions, tally: Tally) -> PruneResult:
     """Return what a pruning would remove and spare under a path. Nothing is changed."""
     found, plan = discover(path), PruneResult()
 
@@ -48,7 +48,7 @@ def make(path: Path, options: PruneOptions, tally: Tally) -> PruneResult:
         try:
             if kind is ItemKind.SLOT:
                 return _plan_slot(Slot(folder), options)
-            with RepoState.at(folder) as state:
+            with RepoState.for_path(folder) as state:
                 return _RepoPlanner(state, options, path.resolve()).make_plan(tally)
         except Exception as error:
             item = item_for_path(folder, kind).with_error(as_landed_error(error))
@@ -66,7 +66,7 @@ def _plan_slot(slot: Slot, options: PruneOptions) -> PruneResult:
 
     The plan is empty for a slot that is archived, or has neither closed nor begun to.
     """
-    item = Item(ItemKind.SLOT, slot.root, str(slot.root), why="it has closed")
+    item = PruneItem(ItemKind.SLOT, slot.root, str(slot.root), why="it has closed")
     plan = PruneResult()
     if slot.record:
         plan.add(item, "a close is open in it")
@@ -82,7 +82,7 @@ def _obstacle_to_archiving(slot: Slot) -> str | None:
     """Return the first reason why the slot cannot be archived now, or None."""
     if spare.contains_cwd(slot.root):
         return "you are in it"
-    return next((obstacle.cause for obstacle in obstacles(slot)), None)
+    return next((obstacle.cause for obstacle in find_obstacles(slot)), None)
 
 
 def _time_of_close(slot: Slot) -> float | None:
@@ -126,17 +126,17 @@ class _RepoPlanner:
             if tip.role is Role.BRANCH:
                 self._plan_branch(tip, assessment, in_use.get(tip.name))
         if self.options.remote or self.options.all_remote:
-            branches = of_kind(self.plan.items, ItemKind.BRANCH)
+            branches = items_of_kind(self.plan.items, ItemKind.BRANCH)
             self.plan.extend(remote_branches.plan(self.state, branches, self.options))
         return self.plan
 
     def _make_item(
         self, kind: ItemKind, name: str, tip: Tip, assessment: Assessment
-    ) -> Item:
+    ) -> PruneItem:
         """Return the item for a branch or worktree, with "landed in ..." as its why."""
         branch = None if tip.role is Role.OTHER else tip.name
         proof = f"landed in {assessment.landed_on or self.state.base}"
-        return Item(kind, self.repo.path, name, tip.commit, branch, why=proof)
+        return PruneItem(kind, self.repo.path, name, tip.commit, branch, why=proof)
 
     def _plan_branch(
         self, tip: Tip, assessment: Assessment, reason_in_use: str | None
@@ -168,13 +168,15 @@ class _RepoPlanner:
         That is only for a checkout that is never removed: the main one, or ours. One
         that is in the middle of a git operation or a close gets none.
         """
-        holder, base = self.repo.holder(branch), self.state.base
+        holder, base = self.repo.find_checkout(branch), self.state.base
         if not holder or not (holder == self.repo.path or self._is_current(holder)):
             return []
         checkout = Repo(holder)
-        if checkout.unfinished() or checkout.under(pins.folder(checkout, "open")):
+        if checkout.unfinished_command() or checkout.refs_with_prefix(
+            pins.checkout_prefix(checkout, "open")
+        ):
             return []
-        is_free = base in self.repo.branches and not self.repo.holder(base)
+        is_free = base in self.repo.branches and not self.repo.find_checkout(base)
         target = ("--no-overwrite-ignore", base) if is_free else ("--detach",)
         return [local(f"leave {branch}", checkout.argv("switch", *target))]
 
@@ -215,11 +217,11 @@ class _RepoPlanner:
         repo, target = self.state.repo, self.state.destination.target
         if tip.role is not Role.BRANCH:
             return False
-        if made_on(tip.name, repo, self.state.store):
+        if commits_made_on_branch(tip.name, repo, self.state.store):
             return True
         history = self.state.judge.history(target)
         follows_the_base = history.has(tip.commit) and tip.commit in history
-        return repo.created_from(tip.name) in (None, tip.name) and not follows_the_base
+        return repo.source_branch(tip.name) in (None, tip.name) and not follows_the_base
 
     def _reason_in_reflog(self, tree: Worktree, tip: Tip) -> str | None:
         """Return a reason from its reflog to keep the worktree, or None.
@@ -229,7 +231,7 @@ class _RepoPlanner:
         checkout = Repo(tree.path)
         if not (worktrees.was_worked_in(checkout) or self._has_commits_of_its_own(tip)):
             return "nothing has been committed in it, as far as its reflog shows"
-        for commit in reflog.left_detached(checkout.reflog("HEAD")):
+        for commit in reflog.abandoned_detached_commits(checkout.reflog("HEAD")):
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
             if not (is_held or self.state.judge.assess(left).may_prune):

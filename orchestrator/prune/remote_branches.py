@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from functools import cache, partial
 
 from landed.orchestrator.prune import spare
-from landed.orchestrator.prune.items import Item, ItemKind, PruneResult
+from landed.orchestrator.prune.items import ItemKind, PruneItem, PruneResult
 from landed.orchestrator.prune.options import PruneOptions
 from landed.verify.destination.destination import Destination
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.judge.judge import Judge
 from landed.verify.judge.repo_state import RepoState
@@ -22,14 +22,16 @@ _FOLLOWS = "it shows no commit of its own, so it may be there to follow the base
 _OWN_FIRST_PARENTS = ("--first-parent", "--exclude-first-parent-only")
 
 
-def plan(state: RepoState, branches: list[Item], options: PruneOptions) -> PruneResult:
+def plan(
+    state: RepoState, branches: list[PruneItem], options: PruneOptions
+) -> PruneResult:
     """Return which branches on the remotes would be deleted, and which spared.
 
     `branches` are the local ones that are to go, whose counterparts are the candidates.
     With `--all-remote`, so is each branch that only the usual remote has.
     """
     source, configured = state.destination.source, state.config.push_remote
-    branches_by_remote: dict[Remote | None, list[Item]] = {}
+    branches_by_remote: dict[Remote | None, list[PruneItem]] = {}
     for branch in branches:
         remote = choice.push_remote(state.repo, branch.name, configured, source)
         branches_by_remote.setdefault(remote, []).append(branch)
@@ -45,7 +47,7 @@ def plan(state: RepoState, branches: list[Item], options: PruneOptions) -> Prune
             takes_all = options.all_remote and remote == usual
             found.extend(_plan_for_remote(state, remote, group, options, takes_all))
         except LandedError as error:
-            every = Item(
+            every = PruneItem(
                 ItemKind.REMOTE_BRANCH, state.repo.path, "*", remote=remote.label
             )
             found.unknown.append(every.with_error(error))
@@ -55,7 +57,7 @@ def plan(state: RepoState, branches: list[Item], options: PruneOptions) -> Prune
 def _plan_for_remote(
     state: RepoState,
     remote: Remote,
-    branches: list[Item],
+    branches: list[PruneItem],
     options: PruneOptions,
     takes_all: bool,
 ) -> PruneResult:
@@ -72,7 +74,7 @@ def _plan_for_remote(
     if takes_all:
         candidates |= tips.keys() - repo.branches.keys()
     names = sorted(candidates - {default})
-    receiver.obtain_branches(store, {name: tips[name] for name in names})
+    receiver.fetch_missing_branches(store, {name: tips[name] for name in names})
     asked = [Tip(Role.BRANCH, f"{remote.label}/{name}", tips[name]) for name in names]
     long_lived_tips = _fetch_long_lived_tips(state.destination, store)
 
@@ -81,7 +83,7 @@ def _plan_for_remote(
     assessments = state.judge.assess_all(asked, pushed=True, explain=False)
     for name, assessment in zip(names, assessments, strict=True):
         tip, branch, finding = tips[name], local_names.get(name), assessment.finding
-        item = Item(
+        item = PruneItem(
             ItemKind.REMOTE_BRANCH,
             Repo(repo.common_dir).path,
             name,
@@ -116,8 +118,8 @@ def _stack_roots(
 
     The branches of one stack share that commit. A branch with none is left out.
     """
-    remote.obtain_branches(store, tips)
-    revisions = as_input([*tips.values(), *(f"^{tip}" for tip in long_lived_tips)])
+    remote.fetch_missing_branches(store, tips)
+    revisions = encode_lines([*tips.values(), *(f"^{tip}" for tip in long_lived_tips)])
     flags = ("--parents", *_OWN_FIRST_PARENTS, "--topo-order", "--reverse")
     listed = store.git("rev-list", *flags, "--stdin", stdin=revisions)
     roots: dict[Oid, Oid] = {}
@@ -148,7 +150,7 @@ def _unlanded_in_same_stack(
 
 
 def _local_names_of_counterparts(
-    repo: Repo, branches: list[Item], remote: Remote, tips: Mapping[str, Oid]
+    repo: Repo, branches: list[PruneItem], remote: Remote, tips: Mapping[str, Oid]
 ) -> dict[str, str]:
     """Map the remote's name for each of these local branches to the local name.
 
@@ -169,7 +171,9 @@ def _local_names_of_counterparts(
 def _fetch_long_lived_tips(destination: Destination, store: Store) -> list[Oid]:
     """Fetch the tips of the long-lived branches into the store, and list them."""
     if destination.source:
-        destination.source.obtain_branches(store, destination.long_lived_branches)
+        destination.source.fetch_missing_branches(
+            store, destination.long_lived_branches
+        )
     return list(destination.long_lived_branches.values())
 
 
@@ -190,7 +194,7 @@ def _had_own_commits(
     )
 
 
-def _planned_receiver(repo: Repo, item: Item) -> Remote:
+def _planned_receiver(repo: Repo, item: PruneItem) -> Remote:
     """Return the remote to delete the item from. Raise if its URL has changed.
 
     It has to be the repository that the plan named.
@@ -204,13 +208,13 @@ def _planned_receiver(repo: Repo, item: Item) -> Remote:
     return receiver
 
 
-def _group_by_remote(items: list[Item]) -> Iterator[list[Item]]:
+def _group_by_remote(items: list[PruneItem]) -> Iterator[list[PruneItem]]:
     """Yield the items in lists, one for each remote."""
     for remote in dict.fromkeys(item.remote for item in items):
         yield [item for item in items if item.remote == remote]
 
 
-def fetch_tips(repo: Repo, items: list[Item]) -> None:
+def fetch_tips(repo: Repo, items: list[PruneItem]) -> None:
     """Fetch the commits of these remote branches, unless local branches have them.
 
     A tip has to be here before a ref can keep it.
@@ -221,7 +225,7 @@ def fetch_tips(repo: Repo, items: list[Item]) -> None:
             _planned_receiver(repo, group[0]).fetch(*absent)
 
 
-def delete(repo: Repo, items: list[Item]) -> PruneResult:
+def delete(repo: Repo, items: list[PruneItem]) -> PruneResult:
     """Delete the branches from their remotes, and return which went and which failed.
 
     A branch that has moved since the plan fails.
@@ -241,7 +245,7 @@ def delete(repo: Repo, items: list[Item]) -> PruneResult:
     return done
 
 
-def remedy_to_restore(repo: Repo, item: Item) -> Remedy:
+def remedy_to_restore(repo: Repo, item: PruneItem) -> Remedy:
     """Return the remedy whose push puts a deleted branch back on its remote.
 
     The empty lease refuses a branch that somebody has made there since.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from landed.orchestrator.prune import journals, remote_branches, spare, worktrees
 from landed.orchestrator.prune.items import (
-    Item,
     ItemKind,
+    PruneItem,
     PruneResult,
     item_for_path,
-    of_kind,
+    items_of_kind,
 )
 from landed.orchestrator.prune.journals import Journal
 from landed.orchestrator.slots import manage
@@ -26,7 +26,7 @@ def carry_out(plan: PruneResult) -> PruneResult:
     now = datetime.now(UTC)
     run = journals.run_name(now)
     done = PruneResult(spared=list(plan.spared), unknown=list(plan.unknown))
-    by_repo: dict[Path, list[Item]] = {}
+    by_repo: dict[Path, list[PruneItem]] = {}
     for item in plan.items:
         if item.kind is ItemKind.SLOT:
             with done.attempt(item):
@@ -52,20 +52,22 @@ def _archive_slot(slot: Path, run: str) -> None:
         (slot / manage.PRUNED).unlink(missing_ok=True)  # if it has not moved
 
 
-def _prune_repo(repo: Repo, run: str, items: list[Item], done: PruneResult) -> None:
+def _prune_repo(
+    repo: Repo, run: str, items: list[PruneItem], done: PruneResult
+) -> None:
     """Journal and remove one repository's items, and record each outcome in `done`.
 
     Worktrees go first, then local branches, then their counterparts on remotes.
     """
-    on_remotes = of_kind(items, ItemKind.REMOTE_BRANCH)
+    on_remotes = items_of_kind(items, ItemKind.REMOTE_BRANCH)
     remote_branches.fetch_tips(repo, on_remotes)
-    branches = of_kind(items, ItemKind.BRANCH)
+    branches = items_of_kind(items, ItemKind.BRANCH)
     journal = Journal(
         run, items, _branch_settings(repo, [item.name for item in branches])
     )
     journals.write(repo, journal)
 
-    for item in of_kind(items, ItemKind.WORKTREE):
+    for item in items_of_kind(items, ItemKind.WORKTREE):
         with done.attempt(item):
             worktrees.remove(repo, item)
     reopened = Repo(repo.path)  # with its refs and reflogs as they are now
@@ -101,7 +103,7 @@ def _branch_settings(repo: Repo, branches: list[str]) -> dict[str, list[list[str
     return found
 
 
-def _delete_branch(repo: Repo, item: Item, has_settings: bool) -> None:
+def _delete_branch(repo: Repo, item: PruneItem, has_settings: bool) -> None:
     """Delete a local branch and its config section. Raise if its tip has moved."""
     try:
         repo.git("update-ref", "--no-deref", "-d", HEADS + item.name, item.commit)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from landed.orchestrator.prune import journals, remote_branches, worktrees
 from landed.orchestrator.prune.items import (
-    Item,
     ItemKind,
+    PruneItem,
     PruneResult,
     item_for_path,
-    of_kind,
+    items_of_kind,
     replay_reflog,
     tip_contains_item,
 )
@@ -64,7 +64,7 @@ def undo(path: Path) -> PruneResult:
 
 
 @contextmanager
-def _recording_errors(item: Item, errors: list[Item]) -> Iterator[None]:
+def _recording_errors(item: PruneItem, errors: list[PruneItem]) -> Iterator[None]:
     """Catch a `LandedError` in the block, and append the item with it to `errors`."""
     try:
         yield
@@ -78,7 +78,7 @@ def _restore_journal(repo: Repo, journal: Journal, done: PruneResult) -> None:
     A remote branch only gets a remedy. The journal is deleted if nothing failed.
     """
     earlier_failures = len(done.failed)
-    for item in of_kind(journal.items, ItemKind.BRANCH):
+    for item in items_of_kind(journal.items, ItemKind.BRANCH):
         with done.attempt(item):
             _restore_branch(repo, item, journal.settings.get(item.name, []))
     repo = Repo(repo.path)
@@ -87,19 +87,19 @@ def _restore_journal(repo: Repo, journal: Journal, done: PruneResult) -> None:
         for item in done.failed[earlier_failures:]
         if item.name not in repo.branches
     }
-    for item in of_kind(journal.items, ItemKind.WORKTREE):
+    for item in items_of_kind(journal.items, ItemKind.WORKTREE):
         with done.attempt(item):
             if item.branch in blocked:
                 raise LandedError(f"it waits for its branch, {item.branch}")
             worktrees.restore(repo, item, journal.finished)
-    for item in of_kind(journal.items, ItemKind.REMOTE_BRANCH):
+    for item in items_of_kind(journal.items, ItemKind.REMOTE_BRANCH):
         push = remote_branches.remedy_to_restore(repo, item)
         done.spared.append(item.with_reason("an undo does not push", push))
     if len(done.failed) == earlier_failures:
         journals.clear(repo, journal)
 
 
-def _restore_branch(repo: Repo, item: Item, settings: list[list[str]]) -> None:
+def _restore_branch(repo: Repo, item: PruneItem, settings: list[list[str]]) -> None:
     """Make a pruned branch again, with its reflog and config, unless it is back.
 
     Raise if other work has taken its name. A key that was set since keeps its value.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import occupants
-from landed.orchestrator.state.files import text_of
+from landed.orchestrator.state.files import read_or_empty
 from landed.verify.audit.lost_worktrees import has_moved
 from landed.verify.git.message import Message
 from landed.verify.git.net_change import NetChange
@@ -22,8 +22,8 @@ from landed.verify.slot.location import slot_file
 from landed.verify.support.text import listing
 from landed.verify.vetoes.course import Course
 from landed.verify.vetoes.losses import is_mostly_gone
-from landed.verify.wipes.search import wipes_of
-from landed.verify.wipes.undone import describe
+from landed.verify.wipes.search import find_later_wipes
+from landed.verify.wipes.undone import describe_wipe
 
 # The files in which a rebase or a bisection names the branches that it will return to.
 _FILES_THAT_NAME_BRANCHES = (
@@ -55,7 +55,7 @@ def reason_for_landed_tip(
     if any(fnmatchcase(name, pattern) for pattern in state.config.keep):
         return "keep in landed.toml names it"
     if options.older_than is not None:  # only then is the commit read
-        committed = Message.of(state.store, commit).committed
+        committed = Message.read(state.store, commit).committed
         if options.is_too_new(committed):
             return TOO_NEW
     return _reason_if_work_is_gone(state, finding)
@@ -73,11 +73,13 @@ def _reason_if_work_is_gone(state: RepoState, finding: Finding) -> str | None:
     if finding.removed_by_pull_request:
         paths = listing(finding.removed_by_pull_request)
         return f"a review removed most of its work: {paths}"
-    if wipes := wipes_of(history, finding):
-        return f"its work may have been wiped by accident: {describe(wipes[0])}"
+    if wipes := find_later_wipes(history, finding):
+        return f"its work may have been wiped by accident: {describe_wipe(wipes[0])}"
     if not finding.base or finding.proof is Proof.REVIEW:
         return None
-    work = NetChange(state.store, [finding.base], finding.commit, state.files.is_state)
+    work = NetChange(
+        state.store, [finding.base], finding.commit, state.files.is_state_change
+    )
     landing_position: Position = history.arrival(finding.landing)
     fork_position: Position = history.floor(history.divergence(finding.base).bases)
     target_files = TargetFiles(history, min(fork_position, landing_position))
@@ -103,19 +105,21 @@ def reason_for_worktree(repo: Repo, path: Path) -> str | None:
         return "it is not where git has recorded it"
     if contains_cwd(path):
         return "it is the current worktree"
-    if pids := occupants.recorded(tree.git_dir) or occupants.working_in(tree.path):
+    if pids := occupants.recorded_pids(tree.git_dir) or occupants.working_pids(
+        tree.path
+    ):
         return f"process {pids[0]} is working in it"
     if (tree.git_dir / "locked").exists():
         return "it is locked"
     if any(map(slot_file, path.parents)):
         return "it belongs to a slot"
-    if tree.under(pins.folder(tree, "open")):
+    if tree.refs_with_prefix(pins.checkout_prefix(tree, "open")):
         return "a close is open in it"
     if operation := _unfinished_operation(tree):
         return f"it has an unfinished {operation}"
     if _has_submodules(tree):
         return "it has submodules"
-    if changed := [*tree.dirty(), *tree.hidden_edits()]:
+    if changed := [*tree.dirty_paths(), *tree.hidden_edits()]:
         return f"it has changes: {listing(changed, 3)}"
     if tree.quiet("for-each-ref", "refs/worktree"):
         return "it has refs of its own"
@@ -126,7 +130,7 @@ def _unfinished_operation(tree: Repo) -> str | None:
     """Return the name of the bisection, rebase or the like in progress, or None."""
     if (tree.git_dir / "BISECT_START").exists():
         return "bisection"
-    return tree.unfinished()
+    return tree.unfinished_command()
 
 
 def _has_submodules(tree: Repo) -> bool:
@@ -153,7 +157,9 @@ def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]
             reasons[name.removeprefix(HEADS)] = "it is a symbolic ref"
             reasons[ref.points_to.removeprefix(HEADS)] = "a symbolic ref points to it"
     for git_dir in (repo.common_dir, *(repo.common_dir / "worktrees").glob("*")):
-        named = "\n".join(text_of(git_dir / file) for file in _FILES_THAT_NAME_BRANCHES)
+        named = "\n".join(
+            read_or_empty(git_dir / file) for file in _FILES_THAT_NAME_BRANCHES
+        )
         for name in named.split("\n"):
             reasons[name.removeprefix(HEADS)] = "a rebase or bisection is using it"
     if repo.branch and repo.bare:
@@ -161,6 +167,6 @@ def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]
     for tree in repo.worktrees():
         if tree.branch and str(tree.path) not in leaving:
             reasons[tree.branch] = f"it is checked out in {tree.path}"
-    for pin in pins.of_repository(repo, "open"):
+    for pin in pins.list_repository_pins(repo, "open"):
         reasons[pin.branch] = "an open close holds it"
     return reasons

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from landed.orchestrator.prune import layout, spare
-from landed.orchestrator.prune.items import Item, replay_reflog, tip_contains_item
+from landed.orchestrator.prune.items import PruneItem, replay_reflog, tip_contains_item
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
 from landed.verify.support.errors import LandedError
@@ -29,7 +29,7 @@ def was_worked_in(tree: Repo) -> bool:
     return made_a_commit or (tree.git_dir / _RESTORED_MARKER).exists()
 
 
-def with_current_state(item: Item) -> Item:
+def with_current_state(item: PruneItem) -> PruneItem:
     """Return a worktree's item with its ignored files, reflog and layout filled in.
 
     That is all that an undo needs. Raise if no undo could give the worktree back.
@@ -39,7 +39,7 @@ def with_current_state(item: Item) -> Item:
     return item._replace(ignored=ignored, reflog=log, layout=layout.read(tree, ignored))
 
 
-def remove(repo: Repo, item: Item) -> None:
+def remove(repo: Repo, item: PruneItem) -> None:
     """Remove a worktree. Raise if it is in use, or has changed since the plan."""
     tree = Repo(Path(item.name))
     with _lock_head(tree, item.commit):
@@ -73,7 +73,7 @@ def _lock_head(tree: Repo, commit: str) -> Iterator[None]:
         yield
 
 
-def restore(repo: Repo, item: Item, was_removed: bool) -> None:
+def restore(repo: Repo, item: PruneItem, was_removed: bool) -> None:
     """Make a pruned worktree again, unless it is back. Raise if its path is taken.
 
     `was_removed` is False if the pruning was cut short, and may have left part of it.
@@ -125,7 +125,9 @@ def _draft_folder(repo: Repo, path: Path) -> Iterator[Path]:
         clear()
 
 
-def _recreate(repo: Repo, item: Item, draft: Path, replaces_a_record: bool) -> None:
+def _recreate(
+    repo: Repo, item: PruneItem, draft: Path, replaces_a_record: bool
+) -> None:
     """Build the item's worktree at `draft`, and then move it to its old path.
 
     `replaces_a_record` means that git still lists a worktree at that path.

@@ -4,10 +4,10 @@ from landed.orchestrator.publish.push_plan import PushPlan, newest_commits
 from landed.orchestrator.state import pinning, worklog
 from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
-from landed.verify.git.message import identity
+from landed.verify.git.message import rebase_identity
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge.ownership import Owner, Whose
+from landed.verify.judge.ownership import CommitOwner, Owner
 from landed.verify.proof.finding import short
 from landed.verify.support.text import listing
 
@@ -30,7 +30,9 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
         dict.fromkeys(name for commit in newest for name in carried[commit].branches)
     )
     if plan.store.reaches(tip.commit, commits[-1]):
-        pinning.expect_parting(close, plan.repo_state, tip.commit, commits[-1])
+        pinning.expect_rebase_leaving_out(
+            close, plan.repo_state, tip.commit, commits[-1]
+        )
 
     began_on = listing(branches, 3)
     if carried[newest[-1]].is_given_up:
@@ -46,7 +48,10 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
         "A person has to say whether that was meant. "
         f"If not, rebase only its own commits onto {plan.base}."
     )
-    keys = {"BRANCHES": listing(branches), "CONFIRM": close.again(f"step_done={key}")}
+    keys = {
+        "BRANCHES": listing(branches),
+        "CONFIRM": close.next_command(f"step_done={key}"),
+    }
     raise Ask(key, prompt, keys, "carries_branch", " ".join(newest))
 
 
@@ -62,13 +67,13 @@ def confirm(close: Close, name: str) -> None:
         f"{name}: bringing another branch along, "
         f"up to {listing(map(short, asked))}, was confirmed"
     )
-    close.remember(
+    close.store_record(
         record._replace(may_carry={**record.may_carry, name: confirmed}), note
     )
     close.log("carrying-confirmed", repo=name, commits=asked)
 
 
-def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, Whose]:
+def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, CommitOwner]:
     """Map other branches' commits that would land, rebased or not, to their owners.
 
     The parents come first. The `confirmed` commits and their ancestors are left out.
@@ -77,20 +82,22 @@ def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, Whose]:
     store = plan.store
     owners = plan.repo_state.judge.owners(plan.tip, plan.target)
     made_elsewhere = [each for each in plan.commits if each not in owners.made_here]
-    candidates = list(dict.fromkeys([*owners.began_with, *made_elsewhere]))
+    candidates = list(dict.fromkeys([*owners.starting_commits, *made_elsewhere]))
     if not candidates:
         return {}
 
     excluded: set[Oid] = set()
-    for commit in [*plan.left_behind, *filter(store.find, confirmed)]:
+    for commit in [*plan.left_behind, *filter(store.find_commit, confirmed)]:
         excluded.update(store.commits(commit, [plan.target]))
     outgoing_by_identity: dict[tuple[bytes, ...], list[Oid]] = {}
     for commit in plan.commits:
-        outgoing_by_identity.setdefault(identity(store, commit), []).append(commit)
+        outgoing_by_identity.setdefault(rebase_identity(store, commit), []).append(
+            commit
+        )
 
     def would_land(commit: Oid) -> bool:
         """Return whether the push has this commit, or a rebased copy of it."""
-        lookalikes = outgoing_by_identity.get(identity(store, commit), [])
+        lookalikes = outgoing_by_identity.get(rebase_identity(store, commit), [])
         if commit in lookalikes:
             return True
         # A script can give two commits one author and message, so compare paths too.
@@ -100,11 +107,11 @@ def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, Whose]:
         )
 
     carried = {}
-    began_with = set(owners.began_with)
+    began_with = set(owners.starting_commits)
     for commit in candidates:
         if commit in excluded or not would_land(commit):
             continue
-        whose = owners.whose(commit)
+        whose = owners.find_owner(commit)
         other_branches = tuple(
             name
             for name in whose.branches
@@ -124,4 +131,4 @@ def _is_slots_own_branch(name: str, slots_branch: str | None) -> bool:
 
 def _changed_paths(store: Store, commit: Oid) -> set[str]:
     """Return the paths in which a commit differs from its first parent."""
-    return {change.path for change in store.changes_by(commit)}
+    return {change.path for change in store.commit_changes(commit)}

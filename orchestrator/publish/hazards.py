@@ -32,7 +32,10 @@ def ask_about_hazards(close: Close, plan: PushPlan) -> None:
         f"{plan.tip.name} in {plan.name} adds {listing(unconfirmed.values())}. "
         "Take that out and commit, unless a person says that it was meant."
     )
-    keys = {"PATHS": listing(unconfirmed), "CONFIRM": close.again(f"step_done={key}")}
+    keys = {
+        "PATHS": listing(unconfirmed),
+        "CONFIRM": close.next_command(f"step_done={key}"),
+    }
     raise Ask(key, prompt, keys, "hazard", "\n".join(unconfirmed.values()))
 
 
@@ -42,7 +45,9 @@ def confirm(close: Close, name: str) -> None:
     The only record of that is a note for the final answer.
     """
     hazards = close.progress.yielded_about.split("\n")
-    close.remember(close.record, *(_confirmation_note(name, each) for each in hazards))
+    close.store_record(
+        close.record, *(_confirmation_note(name, each) for each in hazards)
+    )
     close.log("hazard-confirmed", repo=name, hazards=hazards)
 
 

@@ -18,7 +18,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote import lfs
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError
-from landed.verify.verification import whole
+from landed.verify.verification import fresh_clone
 
 
 def upload_and_check(
@@ -31,7 +31,7 @@ def upload_and_check(
     remote arrives, if that is another repository.
     """
     repo_state = plan.repo_state
-    added = whole.additions(repo_state, plan.tip)
+    added = fresh_clone.find_additions(repo_state, plan.tip)
     _refuse_gaps(added.submodule_gaps())
     objects = _lfs_objects_of_commits(plan.store, plan.commits)
     objects.update(pointer.object for pointer in added.pointers)
@@ -56,7 +56,7 @@ def download_lfs_objects(repo_state: RepoState, base: Oid) -> None:
     is_worktree = clone.common_dir == repo_state.original.common_dir
     if not remote or is_worktree or not _has_lfs_filter(clone):
         return
-    if lfs.pointers(store, base, _new_blobs(store.diff(clone.head, base))):
+    if lfs.find_pointers(store, base, _new_blobs(store.diff(clone.head, base))):
         # If the move needs what this cannot get, it stops with git's own reason.
         with contextlib.suppress(LandedError):
             lfs.download(remote, base)
@@ -70,11 +70,14 @@ def install_lfs_filter(plan: PushPlan) -> None:
     clone, original = plan.repo_state.repo, plan.repo_state.original
     if _has_lfs_filter(original) or original.bare or not shutil.which("git-lfs"):
         return
-    if _has_lfs_filter(clone) and whole.additions(plan.repo_state, plan.tip).pointers:
+    if (
+        _has_lfs_filter(clone)
+        and fresh_clone.find_additions(plan.repo_state, plan.tip).pointers
+    ):
         original.git("lfs", "install", "--local", "--skip-repo")
 
 
-def _refuse_gaps(gaps: Iterator[whole.Gap]) -> None:
+def _refuse_gaps(gaps: Iterator[fresh_clone.Gap]) -> None:
     """Raise the error of the first thing that a fresh clone would not get, if any."""
     if gap := next(gaps, None):
         raise Stuck("NOT_WHOLE", gap.error.cause, *gap.error.remedies)
@@ -87,8 +90,10 @@ def _lfs_objects_of_commits(store: Store, commits: Iterable[Oid]) -> set[str]:
     """
     objects: set[str] = set()
     for commit in commits:
-        blobs = _new_blobs(store.changes_by(commit))
-        objects.update(pointer.object for pointer in lfs.pointers(store, commit, blobs))
+        blobs = _new_blobs(store.commit_changes(commit))
+        objects.update(
+            pointer.object for pointer in lfs.find_pointers(store, commit, blobs)
+        )
     return objects
 
 

@@ -8,25 +8,31 @@ has been tested. Only an `OutgoingPush` can be pushed, and making one runs every
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.orchestrator.publish import carrying, hazards, rebuilt, undoing, unfiltered
+from landed.orchestrator.publish import (
+    carrying,
+    hazards,
+    rebase_check,
+    undoing,
+    unfiltered,
+)
 from landed.orchestrator.publish.pull_request import PullRequestBranch
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import pinning
 from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.required import Pass
-from landed.orchestrator.state.rewrites import Dropped
+from landed.orchestrator.state.rewrites import DroppedPin
 from landed.orchestrator.state.stored import Close
 from landed.verify.config import CONFIG, own_config
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short
-from landed.verify.records.claims import past_stamps
+from landed.verify.records.claims import skip_stamps
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import first_remedy_of, publishes
+from landed.verify.support.remedy import format_first_remedy, publishes
 from landed.verify.support.text import listing
 
 
@@ -45,7 +51,7 @@ class OutgoingWork(NamedTuple):
         """
         plan = self.plan
         is_merged_by_hand = plan.has_landed and self.top == plan.onto
-        own_tips = (plan.tip.commit, past_stamps(plan.store, plan.tip.commit))
+        own_tips = (plan.tip.commit, skip_stamps(plan.store, plan.tip.commit))
         return not is_merged_by_hand and self.top not in own_tips
 
 
@@ -77,7 +83,7 @@ class OutgoingPush:
         if pr_branch:
             self.remote = _remote_for_pull_request(plan, pr_branch)
             self.branch = pr_branch.branch
-            self.expected_tip = pr_branch.theirs or ""
+            self.expected_tip = pr_branch.remote_tip or ""
         else:
             self.remote = _remote_for_base(plan, works[0].top)
             self.branch = plan.base
@@ -85,7 +91,7 @@ class OutgoingPush:
         may_overwrite = self.expected_tip in ("", lease)
         if not (may_overwrite or store.reaches(self.commit, self.expected_tip)):
             cause = f"{short(self.commit)} is not on top of {self.branch}"
-            raise LandedError(cause, close.call_again())
+            raise LandedError(cause, close.call_again_remedy())
 
         self.rebases: dict[str, Rebased] = {}  # by the id of the close that each is for
         below = plan.target
@@ -161,7 +167,7 @@ def _as_remote_of_worktree(remote: Remote, repo: Repo) -> Remote:
     remote with a relative URL is returned as it is.
     """
     is_worktree = repo.common_dir == remote.repo.common_dir
-    is_relative = remote.typed_url.startswith(".")
+    is_relative = remote.configured_url.startswith(".")
     if is_worktree and not is_relative:
         return Remote(repo, remote.name)
     return remote
@@ -176,17 +182,19 @@ def check_work(work: OutgoingWork, below: Oid) -> None:
     new_commits = plan.store.commits(top, [below])
     if private := set(new_commits).intersection(plan.private_tips):
         cause = f"{plan.tip.name} still has the private {listing(map(short, private))}"
-        raise LandedError(cause, close.call_again())
-    ask_about(close, plan)
+        raise LandedError(cause, close.call_again_remedy())
+    ask_about_branch(close, plan)
     unfiltered.refuse_unfiltered_files(plan)
     if work.is_rebased:
-        rebuilt.require_only_the_work(close, plan, Rebased(plan.tip.commit, below, top))
+        rebase_check.require_only_the_work(
+            close, plan, Rebased(plan.tip.commit, below, top)
+        )
     elif plan.needs_replay and not close.lands_by_pull_request(plan.name):
         cause = f"{plan.tip.name} is not ready to land on {plan.base}"
-        raise LandedError(cause, close.call_again())
+        raise LandedError(cause, close.call_again_remedy())
 
 
-def ask_about(close: Close, plan: PushPlan) -> None:
+def ask_about_branch(close: Close, plan: PushPlan) -> None:
     """Raise the first question that a person has to answer before the branch lands.
 
     It may carry another branch, have dropped work, undo others' work, or add a hazard.
@@ -198,7 +206,7 @@ def ask_about(close: Close, plan: PushPlan) -> None:
     hazards.ask_about_hazards(close, plan)
 
 
-def may_be_rewritten(close: Close, state: RepoState) -> bool:
+def may_confirm_dropped_work(close: Close, state: RepoState) -> bool:
     """Return whether a person may still confirm that the branch has dropped work.
 
     That is so until the close starts its built-in steps, for as long as a pull request
@@ -211,23 +219,25 @@ def may_be_rewritten(close: Close, state: RepoState) -> bool:
     if not expected_rebase:
         return False
     rebased_tip, *_ = expected_rebase
-    rewrites = pinning.dropped(record, state)
+    rewrites = pinning.dropped_pins(record, state)
     if not rewrites:
         return False
-    return all(each.pin.commit == rebased_tip and not each.emptied for each in rewrites)
+    return all(
+        each.pin.commit == rebased_tip and not each.is_emptied for each in rewrites
+    )
 
 
-def fingerprint(rewrites: Sequence[Dropped]) -> str:
+def fingerprint_rewrites(rewrites: Sequence[DroppedPin]) -> str:
     """Return the old and new commit of each rewrite, as one string.
 
     A confirmation holds only while this is the same as when the question was asked.
     """
-    return " ".join(f"{each.pin.commit}>{each.now}" for each in rewrites)
+    return " ".join(f"{each.pin.commit}>{each.new_tip}" for each in rewrites)
 
 
 def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     """Raise a question if a branch has lost work that the close had pinned."""
-    rewrites = pinning.dropped(close.record, repo_state)
+    rewrites = pinning.dropped_pins(close.record, repo_state)
     if not rewrites:
         return
     name, pin = repo_state.member.name, rewrites[0].pin
@@ -236,12 +246,12 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     prompt = (
         f"{pin.branch} in {name} lacks the work pinned at {short(pin.commit)}: {paths}."
     )
-    keys = {"PATHS": paths, "RESTORE": first_remedy_of(rewrites[0].remedies)}
-    is_emptied = any(each.emptied for each in rewrites)
-    if may_be_rewritten(close, repo_state) and not is_emptied:
+    keys = {"PATHS": paths, "RESTORE": format_first_remedy(rewrites[0].remedies)}
+    is_emptied = any(each.is_emptied for each in rewrites)
+    if may_confirm_dropped_work(close, repo_state) and not is_emptied:
         prompt += " A person has to say whether that was meant."
-        keys["CONFIRM"] = close.again(f"step_done={key}")
-    raise Ask(key, prompt, keys, "work_dropped", fingerprint(rewrites))
+        keys["CONFIRM"] = close.next_command(f"step_done={key}")
+    raise Ask(key, prompt, keys, "work_dropped", fingerprint_rewrites(rewrites))
 
 
 def _refuse_unreadable_config(plan: PushPlan, commit: Oid) -> None:
@@ -253,7 +263,7 @@ def _refuse_unreadable_config(plan: PushPlan, commit: Oid) -> None:
     if store.entry(commit, CONFIG) == store.entry(plan.target, CONFIG):
         return
     try:
-        own_config.on_base(store, plan.tip.name, [commit])
+        own_config.read_from_base(store, plan.tip.name, [commit])
     except LandedError as error:
         advice = f"correct {CONFIG} on {plan.tip.name}, and commit that"
         raise Stuck("BAD_CONFIG", error.cause, advice) from None
@@ -266,8 +276,8 @@ def _require_passes(
     passes_on_tree = {
         each.step.key: each for each in passes if each.trees.get(repo_name) == tree
     }
-    steps = close.plan.required_of(repo_name)
+    steps = close.plan.required_for_repo(repo_name)
     if lacking := [step.key for step in steps if step.key not in passes_on_tree]:
         cause = f"{listing(lacking)} has not passed on the tree that would land"
-        raise LandedError(cause, close.call_again())
+        raise LandedError(cause, close.call_again_remedy())
     return [passes_on_tree[step.key] for step in steps]

@@ -53,15 +53,11 @@ class Unpushed(NamedTuple):
 
 def base_tips(destination: Destination) -> BaseTips:
     """Return the tip of the base in the original, and on its remote."""
-    known = {
-        place.kind: place.tip
-        for place in destination.places
-        if isinstance(place.tip, str)
-    }
+    known = {place.kind: place.commit for place in destination.places}
     return BaseTips(original=known.get("original"), remote=known.get("remote"))
 
 
-def find(repo_state: RepoState, tip: Tip) -> Unpushed:
+def find_unpushed(repo_state: RepoState, tip: Tip) -> Unpushed:
     """Return the commits, in the original or under the tip, that must not be pushed."""
     bases = base_tips(repo_state.destination)
     if not bases.remote:
@@ -69,7 +65,7 @@ def find(repo_state: RepoState, tip: Tip) -> Unpushed:
     store, judge = repo_state.store, repo_state.judge
     owners = judge.owners(tip, bases.remote)
     unlanded = judge.history(bases.remote).divergence(tip.commit).own
-    owner_of = {commit: owners.whose(commit).owner for commit in unlanded}
+    owner_of = {commit: owners.find_owner(commit).owner for commit in unlanded}
     removed = [each for each in unlanded if owner_of[each] is Owner.BASE]
     if is_the_originals_base(repo_state, tip):
         return Unpushed(on_base=[], under_work=[], removed=removed)
@@ -92,12 +88,12 @@ def find(repo_state: RepoState, tip: Tip) -> Unpushed:
         ahead_at=bases.original,
         removed=removed,
         removed_on_base=[
-            each for each in on_base if owners.whose(each).owner is Owner.BASE
+            each for each in on_base if owners.find_owner(each).owner is Owner.BASE
         ],
     )
 
 
-def notice(close: Close, repo_state: RepoState) -> None:
+def record_unpushed(close: Close, repo_state: RepoState) -> None:
     """Record the commits under the work that must not be pushed.
 
     Private ones stay so even if the original's base is reset. Those that a forced push
@@ -106,22 +102,22 @@ def notice(close: Close, repo_state: RepoState) -> None:
     name, tip = repo_state.member.name, repo_state.tip_to_land
     if not tip or repo_state.judge.has_landed(tip):
         return
-    unpushed = find(repo_state, tip)
+    unpushed = find_unpushed(repo_state, tip)
     known = close.record.unpushed.get(name, [])
     on_base = [each for each in unpushed.under_work if each in unpushed.on_base]
     if new := [each for each in on_base if each not in known]:
         seen = {**close.record.unpushed, name: known + new}
-        close.remember(close.record._replace(unpushed=seen))
+        close.store_record(close.record._replace(unpushed=seen))
     if removed := unpushed.removed:
         ref = close.keep_rewritten(repo_state.repo, repo_state.base, removed[-1])
         note = (
             f"{name}: a forced push removed {listing(map(short, removed), 5)} from "
             f"{repo_state.base}, so the close leaves that out; {ref} keeps it"
         )
-        close.remember(close.record, note)
+        close.store_record(close.record, note)
     staying = [*unpushed.removed, *unpushed.under_work]
     if staying and not has_work_below(repo_state, tip, staying):
-        pinning.expect_parting(close, repo_state, tip.commit, staying[-1])
+        pinning.expect_rebase_leaving_out(close, repo_state, tip.commit, staying[-1])
 
 
 def refuse_if_work_lies_in_removed(
@@ -153,7 +149,7 @@ def has_work_below(repo_state: RepoState, tip: Tip, commits: Sequence[Oid]) -> b
     if not commits:
         return False
     store = repo_state.store
-    target = repo_state.judge.tip_of_long_lived(repo_state.base)
+    target = repo_state.judge.long_lived_tip(repo_state.base)
     unlanded = set(store.commits(tip.commit, [target]))
     above = set(store.commits(tip.commit, [target, *commits]))
     below = unlanded - above - set(commits)
@@ -178,7 +174,7 @@ def _only_land_the_work(
     if any(store.reaches(tip.commit, commit) for commit in commits):
         return False
     paths = {change.path for change in store.diff(finding.base, tip.commit)}
-    touched = {change.path for each in commits for change in store.changes_by(each)}
+    touched = {change.path for each in commits for change in store.commit_changes(each)}
     if not touched <= paths:
         return False
     merged = merge_commits(store, remote_base, tip.commit)
@@ -226,7 +222,7 @@ def _remedies_for_unpushed(
     keep = publishes(
         f"keep those commits on a private branch of {original.path}, "
         f"and land only the work on {base} of {remote_name}",
-        close.argv(f"keep_private={repo_state.member.name}"),
+        close.next_argv(f"keep_private={repo_state.member.name}"),
     )
     publishing = _remedies_that_publish(Remote(original, remote_name), base, unpushed)
     choose = "so a person has to choose"

@@ -11,8 +11,8 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
-from landed.verify.judge import lineage
 from landed.verify.judge.judge import Judge
+from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import choice
@@ -25,19 +25,19 @@ class PullRequestBranch(NamedTuple):
     remote: Remote
     is_fork: bool  # a push to it reaches another repository than the destination
     branch: str
-    theirs: Oid | None  # the tip of that branch, or None if the remote lacks it
+    remote_tip: Oid | None  # the tip of that branch, or None if the remote lacks it
     last_push: LastPush | None  # what we last pushed to it
     merged: LastPush | None  # an earlier pull request, if we are moving on from it
     branch_tips: Collection[Oid]  # of all the remote's branches
 
 
-def find(close: Close, repo_state: RepoState, tip: Tip) -> PullRequestBranch:
+def choose_branch(close: Close, repo_state: RepoState, tip: Tip) -> PullRequestBranch:
     """Return the remote branch to which an unlanded tip is pushed for a pull request.
 
     Once the pull request from `fees` is merged, later work goes to `fees-2`, and so on.
     """
     destination = repo_state.destination
-    push_remote = close.config_of(repo_state.member.name).push_remote
+    push_remote = close.repo_config(repo_state.member.name).push_remote
     remote = _remote_to_push_to(repo_state.original, destination.source, push_remote)
     receiver = remote.receiver()
     is_fork = not (destination.source and receiver.is_same_as(destination.source))
@@ -49,14 +49,14 @@ def find(close: Close, repo_state: RepoState, tip: Tip) -> PullRequestBranch:
     last_push = last_pushes.read(repo_state.repo, tip.name)
     if last_push and not (
         _is_stem_or_numbered(last_push.branch, stem)
-        and repo_state.store.find(last_push.commit)
+        and repo_state.store.find_commit(last_push.commit)
     ):
         last_push = None
     branch = last_push.branch if last_push else stem
 
     remote_tip = branches.get(branch)
     if remote_tip:
-        receiver.obtain_branches(repo_state.store, {branch: remote_tip})
+        receiver.fetch_missing_branches(repo_state.store, {branch: remote_tip})
     merged_tip = None
     # A long-lived branch outlives its pull requests, and gets no successor.
     if branch not in destination.long_lived_branches:
@@ -110,7 +110,7 @@ def _remote_to_push_to(
             f'land = "pr" needs a remote {push_remote or "origin"} in {original.path}',
             "correct land or push_remote in landed.toml, and call with reconfigure=yes",
         )
-    return choice.offering_remote(source, push_remote)
+    return choice.pull_request_remote(source, push_remote)
 
 
 def _tip_of_merged_pull_request(
@@ -121,7 +121,7 @@ def _tip_of_merged_pull_request(
     `remote_tip` is where the remote has that branch now, if it still does.
     """
     store, judge = repo_state.store, repo_state.judge
-    target = judge.tip_of_long_lived(repo_state.base)
+    target = judge.long_lived_tip(repo_state.base)
 
     def has_landed(commit: Oid) -> bool:
         """Return whether the base has the work of this earlier tip of the branch."""
@@ -132,7 +132,7 @@ def _tip_of_merged_pull_request(
         return last_push.commit
     if remote_tip:
         # A branch that was pushed before it had any work is in the base too.
-        began_at = judge.fork(tip) or target
+        began_at = judge.fork_point(tip) or target
         if not store.reaches(began_at, remote_tip) and has_landed(remote_tip):
             return remote_tip
         return None
@@ -145,7 +145,7 @@ def _tip_of_merged_pull_request(
     repos = (repo_state.repo, repo_state.original)
     if not (finding.via or any(_was_pushed(repo, tip.name) for repo in repos)):
         return None
-    own_commits = lineage.made_here(repo_state, tip)
+    own_commits = commits_made_here(tip, repo_state.repo, repo_state.store)
     if finding.landed_up_to:
         return finding.landed_up_to
     merge_bases = store.merge_bases(tip.commit, target)

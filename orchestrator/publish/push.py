@@ -19,7 +19,7 @@ def push(outgoing: OutgoingPush) -> None:
     """
     receipts.write_for_push(outgoing)
     refs = {
-        pushed.ref_for(close_id, rebased): rebased.commit
+        pushed.ref_name(close_id, rebased): rebased.commit
         for close_id, rebased in outgoing.rebases.items()
     }
     update_refs(outgoing.works[0].plan.repo_state.original, refs)

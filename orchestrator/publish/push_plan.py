@@ -17,7 +17,7 @@ from landed.verify.records.claims import is_stamp
 from landed.verify.records.pins import Record
 from landed.verify.remedies import choices
 from landed.verify.remedies.case import Case, was_removed_by_pull_request, was_undone
-from landed.verify.remedies.table import with_remedies
+from landed.verify.remedies.table import add_remedies
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards
 from landed.verify.support.text import listing
@@ -117,7 +117,7 @@ def plan_push(close: Close, repo_state: RepoState) -> PushPlan:
     store, destination = repo_state.store, repo_state.destination
     target = destination.target
 
-    unpushed = private.find(repo_state, tip)
+    unpushed = private.find_unpushed(repo_state, tip)
     private.refuse_to_publish(close, repo_state, tip, unpushed)
     private.refuse_if_work_lies_in_removed(repo_state, tip, unpushed.removed)
     # Whatever the original is still ahead by is this work, merged there by hand.
@@ -128,7 +128,7 @@ def plan_push(close: Close, repo_state: RepoState) -> PushPlan:
         raise LandedError(finding.cause, *finding.remedies)
     if not repo_state.judge.accepts(finding):
         _refuse_if_a_rebase_cannot_help(repo_state, tip, finding)
-    earlier_tips = [rebased.tip for rebased in pushed.in_the_base(repo_state)]
+    earlier_tips = [rebased.tip for rebased in pushed.rebases_in_the_base(repo_state)]
     return PushPlan(
         repo_state=repo_state,
         tip=tip,
@@ -144,7 +144,7 @@ def plan_push(close: Close, repo_state: RepoState) -> PushPlan:
 
 def require_tip_to_land(record: Record, repo_state: RepoState) -> Tip:
     """Return the repo's tip to land. Raise if it has none, or has lost pinned work."""
-    if rewrites := pinning.dropped(record, repo_state):
+    if rewrites := pinning.dropped_pins(record, repo_state):
         rewrite = rewrites[0]
         pin = rewrite.pin
         cause = f"{pin.branch} no longer has the work pinned at {short(pin.commit)}"
@@ -158,7 +158,9 @@ def require_tip_to_land(record: Record, repo_state: RepoState) -> Tip:
             discards("give up this close, and keep the old work under a ref", abandon),
         )
     if not repo_state.tip_to_land:
-        gather = choices.gather(repo_state, "HEAD", repo_state.repo.head or "HEAD")
+        gather = choices.merge_stray_commit_remedy(
+            repo_state, "HEAD", repo_state.repo.head or "HEAD"
+        )
         name = repo_state.member.name
         cause = f"{name} has neither the slot's branch nor {repo_state.base}"
         raise Stuck("NO_BRANCH", cause, gather)
@@ -178,7 +180,7 @@ def _refuse_if_a_rebase_cannot_help(
     if not (was_removed_by_pull_request(finding) or was_undone(finding)):
         return
     case = Case(repo_state, tip, finding, repo_state.base, is_about_the_checkout=True)
-    remedies = with_remedies(case).remedies
+    remedies = add_remedies(case).remedies
     cause = f"{tip.name}: {finding.describe()}"
     if finding.verdict is Verdict.REVERTED:
         raise Stuck("REVERTED", cause, *remedies)

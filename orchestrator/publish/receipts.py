@@ -13,15 +13,15 @@ from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.snapshot import Snapshot, is_published
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.state.untested import (
+    landed_finding,
     landing_commit,
-    landing_of,
     landing_without_receipt,
 )
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Finding, Proof, short
-from landed.verify.receipts import keeping
+from landed.verify.receipts import writing
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
 from landed.verify.support.errors import LandedError
@@ -41,22 +41,24 @@ def write_for_push(outgoing: OutgoingPush) -> None:
     )
 
 
-def show_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
+def has_landed_with_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
     """Return whether the work has landed, and receipts show that this step passed.
 
     That is so when another close has tested and pushed the work in its batch.
     """
-    names = [name for name in close.names_for(step) if name in close.record.worked]
+    names = [
+        name for name in close.repo_names_for_step(step) if name in close.record.worked
+    ]
     wanted = _as_step_run(step, attempts=1, in_slot=bool(close.slot.file))
     if not names:
         return False
     return all(_has_receipt_with_run(repos[name], wanted) for name in names)
 
 
-def settle(close: Close, repos: Snapshot, candidate: Candidate) -> None:
+def write_missing_receipts(close: Close, repos: Snapshot, candidate: Candidate) -> None:
     """Give a receipt to work that somebody else landed, or warn that it has none."""
     for name in close.record.worked:
-        repo_state, steps = repos[name], close.plan.required_of(name)
+        repo_state, steps = repos[name], close.plan.required_for_repo(name)
         if not steps:
             continue
         landing = landing_commit(repo_state)
@@ -85,7 +87,7 @@ def publish(close: Close, repos: Snapshot) -> None:
     for name in close.record.worked:
         repo_state = repos[name]
         remote = repo_state.destination.remote
-        if not (close.config_of(name).publish_receipts and remote):
+        if not (close.repo_config(name).publish_receipts and remote):
             continue
         last_push = _last_push_for_pull_request(repo_state)
         try:
@@ -94,7 +96,7 @@ def publish(close: Close, repos: Snapshot) -> None:
                 heads.append(last_push.commit)
             for head in heads:
                 if repo_state.original.resolve(head):
-                    keeping.publish(repo_state.original, remote, head)
+                    writing.publish(repo_state.original, remote, head)
         except LandedError as error:
             close.warn(f"the receipts of {name} were not published: {error.cause}")
 
@@ -118,7 +120,7 @@ def _as_step_run(step: Step, attempts: int, in_slot: bool) -> StepRun:
     """Return a receipt's entry for a step that passed at this attempt."""
     assert step.config
     runs_in_repo = bool(step.repo) or not in_slot
-    return StepRun.of(step.config, runs_in_repo, attempts)
+    return StepRun.from_config(step.config, runs_in_repo, attempts)
 
 
 def _write_receipt(
@@ -142,14 +144,14 @@ def _write_receipt(
         {repo: tree for repo, tree in passes[-1].trees.items() if repo != name},
         is_for_pull_request=is_for_pull_request,
     )
-    keeping.record((repo_state.original, repo_state.repo), receipt)
+    writing.record((repo_state.original, repo_state.repo), receipt)
 
 
 def _covering_receipts(store: Store, landing: Oid, target: Oid) -> list[Receipt]:
     """List a landing commit's receipts, and those of later commits that cover it."""
     known = Receipts(store)
-    later = known.from_later([landing], [target])
-    return [*known.on(landing), *(receipt for receipt, _ in later)]
+    later = known.find_in_descendants([landing], [target])
+    return [*known.read_own(landing), *(receipt for receipt, _ in later)]
 
 
 def _has_receipt_with_run(repo_state: RepoState, wanted: StepRun) -> bool:
@@ -176,7 +178,7 @@ def _copy_receipt_of_pull_request(repo_state: RepoState, landing: Oid) -> bool:
     if not last_push:
         return False
     repos = (repo_state.original, repo_state.repo)
-    return keeping.carry_over(repos, repo_state.store, last_push.commit, landing)
+    return writing.copy_to_landing(repos, repo_state.store, last_push.commit, landing)
 
 
 def _write_if_tested_on_the_base(
@@ -186,7 +188,7 @@ def _write_if_tested_on_the_base(
 
     Return whether one was written. `name` is the repo's.
     """
-    repo_state, steps = repos[name], close.plan.required_of(name)
+    repo_state, steps = repos[name], close.plan.required_for_repo(name)
     store, tested = repo_state.store, candidate.commits[name]
     tree = store.commit(tested).tree
     if tree == store.commit(landing).tree:
@@ -201,7 +203,7 @@ def _write_if_tested_on_the_base(
     if not (have_all_passed and is_on_the_base and store.reaches(tested, landing)):
         return False
 
-    landed = _commits_of_the_landing(store, landing, landing_of(repo_state))
+    landed = _commits_of_the_landing(store, landing, landed_finding(repo_state))
     _write_receipt(repo_state, tested, list(dict.fromkeys([*landed, tested])), passes)
     return True
 

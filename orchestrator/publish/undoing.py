@@ -11,11 +11,12 @@ from landed.orchestrator.state.outcomes import Ask
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
+from landed.verify.judge.ownership import commits_made_here
 from landed.verify.proof.finding import short
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape, listing
-from landed.verify.wipes.search import wipes_by
-from landed.verify.wipes.undone import describe, restore_remedy
+from landed.verify.wipes.search import find_pending_wipes
+from landed.verify.wipes.undone import describe_wipe, restore_remedy
 
 
 def ask_if_it_undoes_work(close: Close, plan: PushPlan) -> None:
@@ -27,13 +28,15 @@ def ask_if_it_undoes_work(close: Close, plan: PushPlan) -> None:
     judge = repo_state.judge
     if judge.accepts(judge.prove(tip, plan.target)):
         return
-    began_at = lineage.began_at(repo_state, tip, plan.target)
+    began_at = lineage.find_starting_commit(repo_state, tip, plan.target)
     history = judge.history(plan.target)
-    own_commits = lineage.made_here(repo_state, tip)
-    is_exempt = repo_state.files.is_state
+    own_commits = commits_made_here(tip, repo_state.repo, repo_state.store)
+    is_exempt = repo_state.files.is_state_change
     confirmed = close.record.may_undo.get(plan.name, [])
     wipes, losses = [], []
-    for wipe in wipes_by(history, tip.commit, began_at, is_exempt, own_commits):
+    for wipe in find_pending_wipes(
+        history, tip.commit, began_at, is_exempt, own_commits
+    ):
         if its_losses := losses_to_confirm(wipe.victim, wipe.paths, confirmed):
             wipes.append(wipe)
             losses += its_losses
@@ -58,7 +61,7 @@ def ask_if_it_undoes_work(close: Close, plan: PushPlan) -> None:
         explanation = (
             f"{tip.name} in {plan.name} would undo work that reached {plan.base} "
             "after it began, as a commit made from a stale tree does: "
-            f"{describe(wipes[0])}."
+            f"{describe_wipe(wipes[0])}."
         )
         restore = restore_remedy(repo_state.repo.path, wipes, onto=tip.name)
     raise question_about_losses(close, plan.name, explanation, losses, restore)
@@ -88,7 +91,7 @@ def question_about_losses(
     keys = {"PATHS": listing(paths), "UNDOES": ",".join(commits)}
     if restore:
         keys["RESTORE"] = str(restore)
-    keys["CONFIRM"] = close.again(f"step_done={key}")
+    keys["CONFIRM"] = close.next_command(f"step_done={key}")
     prompt = f"{explanation} A person has to say whether that was meant."
     return Ask(key, prompt, keys, "undoes_work", "\n".join(losses))
 
@@ -106,7 +109,9 @@ def confirm(close: Close, name: str) -> None:
         f"in {listing(paths)} was confirmed"
     )
     confirmed = sorted({*record.may_undo.get(name, ()), *losses})
-    close.remember(record._replace(may_undo={**record.may_undo, name: confirmed}), note)
+    close.store_record(
+        record._replace(may_undo={**record.may_undo, name: confirmed}), note
+    )
     close.log("undoing-confirmed", repo=name, losses=losses)
 
 

@@ -23,19 +23,21 @@ def refuse_unfiltered_files(plan: PushPlan) -> None:
     That may be, say, a secret in plain text.
     """
     clone, original = plan.repo_state.repo, plan.repo_state.original
-    defined = filters.defined_in(original) | filters.defined_in(clone)
+    defined = filters.defined_filters(original) | filters.defined_filters(clone)
     if not defined or plan.has_landed:
         return
     files = _committed_files(plan)
     paths = {file.path for file in files}
-    filter_of = filters.covering(original, paths) | filters.covering(clone, paths)
+    filter_of = filters.filters_by_path(original, paths) | filters.filters_by_path(
+        clone, paths
+    )
     # The ids that the later, converted versions would have had without their filter.
     unconverted: set[Oid] = set()
     for commit, path, blob in reversed(files):
         name = filter_of.get(path, "")
         if name not in defined:
             continue
-        cause = filters.failure_of(clone, original, name, path, blob)
+        cause = filters.find_failure(clone, original, name, path, blob)
         if not cause and blob in unconverted:
             cause = f"the filter {name} did not run on it"
         if cause:
@@ -46,7 +48,7 @@ def refuse_unfiltered_files(plan: PushPlan) -> None:
                 "with git add --renormalize, in place of every commit that has it as "
                 "it is now",
             )
-        content = filters.as_shown(clone, name, path, blob)
+        content = filters.smudged_content(clone, name, path, blob)
         unconverted_blob = clone.git("hash-object", "--stdin", stdin=content)
         if unconverted_blob != blob:
             unconverted.add(unconverted_blob)
@@ -57,6 +59,6 @@ def _committed_files(plan: PushPlan) -> list[_CommittedFile]:
     return [
         _CommittedFile(commit, path, new.id)
         for commit in plan.commits
-        for path, _, new in plan.store.changes_by(commit)
+        for path, _, new in plan.store.commit_changes(commit)
         if new and new.is_file and new != plan.store.entry(plan.target, path)
     ]

@@ -31,7 +31,7 @@ def note_failure(turn: Turn, closes: Sequence[str]) -> None:
     tickets.write_failed_batch(turn.originals[0], closes)
 
 
-def note_culprit(turn: Turn, close: str) -> None:
+def clear_suspects_if_to_blame(turn: Turn, close: str) -> None:
     """Clear a failed batch's suspects if this close, which failed alone, is one."""
     if turn.originals and close in tickets.read_failed_batch(turn.originals[0]):
         tickets.write_failed_batch(turn.originals[0], [])

@@ -49,7 +49,7 @@ class Turn:
         self._turn_locks: list[int] = []
         self._arrival_locks: list[int] = []
 
-    def announce(self, originals: Iterable[Path]) -> None:
+    def announce_arrival(self, originals: Iterable[Path]) -> None:
         """Let the close that has the turn know that this one may soon join it."""
         for original in originals:
             with contextlib.suppress(OSError):
@@ -69,7 +69,7 @@ class Turn:
                 return
             time.sleep(0.02)
 
-    def covers(self, originals: Iterable[Path]) -> bool:
+    def is_held_for(self, originals: Iterable[Path]) -> bool:
         """Return whether this call has the turn for all of these originals."""
         return bool(self._turn_locks) and set(originals) <= set(self.originals)
 
@@ -77,7 +77,7 @@ class Turn:
         """Take a place in the queue, without waiting. A close that had one keeps it."""
         # These stay locked until the ticket is written, so that a batch waits for it.
         arrival_locks, self._arrival_locks = self._arrival_locks, []
-        self.step_aside()
+        self.release_locks()
         self.originals = sorted(set(originals))
         self.has_waited = False
         names = tickets.ticket_files(self.originals)
@@ -104,7 +104,7 @@ class Turn:
             left = seconds - (time.monotonic() - began)
             is_free = unlocked[locked].wait(max(0, min(left, _LOOK_AGAIN)))
             if self._has_lost_its_ticket():
-                self.step_aside()
+                self.release_locks()
                 return None
             if is_free:
                 continue
@@ -115,7 +115,7 @@ class Turn:
             watch(ahead[0], waited)
         return None
 
-    def step_aside(self) -> None:
+    def release_locks(self) -> None:
         """Give up the turn and every lock, but keep the place in the queue."""
         for handle in (*self._turn_locks, *self._ticket_locks, *self._arrival_locks):
             os.close(handle)
@@ -124,7 +124,7 @@ class Turn:
     def leave(self, originals: Iterable[Path], close: str) -> None:
         """Give up both the turn and the close's place in the queue."""
         tickets.remove({*self.originals, *originals}, [close])
-        self.step_aside()
+        self.release_locks()
 
     def other_tickets(self) -> dict[str, Ticket]:
         """Return the other closes' tickets by those closes' ids, first come first."""

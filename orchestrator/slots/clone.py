@@ -8,7 +8,11 @@ from landed.orchestrator.slots.inherit import Warn
 from landed.verify.config import own_config
 from landed.verify.config.config import Config
 from landed.verify.config.long_lived import is_long_lived
-from landed.verify.destination.base import ask, find_base, remote_of
+from landed.verify.destination.base import (
+    choose_remote,
+    find_base,
+    list_remote_branches,
+)
 from landed.verify.git import filters
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
@@ -37,16 +41,16 @@ def find_start(
     """
     with Store(original) as store:
         own = own_config.read(original, store, settings.base)
-    settings = own_config.filled_in(settings, own)
-    source = remote_of(original, settings)
+    settings = own_config.fill_in_settings(settings, own)
+    source = choose_remote(original, settings)
     remote_listing = None
     ours = original.branches
     if source:
         try:
-            remote_listing = ask(source, settings.base)
+            remote_listing = list_remote_branches(source, settings.base)
         except LandedError as error:
             warn(f"{original.path.name} starts from what is here, as {error.cause}")
-            ours = original.under(f"refs/remotes/{source.name}/") | ours
+            ours = original.refs_with_prefix(f"refs/remotes/{source.name}/") | ours
     theirs = remote_listing.branches if remote_listing else {}
     usual_base = find_base(original, settings.base, source, remote_listing)
     base = wanted_base or usual_base
@@ -95,16 +99,18 @@ def make_clone(
 
 def _check_out_new_branch(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:
     """Make the work's branch, and warn of each filter that does not work here."""
-    names = filters.defined_in(clone)
-    git = filters.insisting(clone.git, names, required=False)
+    names = filters.defined_filters(clone)
+    git = filters.require_filters(clone.git, names, required=False)
     git("checkout", "-q", "--force", "--no-track", "-b", branch)
     if not names:
         return
     paths = clone.git("ls-files", "-z").split("\0")[:-1]
-    examples = {name: path for path, name in filters.covering(clone, paths).items()}
+    examples = {
+        name: path for path, name in filters.filters_by_path(clone, paths).items()
+    }
     for name in sorted(names & examples.keys()):
         blob = clone.git("rev-parse", f"HEAD:{examples[name]}")
-        if cause := filters.failure_of(clone, original, name, examples[name], blob):
+        if cause := filters.find_failure(clone, original, name, examples[name], blob):
             warn(f"the close may refuse files such as {examples[name]}, as {cause}")
 
 

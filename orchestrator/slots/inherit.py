@@ -40,7 +40,7 @@ def copy_config(original: Repo, clone: Repo) -> None:
             continue
         for value in _values_to_add(present[key], values):
             if _URL_KEY.fullmatch(key):
-                value = urls.absolute(original, value)
+                value = urls.make_absolute(original, value)
             clone.git("config", "--add", "--", key, value)
     for name in original.remotes.keys() - {"local"}:
         every_branch = f"+refs/heads/*:refs/remotes/{name}/*"

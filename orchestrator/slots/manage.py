@@ -38,7 +38,7 @@ def _numeric_order(slot: Path) -> tuple[int, str]:
     return len(slot.name), slot.name
 
 
-def find(name: str) -> Path:
+def find_slot(name: str) -> Path:
     """Return the root of the slot that a path or a number names. Raise if none does.
 
     A number means a slot of the family that we are in.

@@ -17,8 +17,8 @@ from landed.verify.config import CONFIG, config
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import own_environment
 from landed.verify.slot.location import slot_folders
-from landed.verify.slot.original import original_of
-from landed.verify.slot.slot import Slot, match
+from landed.verify.slot.original import find_original
+from landed.verify.slot.slot import Slot, match_name
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, local
 from landed.verify.support.shell import command
@@ -27,7 +27,7 @@ from landed.verify.support.threads import parallel
 PrepareClone = Callable[[Repo], object]  # is given each clone once it is in its place
 
 
-class Wish(NamedTuple):
+class NewSlotOptions(NamedTuple):
     """The branch, issue, scope and base that the user chose for a new slot."""
 
     branch: str
@@ -36,9 +36,9 @@ class Wish(NamedTuple):
     base: str | None = None  # to start from and land on, in place of the base
 
 
-def create(
+def create_slot(
     originals: Sequence[Path],
-    options: Wish,
+    options: NewSlotOptions,
     family: Path | None,
     prepare_clone: PrepareClone,
     warn: Warn,
@@ -84,7 +84,7 @@ def create(
     return root
 
 
-def add(root: Path, typed: Path, prepare_clone: PrepareClone, warn: Warn) -> Path:
+def add_repo(root: Path, typed: Path, prepare_clone: PrepareClone, warn: Warn) -> Path:
     """Clone one more original into a slot and cover it. Return the clone's path.
 
     If the slot has a clone of it already, that one is covered.
@@ -118,7 +118,7 @@ def _resolve_original_path(slot: Slot, typed: Path) -> Path:
 def _name_of_existing_clone(slot: Slot, original: Repo) -> str | None:
     """Return the name of the slot's clone or worktree of this original, or None."""
     for name, repo in slot.repos.items():
-        source = original_of(repo, in_slot=True)
+        source = find_original(repo, in_slot=True)
         if original.common_dir in (repo.common_dir, source.common_dir):
             return name
     return None
@@ -132,7 +132,7 @@ def _add_clone(slot: Slot, original: Repo, warn: Warn) -> None:
     assert slot.file
     name = original.path.name
     slotfile_text.require_utf8(name)
-    if os.path.lexists(slot.root / name) or match(name, slot.repos):
+    if os.path.lexists(slot.root / name) or match_name(name, slot.repos):
         raise LandedError(
             f"the name {name} is taken in {slot.root}", "rename one of them"
         )
@@ -181,7 +181,7 @@ def _next_slot_number(family: Path) -> int:
     return 1 + max((int(name) for name in taken if name.isdecimal()), default=0)
 
 
-def set_up(root: Path, only: Path | None, warn: Warn) -> None:
+def run_setup(root: Path, only: Path | None, warn: Warn) -> None:
     """Run the config's `setup` command in each clone, or only in the given one.
 
     Raise if it fails. The clones are kept even then.

@@ -25,12 +25,12 @@ class SlotSummary(NamedTuple):
     running: bool = False  # a call of the close holds the slot's lock now
 
 
-def of_family(path: Path) -> list[SlotSummary]:
+def summarise_family(path: Path) -> list[SlotSummary]:
     """Return a summary of each slot in the nearest family at or above a path."""
-    return parallel(of_slot, slots_near(path))
+    return parallel(summarise_slot, slots_near(path))
 
 
-def of_slot(root: Path) -> SlotSummary:
+def summarise_slot(root: Path) -> SlotSummary:
     """Return a slot's state, branch, repos and last answer. It never raises.
 
     A slot that cannot be read has the state "unreadable".
@@ -38,7 +38,7 @@ def of_slot(root: Path) -> SlotSummary:
     running = locks.is_held(root)
     try:
         slot = Slot(root)
-        close = status.recorded(slot)
+        close = status.recorded_close(slot)
         state = status.summarise(*close).state if close else "active"
         row = SlotSummary(
             root,

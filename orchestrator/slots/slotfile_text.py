@@ -4,10 +4,10 @@ import re
 from datetime import date
 
 from landed.orchestrator.state import files
-from landed.verify.slot.slot import match
-from landed.verify.slot.slotfile import SlotFile, narrows, parse_covers
+from landed.verify.slot.slot import match_name
+from landed.verify.slot.slotfile import SlotFile, narrows_scope, parse_covers
 from landed.verify.support.errors import LandedError
-from landed.verify.support.text import did_you_mean, without_comment
+from landed.verify.support.text import did_you_mean, strip_comment
 
 _ISSUE = re.compile(r"(?P<repo>[\w.-]+/[\w.-]+)?#?(?P<number>\d+)")
 # The heading of the list of repos, and the items right under it.
@@ -43,7 +43,7 @@ def describe_new_slot(
             f"{issue} is not an issue", "give a number, or owner/repo#number"
         )
     for cover in parse_covers(covers or ""):
-        if cover.repo and not match(cover.repo, names):
+        if cover.repo and not match_name(cover.repo, names):
             raise LandedError(
                 f"--covers names {cover.repo}{did_you_mean(cover.repo, names)}",
                 f"name one of: {', '.join(names)}",
@@ -79,9 +79,9 @@ def list_and_cover_repo(file: SlotFile, name: str) -> None:
     with file.path.open(encoding="utf-8") as reading:
         text, newline = reading.read(), reading.newlines
     covered = [cover.repo for cover in file.covers if cover.repo]
-    if narrows(file.covers) and not match(name, covered):
+    if narrows_scope(file.covers) and not match_name(name, covered):
         text = _with_cover(text, file.covers_line, name)
-    if not match(name, file.repos):
+    if not match_name(name, file.repos):
         text = _with_listed_repo(text, name)
     if newline == "\r\n":
         text = text.replace("\n", "\r\n")
@@ -92,7 +92,7 @@ def _with_cover(text: str, line_number: int, name: str) -> str:
     """Return the text with a repo appended to the `Covers:` on this line, from 1."""
     lines = text.split("\n")
     line = lines[line_number - 1]
-    field = without_comment(line)
+    field = strip_comment(line)
     lines[line_number - 1] = line.replace(field, f"{field.rstrip(',; ')},{name}", 1)
     return "\n".join(lines)
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from landed.verify.config import CONFIG
 from landed.verify.git.repo import is_repo
-from landed.verify.slot.location import existing, slot_file
+from landed.verify.slot.location import existing_path, slot_file
 from landed.verify.support.errors import LandedError
 
 
-def write(path: Path, preset: str) -> Path:
+def write_starter_config(path: Path, preset: str) -> Path:
     """Write a preset `landed.toml` for a path, and return the file.
 
     Raise if there is one already.
     """
-    file = _config_folder(existing(path)) / CONFIG
+    file = _config_folder(existing_path(path)) / CONFIG
     presets = (f"preset-{name}.toml" for name in ("settings", preset))
     text = b"\n".join(Path(__file__).with_name(name).read_bytes() for name in presets)
     try:

@@ -82,7 +82,7 @@ class StagingArea:
         os.close(self._lock)
 
 
-def in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T]) -> T:
+def run_in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T]) -> T:
     """Do a job in a free area for these originals, and return its result.
 
     If the area is deleted meanwhile, the result means nothing, and the job is done
@@ -159,7 +159,7 @@ def _try_to_lock(path: Path) -> int | None:
 
 def _has_orphaned_command(path: Path) -> bool:
     """Return whether a command still runs here whose close was killed."""
-    pid = files.text_of(path / _COMMAND_PID)
+    pid = files.read_or_empty(path / _COMMAND_PID)
     return pid.isdecimal() and process.is_alive(int(pid))
 
 

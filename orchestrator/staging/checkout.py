@@ -15,7 +15,7 @@ from pathlib import Path
 from landed.orchestrator.state import files
 from landed.verify.git import filters, status
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, GitFailed, Oid, as_input
+from landed.verify.git.run import Git, GitFailed, Oid, encode_lines
 from landed.verify.git.scratch import find_shallow_boundary
 from landed.verify.git.status import FileStatus
 from landed.verify.remote import cloning, transfer
@@ -106,7 +106,7 @@ class StagingCheckout:
         refspecs = (f"+refs/{kind}/*:refs/{kind}/*" for kind in ("tags", "remotes"))
         cloning.copy_refs(self.original.path, self.git, refspecs)
         updates = (f"update {ref} {commit}" for ref, commit in extra_refs.items())
-        self.git("update-ref", "--no-deref", "--stdin", stdin=as_input(updates))
+        self.git("update-ref", "--no-deref", "--stdin", stdin=encode_lines(updates))
 
     def note_test_run(self) -> None:
         """Record that a build is about to see the files as they are now."""
@@ -118,7 +118,7 @@ class StagingCheckout:
         Git calls a file changed if it was committed before an attribute began to
         convert it. That is no change, as long as the file has the committed bytes.
         """
-        changed = status.of_tracked_files(self.git)
+        changed = status.read_tracked(self.git)
         unconverted = self._files_older_than_conversion(changed)
         shown = [file.path for file in changed if file.path not in unconverted]
         return [*shown, *status.hidden_edits(self.git)]
@@ -129,11 +129,11 @@ class StagingCheckout:
         Return whether there are any. Git takes them for changed, and so would refuse to
         rebase. This lasts until the next reset.
         """
-        paths = self._files_older_than_conversion(status.of_tracked_files(self.git))
+        paths = self._files_older_than_conversion(status.read_tracked(self.git))
         patterns = (re.sub(r'[\s"*?\[\\]', "?", path) for path in paths)
         with (self.git_dir / "info/attributes").open("ab") as attributes:
             attributes.write(
-                as_input(f"\n/{each} -text -filter -ident" for each in patterns)
+                encode_lines(f"\n/{each} -text -filter -ident" for each in patterns)
             )
         return bool(paths)
 
@@ -190,7 +190,7 @@ class StagingCheckout:
         if was_sparse and not self._is_sparse():
             return False
         locks = [*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")]
-        return not locks and not Repo(self.path).unfinished()
+        return not locks and not Repo(self.path).unfinished_command()
 
     def _initialise(self) -> None:
         """Run `git init` with the original's hash, and save the config it writes."""
@@ -223,13 +223,13 @@ class StagingCheckout:
         borrowed = dict.fromkeys(
             str(repo.common_dir / "objects") for repo in self._object_sources
         )
-        (objects / "info/alternates").write_bytes(as_input(borrowed))
+        (objects / "info/alternates").write_bytes(encode_lines(borrowed))
         shallow = self.git_dir / "shallow"
         shallow.unlink(missing_ok=True)
         if boundary := find_shallow_boundary(
             Repo(self.path).quiet, self._object_sources
         ):
-            shallow.write_bytes(as_input(boundary))
+            shallow.write_bytes(encode_lines(boundary))
 
     def _copy_settings(self) -> None:
         """Copy the config, attributes, excludes and filter keys of the work's repo.
@@ -238,11 +238,13 @@ class StagingCheckout:
         """
         source = self.work_repo.common_dir
         included = re.sub(r'["\\]', r"\\\g<0>", str(source / "config"))
-        config = files.text_of(self.git_dir / _INITIAL_CONFIG)
+        config = files.read_or_empty(self.git_dir / _INITIAL_CONFIG)
         config += _CONFIG.format(included=included.replace("\n", "\\n"))
         (self.git_dir / "config").write_bytes(os.fsencode(config))
         for name in ("info/attributes", "info/exclude"):
-            (self.git_dir / name).write_bytes(os.fsencode(files.text_of(source / name)))
+            (self.git_dir / name).write_bytes(
+                os.fsencode(files.read_or_empty(source / name))
+            )
         for name in filters.KEY_FOLDERS:
             files.delete(self.git_dir / name)
             if (source / name).is_dir():
@@ -250,7 +252,7 @@ class StagingCheckout:
 
         # The environment brings what a conditional include or a worktree's file adds.
         git = Git(self.path, Repo(self.path).git.env, "mend what git reports")
-        git = transfer.with_settings_of(
+        git = transfer.copy_settings(
             self.work_repo, git, lambda key: not _SETTINGS_NOT_COPIED.fullmatch(key)
         )
         hooks_off = (
@@ -274,4 +276,4 @@ class StagingCheckout:
             patterns = (f"/{os.path.dirname(path) or path}" for path in needed_paths)
             mode, wanted = "--no-cone", [*listed, *dict.fromkeys(patterns)]
         flags = (mode, "--skip-checks", "--stdin")
-        self.git("sparse-checkout", "set", *flags, stdin=as_input(wanted))
+        self.git("sparse-checkout", "set", *flags, stdin=encode_lines(wanted))

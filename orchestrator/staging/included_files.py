@@ -24,7 +24,7 @@ def copy_afresh(checkout: StagingCheckout) -> None:
     The work's own `.worktreeinclude` counts too, so that a branch can add to it.
     """
     record = checkout.git_dir / _COPIED
-    earlier = _split_at_nul(files.text_of(record))
+    earlier = _split_at_nul(files.read_or_empty(record))
     lists = [folder / LIST_FILE for folder in (checkout.original.path, checkout.path)]
     wanted = _included_files(checkout.original, filter(Path.is_file, lists))
     if not (earlier or wanted):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.verify.git import status
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, GitFailed, Oid, last_words
+from landed.verify.git.run import Git, GitFailed, Oid, summarise_output
 from landed.verify.remote.remote import Remote
 from landed.verify.support.programs import Completed
 
@@ -77,7 +77,7 @@ def stopped_at_a_conflict(done: Completed) -> bool:
 
 def as_git_error(done: Completed) -> GitFailed:
     """Return the error for a git command that failed, with the end of its output."""
-    said = last_words(done.stdout[-400:] + done.stderr)
+    said = summarise_output(done.stdout[-400:] + done.stderr)
     return GitFailed(f"git {done.args[1]} failed: {said}", "mend what git reports")
 
 
@@ -92,7 +92,7 @@ def replay(checkout: StagingCheckout, job: RebaseJob) -> Oid | Conflict:
         start, arguments = job.onto, [job.tip]
     checkout.reset(start)
     done = job.run(checkout.git, *arguments)
-    has_refused = done.returncode and not Repo(checkout.path).unfinished()
+    has_refused = done.returncode and not Repo(checkout.path).unfinished_command()
     if has_refused and checkout.stop_converting_old_files():
         checkout.git("reset", "-q", "--hard")
         done = job.run(checkout.git, *arguments)

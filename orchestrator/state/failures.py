@@ -40,6 +40,6 @@ def _signs_of_activity(slot: Slot) -> Iterator[object]:
         repo = Repo(member.repo.path)
         with contextlib.suppress(LandedError):  # a damaged repo is one of the failures
             yield repo.head, repo.branches.get(slot.branch or "")
-            for path in repo.dirty():
+            for path in repo.dirty_paths():
                 file = repo.path / path
                 yield path, file.is_file() and file.stat().st_size

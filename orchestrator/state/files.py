@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
-def text_of(file: Path) -> str:
+def read_or_empty(file: Path) -> str:
     """Return a file's text, or an empty string if there is no such file."""
     return os.fsdecode(file.read_bytes()) if file.is_file() else ""
 

@@ -37,7 +37,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def base_of(git_folders: Iterable[Path]) -> Iterator[None]:
+def bases_locked(git_folders: Iterable[Path]) -> Iterator[None]:
     """Hold the lock on the base branch of each original, given by its git folder.
 
     A close holds these while it moves those branches.

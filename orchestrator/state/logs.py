@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from landed.verify.git.run import last_words
+from landed.verify.git.run import summarise_output
 from landed.verify.support import folders
 
 KEPT_AT_EACH_END = 5 << 20  # bytes
@@ -18,7 +18,7 @@ _CUT = b"\n[landed left out the middle of this output]\n"
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
 
 
-def path_for(close: str, step: str) -> Path:
+def log_path(close: str, step: str) -> Path:
     """Return the log file of a step's latest run, by the close's id and step's key."""
     digest = hashlib.sha256(os.fsencode(step)).hexdigest()[:6]
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", step)[:60]
@@ -44,7 +44,7 @@ class OutputLog:
 
     def last_lines(self) -> str:
         """Return the end of the output, without colours, to quote in an error."""
-        return last_words(_COLOUR.sub(b"", self._last_bytes))[-800:]
+        return summarise_output(_COLOUR.sub(b"", self._last_bytes))[-800:]
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from landed.verify.support.process import is_alive
 from landed.verify.support.text import read_text
 
 
-def recorded(folder: Path) -> list[int]:
+def recorded_pids(folder: Path) -> list[int]:
     """List the process ids in a folder's `.occupant-pid` that are still running."""
     file = folder / OCCUPANTS
     text = read_text(file) if file.is_file() else ""
@@ -19,7 +19,7 @@ def recorded(folder: Path) -> list[int]:
     return list(filter(is_alive, listed))
 
 
-def working_in(folder: Path) -> list[int]:
+def working_pids(folder: Path) -> list[int]:
     """List the ids of processes that work or write in a folder, but for our own gits.
 
     Only Linux tells. Elsewhere an agent is known only if our start hook has seen it.

@@ -3,7 +3,7 @@
 import time
 
 from landed.orchestrator.state.rewrites import (
-    Dropped,
+    DroppedPin,
     ExpectedRebase,
     follow_pin,
     pins_lost_before_the_close,
@@ -25,12 +25,14 @@ from landed.verify.support.text import did_you_mean, listing
 
 def _pin_outcomes(
     record: Record, repo_state: RepoState
-) -> list[tuple[Pin, Oid | Dropped]]:
+) -> list[tuple[Pin, Oid | DroppedPin]]:
     """Pair each pin with the commit that it should hold now, or else with what it lost.
 
     Pins of commits that are kept private are left out.
     """
-    if repo_state.repo.unfinished():  # half-way through, nothing is rewritten yet
+    if (
+        repo_state.repo.unfinished_command()
+    ):  # half-way through, nothing is rewritten yet
         return [(pin, pin.commit) for pin in repo_state.pins]
     name = repo_state.member.name
     private = record.private.get(name, ())
@@ -42,13 +44,13 @@ def _pin_outcomes(
     ]
 
 
-def dropped(record: Record, repo_state: RepoState) -> list[Dropped]:
+def dropped_pins(record: Record, repo_state: RepoState) -> list[DroppedPin]:
     """List a repo's pins whose work is neither landed nor on a branch of the close."""
     outcomes = _pin_outcomes(record, repo_state)
-    return [outcome for _, outcome in outcomes if isinstance(outcome, Dropped)]
+    return [outcome for _, outcome in outcomes if isinstance(outcome, DroppedPin)]
 
 
-def follow(close: Close, repo_state: RepoState) -> None:
+def update_pins(close: Close, repo_state: RepoState) -> None:
     """Pin a repo's tips, and let go of each earlier pin whose work they keep."""
     repo = repo_state.repo
     held = {
@@ -57,9 +59,9 @@ def follow(close: Close, repo_state: RepoState) -> None:
         if _is_to_be_pinned(repo, tip)
     }
     for pin, outcome in _pin_outcomes(close.record, repo_state):
-        commit = pin.commit if isinstance(outcome, Dropped) else outcome
+        commit = pin.commit if isinstance(outcome, DroppedPin) else outcome
         held.add((pin.branch, commit))
-    if (tip := repo_state.tip_to_land) and not repo.unfinished():
+    if (tip := repo_state.tip_to_land) and not repo.unfinished_command():
         earlier = pins_lost_before_the_close(repo_state, tip)
         held |= {(pin.branch, pin.commit) for pin in earlier}
     repo_state.pins = close.replace_pins(repo, held, repo_state.pins)
@@ -72,7 +74,7 @@ def _is_to_be_pinned(repo: Repo, tip: Tip) -> bool:
     in the middle of a rebase or a merge.
     """
     if tip.name == "HEAD":
-        return not repo.unfinished()
+        return not repo.unfinished_command()
     return tip.role is not Role.OTHER
 
 
@@ -85,21 +87,23 @@ def expect_rebase(
     commits `left_behind` are not the work, and the rebase may leave them out.
     """
     replays = {**close.record.replays, name: [tip, onto, *left_behind]}
-    close.remember(close.record._replace(replays=replays))
+    close.store_record(close.record._replace(replays=replays))
 
 
-def expect_parting(close: Close, repo_state: RepoState, tip: Oid, other: Oid) -> None:
+def expect_rebase_leaving_out(
+    close: Close, repo_state: RepoState, tip: Oid, other: Oid
+) -> None:
     """Record that a rebase of `tip` may leave out `other`, a commit under it.
 
     That commit and its ancestors are not the work, so their loss needs no confirmation.
     """
-    base = repo_state.judge.tip_of_long_lived(repo_state.base)
+    base = repo_state.judge.long_lived_tip(repo_state.base)
     if forks := repo_state.store.merge_bases(tip, base):
         expect_rebase(close, repo_state.member.name, tip, forks[0], other)
 
 
 def confirm_dropped(
-    close: Close, repo_state: RepoState, rewrites: list[Dropped]
+    close: Close, repo_state: RepoState, rewrites: list[DroppedPin]
 ) -> None:
     """Accept that these rewrites dropped work: note it, and let go of their pins.
 
@@ -111,11 +115,13 @@ def confirm_dropped(
         f"was confirmed (was {short(each.pin.commit)})"
         for each in rewrites
     )
-    close.remember(close.record, *notes)
+    close.store_record(close.record, *notes)
     for each in rewrites:
         old = each.pin.commit
         close.keep_rewritten(repo_state.repo, each.pin.branch, old)
-        close.log("work-dropped", repo=name, old=old, new=each.now, paths=each.paths)
+        close.log(
+            "work-dropped", repo=name, old=old, new=each.new_tip, paths=each.paths
+        )
     close.unpin(repo_state.repo, [each.pin for each in rewrites])
 
 
@@ -135,7 +141,7 @@ def give_up_branch(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
         )
     if not reason.strip():
         raise LandedError("the reason is empty", "say why the work is given up")
-    if any(pin.branch == branch for pin in pins.of_repository(repo, "open")):
+    if any(pin.branch == branch for pin in pins.list_repository_pins(repo, "open")):
         abandon = argv("landed", "close", slot.root, f"abandon={reason}")
         raise LandedError(
             f"an open close holds {branch}",
@@ -143,7 +149,10 @@ def give_up_branch(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
             discards("give up that close, and keep its work under a ref", abandon),
         )
     close_id = time.strftime("dropped-%Y%m%d-%H%M%S", time.gmtime())
-    refs = {pins.ref(repo, "abandoned", close_id, branch, oid): oid for oid in commits}
+    refs = {
+        pins.pin_ref_name(repo, "abandoned", close_id, branch, oid): oid
+        for oid in commits
+    }
     update_refs(repo, refs)
     log = Worklog(slot)
     log("dropped", repo=repo.path.name, branch=branch, reason=reason, refs=list(refs))

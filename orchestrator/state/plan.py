@@ -8,7 +8,7 @@ from landed.verify.config import config as config_file
 from landed.verify.config import rules
 from landed.verify.config.config import Config, StepConfig
 from landed.verify.records.pins import Mode
-from landed.verify.slot.slot import Slot, match
+from landed.verify.slot.slot import Slot, match_name
 
 
 class Step(NamedTuple):
@@ -55,7 +55,9 @@ class Plan(NamedTuple):
     rebases: list[Step]  # `rebase`, for each repo that is pushed to its base
     # `push`, for each repo that lands by pull request. All come before the first wait.
     pull_request_pushes: list[Step]
-    landing: list[Step]  # for each repo, `await_merge` if it has to wait, and `land`
+    base_updates: list[
+        Step
+    ]  # for each repo, `await_merge` if it has to wait, and `land`
     final: list[Step]  # outward or irreversible, so these come after the gate
 
     @property
@@ -66,14 +68,16 @@ class Plan(NamedTuple):
     @property
     def landing_steps(self) -> list[Step]:
         """List the steps that bring the work to the base, `promote` to `land`."""
-        return self.promotion + self.rebases + self.pull_request_pushes + self.landing
+        return (
+            self.promotion + self.rebases + self.pull_request_pushes + self.base_updates
+        )
 
     @property
     def required(self) -> list[Step]:
         """List the configured steps that are required."""
         return [step for step in self.configured if step.required]
 
-    def required_of(self, repo: str) -> list[Step]:
+    def required_for_repo(self, repo: str) -> list[Step]:
         """List the required steps that bear on a repo: its own, and the slot's."""
         return [step for step in self.required if step.repo in ("", repo)]
 
@@ -96,7 +100,7 @@ def make_plan(
     by_pull_request = [
         name
         for name in repos
-        if slot.config_under(name, own[name] if own[name].text else None).land == "pr"
+        if slot.repo_config(name, own[name] if own[name].text else None).land == "pr"
     ]
 
     configured = [
@@ -106,7 +110,7 @@ def make_plan(
     ]
     primary = next(iter(slot.repos), None)
     for name in repos:
-        added = rules.own_steps(own[name], config, name == primary)
+        added = rules.own_required_steps(own[name], config, name == primary)
         configured += [Step(step.name, name, step.needs, step) for step in added]
 
     landing = []
@@ -127,7 +131,7 @@ def make_plan(
 
 def _repos_in_landing_order(slot: Slot) -> list[str]:
     """List the repos: those that `order` names, then the rest as in `## Repos`."""
-    named = (match(typed, slot.repos) for typed in slot.config.order)
+    named = (match_name(typed, slot.repos) for typed in slot.config.order)
     return list(dict.fromkeys([*filter(None, named), *slot.repos]))
 
 

@@ -83,7 +83,7 @@ class Progress:
         """Turn an ending that was read as text into an `Ending`."""
         self.ended = Ending(self.ended)
 
-    def of(self, key: str) -> StepState:
+    def step_state(self, key: str) -> StepState:
         """Return the state of the step with this key, or a pending one if it has none.
 
         That pending one is not kept, so changing it changes nothing here.
@@ -110,5 +110,5 @@ def load(path: Path) -> Progress | None:
 
 def save(path: Path, progress: Progress) -> None:
     """Write a progress file atomically, with the checksum that shows later edits."""
-    body = tomli_w.dumps(progress_file.as_stored(asdict(progress)))
-    files.replace(path, progress_file.sealed(body).encode())
+    body = tomli_w.dumps(progress_file.encode_table(asdict(progress)))
+    files.replace(path, progress_file.add_checksum(body).encode())

@@ -32,7 +32,7 @@ def ref_prefix(close: str) -> str:
     return f"{_ROOT}{close}/"
 
 
-def ref_for(close: str, rebased: Rebased) -> str:
+def ref_name(close: str, rebased: Rebased) -> str:
     """Return the name of the ref that records a rebase, for the close with this id."""
     return f"{ref_prefix(close)}{rebased.tip}/{rebased.onto}"
 
@@ -40,24 +40,28 @@ def ref_for(close: str, rebased: Rebased) -> str:
 def _read_refs(original: Repo, close: str) -> list[Rebased]:
     """List the rebases that an original's refs record for the close with this id."""
     found = []
-    for name, commit in original.under(ref_prefix(close)).items():
+    for name, commit in original.refs_with_prefix(ref_prefix(close)).items():
         tip, _, onto = name.partition("/")
         found.append(Rebased(tip, onto, commit))
     return found
 
 
-def of_repo(state: RepoState) -> list[Rebased]:
+def recorded_rebases(state: RepoState) -> list[Rebased]:
     """List the rebases that the repo's open close has set out to push."""
     record = state.slot.record
     return _read_refs(state.original, record.close) if record else []
 
 
-def in_the_base(state: RepoState) -> list[Rebased]:
+def rebases_in_the_base(state: RepoState) -> list[Rebased]:
     """List the open close's rebases that the base has, at the last destination.
 
     The list is empty if that destination did not answer.
     """
-    target = state.destination.places[-1].tip
-    if not isinstance(target, str):
+    target = state.destination.places[-1].commit
+    if not target:
         return []
-    return [each for each in of_repo(state) if state.store.reaches(target, each.commit)]
+    return [
+        each
+        for each in recorded_rebases(state)
+        if state.store.reaches(target, each.commit)
+    ]

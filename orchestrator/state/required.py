@@ -50,7 +50,7 @@ def record_answer(
                 seen[f"{name}:HEAD"] = repo.tip_to_land.commit
             elif base_tips:
                 seen[f"{name}:HEAD"] = base_tips[-1]
-    close.set(step.key, StepState(state, produced=produced, tips=seen))
+    close.save_step(step.key, StepState(state, produced=produced, tips=seen))
 
 
 def has_seen(repos: Snapshot, state: StepState, candidate: Candidate) -> bool:
@@ -71,20 +71,20 @@ def _tree_seen(repo: RepoState, state: StepState) -> Oid | None:
     if not commit and tip:
         commit = state.tips.get(f"{name}:{tip.name}")
     store = repo.store
-    return store.commit(commit).tree if commit and store.find(commit) else None
+    return store.commit(commit).tree if commit and store.find_commit(commit) else None
 
 
 def has_moved(close: Close, repos: Snapshot, step: Step) -> bool:
     """Return whether the work has got commits since a judgment was answered."""
-    judged = (repos[name] for name in close.names_for(step))
-    return snapshot.has_moved(judged, close.progress.of(step.key).tips)
+    judged = (repos[name] for name in close.repo_names_for_step(step))
+    return snapshot.has_moved(judged, close.progress.step_state(step.key).tips)
 
 
 def _has_passed(
     close: Close, repos: Snapshot, step: Step, candidate: Candidate
 ) -> bool:
     """Return whether a required step is done, for the candidate as it is now."""
-    state = close.progress.of(step.key)
+    state = close.progress.step_state(step.key)
     if state.state is not State.DONE or state.recheck:
         return False
     if step.is_judgment:
@@ -96,7 +96,7 @@ def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
     """List the required steps that are done, each with the trees that it ran on."""
     found = []
     for step in close.plan.required:
-        state = close.progress.of(step.key)
+        state = close.progress.step_state(step.key)
         if _has_passed(close, repos, step, candidate):
             trees = dict(candidate.trees)
             if step.has_a_command:
@@ -113,7 +113,7 @@ def unmet_steps(
     errors = {}
     for step in close.plan.required:
         if not _has_passed(close, repos, step, candidate):
-            state = close.progress.of(step.key)
+            state = close.progress.step_state(step.key)
             why = state.error or "it has not run on the work as it is now"
             cause = f"the required step {step.key} has not passed: {why}"
             errors[step.key] = LandedError(cause, *state.remedies)
@@ -126,10 +126,10 @@ def carry_judgments_over(close: Close, repo: RepoState) -> None:
     This changes the tips that the progress says they saw.
     """
     tip, store = repo.tip_to_land, repo.store
-    for rebased in pushed.of_repo(repo):
+    for rebased in pushed.recorded_rebases(repo):
         if not tip or tip.commit != rebased.commit:
             continue
         key = f"{repo.member.name}:{tip.name}"
         for state in close.progress.steps.values():
-            if state.tips.get(key) == store.past_empty(rebased.tip):
-                state.tips[key] = store.past_empty(rebased.commit)
+            if state.tips.get(key) == store.skip_empty_commits(rebased.tip):
+                state.tips[key] = store.skip_empty_commits(rebased.commit)

@@ -15,22 +15,22 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.proof.prove import prove
 from landed.verify.records.pins import Pin, Record
-from landed.verify.remains.clean import clean_changes_dropped
+from landed.verify.remains.clean import find_dropped_paths
 from landed.verify.remains.measure import measure
 from landed.verify.remedies import checkouts, choices
 from landed.verify.replay.branch import Branch
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, local
-from landed.verify.vetoes.merges import own_merges
+from landed.verify.vetoes.merges import find_lossy_own_merges
 
 
-class Dropped(NamedTuple):
+class DroppedPin(NamedTuple):
     """A pin whose work is neither landed nor on any branch of the close."""
 
     pin: Pin
-    now: Oid | None  # the tip of the pin's branch; None if the branch was deleted
+    new_tip: Oid | None  # the tip of the pin's branch; None if the branch was deleted
     paths: tuple[str, ...]  # the files that have lost work
-    emptied: bool  # the branch has none of the work left, which nobody may confirm
+    is_emptied: bool  # the branch has none of the work left, which nobody may confirm
     remedies: tuple[Remedy, ...]
 
 
@@ -53,8 +53,8 @@ class ExpectedRebase(NamedTuple):
 
 def follow_pin(
     state: RepoState, pin: Pin, expected: ExpectedRebase | None
-) -> Oid | Dropped:
-    """Return the commit that a pin should hold now, or `Dropped` if its work is lost.
+) -> Oid | DroppedPin:
+    """Return the commit that a pin should hold now, or `DroppedPin` for lost work.
 
     This changes no ref.
     """
@@ -63,17 +63,19 @@ def follow_pin(
     pinned = Tip(Role.PIN, pin.branch, pin.commit)
     if now == pin.commit:
         return pin.commit
-    for rebased in pushed.of_repo(state):  # which the check before a push passed
+    for rebased in pushed.recorded_rebases(
+        state
+    ):  # which the check before a push passed
         if rebased.tip == pin.commit and now and store.reaches(now, rebased.commit):
             return follow_pin(state, pin._replace(commit=rebased.commit), expected)
     if now and store.reaches(now, pin.commit):
         return _work_lost_by_later_commits(state, pin, now) or now
-    if now and is_kept(state, pin.commit, now):
+    if now and keeps_the_work(state, pin.commit, now):
         return now
     if state.judge.has_landed(pinned):
         return pin.commit
     for other in state.branch_tips:
-        if other.commit != now and is_kept(state, pin.commit, other.commit):
+        if other.commit != now and keeps_the_work(state, pin.commit, other.commit):
             return other.commit
 
     finding = _look_for_work(state, pin.commit, now or _base_tip(state) or pin.commit)
@@ -84,7 +86,7 @@ def follow_pin(
         is_emptied = _is_emptied(state, pinned, now)
     else:
         paths, is_emptied = finding.missing, True
-    return Dropped(
+    return DroppedPin(
         pin, now, paths, is_emptied, _restoring_remedies(state, pin, finding)
     )
 
@@ -94,7 +96,7 @@ def missing_after_rebase(
 ) -> tuple[str, ...]:
     """Return the paths in which our rebase has lost too much of the work."""
     old, new = rebased.tip, rebased.commit
-    if is_kept(state, old, new):
+    if keeps_the_work(state, old, new):
         return ()
     expected = ExpectedRebase(old, rebased.onto, left_behind)
     return _paths_lost_by_a_rewrite(state, expected, old, new)
@@ -106,10 +108,12 @@ def pins_lost_before_the_close(state: RepoState, tip: Tip) -> list[Pin]:
     if not target:
         return []
     history = state.judge.history(target)
-    branch = Branch(history, history.divergence(tip.commit), state.files.is_state)
+    branch = Branch(
+        history, history.divergence(tip.commit), state.files.is_state_change
+    )
     if not branch.own:
         return []
-    merges = own_merges(branch, state.judge.given_up)
+    merges = find_lossy_own_merges(branch, state.judge.given_up_tips)
     earlier = (Pin("", tip.name, merge.work.tip) for merge in merges)
     return [
         pin for pin in earlier if _work_lost_by_later_commits(state, pin, tip.commit)
@@ -146,7 +150,7 @@ def _paths_lost_by_a_rewrite(
 
         The close itself asks for such a link to be removed.
         """
-        return state.files.is_state(change) or is_link_to_outside(store, change)
+        return state.files.is_state_change(change) or is_link_to_outside(store, change)
 
     work = NetChange(store, bases, old, may_be_lost)
     merger = state.judge.history(new).merger
@@ -156,11 +160,13 @@ def _paths_lost_by_a_rewrite(
     if remains.lost_files:
         return tuple(remains.lost_files)
     if is_our_rebase:
-        return tuple(clean_changes_dropped(merger, work, remains, new, other_side))
+        return tuple(find_dropped_paths(merger, work, remains, new, other_side))
     return ()
 
 
-def _work_lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped | None:
+def _work_lost_by_later_commits(
+    state: RepoState, pin: Pin, now: Oid
+) -> DroppedPin | None:
     """Return what the commits from a pin up to `now` have reverted, or lost in a merge.
 
     None means that they have lost nothing, or have reverted only a part of the work.
@@ -176,33 +182,37 @@ def _work_lost_by_later_commits(state: RepoState, pin: Pin, now: Oid) -> Dropped
     if unlanded.discarded and state.store.reaches(target, pin.commit):
         return None
     history = state.judge.history(now)
-    found = prove(history, pin.commit, lambda: start, state.files.is_state)
+    found = prove(history, pin.commit, lambda: start, state.files.is_state_change)
     if found.verdict is Verdict.UNKNOWN:
         raise LandedError(found.cause, *found.remedies)
     paths = found.lost_files if found.ok else found.missing
     if not paths:
         return None
     if found.verdict is Verdict.REVERTED:  # which is the user's to do, short of it all
-        work = NetChange(state.store, [start or now], pin.commit, state.files.is_state)
+        work = NetChange(
+            state.store, [start or now], pin.commit, state.files.is_state_change
+        )
         remains = measure(history.merger, work, now, start or now)
         if remains.gone < remains.total:
             return None
     bases = state.store.merge_bases(now, target)
-    is_emptied = not NetChange(state.store, bases, now, state.files.is_state)
+    is_emptied = not NetChange(state.store, bases, now, state.files.is_state_change)
     if found.discarded:
         remedies = _restoring_remedies(state, pin, found)
-        return Dropped(pin, now, paths, is_emptied, remedies)
+        return DroppedPin(pin, now, paths, is_emptied, remedies)
     checkout = _checkout_for_remedies(state.repo, pin)
-    apply = checkout.apply(start, pin.commit, paths, "-m", "Bring the work back")
+    apply = checkout.apply_command(
+        start, pin.commit, paths, "-m", "Bring the work back"
+    )
     remedy = local(f"commit the work again on {pin.branch}", *checkout.setup, apply)
-    return Dropped(pin, now, paths, is_emptied, (remedy,))
+    return DroppedPin(pin, now, paths, is_emptied, (remedy,))
 
 
 def _checkout_for_remedies(repo: Repo, pin: Pin) -> checkouts.BranchCheckout:
     """Return the checkout in which a remedy can commit on a pin's branch."""
     if pin.branch == "HEAD":
         return checkouts.BranchCheckout(repo.path, "HEAD")
-    return checkouts.in_place(repo, pin.branch, pin.commit)
+    return checkouts.find_or_switch_checkout(repo, pin.branch, pin.commit)
 
 
 def _restoring_remedies(
@@ -210,9 +220,11 @@ def _restoring_remedies(
 ) -> tuple[Remedy, ...]:
     """Return the remedies that put a pin's lost work back on its branch."""
     if not lost.discarded:
-        return (choices.gather(state, "its former tip", pin.commit),)
+        return (choices.merge_stray_commit_remedy(state, "its former tip", pin.commit),)
     checkout = _checkout_for_remedies(state.repo, pin)
-    return (checkout.before(choices.restoring(state, checkout, lost)),)
+    return (
+        checkout.prepend_setup(choices.restore_missing_remedy(state, checkout, lost)),
+    )
 
 
 def _base_tip(state: RepoState) -> Oid | None:
@@ -228,10 +240,10 @@ def _look_for_work(
     With `since`, the work is only what came after that commit.
     """
     history = state.judge.history(new)
-    return prove(history, old, lambda: old, state.files.is_state, since=since)
+    return prove(history, old, lambda: old, state.files.is_state_change, since=since)
 
 
-def is_kept(repo_state: RepoState, old: Oid, new: Oid) -> bool:
+def keeps_the_work(repo_state: RepoState, old: Oid, new: Oid) -> bool:
     """Return whether `new` has the work of `old`, or undoes it in a commit on top."""
     finding = _look_for_work(repo_state, old, new)
     if finding.verdict is Verdict.REVERTED:
@@ -245,8 +257,8 @@ def _is_emptied(state: RepoState, pinned: Tip, now: Oid) -> bool:
     Only its own commits count, and a file is known under another name by its content.
     """
     store = state.store
-    had = store.diff(state.judge.start_of(pinned), pinned.commit)
-    start = state.judge.start_of(Tip(Role.OTHER, pinned.name, now))
+    had = store.diff(state.judge.work_start(pinned), pinned.commit)
+    start = state.judge.work_start(Tip(Role.OTHER, pinned.name, now))
     has = store.diff(start, now) if start else []
     return not _touch_the_same_files(had, has)
 

@@ -16,7 +16,7 @@ from landed.verify.records.pins import Record
 from landed.verify.support.threads import parallel
 
 
-def widened(record: Record, repos: Snapshot, branch: str | None) -> Record:
+def widened_record(record: Record, repos: Snapshot, branch: str | None) -> Record:
     """Return the record with the present repos, work, bases and own configs added.
 
     Nothing in it shrinks, and nothing is stored.
@@ -52,7 +52,7 @@ def _own_config_to_pin(repo_state: RepoState, pinned: str | None) -> str:
     Until the work has landed, what its base comes to require is added.
     """
     tips = repo_state.destination.known_tips
-    now = own_config.on_base(repo_state.store, repo_state.base, tips)
+    now = own_config.read_from_base(repo_state.store, repo_state.base, tips)
     if pinned is None:
         now = now or repo_state.own_config
         return now.text if now else ""
@@ -63,7 +63,7 @@ def _own_config_to_pin(repo_state: RepoState, pinned: str | None) -> str:
     before = parse_own_config(repo_state.member.name, pinned)
     known = {_action(step) for step in before.steps if step.required}
     same = [step for step in now.steps if _action(step) in known]
-    added = rules.steps_added(now, before, ".new", same)
+    added = rules.required_steps_to_add(now, before, ".new", same)
     if not any(step.required for step in added):
         added = []
     settings = dict(before.settings)
@@ -87,20 +87,20 @@ def _has_work(repo_state: RepoState) -> bool:
     last = _last_commit_of_its_own(repo_state, tip) if tip else None
     if last and not is_stamp(repo_state.store, last):
         return True
-    if repo_state.files.uncommitted(repo_state.files.as_found):
+    if repo_state.files.uncommitted(repo_state.files.first_status):
         return True
     return bool(untested.landing_without_receipt(repo_state))
 
 
 def has_commits(repo_state: RepoState) -> bool:
     """Return whether the branch that a close lands has, or had, commits of its own."""
-    if any(map(repo_state.judge.start_of, repo_state.tips)):
+    if any(map(repo_state.judge.work_start, repo_state.tips)):
         return True
     tip = repo_state.tip_to_land
     log = repo_state.repo.reflog(HEADS + tip.name) if tip else []
     if not log:
         return False
-    return bool(reflog.overtaken(log)) or log[-1].made_the_commit
+    return bool(reflog.overtaken_commit(log)) or log[-1].made_the_commit
 
 
 def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
@@ -109,10 +109,10 @@ def _last_commit_of_its_own(repo_state: RepoState, tip: Tip) -> Oid | None:
     That holds even if the work was pushed by hand, and its branch has caught up. On the
     base, only what was made since the last pull counts.
     """
-    if tip.role is Role.BRANCH and not repo_state.judge.start_of(tip):
-        return reflog.overtaken(repo_state.repo.reflog(HEADS + tip.name))
+    if tip.role is Role.BRANCH and not repo_state.judge.work_start(tip):
+        return reflog.overtaken_commit(repo_state.repo.reflog(HEADS + tip.name))
     is_checked_out = repo_state.repo.branch == tip.name
-    if tip.role is Role.BRANCH or (is_checked_out and repo_state.judge.start_of(tip)):
+    if tip.role is Role.BRANCH or (is_checked_out and repo_state.judge.work_start(tip)):
         return tip.commit
     return None
 
@@ -123,10 +123,10 @@ def _is_left_to_land(repo_state: RepoState, tip: Tip) -> bool:
     An original that lags behind its remote does not make a tip into work.
     """
     findings = [
-        repo_state.judge.prove(tip, place.tip)
+        repo_state.judge.prove_arrival(tip, place)
         for place in repo_state.destination.places
     ]
-    if findings[-1].ok and not repo_state.judge.start_of(tip):
+    if findings[-1].ok and not repo_state.judge.work_start(tip):
         return False
     return any(
         not finding.ok and finding.verdict is not Verdict.UNKNOWN

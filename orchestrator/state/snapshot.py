@@ -24,7 +24,7 @@ def read(slot: Slot) -> Iterator[Snapshot]:
         }
 
 
-def originals(repos: Snapshot) -> list[Path]:
+def original_git_dirs(repos: Snapshot) -> list[Path]:
     """List the originals' git folders, in the order in which every close locks them."""
     return sorted({each.original.common_dir.resolve() for each in repos.values()})
 
@@ -34,10 +34,10 @@ def is_published(repo_state: RepoState) -> bool:
 
     Without a remote, it is the original that has to have it.
     """
-    tip, target = repo_state.tip_to_land, repo_state.destination.places[-1].tip
+    tip, last = repo_state.tip_to_land, repo_state.destination.places[-1]
     if tip is None:
         return False
-    return repo_state.judge.accepts(repo_state.judge.prove(tip, target))
+    return repo_state.judge.accepts(repo_state.judge.prove_arrival(tip, last))
 
 
 def _work_tips(repo_state: RepoState) -> dict[str, Tip]:
@@ -55,7 +55,7 @@ def tips(repos: Iterable[RepoState]) -> dict[str, Oid]:
     Stamps and other empty commits at a tip are skipped, as they do not move the work.
     """
     return {
-        key: repo_state.store.past_empty(tip.commit)
+        key: repo_state.store.skip_empty_commits(tip.commit)
         for repo_state in repos
         for key, tip in _work_tips(repo_state).items()
     }
@@ -68,7 +68,7 @@ def has_moved(repos: Iterable[RepoState], since: Mapping[str, Oid]) -> bool:
     """
     for repo_state in repos:
         for key, tip in _work_tips(repo_state).items():
-            if since.get(key) == repo_state.store.past_empty(tip.commit):
+            if since.get(key) == repo_state.store.skip_empty_commits(tip.commit):
                 continue
             if tip.role is Role.BRANCH or not repo_state.judge.has_landed(tip):
                 return True

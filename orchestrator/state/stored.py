@@ -20,7 +20,7 @@ from landed.verify.git.run import Git, Oid
 from landed.verify.records import pins
 from landed.verify.records.pins import Pin, PinKind, Record
 from landed.verify.slot.location import PROGRESS
-from landed.verify.slot.original import original_of
+from landed.verify.slot.original import find_original
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, Remedy, argv, publishes
@@ -56,7 +56,7 @@ class Close:
     # What follows from the record.
 
     @property
-    def names(self) -> list[str]:
+    def repo_names(self) -> list[str]:
         """List the names of the repos that this close covers."""
         return [member.name for member in self.slot.covered]
 
@@ -66,37 +66,37 @@ class Close:
         record = self.record
         return make_plan(self.slot, record.worked, record.own_configs, record.mode)
 
-    def names_for(self, step: Step) -> list[str]:
+    def repo_names_for_step(self, step: Step) -> list[str]:
         """List the repos that a step bears on: its own, or else all of them."""
-        return [step.repo] if step.repo else self.names
+        return [step.repo] if step.repo else self.repo_names
 
-    def config_of(self, name: str) -> Config:
+    def repo_config(self, name: str) -> Config:
         """Return the slot's config, filled in from the named repo's own landed.toml.
 
         With an empty name, it is just the slot's.
         """
         text = self.record.own_configs.get(name)
         own = parse_own_config(name, text) if text else None
-        return self.slot.config_under(name, own)
+        return self.slot.repo_config(name, own)
 
     def lands_by_pull_request(self, name: str) -> bool:
         """Return whether the named repo's work lands through a pull request."""
-        return self.config_of(name).land == "pr"
+        return self.repo_config(name).land == "pr"
 
-    def argv(self, *words: str) -> Command:
+    def next_argv(self, *words: str) -> Command:
         """Return the arguments of the next `landed close`, with these words added."""
         mode = ["mode=sync"] if self.record.mode == "sync" else []
         every_word = (*mode, *self.unrecorded_words, *words)
         by_key = {word.partition("=")[0]: word for word in every_word}  # the last wins
         return argv("landed", "close", self.slot.root, *by_key.values())
 
-    def again(self, *words: str) -> str:
+    def next_command(self, *words: str) -> str:
         """Return the next `landed close` as shell text, with these words added."""
-        return command(*self.argv(*words))
+        return command(*self.next_argv(*words))
 
-    def call_again(self) -> Remedy:
+    def call_again_remedy(self) -> Remedy:
         """Return the remedy that says to run `landed close` again."""
-        return publishes("go on with the close, which lands the work", self.argv())
+        return publishes("go on with the close, which lands the work", self.next_argv())
 
     def warn(self, warning: str) -> None:
         """Add a warning to this call's answer, unless it is there already."""
@@ -121,7 +121,7 @@ class Close:
             )
         )
 
-    def remember(self, record: Record, *notes: str) -> None:
+    def store_record(self, record: Record, *notes: str) -> None:
         """Store a record in every covered repo, and go by it from now on.
 
         The notes are added to it, to be shown in the final answer.
@@ -131,7 +131,7 @@ class Close:
             return
         record = record._replace(serial=record.serial + 1)
         for repo in (member.repo for member in self.slot.covered):
-            for name, blob in pins.as_blobs(record).items():
+            for name, blob in pins.encode_record(record).items():
                 if self._written.get((repo.path, name)) != blob:
                     oid = repo.git("hash-object", "-w", "--stdin", stdin=blob)
                     update_refs(repo, {self._ref_prefix(repo, "open") + name: oid})
@@ -143,11 +143,11 @@ class Close:
 
     def _ref_prefix(self, repo: Repo, kind: PinKind) -> str:
         """Return the start of the names of this close's refs of one kind, in a repo."""
-        return f"{pins.folder(repo, kind)}{self.record.close}/"
+        return f"{pins.checkout_prefix(repo, kind)}{self.record.close}/"
 
     def _make_pin(self, repo: Repo, kind: PinKind, branch: str, commit: Oid) -> Pin:
         """Return the pin for a branch's commit, without writing its ref."""
-        ref = pins.ref(repo, kind, self.record.close, branch, commit)
+        ref = pins.pin_ref_name(repo, kind, self.record.close, branch, commit)
         return Pin(ref, branch, commit)
 
     def replace_pins(
@@ -190,26 +190,32 @@ class Close:
             abandoned = [
                 self._make_pin(repo, "abandoned", branch, tip) for branch, tip in tips
             ]
-            folder = pins.folder(repo, "open")
+            folder = pins.checkout_prefix(repo, "open")
             # The record goes last: as long as anything is left, the close is open.
-            names = sorted(repo.under(folder), key=lambda name: name.endswith("record"))
+            names = sorted(
+                repo.refs_with_prefix(folder), key=lambda name: name.endswith("record")
+            )
             refs = {pin.ref: pin.commit for pin in abandoned}
             update_refs(repo, refs, [folder + name for name in names])
             kept += [f"{member.name}:{ref}" for ref in refs]
             with contextlib.suppress(LandedError):  # the original may be gone
                 self._delete_rebase_refs(
-                    original_of(repo, in_slot=bool(self.slot.file))
+                    find_original(repo, in_slot=bool(self.slot.file))
                 )
         return kept
 
     def _delete_rebase_refs(self, original: Repo) -> None:
         """Delete an original's refs to the rebases that this close set out to push."""
         folder = pushed.ref_prefix(self.record.close)
-        update_refs(original, {}, [folder + name for name in original.under(folder)])
+        update_refs(
+            original, {}, [folder + name for name in original.refs_with_prefix(folder)]
+        )
 
     def _tips_to_keep(self, repo: Repo) -> list[tuple[str, Oid]]:
         """List the branch and commit of each pin, and of the branches worked on."""
-        pinned = {(pin.branch, pin.commit) for pin in pins.of_checkout(repo, "open")}
+        pinned = {
+            (pin.branch, pin.commit) for pin in pins.list_checkout_pins(repo, "open")
+        }
         worked_on = (self.slot.branch, repo.branch)
         current = {
             (name, tip) for name, tip in repo.branches.items() if name in worked_on
@@ -223,10 +229,10 @@ class Close:
         """Return the path of the progress file."""
         return self.slot.location.state_dir / PROGRESS
 
-    def set(self, key: str, state: StepState) -> None:
+    def save_step(self, key: str, state: StepState) -> None:
         """Set the state of the step with this key, and save the progress."""
         self.progress.steps[key] = state
-        self.save()
+        self.save_progress()
 
     def record_ending(self, how: Ending) -> None:
         """Save in the progress how the close has ended, and what its record said.
@@ -246,9 +252,9 @@ class Close:
         else:
             progress.own_configs = dict(record.own_configs)
         progress.mode = record.mode
-        self.save()
+        self.save_progress()
 
-    def save(self) -> None:
+    def save_progress(self) -> None:
         """Write the progress file. One that is not this close's is set aside first."""
         if self.stored_progress is not self.progress:
             self._set_stale_progress_aside()

@@ -15,16 +15,16 @@ def note_new_commits(close: Close, repos: Snapshot) -> None:
     """Add a note for the final answer if commits came after an optional judgment."""
     progress = close.progress
     awaited = close.plan.find(progress.last_yielded)
-    if awaited and progress.of(awaited.key).state is State.PENDING:
+    if awaited and progress.step_state(awaited.key).state is State.PENDING:
         return
     for step in _answered_optional_judgments(close):
-        tips = progress.of(step.key).tips
-        judged = [repos[name] for name in close.names_for(step)]
+        tips = progress.step_state(step.key).tips
+        judged = [repos[name] for name in close.repo_names_for_step(step)]
         if tips and snapshot.has_moved(judged, tips):
             note = (
                 f"commits came after {step.key} was answered, and it did not see them"
             )
-            close.remember(close.record, note)
+            close.store_record(close.record, note)
 
 
 def remember_tips(close: Close, repos: Snapshot) -> None:
@@ -35,10 +35,10 @@ def remember_tips(close: Close, repos: Snapshot) -> None:
     if close.progress.ended or not (steps := _answered_optional_judgments(close)):
         return
     tips = snapshot.tips(repos.values())
-    if any(close.progress.of(step.key).tips != tips for step in steps):
+    if any(close.progress.step_state(step.key).tips != tips for step in steps):
         for step in steps:
             close.progress.steps[step.key].tips = dict(tips)
-        close.save()
+        close.save_progress()
 
 
 def _answered_optional_judgments(close: Close) -> list[Step]:
@@ -48,5 +48,5 @@ def _answered_optional_judgments(close: Close) -> list[Step]:
         for step in close.plan.configured
         if step.is_judgment
         and not step.required
-        and close.progress.of(step.key).state is State.DONE
+        and close.progress.step_state(step.key).state is State.DONE
     ]

@@ -1,22 +1,22 @@
 """Work that reached the base without a close, and so without its required commands."""
 
 from landed.verify.git import reflog
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.receipts import demands
 
 
-def landing_of(state: RepoState) -> Finding | None:
+def landed_finding(state: RepoState) -> Finding | None:
     """Return the finding that shows the repo's work at the last destination.
 
     None means that the work has not landed there.
     """
-    with_work = [tip for tip in state.tips if state.judge.start_of(tip)]
+    with_work = [tip for tip in state.tips if state.judge.work_start(tip)]
     tips = with_work or state.tips
     if not tips:
         return None
-    finding = state.judge.prove(tips[0], state.destination.places[-1].tip)
+    finding = state.judge.prove_arrival(tips[0], state.destination.places[-1])
     return finding if state.judge.accepts(finding) else None
 
 
@@ -25,10 +25,10 @@ def landing_commit(state: RepoState) -> Oid | None:
 
     Its branch may no longer show any work, as after a pull or a reset.
     """
-    finding = landing_of(state)
+    finding = landed_finding(state)
     if finding is None or not finding.target:
         return None
-    shows_work = any(map(state.judge.start_of, state.tips))
+    shows_work = any(map(state.judge.work_start, state.tips))
     if shows_work and finding.verdict is Verdict.LANDED:
         return finding.landing or finding.target
     return _last_landed_commit_made_here(state, finding.target)
@@ -44,7 +44,7 @@ def _last_landed_commit_made_here(state: RepoState, target: Oid) -> Oid | None:
     ]
     if not commits:
         return None
-    asked = as_input([*commits, f"^{target}"])
+    asked = encode_lines([*commits, f"^{target}"])
     unlanded = set(state.store.git("rev-list", "--stdin", stdin=asked).split())
     return next((each for each in reversed(commits) if each not in unlanded), None)
 
@@ -56,14 +56,14 @@ def landing_without_receipt(state: RepoState) -> Oid | None:
     it was tested, that no command is required, or that nothing has landed.
     """
     name, own = state.member.name, state.own_config_on_the_base
-    wanted = demands.of_repo(state.slot, name, state.slot.config, own)
+    wanted = demands.list_demands(state.slot, name, state.slot.config, own)
     if not any(demand.step.run for demand in wanted):
         return None
     landing, tip = landing_commit(state), state.tip_to_land
     if not (landing and tip):
         return None
     destination = state.destination
-    unmet = demands.after_a_landing(
+    unmet = demands.unmet_after_landing(
         state.slot,
         name,
         own,

@@ -16,7 +16,7 @@ from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.verification.verifier import verify_path
 
 
-def obstacles(slot: Slot) -> Iterator[LandedError]:
+def find_obstacles(slot: Slot) -> Iterator[LandedError]:
     """Yield an error for each thing that keeps the slot from being archived.
 
     That may be a failed check, an issue that it has queued, or a process at work in it.
@@ -24,9 +24,9 @@ def obstacles(slot: Slot) -> Iterator[LandedError]:
     for check in verify_path(slot.root).checks:
         if check.holds_archive:
             yield LandedError(str(check), *check.remedies)
-    if unfinished := queue.obstacle(slot):
+    if unfinished := queue.unfinished_queue_error(slot):
         yield unfinished
-    for pid in occupants.recorded(slot.root):
+    for pid in occupants.recorded_pids(slot.root):
         yield LandedError(
             f"process {pid} of {OCCUPANTS} still works here, so the archive waits",
             f"let that session end, and then run: {_remedy_by_archiving(slot)}",
@@ -41,7 +41,7 @@ def _remedy_by_archiving(slot: Slot) -> Remedy:
 
 def archive_slot(slot: Slot) -> Path:
     """Move the slot to the attic and return its new path. Raise at any obstacle."""
-    if obstacle := next(obstacles(slot), None):
+    if obstacle := next(find_obstacles(slot), None):
         remedies = (*obstacle.remedies, _remedy_by_archiving(slot))
         raise Stuck("NOT_ARCHIVED", obstacle.cause, *remedies)
     return attic.move(slot, slot.root.parent / ATTIC / slot.root.name)

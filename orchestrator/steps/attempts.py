@@ -10,7 +10,7 @@ from landed.orchestrator.state.outcomes import Ask, Stuck
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import ATTEMPTS, State, StepState
 from landed.orchestrator.state.stored import Close
-from landed.verify.remote.gh import Unusable
+from landed.verify.remote.gh import PermanentGhError
 from landed.verify.support.errors import LandedError, TimedOut, as_landed_error
 from landed.verify.support.text import escape
 
@@ -25,17 +25,17 @@ def attempt(close: Close, step: Step, act: Callable[[], object]) -> bool:
     except Ask:
         raise
     except Exception as error:
-        fail(close, step, as_landed_error(error))
+        record_failure(close, step, as_landed_error(error))
         return False
     return True
 
 
-def fail(close: Close, step: Step, error: LandedError) -> None:
+def record_failure(close: Close, step: Step, error: LandedError) -> None:
     """Record a failed attempt, and give the step up if another one would not help."""
-    count = close.progress.of(step.key).attempts + 1
+    count = close.progress.step_state(step.key).attempts + 1
     close.log("step-error", step.key, attempt=count, error=error.cause)
-    if count < ATTEMPTS and not isinstance(error, Stuck | TimedOut | Unusable):
-        close.set(step.key, StepState(State.PENDING, count))
+    if count < ATTEMPTS and not isinstance(error, Stuck | TimedOut | PermanentGhError):
+        close.save_step(step.key, StepState(State.PENDING, count))
     else:
         give_up(close, step, error, count)
 
@@ -45,5 +45,7 @@ def give_up(
 ) -> None:
     """Record that a step has failed for good in this call, after `count` attempts."""
     cause = escape(error.cause)
-    close.set(step.key, StepState(State.SKIPPED_ERROR, count, cause, error.remedies))
+    close.save_step(
+        step.key, StepState(State.SKIPPED_ERROR, count, cause, error.remedies)
+    )
     close.log("step-failed", step.key, attempts=count, error=error.cause)

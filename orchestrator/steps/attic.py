@@ -105,7 +105,7 @@ def _alternates_files(family: Path) -> Iterator[Path]:
 def _read_alternates(file: Path) -> list[Path]:
     """List the object folders that an alternates file names, as absolute paths."""
     objects = file.parent.parent
-    lines = filter(None, files.text_of(file).split("\n"))
+    lines = filter(None, files.read_or_empty(file).split("\n"))
     return [(objects / line).resolve() for line in lines if not line.startswith("#")]
 
 

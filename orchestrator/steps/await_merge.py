@@ -17,7 +17,7 @@ from landed.verify.support.remedy import discards
 _LISTED_SUBJECTS = 100  # in the body of a pull request that we open
 
 
-def wait(
+def raise_waiting_answer(
     close: Close, facts: Mapping[str, RepoFacts], step: Step, is_just_pushed: bool
 ) -> NoReturn:
     """Raise the answer that names each pull request which is not merged yet.
@@ -39,7 +39,7 @@ def wait(
             keys["BRANCH"] = pr_branch.branch
         if url:
             keys[f"URL_{number}"] = url
-            if close.config_of(name).auto_merge:
+            if close.repo_config(name).auto_merge:
                 _ask_for_auto_merge(close, plan, url, is_just_pushed)
     raise Wait(step.key, " ".join(sentences), keys)
 
@@ -52,7 +52,7 @@ def refuse_if_pull_request_ended(
     A branch that was deleted with its pull request is not put back.
     """
     last_push = pr_branch.last_push
-    if not last_push or pr_branch.theirs:
+    if not last_push or pr_branch.remote_tip:
         return
     if last_push.url:
         _require_live_pull_request(close, plan, pr_branch, last_push.url)
@@ -100,7 +100,7 @@ def _find_or_open_pull_request(
     if last_push and last_push.url:
         return _require_live_pull_request(close, plan, pr_branch, last_push.url)
     may_open = close.slot.config.open_request
-    if not (may_open or close.config_of(plan.name).auto_merge):
+    if not (may_open or close.repo_config(plan.name).auto_merge):
         return ""
     try:
         known = _pull_requests_of_branch(plan, pr_branch).find()
@@ -136,7 +136,7 @@ def _require_live_pull_request(
     Raise if it was closed, or was merged though the base does not have the work.
     """
     try:
-        state = gh.state_of(plan.repo_state.original.path, url)
+        state = gh.pull_request_state(plan.repo_state.original.path, url)
         if state not in ("CLOSED", "MERGED"):
             return url
         latest = _pull_requests_of_branch(plan, pr_branch).find()
@@ -149,7 +149,7 @@ def _require_live_pull_request(
         if _has_the_base_moved(plan):  # the merge may have come just now
             return url
         raise _merged_elsewhere_error(close, plan, f"{url} was merged")
-    abandon = close.argv("abandon=its request was turned down")
+    abandon = close.next_argv("abandon=its request was turned down")
     raise Stuck(
         "REQUEST_CLOSED",
         f"{url} was closed, and not merged",
@@ -178,7 +178,7 @@ def _refuse_if_merged_elsewhere(close: Close, plan: PushPlan) -> None:
 def _merged_elsewhere_error(close: Close, plan: PushPlan, what_happened: str) -> Stuck:
     """Return the error for work that was merged, but that the base does not have."""
     base = plan.base
-    abandon = close.argv("abandon=it was merged elsewhere")
+    abandon = close.next_argv("abandon=it was merged elsewhere")
     return Stuck(
         "MERGED_ELSEWHERE",
         f"{what_happened}, and {base} does not have the work: "

@@ -149,7 +149,7 @@ def _gather_members(
     rules = _read_rules(close, repos)
     for plan, top in zip(plans, tops, strict=True):
         if top == plan.tip.commit:  # which no rebase has brought to the original
-            original.bring(top, plan.repo_state.repo, plan.repo_state.original)
+            original.fetch_commit(top, plan.repo_state.repo, plan.repo_state.original)
 
     def try_to_read(close_id: str) -> BatchMember | None:
         """Return a waiting close as a member, or None if it cannot join."""
@@ -203,14 +203,14 @@ def _read_member(
         raise LandedError(f"{close_id} has other repos or rules")
     _require_unmoved(close, repos, ticket)
     for step in close.plan.configured:
-        state = close.progress.of(step.key).state
+        state = close.progress.step_state(step.key).state
         if step.required and step.is_judgment:
             is_left = state is not State.DONE or required.has_moved(close, repos, step)
         else:
             is_left = state is State.PENDING and not step.required
         if is_left:
             raise LandedError(f"{close_id} still has to take {step.key}")
-    widened = scope.widened(close.record, repos, close.slot.branch)
+    widened = scope.widened_record(close.record, repos, close.slot.branch)
     if widened.worked != close.record.worked or not promote.is_done(close, repos):
         raise LandedError(f"{close_id} has more work than it asked to land")
     facts = {name: repo_facts.read(close, repo) for name, repo in repos.items()}
@@ -248,7 +248,7 @@ def _read_rules(close: Close, repos: Snapshot) -> _BatchRules:
             (step.config, git_folder.get(step.repo)) for step in steps.configured
         ],
         landing_steps=[
-            (step.name, git_folder.get(step.repo)) for step in steps.landing
+            (step.name, git_folder.get(step.repo)) for step in steps.base_updates
         ],
     )
 
@@ -256,8 +256,8 @@ def _read_rules(close: Close, repos: Snapshot) -> _BatchRules:
 def _changes_a_config(member: BatchMember) -> bool:
     """Return whether its work changes a `landed.toml`, which later closes must obey."""
     for plan, top in zip(member.plans, member.tops, strict=True):
-        before = own_config.on_base(plan.store, plan.name, [plan.target])
-        after = own_config.on_base(plan.store, plan.name, [top])
+        before = own_config.read_from_base(plan.store, plan.name, [plan.target])
+        after = own_config.read_from_base(plan.store, plan.name, [top])
         if before != after:
             return True
     return False
@@ -314,7 +314,7 @@ def _push_batch(
         with snapshot.read(close.slot) as repos:
             uncommitted.refuse_any(repos)
 
-    with locks.base_of(originals):
+    with locks.bases_locked(originals):
         parallel(require_unchanged, members)
         pushes = []
         for index in range(len(members[0].plans)):

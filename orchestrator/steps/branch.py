@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from landed.orchestrator.publish.rebuilt import reflog_entry
+from landed.orchestrator.publish.rebase_check import reflog_entry
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.pushed import Rebased
-from landed.orchestrator.state.rewrites import is_kept
+from landed.orchestrator.state.rewrites import keeps_the_work
 from landed.orchestrator.steps import move, obstacles, original
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
@@ -18,7 +18,7 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 
 
-def follow_the_push(
+def move_to_pushed_rebase(
     repo_state: RepoState, tip: Tip, rebased: Rebased, is_needed: bool
 ) -> str | None:
     """Move the branch to the rebased commit that was pushed, and return any warning.
@@ -31,7 +31,7 @@ def follow_the_push(
         return None
     if repo.branch != tip.name and not is_needed:
         return None
-    original.bring(rebased.commit, repo_state.original, repo)
+    original.fetch_commit(rebased.commit, repo_state.original, repo)
     is_merge = repo_state.store.reaches(rebased.commit, rebased.tip)
     why = reflog_entry(tip.commit, tip.name, rebased.onto, is_merge)
     if repo.branch != tip.name:
@@ -88,7 +88,7 @@ def _state_files_to_keep(
     """
     if not is_state_file(".plan"):  # work-end keeps none here
         return set()
-    paths = set(repo.dirty())
+    paths = set(repo.dirty_paths())
     if merge_bases := store.merge_bases(repo.head or commit, commit):
         paths.update(change.path for change in store.changes(merge_bases[0], repo.head))
     return set(filter(is_state_file, paths))
@@ -97,14 +97,14 @@ def _state_files_to_keep(
 def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
     """Raise if a detached HEAD has commits that a switch to this tip would strand."""
     repo = repo_state.repo
-    if repo.branch or not repo.head or repo.unfinished():
+    if repo.branch or not repo.head or repo.unfinished_command():
         return
     if repo_state.judge.has_landed(Tip(Role.OTHER, "HEAD", repo.head)):
         return
-    if tip and is_kept(repo_state, repo.head, tip.commit):
+    if tip and keeps_the_work(repo_state, repo.head, tip.commit):
         return
     cause = f"{repo.path} is at {short(repo.head)}, which has work on no branch"
-    gather = choices.gather(repo_state, "HEAD", repo.head)
+    gather = choices.merge_stray_commit_remedy(repo_state, "HEAD", repo.head)
     if tip and tip.role is Role.BRANCH:
         advice = f"decide whether those commits are part of the work on {tip.name}"
         raise Stuck("DETACHED", cause, advice, gather)

@@ -27,7 +27,7 @@ def choose(facts: Mapping[str, RepoFacts], rebased: Mapping[str, Rebased]) -> Ca
     return Candidate(commits, trees, deciding)
 
 
-def is_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
+def is_rebase_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
     """Return whether this rebase is of the present tip, and onto the present base."""
     if not (rebased and repo.plan):
         return False
@@ -45,7 +45,7 @@ def _commit_to_test_and_push(repo: RepoFacts, rebased: Rebased | None) -> Oid | 
         return repo.pushed_as.commit
     if repo.tested_as:
         return repo.tested_as
-    if rebased and is_current(repo, rebased):
+    if rebased and is_rebase_current(repo, rebased):
         return rebased.commit
     if repo.plan and repo.plan.has_landed and not repo.is_on_remote:
         return repo.plan.onto  # somebody has merged the work into the original

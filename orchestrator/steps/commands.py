@@ -44,15 +44,15 @@ def diff_range(repo_state: RepoState) -> str:
     tip, judge = repo_state.tip_to_land, repo_state.judge
     if not tip:
         return ""
-    finding = judge.prove(tip, repo_state.destination.places[-1].tip)
+    finding = judge.prove_arrival(tip, repo_state.destination.places[-1])
     if not finding.ok and finding.landed_up_to:
         start = finding.landed_up_to
     else:
-        start = judge.start_of(tip) or tip.commit
+        start = judge.work_start(tip) or tip.commit
     return f"{start}..{tip.commit}"
 
 
-def question(close: Close, repos: Snapshot, step: Step) -> Ask:
+def question_for_judgment(close: Close, repos: Snapshot, step: Step) -> Ask:
     """Return the question that hands a judgment to the caller."""
     assert step.config
     prompt = step.config.prompt or f"Do {step.name}."
@@ -70,7 +70,7 @@ def question(close: Close, repos: Snapshot, step: Step) -> Ask:
     return Ask(step.key, prompt, keys)
 
 
-def take_optional(close: Close, repos: Snapshot, step: Step) -> None:
+def run_optional_step(close: Close, repos: Snapshot, step: Step) -> None:
     """Run an optional step in the user's checkout, and record how it ended.
 
     It is tried up to three times.
@@ -78,7 +78,7 @@ def take_optional(close: Close, repos: Snapshot, step: Step) -> None:
     for attempt in range(1, ATTEMPTS + 1):
         error = run_in_the_checkout(close, repos, step)
         if not error:
-            close.set(step.key, StepState(State.DONE, attempt))
+            close.save_step(step.key, StepState(State.DONE, attempt))
             return
         close.log("step-error", step.key, attempt=attempt, error=error.cause)
         if attempt == ATTEMPTS or isinstance(error, Stuck):
@@ -98,7 +98,7 @@ def run_in_the_checkout(
         [step.config.check] if only_the_check else [step.config.run, step.config.check]
     )
     folder = close.slot.repos[step.repo].path if step.repo else close.slot.root
-    log = logs.path_for(close.record.close, step.key)
+    log = logs.log_path(close.record.close, step.key)
     for argv in filter(None, commands):
         try:
             commit_range = diff_range(repos[step.repo]) if step.repo else ""

@@ -76,7 +76,7 @@ def fetch_from_scratch(repo: Repo, store: Store, commit: Oid) -> None:
     Remote(repo, str(store.git.path)).fetch(commit)
 
 
-def adopt(
+def commit_scratch_tree(
     repo: Repo, store: Store, scratch: Oid, parents: Sequence[Oid], message: str
 ) -> Oid:
     """Write and return a commit of the user's own, with a scratch commit's tree."""

@@ -31,14 +31,14 @@ from landed.orchestrator.steps import (
     uncommitted,
 )
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed, Oid, as_input
+from landed.verify.git.run import GitFailed, Oid, encode_lines
 from landed.verify.git.status import FileStatus
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.records import pins
 from landed.verify.records.pins import Record
 from landed.verify.remedies import interrupted
-from landed.verify.remedies.uncommitted import for_uncommitted
+from landed.verify.remedies.uncommitted import uncommitted_file_remedies
 from landed.verify.support.programs import Completed
 from landed.verify.support.text import listing
 
@@ -56,13 +56,15 @@ class _CheckoutReading(NamedTuple):
     files: list[FileStatus]
 
 
-def bring_to_the_checkout(close: Close, plan: PushPlan, conflict: Conflict) -> None:
+def reproduce_in_the_checkout(close: Close, plan: PushPlan, conflict: Conflict) -> None:
     """Run in the user's checkout the rebase or merge that conflicted in staging."""
     repo_state, tip, onto = plan.repo_state, plan.tip, plan.onto
-    outgoing.ask_about(close, plan)  # while the branch is still as the user made it
+    outgoing.ask_about_branch(
+        close, plan
+    )  # while the branch is still as the user made it
     uncommitted.refuse_edits(repo_state)
     repo = branch.switch_to(repo_state, tip)
-    original.bring(onto, repo_state.original, repo)
+    original.fetch_commit(onto, repo_state.original, repo)
     changes = [
         *repo_state.store.changes(tip.commit, onto),
         *_changes_made_by(repo_state.store, plan.commits),
@@ -81,7 +83,7 @@ def bring_to_the_checkout(close: Close, plan: PushPlan, conflict: Conflict) -> N
         )
         reopened = repo_state.member._replace(repo=Repo(repo.path))
         with RepoState(repo_state.slot, reopened) as new_state:
-            pinning.follow(close, new_state)
+            pinning.update_pins(close, new_state)
     pinning.expect_rebase(close, plan.name, start, onto, *plan.left_behind)
     job = rebase.plan_job(plan, start, onto)
     # Only state files can be edited by now, and git puts them back when it has ended.
@@ -97,15 +99,15 @@ def _stopped_command(record: Record, name: str, repo: Repo) -> str | None:
     expected_rebase = record.replays.get(name)
     if not expected_rebase:
         return None
-    verb = repo.unfinished()
+    verb = repo.unfinished_command()
     if verb not in _ONTO_FILES:
         return None
     _, expected_onto, *_ = expected_rebase
-    onto = files.text_of(repo.git_dir / _ONTO_FILES[verb]).strip()
+    onto = files.read_or_empty(repo.git_dir / _ONTO_FILES[verb]).strip()
     return verb if onto == expected_onto else None
 
 
-def question(record: Record, name: str, repo: Repo) -> Ask | None:
+def question_if_stopped(record: Record, name: str, repo: Repo) -> Ask | None:
     """Return the question `rebase_conflict` if our rebase or merge has stopped here.
 
     Otherwise return None. `name` is that of the repo in the slot.
@@ -119,7 +121,7 @@ def question(record: Record, name: str, repo: Repo) -> Ask | None:
     return Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 
-def carry_on(record: Record, repo_state: RepoState) -> None:
+def continue_after_resolution(record: Record, repo_state: RepoState) -> None:
     """Commit the user's resolution, and continue the close's stopped rebase or merge.
 
     It is for `conflict_resolved=yes`, and does nothing while a path is still unmerged.
@@ -137,7 +139,7 @@ def carry_on(record: Record, repo_state: RepoState) -> None:
     ]
     if edited:
         cause = f"{repo.path} has changes that are not staged: {listing(edited)}"
-        raise Stuck("DIRTY", cause, *for_uncommitted(repo, work))
+        raise Stuck("DIRTY", cause, *uncommitted_file_remedies(repo, work))
     try:
         _stage_edited_state_files(repo, is_state_file)
         _commit_the_resolution(repo, verb)
@@ -145,7 +147,7 @@ def carry_on(record: Record, repo_state: RepoState) -> None:
         raise rebase.as_rebase_error(repo, failed) from None
     if verb == "rebase":
         _, onto, *left_behind = record.replays[name]
-        tip = files.text_of(repo.git_dir / "rebase-merge/orig-head").strip()
+        tip = files.read_or_empty(repo.git_dir / "rebase-merge/orig-head").strip()
         picks = repo_state.store.commits(tip, [onto, *left_behind])
         _continue_the_rebase(Repo(repo.path), repo_state.store, picks)
     _take_state_files_from_the_stash(Repo(repo.path), is_state_file)
@@ -176,7 +178,7 @@ def _take_state_files_from_the_stash(
 
     The stash is then dropped. Nothing is done if any other file is in conflict.
     """
-    if repo.unfinished():
+    if repo.unfinished_command():
         return
     paths = _unmerged_paths(repo)
     if paths and all(map(is_state_file, paths)):
@@ -190,13 +192,15 @@ def refuse_if_cut_short(repo: Repo) -> None:
     """Raise if a rebase or merge of ours was cut short, and left anything behind."""
     if not _has_rebase_record(repo):
         return
-    if not repo.unfinished() and _recorded_paths(repo).isdisjoint(repo.dirty()):
-        files.delete(repo.git_dir / pins.REBASE)
-    elif error := interrupted.cut_short(repo):
+    if not repo.unfinished_command() and _recorded_paths(repo).isdisjoint(
+        repo.dirty_paths()
+    ):
+        files.delete(repo.git_dir / pins.REBASE_FILE)
+    elif error := interrupted.find_interrupted_change(repo):
         raise Stuck("DIRTY", error.cause, *error.remedies)
 
 
-def take_back(repo: Repo) -> list[str]:
+def abort_if_cut_short(repo: Repo) -> list[str]:
     """Abort a rebase or merge of ours that was cut short, and go back to the branch.
 
     Every changed file is stashed first, and a ref keeps the commits made so far. Return
@@ -218,27 +222,27 @@ def take_back(repo: Repo) -> list[str]:
         repo.git("stash", "push", "-q", "-m", "landed: a rebase that was cut short")
         kept.append(f"The files that had changed are in the stash of {repo.path}.")
     if repo.head and not repo.branch:
-        ref = pins.ref(repo, "rewritten", "recovered", "HEAD", repo.head)
+        ref = pins.pin_ref_name(repo, "rewritten", "recovered", "HEAD", repo.head)
         update_refs(repo, {ref: repo.head})
         kept.append(f"The commits that the rebase had made are at {ref}.")
-    if verb := Repo(repo.path).unfinished():
+    if verb := Repo(repo.path).unfinished_command():
         # Git cannot abort a rebase that had not written down where it began.
         has_begun = verb != "rebase" or not repo.branch
         repo.git(verb, "--abort" if has_begun else "--quit")
-    files.delete(repo.git_dir / pins.REBASE)
+    files.delete(repo.git_dir / pins.REBASE_FILE)
     return kept
 
 
 def _require_unlocked_refs(repo: Repo) -> None:
     """Raise if HEAD or the branch is locked. An abort would then stop half-way."""
-    branch = files.text_of(repo.git_dir / "rebase-merge/head-name").strip()
+    branch = files.read_or_empty(repo.git_dir / "rebase-merge/head-name").strip()
     tips = {}
     if repo.head:
         tips["HEAD"] = repo.head
     if branch in repo.refs:
         tips[branch] = repo.refs[branch].id
     for ref, tip in tips.items():
-        verify = as_input([f"verify {ref} {tip}"])
+        verify = encode_lines([f"verify {ref} {tip}"])
         repo.git("update-ref", "--no-deref", "--stdin", stdin=verify)
 
 
@@ -251,14 +255,14 @@ def _run_recorded(
     fails after it has changed something.
     """
     before = _read_checkout(repo)
-    files.replace(repo.git_dir / pins.REBASE, json.dumps(sorted(paths)).encode())
+    files.replace(repo.git_dir / pins.REBASE_FILE, json.dumps(sorted(paths)).encode())
     done = run()
     has_failed = done.returncode and not stopped_at_a_conflict(done)
     if not has_failed or _read_checkout(repo) == before:
-        files.delete(repo.git_dir / pins.REBASE)
+        files.delete(repo.git_dir / pins.REBASE_FILE)
     if has_failed:
         failed = rebase.as_rebase_error(repo, as_git_error(done))
-        if cut_short := interrupted.cut_short(repo):
+        if cut_short := interrupted.find_interrupted_change(repo):
             failed.remedies = cut_short.remedies
         raise failed
 
@@ -266,9 +270,9 @@ def _run_recorded(
 def _read_checkout(repo: Repo) -> _CheckoutReading:
     """Return HEAD, the status and a rebase's progress, to tell later if git acted."""
     now = Repo(repo.path)
-    picks_done = files.text_of(now.git_dir / "rebase-merge/done")
+    picks_done = files.read_or_empty(now.git_dir / "rebase-merge/done")
     return _CheckoutReading(
-        now.head, now.branch, now.unfinished(), picks_done, now.status()
+        now.head, now.branch, now.unfinished_command(), picks_done, now.status()
     )
 
 
@@ -288,7 +292,7 @@ def _commit_the_resolution(repo: Repo, verb: str) -> None:
 
 def _changes_made_by(store: Store, picks: Iterable[Oid]) -> list[Change]:
     """List the changes that each of these commits makes to its first parent."""
-    return [change for commit in picks for change in store.changes_by(commit)]
+    return [change for commit in picks for change in store.commit_changes(commit)]
 
 
 def _unmerged_paths(repo: Repo) -> list[str]:
@@ -298,11 +302,11 @@ def _unmerged_paths(repo: Repo) -> list[str]:
 
 def _has_rebase_record(repo: Repo) -> bool:
     """Return whether the file is there which says that we are running a rebase here."""
-    return os.path.lexists(repo.git_dir / pins.REBASE)
+    return os.path.lexists(repo.git_dir / pins.REBASE_FILE)
 
 
 def _recorded_paths(repo: Repo) -> set[str]:
     """Return the paths that our rebase may have written. Empty with no record."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        return set(json.loads((repo.git_dir / pins.REBASE).read_bytes()))
+        return set(json.loads((repo.git_dir / pins.REBASE_FILE).read_bytes()))
     return set()

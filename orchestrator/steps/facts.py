@@ -17,7 +17,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.records.claims import past_stamps
+from landed.verify.records.claims import skip_stamps
 from landed.verify.support.errors import LandedError, as_landed_error
 
 
@@ -81,7 +81,7 @@ def read(close: Close, repo_state: RepoState) -> RepoFacts:
             and close.lands_by_pull_request(facts.name)
             and not facts.is_on_remote
         ):
-            pr_branch = pull_request.find(close, repo_state, facts.plan.tip)
+            pr_branch = pull_request.choose_branch(close, repo_state, facts.plan.tip)
             facts = _with_pull_request(facts, facts.plan, pr_branch)
     except Exception as error:
         return replace(
@@ -93,12 +93,14 @@ def read(close: Close, repo_state: RepoState) -> RepoFacts:
 def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:
     """Return a copy of the facts that says which destinations have the tip's work."""
     repo_state, judge = facts.state, facts.state.judge
-    findings = [judge.prove(tip, place.tip) for place in repo_state.destination.places]
-    work = past_stamps(repo_state.store, tip.commit)
+    findings = [
+        judge.prove_arrival(tip, place) for place in repo_state.destination.places
+    ]
+    work = skip_stamps(repo_state.store, tip.commit)
     landed_rebases = (
         each
-        for each in pushed.in_the_base(repo_state)
-        if past_stamps(repo_state.store, each.tip) == work
+        for each in pushed.rebases_in_the_base(repo_state)
+        if skip_stamps(repo_state.store, each.tip) == work
     )
     return replace(
         facts,
@@ -134,12 +136,12 @@ def _commit_to_test(close: Close, repo_state: RepoState) -> Oid | None:
 def _commits_that_passed(close: Close, repo_name: str, store: Store) -> list[Oid]:
     """List the repo's commit on which each required command last passed, if any."""
     commits = []
-    for step in close.plan.required_of(repo_name):
-        progress = close.progress.of(step.key)
+    for step in close.plan.required_for_repo(repo_name):
+        progress = close.progress.step_state(step.key)
         if not step.is_required_command or progress.state is not State.DONE:
             continue
         commit = progress.tips.get(f"{repo_name}:HEAD")
-        if commit and store.find(commit):
+        if commit and store.find_commit(commit):
             commits.append(commit)
     return commits
 
@@ -156,7 +158,7 @@ def _with_pull_request(
     """Return a copy of the facts with the pull request's branch, and what it has."""
     pushed_rebases = (
         each
-        for each in pushed.of_repo(facts.state)
+        for each in pushed.recorded_rebases(facts.state)
         if each.tip == plan.tip.commit and each.commit in pr_branch.branch_tips
     )
     needs_rebase = push_branch.needs_rebase(plan, pr_branch)

@@ -9,7 +9,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.remote.gh import Issue
 from landed.verify.remote.urls import Address
 from landed.verify.slot import queue
-from landed.verify.slot.slot import Slot, match
+from landed.verify.slot.slot import Slot, match_name
 from landed.verify.slot.slotfile import Cover
 from landed.verify.support.errors import LandedError
 
@@ -29,15 +29,15 @@ def _issues_to_close(close: Close, repos: Snapshot) -> Iterator[tuple[Issue, boo
     """
     worked = {*close.record.worked}
     for repo_state in repos.values():
-        if any(map(repo_state.judge.start_of, repo_state.tips)):
+        if any(map(repo_state.judge.work_start, repo_state.tips)):
             worked.add(repo_state.member.name)
-    queued = queue.remaining(close.slot)
+    queued = queue.remaining_entries(close.slot)
     for cover in _covered_issues(close.slot):
-        name = match(cover.repo, close.names) if cover.repo else None
+        name = match_name(cover.repo, close.repo_names) if cover.repo else None
         number = cover.issue or ""
         forge_repo = _forge_repo_of_issue(close.slot, repos, cover, name)
-        if not any(entry.may_be(number, forge_repo) for entry in queued):
-            folder = repos[name or close.names[0]].original.path
+        if not any(entry.may_be_issue(number, forge_repo) for entry in queued):
+            folder = repos[name or close.repo_names[0]].original.path
             has_work = name in worked if name else bool(worked)
             yield Issue(number, forge_repo, folder), has_work
 
@@ -45,7 +45,7 @@ def _issues_to_close(close: Close, repos: Snapshot) -> Iterator[tuple[Issue, boo
 def _forge_address(repo_state: RepoState) -> Address | None:
     """Return the host and path of the repo's remote on its forge, or None."""
     source = repo_state.destination.source
-    return source.on_its_forge() if source else None
+    return source.forge_address() if source else None
 
 
 def _forge_repo_of_issue(

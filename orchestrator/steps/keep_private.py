@@ -8,7 +8,7 @@ from landed.orchestrator.steps.original import checkout_with_branch
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.judge import lineage
+from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
 from landed.verify.proof.finding import short
@@ -16,7 +16,7 @@ from landed.verify.records import private_branches
 from landed.verify.support.text import listing
 
 
-def keep(close: Close, repo_state: RepoState) -> None:
+def move_to_private_branch(close: Close, repo_state: RepoState) -> None:
     """Move the original's unpushed commits to a private branch, and record them.
 
     The rebase then leaves out any that lie under the work. Nothing is done if some of
@@ -25,7 +25,7 @@ def keep(close: Close, repo_state: RepoState) -> None:
     tip, store, base = repo_state.tip_to_land, repo_state.store, repo_state.base
     if not tip:
         return
-    unpushed = private.find(repo_state, tip)
+    unpushed = private.find_unpushed(repo_state, tip)
     seen_before = close.record.unpushed.get(repo_state.member.name, [])
     pulled = _pulled_into_the_clones_base(repo_state, seen_before)
     if not (unpushed.is_in_the_way or pulled):
@@ -67,7 +67,9 @@ def _private_commits(repo_state: RepoState, unpushed: Unpushed) -> list[Oid]:
     made_in_the_clone: set[Oid] = set()
     if repo_state.original.common_dir != repo_state.repo.common_dir:
         for tip in repo_state.branch_tips:
-            made_in_the_clone |= lineage.made_here(repo_state, tip)
+            made_in_the_clone |= commits_made_here(
+                tip, repo_state.repo, repo_state.store
+            )
     on_base = [each for each in unpushed.on_base if each not in made_in_the_clone]
     return list(dict.fromkeys([*on_base, *unpushed.under_work]))
 
@@ -85,7 +87,7 @@ def _record_as_private(close: Close, repo_state: RepoState, commits: list[Oid]) 
             f"{name}: these commits stay unpushed in "
             f"{repo_state.original.path}: {listing(map(short, commits), 5)}"
         )
-    close.remember(record, *notes)
+    close.store_record(record, *notes)
     close.log("kept-private", repo=name, commits=commits)
 
 
@@ -94,7 +96,7 @@ def _make_private_branch(original: Repo, base: str, base_tip: Oid) -> None:
 
     So no file changes when the base is then put back.
     """
-    branch = private_branches.name_for(original, base, base_tip)
+    branch = private_branches.choose_name(original, base, base_tip)
     if original.branches.get(branch) != base_tip:
         original.git("branch", "--no-track", "--", branch, base_tip)
     if checkout := checkout_with_branch(original, base):

@@ -52,7 +52,7 @@ def publish(
         pushes[step] = push_branch.prepare_push(work, repo.pull_request, passes)
 
     landing = {step.repo: repos[step.repo] for step in steps if step.name == "land"}
-    with locks.base_of(snapshot.originals(landing)):
+    with locks.bases_locked(snapshot.original_git_dirs(landing)):
         are_ready = [
             attempts.attempt(close, step, partial(prepare, step)) for step in steps
         ]
@@ -75,7 +75,7 @@ def _prepare_landing(work: OutgoingWork, passes: Sequence[Pass]) -> Callable[[],
         return partial(_pull_into_original, plan)
     if close.lands_by_pull_request(plan.name) and not plan.has_landed:
         cause = f"{plan.tip.name} is not ready to land on {repo_state.base}"
-        raise LandedError(cause, close.call_again())
+        raise LandedError(cause, close.call_again_remedy())
     if plan.has_landed:
         work = work._replace(top=plan.onto)
     return prepare_push([work], passes)
@@ -95,7 +95,9 @@ def prepare_push(
     original.refuse_if_base_cannot_move(repo_state, outgoing.commit)
     for work in works:
         if work.top == work.plan.tip.commit:
-            original.bring(work.top, work.plan.repo_state.repo, repo_state.original)
+            original.fetch_commit(
+                work.top, work.plan.repo_state.repo, repo_state.original
+            )
         lfs_and_submodules.upload_and_check(
             work.plan, work.top, repo_state.destination.source
         )
@@ -117,7 +119,7 @@ def catch_up_originals(close: Close, facts: Mapping[str, RepoFacts]) -> None:
         if repo.has_work or not tip or repo_state.judge.has_landed(tip):
             continue
         if snapshot.is_published(repo_state):
-            with locks.base_of([repo_state.original.common_dir]):
+            with locks.bases_locked([repo_state.original.common_dir]):
                 plan = push_plan.plan_push(close, repo_state)
                 if plan.has_landed and plan.onto == plan.remote_base:
                     _pull_into_original(plan)

@@ -55,4 +55,6 @@ def _state_file_changes(plan: PushPlan, commit: Oid) -> list[Change]:
     merge_bases = plan.store.merge_bases(commit, plan.onto, *plan.left_behind)
     start = merge_bases[0] if merge_bases else None
     changes = plan.store.changes(start, commit)
-    return [change for change in changes if change.new and files.is_state(change)]
+    return [
+        change for change in changes if change.new and files.is_state_change(change)
+    ]

@@ -18,9 +18,9 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.steps import commits, obstacles
 from landed.verify.git import status
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import GitFailed, Oid, last_words
+from landed.verify.git.run import GitFailed, Oid, summarise_output
 from landed.verify.git.store import Change, Store
-from landed.verify.records.pins import MOVE
+from landed.verify.records.pins import MOVE_FILE
 from landed.verify.remedies import interrupted
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.remedy import Remedy, discards
@@ -116,24 +116,24 @@ def check_out(
 
 def finish(repo: Repo, is_shared: bool = False) -> None:
     """Finish a move that failed or was killed, unless the user has moved on since."""
-    if error := interrupted.earlier_move(repo):
+    if error := interrupted.find_earlier_move(repo):
         raise Stuck("DIRTY", error.cause, *error.remedies)
     if not is_recorded(repo):
         return
     repo, move = Repo(repo.path), _read_record(repo)
     if not move or _has_user_moved_on(repo, move):
-        files.delete(repo.git_dir / MOVE)
+        files.delete(repo.git_dir / MOVE_FILE)
         return
     with FetchingStore(repo) as store:
         if repo.head == move.new or _prepare_to_resume(repo, store, move, is_shared):
             _carry_out(repo, store, move)
         else:
-            files.delete(repo.git_dir / MOVE)
+            files.delete(repo.git_dir / MOVE_FILE)
 
 
 def is_recorded(repo: Repo) -> bool:
     """Return whether a move of this checkout was begun, and has not been finished."""
-    return os.path.lexists(repo.git_dir / MOVE)
+    return os.path.lexists(repo.git_dir / MOVE_FILE)
 
 
 def _record_and_move(
@@ -147,12 +147,12 @@ def _record_and_move(
         obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
     if _has_user_moved_on(Repo(repo.path), move):
         raise Stuck("TIP_MOVED", f"HEAD of {repo.path} moved during this call")
-    files.replace(repo.git_dir / MOVE, json.dumps(move._asdict()).encode())
+    files.replace(repo.git_dir / MOVE_FILE, json.dumps(move._asdict()).encode())
     try:
         _carry_out(repo, store, move)
     except MoveFailed as failed:
         if "would be overwritten" in failed.said:  # which git says before it writes
-            files.delete(repo.git_dir / MOVE)
+            files.delete(repo.git_dir / MOVE_FILE)
             obstacles.refuse_if_in_the_way(repo, store, changes, is_shared)
         raise
 
@@ -160,7 +160,7 @@ def _record_and_move(
 def _read_record(repo: Repo) -> CheckoutMove | None:
     """Return the checkout's recorded move, or None if its file is absent or damaged."""
     try:
-        return CheckoutMove(**json.loads((repo.git_dir / MOVE).read_bytes()))
+        return CheckoutMove(**json.loads((repo.git_dir / MOVE_FILE).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
@@ -173,7 +173,9 @@ def _has_user_moved_on(repo: Repo, move: CheckoutMove) -> bool:
     expected_heads = [(move.head_branch, move.head), (move.branch, move.new)]
     if not move.is_fast_forward:
         expected_heads += [(None, move.start), (None, move.new)]
-    return (repo.branch, repo.head) not in expected_heads or bool(repo.unfinished())
+    return (repo.branch, repo.head) not in expected_heads or bool(
+        repo.unfinished_command()
+    )
 
 
 def _carry_out(repo: Repo, store: Store, move: CheckoutMove) -> None:
@@ -188,7 +190,7 @@ def _carry_out(repo: Repo, store: Store, move: CheckoutMove) -> None:
             _attach_head_to_branch(Repo(repo.path), move)
     except GitFailed as failed:
         raise MoveFailed(repo, failed.cause) from None
-    files.delete(repo.git_dir / MOVE)
+    files.delete(repo.git_dir / MOVE_FILE)
 
 
 def _move_head(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> None:
@@ -202,7 +204,7 @@ def _move_head(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> No
     )
     if done.returncode and repo.resolve("HEAD") != commit:
         first_line, _, rest = done.stderr.partition(b"\n")
-        said = " | ".join(filter(None, map(last_words, (first_line, rest))))
+        said = " | ".join(filter(None, map(summarise_output, (first_line, rest))))
         raise GitFailed(said or f"git {words[0]} was stopped")
 
 

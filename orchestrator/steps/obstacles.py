@@ -13,7 +13,7 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import status
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.store import Change, Store
-from landed.verify.remedies.uncommitted import for_unfinished
+from landed.verify.remedies.uncommitted import unfinished_command_remedies
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
 
@@ -22,9 +22,9 @@ _NAMED_PATHS = 100  # in one command; the next call names any others
 
 def refuse_if_unfinished(repo: Repo) -> None:
     """Raise if a rebase, a merge or the like has stopped half-way in this checkout."""
-    if verb := repo.unfinished():
+    if verb := repo.unfinished_command():
         cause = f"a {verb} is unfinished in {repo.path}"
-        raise Stuck("DIRTY", cause, *for_unfinished(repo, verb))
+        raise Stuck("DIRTY", cause, *unfinished_command_remedies(repo, verb))
 
 
 def refuse_if_in_the_way(

@@ -15,7 +15,7 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 
 
-def bring(commit: Oid, source: Repo, to: Repo) -> None:
+def fetch_commit(commit: Oid, source: Repo, to: Repo) -> None:
     """Fetch a commit from one repository into another, unless they share objects."""
     if source.common_dir != to.common_dir and not _borrows_objects(to, source):
         Remote(to, str(source.path)).fetch(commit)
@@ -23,7 +23,9 @@ def bring(commit: Oid, source: Repo, to: Repo) -> None:
 
 def _borrows_objects(clone: Repo, original: Repo) -> bool:
     """Return whether the clone's alternates file names the original's objects."""
-    alternates = files.text_of(clone.common_dir / "objects/info/alternates").split("\n")
+    alternates = files.read_or_empty(
+        clone.common_dir / "objects/info/alternates"
+    ).split("\n")
     return str(original.common_dir / "objects") in alternates
 
 
@@ -60,7 +62,7 @@ def checkout_with_branch(repo: Repo, branch: str) -> Repo | None:
 
     Raise if git names one that is gone.
     """
-    if path := repo.holder(branch):
+    if path := repo.find_checkout(branch):
         return Repo(path)
     ref = repo.refs.get(HEADS + branch)
     if ref and ref.checked_out_in and not os.path.exists(ref.checked_out_in):

@@ -64,7 +64,7 @@ def uncommitted_but_promoted(workspace_state: RepoState, repos: Snapshot) -> set
             continue
         promotion = _find_promotion(config, file, subfolders)
         is_copied = promotion and _was_copied(promotion, repos[promotion.project])
-        if is_copied or on_the_base.is_saved(file.path):
+        if is_copied or on_the_base.is_promoted(file.path):
             promoted.add(file.path)
     return promoted
 
@@ -97,7 +97,7 @@ def _written_files(workspace_state: RepoState) -> list[_WorkspaceFile]:
     name = workspace_state.member.name
     newest = {}
     for tip in reversed(workspace_state.branch_tips):
-        for path, _, new in documents.written(workspace_state, tip):
+        for path, _, new in documents.written_files(workspace_state, tip):
             if new and new.is_file:
                 newest[path] = _WorkspaceFile(name, path, new.id, is_uncommitted=False)
     for path in workspace_state.files.dirty():

@@ -11,12 +11,12 @@ from landed.orchestrator.state import last_pushes
 from landed.orchestrator.state.last_pushes import LastPush
 from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.required import Pass
-from landed.orchestrator.state.rewrites import is_kept
+from landed.orchestrator.state.rewrites import keeps_the_work
 from landed.orchestrator.steps import left_out, original
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.records import pins
-from landed.verify.records.claims import past_stamps
+from landed.verify.records.claims import skip_stamps
 from landed.verify.remedies import checkouts
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
@@ -25,7 +25,7 @@ from landed.verify.support.remedy import Remedy, discards, local
 
 def unstamped_tip(plan: PushPlan) -> Oid:
     """Return the tip without any premature stamp, as a pull request gets it."""
-    return past_stamps(plan.store, plan.tip.commit)
+    return skip_stamps(plan.store, plan.tip.commit)
 
 
 def needs_rebase(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
@@ -42,7 +42,7 @@ def needs_rebase(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
     if not landed_up_to or store.reaches(plan.onto, landed_up_to):
         return False
     # The lower part of a stack has landed as other commits.
-    remote_tip = pr_branch.theirs
+    remote_tip = pr_branch.remote_tip
     if remote_tip and not store.reaches(plan.tip.commit, remote_tip):
         return False  # reviewers have added commits, which a rebase would lose
     return plan.needs_replay
@@ -50,7 +50,7 @@ def needs_rebase(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
 
 def is_pushed(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
     """Return whether the tip has been pushed to the pull request's branch."""
-    remote_tip, last_push = pr_branch.theirs, pr_branch.last_push
+    remote_tip, last_push = pr_branch.remote_tip, pr_branch.last_push
     if not remote_tip:
         return False
     commit = unstamped_tip(plan)
@@ -63,7 +63,7 @@ def is_pushed(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
     return plan.store.reaches(remote_tip, commit)
 
 
-def note_merged(plan: PushPlan, pr_branch: PullRequestBranch) -> None:
+def record_merged_pull_request(plan: PushPlan, pr_branch: PullRequestBranch) -> None:
     """Record the branch's earlier pull request, if that has been merged.
 
     A rebase removes every other sign of it. Raise if it was merged only in part.
@@ -81,10 +81,10 @@ def prepare_push(
     The work's LFS objects are uploaded at once.
     """
     plan, repo_state = work.plan, work.plan.repo_state
-    note_merged(plan, pr_branch)
+    record_merged_pull_request(plan, pr_branch)
     if not work.is_rebased:
         work = work._replace(top=unstamped_tip(plan))
-        original.bring(plan.tip.commit, repo_state.repo, repo_state.original)
+        original.fetch_commit(plan.tip.commit, repo_state.repo, repo_state.original)
     lease = _tip_to_overwrite(work, pr_branch)
     outgoing = OutgoingPush([work], passes, pr_branch, lease)
     fork = pr_branch.remote.receiver() if pr_branch.is_fork else None
@@ -124,15 +124,15 @@ def _refuse_if_merged_with_edits(plan: PushPlan, merged: LastPush) -> None:
     for merge_base in plan.store.merge_bases(tip.commit, plan.onto):
         if is_partly_landed(judge, tip.name, merged.commit, merge_base):
             return  # someone has merged that in, and so has seen what is left
-    checkout = checkouts.in_place(repo_state.repo, tip.name, tip.commit)
-    fetch = checkouts.fetching(repo_state, repo_state.repo, plan.onto, base)
+    checkout = checkouts.find_or_switch_checkout(repo_state.repo, tip.name, tip.commit)
+    fetch = checkouts.fetch_commands(repo_state, repo_state.repo, plan.onto, base)
     says = f"merge {base} into {tip.name}, to offer what is left anew"
     raise Stuck(
         "MERGED_WITH_EDITS",
         f"{merged.branch} is gone, and {base} has only part of it: "
         + plan.finding.describe(),
         "a person has to say whether what is missing is still wanted",
-        local(says, *fetch, *checkout.setup, checkout.merge(plan.onto)),
+        local(says, *fetch, *checkout.setup, checkout.merge_command(plan.onto)),
     )
 
 
@@ -142,16 +142,17 @@ def _tip_to_overwrite(work: OutgoingWork, pr_branch: PullRequestBranch) -> Oid |
     Raise if that tip is not ours to replace.
     """
     plan, repo_state = work.plan, work.plan.repo_state
-    remote_tip = pr_branch.theirs
+    remote_tip = pr_branch.remote_tip
     if not remote_tip or plan.store.reaches(work.top, remote_tip):
         return None
-    rewritten = pins.of_checkout(repo_state.repo, "rewritten")
+    rewritten = pins.list_checkout_pins(repo_state.repo, "rewritten")
     own_earlier_tips = {pin.commit for pin in rewritten if pin.branch == plan.tip.name}
     if pr_branch.last_push:
         own_earlier_tips.add(pr_branch.last_push.commit)
     is_long_lived = pr_branch.branch in repo_state.destination.long_lived_branches
     if not is_long_lived and (
-        remote_tip in own_earlier_tips or is_kept(repo_state, remote_tip, work.top)
+        remote_tip in own_earlier_tips
+        or keeps_the_work(repo_state, remote_tip, work.top)
     ):
         return remote_tip
     cause = (
@@ -172,14 +173,14 @@ def _remedies_for_divergence(
     plan, tip = work.plan, work.plan.tip
     repo, original_repo = plan.repo_state.repo, plan.repo_state.original
     remote, ref = pr_branch.remote, HEADS + pr_branch.branch
-    checkout = checkouts.in_place(repo, tip.name, tip.commit)
+    checkout = checkouts.find_or_switch_checkout(repo, tip.name, tip.commit)
     merge = local(
         f"merge those commits into {tip.name}",
         remote.receiver().fetch_argv(ref),
         Remote(repo, str(original_repo.path)).fetch_argv(remote_tip),
         *checkout.setup,
-        checkout.merge(remote_tip),
-    ).then(work.close.call_again())
+        checkout.merge_command(remote_tip),
+    ).then(work.close.call_again_remedy())
     overwrite = discards(
         f"replace {pr_branch.branch} on {remote.label}, and lose those commits",
         Remote(original_repo, str(repo.path)).fetch_argv(tip.commit),

@@ -31,7 +31,7 @@ def rebase_in_area(
     try:
         tip = left_out.rewrite_without_state_files(plan)
         if plan.store.reaches(tip, onto) and not plan.private_tips:
-            original.bring(tip, repo, plan.repo_state.original)
+            original.fetch_commit(tip, repo, plan.repo_state.original)
             return tip
         if not plan.merges_the_base:
             hook = ("hook", "run", "--ignore-missing", "pre-rebase", "--")

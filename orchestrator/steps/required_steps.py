@@ -17,7 +17,7 @@ from landed.verify.support.errors import LandedError
 from landed.verify.support.text import escape
 
 
-def take(
+def run_and_record(
     close: Close,
     facts: Mapping[str, RepoFacts],
     candidate: Candidate,
@@ -30,7 +30,7 @@ def take(
     close may have built something else there since.
     """
     attempts = {
-        step: 1 if step.is_judgment else close.config_of(step.repo).attempts
+        step: 1 if step.is_judgment else close.repo_config(step.repo).attempts
         for step in _with_earlier_commands(close, steps)
     }
     result = _run_on_committed_work(close, facts, candidate, attempts)
@@ -38,7 +38,7 @@ def take(
 
     def earlier_failures(step: Step) -> int:
         """Return how often this command was tried on the same trees before this run."""
-        state = close.progress.of(step.key)
+        state = close.progress.step_state(step.key)
         is_same_work = required.has_seen(repos, state, candidate)
         return state.attempts if is_same_work and not step.is_judgment else 0
 
@@ -51,11 +51,11 @@ def take(
         _record_failure(
             close, candidate, failure._replace(attempts=earlier + failure.attempts)
         )
-    close.save()
+    close.save_progress()
     return failure
 
 
-def check(
+def run_check(
     close: Close, facts: Mapping[str, RepoFacts], candidate: Candidate, step: Step
 ) -> LandedError | None:
     """Run a required judgment's `check` in staging, and return its error, or None."""
@@ -67,7 +67,7 @@ def _record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
     """Mark a step as done on the candidate. The caller saves the progress."""
     step, attempts = passed.step, passed.attempts
     if step.is_judgment:
-        state = close.progress.of(step.key)
+        state = close.progress.step_state(step.key)
         state.tips |= candidate.as_stored()
         state.recheck = False
         return
@@ -77,12 +77,12 @@ def _record_pass(close: Close, candidate: Candidate, passed: Pass) -> None:
     log_pass(close, passed)
     if attempts > 1:
         note = f"{step.key} failed, and passed on the same work at attempt {attempts}"
-        close.remember(close.record, note)
+        close.store_record(close.record, note)
 
 
 def log_pass(close: Close, passed: Pass) -> None:
     """Write to the worklog that a step has passed, and on which trees."""
-    names = close.names_for(passed.step)
+    names = close.repo_names_for_step(passed.step)
     trees = {name: tree for name, tree in passed.trees.items() if name in names}
     close.log("step-passed", passed.step.key, attempts=passed.attempts, trees=trees)
 
@@ -93,7 +93,7 @@ def _with_earlier_commands(close: Close, steps: Sequence[Step]) -> list[Step]:
     last = max(map(planned.index, steps))
     chosen = []
     for step in planned[: last + 1]:
-        is_done = close.progress.of(step.key).state is State.DONE
+        is_done = close.progress.step_state(step.key).state is State.DONE
         if step in steps or (step.is_required_command and is_done):
             chosen.append(step)
     return chosen
@@ -135,7 +135,7 @@ def _record_failure(close: Close, candidate: Candidate, failure: StepFailure) ->
         close.progress.steps[step.key] = StepState(recheck=True)
         return
     if step.is_judgment:
-        close.save()
+        close.save_progress()
         raise error
     # Where the command did not get to run, the work has not failed.
     tested = {} if isinstance(error, Stuck) else candidate.as_stored()

@@ -119,7 +119,7 @@ class StagingAdvice:
         return (
             f"tests run in a clean checkout, {consequence}. {how}. To have an ignored "
             f"file copied there, list it in {included_files.LIST_FILE}. Commit your "
-            f"edits, and then run: {self.close.again('reconfigure=yes')}"
+            f"edits, and then run: {self.close.next_command('reconfigure=yes')}"
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 from landed.orchestrator.staging import included_files, submodules
-from landed.orchestrator.staging.area import StagingArea, in_staging
+from landed.orchestrator.staging.area import StagingArea, run_in_staging
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.steps import original
@@ -13,7 +13,7 @@ from landed.verify.config import own_config
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.slot.original import original_of
+from landed.verify.slot.original import find_original
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
@@ -41,9 +41,9 @@ def run_in_area(slot: Slot, job: Callable[[StagingArea], T]) -> T:
     for name, repo in slot.repos.items():
         # If the repo is covered, the error has been reported already.
         with contextlib.suppress(LandedError):
-            its_original = original_of(Repo(repo.path), in_slot=bool(slot.file))
+            its_original = find_original(Repo(repo.path), in_slot=bool(slot.file))
             originals[folder_name(slot, name)] = its_original
-    return in_staging(originals, job)
+    return run_in_staging(originals, job)
 
 
 def folder_name(slot: Slot, repo_name: str) -> str:
@@ -54,7 +54,7 @@ def folder_name(slot: Slot, repo_name: str) -> str:
     """
     if slot.file or len(slot.repos) > 1:
         return repo_name
-    return original_of(slot.repos[repo_name], in_slot=False).path.name
+    return find_original(slot.repos[repo_name], in_slot=False).path.name
 
 
 def check_out_all(
@@ -105,7 +105,7 @@ def _check_out(area: StagingArea, repo_state: RepoState, commit: Oid) -> StagedR
         advice = "mend what git reports, and call again"
         raise LandedError(f"STAGING_FAILED: {cause}", advice) from None
     # A `setup` goes with the code that it sets up, so the work can change it.
-    its_config = own_config.on_base(store, name, [commit])
+    its_config = own_config.read_from_base(store, name, [commit])
     if its_config and its_config.setup:
         return StagedRepo(checkout, commit, its_config.setup)
     return StagedRepo(checkout, commit, slot.config.setup)

@@ -176,7 +176,7 @@ class _StagedRun:
             folder=self._working_folder(repo_name),
             environment=self.environment | variables,
             timeout=timeout,
-            log=logs.path_for(self.close.record.close, step.key),
+            log=logs.log_path(self.close.record.close, step.key),
         )
         try:
             commands.run(invocation, self.area.record_command_pid)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from landed.orchestrator.state import files
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.state.untested import landing_of
+from landed.orchestrator.state.untested import landed_finding
 from landed.orchestrator.steps import commits
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
@@ -27,7 +27,7 @@ def _landing_commit(repo_state: RepoState) -> Oid | None:
 
     If no single commit is known, that is the tip of the base.
     """
-    finding = landing_of(repo_state)
+    finding = landed_finding(repo_state)
     if finding is None:
         return None
     return finding.landing or finding.target
@@ -36,7 +36,7 @@ def _landing_commit(repo_state: RepoState) -> Oid | None:
 def _branch_to_stamp(repo_state: RepoState) -> Tip | None:
     """Return the work's branch if it has landed and has no stamp, and else None."""
     for tip in repo_state.branch_tips:
-        is_worked_branch = tip.role is Role.BRANCH and repo_state.judge.start_of(tip)
+        is_worked_branch = tip.role is Role.BRANCH and repo_state.judge.work_start(tip)
         if is_worked_branch and repo_state.judge.has_landed(tip):
             return None if is_stamp(repo_state.store, tip.commit) else tip
     return None

@@ -6,7 +6,7 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.steps import obstacles, promote
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.remedies.uncommitted import for_uncommitted
+from landed.verify.remedies.uncommitted import uncommitted_file_remedies
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
@@ -28,7 +28,7 @@ def refuse_edits(repo_state: RepoState) -> None:
     ]
     if edited:
         cause = f"{repo_state.repo.path} has uncommitted changes: {listing(edited)}"
-        raise Stuck("DIRTY", cause, *for_uncommitted(repo_state.repo, work))
+        raise Stuck("DIRTY", cause, *uncommitted_file_remedies(repo_state.repo, work))
 
 
 def _refuse_uncommitted_work(repos: Snapshot, repo_state: RepoState) -> None:
@@ -38,14 +38,14 @@ def _refuse_uncommitted_work(repos: Snapshot, repo_state: RepoState) -> None:
     """
     repo, files = repo_state.repo, repo_state.files
     obstacles.refuse_if_unfinished(repo)
-    work = files.uncommitted(files.as_found)
+    work = files.uncommitted(files.first_status)
     if work and repo_state.member.serves:
         promoted = promote.uncommitted_but_promoted(repo_state, repos)
         work = [file for file in work if file.path not in promoted]
     why = "only committed work is tested and pushed"
     if work:
         cause = f"{why}, and {repo.path} has {listing(file.path for file in work)}"
-        raise Stuck("UNCOMMITTED", cause, *for_uncommitted(repo, work))
+        raise Stuck("UNCOMMITTED", cause, *uncommitted_file_remedies(repo, work))
     for path, flag in repo.hidden_edits().items():
         if flag == "assume-unchanged":  # skip-worktree keeps a local edit on purpose
             show = repo.argv("update-index", f"--no-{flag}", "--", path)

@@ -85,7 +85,9 @@ class Fleet(Family):
         for name, remote in self.remote.items():
             for commit in (remote.path / "pushed").read_text().split():
                 if remote.subjects(commit)[0] != "From outside":
-                    assert reading.local(Repo(self.original[name].path), commit)
+                    assert reading.read_local_receipts(
+                        Repo(self.original[name].path), commit
+                    )
                     tree = remote.id(f"{commit}^{{tree}}")
                     assert tree in (self.root / "passed").read_text().split()
                     files = set(remote.git("ls-tree", "--name-only", commit).split())

@@ -11,7 +11,7 @@ undo = restoring.undo
 
 
 def plan(path, **choices):
-    return planning.make(path, PruneOptions(**choices), Tally())
+    return planning.plan_pruning(path, PruneOptions(**choices), Tally())
 
 
 def prune(path, **choices):

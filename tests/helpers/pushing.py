@@ -15,6 +15,7 @@ def refusal(repo, *args, **env):
     """What the hook said against this push; empty if it went through."""
     done = repo.attempt("push", "origin", *args, **env)
     assert bool(done.returncode) == ("landed: refused" in done.stderr), done.stderr
+    assert "internal error" not in done.stderr, done.stderr
     return done.stderr if done.returncode else ""
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from landed.verify.config.config import StepConfig
 from landed.verify.git.repo import Repo
-from landed.verify.receipts import keeping, tested
+from landed.verify.receipts import tested, writing
 from landed.verify.receipts.statement import Receipt, StepRun
 
 TESTS = StepConfig("tests", "mechanical", run=("make", "test"), required=True)
@@ -12,8 +12,8 @@ TESTS = StepConfig("tests", "mechanical", run=("make", "test"), required=True)
 
 def give_a_receipt(repo, rev="HEAD", covers=None, step=TESTS):
     commit, tree = repo.id(rev), repo.id(f"{rev}^{{tree}}")
-    steps = [StepRun.of(step, in_repo=True, attempts=1)]
-    keeping.record(
+    steps = [StepRun.from_config(step, in_repo=True, attempts=1)]
+    writing.record(
         [Repo(repo.path)], Receipt(commit, tree, covers or [commit], steps, {})
     )
 
@@ -32,9 +32,9 @@ def publish_at_once(clones):
         clone.git("push", "-q")
 
     def publish(clone):
-        keeping.publish(Repo(clone.path), "origin", clone.id())
+        writing.publish(Repo(clone.path), "origin", clone.id())
 
     with ThreadPoolExecutor(len(writers)) as pool:
         list(pool.map(publish, writers))
     reader.git("pull", "-q")
-    return len(tested.answer(reader.path, f"{start}..HEAD").receipts)
+    return len(tested.find_tested_commits(reader.path, f"{start}..HEAD").receipts)

@@ -15,14 +15,19 @@ from landed.verify.audit.discover import (
     tips_worked_on_in_submodule,
 )
 from landed.verify.audit.lost_worktrees import LostWorktreeFinder
-from landed.verify.audit.report import Audit, AuditedBranch, AuditedSlot, Checkout
+from landed.verify.audit.report import (
+    Audit,
+    AuditedBranch,
+    AuditedCheckout,
+    AuditedSlot,
+)
 from landed.verify.audit.worktrees import assess_checkout, inspect_checkouts
 from landed.verify.git.message import Message
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
 from landed.verify.judge.policy import Assessment, Context, WorkState, assess
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role, Tip, stashes
+from landed.verify.judge.tips import Role, Tip, stash_tips
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.records import pins
 from landed.verify.records.claims import STAMP
@@ -45,7 +50,7 @@ class _RepoRows(NamedTuple):
     """The audit's rows for one repository."""
 
     branches: list[AuditedBranch]
-    checkouts: list[Checkout]
+    checkouts: list[AuditedCheckout]
 
 
 class _Urgency(NamedTuple):
@@ -66,7 +71,7 @@ def audit(path: Path, options: AuditOptions, tally: Tally) -> Audit:
     tally.expect(len(found.slots))
     repos = found.repos
     branches: list[AuditedBranch] = []
-    checkouts: list[Checkout] = []
+    checkouts: list[AuditedCheckout] = []
     for rows in parallel(lambda repo: _audit_repo(repo, options, finder, tally), repos):
         branches += rows.branches
         checkouts += rows.checkouts
@@ -90,7 +95,7 @@ def audit(path: Path, options: AuditOptions, tally: Tally) -> Audit:
     return Audit(found.root, branches, checkouts, slots)
 
 
-def _urgency(row: AuditedBranch | Checkout) -> _Urgency:
+def _urgency(row: AuditedBranch | AuditedCheckout) -> _Urgency:
     """Return a sort key: false stamps first, then stranded work, then other noes."""
     false_stamp = isinstance(row, AuditedBranch) and row.false_stamp
     return _Urgency(not false_stamp, not row.stranded, row.assessment.finding.ok)
@@ -107,7 +112,7 @@ def _audit_slot(
 
 
 def _worst_stranded_state(
-    slot: Path, branches: list[AuditedBranch], checkouts: list[Checkout]
+    slot: Path, branches: list[AuditedBranch], checkouts: list[AuditedCheckout]
 ) -> WorkState | None:
     """Return the most at-risk state of the stranded work in a slot, or None if none."""
     assessments = [row.assessment for row in branches if row.repo.is_relative_to(slot)]
@@ -123,7 +128,7 @@ def _audit_repo(
 ) -> _RepoRows:
     """Return the rows of one repository. Any error gives one row that is unknown."""
     try:
-        with RepoState.at(path, options.offline) as state:
+        with RepoState.for_path(path, options.offline) as state:
             return _assess_repo(state, options, finder, tally)
     except Exception as error:
         return _RepoRows([_unreadable_repo_row(path, error)], [])
@@ -147,7 +152,7 @@ def _audit_submodule(
         tips = tips_worked_on_in_submodule(Repo(path))
         if not tips:
             return []
-        with RepoState.at(path, options.offline) as state:
+        with RepoState.for_path(path, options.offline) as state:
             rows = _branch_rows(state, assess_tips(state, tips, tally), options)
             return [row for row in rows if not row.finding.ok]
     except Exception as error:
@@ -189,7 +194,7 @@ def _branch_rows(
         for tip, assessment in assessments.items()
         if assessment.state in options.shown
     }
-    explained = state.judge.explained(shown, document_exemption(state))
+    explained = state.judge.explain_noes(shown, document_exemption(state))
     rows = []
     for tip, assessment in assessments.items():
         if tip in shown:
@@ -210,12 +215,12 @@ def _other_tips(repo: Repo, base: str, tips: list[Tip], remotes: bool) -> list[T
     known = {tip.commit for tip in tips}
     others = [
         Tip(Role.PIN, pin.ref, pin.commit)
-        for pin in pins.of_repository(repo, "open")
+        for pin in pins.list_repository_pins(repo, "open")
         if pin.commit not in known
     ]
-    others += stashes(repo)
+    others += stash_tips(repo)
     if remotes:
-        for name, commit in repo.under("refs/remotes/").items():
+        for name, commit in repo.refs_with_prefix("refs/remotes/").items():
             if name.partition("/")[2] not in ("HEAD", base):
                 others.append(Tip(Role.BRANCH, name, commit))
     return others
@@ -280,15 +285,15 @@ def _detailed_row(
     row = AuditedBranch(state.repo.path, tip.name, assessment, state.base)
     if assessment.stranded or assessment.state is WorkState.DROPPED:
         from landed.verify.remedies.case import Case
-        from landed.verify.remedies.table import with_remedies
+        from landed.verify.remedies.table import add_remedies
 
-        finding = with_remedies(Case(state, tip, finding, state.base))
+        finding = add_remedies(Case(state, tip, finding, state.base))
         row = row._replace(
             assessment=assessment._replace(finding=finding),
             false_stamp=_is_false_stamp(state.store, tip, finding),
         )
     with contextlib.suppress(LandedError):  # its verdict already names the damage
-        message = Message.of(state.store, state.store.past_empty(tip.commit))
+        message = Message.read(state.store, state.store.skip_empty_commits(tip.commit))
         row = row._replace(
             committed=message.committed,
             subject=message.subject,

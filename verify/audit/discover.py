@@ -16,9 +16,9 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.documents import Documents
 from landed.verify.judge.policy import Assessment
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role, Tip, stashes
+from landed.verify.judge.tips import Role, Tip, stash_tips
 from landed.verify.records import pins
-from landed.verify.slot.location import SLOT_FOLDERS, Location, existing, slot_file
+from landed.verify.slot.location import SLOT_FOLDERS, Location, existing_path, slot_file
 from landed.verify.support.errors import LandedError
 from landed.verify.support.folders import staging_folder
 from landed.verify.support.tally import Tally
@@ -55,7 +55,7 @@ def discover(path: Path) -> Discovery:
 
     If there are none, the path means the slot or repository around it.
     """
-    found = _search(existing(path))
+    found = _search(existing_path(path))
     if found.checkouts or found.slots:
         return found
     return _search(Location(path).root)
@@ -110,7 +110,9 @@ def tips_worked_on_in_submodule(submodule: Repo) -> list[Tip]:
     tips = [Tip(Role.BRANCH, name, commit) for name, commit in branches.items()]
     if head and not submodule.branch and head not in branches.values():
         tips.append(Tip(Role.OTHER, "HEAD", head))
-    return [tip for tip in tips if _is_local_work(submodule, tip)] + stashes(submodule)
+    return [tip for tip in tips if _is_local_work(submodule, tip)] + stash_tips(
+        submodule
+    )
 
 
 def _is_local_work(submodule: Repo, tip: Tip) -> bool:
@@ -149,7 +151,7 @@ def head_tip(tree: Worktree, base: str) -> Tip | None:
         return None
     if tree.branch:
         return _branch_tip(tree.branch, tree.head, base)
-    if is_repo(tree.path) and pins.is_on_trial(Repo(tree.path)):
+    if is_repo(tree.path) and pins.is_at_test_checkout(Repo(tree.path)):
         return None
     return Tip(Role.OTHER, f"HEAD of {tree.path}", tree.head)
 

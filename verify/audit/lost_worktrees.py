@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import as_input
+from landed.verify.git.run import encode_lines
 
 # Where people and their tools keep worktrees, seen from the main checkout.
 _USUAL_FOLDERS = ("..", ".", "worktrees", ".worktrees", ".claude/worktrees")
@@ -101,7 +101,7 @@ def unsaved_files(forgotten: Repo) -> list[str]:
     paths = [path for path in listed if _is_plain_file(forgotten.path / path)]
     # Git reads one path a line, and unquotes one that starts with a quote.
     asked = [path for path in paths if "\n" not in path]
-    lines = as_input(f"./{path}" for path in asked)
+    lines = encode_lines(f"./{path}" for path in asked)
     blobs = git.call("hash-object", "--no-filters", "--stdin-paths", stdin=lines).stdout
     answers = git("cat-file", "--batch-check", stdin=blobs).splitlines()
     saved = {

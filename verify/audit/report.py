@@ -56,7 +56,7 @@ class AuditedBranch(NamedTuple):
         }
 
 
-class Checkout(NamedTuple):
+class AuditedCheckout(NamedTuple):
     """One working tree in an audit: its uncommitted files, and its HEAD's state."""
 
     path: Path
@@ -147,27 +147,27 @@ class Audit(NamedTuple):
 
     root: Path
     branches: list[AuditedBranch]
-    checkouts: list[Checkout]
+    checkouts: list[AuditedCheckout]
     slots: list[AuditedSlot]
 
     @property
-    def _rows(self) -> list[AuditedBranch | Checkout | AuditedSlot]:
+    def _rows(self) -> list[AuditedBranch | AuditedCheckout | AuditedSlot]:
         """List the branches, the checkouts and the slots together."""
         return [*self.branches, *self.checkouts, *self.slots]
 
     @property
-    def stranded(self) -> int:
+    def stranded_count(self) -> int:
         """Return how many branches, checkouts and slots have stranded work."""
         return sum(row.stranded for row in self._rows)
 
     @property
     def exit_code(self) -> int:
         """Return 1 if anything is stranded, else 3 if anything is unknown, else 0."""
-        if self.stranded:
+        if self.stranded_count:
             return 1
         return 3 if any(row.state is WorkState.UNKNOWN for row in self._rows) else 0
 
-    def only(self, states: Collection[WorkState]) -> "Audit":
+    def with_states(self, states: Collection[WorkState]) -> "Audit":
         """Return the audit with only the rows that are in these states, or unknown.
 
         What is unknown stays, because it might be in any of these states.
@@ -180,7 +180,7 @@ class Audit(NamedTuple):
             [row for row in self.slots if row.state in kept],
         )
 
-    def name(self, path: Path) -> str:
+    def display_name(self, path: Path) -> str:
         """Return a path as it is shown: relative to the root, if it is under that.
 
         The root itself is shown by its folder's name.
@@ -194,9 +194,10 @@ class Audit(NamedTuple):
         """Return the whole answer of `landed audit --json`."""
         return {
             "schema": 1,
-            "stranded": self.stranded,
+            "stranded": self.stranded_count,
             "branches": [
-                {"repo": self.name(row.repo), **row.as_json()} for row in self.branches
+                {"repo": self.display_name(row.repo), **row.as_json()}
+                for row in self.branches
             ],
             "worktrees": [row.as_json() for row in self.checkouts],
             "slots": [row.as_json() for row in self.slots],

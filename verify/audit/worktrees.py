@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.audit import lost_worktrees
 from landed.verify.audit.discover import head_tip
-from landed.verify.audit.report import Checkout, WorktreeDefect
+from landed.verify.audit.report import AuditedCheckout, WorktreeDefect
 from landed.verify.git.repo import Repo, Worktree
 from landed.verify.judge.checkout_files import CheckoutFiles
 from landed.verify.judge.policy import Assessment, Context, assess
@@ -70,7 +70,8 @@ def _inspect_recorded(state: RepoState, tree: Worktree, path: Path) -> CheckoutF
                 Repo(path), state.original.path, state.member.serves
             )
         files = [
-            file.path for file in checkout_files.uncommitted(checkout_files.as_found)
+            file.path
+            for file in checkout_files.uncommitted(checkout_files.first_status)
         ]
     except LandedError as error:
         return CheckoutFolder(path, tree, [], "unreadable", (repair,), error.cause)
@@ -96,7 +97,7 @@ def _inspect_forgotten(repo: Repo, lost: Repo) -> CheckoutFolder:
 
 def assess_checkout(
     folder: CheckoutFolder, base: str, assessments: Mapping[Tip, Assessment]
-) -> Checkout:
+) -> AuditedCheckout:
     """Return a checkout's audit row, from its files and the assessment of its HEAD."""
     tip = head_tip(folder.tree, base) if folder.tree else None
     context = Context()
@@ -109,7 +110,7 @@ def assess_checkout(
     else:
         cause = "its HEAD moved during the audit"
         finding = Finding.unknown(LandedError(cause, *folder.remedies))
-    return Checkout(
+    return AuditedCheckout(
         folder.path,
         folder.tree.branch if folder.tree else None,
         assess(finding, context._replace(uncommitted=bool(folder.uncommitted))),

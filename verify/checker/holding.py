@@ -66,7 +66,7 @@ class StepChanges:
         """List those of the changes that the commit does not hold."""
         entries = {change: self._entry(change, commit) for change in changes}
         differing = {c: entry for c, entry in entries.items() if entry != c.new}
-        self._merger.prepare(differing.items())  # one process for many merges
+        self._merger.merge_in_batches(differing.items())  # one process for many merges
         return [change for change in differing if not self.holds(change, commit)]
 
     def holds(self, change: Change, commit: Oid) -> bool:
@@ -76,7 +76,7 @@ class StepChanges:
             return True
         if not (entry and change.new):  # a shortcut
             return False
-        source = self.net.source_of(change)  # another file, if the work renamed it
+        source = self.net.source_change(change)  # another file, if the work renamed it
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
@@ -126,7 +126,9 @@ class StepChanges:
 
         `paths` are the names that it may have had, up to this commit.
         """
-        for editing_commit in self._store.edits_of(paths, commit, self._forks):
+        for editing_commit in self._store.find_editing_commits(
+            paths, commit, self._forks
+        ):
             parent = self._store.first_parent(editing_commit)
             entries = (self._store.entry(parent, path) for path in paths)
             if entry := next(filter(None, entries), None):

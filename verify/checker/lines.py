@@ -20,7 +20,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from landed.verify.git.line_diff import Hunk, hunks, lines_of
+from landed.verify.git.line_diff import Hunk, hunks, split_lines
 from landed.verify.git.markers import MergedText
 
 
@@ -56,11 +56,11 @@ def is_applied(old: bytes, new: bytes, before: bytes, after: bytes) -> bool:
 
     It may have other edits too, but none right beside those.
     """
-    expected = _combine_edits(lines_of(old), hunks(old, new), hunks(old, before))
+    expected = _combine_edits(split_lines(old), hunks(old, new), hunks(old, before))
     if expected is None:
         return False
-    counts_before, lines_after = Counter(lines_of(before)), lines_of(after)
-    removed = set(_select(expected, _REMOVED)).difference(lines_of(new))
+    counts_before, lines_after = Counter(split_lines(before)), split_lines(after)
+    removed = set(_select(expected, _REMOVED)).difference(split_lines(new))
     if any(counts_before[line] == 1 for line in removed.intersection(lines_after)):
         return False  # it has only moved
     stretches = _edited_stretches(expected, lines_after)
@@ -114,7 +114,9 @@ def keeps_clean_part(before: bytes, merged: MergedText, after: bytes) -> bool:
 
     `merged` is git's own result, with its conflicts. Those may be settled in any way.
     """
-    stretches = _edited_stretches(_expected_of_merge(before, merged), lines_of(after))
+    stretches = _edited_stretches(
+        _expected_of_merge(before, merged), split_lines(after)
+    )
     return all(_has_clean_lines(stretch, found) for stretch, found in stretches)
 
 
@@ -123,7 +125,7 @@ def _expected_of_merge(before: bytes, merged: MergedText) -> _Expected:
 
     Both sides of a conflict are loose, and the lines that it removed are listed too.
     """
-    lines = lines_of(merged.settled)
+    lines = split_lines(merged.settled)
     roles = [_KEPT] * len(lines)
     above: dict[int, _Expected] = defaultdict(list)  # by the line that they come before
     for start, end, other_side in merged.conflicts:

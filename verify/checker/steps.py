@@ -146,7 +146,7 @@ class StepChecker:
         divergence = self.history.divergence(commit)
         if divergence.own:
             return divergence.bases
-        return self.history.bases_before(commit)
+        return self.history.bases_before_arrival(commit)
 
     def _bases(self, step: WitnessStep, forks: tuple[Oid, ...]) -> tuple[Oid, ...]:
         """Return the commits from which a step's change is measured.
@@ -214,7 +214,7 @@ class StepChecker:
         for old, new in step.moved:
             require(not store.entry(step.start, new), "a file moves to a path in use")
             folder = new.removesuffix(f"/{old}")
-            is_a_copy = store.folder(step.at, folder) == store.root(step.end)
+            is_a_copy = store.folder(step.at, folder) == store.root_tree(step.end)
             if is_a_copy or not step.start:
                 self._is_subtree = True
             # What the target has at the old path of a subtree's file is its own.
@@ -232,7 +232,9 @@ class StepChecker:
             # It is on a side of a merge, from where it has to be carried to the target.
             if lacking:
                 return lacking
-            is_original = self.store.root(step.at) == self.store.root(step.end)
+            is_original = self.store.root_tree(step.at) == self.store.root_tree(
+                step.end
+            )
             return self._dropped_by_merges(step.at, changes, every_change, is_original)
         if lacking and history.has(step.end) and self._follows(step.at, [step.end]):
             # The commits themselves were merged. What a conflict or a later commit took
@@ -259,7 +261,9 @@ class StepChecker:
         by_carried = {}  # by the same change, as the commit has it
         for change in changes.lacking(candidates, arrival):
             path = change.path if is_original else changes.target_path(change)
-            by_carried[changes.net.with_source(change)._replace(path=path)] = change
+            by_carried[changes.net.change_since_source(change)._replace(path=path)] = (
+                change
+            )
         starts = self.work.starts if commit == self.work.tip else ()
         dropped = changes_left_out(
             history, self.merger, commit, list(by_carried), is_original, starts
@@ -308,7 +312,7 @@ class StepChecker:
         gone_at_the_step = stage.lacking(by_final, step.at)
         gone = stage.lacking(gone_at_the_step, self.history.tip)
         paths = [path for each in gone for path in (each.path, stage.target_path(each))]
-        for commit in self.store.edits_of(paths, step.at, [since]):
+        for commit in self.store.find_editing_commits(paths, step.at, [since]):
             lost = [c for c in gone if stage.is_removed_by(by_final[c], commit)]
             brought = (changes.is_brought_by(c, commit) for c in changes.net.changes)
             if lost and any(brought):

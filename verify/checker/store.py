@@ -21,23 +21,23 @@ class CheckerStore(Store):
         self.git = shared.git
         self.trees = shared.trees
         self._copy_shallow_boundary()
-        self.when_deepened(self._copy_shallow_boundary)
+        self.call_when_deepened(self._copy_shallow_boundary)
 
     def _copy_shallow_boundary(self) -> None:
         """Note where the shared store's history is now cut off."""
         self.shallow_boundary = self._shared.shallow_boundary
 
-    def when_deepened(self, forget: Callable[[], object]) -> None:
+    def call_when_deepened(self, forget: Callable[[], object]) -> None:
         """Call `forget` whenever the shared store gets more of a shallow history."""
-        self._shared.when_deepened(forget)
+        self._shared.call_when_deepened(forget)
 
-    def need(self, oids: Iterable[Oid]) -> None:
+    def fetch_missing(self, oids: Iterable[Oid]) -> None:
         """Have the shared store fetch those objects that a partial clone lacks."""
-        self._shared.need(oids)
+        self._shared.fetch_missing(oids)
 
-    def pipe(self, *args: str, afresh: bool = False) -> "subprocess.Popen[bytes]":
+    def pipe(self, *args: str, restart: bool = False) -> "subprocess.Popen[bytes]":
         """Return the shared store's running git process with these arguments."""
-        return self._shared.pipe(*args, afresh=afresh)
+        return self._shared.pipe(*args, restart=restart)
 
     def commit(self, oid: Oid) -> Commit:
         """Return the parsed commit object."""

@@ -28,16 +28,16 @@ def is_long_lived(branch: str, base: str, patterns: Sequence[str] | None) -> boo
     return any(fnmatchcase(branch, pattern) for pattern in patterns)
 
 
-def likely_defaults(repo: Repo) -> list[str]:
+def likely_default_branches(repo: Repo) -> list[str]:
     """List the names that the default branch may have, without asking any remote.
 
     Those that `refs/remotes/*/HEAD` record come first, and then `main` and `master`.
     """
-    recorded = (recorded_default(repo, name) for name in repo.remotes)
+    recorded = (recorded_default_branch(repo, name) for name in repo.remotes)
     return [*filter(None, recorded), *USUAL_BASES]
 
 
-def recorded_default(repo: Repo, remote: str) -> str | None:
+def recorded_default_branch(repo: Repo, remote: str) -> str | None:
     """Return the branch that `refs/remotes/<remote>/HEAD` names, or None if absent."""
     head = repo.refs.get(f"refs/remotes/{remote}/HEAD")
     return head.points_to.removeprefix(f"refs/remotes/{remote}/") if head else None

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from landed.verify.config import CONFIG, config
 from landed.verify.config.config import Config
-from landed.verify.config.long_lived import likely_defaults
+from landed.verify.config.long_lived import likely_default_branches
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
@@ -26,7 +26,7 @@ def read(original: Repo, store: Store, base: str | None = None) -> Config | None
     it was last fetched, or else as it is here. `base` stands in for a default branch
     that cannot be told.
     """
-    names = [name for name in (*likely_defaults(original), base) if name]
+    names = [name for name in (*likely_default_branches(original), base) if name]
     if found := _read_as_last_fetched(original, store, names):
         return found
     for branch in (*names, original.branch):
@@ -45,19 +45,19 @@ def _read_as_last_fetched(
     be told.
     """
     try:
-        remote = choice.home_remote(original, None, branches)
+        remote = choice.find_base_remote(original, None, branches)
     except LandedError:  # there are several, and the file will say which
         return None
     if not remote:
         return None
-    tracked = original.under(f"refs/remotes/{remote.name}/")
+    tracked = original.refs_with_prefix(f"refs/remotes/{remote.name}/")
     for branch in branches:
         if branch in tracked:
             return _read_from_commit(store, tracked[branch], branch)
     return None
 
 
-def on_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
+def read_from_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
     """Return the config at the last of the base's tips, or None if it has no file.
 
     `tips` are the base's in each place that answered: the original, and then the
@@ -73,7 +73,7 @@ def on_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
     return _read_from_commit(store, nearest, base) if is_unpushed else None
 
 
-def text_at(store: Store, commit: Oid, source: str = CONFIG) -> str | None:
+def read_committed_text(store: Store, commit: Oid, source: str = CONFIG) -> str | None:
     """Return the text of a commit's `landed.toml`, or None if it has none.
 
     A symbolic link is followed within the commit. `source` is for errors.
@@ -93,14 +93,14 @@ def _read_from_commit(store: Store, commit: Oid, where: str) -> Config | None:
     """
     source = f"{CONFIG} on {where}"
     try:
-        text = text_at(store, commit, source)
+        text = read_committed_text(store, commit, source)
         return None if text is None else config.parse(text, source)
     except LandedError as error:
         by_hand = f"push that to {where} with git push --no-verify, and fetch it"
         raise LandedError(error.cause, f"{error.first_remedy}, and {by_hand}") from None
 
 
-def filled_in(shared: Config, own: Config | None) -> Config:
+def fill_in_settings(shared: Config, own: Config | None) -> Config:
     """Return the slot's config, with a repo's own values for keys that it leaves out.
 
     Those are the keys that `KEYS` marks `per_repo`, which say where and how to land.

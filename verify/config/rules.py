@@ -12,7 +12,7 @@ from landed.verify.config.config_text import Table
 from landed.verify.support.errors import LandedError
 
 
-class Sum(NamedTuple):
+class CombinedRules(NamedTuple):
     """The config that two files add up to, and warnings about what was passed over."""
 
     config: Config  # its text says all of it, so that a close can pin that
@@ -21,14 +21,17 @@ class Sum(NamedTuple):
 
 def add_up(
     nearer: Config, nearer_name: str, farther: Config, farther_name: str, suffix: str
-) -> Sum:
+) -> CombinedRules:
     """Return the rules of two files together. The names are for the warnings.
 
     The files are a slot's and its family's, or a checkout's and its base's. A
     farther step gets the suffix if a nearer one has its name.
     """
     settings = _combined_settings(nearer, farther)
-    steps = (*nearer.steps, *steps_added(farther, nearer, suffix, nearer.steps))
+    steps = (
+        *nearer.steps,
+        *required_steps_to_add(farther, nearer, suffix, nearer.steps),
+    )
     total = nearer
     if steps != nearer.steps or settings != nearer.settings:
         total = config.parse(config.as_text(settings, steps), nearer_name)
@@ -39,7 +42,7 @@ def add_up(
         )
         for key in _loosening_keys(nearer, farther)
     ]
-    return Sum(total, warnings)
+    return CombinedRules(total, warnings)
 
 
 def add_up_settings(nearer: Config, farther: Config) -> Config:
@@ -79,16 +82,18 @@ def _loosening_keys(nearer: Config, farther: Config) -> list[str]:
     return found
 
 
-def own_steps(own: Config, shared: Config, is_primary: bool) -> list[StepConfig]:
+def own_required_steps(
+    own: Config, shared: Config, is_primary: bool
+) -> list[StepConfig]:
     """List the required steps that a repo's own file adds to the slot's config.
 
     They run in that repo. A step that the shared config runs there already is left out.
     """
     run_there = [step for step in shared.steps if step.per_repo or is_primary]
-    return steps_added(own, shared, "@own", same=run_there)
+    return required_steps_to_add(own, shared, "@own", same=run_there)
 
 
-def steps_added(
+def required_steps_to_add(
     farther: Config, nearer: Config, suffix: str, same: Collection[StepConfig]
 ) -> list[StepConfig]:
     """List the farther file's required steps, and the steps that those need.

@@ -5,35 +5,35 @@ from collections.abc import Collection
 from landed.verify.config.config import Config
 from landed.verify.config.long_lived import (
     USUAL_BASES,
-    likely_defaults,
-    recorded_default,
+    likely_default_branches,
+    recorded_default_branch,
 )
 from landed.verify.git.repo import Repo
 from landed.verify.remote import choice
-from landed.verify.remote.remote import Listing, Remote
+from landed.verify.remote.remote import BranchListing, Remote
 
 
-def remote_of(original: Repo, config: Config) -> Remote | None:
+def choose_remote(original: Repo, config: Config) -> Remote | None:
     """Return the remote on which work has to land, without asking any remote.
 
     That is None if the repository has no remote, or the config says `remote = false`.
     """
     if config.remote is False:
         return None
-    bases = [config.base] if config.base else likely_defaults(original)
-    return choice.home_remote(original, config.remote, bases)
+    bases = [config.base] if config.base else likely_default_branches(original)
+    return choice.find_base_remote(original, config.remote, bases)
 
 
-def ask(remote: Remote, named: str | None) -> Listing:
+def list_remote_branches(remote: Remote, named: str | None) -> BranchListing:
     """Ask the remote for its branches, and for its default unless a base is `named`.
 
     That is all that `find_base` needs, and the default branch is the dearer part.
     """
-    return Listing(remote.branches(), None) if named else remote.listing()
+    return BranchListing(remote.branches(), None) if named else remote.listing()
 
 
 def find_base(
-    repo: Repo, named: str | None, remote: Remote | None, listing: Listing | None
+    repo: Repo, named: str | None, remote: Remote | None, listing: BranchListing | None
 ) -> str | None:
     """Return the name of the base branch, or None if nothing tells.
 
@@ -46,13 +46,13 @@ def find_base(
         return usual_base(repo.branches)
     if listing and (default := _default_branch(remote, listing)):
         return default
-    if recorded := recorded_default(repo, remote.name):
+    if recorded := recorded_default_branch(repo, remote.name):
         return recorded
-    last_fetched = repo.under(f"refs/remotes/{remote.name}/")
+    last_fetched = repo.refs_with_prefix(f"refs/remotes/{remote.name}/")
     return usual_base({*repo.branches, *last_fetched})
 
 
-def _default_branch(remote: Remote, listing: Listing) -> str | None:
+def _default_branch(remote: Remote, listing: BranchListing) -> str | None:
     """Return the branch that the remote's HEAD names, or else its main or master.
 
     If the remote is a checkout, main or master comes first, because its HEAD is only

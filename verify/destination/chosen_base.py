@@ -6,7 +6,11 @@ the work's own branch.
 
 from landed.verify.config import own_config
 from landed.verify.config.config import Config
-from landed.verify.config.long_lived import USUAL_BASES, is_long_lived, likely_defaults
+from landed.verify.config.long_lived import (
+    USUAL_BASES,
+    is_long_lived,
+    likely_default_branches,
+)
 from landed.verify.destination.base import usual_base
 from landed.verify.destination.destination import Destination, read_destination
 from landed.verify.git.repo import Repo
@@ -99,11 +103,11 @@ def _refuse_a_file_that_names_its_own_branch(
 ) -> None:
     """Raise if a `landed.toml` that goes with the work makes its branch the base."""
     base, original = destination.base, destination.original
-    if base != slot.branch or base in likely_defaults(original):
+    if base != slot.branch or base in likely_default_branches(original):
         return
     if not slot.file:
-        is_made_for_the_work = repo.created_from(base) not in (None, base)
-        if not (slot.goes_by_its_checkout and is_made_for_the_work):
+        is_made_for_the_work = repo.source_branch(base) not in (None, base)
+        if not (slot.uses_checkout_config and is_made_for_the_work):
             return
         default_branch_config = own_config.read(original, store)
         if default_branch_config and default_branch_config.base == base:
@@ -123,13 +127,17 @@ def _refuse_a_base_that_only_the_work_names(
     The default branch's file has to name it too, or else the file on that base.
     """
     base, original = destination.base, destination.original
-    is_given = slot.overrides.base or not slot.goes_by_its_checkout
-    if is_given or base in likely_defaults(original) or not destination.known_tips:
+    is_given = slot.overrides.base or not slot.uses_checkout_config
+    if (
+        is_given
+        or base in likely_default_branches(original)
+        or not destination.known_tips
+    ):
         return
     default_branch_config = own_config.read(original, store)
     if not default_branch_config or default_branch_config.base == base:
         return
-    base_config = own_config.on_base(store, base, [destination.known_tips[-1]])
+    base_config = own_config.read_from_base(store, base, [destination.known_tips[-1]])
     if not (base_config and base_config.base == base):
         raise LandedError(
             f"only this checkout's landed.toml names {base} as the base",

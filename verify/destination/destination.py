@@ -10,7 +10,7 @@ from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.remote import choice, pushing
-from landed.verify.remote.remote import Listing, Remote
+from landed.verify.remote.remote import BranchListing, Remote
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local, publishes
 from landed.verify.support.text import did_you_mean
@@ -32,11 +32,6 @@ class Place(NamedTuple):
             raise self.error
         assert self.commit
         return self.commit
-
-    @property
-    def tip(self) -> Oid | LandedError:
-        """Return the tip of the base here, or else the error that kept it unknown."""
-        return self.error or self.require_commit()
 
 
 class Destination(NamedTuple):
@@ -89,7 +84,7 @@ class Destination(NamedTuple):
 
     def is_protected(self, branch: str) -> bool:
         """Return whether the branch is long-lived, or may be a default branch."""
-        is_a_default = branch in long_lived.likely_defaults(self.original)
+        is_a_default = branch in long_lived.likely_default_branches(self.original)
         return is_a_default or self.is_long_lived(branch)
 
     def long_lived_tips(self, store: Store, names: Collection[str]) -> dict[str, Oid]:
@@ -106,7 +101,7 @@ class Destination(NamedTuple):
             )
         tips = {name: known[name] for name in names}
         if self.source and not self.offline:
-            self.source.obtain_branches(store, tips)
+            self.source.fetch_missing_branches(store, tips)
         return tips
 
     def other_push_remotes(self, repo: Repo, branch: str) -> list[Remote]:
@@ -116,8 +111,8 @@ class Destination(NamedTuple):
         """
         remotes = [self.source] if self.source else []
         for each in (repo, self.original):
-            remotes += choice.places(each, branch, self.config.push_remote)
-        remotes = choice.with_push_urls(remotes)
+            remotes += choice.list_branch_remotes(each, branch, self.config.push_remote)
+        remotes = choice.expand_push_urls(remotes)
         by_address = {remote.address: remote for remote in reversed(remotes)}
         by_address.pop(str(self.original.path), None)
         if self.source:
@@ -137,9 +132,9 @@ def read_destination(
     The remote is asked unless `offline`, and its tip is fetched into the store.
     `chosen_base` takes the place of the usual base.
     """
-    source = bases.remote_of(original, config)
+    source = bases.choose_remote(original, config)
     asked = None if offline else source
-    listing, remote_error = Listing({}, None), None
+    listing, remote_error = BranchListing({}, None), None
     if asked:
         try:
             listing = _list_branches(asked, config.base)
@@ -178,7 +173,7 @@ def read_destination(
     return _fill_in_long_lived_branches(destination, last_branches)
 
 
-def named(
+def destination_for_target(
     original: Repo,
     config: Config,
     source: Remote | None,
@@ -205,14 +200,14 @@ def named(
     )
     if branches:
         return _fill_in_long_lived_branches(destination, branches)
-    last_fetched = original.under(f"refs/remotes/{destination.remote}/")
+    last_fetched = original.refs_with_prefix(f"refs/remotes/{destination.remote}/")
     return _fill_in_long_lived_branches(destination, original.branches | last_fetched)
 
 
-def of_a_receiver(repo: Repo, config: Config) -> Destination:
+def destination_for_receiver(repo: Repo, config: Config) -> Destination:
     """Return the destination of a repository that others push to: its own base."""
     given = repo.config.get("landed.base") or config.base
-    listing = Listing(repo.branches, repo.branch)
+    listing = BranchListing(repo.branches, repo.branch)
     base = bases.find_base(repo, given, Remote(repo, "."), listing) or ""
     if base in repo.branches:
         place = Place("original", str(repo.path), repo.branches[base])
@@ -246,7 +241,7 @@ def _fill_in_long_lived_branches(
     return destination._replace(long_lived_branches=picked)
 
 
-def _list_branches(remote: Remote, named_base: str | None) -> Listing:
+def _list_branches(remote: Remote, named_base: str | None) -> BranchListing:
     """Ask the remote for its branches. Raise if it is silent, or is the original."""
     folder, original = remote.folder, remote.repo
     if folder and is_repo(folder) and Repo(folder).common_dir == original.common_dir:
@@ -254,7 +249,7 @@ def _list_branches(remote: Remote, named_base: str | None) -> Listing:
             f"the remote {remote.name} of {original.path} is that repository itself",
             "point it at the repository that others read, or set remote = false",
         )
-    return bases.ask(remote, named_base)
+    return bases.list_remote_branches(remote, named_base)
 
 
 def _original_place(original: Repo, remote: Remote | None, base: str) -> Place:
@@ -287,7 +282,7 @@ def _remote_place(
         )
         return place._replace(error=absent)
     try:
-        remote.obtain_branches(store, {base: branches[base]})
+        remote.fetch_missing_branches(store, {base: branches[base]})
     except LandedError as error:
         retry = local("make this work", remote.fetch_argv())
         return place._replace(error=type(error)(error.cause, retry))

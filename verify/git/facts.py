@@ -71,11 +71,11 @@ class LineFacts:
                 versions += (edit.old, edit.new)
         self._texts.read_ahead(versions)
 
-    def among(self, facts: Set[bytes], entry: Entry | None) -> set[bytes]:
+    def find_facts(self, facts: Set[bytes], entry: Entry | None) -> set[bytes]:
         """Return those of the facts (lines, a mode or an id) that this file has."""
         if not facts or not entry:
             return set()
-        text = self._texts.framed(entry) or b""
+        text = self._texts.framed_text(entry) or b""
         found = {fact for fact in self._mode_and_id_facts(entry) if fact in facts}
         if len(facts) > _MOST_SEARCHED:
             return found.union(filter(facts.__contains__, text.split(b"\n")))
@@ -86,7 +86,7 @@ class LineFacts:
         if not entry:
             return []
         facts = [_NOT_A_LINE + entry.mode]
-        if not self._texts.framed(entry):
+        if not self._texts.framed_text(entry):
             facts.append(_NOT_A_LINE + entry.id.encode())
         return facts
 
@@ -96,13 +96,13 @@ class LineFacts:
 
     def _find_line_changes(self, old: Entry | None, new: Entry | None) -> LineChanges:
         """Return the facts that only `new` has, and only `old`, less blank lines."""
-        counted = self.counted(Change("", old, new))
+        counted = self.count_changes(Change("", old, new))
         gained, lost = counted.gained - {b""}, counted.lost - {b""}
         return LineChanges(
-            gained - self.among(gained, old), lost - self.among(lost, new)
+            gained - self.find_facts(gained, old), lost - self.find_facts(lost, new)
         )
 
-    def counted(self, edit: Change) -> LineChanges:
+    def count_changes(self, edit: Change) -> LineChanges:
         """Return the facts that the new version has more often, and less often.
 
         They are cached, so that all questions about a target read each version once.
@@ -125,21 +125,23 @@ class LineFacts:
         gained = {fact for fact, count in differences.items() if count > 0}
         return LineChanges(gained, differences.keys() - gained)
 
-    def bears(self, lines: LineChanges, entry: Entry | None) -> bool:
+    def shows_changes(self, lines: LineChanges, entry: Entry | None) -> bool:
         """Return whether the file has every gained fact, and none of the lost ones."""
-        return self.may_bear(lines, entry) and not self.among(lines.lost, entry)
+        return self.may_show_changes(lines, entry) and not self.find_facts(
+            lines.lost, entry
+        )
 
-    def may_bear(self, lines: LineChanges, entry: Entry | None) -> bool:
+    def may_show_changes(self, lines: LineChanges, entry: Entry | None) -> bool:
         """Return whether the file has every gained fact.
 
         Lost lines may be there, as others may have put them elsewhere. But if the
         change only loses facts, at least one of those has to be gone.
         """
         if not lines.gained:
-            return not lines.lost or self.among(lines.lost, entry) != lines.lost
-        return self.among(lines.gained, entry) == lines.gained
+            return not lines.lost or self.find_facts(lines.lost, entry) != lines.lost
+        return self.find_facts(lines.gained, entry) == lines.gained
 
-    def shares(self, edit: Change, change: Change) -> bool:
+    def may_make_part(self, edit: Change, change: Change) -> bool:
         """Return whether the edit may make some part of the change, by counting lines.
 
         Lines that the file has elsewhere too count only if the change has no others.
@@ -147,7 +149,7 @@ class LineFacts:
         """
         if edit.old == edit.new or change.old == change.new:
             return False
-        lines = self.line_changes(change) or self.counted(change)
+        lines = self.line_changes(change) or self.count_changes(change)
         return not lines or self.makes_any(edit, lines)
 
     def may_advance(self, edit: Change, change: Change) -> bool:
@@ -156,7 +158,7 @@ class LineFacts:
         If the change only reorders or repeats lines, the edit has to bring together two
         lines that the change made neighbours.
         """
-        if not self.shares(edit, change):
+        if not self.may_make_part(edit, change):
             return False
         if self.line_changes(change):
             return True
@@ -167,7 +169,7 @@ class LineFacts:
         before, after = (b"\n\n%s\n\n" % text for text in texts)
         return any(after.count(pair) > before.count(pair) for pair in pairs)
 
-    def may_make(self, edit: Change, change: Change) -> bool:
+    def may_make_all(self, edit: Change, change: Change) -> bool:
         """Return whether the edit may make all of the change, by counting lines.
 
         Common lines that come and go are not enough.
@@ -175,13 +177,15 @@ class LineFacts:
         if not self.may_advance(edit, change):
             return False
         lines = self.line_changes(change)
-        if lines.gained <= self.counted(edit).gained:
+        if lines.gained <= self.count_changes(edit).gained:
             return True
-        return self.may_bear(lines, edit.new) and not self.bears(lines, edit.old)
+        return self.may_show_changes(lines, edit.new) and not self.shows_changes(
+            lines, edit.old
+        )
 
     def makes_any(self, edit: Change, lines: LineChanges) -> bool:
         """Return whether the edit adds any gained fact, or removes any lost one."""
-        made = self.counted(edit)
+        made = self.count_changes(edit)
         return bool(made.gained & lines.gained or made.lost & lines.lost)
 
     def keeps_neighbours(self, change: Change, entry: Entry | None) -> bool:
@@ -191,11 +195,13 @@ class LineFacts:
         """
         if not self._texts.can_merge(change.path, change.old, change.new, entry):
             return False
-        text = self._texts.framed(entry) or b""
+        text = self._texts.framed_text(entry) or b""
         pairs = self._new_neighbours(change.old, change.new)
         parted = (pair for pair in pairs if pair not in text)
         # A pair that the old version has too, in some other paragraph, tells nothing.
-        return all(pair in (self._texts.framed(change.old) or b"") for pair in parted)
+        return all(
+            pair in (self._texts.framed_text(change.old) or b"") for pair in parted
+        )
 
     def _find_new_neighbours(self, old: Entry | None, new: Entry | None) -> list[bytes]:
         """List the first few pairs of lines that are adjacent in `new` but not `old`.

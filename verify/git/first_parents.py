@@ -55,7 +55,7 @@ class FirstParentHistory(Graph):
         self.merger = Merger(store)
         self.budget = Budget()
 
-    def of(self, tip: Oid) -> "FirstParentHistory":
+    def other_history(self, tip: Oid) -> "FirstParentHistory":
         """Return another commit's history, sharing this one's merger and budget."""
         history = FirstParentHistory(self.store, tip)
         history.merger, history.budget = self.merger, self.budget
@@ -70,7 +70,7 @@ class FirstParentHistory(Graph):
         self._blocks_read = 0
         self._moved_folders: dict[tuple[str, Position, Position], str | None] = {}
 
-    def touch(
+    def find_change(
         self, name: str, first: Position, last: Position, latest: bool = False
     ) -> Position | None:
         """Return the earliest position from first to last that changed a path, or None.
@@ -114,7 +114,7 @@ class FirstParentHistory(Graph):
         """Ask diff-tree what each commit at these depths changed since its parent."""
         # Each commit with its first parent, or alone if it is a root.
         pairs = [[*filter(None, (self[-depth], self[-depth - 1]))] for depth in depths]
-        self.store.need_trees(commit for pair in pairs for commit in pair)
+        self.store.fetch_missing_trees(commit for pair in pairs for commit in pair)
         self._blocks_read += 1
         flags = ("--stdin", "-r", "-z", "--root", "--raw", "--no-commit-id")
         restart = self._blocks_read % _BLOCKS_PER_PROCESS == 0
@@ -162,10 +162,10 @@ class FirstParentHistory(Graph):
         """
         if self.entry(position, path):
             return path
-        name = self.name_at(path, floor, position)
+        name = self.expected_path(path, floor, position)
         return name if self.entry(position, name) else None
 
-    def name_at(self, path: str, floor: Position, position: Position) -> str:
+    def expected_path(self, path: str, floor: Position, position: Position) -> str:
         """Return where the file that was `path` at floor is later, or would belong.
 
         Renames of the file and of its folder are followed. The file need not exist.
@@ -184,7 +184,7 @@ class FirstParentHistory(Graph):
         """
         named_since = floor
         while not self.entry(position, path):
-            gone = self.touch(path, named_since + 1, position, latest=True)
+            gone = self.find_change(path, named_since + 1, position, latest=True)
             if gone is None:
                 break
             before, after = self[gone - 1], self[gone]

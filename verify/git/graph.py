@@ -36,7 +36,7 @@ class Divergence(NamedTuple):
     own: list[Oid]  # the commits since, parents first
 
     @classmethod
-    def at(cls, store: Store, tip: Oid, bases: tuple[Oid, ...]) -> Self:
+    def read(cls, store: Store, tip: Oid, bases: tuple[Oid, ...]) -> Self:
         """Return a tip's divergence from these bases, asking git for its commits."""
         return cls(tip, bases, store.commits(tip, bases))
 
@@ -56,7 +56,9 @@ class Graph:
         """Start the graph of the target commit `tip`, with nothing read yet."""
         self.store = store
         self.tip = tip
-        self.expected: Set[Oid] = set()  # the last tips that were read together
+        self.tips_read_together: Set[Oid] = (
+            set()
+        )  # the last tips that were read together
         self._reset()
 
     def _reset(self) -> None:
@@ -99,7 +101,7 @@ class Graph:
             return len(self._first_parents) - 1
         return len(self._first_parents)
 
-    def merges_from(self, start: Position) -> set[Position]:
+    def merge_positions(self, start: Position) -> set[Position]:
         """Return the positions of the merge commits from this position to the tip."""
         return {position for position in self._merges if position >= start}
 
@@ -145,7 +147,7 @@ class Graph:
             stop = [f"^{ancestor}"] if ancestor else []
             self._read(*sorted(self._unread), *stop)
 
-    def knows(self, tip: Oid) -> bool:
+    def has_read(self, tip: Oid) -> bool:
         """Return whether a walk has met this commit already, so it needs no other."""
         return (
             tip in self._own_parents
@@ -154,9 +156,9 @@ class Graph:
             or tip in self._merged_tips
         )
 
-    def expect(self, tips: Iterable[Oid]) -> None:
+    def read_tips(self, tips: Iterable[Oid]) -> None:
         """Read in one walk the commits of all these tips that the target lacks."""
-        new = [tip for tip in sorted({*tips}) if not self.knows(tip)]
+        new = [tip for tip in sorted({*tips}) if not self.has_read(tip)]
         if not new:
             return
         if len(new) == 1:
@@ -164,20 +166,20 @@ class Graph:
         else:
             octopus = self.store.write_commit(self.store.write("tree", b""), *new)
             self._read(f"{octopus}...{self.tip}")
-            self.expected = {*new}
+            self.tips_read_together = {*new}
         self._merged_tips.update(tip for tip in new if tip not in self._own_parents)
 
     def divergence(self, tip: Oid) -> Divergence:
         """Return a tip's merge bases with the target, and the commits it has since."""
-        self.expect([tip])
+        self.read_tips([tip])
         own, shared = self._own_commits(tip)
         for commit in sorted(shared):
             self._read_descendants(commit)
         rests_on_first_parents = bool(shared) and shared <= self._positions.keys()
         has_surplus = any(commit in self._parents for commit in own)
         if not own or (rests_on_first_parents and not has_surplus):
-            return Divergence(tip, self.latest(shared), own)
-        return Divergence.at(self.store, tip, self.store.merge_bases(tip, self.tip))
+            return Divergence(tip, self.latest_ancestor(shared), own)
+        return Divergence.read(self.store, tip, self.store.merge_bases(tip, self.tip))
 
     def _own_commits(self, tip: Oid) -> tuple[list[Oid], set[Oid]]:
         """Return the tip's commits that the target lacks, and those that they rest on.
@@ -197,7 +199,7 @@ class Graph:
                         stack.append((parent, False))
         return own, seen.difference(own)
 
-    def latest(self, commits: Set[Oid]) -> tuple[Oid, ...]:
+    def latest_ancestor(self, commits: Set[Oid]) -> tuple[Oid, ...]:
         """Return, in a tuple, the one of these ancestors that descends from the rest.
 
         The tuple is empty if there are none, or if it would take a walk to tell.
@@ -252,7 +254,7 @@ class Graph:
         self._read_descendants(None)
         return -len(self._first_parents)
 
-    def bases_before(self, ancestor: Oid) -> tuple[Oid, ...]:
+    def bases_before_arrival(self, ancestor: Oid) -> tuple[Oid, ...]:
         """Return an ancestor's merge bases with the target just before it arrived."""
         before = self[self.arrival(ancestor) - 1]
         return self.store.merge_bases(ancestor, before) if before else ()
@@ -308,21 +310,21 @@ class Graph:
         if not starts:
             return []
         stages: list[Oid] = []
-        waiting = list(self.bases_before(commit))
+        waiting = list(self.bases_before_arrival(commit))
         for each in waiting:  # the list grows as stages are found
             is_in_the_range = each not in self.store.merge_bases(each, *starts)
             if is_in_the_range and each not in self and each not in stages:
                 stages.append(each)
-                waiting += self.bases_before(each)
+                waiting += self.bases_before_arrival(each)
         return stages
 
-    def later_merges_without(self, ancestor: Oid) -> dict[Position, Oid]:
+    def later_merges_lacking(self, ancestor: Oid) -> dict[Position, Oid]:
         """Find the merges, after an ancestor arrived, of branches that lacked it.
 
         Return the tip of each such branch, by the position of its merge.
         """
         arrival = self.arrival(ancestor)
-        merges = self.merges_from(arrival + 1)
+        merges = self.merge_positions(arrival + 1)
         has_it = {ancestor: True}
 
         def descends(commit: Oid) -> bool:
@@ -348,11 +350,11 @@ class Graph:
             if not descends(parent)
         }
 
-    def with_tree(self, tree: Oid) -> list[Oid]:
+    def commits_with_tree(self, tree: Oid) -> list[Oid]:
         """List the target's commits read so far that have this tree, oldest first."""
         return self._by_tree.get(tree, [])[::-1]
 
-    def merged_at(
+    def merged_commits(
         self, positions: Iterable[Position]
     ) -> Iterator[tuple[Position, Oid]]:
         """Yield each commit that the merges at these positions brought in.

@@ -67,7 +67,7 @@ def unshared_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
     return old_lines, new_lines
 
 
-def is_telling(line: bytes) -> bool:
+def is_distinctive(line: bytes) -> bool:
     """Return whether a line has a word, and is too long to turn up by chance."""
     return len(line.strip()) >= _SHORTEST_LINE and bool(_WORD.search(line))
 
@@ -96,7 +96,7 @@ def _count_net_lines(before: Iterable[bytes], after: Iterable[bytes]) -> NetLine
     added: Lines = Counter()
     removed: Lines = Counter()
     for line, count in surplus(old_lines, new_lines).items():
-        if not is_telling(line):
+        if not is_distinctive(line):
             continue
         if count > 0:
             added[line] = count

@@ -40,7 +40,7 @@ def is_binary(content: bytes) -> bool:
     return b"\0" in content[:SNIFFED_BYTES]
 
 
-def lines_of(content: bytes) -> list[bytes]:
+def split_lines(content: bytes) -> list[bytes]:
     """Split into lines that keep their endings: after each line feed, as git does."""
     return io.BytesIO(content).readlines()
 
@@ -50,7 +50,7 @@ def hunks(old: bytes, new: bytes) -> list[Hunk]:
     if old == new:
         return []
     patch = _load_differ()(old, new)
-    old_lines, new_lines = lines_of(old), lines_of(new)
+    old_lines, new_lines = split_lines(old), split_lines(new)
     found = []
     for hunk in patch.hunks:
         old_start, removed = _slice_lines(old_lines, hunk.old_start, hunk.old_lines)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, Self
 
-from landed.verify.git.line_diff import lines_of
+from landed.verify.git.line_diff import split_lines
 from landed.verify.git.scratch import MARKER_SIZE
 
 _CONFLICT = re.compile(
@@ -11,12 +11,12 @@ _CONFLICT = re.compile(
 )
 
 
-def with_our_side(text: bytes) -> bytes:
+def take_our_side(text: bytes) -> bytes:
     """Return the text with each marked conflict replaced by our side of it."""
     return _CONFLICT.sub(rb"\1", text)
 
 
-def with_their_side(text: bytes) -> bytes:
+def take_their_side(text: bytes) -> bytes:
     """Return the text with each marked conflict replaced by their side of it."""
     return _CONFLICT.sub(rb"\2", text)
 
@@ -44,6 +44,6 @@ class MergedText(NamedTuple):
             ours, theirs = conflict.groups()
             start = end + text.count(b"\n", offset, conflict.start())
             end = start + ours.count(b"\n")
-            conflicts.append(ConflictSpan(start, end, lines_of(theirs)))
+            conflicts.append(ConflictSpan(start, end, split_lines(theirs)))
             offset = conflict.end()
-        return cls(with_our_side(text), conflicts)
+        return cls(take_our_side(text), conflicts)

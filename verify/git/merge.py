@@ -49,8 +49,8 @@ class Merged(NamedTuple):
 def merge_commits(store: Store, ours: Oid, theirs: Oid) -> Merged:
     """Merge two commits in the scratch repository, leaving markers in conflicts."""
     for base in store.merge_bases(ours, theirs):
-        store.need_versions(store.changes(base, ours))
-        store.need_versions(store.changes(base, theirs))
+        store.fetch_missing_versions(store.changes(base, ours))
+        store.fetch_missing_versions(store.changes(base, theirs))
     return _run_merge_tree(store, ours, theirs)
 
 
@@ -111,7 +111,7 @@ class Merger:
         blobs = _blobs_to_merge(change, entry)
         if not blobs:
             return Entry(mode, entry.id if old.id == new.id else new.id), True
-        self.prepare([(change, entry)])
+        self.merge_in_batches([(change, entry)])
         blob, is_clean = self._results[blobs]
         return Entry(mode, blob), is_clean
 
@@ -137,7 +137,7 @@ class Merger:
             self._keeps_neighbours[blobs] = self.facts.keeps_neighbours(change, entry)
         return self._keeps_neighbours[blobs]
 
-    def is_open(self, change: Change, entry: Entry | None) -> bool:
+    def needs_merge(self, change: Change, entry: Entry | None) -> bool:
         """Return whether it takes a new merge to tell if the file holds the change."""
         is_known = _blobs_to_merge(change, entry) in self._results
         return not is_known and self.may_hold(change, entry)
@@ -148,7 +148,7 @@ class Merger:
             return False
         return not self.texts.can_merge(change.path, change.old, change.new, entry)
 
-    def prepare(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
+    def merge_in_batches(self, pairs: Iterable[tuple[Change, Entry | None]]) -> None:
         """Merge each change into its file now, in batches, and cache the results.
 
         That takes a few processes, where `apply` would start one for each.

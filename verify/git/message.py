@@ -32,7 +32,7 @@ class Message(NamedTuple):
     author_name: str
 
     @classmethod
-    def of(cls, store: Store, commit: Oid) -> Self:
+    def read(cls, store: Store, commit: Oid) -> Self:
         """Read the message, the author and the dates of a commit."""
         headers, _, text = store.read(commit).decode(errors="replace").partition("\n\n")
         signatures = (
@@ -52,7 +52,7 @@ class Message(NamedTuple):
         )
 
 
-def identity(store: Store, commit: Oid) -> tuple[bytes, ...]:
+def rebase_identity(store: Store, commit: Oid) -> tuple[bytes, ...]:
     """Return what a rebase keeps of a commit, by which its copies can be recognised.
 
     That is a pair: the author's address with the author date, and the message.

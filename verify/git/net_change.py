@@ -28,7 +28,7 @@ def _include_untracked_files(store: Store, commit: Oid) -> Oid:
         return commit
     files = {change.path: change.new for change in store.changes(None, untracked)}
     absent = {path: new for path, new in files.items() if not store.entry(commit, path)}
-    return store.commit_on(commit, absent) if absent else commit
+    return store.write_child_commit(commit, absent) if absent else commit
 
 
 class NetChange:
@@ -76,7 +76,7 @@ class NetChange:
         return list(self)
 
     @cached_property
-    def by_path(self) -> dict[str, Change]:
+    def changes_by_path(self) -> dict[str, Change]:
         """Return each change by the path of its file."""
         return {change.path: change for change in self.changes}
 
@@ -86,7 +86,7 @@ class NetChange:
         return frozenset(change.path for change in self.changes if not change.old)
 
     @cached_property
-    def sources(self) -> dict[str, Change]:
+    def rename_sources(self) -> dict[str, Change]:
         """Return, by the new path of each renamed file, the removal of its old path."""
         removed = {change.path: change for change in self.changes if not change.new}
         if not (removed and self.added and self.base):
@@ -94,18 +94,18 @@ class NetChange:
         renames = self.store.renames(self.base, self.tip)
         return {new: removed[old] for old, new in renames.items() if old in removed}
 
-    def source_of(self, change: Change) -> Change:
+    def source_change(self, change: Change) -> Change:
         """Return the removal of a renamed file's old path, or else this change."""
         if change.old:
             return change
-        return self.sources.get(change.path, change)
+        return self.rename_sources.get(change.path, change)
 
-    def with_source(self, change: Change) -> Change:
+    def change_since_source(self, change: Change) -> Change:
         """Return the change with, for a renamed file, its old path's version as `old`.
 
         The change to any other file comes back as it is.
         """
-        return change._replace(old=self.source_of(change).old)
+        return change._replace(old=self.source_change(change).old)
 
     def require_contents(self) -> None:
         """Raise if the content of a file that the work adds or edits is missing.

@@ -47,7 +47,7 @@ def fork_point(log: Sequence[ReflogEntry]) -> Oid | None:
     return fork
 
 
-def overtaken(log: Sequence[ReflogEntry]) -> Oid | None:
+def overtaken_commit(log: Sequence[ReflogEntry]) -> Oid | None:
     """Return the last commit made on a branch that has only caught up since.
 
     To catch up is to fast-forward, or to rebase with nothing to replay. None means that
@@ -114,7 +114,7 @@ def creation_source(
     return next((found[1] for found in arrivals if found), None)
 
 
-def left_at(head_log: Sequence[ReflogEntry], branch: str) -> Oid | None:
+def tip_when_left(head_log: Sequence[ReflogEntry], branch: str) -> Oid | None:
     """Return a branch's commit when HEAD last switched away from it, or None."""
     leaving = f"checkout: moving from {branch} to "
     for index in range(len(head_log) - 1, 0, -1):
@@ -123,7 +123,7 @@ def left_at(head_log: Sequence[ReflogEntry], branch: str) -> Oid | None:
     return None
 
 
-def left_detached(head_log: Sequence[ReflogEntry]) -> list[Oid]:
+def abandoned_detached_commits(head_log: Sequence[ReflogEntry]) -> list[Oid]:
     """List the commits that were made here, and that a detached HEAD then left."""
     made = {move.commit for move in head_log if move.made_the_commit}
     left = (

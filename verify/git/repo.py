@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from landed.verify.git import reflog, status
 from landed.verify.git.reflog import ReflogEntry
-from landed.verify.git.run import Git, Oid, as_input, environment
+from landed.verify.git.run import Git, Oid, encode_lines, environment
 from landed.verify.git.status import FileStatus
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
@@ -178,7 +178,7 @@ class Repo:
             refs[name] = Ref(oid, points_to, star == "*", worktree)
         return refs
 
-    def under(self, prefix: str) -> dict[str, Oid]:
+    def refs_with_prefix(self, prefix: str) -> dict[str, Oid]:
         """Return the id of each ref that has this prefix, by the rest of its name."""
         return {
             name.removeprefix(prefix): ref.id
@@ -189,7 +189,7 @@ class Repo:
     @cached_property
     def branches(self) -> dict[str, Oid]:
         """Return the commit of each local branch, by its short name."""
-        return self.under(HEADS)
+        return self.refs_with_prefix(HEADS)
 
     @cached_property
     def branch(self) -> str | None:
@@ -202,7 +202,7 @@ class Repo:
         """Return the commit that is checked out here, or None if there is none yet."""
         return self.branches[self.branch] if self.branch else self.resolve("HEAD")
 
-    def holder(self, branch: str) -> Path | None:
+    def find_checkout(self, branch: str) -> Path | None:
         """Return the path of the checkout that is on this branch, or None."""
         ref = self.refs.get(HEADS + branch)
         if not ref or not ref.checked_out_in:
@@ -221,7 +221,7 @@ class Repo:
 
     def _resolve_each(self, names: Iterable[str]) -> list[Oid | None]:
         """List the commit that each name stands for, with None where there is none."""
-        asked = as_input(f"{name}^{{commit}}" for name in names)
+        asked = encode_lines(f"{name}^{{commit}}" for name in names)
         answers = self.quiet("cat-file", "--batch-check=%(objectname)", stdin=asked)
         return [
             answer if re.fullmatch("[0-9a-f]+", answer) else None
@@ -245,7 +245,7 @@ class Repo:
         if not logs:
             return
         flags = ("-g", "--no-show-signature", "--ignore-missing", "--stdin")
-        asked = as_input(logs)
+        asked = encode_lines(logs)
         shown = self.quiet("log", *flags, "--format=%gD %H %gs", stdin=asked)
         for line in reversed(shown.split("\n")):
             selector, _, rest = line.partition(" ")
@@ -259,14 +259,14 @@ class Repo:
         self.read_reflogs([ref])
         return self._reflogs[ref]
 
-    def fork(self, branch: str) -> Oid | None:
+    def fork_point(self, branch: str) -> Oid | None:
         """Return the commit on which a branch's own commits were made, by its reflog.
 
         None means that it has no reflog.
         """
         return reflog.fork_point(self.reflog(HEADS + branch))
 
-    def just_made(self, branch: str, base: str) -> bool:
+    def is_newly_created(self, branch: str, base: str) -> bool:
         """Return whether a branch was made from the base or HEAD, and never moved."""
         log = self.reflog(HEADS + branch)
         if len(log) != 1:
@@ -275,16 +275,16 @@ class Repo:
         in_full = [HEADS + base, *(f"refs/remotes/{name}" for name in tracking)]
         return reflog.is_only_creation(log, ["HEAD", base, *tracking, *in_full])
 
-    def only_followed(self, branch: str, base: str) -> bool:
+    def has_only_followed(self, branch: str, base: str) -> bool:
         """Return whether a branch was made from the base, and only ever moved to it."""
         moves = self.reflog(HEADS + branch)[1:]
         follows = all(reflog.mentions_branch(move, base) for move in moves)
-        return follows and self.created_from(branch) == base
+        return follows and self.source_branch(branch) == base
 
     def is_where_the_base_was(self, branch: str, base: str) -> bool:
         """Return whether a branch was made from the base, and last moved to it."""
         log = self.reflog(HEADS + branch)
-        if not log or self.created_from(branch) != base:
+        if not log or self.source_branch(branch) != base:
             return False
         last = log[-1]
         tracks_it = self.config.get(f"branch.{branch}.merge") == HEADS + base
@@ -295,7 +295,7 @@ class Repo:
             or (tracks_it and reflog.is_plain_pull(last))
         )
 
-    def created_from(self, branch: str) -> str | None:
+    def source_branch(self, branch: str) -> str | None:
         """Return the branch that this one was created from, or None if unknown.
 
         A remote's name is left out, so `origin/main` gives `main`.
@@ -312,7 +312,7 @@ class Repo:
         """List the modified, staged and untracked files. A bare repository has none."""
         return [] if self.bare else status.read(self.quiet)
 
-    def dirty(self) -> list[str]:
+    def dirty_paths(self) -> list[str]:
         """List the paths of the modified, staged and untracked files."""
         return [file.path for file in self.status()]
 
@@ -320,7 +320,7 @@ class Repo:
         """Return edited files that `git status` hides, each with the hiding flag."""
         return {} if self.bare else status.hidden_edits(self.quiet)
 
-    def unfinished(self) -> str | None:
+    def unfinished_command(self) -> str | None:
         """Return the command, such as `rebase`, that stopped half-way, or None."""
         for name, verb in _UNFINISHED.items():
             if (self.git_dir / name).exists():

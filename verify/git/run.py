@@ -99,12 +99,12 @@ def execute(
     return run_unlimited(argv, cwd, env, stdin)
 
 
-def as_input(lines: Iterable[str]) -> bytes:
+def encode_lines(lines: Iterable[str]) -> bytes:
     """Return the lines as bytes for a command's input, each ending in a line feed."""
     return os.fsencode("".join(f"{line}\n" for line in lines))
 
 
-def last_words(output: bytes) -> str:
+def summarise_output(output: bytes) -> str:
     """Return the last few lines of a program's output, joined by " | ", less hints."""
     lines = map(str.strip, output[-4000:].decode(errors="replace").splitlines())
     telling = [line for line in lines if line and not line.startswith("hint:")]
@@ -140,7 +140,7 @@ class Git:
         done = execute(("git", *args), self.path, self.env, stdin, timeout)
         if done.returncode not in ok:
             require_recent_git()
-            said = last_words(done.stdout[-400:] + done.stderr)
+            said = summarise_output(done.stdout[-400:] + done.stderr)
             raise GitFailed(f"git {args[0]} failed: {said}", self.remedy)
         return done
 

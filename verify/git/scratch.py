@@ -17,7 +17,13 @@ from threading import get_native_id
 from typing import IO, Literal, NamedTuple, Self
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, as_input, environment, require_recent_git
+from landed.verify.git.run import (
+    Git,
+    Oid,
+    encode_lines,
+    environment,
+    require_recent_git,
+)
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 from landed.verify.support.threads import cached_property
@@ -97,7 +103,7 @@ class Scratch:
         self._first_parents: dict[Oid, Oid | None] = {}  # of the commits written here
         self._pipes: dict[tuple[object, ...], subprocess.Popen[bytes]] = {}
         self._why_not_deeper = ""
-        self._forgetters: list[Callable[[], object]] = []
+        self._deepening_callbacks: list[Callable[[], object]] = []
 
     def __enter__(self) -> Self:
         """Return this repository, which is deleted when the block ends."""
@@ -163,7 +169,7 @@ class Scratch:
         """Ask `git cat-file` about these objects, and return the stream of replies."""
         child = self.pipe("cat-file", "--batch-command")
         assert child.stdin and child.stdout
-        child.stdin.write(as_input(f"{verb} {name}" for name in names))
+        child.stdin.write(encode_lines(f"{verb} {name}" for name in names))
         child.stdin.flush()
         return child.stdout
 
@@ -193,7 +199,7 @@ class Scratch:
         """
         found = self._ask(verb, oid)
         if not found:
-            self.need([oid])
+            self.fetch_missing([oid])
             found = self._ask(verb, oid)
         if not found:
             raise LandedError(f"object {oid} is missing", self._damage_remedy)
@@ -223,7 +229,7 @@ class Scratch:
         contents = self._ask_all("contents", small)
         return {oid: found.content for oid, found in contents if found}
 
-    def find(self, hex_digits: str) -> Oid | None:
+    def find_commit(self, hex_digits: str) -> Oid | None:
         """Return the commit with this id or unambiguous abbreviation, or None."""
         found = self._ask("info", f"{hex_digits}^{{commit}}")
         return found.id if found else None
@@ -257,7 +263,7 @@ class Scratch:
         self._first_parents[commit] = parents[0] if parents else None
         return commit
 
-    def lasting(self, commit: Oid | None) -> Oid | None:
+    def lasting_commit(self, commit: Oid | None) -> Oid | None:
         """Return this commit or, for a scratch commit, its nearest real first parent.
 
         None means that there is no such commit.
@@ -266,7 +272,7 @@ class Scratch:
             commit = self._first_parents[commit]
         return commit
 
-    def need(self, oids: Iterable[Oid]) -> None:
+    def fetch_missing(self, oids: Iterable[Oid]) -> None:
         """Fetch those of the objects that a partial clone lacks, if this store can.
 
         This class reaches no remote, and so does nothing. FetchingStore overrides it.
@@ -299,14 +305,14 @@ class Scratch:
         return frozenset(file.read_text().split())
 
     @property
-    def is_whole(self) -> bool:
+    def is_full_clone(self) -> bool:
         """Return whether the repositories are neither partial nor shallow.
 
         No proof will then fetch or deepen, which a fork could not tell its parent of.
         """
         return not (self.is_partial or self.shallow_boundary)
 
-    def too_shallow(self) -> TooShallow:
+    def too_shallow_error(self) -> TooShallow:
         """Return, without raising it, the error that the history is too shallow."""
         cause = "the history is shallow, and the answer depends on what was cut off"
         fetches = (repo.argv("fetch", "--unshallow") for repo in self._shallow_repos)
@@ -320,7 +326,7 @@ class Scratch:
 
         This is for whoever caches parents: deepening gives the boundary new ones.
         """
-        self._forgetters.append(forget)
+        self._deepening_callbacks.append(forget)
 
     def deepen(self) -> bool:
         """Fetch more of a shallow history if this store can.

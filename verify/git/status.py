@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from landed.verify.git.run import Git, Oid, as_input
+from landed.verify.git.run import Git, Oid, encode_lines
 
 _FLAGS = "--porcelain=v2 -z --no-renames -uall --ignore-submodules=none"
 # A row of `git ls-files -svz` for a regular file that git was told not to look at.
@@ -50,7 +50,7 @@ def read(git: Git, only: Sequence[str] = ()) -> list[FileStatus]:
     return _parse_status(git("status", *_FLAGS.split(), "--", *only))
 
 
-def of_tracked_files(git: Git) -> list[FileStatus]:
+def read_tracked(git: Git) -> list[FileStatus]:
     """List the tracked paths that differ from HEAD, in the index or on disk."""
     flags = ("--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=untracked")
     return _parse_status(git("status", *flags, "--untracked-files=no"))
@@ -93,7 +93,7 @@ def hash_files(git: Git, paths: Sequence[str], *flags: str) -> list[Oid]:
     """Return the blob that each of these files would be committed as."""
     if not paths:
         return []
-    asked = as_input(map(_quoted, paths))
+    asked = encode_lines(map(_quoted, paths))
     return git("hash-object", *flags, "--stdin-paths", stdin=asked).split()
 
 

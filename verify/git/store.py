@@ -73,24 +73,24 @@ class Store(Scratch):
         tree, parents, _ = self.commit(oid)
         return len(parents) == 1 and self.commit(parents[0]).tree == tree
 
-    def past_empty(self, oid: Oid) -> Oid:
+    def skip_empty_commits(self, oid: Oid) -> Oid:
         """Return this commit or, if it is empty, its nearest ancestor that is not."""
         while self.is_empty(oid):
             oid = self.commit(oid).parents[0]
         return oid
 
-    def root(self, commit: Oid | None) -> Oid | None:
+    def root_tree(self, commit: Oid | None) -> Oid | None:
         """Return the id of a commit's top tree, or None for None."""
         return self.commit(commit).tree if commit else None
 
     def entry(self, commit: Oid | None, path: str) -> Entry | None:
         """Return the file, link or gitlink at a path, or None, as for a folder."""
-        found = self._lookup(self.root(commit), path)
+        found = self._lookup(self.root_tree(commit), path)
         return found if found and found.mode != TREE else None
 
     def folder(self, commit: Oid | None, path: str) -> Oid | None:
         """Return the id of the tree at a path, or None if no folder is there."""
-        found = self._lookup(self.root(commit), path)
+        found = self._lookup(self.root_tree(commit), path)
         return found.id if found and found.mode == TREE else None
 
     def diff(self, old: Oid | None, new: Oid | None) -> list[Change]:
@@ -99,33 +99,37 @@ class Store(Scratch):
 
     def changes(self, old: Oid | None, new: Oid | None) -> Iterator[Change]:
         """Yield the files, links and gitlinks that differ between two commits."""
-        return self.trees.diff(self.root(old), self.root(new))
+        return self.trees.diff(self.root_tree(old), self.root_tree(new))
 
-    def changes_by(self, commit: Oid) -> Iterator[Change]:
+    def commit_changes(self, commit: Oid) -> Iterator[Change]:
         """Yield the changes to files that a commit makes to its first parent."""
         return self.changes(self.first_parent(commit), commit)
 
-    def commit_on(self, parent: Oid, entries: Mapping[str, Entry | None]) -> Oid:
+    def write_child_commit(
+        self, parent: Oid, entries: Mapping[str, Entry | None]
+    ) -> Oid:
         """Write and return a scratch commit that sets these paths on top of a parent.
 
         A path that is given None is removed.
         """
-        tree = self.trees.edited(self.root(parent), entries)
+        tree = self.trees.write_edited(self.root_tree(parent), entries)
         return self.write_commit(tree, parent)
 
-    def need_versions(self, changes: Iterable[Change]) -> None:
+    def fetch_missing_versions(self, changes: Iterable[Change]) -> None:
         """In a partial clone, fetch the old and new blobs of these changes if missing.
 
         This has to come before git itself reads those files.
         """
         if self.is_partial:
             entries = (each for change in changes for each in (change.old, change.new))
-            self.need([entry.id for entry in entries if entry and not entry.is_gitlink])
+            self.fetch_missing(
+                [entry.id for entry in entries if entry and not entry.is_gitlink]
+            )
 
-    def need_trees(self, commits: Iterable[Oid]) -> None:
+    def fetch_missing_trees(self, commits: Iterable[Oid]) -> None:
         """In a partial clone, fetch the trees of these commits if they are missing."""
         if self.is_partial:
-            self.need([self.commit(commit).tree for commit in commits])
+            self.fetch_missing([self.commit(commit).tree for commit in commits])
 
     def renames(self, old: Oid, new: Oid) -> dict[str, str]:
         """Return the new path of each file renamed between two commits, by its old."""
@@ -135,7 +139,7 @@ class Store(Scratch):
                 for change in self.changes(old, new)
                 if not (change.old and change.new)
             ]
-            self.need_versions(changes)
+            self.fetch_missing_versions(changes)
             self._renames[old, new] = find_renames(self, old, new, changes)
         return self._renames[old, new]
 
@@ -176,12 +180,12 @@ class Store(Scratch):
         order = ("--topo-order", "--reverse")
         return self.git("rev-list", *order, *flags, tip, "--not", *exclude).split()
 
-    def latest_first_parent_in(self, commit: Oid, tip: Oid) -> Oid | None:
+    def latest_shared_first_parent(self, commit: Oid, tip: Oid) -> Oid | None:
         """Return the latest of a commit and its first parents that the tip has."""
         above = self.commits(commit, [tip], "--first-parent")
         return self.first_parent(above[0]) if above else commit
 
-    def edits_of(
+    def find_editing_commits(
         self, paths: Sequence[str], tip: Oid, exclude: Sequence[Oid]
     ) -> Iterator[Oid]:
         """Yield the tip and its first parents that changed any of these paths.

@@ -36,7 +36,7 @@ class Texts:
         self._too_large: set[Oid] = set()
         self._is_large_binary = lru_cache(None)(self._starts_as_binary)
 
-    def framed(self, entry: Entry | None) -> bytes | None:
+    def framed_text(self, entry: Entry | None) -> bytes | None:
         """Return a file's text between two marker lines, or None if it has no text.
 
         The markers give every line a neighbour on either side.
@@ -78,7 +78,7 @@ class Texts:
 
     def text(self, entry: Entry | None) -> bytes | None:
         """Return a file's content, or None if it is missing, not text or too large."""
-        framed = self.framed(entry)
+        framed = self.framed_text(entry)
         return framed[len(_HEADER) : -len(_FOOTER)] if framed else None
 
     def differing_paragraphs(
@@ -88,8 +88,8 @@ class Texts:
 
         A file that is missing, or is not text, is taken to be empty.
         """
-        one = self.framed(old) or _HEADER + _FOOTER
-        other = self.framed(new) or _HEADER + _FOOTER
+        one = self.framed_text(old) or _HEADER + _FOOTER
+        other = self.framed_text(new) or _HEADER + _FOOTER
         prefix = common_prefix_length(one, other)
         start = one.rfind(PARAGRAPH_BREAK, 0, prefix) + len(PARAGRAPH_BREAK)
         suffix = common_suffix_length(one, other, skip=start)
@@ -104,7 +104,7 @@ class Texts:
         """
         large = None
         for entry in versions:
-            if not self.framed(entry):
+            if not self.framed_text(entry):
                 if not entry or entry.id not in self._too_large:
                     return False
                 large = entry.id

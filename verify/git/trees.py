@@ -132,9 +132,11 @@ class Trees:
                 yield Change(path, old_file, new_file)
             if old_tree != new_tree:
                 prefix = f"{path}/" if path else ""
-                waiting += reversed(self.differing(old_tree, new_tree, prefix))
+                waiting += reversed(self.diff_one_level(old_tree, new_tree, prefix))
 
-    def differing(self, old: Oid | None, new: Oid | None, prefix: str) -> list[Change]:
+    def diff_one_level(
+        self, old: Oid | None, new: Oid | None, prefix: str
+    ) -> list[Change]:
         """List the files and folders that differ directly in two trees, by name.
 
         Folders are not looked into. Each path is `prefix` followed by the name.
@@ -150,7 +152,9 @@ class Trees:
             for name in names
         ]
 
-    def edited(self, tree: Oid | None, entries: Mapping[str, Entry | None]) -> Oid:
+    def write_edited(
+        self, tree: Oid | None, entries: Mapping[str, Entry | None]
+    ) -> Oid:
         """Write a copy of a tree with these paths set, and return its id.
 
         A path that is given None is removed, and so is a folder that is left empty.

@@ -39,7 +39,7 @@ class CheckoutFiles:
         folders = self._state_folders
         return folders is not None and work_end.is_state_file(path, folders)
 
-    def is_state(self, change: Change) -> bool:
+    def is_state_change(self, change: Change) -> bool:
         """Return whether the change is to one of work-end's own files."""
         return self.is_state_file(change.path)
 
@@ -62,7 +62,7 @@ class CheckoutFiles:
         return [file.path for file in self.uncommitted()]
 
     @cached_property
-    def as_found(self) -> list[FileStatus]:
+    def first_status(self) -> list[FileStatus]:
         """Return all that `git status` showed when this was first asked.
 
         It is for those who only read. In a large checkout, each look is slow.
@@ -88,7 +88,7 @@ def is_repository(repo: Repo, file: FileStatus) -> bool:
     return not (repo.path / file.path).is_symlink() and is_repo(repo.path / file.path)
 
 
-def leads_out(repo: Repo, file: FileStatus) -> bool:
+def is_link_out_of_repo(repo: Repo, file: FileStatus) -> bool:
     """Return whether the path is a symbolic link that is absolute or leaves the repo.
 
     It would mean something else, or nothing, in another clone.
@@ -131,7 +131,7 @@ def submodule_lags(repo: Repo, file: FileStatus) -> bool:
     return bool(was_recorded)
 
 
-def is_ahead(repo: Repo, file: FileStatus) -> bool:
+def is_submodule_ahead(repo: Repo, file: FileStatus) -> bool:
     """Return whether committing a submodule would lose nothing that HEAD records."""
     head = _submodule_head(repo, file)
     if not head or not file.recorded.strip("0"):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from landed.verify.destination.destination import Destination
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
 from landed.verify.records import pins
@@ -42,14 +42,14 @@ class Copies:
         self._is_pushed: dict[Tip, bool] = {}
         self._branches_by_remote: dict[Remote, Mapping[str, Oid]] = {}
 
-    def dropped(self, tips: Collection[Tip]) -> set[Tip]:
+    def dropped_tips(self, tips: Collection[Tip]) -> set[Tip]:
         """Return those of these tips that were given up, and that a pin keeps."""
         if not tips:
             return set()
-        abandoned = pins.of_repository(self._repo, "abandoned")
+        abandoned = pins.list_repository_pins(self._repo, "abandoned")
         return self._reachable_tips(tips, (pin.commit for pin in abandoned))
 
-    def pushed(self, tips: Collection[Tip]) -> set[Tip]:
+    def pushed_tips(self, tips: Collection[Tip]) -> set[Tip]:
         """Return those of these tips that a remote's branch or pull request has now."""
         lacking = [tip for tip in tips if tip not in self._is_pushed]
         cheapest_first = (
@@ -112,8 +112,8 @@ class Copies:
         if not excluded:
             return set()
         try:
-            work = {tip: self._store.past_empty(tip.commit) for tip in tips}
-            asked = as_input([*work.values(), *excluded])
+            work = {tip: self._store.skip_empty_commits(tip.commit) for tip in tips}
+            asked = encode_lines([*work.values(), *excluded])
             walk = ("rev-list", "--ignore-missing", "--stdin")
             unreached = set(self._store.git(*walk, stdin=asked).split())
         except LandedError:
@@ -171,7 +171,7 @@ class Copies:
         names |= {choice.upstream_name(self._repo, name) for name in names}
         wanted = {name: branches[name] for name in sorted(names & branches.keys())}
         with contextlib.suppress(LandedError):
-            remote.obtain_branches(self._store, wanted)
+            remote.fetch_missing_branches(self._store, wanted)
 
     # Pull requests.
 
@@ -196,7 +196,7 @@ class Copies:
         Otherwise, or offline, return none. A push for review, as to Gerrit, leaves no
         trace here of where it went.
         """
-        commits = {self._store.past_empty(tip.commit) for tip in tips}
+        commits = {self._store.skip_empty_commits(tip.commit) for tip in tips}
         has_answered = bool(self._destination.branches)
         if not (self._remote and has_answered):
             return []

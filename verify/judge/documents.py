@@ -11,15 +11,15 @@ from landed.verify.slot import workspace
 from landed.verify.support.threads import cached_property
 
 
-def written(repo_state: RepoState, tip: Tip) -> list[Change]:
+def written_files(repo_state: RepoState, tip: Tip) -> list[Change]:
     """List the files that a tip's own commits added or edited, state files aside."""
-    start = repo_state.judge.start_of(tip)
+    start = repo_state.judge.work_start(tip)
     if not start:
         return []
     return [
         change
         for change in repo_state.store.diff(start, tip.commit)
-        if change.new and not repo_state.files.is_state(change)
+        if change.new and not repo_state.files.is_state_change(change)
     ]
 
 
@@ -41,19 +41,19 @@ class Documents:
 
     def is_exempt(self, change: Change) -> bool:
         """Return whether a change need not land: a state file, or promoted bytes."""
-        if self._repo_state.files.is_state(change):
+        if self._repo_state.files.is_state_change(change):
             return True
         new = change.new
         return bool(new and new.is_file and new.id in self._promoted_blobs)
 
-    def is_saved(self, path: str) -> bool:
+    def is_promoted(self, path: str) -> bool:
         """Return whether a project's base has the bytes of this uncommitted file."""
         return blob_on_disk(self._repo_state, path) in self._promoted_blobs
 
     def unpromoted_paths(self, tip: Tip) -> Iterator[str]:
         """Yield the tip's documents that ought to be promoted, and have not been."""
         config = self._repo_state.slot.config
-        for change in written(self._repo_state, tip):
+        for change in written_files(self._repo_state, tip):
             is_wanted = any(
                 workspace.wants_promotion(change.path, subfolder, config)
                 for subfolder in self._subfolders.values()

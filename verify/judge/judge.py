@@ -59,8 +59,8 @@ class Judge(Prover):
         assessments |= landed_elsewhere
 
         unlanded = [tip for tip in noes if tip not in landed_elsewhere]
-        dropped = self.copies.dropped(unlanded)
-        on_remotes = set(unlanded) if pushed else self.copies.pushed(unlanded)
+        dropped = self.copies.dropped_tips(unlanded)
+        on_remotes = set(unlanded) if pushed else self.copies.pushed_tips(unlanded)
         for tip in unlanded:
             context = self._default_context._replace(
                 pushed=tip in on_remotes, dropped=tip in dropped
@@ -88,7 +88,7 @@ class Judge(Prover):
         places = self.destination.deciding_places
         return all(self.accepts(self.prove_arrival(tip, place)) for place in places)
 
-    def start_of(self, tip: Tip) -> Oid | None:
+    def work_start(self, tip: Tip) -> Oid | None:
         """Return the commit on which the tip's work begins, whether or not it landed.
 
         That is None if it has no work, if the work begins with a root commit, or if the
@@ -98,19 +98,21 @@ class Judge(Prover):
         if not targets:
             return None
         finding = self.prove(tip, targets[-1])
-        start = self.fork(tip) if finding.commit == finding.target else finding.base
+        start = (
+            self.fork_point(tip) if finding.commit == finding.target else finding.base
+        )
         has_work = start != tip.commit and finding.verdict is not Verdict.NO_WORK
         return start if has_work else None
 
-    def fork(self, tip: Tip) -> Oid | None:
+    def fork_point(self, tip: Tip) -> Oid | None:
         """Return the commit on which the tip's own commits begin, if a reflog tells."""
         return reflog_fork_point(self._repo, tip)
 
-    def tip_of_long_lived(self, name: str) -> Oid:
+    def long_lived_tip(self, name: str) -> Oid:
         """Return the tip of a long-lived branch, and fetch it if it is absent."""
         return self.destination.long_lived_tips(self._store, [name])[name]
 
-    def stack_under(self, tip: Tip, no: Finding) -> "Stack | None":
+    def find_stack(self, tip: Tip, no: Finding) -> "Stack | None":
         """Return the tip's stack, if its lower part has landed without its commits.
 
         `no` is the tip's finding, and names the target.

@@ -6,7 +6,7 @@ Much of this is the reflog's word. It guides a close, and proves nothing.
 import re
 
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -15,12 +15,7 @@ from landed.verify.remote.remote import Remote
 _RESET = re.compile("reset: |branch: Reset to ")
 
 
-def made_here(repo_state: RepoState, tip: Tip) -> set[Oid]:
-    """Return the commits that were made on the tip's branch, in this repository."""
-    return commits_made_here(tip, repo_state.repo, repo_state.store)
-
-
-def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
+def find_starting_commit(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
     """Return the commit at which the branch last stood with nothing left to land.
 
     Failing that, it is where the branch was created. Without a reflog it is None.
@@ -31,7 +26,7 @@ def began_at(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
     creation, *later = log
     # A reset is how a stale tree gets on top of newer work, so it begins nothing.
     visited = [entry.commit for entry in later if not _RESET.match(entry.why)]
-    asked = as_input([*visited, f"^{target}"])
+    asked = encode_lines([*visited, f"^{target}"])
     unlanded = set(repo_state.store.git("rev-list", "--stdin", stdin=asked).split())
     landed = [commit for commit in visited if commit not in unlanded]
     return landed[-1] if landed else creation.commit
@@ -50,7 +45,7 @@ def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | 
         return None
     inherited = _inherited_commits_by_branch(repo_state, tip)
     carried = {name: inherited.get(name, []) for name in others}
-    source = repo_state.repo.created_from(tip.name)
+    source = repo_state.repo.source_branch(tip.name)
     likeliest = max(others, key=lambda name: (len(carried[name]), name == source))
     return (likeliest, carried[likeliest]) if carried[likeliest] else None
 
@@ -70,12 +65,15 @@ def branch_of_another_remote(
         for remote in repo.remotes
         if remote != destination.remote
         and Remote(repo, remote).folder != destination.original.path
-        for branch, commit in repo.under(f"refs/remotes/{remote}/").items()
+        for branch, commit in repo.refs_with_prefix(f"refs/remotes/{remote}/").items()
         if commit != target and destination.is_long_lived(branch)
     }
     if not theirs:
         return None
-    public = [target, *filter(store.find, destination.long_lived_branches.values())]
+    public = [
+        target,
+        *filter(store.find_commit, destination.long_lived_branches.values()),
+    ]
     for shared in store.merge_bases(tip.commit, *theirs.values()):
         is_public = shared in store.merge_bases(shared, *public)
         if not is_public and shared not in commits_made_here(tip, repo, store):
@@ -91,14 +89,14 @@ def was_forked_from(repo_state: RepoState, tip: Tip, branch: str) -> bool:
     repo, store, base = repo_state.repo, repo_state.store, repo_state.base
     if not {branch, base} <= repo_state.destination.long_lived_branches.keys():
         return False
-    branch_tip = repo_state.judge.tip_of_long_lived(branch)
-    base_tip = repo_state.judge.tip_of_long_lived(base)
+    branch_tip = repo_state.judge.long_lived_tip(branch)
+    base_tip = repo_state.judge.long_lived_tip(base)
     shared_with_base = store.merge_bases(tip.commit, base_tip)
     if not all(store.reaches(branch_tip, commit) for commit in shared_with_base):
         return False
     if branch in _inherited_commits_by_branch(repo_state, tip):
         return True
-    source = repo.created_from(tip.name) if tip.is_branch_of(repo) else None
+    source = repo.source_branch(tip.name) if tip.is_branch_of(repo) else None
     if tip.role is Role.BASE or source == base:
         return False
     return source == branch or shared_with_base == (branch_tip,)
@@ -121,6 +119,6 @@ def _inherited_commits_by_branch(
         unlanded += store.commits(earlier, [target], "--first-parent")
     by_branch: dict[str, list[Oid]] = {}
     for commit in dict.fromkeys(unlanded):
-        for name in owners.whose(commit).branches:
+        for name in owners.find_owner(commit).branches:
             by_branch.setdefault(name, []).append(commit)
     return by_branch

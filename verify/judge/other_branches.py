@@ -101,7 +101,7 @@ class OtherLongLivedBranches:
         own = ("--first-parent", "--exclude-first-parent-only", tip, f"^{base_tip}")
         if self._store.is_partial:
             commits = git("rev-list", "--boundary", *own).replace("-", "").split()
-            self._store.need_trees(commits)
+            self._store.fetch_missing_trees(commits)
         flags = ("-z", "--format=", "--name-only", "--no-renames")
         paths = os.fsdecode(git.call("log", *flags, *own).stdout).split("\0")
         touched = {basename(path) for path in paths if path}

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from landed.verify.git import reflog
 from landed.verify.git.graph import Graph
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
 from landed.verify.records import pins
@@ -40,7 +40,7 @@ class Owner(Enum):
     PRIVATE = auto()  # an unpushed commit of the original that is not the work
 
 
-class Whose(NamedTuple):
+class CommitOwner(NamedTuple):
     """The owner of one commit, with the names of the other branches that have it."""
 
     owner: Owner
@@ -48,7 +48,7 @@ class Whose(NamedTuple):
     is_given_up: bool = False  # those were dropped or abandoned
 
 
-def made_on(branch: str, repo: Repo, store: Store) -> set[Oid]:
+def commits_made_on_branch(branch: str, repo: Repo, store: Store) -> set[Oid]:
     """Return the commits that were made on a branch in this repository, by its reflog.
 
     Those that the branch no longer has are included.
@@ -65,7 +65,11 @@ def made_on(branch: str, repo: Repo, store: Store) -> set[Oid]:
 
 def commits_made_here(tip: Tip, repo: Repo, store: Store) -> set[Oid]:
     """Return the commits made on the tip's branch, or none if it is no branch here."""
-    return made_on(tip.name, repo, store) if tip.is_branch_of(repo) else set()
+    return (
+        commits_made_on_branch(tip.name, repo, store)
+        if tip.is_branch_of(repo)
+        else set()
+    )
 
 
 def tips_held_here(
@@ -127,29 +131,31 @@ class Owners:
         self._known_private = known_private
         self._unlanded_by_pushed_tip: dict[Oid, set[Oid]] = {}
 
-    def whose(self, commit: Oid) -> Whose:
+    def find_owner(self, commit: Oid) -> CommitOwner:
         """Return whose a commit is. It is the branch's own unless shown otherwise."""
         if self._tip.since:
-            return Whose(Owner.OWN)
+            return CommitOwner(Owner.OWN)
         if commit in self.made_here and not self._was_purged_from_this_branch(commit):
-            return Whose(Owner.OWN)
+            return CommitOwner(Owner.OWN)
         if commit not in self._unlanded_commits and self._target.has(commit):
-            return Whose(self._owner_of_an_ancestor(commit))
+            return CommitOwner(self._owner_of_an_ancestor(commit))
         if commit in self._commits_removed_from_the_base:
-            return Whose(Owner.BASE)
+            return CommitOwner(Owner.BASE)
         if commit in self._private_commits or commit in self._known_private():
-            return Whose(Owner.PRIVATE)
+            return CommitOwner(Owner.PRIVATE)
         if names := _branches_having(commit, self._commits_by_long_lived_branch):
-            return Whose(Owner.ANOTHER_BRANCH, names)
+            return CommitOwner(Owner.ANOTHER_BRANCH, names)
         if names := _branches_having(commit, self._commits_by_given_up_branch):
-            return Whose(Owner.ANOTHER_BRANCH, names, is_given_up=True)
-        if commit in self.began_with and (names := self._pushed_branches_with(commit)):
-            return Whose(Owner.ANOTHER_BRANCH, names)
-        return Whose(Owner.OWN)
+            return CommitOwner(Owner.ANOTHER_BRANCH, names, is_given_up=True)
+        if commit in self.starting_commits and (
+            names := self._pushed_branches_with(commit)
+        ):
+            return CommitOwner(Owner.ANOTHER_BRANCH, names)
+        return CommitOwner(Owner.OWN)
 
     def is_inherited(self, commit: Oid) -> bool:
         """Return whether the commit lies under the tip without being its own work."""
-        return self.whose(commit).owner is not Owner.OWN
+        return self.find_owner(commit).owner is not Owner.OWN
 
     @cached_property
     def made_here(self) -> set[Oid]:
@@ -157,7 +163,7 @@ class Owners:
         return commits_made_here(self._tip, self._repo, self._store)
 
     @cached_property
-    def began_with(self) -> list[Oid]:
+    def starting_commits(self) -> list[Oid]:
         """List the commits that the branch was made from, and that the target lacks."""
         log = self._reflog
         began = log[0].commit if log else self._tip.commit
@@ -188,7 +194,7 @@ class Owners:
         tips = list(tips)
         if not tips:
             return set()
-        asked = as_input([*tips, f"^{self._target.tip}"])
+        asked = encode_lines([*tips, f"^{self._target.tip}"])
         walk = ("rev-list", *flags, "--ignore-missing", "--stdin")
         return set(self._store.git(*walk, stdin=asked).split())
 
@@ -207,7 +213,7 @@ class Owners:
             owner = Owner.ANOTHER_BRANCH
         else:
             return Owner.OWN
-        made = filter(self._store.find, self.made_here)
+        made = filter(self._store.find_commit, self.made_here)
         rests_on_own_work = any(self._store.reaches(commit, each) for each in made)
         return Owner.OWN if rests_on_own_work else owner
 
@@ -218,9 +224,9 @@ class Owners:
         """
         store, shared = self._store, []
         for other in other_tips - {self._target.tip}:
-            if not (found := store.find(other)):
+            if not (found := store.find_commit(other)):
                 continue
-            if latest := store.latest_first_parent_in(found, self._tip.commit):
+            if latest := store.latest_shared_first_parent(found, self._tip.commit):
                 shared.append(latest)
         return commit in store.merge_bases(commit, *shared)
 
@@ -340,7 +346,7 @@ class Owners:
         repos = {repo.common_dir: repo for repo in (original, self._repo)}
         tips: dict[str, list[Oid]] = {}
         for repo in repos.values():
-            for pin in pins.of_repository(repo, "abandoned"):
+            for pin in pins.list_repository_pins(repo, "abandoned"):
                 if pin.branch not in (self._tip.name, base, "HEAD"):
                     tips.setdefault(pin.branch, []).append(pin.commit)
         return {name: self._commits_the_target_lacks(tips[name]) for name in tips}
@@ -356,7 +362,7 @@ class Owners:
             if name != destination.base and not own_name.fullmatch(name)
         }
         if destination.source and branches:
-            destination.source.obtain_branches(self._store, branches)
+            destination.source.fetch_missing_branches(self._store, branches)
         return branches
 
     @cached_property

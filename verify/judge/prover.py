@@ -21,7 +21,7 @@ from landed.verify.judge.work_reflog import WorkReflog
 from landed.verify.proof.finding import Finding, Verdict, Wanted
 from landed.verify.proof.prove import prove, unless_lost_in_own_merges
 from landed.verify.records import pins
-from landed.verify.support.cores import on_every_core
+from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
@@ -82,9 +82,11 @@ class Prover:
         )
 
     @cached_property
-    def given_up(self) -> list[Oid]:
+    def given_up_tips(self) -> list[Oid]:
         """List the earlier tips of which a person has confirmed that work was lost."""
-        return [pin.commit for pin in pins.of_repository(self._repo, "rewritten")]
+        return [
+            pin.commit for pin in pins.list_repository_pins(self._repo, "rewritten")
+        ]
 
     def history(self, target: Oid) -> FirstParentHistory:
         """Return the target's first-parent history, which all proofs share."""
@@ -109,18 +111,15 @@ class Prover:
         for target in targets:
             # A damaged tip is reported when it is proved, and alone.
             with contextlib.suppress(LandedError):
-                self.history(target).expect(tips)
+                self.history(target).read_tips(tips)
 
     def prove(
-        self, tip: Tip, target: Oid | LandedError, is_exempt: IsExempt | None = None
+        self, tip: Tip, target: Oid, is_exempt: IsExempt | None = None
     ) -> Finding:
         """Return whether the tip has landed in the target, as a finding.
 
-        It may have landed directly or through a pull request. An error in place of the
-        target gives `unknown`.
+        It may have landed directly or through a pull request.
         """
-        if isinstance(target, LandedError):
-            return Finding.unknown(target, tip.commit)
         return self.prove_all([tip], target, is_exempt)[0]
 
     def prove_all(
@@ -154,7 +153,7 @@ class Prover:
         findings |= self._excuse_reverts_by_own_pull_requests(findings, question)
         return [self._veto_removal_by_another(tip, findings[tip]) for tip in tips]
 
-    def prove_alone(
+    def prove_content(
         self, commit: Oid, target: Oid, since: Oid | None = None
     ) -> Finding:
         """Return whether the commit's own content is in the target, as a finding.
@@ -165,7 +164,7 @@ class Prover:
         tip = Tip(Role.BRANCH, "", commit, since)
         return self._prove_directly(tip, _Question(target, None, explain=True))
 
-    def explained(
+    def explain_noes(
         self, findings: Mapping[Tip, Finding], is_exempt: IsExempt | None = None
     ) -> dict[Tip, Finding]:
         """Return these findings, with each no proved again and explained in full.
@@ -187,11 +186,11 @@ class Prover:
         self, tips: Sequence[Tip], question: _Question, tick: Callable[[str], object]
     ) -> dict[Tip, Finding]:
         """Return each tip's finding without pull requests, using every core."""
-        proved = on_every_core(
+        proved = map_on_every_core(
             partial(self._prove_directly, question=question),
             tips,
             lambda tip: tick(tip.name),
-            alone=not self._store.is_whole,
+            alone=not self._store.is_full_clone,
         )
         findings = dict(zip(tips, proved, strict=True))
         # What a forked process has remembered is gone with it.
@@ -221,7 +220,7 @@ class Prover:
             since=tip.since,
             is_inherited=owners.is_inherited,
             made_here=work.own_commits,
-            given_up=self.given_up,
+            given_up=self.given_up_tips,
             explain=question.explain,
         )
         if finding.landing == tip.commit:
@@ -310,7 +309,7 @@ class Prover:
                 continue
             try:
                 findings[tip] = unless_lost_in_own_merges(
-                    history, finding, question.is_exempt, self.given_up
+                    history, finding, question.is_exempt, self.given_up_tips
                 )
             except LandedError as error:
                 findings[tip] = Finding.unknown(error, tip.commit, question.target)

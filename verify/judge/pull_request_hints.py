@@ -51,7 +51,7 @@ def find_hints(
         position: commit for position in touched if (commit := history[position])
     }
     messages = {
-        position: Message.of(history.store, commit)
+        position: Message.read(history.store, commit)
         for position, commit in commits.items()
     }
     authors = {message.author for message in own_messages}
@@ -69,7 +69,9 @@ def find_hints(
     def resembles(position: Position) -> bool:
         """Return whether the target's commit makes some part of the work's changes."""
         return any(
-            history.merger.facts.shares(target.edit(change.path, position), change)
+            history.merger.facts.may_make_part(
+                target.edit(change.path, position), change
+            )
             for change in touched[position]
         )
 

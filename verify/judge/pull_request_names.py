@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cache
 
-from landed.verify.config.long_lived import is_long_lived, likely_defaults
+from landed.verify.config.long_lived import is_long_lived, likely_default_branches
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import forges, urls
@@ -37,11 +37,12 @@ class NamedPullRequests:
             return None
         if prefixed := _PREFIXED_NUMBER.fullmatch(name):
             return int(prefixed[1])
-        if page := urls.pull_request_named(name):
+        if page := urls.parse_pull_request_url(name):
             repository, number = page
             remote = self._require_remote()
-            if not remote.is_at(repository):
-                cause = f"{urls.shown(name)} is not a request of {remote.address}"
+            if not remote.has_url(repository):
+                url = urls.strip_credentials(name)
+                cause = f"{url} is not a request of {remote.address}"
                 raise LandedError(cause, "ask in a clone of that repository")
             return number
         ref = "refs/" + name.lower().removeprefix("refs/")
@@ -56,7 +57,7 @@ class NamedPullRequests:
         """
         if self._remote_refs:
             refs = [ref for each in numbers for ref in forges.pull_request_refs(each)]
-            self._remote_refs.ask([*refs, *self._absent_long_lived_refs])
+            self._remote_refs.fetch([*refs, *self._absent_long_lived_refs])
 
     def tip(self, number: int, target: Oid, local_head: Oid | None) -> Tip:
         """Return a pull request's own change as a tip, to be proved against the target.
@@ -90,15 +91,15 @@ class NamedPullRequests:
         Raise if it cannot be had.
         """
         if not self._remote_refs:
-            if copies := self._local.numbered([number]):
+            if copies := self._local.list_heads([number]):
                 return copies[0].commit
             cause = f"request {number} has not been fetched, and no remote is asked"
             raise LandedError(cause, "go online, or name its branch")
         self.fetch([number])
         if heads := self._remote_refs.heads(forges.pull_request_refs(number)):
             return heads[0].commit
-        if self._remote_refs.failure:
-            raise self._remote_refs.failure
+        if self._remote_refs.error:
+            raise self._remote_refs.error
         label = self._require_remote().label
         cause = f"{label} has no request {number}, or keeps no ref for it"
         raise LandedError(cause, "see whether that is an issue's number")
@@ -115,10 +116,10 @@ class NamedPullRequests:
         repo, config, remote = revisions.repo, revisions.state.config, revisions.remote
         branches: Mapping[str, Oid] = repo.branches
         if remote:
-            branches = remote.repo.under(f"refs/remotes/{remote.name}/")
+            branches = remote.repo.refs_with_prefix(f"refs/remotes/{remote.name}/")
             with contextlib.suppress(LandedError):
                 branches = revisions.list_branches(remote)
-        defaults = likely_defaults(repo)
+        defaults = likely_default_branches(repo)
         return {
             name: tip
             for name, tip in branches.items()
@@ -129,14 +130,16 @@ class NamedPullRequests:
     def _absent_long_lived_refs(self) -> list[str]:
         """List the refs of the long-lived branches whose tips have to be fetched."""
         branches = self._long_lived_branches.items()
-        return [HEADS + name for name, tip in branches if not self._store.find(tip)]
+        return [
+            HEADS + name for name, tip in branches if not self._store.find_commit(tip)
+        ]
 
     def _read_first_parents(self, *tips: Oid) -> set[Oid]:
         """Return these tips and all their first parents, deepening a shallow clone."""
         while self._store.deepen():
             pass
         walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
-        return set(self._store.git(*walk, stdin=as_input(tips)).split())
+        return set(self._store.git(*walk, stdin=encode_lines(tips)).split())
 
     def _start_on_another_branch(self, head: Oid, target: Oid) -> Oid | None:
         """Return the commit at which the head left a long-lived branch, not the target.

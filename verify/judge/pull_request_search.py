@@ -19,7 +19,7 @@ from landed.verify.proof.pull_requests import Head, through_pull_requests
 from landed.verify.remote.forges import pull_request_number, pull_request_refs
 from landed.verify.remote.pull_request_heads import LocalPullRequestRefs, RemoteRefs
 from landed.verify.remote.remote import Remote
-from landed.verify.support.cores import on_every_core
+from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
 
 # Pull request refs that are here, and are tried although no commit names them. Each
@@ -116,15 +116,15 @@ class PullRequestSearch:
                 return note_failed_search(finding, as_landed_error(error))
 
         new = [tip for tip in noes if tip not in findings]
-        alone = not self._store.is_whole
-        tried = on_every_core(try_local_heads, new, alone=alone)
+        alone = not self._store.is_full_clone
+        tried = map_on_every_core(try_local_heads, new, alone=alone)
         for tip, (finding, leads) in zip(new, tried, strict=True):
             findings[tip] = finding
             if leads and not finding.ok:
                 unsettled[tip] = leads
 
         self._fetch_wanted_refs(unsettled.values())
-        final = on_every_core(try_fetched_heads, list(unsettled), alone=alone)
+        final = map_on_every_core(try_fetched_heads, list(unsettled), alone=alone)
         findings.update(zip(unsettled, final, strict=True))
         self._results |= {keys[tip]: finding for tip, finding in findings.items()}
         return findings
@@ -137,14 +137,14 @@ class PullRequestSearch:
         """
         copies: list[Head] = []
         for commit in numbers:
-            date = Message.of(self._store, commit).committed
-            copies += self._local.having(commit, date)
+            date = Message.read(self._store, commit).committed
+            copies += self._local.find_containing_heads(commit, date)
         if self._is_forge:
             return [head.commit for head in copies]
         if not self._remote or self._destination.offline:
             return []
         named = [number for each in numbers.values() for number in each]
-        self._remote.ask(_refs_of_numbers([*named, *_numbers_of_heads(copies)]))
+        self._remote.fetch(_refs_of_numbers([*named, *_numbers_of_heads(copies)]))
         fetched = self._remote.refs.items()
         return [commit for ref, commit in fetched if pull_request_number(ref)]
 
@@ -160,13 +160,13 @@ class PullRequestSearch:
         """Gather the hints and the local refs that may lead to a tip's pull request."""
         store, branch, commit = self._store, self._work_branch(tip), direct.commit
         assert commit
-        if not (direct.base and (self._remote or self._local.by_number)):
+        if not (direct.base and (self._remote or self._local.heads_by_number)):
             return _Leads(branch, direct, [], [], self._tracking_heads(branch))
         divergence = history.divergence(commit)
         own = divergence.own
         if direct.base not in divergence.bases:  # a range, or work that was merged
             own = store.commits(commit, [direct.base])
-        messages = [Message.of(store, each) for each in own]
+        messages = [Message.read(store, each) for each in own]
         changes = [
             change
             for change in store.diff(direct.base, commit)
@@ -174,11 +174,13 @@ class PullRequestSearch:
         ]
         hints = find_hints(history, changes, messages, history.floor(divergence.bases))
 
-        heads = self._local.numbered(hint.number for hint in hints)
+        heads = self._local.list_heads(hint.number for hint in hints)
         if own:
-            heads += self._local.having(own[0], messages[0].committed)[:_UNNAMED]
-        if len(self._local.by_number) <= _UNNAMED:
-            heads += self._local.numbered(self._local.by_number)
+            heads += self._local.find_containing_heads(own[0], messages[0].committed)[
+                :_UNNAMED
+            ]
+        if len(self._local.heads_by_number) <= _UNNAMED:
+            heads += self._local.list_heads(self._local.heads_by_number)
         heads += self._tracking_heads(branch)
         return _Leads(branch, direct, messages, hints, heads)
 
@@ -207,9 +209,11 @@ class PullRequestSearch:
         """List each head once, and none that has nothing in common with the work."""
         distinct: dict[Oid, Head] = {}
         for head in heads:
-            if head.commit != leads.direct.commit and self._store.find(head.commit):
+            if head.commit != leads.direct.commit and self._store.find_commit(
+                head.commit
+            ):
                 distinct.setdefault(head.commit, head)
-        history.expect(distinct)
+        history.read_tips(distinct)
         likely = {hint.number for hint in leads.hints if hint.resembles}
         authors = {message.author for message in leads.own_messages}
         subjects = {message.subject for message in leads.own_messages}
@@ -223,7 +227,7 @@ class PullRequestSearch:
             if number is None or number in likely:
                 return True
             commits = history.divergence(head.commit).own
-            messages = (Message.of(self._store, commit) for commit in commits)
+            messages = (Message.read(self._store, commit) for commit in commits)
             return not commits or any(
                 message.author in authors or message.subject in subjects
                 for message in messages
@@ -263,7 +267,7 @@ class PullRequestSearch:
             for remote, refs in self._wanted_refs(leads).items():
                 questions[remote] += refs
         for remote, refs in questions.items():
-            remote.ask(refs)
+            remote.fetch(refs)
 
     def _fetched_heads(self, leads: _Leads) -> list[Head]:
         """List the heads that these leads point to, and that have been fetched."""
@@ -276,16 +280,16 @@ class PullRequestSearch:
         That is each remote that failed, or else the likeliest pull request.
         """
         notes = [
-            _describe_failure(remote.failure)
+            _describe_failure(remote.error)
             for remote, refs in self._wanted_refs(leads).items()
-            if refs and remote.failure
+            if refs and remote.error
         ]
         likely = [hint for hint in leads.hints if hint.resembles]
         if notes or not likely or not self._remote:
             return notes
         landing = likely[0].landing
         named = [hint.number for hint in likely if hint.landing == landing]
-        if self._remote.heads(_refs_of_numbers(named)) or self._local.numbered(named):
+        if self._remote.heads(_refs_of_numbers(named)) or self._local.list_heads(named):
             return []
         unseen = f"request {named[0]}, which {short(landing)} names"
         if self._destination.offline:

@@ -59,7 +59,7 @@ class WorkNames:
             target = target or revisions.target.commit
             local_head = self._local_pull_request_head(name)
             return self._pull_requests.tip(number, target, local_head)
-        commit, since = ends_of(revisions, name)
+        commit, since = resolve_range(revisions, name)
         branch = self._branch_name(name, commit)
         is_base = branch and not since and branch == revisions.target_name
         return Tip(Role.BASE if is_base else Role.BRANCH, branch, commit, since)
@@ -103,7 +103,7 @@ class WorkNames:
         return end.removeprefix(HEADS)
 
 
-def ends_of(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
+def resolve_range(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
     """Return the tip and the start of `A..B` or `C^!`; for a commit, itself and None.
 
     Raise if the range is not one change.

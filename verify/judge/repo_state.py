@@ -17,10 +17,10 @@ from landed.verify.judge.judge import Judge
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.records import pins
 from landed.verify.records.claims import is_stamp
-from landed.verify.records.pins import is_on_trial
+from landed.verify.records.pins import is_at_test_checkout
 from landed.verify.remote.store import FetchingStore
-from landed.verify.slot.original import original_of
-from landed.verify.slot.slot import Member, Slot, match
+from landed.verify.slot.original import find_original
+from landed.verify.slot.slot import Member, Slot, match_name
 from landed.verify.support.threads import cached_property
 
 
@@ -42,15 +42,15 @@ class RepoState:
         self.member = member
         self.repo = member.repo
         self.offline = offline
-        self.original = original_of(self.repo, in_slot=bool(slot.file))
+        self.original = find_original(self.repo, in_slot=bool(slot.file))
         self.store = self._open_store(store)
         self.files = CheckoutFiles(self.repo, self.original.path, member.serves)
 
     @classmethod
-    def at(cls, path: Path, offline: bool = False) -> Self:
+    def for_path(cls, path: Path, offline: bool = False) -> Self:
         """Return the state of the repository at a path, under any slot's rules."""
         slot = Slot(path)
-        member = slot.member_at(path) or Member(path.name, Repo(path), True, None)
+        member = slot.find_member(path) or Member(path.name, Repo(path), True, None)
         return cls(slot, member, offline)
 
     def __enter__(self) -> Self:
@@ -97,12 +97,14 @@ class RepoState:
         """
         if self.slot.overrides.config or self.slot.record:
             return self.own_config
-        return own_config.on_base(self.store, self.base, self.destination.known_tips)
+        return own_config.read_from_base(
+            self.store, self.base, self.destination.known_tips
+        )
 
     @cached_property
     def config(self) -> Config:
         """Return the config in force for this repo: the slot's, added to its own."""
-        return self.slot.config_under(self.member.name, self.own_config)
+        return self.slot.repo_config(self.member.name, self.own_config)
 
     @cached_property
     def destination(self) -> Destination:
@@ -125,7 +127,7 @@ class RepoState:
             self.repo,
             destination.base,
             lambda: destination,
-            self.files.is_state,
+            self.files.is_state_change,
             self._known_private_commits,
         )
 
@@ -147,7 +149,7 @@ class RepoState:
         is_first = self.member.name == slot.members[0].name
         # A lone project's workspace need not share its branch.
         if named and (slot.file or is_first or named in branches):
-            found: str | None = match(named, branches) or named
+            found: str | None = match_name(named, branches) or named
         else:
             found = self.repo.branch
         return None if found == base else found
@@ -167,14 +169,14 @@ class RepoState:
             tips.append(Tip(Role.BASE, base, repo.branches[base]))
         repo.read_reflogs(["HEAD", *(HEADS + tip.name for tip in tips)])
         is_elsewhere = repo.branch not in [tip.name for tip in tips]
-        if repo.head and is_elsewhere and not is_on_trial(repo):
+        if repo.head and is_elsewhere and not is_at_test_checkout(repo):
             tips.append(Tip(Role.OTHER, repo.branch or "HEAD", repo.head))
         return tips
 
     @cached_property
     def pins(self) -> list[pins.Pin]:
         """List the commits that an open close has pinned in this checkout."""
-        return pins.of_checkout(self.repo, "open")
+        return pins.list_checkout_pins(self.repo, "open")
 
     @property
     def tips(self) -> list[Tip]:
@@ -200,6 +202,6 @@ class RepoState:
             return branch or base
         if self.judge.has_landed(base) or not self.judge.has_landed(branch):
             return branch
-        has_work = self.judge.start_of(branch)
+        has_work = self.judge.work_start(branch)
         awaits_its_stamp = has_work and not is_stamp(self.store, branch.commit)
         return branch if awaits_its_stamp else base

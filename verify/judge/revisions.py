@@ -14,7 +14,7 @@ from landed.verify.git.repo import HEADS, enclosing_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.prover import Prover
 from landed.verify.remote.store import FetchingStore
-from landed.verify.slot.location import existing
+from landed.verify.slot.location import existing_path
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
 from landed.verify.support.threads import cached_property
@@ -49,7 +49,7 @@ class Revisions:
     """
 
     def __init__(self, path: Path, into: str | None, offline: bool = False) -> None:
-        self.repo = enclosing_repo(existing(path))
+        self.repo = enclosing_repo(existing_path(path))
         self.into = into
         self.offline = offline
         self._branches_by_remote: dict[tuple[Path, str], Mapping[str, Oid]] = {}
@@ -73,7 +73,7 @@ class Revisions:
         from landed.verify.slot.slot import Slot
 
         slot = Slot(self.repo.path)
-        member = slot.member_at(self.repo.path)
+        member = slot.find_member(self.repo.path)
         if not member:
             cause = f"{self.repo.path} is not one of its slot's repos"
             raise LandedError(cause, "name a local target with --into")
@@ -101,13 +101,13 @@ class Revisions:
     @cached_property
     def remote(self) -> "Remote | None":
         """Return the remote that the target names, or else the destination's."""
-        from landed.verify.destination.base import remote_of
+        from landed.verify.destination.base import choose_remote
 
         into = None if self._local_target else self.into
         if into and (tracked := self._split_tracking_ref(into)):
             remote, _branch = tracked
             return remote
-        return remote_of(self.state.original, self.state.config)
+        return choose_remote(self.state.original, self.state.config)
 
     @cached_property
     def prover(self) -> Prover:
@@ -125,7 +125,7 @@ class Revisions:
             self._branches_by_remote.get(_remote_key(remote), {}) if remote else {}
         )
         target = (self.target_name, self.target.commit)
-        return destination.named(
+        return destination.destination_for_target(
             state.original, state.config, remote, target, branches, self.offline
         )
 
@@ -213,7 +213,7 @@ class Revisions:
             raise LandedError(
                 cause + did_you_mean(branch, branches), "correct the name"
             )
-        remote.obtain_branches(self.store, {branch: branches[branch]})
+        remote.fetch_missing_branches(self.store, {branch: branches[branch]})
         return NamedTarget(branches[branch], branch, remote=remote)
 
     def list_branches(self, remote: "Remote") -> Mapping[str, Oid]:
@@ -246,7 +246,7 @@ class Revisions:
             start = self._resolve_remotely(name)
         if start and (commit := self._find_ancestor(start, steps)):
             return commit
-        known = [*self.repo.branches, *self.repo.under(_TRACKING)]
+        known = [*self.repo.branches, *self.repo.refs_with_prefix(_TRACKING)]
         for branches in self._branches_by_remote.values():
             known += branches
         suggestion = "" if start else did_you_mean(name, known)
@@ -268,7 +268,7 @@ class Revisions:
         if not self.store.shallow_boundary:
             return False
         if not self.store.deepen():
-            raise self.store.too_shallow()
+            raise self.store.too_shallow_error()
         return True
 
     def prefetch(self, revs: Collection[str]) -> None:
@@ -291,7 +291,7 @@ class Revisions:
                 refs.append(HEADS + branch if branch in branches else _full_ref(name))
             self._fetch_once(remote, refs)
             ids = filter(_FULL_ID.fullmatch, absent)
-            remote.obtain(self.store, {commit: commit for commit in ids})
+            remote.fetch_missing(self.store, {commit: commit for commit in ids})
 
     def _resolve_locally(self, rev: str) -> Oid | None:
         """Return the commit that a revision names in this repository, or else None."""
@@ -305,7 +305,9 @@ class Revisions:
         """Fetch and return a branch, tag or commit that only a remote has, or None."""
         if not is_ref_name(name):
             return None
-        if _ABBREVIATED_ID.fullmatch(name) and (fetched := self.store.find(name)):
+        if _ABBREVIATED_ID.fullmatch(name) and (
+            fetched := self.store.find_commit(name)
+        ):
             return fetched
         if tracked := self._split_tracking_ref(name):
             return self._fetch_remote_branch(*tracked).commit
@@ -313,11 +315,11 @@ class Revisions:
             return None
         branches, branch = self.list_branches(self.remote), name.removeprefix(HEADS)
         if branch in branches:
-            self.remote.obtain_branches(self.store, {branch: branches[branch]})
+            self.remote.fetch_missing_branches(self.store, {branch: branches[branch]})
             return branches[branch]
         if _FULL_ID.fullmatch(name):
             with contextlib.suppress(LandedError):
-                self.remote.obtain(self.store, {name: name})
+                self.remote.fetch_missing(self.store, {name: name})
                 return name
         ref = _full_ref(name)
         self._fetch_once(self.remote, [ref])

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
-from landed.verify.judge.ownership import made_on
+from landed.verify.judge.ownership import commits_made_on_branch
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.support.threads import cached_property
@@ -107,7 +107,8 @@ class Stacks:
     def _was_made_on_any(self, branches: list[str], commit: Oid) -> bool:
         """Return whether the reflog of one of these branches made the commit."""
         return any(
-            commit in made_on(branch, self._repo, self._store) for branch in branches
+            commit in commits_made_on_branch(branch, self._repo, self._store)
+            for branch in branches
         )
 
     def _former_lower_branch(self, lowest: str, cut: Oid) -> str | None:
@@ -117,7 +118,7 @@ class Stacks:
         """
         log = self._repo.reflog(HEADS + lowest)
         began_there = bool(log) and log[0].commit == cut
-        return self._repo.created_from(lowest) if began_there else None
+        return self._repo.source_branch(lowest) if began_there else None
 
     def _unlanded_first_parents(self, tip: Oid) -> list[Oid]:
         """List the tip and its first parents that the target lacks, oldest first."""
@@ -134,7 +135,7 @@ class Stacks:
 
         They come from one walk, with parents first. A root commit has None.
         """
-        asked = as_input([*self._branches.values(), f"^{self._target}"])
+        asked = encode_lines([*self._branches.values(), f"^{self._target}"])
         order = ("--topo-order", "--reverse", "--ignore-missing")
         listed = self._store.git(
             "rev-list", "--parents", *order, "--stdin", stdin=asked

@@ -29,7 +29,7 @@ class Tip(NamedTuple):
         return repo.branches.get(self.name) == self.commit
 
 
-def stashes(repo: Repo) -> list[Tip]:
+def stash_tips(repo: Repo) -> list[Tip]:
     """List a tip for each stash entry, latest first, named as in `stash@{0}`."""
     if "refs/stash" not in repo.refs:
         return []

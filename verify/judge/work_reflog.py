@@ -19,7 +19,7 @@ def reflog_fork_point(repo: Repo, tip: Tip) -> Oid | None:
 
     That is None if the tip is not a branch of the repository, or has no reflog.
     """
-    return repo.fork(tip.name) if tip.is_branch_of(repo) else None
+    return repo.fork_point(tip.name) if tip.is_branch_of(repo) else None
 
 
 class WorkReflog:
@@ -47,7 +47,7 @@ class WorkReflog:
         if not self._is_work():
             return tip.commit
         # No commit was made here, but the branch may have brought work with it.
-        if fork and self._repo.only_followed(tip.name, self._base):
+        if fork and self._repo.has_only_followed(tip.name, self._base):
             return tip.commit
         return None
 
@@ -63,7 +63,7 @@ class WorkReflog:
         repo, tip = self._repo, self._tip
         if not self._is_whole_work_branch():
             return False
-        if repo.just_made(tip.name, self._base):
+        if repo.is_newly_created(tip.name, self._base):
             return True
         if not repo.is_where_the_base_was(tip.name, self._base):
             return False

@@ -14,7 +14,7 @@ from landed.verify.replay.parts import find_part_ends, make_parts
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.support.text import listing
 from landed.verify.vetoes.ask import Objections
-from landed.verify.vetoes.losses import Gone
+from landed.verify.vetoes.losses import GoneWork
 
 _INHERITED_MERGES = 20  # that are looked at, latest first; each costs a proof
 
@@ -27,7 +27,7 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
     if gone := vetoes.losses.gone:
         return _gone_finding(yes, vetoes, gone)
     scope, history = vetoes.scope, vetoes.scope.history
-    base = history.store.lasting(scope.branch.net.base)
+    base = history.store.lasting_commit(scope.branch.net.base)
     is_empty = scope.kind is Ancestry.NOT_MERGED and not scope.branch.net
     if is_empty or scope.kind is Ancestry.NOTHING_TO_LAND:
         return Finding(Verdict.NO_WORK, yes.tip, yes.target, base=base, witness=yes)
@@ -46,8 +46,8 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
         Verdict.LANDED,
         yes.tip,
         yes.target,
-        proof=_kind_of_proof(scope, yes.steps[-1], vetoes.at),
-        landing=history.commit(vetoes.at),
+        proof=_kind_of_proof(scope, yes.steps[-1], vetoes.position),
+        landing=history.commit(vetoes.position),
         base=base,
         notes=tuple(notes),
         lost_files=tuple(loss.change.path for loss in lost),
@@ -56,7 +56,7 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
     )
 
 
-def _gone_finding(yes: Yes, vetoes: Objections, gone: Gone) -> Finding:
+def _gone_finding(yes: Yes, vetoes: Objections, gone: GoneWork) -> Finding:
     """Return the no for work that a merge lost, or that was reverted."""
     scope, history = vetoes.scope, vetoes.scope.history
     is_earlier_work = gone.work is not scope.branch.net
@@ -64,11 +64,11 @@ def _gone_finding(yes: Yes, vetoes: Objections, gone: Gone) -> Finding:
         Verdict.NOT_LANDED,
         yes.tip,
         yes.target,
-        base=history.store.lasting(gone.work.base),
+        base=history.store.lasting_commit(gone.work.base),
         last_had=gone.work.tip if is_earlier_work else None,
     )
     if gone.is_reverted:
-        landing = history.commit(gone.landing if is_earlier_work else vetoes.at)
+        landing = history.commit(gone.landing if is_earlier_work else vetoes.position)
         no = no._replace(verdict=Verdict.REVERTED, landing=landing, reverted_by=gone.by)
     else:
         no = no._replace(landing=gone.by, discarded=True)
@@ -81,8 +81,10 @@ def _kind_of_proof(scope: Scope, last_step: WitnessStep, landing: Position) -> P
     if scope.kind is not Ancestry.NOT_MERGED:
         return Proof.ANCESTRY if landing == history.arrival(tip) else Proof.REPLAY
     folder = scope.target.translate("").removesuffix("/")  # that of a subtree
-    tree = store.folder(last_step.at, folder) if folder else store.root(last_step.at)
-    if tree == store.root(tip) and landing == history.arrival(last_step.at):
+    tree = (
+        store.folder(last_step.at, folder) if folder else store.root_tree(last_step.at)
+    )
+    if tree == store.root_tree(tip) and landing == history.arrival(last_step.at):
         return Proof.TREE
     return Proof.REPLAY
 

@@ -87,7 +87,7 @@ def explain_no(scope: Scope, tip: Oid, log: SearchLog, in_full: bool) -> Finding
         tip,
         history.tip,
         landing=landing,
-        base=history.store.lasting(left_out.base),
+        base=history.store.lasting_commit(left_out.base),
         landed_up_to=log.stage.end if log.stage else None,
         unaccounted=not_found,
         discarded=bool(merge),
@@ -138,7 +138,7 @@ def _find_closest_match(
     history = scope.history
     if vetoed := log.vetoed:
         owed = locate_changes(vetoed.scope.target, vetoed.owed)
-        return _ClosestMatch(vetoed.at, owed)
+        return _ClosestMatch(vetoed.position, owed)
     if log.refused:
         steps, refusal = log.refused
         if isinstance(refusal, Discarded):

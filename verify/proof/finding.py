@@ -7,7 +7,7 @@ from landed.verify.checker.yes import Yes
 from landed.verify.git.run import Oid
 from landed.verify.git.trees import Change
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Remedy, first_remedy_of, remedy_keys
+from landed.verify.support.remedy import Remedy, format_first_remedy, remedy_keys
 from landed.verify.support.text import listing
 
 
@@ -176,7 +176,7 @@ class Finding:
     @property
     def cure(self) -> str:
         """Return the first remedy as a line for a shell, or "". The name is public."""
-        return first_remedy_of(self.remedies)
+        return format_first_remedy(self.remedies)
 
     @property
     def exit_code(self) -> int:

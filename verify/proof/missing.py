@@ -34,11 +34,11 @@ def missing_changes(history: FirstParentHistory, finding: Finding) -> MissingCha
     news: dict[str, Entry | None] = {}
     for wanted in finding.wanted:
         floor = history.floor([wanted.path_as_of] if wanted.path_as_of else [])
-        path = history.name_at(wanted.path, floor, TIP)
+        path = history.expected_path(wanted.path, floor, TIP)
         olds[path] = None if wanted.change.old == DISPUTED else wanted.change.old
         news[path] = wanted.change.new
-    base = store.trees.edited(tree, olds)
-    merged = merge_trees(store, base, tree, store.trees.edited(base, news))
+    base = store.trees.write_edited(tree, olds)
+    merged = merge_trees(store, base, tree, store.trees.write_edited(base, news))
 
     entries = {c.path: c.new for c in store.changes(history.tip, merged.commit)}
     for path in merged.conflicts:
@@ -46,7 +46,7 @@ def missing_changes(history: FirstParentHistory, finding: Finding) -> MissingCha
             entries[path] = _shorten_markers(store, entries[path])
         elif path in news:
             entries[path] = news[path]
-    commit = store.commit_on(history.tip, entries)
+    commit = store.write_child_commit(history.tip, entries)
     return MissingChanges(commit, tuple(sorted(merged.conflicts)))
 
 

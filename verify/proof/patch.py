@@ -50,10 +50,10 @@ def _settle_for_the_work(store: Store, missing: MissingChanges) -> Oid:
         if entry and entry.is_file:
             text = _CONFLICT.sub(rb"\1", store.read(entry.id))
             settled[path] = entry._replace(id=store.write("blob", text))
-    return store.commit_on(missing.commit, settled)
+    return store.write_child_commit(missing.commit, settled)
 
 
 def _diff(store: Store, old: Oid, new: Oid) -> bytes:
     """Return the patch from one commit to another, with binary files included."""
-    store.need_versions(store.changes(old, new))
+    store.fetch_missing_versions(store.changes(old, new))
     return store.git.call("diff-tree", "-p", "--binary", old, new).stdout

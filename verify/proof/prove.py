@@ -30,8 +30,8 @@ from landed.verify.replay.scope import FindFork, Scope, find_scope
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.errors import as_landed_error
-from landed.verify.vetoes.ask import Objections, objections
-from landed.verify.vetoes.losses import lost_in_own_merges
+from landed.verify.vetoes.ask import Objections, ask_vetoes
+from landed.verify.vetoes.losses import find_loss_in_own_merges
 
 # The checker of each target, kept for as long as the search's history of it is, so that
 # an audit does not read the target again for each branch. The history is only the key:
@@ -117,7 +117,7 @@ def _prove_once(
         scope = find_scope(history, work, fork)
     finding = _search_and_explain(scope, work, explain)
     if finding.verdict is Verdict.NOT_LANDED and history.meets_shallow_boundary():
-        raise history.store.too_shallow()
+        raise history.store.too_shallow_error()
     return finding
 
 
@@ -125,7 +125,7 @@ def _range_starts(store: Store, since: Oid, tip: Oid) -> tuple[Oid, ...]:
     """Return where `since..tip` begins: at their merge bases, or else at `since`."""
     starts = store.merge_bases(since, tip)
     if not starts and store.shallow_boundary:
-        raise store.too_shallow()
+        raise store.too_shallow_error()
     return starts or (since,)
 
 
@@ -156,9 +156,9 @@ def _start_on_a_side(
     candidates: list[Oid | None] = []
     if side := history.side_that_merged(tip):
         candidates.append(next(iter(store.merge_bases(tip, side)), None))
-        candidates.append(store.latest_first_parent_in(side, tip))
+        candidates.append(store.latest_shared_first_parent(side, tip))
     candidates.append(fork())
-    forks = history.bases_before(tip)
+    forks = history.bases_before_arrival(tip)
     for start in filter(None, candidates):
         is_on_the_side = start != tip and start not in store.merge_bases(start, *forks)
         if is_on_the_side and store.reaches(tip, start) and work.is_inherited(start):
@@ -171,7 +171,7 @@ def _search_and_explain(scope: Scope, work: Work, explain: bool) -> Finding:
     """Search for a witness within the budget, and return the finding either way."""
     log, budget = SearchLog(), scope.history.budget
     try:
-        with budget.of(search.search_budget(scope)):
+        with budget.limit(search.search_budget(scope)):
             found = _first_standing_witness(scope, work, log)
     except OutOfBudget:
         found = None
@@ -180,7 +180,7 @@ def _search_and_explain(scope: Scope, work: Work, explain: bool) -> Finding:
         yes, vetoes = found
         return accepted_finding(yes, vetoes, explain)
     if explain:
-        with suppress(OutOfBudget), budget.of(search.search_budget(scope)):
+        with suppress(OutOfBudget), budget.limit(search.search_budget(scope)):
             return explain_no(scope, work.tip, log, in_full=True)
     return explain_no(scope, work.tip, log, in_full=False)
 
@@ -204,7 +204,7 @@ def _first_standing_witness(
         except WitnessRefused as refusal:
             log.refused = RefusedWitness(steps, refusal)
             continue
-        vetoes = objections(scope, work, yes.steps)
+        vetoes = ask_vetoes(scope, work, yes.steps)
         if not vetoes.owed:
             return yes, vetoes
         log.vetoed = vetoes
@@ -218,11 +218,15 @@ def check_witness(
     if history not in _checkers:
         _checkers[history] = Checker(history.store, history.tip)
     checker = _checkers[history]
-    if not checker.history.knows(work.tip):
+    if not checker.history.has_read(work.tip):
         # If many tips are being asked about, the checker is told their ids and no more,
         # so that one walk of its own serves them all.
-        tips = history.expected if work.tip in history.expected else [work.tip]
-        checker.history.expect(tips)
+        tips = (
+            history.tips_read_together
+            if work.tip in history.tips_read_together
+            else [work.tip]
+        )
+        checker.history.read_tips(tips)
     return Yes(checker, work, steps)
 
 
@@ -240,7 +244,7 @@ def unless_lost_in_own_merges(
     divergence = history.divergence(found.commit)
     if not divergence.own:
         return found
-    gone = lost_in_own_merges(Branch(history, divergence, is_exempt), given_up)
+    gone = find_loss_in_own_merges(Branch(history, divergence, is_exempt), given_up)
     if not gone:
         return found
     no = Finding(
@@ -248,7 +252,7 @@ def unless_lost_in_own_merges(
         found.commit,
         history.tip,
         landing=gone.by,
-        base=history.store.lasting(gone.work.base),
+        base=history.store.lasting_commit(gone.work.base),
         last_had=gone.work.tip,
         discarded=True,
     )

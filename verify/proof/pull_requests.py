@@ -17,7 +17,7 @@ from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.proof.prove import check_witness, prove
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
-from landed.verify.vetoes.removal import kept_by_pull_request
+from landed.verify.vetoes.kept_work import find_kept_work
 
 _ARRIVED = (Verdict.LANDED, Verdict.REVERTED)
 
@@ -153,7 +153,7 @@ class _PullRequestProver:
         Its base is where that part begins. Return None if none of the work did.
         """
         base, is_range = self.base, bool(self.work.starts)
-        head_history = self.history.of(head.commit)
+        head_history = self.history.other_history(head.commit)
         finding = self._prove(head_history, self.work.tip, base, is_range)
         if finding.verdict not in _ARRIVED:
             earlier = finding.landed_up_to or self._last_shared_commit(head)
@@ -178,7 +178,7 @@ class _PullRequestProver:
         tip, base, direct = in_head.commit, in_head.base, self.direct
         assert tip and base and merged.base
         net = NetChange(self.store, [base], tip, self.work.is_exempt)
-        kept = kept_by_pull_request(self.history.merger, net, merged.base, head.commit)
+        kept = find_kept_work(self.history.merger, net, merged.base, head.commit)
         if not (in_head.witness and kept.changes):
             note = f"{head.ref} was merged, but its review had removed this work"
             return direct._replace(via=head.ref, notes=(*direct.notes, note))
@@ -217,8 +217,8 @@ class _PullRequestProver:
 
     def _prove_changes(self, changes: Sequence[Change], parent: Oid) -> Finding:
         """Return the target's finding for just these changes, made on `parent`."""
-        start = self.store.commit_on(parent, {c.path: c.old for c in changes})
-        end = self.store.commit_on(start, {c.path: c.new for c in changes})
+        start = self.store.write_child_commit(parent, {c.path: c.old for c in changes})
+        end = self.store.write_child_commit(start, {c.path: c.new for c in changes})
         return self._prove(self.history, end, start, is_range=True)
 
     # Commits that were made after it.

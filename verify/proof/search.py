@@ -28,9 +28,9 @@ from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.subtree import folder_of
 from landed.verify.replay.target import TargetFiles
-from landed.verify.support.sampling import spread
-from landed.verify.vetoes.reverts import course_of, reverting_commit
-from landed.verify.vetoes.takebacks import take_backs
+from landed.verify.support.sampling import evenly_spaced
+from landed.verify.vetoes.reverts import branch_course, reverting_commit
+from landed.verify.vetoes.takebacks import find_take_backs
 
 _WATCHED = 40  # files; the sides of a merge that changed none of them are not read
 # In versions of a file passed, of which few branches of a large project take 10,000.
@@ -95,7 +95,7 @@ def _unmerged_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
 def _same_tree_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     """Yield a witness for each commit since the fork that has the tip's tree."""
     branch, history = scope.branch, scope.history
-    for twin in history.with_tree(history.store.commit(branch.tip).tree):
+    for twin in history.commits_with_tree(history.store.commit(branch.tip).tree):
         position = history.arrival(twin)
         if position < scope.start:
             continue
@@ -171,10 +171,10 @@ def _next_stage(
 def _stage_stands(scope: Scope, tip: Oid, landing: Position) -> bool:
     """Return whether a landed earlier tip owes no take-back, and is not reverted."""
     earlier = scope.branch.up_to(tip)
-    found = take_backs(earlier, scope.target, scope.start, landing)
+    found = find_take_backs(earlier, scope.target, scope.start, landing)
     if any(each.undone_at is None for each in found):
         return False
-    return not reverting_commit(course_of(earlier, scope.target, landing))
+    return not reverting_commit(branch_course(earlier, scope.target, landing))
 
 
 # A landing on the side of a merge.
@@ -187,22 +187,22 @@ def _merged_side_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     the lower.
     """
     branch, target, history = scope.branch, scope.target, scope.history
-    merges = history.merges_from(scope.start)
+    merges = history.merge_positions(scope.start)
     if not merges:
         return
     touching = {
         position
-        for change in spread(branch.net.changes, _WATCHED)
+        for change in evenly_spaced(branch.net.changes, _WATCHED)
         for position in target.turns(change.path, scope.start)
     }
     tried = set()
-    for merge, commit in history.merged_at(sorted(touching & merges)):
+    for merge, commit in history.merged_commits(sorted(touching & merges)):
         history.budget.spend()
         versions = _likely_versions(scope, commit, merge)
         if not versions or versions in tried or not _follows_the_fork(scope, commit):
             continue
         tried.add(versions)
-        side = history.of(commit)
+        side = history.other_history(commit)
         floor = side.floor(side.divergence(branch.tip).bases)
         replay = Replay(TargetFiles(side, floor, target.translate), branch.net)
         position = replay.first_holding_all(floor + 1)
@@ -239,7 +239,9 @@ def _likely_versions(
         if entry != change.new:
             if not entry or not change.new or entry == change.old:
                 return None
-            if not facts.may_bear(facts.line_changes(net.with_source(change)), entry):
+            if not facts.may_show_changes(
+                facts.line_changes(net.change_since_source(change)), entry
+            ):
                 return None
         versions.append(entry)
     return tuple(versions)

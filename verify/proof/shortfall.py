@@ -14,7 +14,7 @@ from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
-from landed.verify.support.sampling import spread
+from landed.verify.support.sampling import evenly_spaced
 
 # Commits at the end of a branch that are tried as one squash. Each try reads all of
 # them, so the cost is its square. Past it, commits that did land may be named too.
@@ -30,7 +30,7 @@ def closest_position(replay: Replay, start: Position) -> Position | None:
 
     Return None if none has a fair part of it.
     """
-    changes = spread(replay.work.changes, _FILES)
+    changes = evenly_spaced(replay.work.changes, _FILES)
     gains: Counter[Position] = Counter()  # by how much each moves the total score
     for change in changes:
         previous = 0
@@ -58,7 +58,9 @@ def _scores(
         for position in target.turns(path, start):
             yield position, 100 if replay.holds(change, position) else 0
         return
-    changed = target.history.merger.facts.line_changes(replay.work.with_source(change))
+    changed = target.history.merger.facts.line_changes(
+        replay.work.change_since_source(change)
+    )
     # A change that adds nothing is measured by the lines that it removes.
     lines = changed.new_lines or changed.gained or changed.lost
     for position, edit, absent in target.count_absent_lines(lines, path, start):
@@ -91,7 +93,7 @@ def commits_not_found(
         return _is_found(Replay(target, branch.work(parents, tip)), start, closest)
 
     not_found: list[Oid] = []
-    with target.history.budget.of(_BUDGET):
+    with target.history.budget.limit(_BUDGET):
         for index, commit in enumerate(commits):
             parents = branch.store.commit(commit).parents
             if len(parents) > 1 or branch.store.is_empty(commit):

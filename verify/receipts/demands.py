@@ -44,13 +44,15 @@ class Demand(NamedTuple):
         return any(run.name == self.step.name for run in runs)
 
 
-def of_repo(slot: Slot, name: str, config: Config, own: Config | None) -> list[Demand]:
+def list_demands(
+    slot: Slot, name: str, config: Config, own: Config | None
+) -> list[Demand]:
     """List the required steps for the repo of this name: the config's, and its own.
 
     `own` is the repo's own `landed.toml`, if it has one.
     """
     is_primary = name == next(iter(slot.repos))
-    added = rules.own_steps(own, config, is_primary) if own else []
+    added = rules.own_required_steps(own, config, is_primary) if own else []
     demands = []
     for step in (*config.steps, *added):
         if not step.required:
@@ -62,7 +64,7 @@ def of_repo(slot: Slot, name: str, config: Config, own: Config | None) -> list[D
     return demands
 
 
-def before_a_push(
+def unmet_before_push(
     slot: Slot, name: str, own: Config | None, store: Store, commit: Oid
 ) -> list[Demand]:
     """List the repo's required steps that have not passed on this commit's tree.
@@ -70,16 +72,16 @@ def before_a_push(
     The receipt of any commit with that tree counts, and so does the open close's
     progress.
     """
-    demands = of_repo(slot, name, slot.config, own)
+    demands = list_demands(slot, name, slot.config, own)
     if not demands:
         return []
     receipts, tree = Receipts(store), store.commit(commit).tree
 
     def has_the_tree(tip: Oid) -> bool:
         """Return whether a commit is here, and has the tree that is being pushed."""
-        return bool(store.find(tip)) and store.commit(tip).tree == tree
+        return bool(store.find_commit(tip)) and store.commit(tip).tree == tree
 
-    demands = _unmet(demands, receipts.on(commit))
+    demands = _unmet(demands, receipts.read_own(commit))
     if demands and slot.record:
         passed = _steps_passed_in_a_close(slot, name, has_the_tree, slot.record.close)
         demands = [demand for demand in demands if demand.key not in passed]
@@ -88,7 +90,7 @@ def before_a_push(
     return _unmet(demands, receipts.find_by_tree(tree))
 
 
-def after_a_landing(
+def unmet_after_landing(
     slot: Slot,
     name: str,
     own: Config | None,
@@ -106,23 +108,27 @@ def after_a_landing(
     forge has then made the landing. The remote's receipts are fetched if ours are not
     enough.
     """
-    every = of_repo(slot, name, slot.config, own)
+    every = list_demands(slot, name, slot.config, own)
     demands = [demand for demand in every if command_digests(demand.step)]
     if not demands:
         return []
-    work = store.past_empty(tip)
+    work = store.skip_empty_commits(tip)
     receipts = Receipts(store)
 
     def find_receipts() -> list[Receipt]:
         """List the receipts known so far that count for the landing."""
-        later = receipts.from_later([landing], [target])
+        later = receipts.find_in_descendants([landing], [target])
         counted = (
             receipt
             for commit in {tip, work}
-            for receipt in receipts.on(commit)
+            for receipt in receipts.read_own(commit)
             if _vouches_for_landing(store, receipt, landing)
         )
-        return [*receipts.on(landing), *counted, *(receipt for receipt, _ in later)]
+        return [
+            *receipts.read_own(landing),
+            *counted,
+            *(receipt for receipt, _ in later),
+        ]
 
     found = find_receipts()
     if remote and _unmet(demands, found):
@@ -154,7 +160,7 @@ def _not_passed_without_a_receipt(
     passed = _steps_passed_in_a_close(slot, name, lambda tip: tip == work)
     if not passed:
         return demands
-    as_configured = of_repo(slot, name, slot.rules_on_disk().config, own)
+    as_configured = list_demands(slot, name, slot.rules_on_disk().config, own)
     have_run = [
         (command_digests(demand.step), demand.in_repo)
         for demand in as_configured
@@ -191,7 +197,7 @@ def _steps_passed_in_a_close(
     }
 
 
-def no_receipt(step: StepConfig, root: Path) -> LandedError:
+def missing_receipt_error(step: StepConfig, root: Path) -> LandedError:
     """Return the error that a required step has no receipt. Its remedy is a close."""
     words = command(*step.run or step.check)
     return LandedError(

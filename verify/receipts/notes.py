@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import GitFailed, Oid, as_input
+from landed.verify.git.run import GitFailed, Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Entry
 from landed.verify.support.errors import LandedError
-from landed.verify.support.threads import meanwhile
+from landed.verify.support.threads import run_in_background
 
 REF = "refs/notes/landed"
 NOTE_LIMIT = 1 << 20  # bytes
@@ -70,7 +70,7 @@ class Notes:
                 entries[path] = Entry(b"100644", self.store.write("blob", note))
         if not entries:
             return self.tip
-        tree = self.store.trees.edited(self.store.root(self.tip), entries)
+        tree = self.store.trees.write_edited(self.store.root_tree(self.tip), entries)
         lines = [f"tree {tree}"]
         if self.tip:
             lines.append(f"parent {self.tip}")
@@ -104,7 +104,7 @@ def read_blobs(store: Store, blobs: Sequence[Oid]) -> Iterator[bytes | None]:
 
     Git unpacks the next one while the caller works on this one.
     """
-    store.need(blobs)
+    store.fetch_missing(blobs)
     waiting = deque(blobs)
     while waiting:
         for text in _read_until_unreadable(store, [*waiting]):
@@ -125,9 +125,9 @@ def _read_until_unreadable(store: Store, blobs: list[Oid]) -> Iterator[bytes | N
     def send_ids() -> None:
         """Write all the ids to git, and close its input."""
         with suppress(BrokenPipeError), questions:
-            questions.write(as_input(blobs))
+            questions.write(encode_lines(blobs))
 
-    with git, meanwhile(send_ids), answers:
+    with git, run_in_background(send_ids), answers:
         for _ in blobs:
             size = answers.readline().rstrip()
             if not size.isdigit() or int(size) > NOTE_LIMIT:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.receipts import notes, statement
 from landed.verify.receipts.notes import Notes
@@ -68,7 +68,7 @@ class Receipts:
             else:
                 self._receipts[commit].append(receipt)
 
-    def on(self, commit: Oid, tree: Oid | None = None) -> list[Receipt]:
+    def read_own(self, commit: Oid, tree: Oid | None = None) -> list[Receipt]:
         """List the receipts in a commit's own note that match its tree, oldest first.
 
         Give its tree if that is at hand, which saves reading the commit.
@@ -103,17 +103,19 @@ class Receipts:
         found: dict[Oid, Receipt] = {}
         older: set[Oid] = set()
         for commit, tree in trees.items():
-            for receipt in self.on(commit, tree):
+            for receipt in self.read_own(commit, tree):
                 found[commit] = receipt
                 for ancestor in older.intersection(receipt.covers):
                     found.setdefault(ancestor, receipt)
             older.add(commit)
         if uncovered := [commit for commit in trees if commit not in found]:
-            for receipt, covered in self.from_later(uncovered, heads, besides=trees):
+            for receipt, covered in self.find_in_descendants(
+                uncovered, heads, besides=trees
+            ):
                 found = dict.fromkeys(covered, receipt) | found
         return found
 
-    def from_later(
+    def find_in_descendants(
         self,
         commits: Sequence[Oid],
         heads: Sequence[Oid] | None,
@@ -127,7 +129,7 @@ class Receipts:
         """
         later = self.commits_with_notes.difference(besides)
         if later and heads is not None:
-            asked = as_input([*heads, f"^{commits[0]}"])
+            asked = encode_lines([*heads, f"^{commits[0]}"])
             listed = self._store.git("rev-list", "--stdin", stdin=asked)
             later.intersection_update(listed.split())
         self._load(later)
@@ -135,9 +137,9 @@ class Receipts:
         wanted = index_of.keys()
         for noted in sorted(later):
             claims_one = any(wanted & each.covers for each in self._receipts[noted])
-            if not (claims_one and self._store.find(noted)):
+            if not (claims_one and self._store.find_commit(noted)):
                 continue
-            for receipt in self.on(noted):
+            for receipt in self.read_own(noted):
                 covered = sorted(wanted & receipt.covers, key=index_of.__getitem__)
                 # A receipt cannot cover a commit that is not its ancestor.
                 while covered and not self._store.reaches(noted, covered[-1]):
@@ -146,7 +148,7 @@ class Receipts:
                     yield receipt, covered
 
 
-def local(repo: Repo, commit: Oid) -> list[Receipt]:
+def read_local_receipts(repo: Repo, commit: Oid) -> list[Receipt]:
     """List a commit's own receipts in this repository, without asking any remote."""
     with Store(repo) as store:
-        return Receipts(store).on(commit)
+        return Receipts(store).read_own(commit)

@@ -42,7 +42,7 @@ class StepRun(NamedTuple):
     attempts: int
 
     @classmethod
-    def of(cls, step: StepConfig, in_repo: bool, attempts: int) -> "StepRun":
+    def from_config(cls, step: StepConfig, in_repo: bool, attempts: int) -> "StepRun":
         """Return the record of a configured step that passed after so many attempts."""
         run = tuple(map(_hide_folders, step.run))
         check = tuple(map(_hide_folders, step.check))

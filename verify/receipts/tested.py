@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.git.run import Git, Oid
-from landed.verify.judge.ranges import ends_of
+from landed.verify.judge.ranges import resolve_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt
 from landed.verify.support.errors import LandedError, as_landed_error
-from landed.verify.support.threads import meanwhile
+from landed.verify.support.threads import run_in_background
 
 
 class TestedCommits(NamedTuple):
@@ -31,7 +31,9 @@ class TestedCommits(NamedTuple):
         return 0 if len(self.receipts) == len(self.subjects) else 1
 
 
-def answer(path: Path, rev: str | None, offline: bool = False) -> TestedCommits:
+def find_tested_commits(
+    path: Path, rev: str | None, offline: bool = False
+) -> TestedCommits:
     """Find the receipts that cover a commit, or the first parents of a range.
 
     With no `rev`, it asks about the tip of the base. The remote's receipts are fetched
@@ -40,11 +42,13 @@ def answer(path: Path, rev: str | None, offline: bool = False) -> TestedCommits:
     so_far = TestedCommits({}, {}, {})
     try:
         with Revisions(path, None, offline) as revisions:
-            tip, since = ends_of(revisions, rev or revisions.state.destination.target)
+            tip, since = resolve_range(
+                revisions, rev or revisions.state.destination.target
+            )
             rev_range = _rev_list_range(revisions, tip, since)
             git = revisions.store.git  # made here, or each thread would make its own
             named: dict[Oid, str] = {}
-            with meanwhile(partial(_read_subjects, named, git, rev_range)):
+            with run_in_background(partial(_read_subjects, named, git, rev_range)):
                 trees = _format_first_parents(git, rev_range, "%T")
                 receipts = Receipts(revisions.store)
                 found = receipts.find_covering(trees, heads=())
@@ -109,7 +113,7 @@ def _long_lived_tips_containing(revisions: Revisions, commit: Oid) -> list[Oid] 
     destination = revisions.state.destination
     branches = destination.long_lived_branches
     if destination.source and not revisions.offline:
-        destination.source.obtain_branches(revisions.store, branches)
+        destination.source.fetch_missing_branches(revisions.store, branches)
     tips = branches.values()
     containing = [tip for tip in tips if revisions.store.reaches(tip, commit)]
     return containing or None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from landed.verify.git.run import Oid
-from landed.verify.support.text import read_text, without_comment
+from landed.verify.support.text import read_text, strip_comment
 
 if TYPE_CHECKING:  # pre-push imports this module, and should not pay for the store
     from landed.verify.git.store import Store
@@ -33,7 +33,7 @@ class Marker(NamedTuple):
 
     branch: str | None = None
     claims: tuple[Claim, ...] = ()
-    garbled: str = ""  # the first line that could not be read, as a message
+    syntax_error: str = ""  # the first line that could not be read, as a message
 
 
 def is_stamp(store: "Store", commit: Oid) -> bool:
@@ -41,7 +41,7 @@ def is_stamp(store: "Store", commit: Oid) -> bool:
     return store.commit(commit).subject.startswith(STAMP) and store.is_empty(commit)
 
 
-def past_stamps(store: "Store", commit: Oid) -> Oid:
+def skip_stamps(store: "Store", commit: Oid) -> Oid:
     """Return the nearest commit, from this one back, that is not a stamp."""
     while is_stamp(store, commit):
         commit = store.commit(commit).parents[0]
@@ -58,7 +58,7 @@ def read_marker(path: Path) -> Marker:
     """Parse a `.landed` file, in JSON or `key=value`. An absent one claims nothing."""
     if not path.is_file():  # work-end allows for a directory, which says nothing
         return Marker()
-    typed = map(without_comment, read_text(path).split("\n"))
+    typed = map(strip_comment, read_text(path).split("\n"))
     lines = ["" if line.startswith(_COMMENTS_AND_FENCES) else line for line in typed]
     text = "\n".join(lines)
     if text.lstrip().startswith("{"):
@@ -114,7 +114,9 @@ def _parse_json(text: str, path: Path) -> Marker:
     try:
         data = {key.lower(): value for key, value in json.loads(text).items()}
     except (ValueError, RecursionError) as error:
-        return Marker(garbled=f"{path}:{getattr(error, 'lineno', 1)}: invalid JSON")
+        return Marker(
+            syntax_error=f"{path}:{getattr(error, 'lineno', 1)}: invalid JSON"
+        )
     repos, branch = data.get("repos"), data.get("branch")
     claims = []
     if isinstance(repos, dict):

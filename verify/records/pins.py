@@ -27,8 +27,8 @@ VERSION = 2
 ADDENDA_VERSION = 2
 # Files in a checkout's git folder. Each is there while we have git change the checkout.
 # The numbers are versions.
-MOVE = "landed-move-2"
-REBASE = "landed-rebase-1"
+MOVE_FILE = "landed-move-2"
+REBASE_FILE = "landed-rebase-1"
 
 PinKind = Literal["open", "abandoned", "rewritten"]
 Mode = Literal["close", "sync"]
@@ -79,7 +79,7 @@ class EarlierTestCheckout(NamedTuple):
     branch: str  # to go back to
 
 
-def as_blobs(record: Record) -> dict[str, bytes]:
+def encode_record(record: Record) -> dict[str, bytes]:
     """Return the record as two JSON blobs, by the last part of each one's ref name.
 
     They are in the order in which to write them.
@@ -95,28 +95,30 @@ def as_blobs(record: Record) -> dict[str, bytes]:
     return {name: json.dumps(each).encode() for name, each in stored.items()}
 
 
-def folder(repo: Repo, kind: PinKind) -> str:
+def checkout_prefix(repo: Repo, kind: PinKind) -> str:
     """Return the prefix of this checkout's refs of one kind, with its final slash."""
     checkout = f"worktree-{repo.git_dir.name}" if repo.linked else "main"
     return f"{ROOT}{kind}/{checkout}/"
 
 
-def ref(repo: Repo, kind: PinKind, close: str, branch: str, commit: Oid) -> str:
+def pin_ref_name(
+    repo: Repo, kind: PinKind, close: str, branch: str, commit: Oid
+) -> str:
     """Return the full name of the ref that pins a branch's commit for a close."""
-    return f"{folder(repo, kind)}{close}/tips/{branch}/{commit}"
+    return f"{checkout_prefix(repo, kind)}{close}/tips/{branch}/{commit}"
 
 
 def find_test_checkout(repo: Repo) -> EarlierTestCheckout | None:
     """Return what an earlier release checked out here only to test it, or None."""
-    prefix = folder(repo, "open")
-    for name, commit in repo.under(prefix).items():
+    prefix = checkout_prefix(repo, "open")
+    for name, commit in repo.refs_with_prefix(prefix).items():
         if named := re.fullmatch(r"[^/]+/trial/((?:[0-9a-f]{2}/?)+)", name):
             branch = os.fsdecode(bytes.fromhex(named[1].replace("/", "")))
             return EarlierTestCheckout(commit, branch)
     return None
 
 
-def is_on_trial(repo: Repo) -> bool:
+def is_at_test_checkout(repo: Repo) -> bool:
     """Return whether HEAD is detached where an earlier release left it for a test.
 
     Those commits are nobody's work in this checkout.
@@ -127,12 +129,12 @@ def is_on_trial(repo: Repo) -> bool:
     return found is not None and found.commit == repo.head
 
 
-def of_checkout(repo: Repo, kind: PinKind) -> list[Pin]:
+def list_checkout_pins(repo: Repo, kind: PinKind) -> list[Pin]:
     """List the pins of one kind that belong to this checkout, and to no other."""
-    return _list_pins(repo, folder(repo, kind))
+    return _list_pins(repo, checkout_prefix(repo, kind))
 
 
-def of_repository(repo: Repo, kind: PinKind) -> list[Pin]:
+def list_repository_pins(repo: Repo, kind: PinKind) -> list[Pin]:
     """List the pins of one kind in all the checkouts of this repository."""
     return _list_pins(repo, f"{ROOT}{kind}/")
 
@@ -140,7 +142,7 @@ def of_repository(repo: Repo, kind: PinKind) -> list[Pin]:
 def _list_pins(repo: Repo, prefix: str) -> list[Pin]:
     """List the pins whose refs begin with this prefix."""
     found = []
-    for name, commit in repo.under(prefix).items():
+    for name, commit in repo.refs_with_prefix(prefix).items():
         if branch_and_id := name.partition("/tips/")[2]:
             found.append(Pin(prefix + name, branch_and_id.rpartition("/")[0], commit))
     return found
@@ -148,10 +150,10 @@ def _list_pins(repo: Repo, prefix: str) -> list[Pin]:
 
 def record_blobs(repo: Repo) -> dict[Oid, str]:
     """Map the blob id of each open close's record in this checkout to its ref."""
-    prefix = folder(repo, "open")
+    prefix = checkout_prefix(repo, "open")
     return {
         oid: prefix + name
-        for name, oid in repo.under(prefix).items()
+        for name, oid in repo.refs_with_prefix(prefix).items()
         if name.split("/")[1:] == ["record"]
     }
 

@@ -17,7 +17,7 @@ def is_private(branch: str) -> bool:
     return bool(_NAME.fullmatch(branch))
 
 
-def name_for(repo: Repo, base: str, commit: Oid) -> str:
+def choose_name(repo: Repo, base: str, commit: Oid) -> str:
     """Return a name for the private branch that is to hold a commit of the base.
 
     It is a free one, or that of the private branch which is at this commit already.

@@ -28,13 +28,13 @@ def checksum_line(body: str) -> str:
     return f'checksum = "{hashlib.sha256(body.encode()).hexdigest()}"\n'
 
 
-def sealed(body: str) -> str:
+def add_checksum(body: str) -> str:
     """Return the text to store for a TOML body, with its checksum as the first line."""
     body = body.translate(_STORED_AS)
     return checksum_line(body) + body
 
 
-def as_stored(table: Table) -> Table:
+def encode_table(table: Table) -> Table:
     """Return the progress ready for TOML: with its version, and remedies as JSON."""
     steps = {
         key: {**step, "remedies": _encode_remedies(step["remedies"])}

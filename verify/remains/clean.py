@@ -6,7 +6,7 @@ from the real result and not from that one, no conflict accounts for.
 
 from collections.abc import Iterator
 
-from landed.verify.git.markers import with_their_side
+from landed.verify.git.markers import take_their_side
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
@@ -29,7 +29,7 @@ def find_dropped_lines(
     """
     merged, is_clean = merger.apply(their_change, ours)
     if not is_clean:
-        merged = take_their_side(merger.store, merged, ours)
+        merged = settle_for_their_side(merger.store, merged, ours)
         if not merged:
             return frozenset()
     at_worst = before.copy()
@@ -37,7 +37,7 @@ def find_dropped_lines(
     return gone_lines - at_worst.counts.gone_lines
 
 
-def take_their_side(
+def settle_for_their_side(
     store: Store, conflicted: Entry | None, ours: Entry | None
 ) -> Entry | None:
     """Return the file that a merge into `ours` left, with their side of each conflict.
@@ -46,11 +46,11 @@ def take_their_side(
     """
     if not conflicted or conflicted == ours:
         return None
-    text = with_their_side(store.read(conflicted.id))
+    text = take_their_side(store.read(conflicted.id))
     return conflicted._replace(id=store.write("blob", text))
 
 
-def clean_changes_dropped(
+def find_dropped_paths(
     merger: Merger, work: NetChange, remains: Remains, commit: Oid, other_side: Oid
 ) -> Iterator[str]:
     """Yield the paths that have lost more in `commit` than their conflicts account for.
@@ -74,7 +74,7 @@ def clean_changes_dropped(
             if theirs and not base:  # git merges two new files as edits of an empty one
                 base = Entry(theirs.mode, store.write("blob", b""))
             damaged.append((file, Change(path, base, theirs)))
-    merger.prepare((change, file.measured.new) for file, change in damaged)
+    merger.merge_in_batches((change, file.measured.new) for file, change in damaged)
 
     gone_lines = {counts.path: counts.gone_lines for counts in remains.files}
     for file, their_change in damaged:

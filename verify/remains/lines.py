@@ -10,7 +10,7 @@ from landed.verify.git import line_diff
 from landed.verify.git.line_diff import Hunk
 from landed.verify.git.store import Entry
 from landed.verify.git.texts import Texts
-from landed.verify.support.halving import longest
+from landed.verify.support.halving import matching_length
 
 _LAYOUT = b" \t\r\f\v'\"`"
 # A line that has a word, and is no conflict marker.
@@ -124,7 +124,9 @@ def find_names(lines: Iterable[bytes]) -> set[bytes]:
 
 def _common_prefix_length(one: list[bytes], other: list[bytes]) -> int:
     """Return how many lines at the start of both lists are the same."""
-    return longest(lambda a, b: one[a:b] == other[a:b], min(len(one), len(other)))
+    return matching_length(
+        lambda a, b: one[a:b] == other[a:b], min(len(one), len(other))
+    )
 
 
 def _join_lines(lines: Sequence[bytes]) -> bytes:

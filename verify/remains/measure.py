@@ -83,13 +83,13 @@ class WorkFile(NamedTuple):
 
 def work_files(work: NetChange) -> Iterator[WorkFile]:
     """Yield the files in which the work changes any line, mode or name."""
-    old_names = set(work.sources.values())
+    old_names = set(work.rename_sources.values())
     for change in work.changes:
-        measured = work.with_source(change)
+        measured = work.change_since_source(change)
         if change in old_names:
             measured = change._replace(old=_OLD_NAME)
         if measured.old not in (measured.new, DISPUTED):
-            yield WorkFile(change, measured, work.source_of(change).path)
+            yield WorkFile(change, measured, work.source_change(change).path)
 
 
 def measure(
@@ -134,13 +134,15 @@ def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
     line_changes = merger.facts.line_changes(change)
     if not (entry and are_distinctive(line_changes.new_lines)):
         return False
-    return merger.facts.bears(line_changes, entry)
+    return merger.facts.shows_changes(line_changes, entry)
 
 
 def is_all_intact(merger: Merger, work: NetChange, commit: Oid) -> bool:
     """Return whether the commit plainly has all of the work. It takes no diff."""
     store = merger.store
     return all(
-        is_intact(merger, work.with_source(change), store.entry(commit, change.path))
+        is_intact(
+            merger, work.change_since_source(change), store.entry(commit, change.path)
+        )
         for change in work.changes
     )

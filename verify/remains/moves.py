@@ -64,7 +64,7 @@ class GainsByFile:
         """Return the lines that a change adds, less those that the work explains."""
         old, new = self._read(change.old), self._read(change.new)
         gained = set(Counter(new.lines) - Counter(old.lines))
-        if own := self._work.by_path.get(change.path):
+        if own := self._work.changes_by_path.get(change.path):
             gained.difference_update(self._read(own.new).lines)
         gained -= self._lines_removed_by_the_work
         lines = map(TextLine, new.lines, new.as_written)
@@ -75,7 +75,7 @@ class GainsByFile:
     def _lines_removed_by_the_work(self) -> set[bytes]:
         """Return every line that the work removes from any of its files."""
         removed: set[bytes] = set()
-        for change in map(self._work.with_source, self._work.changes):
+        for change in map(self._work.change_since_source, self._work.changes):
             old, new = self._read(change.old), self._read(change.new)
             removed.update(Counter(old.lines) - Counter(new.lines))
         return removed

@@ -25,11 +25,11 @@ class BranchCheckout(NamedTuple):
     branch: str
     setup: tuple[Command, ...] = ()
 
-    def before(self, remedy: Remedy) -> Remedy:
+    def prepend_setup(self, remedy: Remedy) -> Remedy:
         """Return the remedy, with this checkout's setup in front of its commands."""
         return remedy._replace(commands=self.setup + remedy.commands)
 
-    def merge(self, commit: Oid) -> Command:
+    def merge_command(self, commit: Oid) -> Command:
         """Return the `landed merge` command that merges a commit here."""
         return argv("landed", "merge", abbreviate(commit), "--repo", self.path)
 
@@ -42,7 +42,7 @@ class BranchCheckout(NamedTuple):
         words = (abbreviate(tip), *since, "--into", abbreviate(target))
         return argv("landed", "restore", *words, "--repo", self.path)
 
-    def apply(
+    def apply_command(
         self, old: Oid | None, new: Oid, paths: tuple[str, ...], *options: str
     ) -> Command:
         """Return the `landed apply` command that commits a change here.
@@ -65,12 +65,12 @@ def abbreviate(commit: Oid) -> str:
     return commit[:12]
 
 
-def in_place(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
+def find_or_switch_checkout(repo: Repo, branch: str, start: Oid) -> BranchCheckout:
     """Return the checkout that has a branch, or else this one, set up to switch to it.
 
     A branch that does not exist is to be created at `start`.
     """
-    if path := repo.holder(branch):
+    if path := repo.find_checkout(branch):
         return BranchCheckout(path, branch)
     create = ["--no-track", "-c", branch, start]
     where = [branch] if branch in repo.branches else create
@@ -89,7 +89,7 @@ def work_branch_checkout(repo_state: RepoState, commit: Oid) -> BranchCheckout:
     repo, branch = repo_state.repo, repo_state.branch
     if not branch and not repo.branch:
         branch = repo.free_branch_name("work")
-    return in_place(repo, branch or repo_state.base, commit)
+    return find_or_switch_checkout(repo, branch or repo_state.base, commit)
 
 
 def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout:
@@ -134,7 +134,7 @@ def landing_branch_checkout(
     Its setup creates both, unless an earlier remedy has.
     """
     name = landing_branch_name(work, target)
-    if path := repo_state.repo.holder(name):
+    if path := repo_state.repo.find_checkout(name):
         return BranchCheckout(path, name)
     return new_worktree(repo_state, name, target)
 
@@ -149,14 +149,14 @@ def checkout_to_close(
     """
     repo, slot = repo_state.repo, repo_state.slot
     if branch and slot.file and branch == repo_state.branch:
-        return in_place(repo, branch, commit)
-    holder = repo.holder(branch) if branch else None
+        return find_or_switch_checkout(repo, branch, commit)
+    holder = repo.find_checkout(branch) if branch else None
     if branch and holder and _would_close(holder, branch):
         return BranchCheckout(holder, branch)
     if holder or not branch:
         branch = repo.free_branch_name(f"land-{commit[:7]}")
     if _can_switch(repo_state, commit):
-        return in_place(repo, branch, commit)
+        return find_or_switch_checkout(repo, branch, commit)
     return new_worktree(repo_state, branch, commit)
 
 
@@ -180,7 +180,7 @@ def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
     """
     repo, store = repo_state.repo, repo_state.store
     is_taken = repo_state.slot.file or repo_state.slot.record or repo.bare
-    if is_taken or repo.unfinished() or repo_state.files.as_found:
+    if is_taken or repo.unfinished_command() or repo_state.files.first_status:
         return False
     if not repo.branch and repo.head != commit:
         return False
@@ -188,7 +188,7 @@ def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
     return not any(os.path.lexists(repo.path / change.path) for change in added)
 
 
-def fetching(
+def fetch_commands(
     repo_state: RepoState, repo: Repo, commit: Oid, branch: str
 ) -> list[Command]:
     """List the commands that get a commit of the remote's branch into `repo`.

@@ -28,7 +28,7 @@ Remedies = tuple[Remedy, ...]
 # The choices that the table's rows name.
 
 
-def landing(case: Case) -> Remedies:
+def land_remedies(case: Case) -> Remedies:
     """Return the one remedy that gets the work into the branch that was asked about.
 
     Usually that is a close. A range, a backport or undone work is applied first, and a
@@ -49,16 +49,18 @@ def landing(case: Case) -> Remedies:
         return (_land_again_remedy(case),)
     if not case.is_about_the_checkout:
         checkout = _checkout_for_the_work(case)
-        return (checkout.before(_close_checkout_remedy(case, checkout)),)
+        return (checkout.prepend_setup(_close_checkout_remedy(case, checkout)),)
     land = close_remedy(state, state.slot.root, case.name)
     if is_beside_the_work(case) or not state.tip_to_land:
-        return (gather(state, case.name, case.tip.commit).then(land),)
+        return (
+            merge_stray_commit_remedy(state, case.name, case.tip.commit).then(land),
+        )
     return (land,)  # the close finds the branch for itself
 
 
 def land_or_drop_remedies(case: Case) -> Remedies:
     """Return the remedy that lands the work, and any that gives it up."""
-    return (*landing(case), *_give_up_remedies(case))
+    return (*land_remedies(case), *_give_up_remedies(case))
 
 
 def merge_target_remedies(case: Case) -> Remedies:
@@ -68,10 +70,10 @@ def merge_target_remedies(case: Case) -> Remedies:
     it.
     """
     if case.tip.since:
-        return landing(case)
+        return land_remedies(case)
     checkout = _checkout_for_the_work(case)
     says = f"merge {case.into} into {checkout.branch}, and settle any conflict"
-    merge = local(says, *checkout.setup, checkout.merge(case.target))
+    merge = local(says, *checkout.setup, checkout.merge_command(case.target))
     return (
         merge,
         merge.then(_close_checkout_remedy(case, checkout)),
@@ -99,7 +101,7 @@ def other_remote_remedies(case: Case) -> Remedies:
         f"put {listing(case.finding.missing, 3)} on {branch} of {remote.label}",
         remote.fetch_argv(HEADS + branch),
         *checkout.setup,
-        *restoring(state, checkout, case.finding).commands,
+        *restore_missing_remedy(state, checkout, case.finding).commands,
         pushing.push_argv(remote, HEADS + checkout.branch, HEADS + branch),
     )
     return (carry,)
@@ -115,7 +117,7 @@ def long_lived_branch_remedies(case: Case) -> Remedies:
     destination = state.destination
     checkout = checkouts.checkout_to_close(state, branch, commit)
     into = _into_argument(state.destination.trunk, case.into)
-    everything = checkout.before(
+    everything = checkout.prepend_setup(
         close_remedy(state, checkout.path, f"all of {branch}", into)
     )
     is_the_original = state.repo.common_dir == state.original.common_dir
@@ -130,7 +132,7 @@ def verify_there_or_land_remedies(case: Case) -> Remedies:
     """Return two choices: verify against the branch that has the work, or land it."""
     assert case.landed_on
     verify = argv("landed", "verify", case.state.slot.root, "--into", case.landed_on)
-    return local("verify it against that branch", verify), *landing(case)
+    return local("verify it against that branch", verify), *land_remedies(case)
 
 
 def keep_private_remedies(case: Case) -> Remedies:
@@ -151,7 +153,7 @@ def unpushed_base_remedies(case: Case) -> Remedies:
     if state.judge.prove(to_land, case.tip.commit).verdict is Verdict.LANDED:
         # They are the work, which somebody merged by hand.
         return (close_remedy(state, state.slot.root, case.name),)
-    return catch_up(state), *landing(case)
+    return update_original_remedy(state), *land_remedies(case)
 
 
 # What those choices depend on.
@@ -198,14 +200,14 @@ def close_remedy(state: RepoState, root: Path, what: str, into: str = "") -> Rem
     return publishes(f"land {what} on {where}", argv("landed", "close", root, *words))
 
 
-def drop(state: RepoState, branch: str) -> Remedy:
+def drop_remedy(state: RepoState, branch: str) -> Remedy:
     """Return the remedy that gives a branch up with `landed drop`."""
     words = ("--repo", state.repo.path, "--reason", "not needed", "--", branch)
     says = f"give {branch} up, keeping its commits under a ref"
     return local(says, argv("landed", "drop", *words))
 
 
-def gather(state: RepoState, name: str, commit: Oid) -> Remedy:
+def merge_stray_commit_remedy(state: RepoState, name: str, commit: Oid) -> Remedy:
     """Return the remedy that merges a stray commit into the branch that is the work.
 
     If that branch does not exist, the remedy creates it at the commit. `name` is what
@@ -215,10 +217,10 @@ def gather(state: RepoState, name: str, commit: Oid) -> Remedy:
     if checkout.branch not in state.repo.branches:
         return local(f"make the branch {checkout.branch} at {name}", *checkout.setup)
     says = f"merge {name} into {checkout.branch}"
-    return local(says, *checkout.setup, checkout.merge(commit))
+    return local(says, *checkout.setup, checkout.merge_command(commit))
 
 
-def catch_up(state: RepoState) -> Remedy:
+def update_original_remedy(state: RepoState) -> Remedy:
     """Return the remedy that brings the original's base up to its remote.
 
     Commits of its own stay private.
@@ -226,18 +228,20 @@ def catch_up(state: RepoState) -> Remedy:
     original, base = state.original, state.base
     ours, theirs = original.branches.get(base), state.destination.target
     says = f"bring {base} of {original.path} up to its remote"
-    fetch = checkouts.fetching(state, original, theirs, base)
-    if path := original.holder(base):
-        return local(says, *fetch, BranchCheckout(path, base).merge(theirs))
+    fetch = checkouts.fetch_commands(state, original, theirs, base)
+    if path := original.find_checkout(base):
+        return local(says, *fetch, BranchCheckout(path, base).merge_command(theirs))
     move = original.argv("update-ref", HEADS + base, theirs, ours or "")
     if not ours or state.store.reaches(theirs, ours):
         return local(says, *fetch, move)
-    private = private_branches.name_for(original, base, ours)
+    private = private_branches.choose_name(original, base, ours)
     keep = original.argv("update-ref", HEADS + private, ours)
     return local(f"{says}, keeping its own commits on {private}", *fetch, keep, move)
 
 
-def restoring(state: RepoState, checkout: BranchCheckout, finding: Finding) -> Remedy:
+def restore_missing_remedy(
+    state: RepoState, checkout: BranchCheckout, finding: Finding
+) -> Remedy:
     """Return the remedy that commits a finding's missing changes in a checkout.
 
     It is `landed restore` if the work was undone and that would go cleanly, and
@@ -250,7 +254,7 @@ def restoring(state: RepoState, checkout: BranchCheckout, finding: Finding) -> R
         return clean
     work = finding.last_had or finding.commit
     paths = _paths_to_apply(state.store, finding, finding.base, work)
-    apply = checkout.apply(finding.base, work, paths, *_message_option(finding))
+    apply = checkout.apply_command(finding.base, work, paths, *_message_option(finding))
     return local(f"put {listing(finding.missing, 3)} on {checkout.branch}", apply)
 
 
@@ -268,7 +272,7 @@ def _give_up_remedies(case: Case) -> Remedies:
         return (local("give this close up, keeping its work under a ref", abandon),)
     if not case.branch or case.branch == case.into:
         return ()
-    return (drop(state, case.branch),)
+    return (drop_remedy(state, case.branch),)
 
 
 def _checkout_for_the_work(case: Case) -> BranchCheckout:
@@ -280,7 +284,7 @@ def _checkout_for_the_work(case: Case) -> BranchCheckout:
     # Other work is not put on a base, which may have private commits of its own.
     if not to_land or (to_land.role is Role.BASE and tip.commit != to_land.commit):
         return checkouts.work_branch_checkout(state, tip.commit)
-    return checkouts.in_place(state.repo, to_land.name, to_land.commit)
+    return checkouts.find_or_switch_checkout(state.repo, to_land.name, to_land.commit)
 
 
 def _close_checkout_remedy(case: Case, checkout: BranchCheckout) -> Remedy:
@@ -309,7 +313,9 @@ def _land_again_remedy(case: Case) -> Remedy:
     """
     finding, checkout = case.finding, _checkout_for_the_work(case)
     if clean := _clean_restore_remedy(case.state, checkout, finding):
-        return checkout.before(clean).then(_close_checkout_remedy(case, checkout))
+        return checkout.prepend_setup(clean).then(
+            _close_checkout_remedy(case, checkout)
+        )
     return _apply_and_close_remedy(
         case, finding.base, finding.last_had or case.tip.commit
     )
@@ -347,7 +353,7 @@ def _apply_and_close_remedy(case: Case, old: Oid | None, new: Oid) -> Remedy:
     paths = _paths_to_apply(state.store, finding, old, new)
     prepare = local(
         f"apply {listing(finding.missing, 3)} to {case.into} in {checkout.path}",
-        here.apply(old, new, paths, *_message_option(finding), *there),
+        here.apply_command(old, new, paths, *_message_option(finding), *there),
     )
     return prepare.then(
         close_remedy(
@@ -368,7 +374,7 @@ def _backport_remedy(case: Case) -> Remedy:
     trunk = state.destination.trunk
     forks: tuple[Oid, ...] = ()
     if trunk in state.destination.long_lived_branches:
-        forks = state.store.merge_bases(commit, state.judge.tip_of_long_lived(trunk))
+        forks = state.store.merge_bases(commit, state.judge.long_lived_tip(trunk))
     if len(forks) != 1 or forks[0] == commit:
         return Remedy(f"ask about the commits that {case.into} should get, as in A..B")
     own = tuple(change.path for change in state.store.changes(forks[0], commit))
@@ -384,14 +390,18 @@ def _local_merge_remedy(case: Case) -> Remedy:
     state, into, repo = case.state, case.into, case.state.repo
     if into not in repo.branches:
         return Remedy(f"merge the work into {into} yourself, as it is no branch here")
-    if path := repo.holder(into):
+    if path := repo.find_checkout(into):
         checkout = BranchCheckout(path, into)
     else:
         checkout = checkouts.new_worktree(state, into, repo.branches[into])
     if case.tip.since or was_undone(case.finding):
-        return checkout.before(restoring(state, checkout, case.finding))
-    merge = local(f"merge the work into {into}", checkout.merge(case.tip.commit))
-    return checkout.before(merge)
+        return checkout.prepend_setup(
+            restore_missing_remedy(state, checkout, case.finding)
+        )
+    merge = local(
+        f"merge the work into {into}", checkout.merge_command(case.tip.commit)
+    )
+    return checkout.prepend_setup(merge)
 
 
 def _paths_to_apply(

@@ -19,31 +19,31 @@ _EARLIER_MOVE = "landed-move-1"
 _EARLIER_STATE_FILES = "landed-state-files-1"
 
 
-def cut_short(repo: Repo) -> LandedError | None:
+def find_interrupted_change(repo: Repo) -> LandedError | None:
     """Return an error if one of our rebases or moves was cut short here, or None.
 
     Its remedy recovers the checkout. What an earlier release left counts too.
     """
     recover = argv("landed", "recover", "--repo", repo.path)
-    if os.path.lexists(repo.git_dir / pins.REBASE):
+    if os.path.lexists(repo.git_dir / pins.REBASE_FILE):
         return LandedError(
             f"a rebase in {repo.path} was cut short while git was writing",
             local("stash what it left there, and go back to the branch", recover),
         )
-    if os.path.lexists(repo.git_dir / pins.MOVE):
+    if os.path.lexists(repo.git_dir / pins.MOVE_FILE):
         return LandedError(
             f"a move of {repo.path} to another commit was cut short",
             local("finish that move", recover),
         )
-    return left_by_an_earlier_release(repo)
+    return find_earlier_leftover(repo)
 
 
-def left_by_an_earlier_release(repo: Repo) -> LandedError | None:
+def find_earlier_leftover(repo: Repo) -> LandedError | None:
     """Return an error if an earlier release left a move or test half done, or None."""
-    return earlier_move(repo) or _find_earlier_test_checkout(repo)
+    return find_earlier_move(repo) or _find_earlier_test_checkout(repo)
 
 
-def earlier_move(repo: Repo) -> LandedError | None:
+def find_earlier_move(repo: Repo) -> LandedError | None:
     """Return an error if an earlier release left a move of the checkout half done.
 
     Otherwise return None. That release swapped the files itself, so the remedy stashes
@@ -53,7 +53,7 @@ def earlier_move(repo: Repo) -> LandedError | None:
     if not os.path.lexists(folder / "record"):
         return None
     moved = _paths_of_the_move(repo, folder / "record")
-    changed = [path for path in repo.dirty() if path in moved]
+    changed = [path for path in repo.dirty_paths() if path in moved]
     commands: list[Command] = []
     if changed:
         git = repo.argv("--literal-pathspecs")
@@ -103,7 +103,7 @@ def _find_earlier_test_checkout(repo: Repo) -> LandedError | None:
     )
 
 
-def state_files_set_aside(repo: Repo) -> LandedError | None:
+def find_set_aside_state_files(repo: Repo) -> LandedError | None:
     """Return an error if an earlier release put state files aside for a rebase.
 
     Its remedy copies them back. If there are none, return None.

@@ -13,7 +13,7 @@ from landed.verify.support.remedy import Command, argv, local
 from landed.verify.support.text import listing
 
 
-def with_restack(
+def add_restack_remedies(
     repo_state: RepoState, work: Tip, finding: Finding, into: str
 ) -> Finding:
     """Return the finding with `landed restack` among its remedies, if that would help.
@@ -22,7 +22,7 @@ def with_restack(
     the work would land other branches, or conflict. `into` names the target's branch.
     """
     try:
-        stack = repo_state.judge.stack_under(work, finding)
+        stack = repo_state.judge.find_stack(work, finding)
     except LandedError:  # such as another branch's damage; the other remedies stand
         return finding
     if not stack:

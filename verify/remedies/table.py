@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from landed.verify.config.long_lived import is_long_lived
-from landed.verify.destination.base import remote_of
+from landed.verify.destination.base import choose_remote
 from landed.verify.git.run import Oid
-from landed.verify.judge.tips import Role, stashes
+from landed.verify.judge.tips import Role, stash_tips
 from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.records.private_branches import is_private
 from landed.verify.remedies import checkouts, choices, restacking
@@ -23,7 +23,7 @@ from landed.verify.support.remedy import Remedy
 
 def _is_a_stash(case: Case) -> bool:
     """Return whether the work is an entry of the repo's stash."""
-    return any(each.commit == case.tip.commit for each in stashes(case.state.repo))
+    return any(each.commit == case.tip.commit for each in stash_tips(case.state.repo))
 
 
 def _is_for_another_remote(case: Case) -> bool:
@@ -34,7 +34,7 @@ def _is_for_another_remote(case: Case) -> bool:
     state, remote = case.state, case.remote
     if not remote or remote.folder == state.original.path:
         return False
-    home = remote_of(state.original, state.config)
+    home = choose_remote(state.original, state.config)
     return not (home and remote.is_same_as(home))
 
 
@@ -42,7 +42,7 @@ def _is_given_up(case: Case) -> bool:
     """Return whether the work was dropped or abandoned, and is not being closed now."""
     if case.is_being_closed or not choices.can_close_into(case):
         return False
-    return bool(case.state.judge.copies.dropped([case.tip]))
+    return bool(case.state.judge.copies.dropped_tips([case.tip]))
 
 
 def _is_kept_private(case: Case) -> bool:
@@ -111,7 +111,7 @@ def _is_unpushed_on_the_originals_base(case: Case) -> bool:
     state, tip = case.state, case.tip
     if not _is_beside_the_checkouts_work(case) or tip.role is not Role.BASE:
         return False
-    return state.original is state.repo and not state.repo.holder(tip.name)
+    return state.original is state.repo and not state.repo.find_checkout(tip.name)
 
 
 def _is_the_originals_private_work(case: Case) -> bool:
@@ -162,7 +162,7 @@ def _has_landed_with_edits(case: Case) -> bool:
 
     def changed_paths(commit: Oid) -> set[str]:
         """Return the paths that a commit changes from its first parent."""
-        return {change.path for change in store.changes_by(commit)}
+        return {change.path for change in store.commit_changes(commit)}
 
     landed = changed_paths(finding.landing)
     return any(landed & changed_paths(commit) for commit in finding.unaccounted)
@@ -176,14 +176,17 @@ def _may_have_a_pull_request(case: Case) -> bool:
     if branch:
         names = {branch, choice.upstream_name(state.repo, branch)}
         names = {name for name in names if not state.destination.is_long_lived(name)}
-        fetched = {ref.partition("/")[2] for ref in state.repo.under("refs/remotes/")}
+        fetched = {
+            ref.partition("/")[2]
+            for ref in state.repo.refs_with_prefix("refs/remotes/")
+        }
         if names & {*state.destination.branches, *fetched}:
             return True
-    elif case.tip.name in state.repo.under("refs/remotes/"):
+    elif case.tip.name in state.repo.refs_with_prefix("refs/remotes/"):
         return True
     if not state.repo.resolve(case.tip.commit):  # only a remote has it
         return True
-    return bool(state.judge.copies.pushed([case.tip]))
+    return bool(state.judge.copies.pushed_tips([case.tip]))
 
 
 class RemedyRule(NamedTuple):
@@ -211,12 +214,12 @@ TABLE = (
     RemedyRule(
         _is_given_up,
         "it was given up: archive the slot, or delete the branch",
-        choices.landing,
+        choices.land_remedies,
     ),
     RemedyRule(
         _is_kept_private,
         "its commits were kept private: decide whether {work} may be published",
-        choices.landing,
+        choices.land_remedies,
     ),
     RemedyRule(
         _was_removed_by_pull_request,
@@ -233,7 +236,7 @@ TABLE = (
         "see why the merge {landing} left that out, and decide whether it is wanted",
         choices.land_or_drop_remedies,
     ),
-    RemedyRule(_is_for_a_local_branch, None, choices.landing, may_restack=True),
+    RemedyRule(_is_for_a_local_branch, None, choices.land_remedies, may_restack=True),
     RemedyRule(
         _is_long_lived_itself,
         "the branch {work} is long-lived itself: ask about the work's commits, or "
@@ -245,7 +248,7 @@ TABLE = (
         "decide whether {landed_on} is the branch that it was meant for",
         choices.verify_there_or_land_remedies,
     ),
-    RemedyRule(_is_a_backport, None, choices.landing),
+    RemedyRule(_is_a_backport, None, choices.land_remedies),
     RemedyRule(
         _is_outside_covers,
         "add {repo} to the Covers line of {slot}, and close the slot",
@@ -259,19 +262,19 @@ TABLE = (
         _is_beside_the_checkouts_work,
         "the work is on {work_branch}, and {work} has other commits: move them to a "
         "branch of their own and switch back, or decide that they are part of the work",
-        choices.landing,
+        choices.land_remedies,
     ),
     RemedyRule(
         _shares_no_history,
         "decide whether all of {work} may be published: it shares no history with "
         "{into}",
-        choices.landing,
+        choices.land_remedies,
     ),
     RemedyRule(
         _rests_on_another_remote,
         "decide whether all of {work} may be published: it has commits of "
         "{case.branch_of_another_remote} under it",
-        choices.landing,
+        choices.land_remedies,
     ),
     RemedyRule(
         _has_landed_with_edits,
@@ -283,14 +286,14 @@ TABLE = (
         _may_have_a_pull_request,
         "it is pushed, and may be in review: get its pull request merged, or set land "
         "in landed.toml to say how work lands",
-        choices.landing,
+        choices.land_remedies,
         may_restack=True,
     ),
-    RemedyRule(lambda _: True, None, choices.landing, may_restack=True),
+    RemedyRule(lambda _: True, None, choices.land_remedies, may_restack=True),
 )
 
 
-def with_remedies(case: Case) -> Finding:
+def add_remedies(case: Case) -> Finding:
     """Return the case's finding, with the remedies of the first row that applies.
 
     A finding that is not a no, or that has remedies already, is returned as it is.
@@ -307,7 +310,7 @@ def with_remedies(case: Case) -> Finding:
         )
     finding = finding._replace(remedies=remedies)
     if row.may_restack and case.branch and not case.is_about_the_checkout:
-        return restacking.with_restack(case.state, case.tip, finding, case.into)
+        return restacking.add_restack_remedies(case.state, case.tip, finding, case.into)
     return finding
 
 
@@ -338,7 +341,7 @@ def _prepend_fetch(case: Case, remedies: Remedies) -> Remedies:
     state = case.state
     if case.branch or state.repo.resolve(case.tip.commit):
         return remedies
-    source = remote_of(state.original, state.config)
+    source = choose_remote(state.original, state.config)
     if not source:
         return remedies
     fetch = checkouts.fetch_by_id_command(state.repo, source, case.tip.commit)

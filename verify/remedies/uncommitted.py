@@ -20,17 +20,19 @@ from landed.verify.support.text import listing
 _MOST_FILES = 500
 
 
-def for_uncommitted(repo: Repo, work: Sequence[FileStatus]) -> tuple[Remedy, ...]:
+def uncommitted_file_remedies(
+    repo: Repo, work: Sequence[FileStatus]
+) -> tuple[Remedy, ...]:
     """Return advice that lists the uncommitted files, then choices to commit them.
 
     `work` is the part of the status that is not excused. Deleted files can also be
     brought back. If something is half done or in conflict, the remedies are for that
     instead.
     """
-    if error := interrupted.cut_short(repo):
+    if error := interrupted.find_interrupted_change(repo):
         return error.remedies
-    if verb := repo.unfinished():
-        return for_unfinished(repo, verb)
+    if verb := repo.unfinished_command():
+        return unfinished_command_remedies(repo, verb)
     if conflicted := [file.path for file in work if file.unmerged]:
         return (_settle_conflicts_advice(repo, conflicted),)
 
@@ -58,7 +60,7 @@ def _describe(repo: Repo, file: FileStatus) -> str:
     if file.is_submodule and checkout_files.is_dirty_inside(file):
         return "a submodule with uncommitted files"
     if not _can_be_committed(repo, file):
-        if checkout_files.leads_out(repo, file):
+        if checkout_files.is_link_out_of_repo(repo, file):
             return "a link out of the repository"
         if file.is_submodule and file.recorded.strip("0"):
             return "a submodule that lacks its recorded commit"
@@ -81,9 +83,9 @@ def _can_be_committed(repo: Repo, file: FileStatus) -> bool:
         is_undeclared = is_new and file.path not in repo.submodules().values()
         if is_undeclared or checkout_files.is_dirty_inside(file):
             return False
-        return checkout_files.is_ahead(repo, file)
+        return checkout_files.is_submodule_ahead(repo, file)
     is_repository = checkout_files.is_repository(repo, file)
-    return not is_repository and not checkout_files.leads_out(repo, file)
+    return not is_repository and not checkout_files.is_link_out_of_repo(repo, file)
 
 
 def _commit_remedy(repo: Repo, files: Sequence[FileStatus]) -> Remedy:
@@ -106,13 +108,13 @@ def _commit_remedy(repo: Repo, files: Sequence[FileStatus]) -> Remedy:
     return local(f"commit {names} in {repo.path}", *commands, commit)
 
 
-def update_submodule(repo: Repo, file: FileStatus) -> Remedy:
+def update_submodule_remedy(repo: Repo, file: FileStatus) -> Remedy:
     """Return the remedy that checks a submodule out at the commit recorded for it."""
     inside = Repo(repo.path / file.path)
     flags = ("-q", "--detach", "--no-overwrite-ignore")
     return local(
         f"bring {inside.path} up to the recorded {short(file.recorded)}",
-        *cloning.catch_up_argv(inside, file.recorded),
+        *cloning.fetch_missing_commands(inside, file.recorded),
         inside.argv("checkout", *flags, file.recorded),
     )
 
@@ -124,7 +126,7 @@ def _settle_conflicts_advice(repo: Repo, paths: Sequence[str]) -> Remedy:
     )
 
 
-def for_unfinished(repo: Repo, verb: str) -> tuple[Remedy, ...]:
+def unfinished_command_remedies(repo: Repo, verb: str) -> tuple[Remedy, ...]:
     """Return the remedies for a rebase, a merge or the like that has stopped.
 
     `verb` is that git command. Advice comes first and `--abort` last. Once nothing is

@@ -8,7 +8,9 @@ from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError
 
 
-def home_remote(repo: Repo, named: str | None, bases: Sequence[str]) -> Remote | None:
+def find_base_remote(
+    repo: Repo, named: str | None, bases: Sequence[str]
+) -> Remote | None:
     """Return the remote on which work has to land, or None if the repo has no remote.
 
     That is the one `named` in landed.toml, `upstream`, the one that a base tracks,
@@ -33,7 +35,7 @@ def home_remote(repo: Repo, named: str | None, bases: Sequence[str]) -> Remote |
     )
 
 
-def offering_remote(base_remote: Remote, configured: str | None) -> Remote:
+def pull_request_remote(base_remote: Remote, configured: str | None) -> Remote:
     """Return the remote to which we push a branch for a pull request.
 
     That is the base's, unless `push_remote` in landed.toml has `configured` another.
@@ -64,7 +66,9 @@ def push_remote(
     return None
 
 
-def places(repo: Repo, branch: str, configured: str | None) -> list[Remote]:
+def list_branch_remotes(
+    repo: Repo, branch: str, configured: str | None
+) -> list[Remote]:
     """List every remote that a setting or a tracking ref says a branch goes to."""
     tracking = (
         Remote(repo, name)
@@ -75,7 +79,7 @@ def places(repo: Repo, branch: str, configured: str | None) -> list[Remote]:
     return list(dict.fromkeys(found))
 
 
-def with_push_urls(remotes: Iterable[Remote]) -> list[Remote]:
+def expand_push_urls(remotes: Iterable[Remote]) -> list[Remote]:
     """List each remote, and then the other repositories that a push to it reaches."""
     found = []
     for remote in remotes:
@@ -83,7 +87,7 @@ def with_push_urls(remotes: Iterable[Remote]) -> list[Remote]:
         found.append(remote)
         for push_url in remote.push_urls:
             if not urls.is_same_repository(repo, fetch_url, push_url):
-                found.append(Remote(repo, urls.absolute(repo, push_url)))
+                found.append(Remote(repo, urls.make_absolute(repo, push_url)))
     return found
 
 

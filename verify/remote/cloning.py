@@ -31,7 +31,7 @@ def update_submodule(git: Git, path: str, *flags: str) -> None:
     git(*words, timeout=network_timeout(transfer=True))
 
 
-def catch_up_argv(submodule: Repo, commit: Oid) -> list[Command]:
+def fetch_missing_commands(submodule: Repo, commit: Oid) -> list[Command]:
     """List the command that fetches a commit into a submodule, or none if it has it."""
     if submodule.resolve(commit):
         return []
@@ -45,7 +45,7 @@ def _default_remote(repo: Repo) -> Remote:
     return Remote(repo, next(iter(repo.remotes), "."))
 
 
-def fill_in(partial_clone: Repo, commit: Oid) -> None:
+def fetch_trees(partial_clone: Repo, commit: Oid) -> None:
     """Fetch a commit and its trees into a partial clone.
 
     Reading them makes git fetch them, as a checkout would.

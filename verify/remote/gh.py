@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.git.run import execute, last_words, own_environment
+from landed.verify.git.run import execute, own_environment, summarise_output
 from landed.verify.remote.remote import Remote
 from landed.verify.remote.transfer import network_timeout
 from landed.verify.remote.urls import Address
@@ -23,7 +23,7 @@ _PENDING = ("", "PENDING", "EXPECTED")
 _MERGE_METHODS = ("--squash", "--merge", "--rebase")  # in the order that we try them
 
 
-class Unusable(LandedError):
+class PermanentGhError(LandedError):
     """An error of gh that no retry would mend. Its cause begins with an error code."""
 
 
@@ -75,12 +75,12 @@ class PullRequestsOfBranch(NamedTuple):
 
 def _require_forge_address(remote: Remote) -> Address:
     """Return the remote's address on its forge, and raise if it is on none."""
-    if address := remote.on_its_forge():
+    if address := remote.forge_address():
         return address
     raise LandedError("its remote is on no forge", "open the request by hand")
 
 
-def state_of(folder: Path, url: str) -> str:
+def pull_request_state(folder: Path, url: str) -> str:
     """Return the state of the pull request at this URL: OPEN, CLOSED or MERGED."""
     seen = json.loads(_run_gh(folder, "pr", "view", url, "--json", "state"))
     return str(seen["state"])
@@ -136,7 +136,7 @@ class Issue(NamedTuple):
         # gh would close a pull request just as readily.
         if not re.search(r"/issues/\d+$", seen["url"]):
             cause = f"NOT_AN_ISSUE: {seen['url']} is not an issue"
-            raise Unusable(cause, "correct the Covers: line")
+            raise PermanentGhError(cause, "correct the Covers: line")
         return bool(seen["state"] == "OPEN")
 
     def close(self, comment: str) -> None:
@@ -161,12 +161,12 @@ def _run_gh(folder: Path, *args: str) -> str:
         done = execute(["gh", *args], folder, env, timeout=network_timeout())
     except FileNotFoundError:
         advice = "this takes GitHub's gh, which has to be installed"
-        raise Unusable("GH_MISSING: gh is not on PATH", advice) from None
+        raise PermanentGhError("GH_MISSING: gh is not on PATH", advice) from None
     if done.returncode == _NOT_LOGGED_IN:
         advice = "a person has to run gh auth login"
-        raise Unusable("GH_AUTH: gh is not logged in", advice)
+        raise PermanentGhError("GH_AUTH: gh is not logged in", advice)
     if done.returncode:
-        cause = f"gh {' '.join(args[:2])} failed: {last_words(done.stderr)}"
+        cause = f"gh {' '.join(args[:2])} failed: {summarise_output(done.stderr)}"
         raise LandedError(
             cause, "mend what gh reports, or do this on the forge by hand"
         )

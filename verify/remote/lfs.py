@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, Oid, last_words
+from landed.verify.git.run import Git, Oid, summarise_output
 from landed.verify.git.store import Store
 from landed.verify.remote import transfer, urls
 from landed.verify.remote.remote import Remote, is_known_host
@@ -37,7 +37,7 @@ class Pointer(NamedTuple):
     text: bytes  # the pointer file itself
 
 
-def pointers(store: Store, tip: Oid, files: Mapping[str, Oid]) -> list[Pointer]:
+def find_pointers(store: Store, tip: Oid, files: Mapping[str, Oid]) -> list[Pointer]:
     """List those of these blobs, given by path, that are LFS pointers at the tip.
 
     Only those count that a checkout of the tip would hand to git-lfs.
@@ -79,7 +79,7 @@ def require_program() -> None:
         )
 
 
-def absent(
+def find_missing_objects(
     repo: Repo, store: Store, tip: Oid, url: str, wanted: Sequence[Pointer]
 ) -> list[Pointer]:
     """List the wanted pointers whose objects a fresh clone of `url` could not get.
@@ -109,8 +109,8 @@ def absent(
     denied = set(re.findall("[0-9a-f]{64}", " ".join(denials)))
     if lacking and not any(pointer.object in denied for pointer in lacking):
         raise LandedError(
-            f"the LFS server of {urls.shown(url)} cannot be reached: "
-            + last_words(done.stderr),
+            f"the LFS server of {urls.strip_credentials(url)} cannot be reached: "
+            + summarise_output(done.stderr),
             "see to it that git lfs fetch works in a fresh clone",
         )
     return lacking
@@ -151,9 +151,12 @@ def _make_pointer_repo(
     return git.with_config(*carried, *ours, "lfs.transfer.maxretries=1")
 
 
-def not_uploaded(repo: Repo, url: str, lacking: Sequence[Pointer]) -> LandedError:
+def not_uploaded_error(repo: Repo, url: str, lacking: Sequence[Pointer]) -> LandedError:
     """Return the error for LFS objects that `url` lacks, with a push as its remedy."""
-    paths, where = listing(pointer.path for pointer in lacking), urls.shown(url)
+    paths, where = (
+        listing(pointer.path for pointer in lacking),
+        urls.strip_credentials(url),
+    )
     named = (name for name in repo.remotes if Remote(repo, name).address == where)
     objects = dict.fromkeys(pointer.object for pointer in lacking)
     remote = next(named, urls.path_to_url(where))

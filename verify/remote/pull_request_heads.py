@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.proof.pull_requests import Head
 from landed.verify.remote import forges
@@ -28,15 +28,15 @@ class RemoteRefs:
         self._has_answered = has_answered
         self._asked: set[str] = set()
         self.refs: dict[str, Oid] = {}
-        self.failure: LandedError | None = None
+        self.error: LandedError | None = None
 
-    def ask(self, refs: Iterable[str]) -> None:
+    def fetch(self, refs: Iterable[str]) -> None:
         """Fetch those of these refs that the remote has, unless they were asked before.
 
         An error is kept and not raised, and nothing more is asked after one.
         """
         wanted = set(refs) - self._asked
-        if not wanted or self.failure:
+        if not wanted or self.error:
             return
         try:
             # A no should not wait long for a remote that may not be there at all.
@@ -44,7 +44,7 @@ class RemoteRefs:
             self.refs |= self.remote.fetch_existing(self._store, wanted, limit)
             self._asked |= wanted
         except LandedError as error:
-            self.failure = error
+            self.error = error
 
     def heads(self, refs: Iterable[str]) -> list[Head]:
         """List the head under each of these refs that has been fetched."""
@@ -64,7 +64,7 @@ class LocalPullRequestRefs:
         self._walked_to: int | None = None  # the time since which those are known
 
     @cached_property
-    def by_number(self) -> dict[int, list[Head]]:
+    def heads_by_number(self) -> dict[int, list[Head]]:
         """Map each pull request's number to the heads that local refs have for it."""
         heads = defaultdict(list)
         folders = [
@@ -78,16 +78,18 @@ class LocalPullRequestRefs:
                     heads[number].append(Head(ref, commit))
         return dict(heads)
 
-    def numbered(self, numbers: Iterable[int]) -> list[Head]:
+    def list_heads(self, numbers: Iterable[int]) -> list[Head]:
         """List the local heads of the pull requests with these numbers."""
-        return [head for number in numbers for head in self.by_number.get(number, ())]
+        return [
+            head for number in numbers for head in self.heads_by_number.get(number, ())
+        ]
 
-    def having(self, commit: Oid, committed: int) -> list[Head]:
+    def find_containing_heads(self, commit: Oid, committed: int) -> list[Head]:
         """List the local heads that have this commit, the nearest first.
 
         `committed` is the commit's time, which limits how much history is read.
         """
-        if not self.by_number:
+        if not self.heads_by_number:
             return []
         if self._walked_to is None or committed < self._walked_to:
             self._index_children(committed)
@@ -104,7 +106,7 @@ class LocalPullRequestRefs:
     def _heads_by_commit(self) -> dict[Oid, list[Head]]:
         """Map each commit to the local heads that point at it."""
         heads = defaultdict(list)
-        for head in self.numbered(self.by_number):
+        for head in self.list_heads(self.heads_by_number):
             heads[head.commit].append(head)
         return dict(heads)
 
@@ -114,7 +116,7 @@ class LocalPullRequestRefs:
         One walk serves all heads, where `for-each-ref --contains` makes one each.
         """
         day_before = max(date - _CLOCK_SKEW, 1)
-        asked = as_input(self._heads_by_commit)
+        asked = encode_lines(self._heads_by_commit)
         flags = ("--parents", f"--max-age={day_before}", "--ignore-missing", "--stdin")
         self._children = defaultdict(list)
         for row in self._store.git("rev-list", *flags, stdin=asked).splitlines():

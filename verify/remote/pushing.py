@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 from landed.verify.git.repo import HEADS
-from landed.verify.git.run import Git, Oid, last_words
+from landed.verify.git.run import Git, Oid, summarise_output
 from landed.verify.git.scratch import Scratch
 from landed.verify.remote import forges, transfer
 from landed.verify.remote.remote import Remote
@@ -151,7 +151,9 @@ def _explain_refusal(remote: Remote, status: str, output: bytes) -> PushRefused:
     A forge may give its real reason many lines before the end.
     """
     from_server = re.findall(r"(?m)^remote: *(.*\S)", output.decode(errors="replace"))
-    said = " | ".join(from_server) if status and from_server else last_words(output)
+    said = (
+        " | ".join(from_server) if status and from_server else summarise_output(output)
+    )
     quoted = " | ".join(filter(None, [said[:_MOST_QUOTED], status]))
     for reason, pattern in _REFUSAL_PATTERNS.items():
         if re.search(pattern, f"{said} {status}", re.I):

@@ -19,7 +19,7 @@ _ROW = re.compile(r"(?m)^(\w+)\t(.+?)(?:\^\{\})?$")
 _fetch_numbers = count(1)  # each fetch into a store gets a folder of refs of its own
 
 
-class Listing(NamedTuple):
+class BranchListing(NamedTuple):
     """A remote's branches with their tips, and its default branch."""
 
     branches: dict[str, Oid]
@@ -42,7 +42,7 @@ class Remote:
         return self.name in self.repo.remotes
 
     @property
-    def typed_url(self) -> str:
+    def configured_url(self) -> str:
         """Return its URL as it is configured, before any `insteadOf` rewrites it."""
         return self.repo.remotes.get(self.name, self.name)
 
@@ -54,7 +54,7 @@ class Remote:
         """
         if any(key.endswith(".insteadof") for key in self.repo.config):
             return self.repo.git("ls-remote", "--get-url", "--", self.name)
-        return self.typed_url
+        return self.configured_url
 
     @property
     def push_urls(self) -> list[str]:
@@ -76,37 +76,39 @@ class Remote:
     @property
     def clone_url(self) -> str:
         """Return the URL or absolute path that a fresh clone would be made from."""
-        return str(urls.local_path(self.repo, self.typed_url) or self.typed_url)
+        return str(
+            urls.local_path(self.repo, self.configured_url) or self.configured_url
+        )
 
     @property
     def address(self) -> str:
         """Return its URL without credentials, in a form that works from any folder."""
-        return urls.shown(self.clone_url)
+        return urls.strip_credentials(self.clone_url)
 
     @property
     def label(self) -> str:
         """Return what messages and printed commands call it: its name, or its URL."""
         return self.name if self.is_named else self.address
 
-    def on_its_forge(self) -> urls.Address | None:
+    def forge_address(self) -> urls.Address | None:
         """Return its host and `owner/name` path, or None if it is on no forge.
 
         The configured URL counts, unless that is only an `insteadOf` shorthand with no
         host in it.
         """
-        address = urls.parse(self.typed_url)
+        address = urls.parse(self.configured_url)
         if not address or "." not in address.host:
             address = urls.parse(self.url) or address
         return address if address and address.owner else None
 
-    def is_at(self, url: str) -> bool:
+    def has_url(self, url: str) -> bool:
         """Return whether this URL names the repository that the remote fetches from."""
-        ours = {self.typed_url, self.url}
+        ours = {self.configured_url, self.url}
         return any(urls.is_same_repository(self.repo, url, each) for each in ours)
 
     def is_same_as(self, other: "Remote") -> bool:
         """Return whether both remotes fetch from one repository."""
-        theirs = urls.absolute(other.repo, other.url)
+        theirs = urls.make_absolute(other.repo, other.url)
         return self == other or urls.is_same_repository(self.repo, self.url, theirs)
 
     def receiver(self) -> "Remote":
@@ -119,7 +121,7 @@ class Remote:
             return self
         typed = self.repo.config.get(f"remote.{self.name}.pushurl")
         url = typed if typed and len(pushed_to) == 1 else pushed_to[0]
-        return Remote(self.repo, urls.absolute(self.repo, url))
+        return Remote(self.repo, urls.make_absolute(self.repo, url))
 
     # What it has. Only a flag narrows a listing: git matches patterns after the fact.
 
@@ -134,7 +136,7 @@ class Remote:
         """
         return _parse_refs("refs/tags/", self._ls_remote("--tags"))
 
-    def listing(self) -> Listing:
+    def listing(self) -> BranchListing:
         """Ask the remote for its branches and for its default branch.
 
         That costs more than the branches alone: to name its default branch, a server
@@ -143,7 +145,9 @@ class Remote:
         answer = self._ls_remote("--symref", "HEAD", f"{HEADS}*")
         branches = _parse_refs(HEADS, answer)
         head = re.search(rf"(?m)^ref: {HEADS}(.+)\tHEAD$", answer)
-        return Listing(branches, head[1] if head and head[1] in branches else None)
+        return BranchListing(
+            branches, head[1] if head and head[1] in branches else None
+        )
 
     def all_pull_request_heads(self) -> set[Oid]:
         """Ask the remote for the commits under all of its pull request refs.
@@ -185,7 +189,7 @@ class Remote:
         """Return a git that runs in the store, and is set up to reach this remote."""
         return transfer.scratch_git(self.repo, store.git.path)
 
-    def obtain(self, store: Scratch, refs: Mapping[str, Oid]) -> None:
+    def fetch_missing(self, store: Scratch, refs: Mapping[str, Oid]) -> None:
         """Fetch into the store those of these commits that it lacks.
 
         Each is keyed by the ref, or the id, under which the remote has it.
@@ -194,14 +198,16 @@ class Remote:
         absent = [
             ref
             for ref, commit in refs.items()
-            if commit not in here and not store.find(commit)
+            if commit not in here and not store.find_commit(commit)
         ]
         if absent:
             transfer.fetch(self._scratch_git(store), self.name, absent)
 
-    def obtain_branches(self, store: Scratch, branches: Mapping[str, Oid]) -> None:
+    def fetch_missing_branches(
+        self, store: Scratch, branches: Mapping[str, Oid]
+    ) -> None:
         """Fetch into the store those of these branches whose tips it lacks."""
-        self.obtain(store, {HEADS + name: tip for name, tip in branches.items()})
+        self.fetch_missing(store, {HEADS + name: tip for name, tip in branches.items()})
 
     def fetch_existing(
         self, store: Scratch, refs: Collection[str], timeout: float | None = None
@@ -245,7 +251,7 @@ def is_known_host(repo: Repo, url: str) -> bool:
     Git already sends this repository's credentials to such a host.
     """
     remotes = (Remote(repo, name) for name in repo.remotes)
-    known = (each for r in remotes for each in (r.typed_url, r.url, *r.push_urls))
+    known = (each for r in remotes for each in (r.configured_url, r.url, *r.push_urls))
     return urls.is_local(url) or any(urls.is_same_host(url, each) for each in known)
 
 

@@ -37,7 +37,7 @@ class FetchingStore(Store):
             if f"remote.{name}.partialclonefilter" in repo.config
         ]
 
-    def need(self, oids: Iterable[Oid]) -> None:
+    def fetch_missing(self, oids: Iterable[Oid]) -> None:
         """Fetch those of these objects that a partial clone has left on its remote."""
         for repo, remote in self._filtered_remotes:
             if oids := self._absent(oids):
@@ -55,7 +55,7 @@ class FetchingStore(Store):
             for wanted in (before, [_EVERY_BRANCH]):
                 last_error = self._fetch_deeper(wanted, how_far)
                 if self.shallow_boundary != before:
-                    for forget in self._forgetters:
+                    for forget in self._deepening_callbacks:
                         forget()
                     return True
                 if isinstance(last_error, TimedOut):

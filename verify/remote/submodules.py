@@ -10,14 +10,14 @@ from landed.verify.git.store import Store
 from landed.verify.proof.finding import short
 from landed.verify.remote import pushing, transfer
 from landed.verify.remote.remote import Remote, is_known_host
-from landed.verify.remote.urls import is_local, resolve_relative, shown
+from landed.verify.remote.urls import is_local, resolve_relative, strip_credentials
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import publishes
 
 _SETTING = re.compile(r"submodule\.(.+)\.(path|url)")
 
 
-def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
+def declared_urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
     """Return each submodule's URL by its path, as the tip's `.gitmodules` has it.
 
     Relative ones start from `parent_url`. The local config is no fresh clone's, and
@@ -26,7 +26,7 @@ def urls(store: Store, tip: Oid, parent_url: str) -> dict[str, str]:
     entry = store.entry(tip, ".gitmodules")
     if not entry:
         return {}
-    store.need([entry.id])
+    store.fetch_missing([entry.id])
     settings: dict[str, dict[str, str]] = {}
     for full_key, value in store.git.settings("--list", "--blob", entry.id):
         if setting := _SETTING.fullmatch(full_key):
@@ -62,12 +62,12 @@ def can_fetch(repo: Repo, url: str, commit: Oid) -> bool:
             everything = [f"+{HEADS}*:{HEADS}*", "+refs/tags/*:refs/tags/*"]
             transfer.fetch(git, url, everything, commits_only)
         except GitFailed as failed:
-            what = f"the submodule at {shown(url)}"
+            what = f"the submodule at {strip_credentials(url)}"
             raise Remote(repo, url).unreachable_error(what, failed) from None
         return commit in Repo(Path(folder)).quiet("rev-list", "--all").split()
 
 
-def checkout_with(repo: Repo, path: str, commit: Oid) -> Repo | None:
+def find_checkout(repo: Repo, path: str, commit: Oid) -> Repo | None:
     """Return a checkout of the submodule at `path` that has this commit, or None.
 
     Each worktree has a repository of its own for a submodule, if it has any.
@@ -77,7 +77,7 @@ def checkout_with(repo: Repo, path: str, commit: Oid) -> Repo | None:
     return next((each for each in checkouts if each.resolve(commit)), None)
 
 
-def not_declared(path: str) -> LandedError:
+def not_declared_error(path: str) -> LandedError:
     """Return the error for a committed submodule that has no URL in `.gitmodules`."""
     return LandedError(
         f"{path} is committed as a submodule, but .gitmodules has no URL for it",
@@ -93,7 +93,7 @@ def is_out_of_reach(url: str, parent_url: str) -> bool:
     return is_local(url) and not is_local(parent_url)
 
 
-def on_this_disk(path: str, url: str) -> LandedError:
+def local_url_error(path: str, url: str) -> LandedError:
     """Return the error for a submodule whose URL is a folder that other clones lack."""
     return LandedError(
         f"the submodule {path} comes from {url}, a folder that other clones lack",
@@ -101,10 +101,11 @@ def on_this_disk(path: str, url: str) -> LandedError:
     )
 
 
-def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
+def not_pushed_error(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
     """Return the error for a submodule's commit that `url` lacks, with its remedy."""
-    cause = f"the submodule {path} is at {short(commit)}, which {shown(url)} lacks"
-    inside = checkout_with(repo, path, commit)
+    shown = strip_credentials(url)
+    cause = f"the submodule {path} is at {short(commit)}, which {shown} lacks"
+    inside = find_checkout(repo, path, commit)
     if not inside:
         return LandedError(
             cause, f"push {short(commit)} there from the clone that has it"
@@ -113,5 +114,5 @@ def not_pushed(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
     branch = f"landed/{short(commit)}"
     named = (name for name in inside.remotes if inside.remotes[name] == url)
     push = pushing.push_argv(Remote(inside, next(named, url)), commit, HEADS + branch)
-    says = f"push {short(commit)} to a new branch {branch} of {shown(url)}"
+    says = f"push {short(commit)} to a new branch {branch} of {strip_credentials(url)}"
     return LandedError(cause, publishes(says, push))

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
-from landed.verify.git.run import Git, as_input
+from landed.verify.git.run import Git, encode_lines
 from landed.verify.support.errors import LandedError
 
 # These describe the user's repository, and not how to reach its remotes.
@@ -67,11 +67,11 @@ def scratch_git(repo: Repo, scratch: Path, is_own_host: bool = True) -> Git:
     Unless it is to reach the repo's own host, it gets only settings for single URLs.
     """
     git = repo.git.with_env(GIT_DIR=str(scratch))
-    git = with_settings_of(repo, git, lambda key: may_carry(key, is_own_host))
+    git = copy_settings(repo, git, lambda key: may_carry(key, is_own_host))
     return _add_settings(git, list(_OWN_SETTINGS.items()))
 
 
-def with_settings_of(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> Git:
+def copy_settings(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> Git:
     """Return `git` with those of repo's wanted settings that it does not have yet.
 
     None is given twice, since it could count twice, as an HTTP header does.
@@ -107,7 +107,7 @@ def fetch(
 
     `git` is one that `scratch_git` made.
     """
-    asked = as_input(wanted)
+    asked = encode_lines(wanted)
     words = (
         "fetch",
         "-q",

@@ -62,7 +62,7 @@ def local_path(repo: Repo, url: str) -> Path | None:
     return (repo.path / Path(url).expanduser()).resolve()
 
 
-def absolute(repo: Repo, url: str) -> str:
+def make_absolute(repo: Repo, url: str) -> str:
     """Return the URL so that it works from any folder: a relative path is resolved."""
     is_relative = is_local(url) and not url.startswith(("/", "file://"))
     return str(local_path(repo, url)) if is_relative else url
@@ -76,7 +76,7 @@ def path_to_url(url: str) -> str:
     return Path(url).as_uri() if os.path.isabs(url) else url
 
 
-def shown(url: str) -> str:
+def strip_credentials(url: str) -> str:
     """Return the URL without credentials.
 
     Over HTTP the user's name goes too, as a token can stand in for it.
@@ -219,7 +219,7 @@ def _is_service_host(host: str, forge: str) -> bool:
     return bool(is_a_service) and f".{forge}".endswith(f".{domain}")
 
 
-def pull_request_named(url: str) -> tuple[str, int] | None:
+def parse_pull_request_url(url: str) -> tuple[str, int] | None:
     """Return the repository's URL and the number from a pull request's web URL.
 
     That is None for any other text.

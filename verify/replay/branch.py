@@ -93,7 +93,7 @@ class Branch:
                 base for parent in parents for base in bases.get(parent, (parent,))
             )
             if inherited not in best:
-                latest = self.history.latest(inherited)
+                latest = self.history.latest_ancestor(inherited)
                 best[inherited] = latest or self.store.merge_bases(commit, *self.bases)
             bases[commit] = best[inherited]
         return bases
@@ -138,8 +138,8 @@ class Branch:
             )
             return [change for change in changes if change.old != change.new], {}
         net = self.work(parents, commit)
-        renames = {source.path: new for new, source in net.sources.items()}
-        return list(map(net.with_source, net.changes)), renames
+        renames = {source.path: new for new, source in net.rename_sources.items()}
+        return list(map(net.change_since_source, net.changes)), renames
 
     def _path_at_base(self, path: str, commit: Oid) -> str:
         """Return the path at the branch's merge base of a file of one of its commits.
@@ -153,7 +153,7 @@ class Branch:
             return path
         history = self.history
         then, now = history.floor(bases_then), history.floor(self.bases)
-        return history.name_at(path, then, now)
+        return history.expected_path(path, then, now)
 
     def _path_at_tip(self, change: Change, renames: Mapping[str, str]) -> str:
         """Return the path that a changed file has after the branch's own renames."""

@@ -50,7 +50,7 @@ class Part:
 
     def _use_folder(self, folder: str) -> None:
         """Take the part's files to be under this folder, and note what is absent."""
-        forks = self.history.bases_before(self.end)
+        forks = self.history.bases_before_arrival(self.end)
         floor = self.history.floor(forks) if forks else self.at - 1
         self.folder = folder
         self.target = TargetFiles(self.history, floor, lambda path: folder + path)
@@ -61,7 +61,9 @@ class Part:
     def dropped(self) -> dict[Change, Oid]:
         """Return those of the absent changes that a merge left out, with that merge."""
         history = self.history
-        by_whole = {self.net.with_source(change): change for change in self.absent}
+        by_whole = {
+            self.net.change_since_source(change): change for change in self.absent
+        }
         starts = [self.start] if self.start and self.is_range else []
         dropped = changes_left_out(
             history,
@@ -120,7 +122,7 @@ def find_part_ends(
             continue
         if is_wanted(commit):
             wanted.append(commit)
-            waiting += history.bases_before(commit)
+            waiting += history.bases_before_arrival(commit)
         else:
             unwanted.append(commit)
     return PartEnds(sorted(wanted, key=history.arrival), unwanted)
@@ -132,7 +134,7 @@ def make_parts(
     """List the merged part that ends with each of these commits, given oldest first."""
     parts: list[Part] = []
     for end in ends:
-        bases = history.bases_before(end)
+        bases = history.bases_before_arrival(end)
         net = NetChange(history.store, bases, end, is_exempt)
         start = next(iter(bases), None)
         parts.append(Part(history, net, start, inherited_folder(bases, parts)))

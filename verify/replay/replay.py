@@ -39,7 +39,7 @@ def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
 
     This is the checker's test, after a quick no by counting lines.
     """
-    is_likely = merger.facts.may_make(edit, change)
+    is_likely = merger.facts.may_make_all(edit, change)
     return is_likely and holding.makes_exactly(merger, edit, change)
 
 
@@ -65,7 +65,7 @@ class Replay:
             return self._is_renamed_as_asked(change.path, position)
         if not entry:
             return False
-        source = self.work.source_of(change)  # another file, if the work renamed it
+        source = self.work.source_change(change)  # another file, if the work renamed it
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
@@ -110,8 +110,8 @@ class Replay:
         """
         target, facts = self.target, self._merger.facts
         entry = target.entry(change.path, position)
-        is_text = self._merger.texts.framed(change.new)
-        if not is_text or not facts.may_bear(facts.line_changes(change), entry):
+        is_text = self._merger.texts.framed_text(change.new)
+        if not is_text or not facts.may_show_changes(facts.line_changes(change), entry):
             return False
         for edited in islice(target.edits_up_to(change.path, position), _RECENT_EDITS):
             before = target.entry(source, edited - 1)
@@ -124,14 +124,14 @@ class Replay:
         """Return whether the edit makes exactly the change, and remember the answer."""
         known = self.target.edit_makes_change
         if (edit, change) not in known:
-            if self._merger.facts.may_make(edit, change):
+            if self._merger.facts.may_make_all(edit, change):
                 self._pay_for_comparing(edit.new)
             known[edit, change] = makes_exactly(self._merger, edit, change)
         return known[edit, change]
 
     def _pay_for_comparing(self, entry: Entry | None) -> None:
         """Charge the budget for one merge or diff of a file of this size."""
-        size = len(self._merger.texts.framed(entry) or b"")
+        size = len(self._merger.texts.framed_text(entry) or b"")
         units = _UNITS_FOR_A_PROCESS + size // _BYTES_FOR_A_UNIT
         self.target.history.budget.spend(units)
 
@@ -205,7 +205,7 @@ class Replay:
             if entry in (None, change.old, change.new):
                 yield position  # until the file has a third version, ids say all
                 continue
-            if texts.framed(change.new) and texts.framed(entry):
+            if texts.framed_text(change.new) and texts.framed_text(entry):
                 yield from self._positions_with_new_lines(change, position)
             else:
                 yield position
@@ -216,7 +216,7 @@ class Replay:
         self, change: Change, start: Position
     ) -> Iterator[Position]:
         """Yield the positions whose file has all the new lines, and lately got some."""
-        facts, whole = self._merger.facts, self.work.with_source(change)
+        facts, whole = self._merger.facts, self.work.change_since_source(change)
         new_lines = facts.line_changes(whole).gained
         edits_since_news = 0
         passed_over = []
@@ -252,12 +252,14 @@ class Replay:
         ahead = 0
         for position in positions:
             block = [position]
-            if merger.is_open(change, target.entry(change.path, position)):
+            if merger.needs_merge(change, target.entry(change.path, position)):
                 block += islice(positions, ahead)
                 if not ahead:
                     self._merge_together(asked_next, position)
                 pairs = ((change, target.entry(change.path, each)) for each in block)
-                merger.prepare(pair for pair in pairs if merger.is_open(*pair))
+                merger.merge_in_batches(
+                    pair for pair in pairs if merger.needs_merge(*pair)
+                )
                 ahead = min(2 * ahead + 1, _MOST_AHEAD)
             yield from block
 
@@ -266,4 +268,4 @@ class Replay:
         target, merger = self.target, self._merger
         edited = (change for change in changes if change.old and change.new)
         pairs = ((change, target.entry(change.path, position)) for change in edited)
-        merger.prepare(pair for pair in pairs if merger.is_open(*pair))
+        merger.merge_in_batches(pair for pair in pairs if merger.needs_merge(*pair))

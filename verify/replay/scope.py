@@ -123,7 +123,7 @@ def _make_branch(
     """Return the branch, or raise `TooShallow` if its history may be cut off."""
     boundary = history.store.shallow_boundary
     if boundary and (not divergence.bases or boundary.intersection(divergence.own)):
-        raise history.store.too_shallow()
+        raise history.store.too_shallow_error()
     return Branch(history, divergence, is_exempt)
 
 
@@ -163,7 +163,7 @@ def _stamped_commit(branch: Branch, fork: FindFork) -> Oid | None:
     if len(branch.bases) != 1 or branch.net:
         return None
     (base,) = branch.bases
-    if store.past_empty(branch.tip) != store.past_empty(base):
+    if store.skip_empty_commits(branch.tip) != store.skip_empty_commits(base):
         return None
     if base not in branch.history:
         return base
@@ -181,8 +181,8 @@ def _ancestor_scope(
     if tip in history:
         first = _fast_forward_start(history, tip, fork)
         return _fast_forward_scope(history, first, tip, work.is_exempt)
-    bases = history.bases_before(tip)
-    divergence = Divergence.at(history.store, tip, bases)
+    bases = history.bases_before_arrival(tip)
+    divergence = Divergence.read(history.store, tip, bases)
     branch = _make_branch(history, divergence, work.is_exempt)
     parts, inherited = _merged_parts(history, work, [tip], merged_tip=tip)
     target = parts[-1].target
@@ -199,9 +199,9 @@ def _fast_forward_start(history: FirstParentHistory, tip: Oid, fork: FindFork) -
     store, start = history.store, fork()
     if start and store.reaches(tip, start):
         return start
-    last = store.past_empty(tip)
+    last = store.skip_empty_commits(tip)
     if last in store.shallow_boundary:
-        raise store.too_shallow()
+        raise store.too_shallow_error()
     return store.first_parent(last) or last
 
 
@@ -219,7 +219,7 @@ def _merged_range_scope(history: FirstParentHistory, work: Work) -> Scope:
     """Return the scope of a range whose end was merged or fast-forwarded."""
     if work.tip in history:
         return _fast_forward_scope(history, work.starts[0], work.tip, work.is_exempt)
-    divergence = Divergence.at(history.store, work.tip, work.starts)
+    divergence = Divergence.read(history.store, work.tip, work.starts)
     branch = _make_branch(history, divergence, work.is_exempt)
     part = Part(history, branch.net, branch.start, is_range=True)
     return Scope(Ancestry.MERGED, branch, part.target, part.target.floor + 1, [part])
@@ -237,8 +237,8 @@ def _backport_scope(
     """
     store = history.store
     if not forks and store.shallow_boundary:
-        raise store.too_shallow()
-    divergence = Divergence.at(store, work.tip, work.starts)
+        raise store.too_shallow_error()
+    divergence = Divergence.read(store, work.tip, work.starts)
     branch = Branch(history, divergence, work.is_exempt, is_backport=True)
     floor = history.floor(forks)
     target = TargetFiles(history, floor, _make_path_at_fork(branch.net, forks))

@@ -39,7 +39,7 @@ def _receiving_folder(store: Store, crossing: Crossing) -> str:
         return best
     _, shared_names = likeness(folders[best])
     fits = 2 * shared_names >= len(wanted)
-    beats_the_root = likeness(folders[best]) > likeness(store.root(crossing.merge))
+    beats_the_root = likeness(folders[best]) > likeness(store.root_tree(crossing.merge))
     if not (fits and beats_the_root):
         return ""
     is_related = store.merge_bases(crossing.other, crossing.carrier)
@@ -51,10 +51,10 @@ def _changed_folders(store: Store, old: Oid, new: Oid) -> Iterator[tuple[str, Oi
 
     Outer folders come first.
     """
-    old_trees = {"": store.root(old)}
-    waiting = [("", store.root(new))]
+    old_trees = {"": store.root_tree(old)}
+    waiting = [("", store.root_tree(new))]
     for prefix, tree in waiting:
-        for change in store.trees.differing(old_trees[prefix], tree, prefix):
+        for change in store.trees.diff_one_level(old_trees[prefix], tree, prefix):
             if change.new and change.new.mode == TREE:
                 folder = f"{change.path}/"
                 yield folder, change.new.id

@@ -79,7 +79,7 @@ class TargetFiles:
             yield position
             # A file that is not there may turn up in a folder that has been renamed.
             awaited = self.where(path, position) or "/" + basename(self.translate(path))
-            position = self.history.touch(awaited, position + 1, last)
+            position = self.history.find_change(awaited, position + 1, last)
 
     def edits(self, path: str, after: Position) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that may change the file, and what it did to it.
@@ -107,19 +107,19 @@ class TargetFiles:
         """
         facts = self.history.merger.facts
         entry = self.entry(path, start)
-        absent = {*lines} - facts.among(lines, entry)
+        absent = {*lines} - facts.find_facts(lines, entry)
         yield AbsentLines(start, Change(path, entry, entry), len(absent))
         for position, edit in self.edits(path, start):
-            counted = facts.counted(edit)
+            counted = facts.count_changes(edit)
             absent -= counted.gained & absent
             if fewer := counted.lost & lines:
-                absent |= fewer - facts.among(fewer, edit.new)
+                absent |= fewer - facts.find_facts(fewer, edit.new)
             yield AbsentLines(position, edit, len(absent))
 
     def edits_up_to(self, path: str, last: Position) -> Iterator[Position]:
         """Yield the positions that changed the file, from `last` back to the floor."""
         while name := self.where(path, last):
-            edited = self.history.touch(name, self.floor + 1, last, latest=True)
+            edited = self.history.find_change(name, self.floor + 1, last, latest=True)
             if edited is None:
                 return
             yield edited

@@ -8,7 +8,7 @@ from pathlib import Path
 from landed.verify.config import CONFIG
 from landed.verify.git.repo import Repo
 from landed.verify.slot.location import Location
-from landed.verify.slot.original import original_of
+from landed.verify.slot.original import find_original
 from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
@@ -73,7 +73,7 @@ class ConfigFiles:
         if self._primary:
             # An error is reported when that repo is examined.
             with contextlib.suppress(LandedError):
-                yield original_of(self._primary, in_slot=True).path.parent
+                yield find_original(self._primary, in_slot=True).path.parent
 
 
 def _first_config(folders: Iterable[Path | None]) -> Path | None:

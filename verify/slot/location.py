@@ -20,7 +20,9 @@ def slot_file(folder: Path) -> Path | None:
         names.append("SLOT.md")
     for name in names:
         # A repository can hold a file of either name by accident.
-        if os.path.lexists(folder / name) and (not is_repo(folder) or repos_in(folder)):
+        if os.path.lexists(folder / name) and (
+            not is_repo(folder) or list_repos(folder)
+        ):
             return folder / name
     return None
 
@@ -31,13 +33,13 @@ def slot_folders(family: Path) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def repos_in(folder: Path) -> list[Path]:
+def list_repos(folder: Path) -> list[Path]:
     """List the repositories that lie directly in a folder, sorted by name."""
     children = (child for child in folder.iterdir() if child.name != ".git")
     return sorted(filter(is_repo, children))
 
 
-def existing(path: Path) -> Path:
+def existing_path(path: Path) -> Path:
     """Return the resolved path or, if its slot was archived, its place in the attic.
 
     Raise if neither exists.
@@ -60,7 +62,7 @@ class Location:
 
     def __init__(self, path: Path) -> None:
         """Search upwards from a path. Raise if it is in no slot and no repository."""
-        path = existing(path)
+        path = existing_path(path)
         found = filter(None, map(slot_file, (path, *path.parents)))
         self.slot_file = next(found, None)
         if self.slot_file:
@@ -109,7 +111,7 @@ class Location:
         return self.root if self.slot_file else Repo(self.root).git_dir
 
 
-def slot_file_over(repo: Repo) -> Path | None:
+def enclosing_slot_file(repo: Repo) -> Path | None:
     """Return the `.slot` file of the slot that has this checkout, or None.
 
     A worktree that lies outside any slot counts as in the slot of its main checkout.
@@ -124,7 +126,7 @@ def _unarchived_path(slot: Path) -> Path:
     return slot.parent.parent / slot.name
 
 
-def home_of(path: Path) -> Path:
+def find_home(path: Path) -> Path:
     """Return the root, out of the attic, of the slot or repository that has a path.
 
     The worklog knows a place by that, so it answers even if the place has been deleted.

@@ -6,7 +6,7 @@ from landed.verify.slot.location import Location
 from landed.verify.support.errors import LandedError
 
 
-def original_of(repo: Repo, in_slot: bool) -> Repo:
+def find_original(repo: Repo, in_slot: bool) -> Repo:
     """Return the repository that a worktree or a slot's clone was made from.
 
     Any other repository is its own original. A clone's is the folder that its remote
@@ -15,7 +15,7 @@ def original_of(repo: Repo, in_slot: bool) -> Repo:
     """
     if repo.linked:
         main = Repo(repo.common_dir)
-        return original_of(main, in_slot=bool(Location(main.path).slot_file))
+        return find_original(main, in_slot=bool(Location(main.path).slot_file))
     if not in_slot:
         return repo
     if "local" in repo.remotes and (path := Remote(repo, "local").folder):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from landed.verify.slot.slot import Slot
 from landed.verify.slot.work_end import has_plan
 from landed.verify.support.errors import LandedError
-from landed.verify.support.text import listing, read_text, without_comment
+from landed.verify.support.text import listing, read_text, strip_comment
 
 _FILE_NAMES = (".plan", ".queue")
 _HEADING = re.compile(r"(#{1,2})(?!#)\s*(\D.*)")
@@ -27,7 +27,7 @@ class QueueEntry(NamedTuple):
     forge_repo: str | None  # owner/repo
     is_active: bool = False  # it is marked "← active"
 
-    def may_be(self, number: str, forge_repo: str | None) -> bool:
+    def may_be_issue(self, number: str, forge_repo: str | None) -> bool:
         """Return whether this entry has that issue number, and names no other repo.
 
         `forge_repo` is `owner/repo`, and may have a host in front.
@@ -38,7 +38,7 @@ class QueueEntry(NamedTuple):
         return is_same_repo and number == self.number
 
 
-def remaining(slot: Slot) -> list[QueueEntry]:
+def remaining_entries(slot: Slot) -> list[QueueEntry]:
     """List the unticked entries of the slot's queues, but for the one being closed."""
     by_name = {}
     for file in _queue_files(slot):
@@ -58,13 +58,15 @@ def _is_being_closed(entry: QueueEntry, slot: Slot) -> bool:
     issues = [cover for cover in slot.covers if cover.issue]
     if not issues and slot.file and slot.file.issue:
         issues = [slot.file.issue]
-    return any(entry.may_be(cover.issue or "", cover.forge_repo) for cover in issues)
+    return any(
+        entry.may_be_issue(cover.issue or "", cover.forge_repo) for cover in issues
+    )
 
 
-def obstacle(slot: Slot) -> LandedError | None:
+def unfinished_queue_error(slot: Slot) -> LandedError | None:
     """Return an error if the slot's queue has issues left or is unreadable, or None."""
     try:
-        left = remaining(slot)
+        left = remaining_entries(slot)
     except LandedError as unreadable:
         return unreadable
     if not left:
@@ -98,9 +100,9 @@ def _read_unticked(file: Path, slot: Slot) -> list[QueueEntry]:
     entries = []
     for line in map(str.strip, read_text(file).split("\n")):
         if heading := _HEADING.fullmatch(line):
-            section = without_comment(heading[2]).strip("#: \t\xa0").lower()
+            section = strip_comment(heading[2]).strip("#: \t\xa0").lower()
         elif section == "state" and (named := _BRANCH.fullmatch(line)):
-            branch = without_comment(named[1]).strip("`'\"")
+            branch = strip_comment(named[1]).strip("`'\"")
         elif section == "queue" and (item := _UNTICKED.fullmatch(line)):
             entries.append(_parse_entry(file, item[1]))
     # A repo's copy may be left over from an earlier slot.

@@ -14,7 +14,7 @@ from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.records import pins
 from landed.verify.slot import slotfile, workspace
 from landed.verify.slot.config_files import ConfigFiles
-from landed.verify.slot.location import Location, existing, repos_in
+from landed.verify.slot.location import Location, existing_path, list_repos
 from landed.verify.slot.slotfile import Cover, SlotFile
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
@@ -41,7 +41,7 @@ class Overrides(NamedTuple):
     into: str | None = None  # a long-lived branch, in place of the base
 
 
-def match(name: str, names: Collection[str]) -> str | None:
+def match_name(name: str, names: Collection[str]) -> str | None:
     """Return the one of `names` that a typed name means, or None if not just one.
 
     An exact match wins. Otherwise letter case, the encoding of accents and a final
@@ -85,7 +85,7 @@ class Slot:
         """Return by name the folder of the repository, and that of any workspace."""
         folders = {self.root.name: self.root}
         linked = self.overrides.workspace or workspace.linked_workspace(self.root)
-        other = enclosing_repo(existing(linked)).path if linked else self.root
+        other = enclosing_repo(existing_path(linked)).path if linked else self.root
         if other != self.root:
             clashes = other.name in folders
             folders[f"{other.name}-workspace" if clashes else other.name] = other
@@ -98,14 +98,14 @@ class Slot:
             """Return whether a path is a link to another folder in the slot's root."""
             return path.is_symlink() and path.resolve().parent == self.root
 
-        found = [path for path in repos_in(self.root) if not is_alias(path)]
+        found = [path for path in list_repos(self.root) if not is_alias(path)]
         for name in file.repos:
             path = self.root / name
             is_nested = "/" in name and ".." not in name
             if is_nested and path.is_relative_to(self.root) and is_repo(path):
                 found.append(path)
         folders = {str(path.relative_to(self.root)): path for path in found}
-        listed = filter(None, (match(typed, folders) for typed in file.repos))
+        listed = filter(None, (match_name(typed, folders) for typed in file.repos))
         return {name: folders[name] for name in (*listed, *folders)}
 
     @property
@@ -126,7 +126,7 @@ class Slot:
             )
         return record
 
-    def rules_on_disk(self) -> rules.Sum:
+    def rules_on_disk(self) -> rules.CombinedRules:
         """Read and add up the slot's config file and the family's, as they are now.
 
         With neither, the primary checkout's serves. An open close's config is ignored.
@@ -135,15 +135,17 @@ class Slot:
         if own and family:
             nearer, farther = config.read(own), config.read(family)
             return rules.add_up(nearer, str(own), farther, str(family), ".family")
-        return rules.Sum(config.read(own or family or self._config_files.checkout), [])
+        return rules.CombinedRules(
+            config.read(own or family or self._config_files.checkout), []
+        )
 
     @cached_property
-    def goes_by_its_checkout(self) -> bool:
+    def uses_checkout_config(self) -> bool:
         """Return whether it has no config but that of its primary repo."""
         files = self._config_files
         return not (self.overrides.config or files.slot or files.family)
 
-    def config_under(self, name: str, own: config.Config | None) -> config.Config:
+    def repo_config(self, name: str, own: config.Config | None) -> config.Config:
         """Return the config that holds for one repo: the slot's, with the repo's own.
 
         `own` is the file on that repo's base, or None if it has none.
@@ -151,13 +153,13 @@ class Slot:
         found = self.config
         if not own:
             return found
-        if self.goes_by_its_checkout and name == next(iter(self.repos)):
+        if self.uses_checkout_config and name == next(iter(self.repos)):
             added_up = rules.add_up_settings(found, own)
             return added_up._replace(base=added_up.base or self.overrides.base)
         # No file that the work can edit drops a repo's demand for a pull request.
         if own.land == "pr" and not self._config_files.family:
             found = found._replace(land="pr")
-        return own_config.filled_in(found, own)
+        return own_config.fill_in_settings(found, own)
 
     @cached_property
     def config(self) -> config.Config:
@@ -204,15 +206,15 @@ class Slot:
         matches no repo.
         """
         pinned = self.record.scope if self.record else []
-        if not slotfile.narrows(self.covers):
+        if not slotfile.narrows_scope(self.covers):
             return {*self.repos, *pinned}
-        named = (match(cover.repo or "", self.repos) for cover in self.covers)
+        named = (match_name(cover.repo or "", self.repos) for cover in self.covers)
         return {*named, *pinned}
 
     def _workspaces(self) -> dict[str, dict[str, str]]:
         """Map each workspace's name to its projects, and each to its subfolder."""
         typed = self.file.repos if self.file else ()
-        listed = set(filter(None, (match(name, self.repos) for name in typed)))
+        listed = set(filter(None, (match_name(name, self.repos) for name in typed)))
         folders = {name: repo.path for name, repo in self.repos.items()}
         served = workspace.find_workspaces(folders, listed)
         if self.file:
@@ -246,7 +248,7 @@ class Slot:
         """Return the member of exactly this name, which has to exist."""
         return next(member for member in self.members if member.name == name)
 
-    def member_at(self, path: Path) -> Member | None:
+    def find_member(self, path: Path) -> Member | None:
         """Return the member checked out at a path, or whose worktree it is, or None."""
         repo = enclosing_repo(path.resolve())
         sharing = [
@@ -276,14 +278,14 @@ class Slot:
                 f"name one of: {', '.join(self.repos)}",
             )
             for name in named
-            if not match(name, self.repos)
+            if not match_name(name, self.repos)
         ]
 
-    def vanished(self) -> list[LandedError]:
+    def missing_repo_errors(self) -> list[LandedError]:
         """List an error for each repo that is in scope, and is missing on disk."""
         if not self.file:
             return []
-        listed = () if slotfile.narrows(self.covers) else self.file.repos
+        listed = () if slotfile.narrows_scope(self.covers) else self.file.repos
         pinned = self.record.scope if self.record else []
         unlist = ", or take it out of the Repos section of .slot"
         return [
@@ -293,7 +295,7 @@ class Slot:
                 "put it back" + ("" if name in pinned else unlist),
             )
             for name in dict.fromkeys((*pinned, *listed))
-            if not match(name, self.repos)
+            if not match_name(name, self.repos)
         ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.support.errors import LandedError
-from landed.verify.support.text import read_text, without_comment
+from landed.verify.support.text import read_text, strip_comment
 
 _LINE_LIMIT = 10_000  # characters; it keeps the patterns below quick
 _FREE_TEXT = ("what to do", "description")
@@ -75,7 +75,7 @@ def _parse_cover(entry: str) -> Cover:
     return Cover(entry)
 
 
-def narrows(covers: tuple[Cover, ...]) -> bool:
+def narrows_scope(covers: tuple[Cover, ...]) -> bool:
     """Return whether `Covers:` limits the scope: it has entries, all naming a repo."""
     return bool(covers) and all(cover.repo for cover in covers)
 
@@ -114,7 +114,7 @@ def read(path: Path) -> SlotFile:
     older_branch = None  # files from before `slug:` name the branch elsewhere
     for number, section, line in _interpreted_lines(path):
         if field := _FIELD.fullmatch(line):
-            key, value = field[1].lower(), without_comment(field[2]).strip("`'\"")
+            key, value = field[1].lower(), strip_comment(field[2]).strip("`'\"")
             if key == "covers":
                 # An empty line names no repo, and so puts all of them in scope.
                 covers += parse_covers(value) or [Cover()]
@@ -146,5 +146,5 @@ def read(path: Path) -> SlotFile:
 
 def _repo_name(item: str) -> str:
     """Return the repo's name in an item of `## Repos`, without any remark after it."""
-    name = re.split(r"\(|:| [—–-] ", without_comment(item))[0]
+    name = re.split(r"\(|:| [—–-] ", strip_comment(item))[0]
     return name.strip(" \t\xa0`*/")

@@ -22,7 +22,7 @@ class Budget:
         self._left = math.inf
 
     @contextmanager
-    def of(self, units: int) -> Iterator[None]:
+    def limit(self, units: int) -> Iterator[None]:
         """Limit the work that is done in a `with` block to this many units.
 
         What the block spends is not charged to an outer limit.

@@ -33,7 +33,7 @@ _BATCHES_PER_HELPER = 32  # enough for all helpers to finish at about the same t
 _compute_batch: Callable[[int], list[Any]]
 
 
-def on_every_core(
+def map_on_every_core(
     function: Callable[[T], R],
     items: Sequence[T],
     tick: Callable[[T], object] = lambda _: None,

@@ -1,6 +1,6 @@
 """The one kind of error we raise: what went wrong, and what to do about it."""
 
-from landed.verify.support.remedy import Remedy, first_remedy_of
+from landed.verify.support.remedy import Remedy, format_first_remedy
 
 
 class LandedError(Exception):
@@ -21,7 +21,7 @@ class LandedError(Exception):
     @property
     def first_remedy(self) -> str:
         """Return the first remedy as one line for a shell, or "" if there is none."""
-        return first_remedy_of(self.remedies)
+        return format_first_remedy(self.remedies)
 
     def __str__(self) -> str:
         """Return the cause, followed by the first remedy if there is one."""

@@ -6,7 +6,7 @@ Comparing a few large slices is far quicker than a loop over their bytes.
 from collections.abc import Callable
 
 
-def longest(agree: Callable[[int, int], bool], most: int) -> int:
+def matching_length(agree: Callable[[int, int], bool], most: int) -> int:
     """Return for how many items from the start two sequences agree, up to `most`.
 
     `agree(start, end)` tells whether they agree from `start` to just before `end`.
@@ -24,7 +24,9 @@ def longest(agree: Callable[[int, int], bool], most: int) -> int:
 def common_prefix_length(one: bytes, other: bytes) -> int:
     """Return with how many bytes both texts begin alike."""
     shorter = min(len(one), len(other))
-    return longest(lambda start, end: one[start:end] == other[start:end], shorter)
+    return matching_length(
+        lambda start, end: one[start:end] == other[start:end], shorter
+    )
 
 
 def common_suffix_length(one: bytes, other: bytes, skip: int) -> int:
@@ -35,4 +37,4 @@ def common_suffix_length(one: bytes, other: bytes, skip: int) -> int:
         ours = one[len(one) - far : len(one) - near]
         return ours == other[len(other) - far : len(other) - near]
 
-    return longest(agree, min(len(one), len(other)) - skip)
+    return matching_length(agree, min(len(one), len(other)) - skip)

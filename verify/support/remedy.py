@@ -35,7 +35,7 @@ class Remedy(NamedTuple):
             return " && ".join(command(*words) for words in self.commands)
         return harmless_advice(self.says)
 
-    def as_typed_in(self, folder: Path) -> "Remedy":
+    def shorten_commands(self, folder: Path) -> "Remedy":
         """Return this remedy with its commands shortened for a shell in this folder.
 
         A person at a terminal need not be told where they are.
@@ -112,7 +112,7 @@ def discards(says: str, *commands: Command) -> Remedy:
     return Remedy(says, Effect.DISCARDS, commands)
 
 
-def first_remedy_of(remedies: Sequence[Remedy]) -> str:
+def format_first_remedy(remedies: Sequence[Remedy]) -> str:
     """Return the first remedy as one line for a shell, or "" if there is none."""
     return str(remedies[0]) if remedies else ""
 
@@ -123,6 +123,6 @@ def remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
     `cure` is the first remedy on one line, and `remedies` has them all as objects.
     """
     return {
-        "cure": first_remedy_of(remedies),
+        "cure": format_first_remedy(remedies),
         "remedies": [remedy.as_json() for remedy in remedies],
     }

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
+def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
     """Return at most `most` evenly spaced items, in order and ending with the last."""
     step = max(1, ceil(len(items) / most))
     latest_first = items[::-step]

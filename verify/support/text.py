@@ -44,7 +44,7 @@ def decode(content: bytes, source: str) -> str:
     return text
 
 
-def without_comment(line: str) -> str:
+def strip_comment(line: str) -> str:
     """Return a line without its comment and the spaces at its ends.
 
     `<!--` begins a comment. So does `#`, unless it is within a word or begins an issue

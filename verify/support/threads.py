@@ -50,7 +50,7 @@ def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 @contextmanager
-def meanwhile(job: Callable[[], None]) -> Iterator[None]:
+def run_in_background(job: Callable[[], None]) -> Iterator[None]:
     """Run a job in a thread during the block, and wait for it at the block's end.
 
     The job must raise nothing. No pool is imported.

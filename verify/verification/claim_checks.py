@@ -14,7 +14,7 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short
 from landed.verify.records.claims import Claim, is_stamp, stamped_sha
 from landed.verify.remedies import choices
-from landed.verify.slot.slot import match
+from landed.verify.slot.slot import match_name
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.threads import cached_property
 from landed.verify.verification.report import Check, Status
@@ -53,7 +53,7 @@ class ClaimChecks:
             claims.append(Claim(self._name, closed.id, "refs/soredium/closed"))
         for tip in state.branch_tips:
             has_commits = (
-                tip.role is Role.BRANCH and state.judge.fork(tip) != tip.commit
+                tip.role is Role.BRANCH and state.judge.fork_point(tip) != tip.commit
             )
             if has_commits and is_stamp(store, tip.commit):
                 subject = store.commit(tip.commit).subject
@@ -63,12 +63,12 @@ class ClaimChecks:
     def _is_about_this_repo(self, claim: Claim) -> bool:
         """Return whether the claim names this repo, or else only a commit of it."""
         if claim.repo:
-            return match(claim.repo, self._state.slot.repos) == self._name
+            return match_name(claim.repo, self._state.slot.repos) == self._name
         return self._names_a_commit(claim)
 
     def _names_a_commit(self, claim: Claim) -> bool:
         """Return whether the claim names a commit that this repo's store has."""
-        return bool(claim.sha and self._store.find(claim.sha))
+        return bool(claim.sha and self._store.find_commit(claim.sha))
 
     @property
     def _gone_branch(self) -> str | None:
@@ -86,7 +86,7 @@ class ClaimChecks:
         said = f"{source} says that {short(sha)} landed"
         # The destination is read first, as the commit may be on the remote only.
         where = self._state.destination.places[-1].where
-        commit = self._store.find(sha)
+        commit = self._store.find_commit(sha)
         if not commit:
             if self._is_commit_of_a_served_project(sha):
                 return None
@@ -97,7 +97,9 @@ class ClaimChecks:
         if not assessment.passes:
             is_unknown = assessment.state is WorkState.UNKNOWN
             advice = Remedy("decide whether that commit is work that has to land")
-            gather = choices.gather(self._state, short(commit), commit)
+            gather = choices.merge_stray_commit_remedy(
+                self._state, short(commit), commit
+            )
             return self._false_claim_check(
                 Status.UNKNOWN if is_unknown else Status.FAIL,
                 f"{said}, but: {_describe_failure(assessment)}",
@@ -126,7 +128,7 @@ class ClaimChecks:
         """
         for name in self._state.member.serves or ():
             with Store(self._state.slot.repos[name]) as store:
-                if store.find(sha):
+                if store.find_commit(sha):
                     return True
         return False
 
@@ -137,7 +139,7 @@ class ClaimChecks:
         """
         repo = self._repo
         log = repo.reflog("HEAD")
-        left = reflog.left_at(log, branch)
+        left = reflog.tip_when_left(log, branch)
         if not left:
             tracking = (f"refs/remotes/{name}/{branch}" for name in repo.remotes)
             return [repo.refs[ref].id for ref in tracking if ref in repo.refs]
@@ -162,7 +164,7 @@ class ClaimChecks:
             assessment = self._assess(tip)
             if is_claimed and assessment.passes:
                 continue
-            if self._state.judge.copies.dropped([tip]):
+            if self._state.judge.copies.dropped_tips([tip]):
                 continue
             detail = f"{branch} is gone; it was last seen at {short(commit)}"
             if assessment.passes:

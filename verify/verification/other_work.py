@@ -18,7 +18,7 @@ from landed.verify.support.text import listing
 from landed.verify.verification.report import Check, Status
 
 # The names of the checks that tell of unlanded work somewhere else in the repo.
-PLACES = ("branch", "stash", "worktree", "detached", "jj")
+OTHER_WORK_CHECKS = ("branch", "stash", "worktree", "detached", "jj")
 
 
 class OtherWork:
@@ -72,7 +72,7 @@ class OtherWork:
 
     def _abandoned_work_warnings(self) -> Iterator[Check]:
         """Yield a harmless warning for each pin of unlanded work that was given up."""
-        for pin in pins.of_checkout(self._repo, "abandoned"):
+        for pin in pins.list_checkout_pins(self._repo, "abandoned"):
             if pin.commit in self._checked:
                 continue
             (assessment,) = self._assess_all([Tip(Role.OTHER, "", pin.commit)])
@@ -119,7 +119,9 @@ class OtherWork:
         One that lies on top of the work is the next part of it, and is never dropped.
         """
         state = self._state
-        if restacks := restacking.with_restack(state, tip, no, state.base).remedies:
+        if restacks := restacking.add_restack_remedies(
+            state, tip, no, state.base
+        ).remedies:
             return restacks
         made: set[Oid] = set()
         for work in state.branch_tips:
@@ -128,7 +130,7 @@ class OtherWork:
         if made.intersection(state.store.merge_bases(tip.commit, *made)):
             return [Remedy(f"{tip.name} lies on top of this work: land it in its turn")]
         advice = f"decide whether {tip.name} is wanted: land it, push it or give it up"
-        return [Remedy(advice), choices.drop(state, tip.name)]
+        return [Remedy(advice), choices.drop_remedy(state, tip.name)]
 
     def _stash_warnings(self) -> Iterator[Check]:
         """Yield one warning if this checkout has anything stashed."""
@@ -193,12 +195,12 @@ class OtherWork:
             yield self._make_warning(
                 "worktree",
                 f"the worktree {checkout.path} has uncommitted files: {paths}",
-                *uncommitted.for_uncommitted(checkout, work),
+                *uncommitted.uncommitted_file_remedies(checkout, work),
             )
 
     def _detached_commit_warnings(self) -> Iterator[Check]:
         """Yield a warning for each unlanded commit that a detached HEAD left behind."""
-        left = reflog.left_detached(self._repo.reflog("HEAD"))
+        left = reflog.abandoned_detached_commits(self._repo.reflog("HEAD"))
         for commit in self._loose_commits_at_risk(left):
             detail = f"{short(commit)} was left on a detached HEAD, and has not landed"
             yield self._make_warning(
@@ -212,7 +214,7 @@ class OtherWork:
         """
         if not (self._repo.path / ".jj").is_dir():
             return
-        kept = list(self._repo.under("refs/jj/").values())
+        kept = list(self._repo.refs_with_prefix("refs/jj/").values())
         if commits := self._loose_commits_at_risk(kept):
             yield self._make_warning(
                 "jj",

@@ -12,11 +12,11 @@ from landed.verify.proof.finding import Finding, Verdict, short
 from landed.verify.records.claims import Claim
 from landed.verify.remedies import choices, interrupted, uncommitted
 from landed.verify.remedies.case import Case
-from landed.verify.remedies.table import with_remedies
+from landed.verify.remedies.table import add_remedies
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
-from landed.verify.verification import whole
+from landed.verify.verification import fresh_clone
 from landed.verify.verification.claim_checks import ClaimChecks
 from landed.verify.verification.other_work import OtherWork
 from landed.verify.verification.report import Check, Status
@@ -67,7 +67,7 @@ class RepoChecks:
         yield from self._file_checks()
         yield from self._hidden_edit_checks()
         yield from self._claims.checks()
-        has_work = any(map(self._judge.start_of, tips))
+        has_work = any(map(self._judge.work_start, tips))
         yield from OtherWork(self._state, self._assess_all, commits, has_work).checks()
         if self._state.offline and self._destination.remote:
             detail = "the remote was not asked"
@@ -137,7 +137,7 @@ class RepoChecks:
         is_untouched_base = (
             tip.role is Role.BASE
             and all(finding.ok for finding in findings)
-            and not self._judge.start_of(tip)
+            and not self._judge.work_start(tip)
         )
         adds_nothing = tip.commit == first_tip.commit or is_untouched_base
         if tip is not first_tip and adds_nothing:
@@ -148,7 +148,7 @@ class RepoChecks:
 
     def _long_lived_branch_check(self, tip: Tip, place: Place) -> Check:
         """Return the check that this place has all of a long-lived branch."""
-        namesake = self._judge.tip_of_long_lived(tip.name)
+        namesake = self._judge.long_lived_tip(tip.name)
         finding = self._judge.prove(tip._replace(role=Role.BASE), namesake)
         status = Status.PASS if finding.ok else Status.UNKNOWN
         detail = f"{tip.name} is a line, and not work: all of it is in {place.where}"
@@ -209,24 +209,24 @@ class RepoChecks:
         if finding.verdict is Verdict.UNKNOWN:
             return finding.remedies
         if last.ok:
-            return (choices.catch_up(self._state),)
+            return (choices.update_original_remedy(self._state),)
         no = last if last.exit_code == 1 else finding
         base = self._destination.base
         case = Case(
             self._state, tip, no, base, is_about_the_checkout=True, landed_on=landed_on
         )
-        return with_remedies(case).remedies
+        return add_remedies(case).remedies
 
     def _wipe_warnings(self, tip: Tip, finding: Finding) -> Iterator[Check]:
         """Yield a warning for each later commit that wiped most of the landed work."""
-        if not (finding.target and finding.ok and self._judge.start_of(tip)):
+        if not (finding.target and finding.ok and self._judge.work_start(tip)):
             return
         base, trunk = self._destination.base, self._destination.trunk
         into = None if base == trunk else base
         history = self._judge.history(finding.target)
-        finding = undone.with_undone(history, finding, self._repo.path, into)
+        finding = undone.add_later_wipes(history, finding, self._repo.path, into)
         for wipe, remedy in zip(finding.undone, finding.remedies, strict=True):
-            detail = f"{tip.name} landed, but {undone.describe(wipe)}"
+            detail = f"{tip.name} landed, but {undone.describe_wipe(wipe)}"
             yield self._harmless_warning("undone", detail, remedy)
 
     def _fresh_clone_checks(self, tips: Sequence[Tip]) -> Iterator[Check]:
@@ -238,7 +238,7 @@ class RepoChecks:
         for tip in tips:
             if not self._prove(tip, self._destination.places[-1]).ok:
                 continue
-            added = whole.additions(self._state, tip)
+            added = fresh_clone.find_additions(self._state, tip)
             if self._state.offline and (added.gitlinks or added.pointers):
                 detail = "submodule commits and LFS objects were not asked for"
                 yield self._harmless_warning("offline", detail, "leave --offline out")
@@ -257,11 +257,11 @@ class RepoChecks:
         errors: dict[str, LandedError] = {}  # by cause, so that each is reported once
         for tip in tips:
             finding = self._prove(tip, destination.places[-1])
-            if not (finding.ok and finding.landing and self._judge.start_of(tip)):
+            if not (finding.ok and finding.landing and self._judge.work_start(tip)):
                 continue
             if tip not in self._named and self._is_only_checked_out(tip):
                 continue
-            unmet = demands.after_a_landing(
+            unmet = demands.unmet_after_landing(
                 state.slot,
                 self._name,
                 state.own_config_on_the_base,
@@ -272,7 +272,7 @@ class RepoChecks:
                 target=destination.target,
             )
             for demand in unmet:
-                error = demands.no_receipt(demand.step, state.slot.root)
+                error = demands.missing_receipt_error(demand.step, state.slot.root)
                 errors[error.cause] = error
         for error in errors.values():
             yield Check.from_error(self._name, "receipt", Status.FAIL, error)
@@ -288,22 +288,22 @@ class RepoChecks:
         everything = repo.status()
         work = self._state.files.uncommitted(everything)
         if self._documents:
-            work = [file for file in work if not self._documents.is_saved(file.path)]
-        if error := interrupted.state_files_set_aside(repo):
+            work = [file for file in work if not self._documents.is_promoted(file.path)]
+        if error := interrupted.find_set_aside_state_files(repo):
             yield Check.from_error(self._name, "files", Status.WARN, error)
-        command = repo.unfinished()
-        if error := interrupted.cut_short(repo):
+        command = repo.unfinished_command()
+        if error := interrupted.find_interrupted_change(repo):
             yield Check.from_error(self._name, "files", Status.FAIL, error)
         elif command or work:
             paths = listing(file.path for file in work)
             detail = (
                 f"a {command} is unfinished" if command else f"uncommitted: {paths}"
             )
-            remedies = uncommitted.for_uncommitted(repo, work)
+            remedies = uncommitted.uncommitted_file_remedies(repo, work)
             yield self._make_check("files", Status.FAIL, detail, *remedies)
         for file in everything:
             if file.is_submodule and file not in work:
-                update = uncommitted.update_submodule(repo, file)
+                update = uncommitted.update_submodule_remedy(repo, file)
                 detail = f"the submodule {file.path} lags behind what is recorded"
                 yield self._harmless_warning("submodule", detail, update)
 
@@ -349,7 +349,7 @@ class RepoChecks:
             work = [tip for tip in work if tip.role is not Role.BASE]
         if not state.member.covered or self._claims.own_claims:
             return
-        if any(map(self._judge.start_of, work)):
+        if any(map(self._judge.work_start, work)):
             return
         if state.slot.file:
             detail = "it is covered, but has no work"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.proof.finding import Finding
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Remedy, first_remedy_of, remedy_keys
+from landed.verify.support.remedy import Remedy, format_first_remedy, remedy_keys
 
 
 class Status(StrEnum):
@@ -47,7 +47,7 @@ class Check(NamedTuple):
     @property
     def cure(self) -> str:
         """Return the first remedy as a line of text, or "" if there is none."""
-        return first_remedy_of(self.remedies)
+        return format_first_remedy(self.remedies)
 
     def __str__(self) -> str:
         """Return the detail, after the repo's name if there is one."""

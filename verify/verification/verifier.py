@@ -9,7 +9,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.records import progress_file
 from landed.verify.records.claims import MARKER, Claim, Marker, read_marker
-from landed.verify.slot.location import PROGRESS, existing
+from landed.verify.slot.location import PROGRESS, existing_path
 from landed.verify.slot.slot import Member, Overrides, Slot
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy, argv, local
@@ -63,7 +63,7 @@ def verify_path(
     """
     try:
         slot = Slot(path, overrides)
-        _refuse_an_ignored_path(slot, existing(path))
+        _refuse_an_ignored_path(slot, existing_path(path))
         markers = _read_markers(slot)
         if slot.file and not slot.branch:
             slot.branch = markers[0].branch
@@ -138,7 +138,7 @@ def _slot_checks(
     _ = slot.config  # an unreadable one is one failure, and not one for each repo
     for error in slot.scope_errors():
         yield Check.from_error(None, "scope", Status.FAIL, error)
-    for error in slot.vanished():
+    for error in slot.missing_repo_errors():
         yield Check.from_error(None, "scope", Status.UNKNOWN, error)
     if branch and branch != slot.branch and not _any_covered_repo_has(slot, branch):
         cause = f"no covered repo has a branch {branch}"
@@ -154,8 +154,8 @@ def _slot_checks(
         else:
             yield warning("step", failed)
     for marker in markers:
-        if marker.garbled:
-            yield warning("claim", LandedError(marker.garbled, "correct it"))
+        if marker.syntax_error:
+            yield warning("claim", LandedError(marker.syntax_error, "correct it"))
 
 
 def _is_required_by_the_open_close(slot: Slot, key: str) -> bool:
@@ -168,7 +168,9 @@ def _is_required_by_the_open_close(slot: Slot, key: str) -> bool:
     pinned = config.parse(record.config, "the open close's config")
     for name in record.scope:
         own = config.parse(record.own_configs.get(name, ""), f"the config of {name}")
-        if any(each.key == key for each in demands.of_repo(slot, name, pinned, own)):
+        if any(
+            each.key == key for each in demands.list_demands(slot, name, pinned, own)
+        ):
             return True
     return False
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
@@ -14,7 +14,7 @@ from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError, as_landed_error
 
 
-class OnBranch(NamedTuple):
+class BranchResult(NamedTuple):
     """Whether one long-lived branch has the work, and which release had it first."""
 
     branch: str
@@ -22,11 +22,11 @@ class OnBranch(NamedTuple):
     released_in: str | None  # the first tag that has the landing
 
 
-class Reach(NamedTuple):
+class WhereResult(NamedTuple):
     """The answer of `where`: a finding for each long-lived branch, or else an error."""
 
     commit: Oid | None
-    branches: list[OnBranch]  # the base first, then the newest version first
+    branches: list[BranchResult]  # the base first, then the newest version first
     error: LandedError | None = None
 
     @property
@@ -36,7 +36,7 @@ class Reach(NamedTuple):
         return 3 if self.error or 3 in codes else min(codes)
 
 
-def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
+def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
     """Prove the work against each long-lived branch, and find its first release there.
 
     `show` is given each branch's name before its proof. An error is returned, and never
@@ -51,12 +51,12 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> Reach:
                 findings[branch] = revisions.prover.prove(names.resolve(rev, tip), tip)
             releases = _first_releases(revisions, findings)
             branches = [
-                OnBranch(branch, finding, releases.get(branch))
+                BranchResult(branch, finding, releases.get(branch))
                 for branch, finding in findings.items()
             ]
-            return Reach(work.commit, branches)
+            return WhereResult(work.commit, branches)
     except Exception as error:
-        return Reach(None, [], as_landed_error(error))
+        return WhereResult(None, [], as_landed_error(error))
 
 
 def _version_key(name: str) -> list[str]:
@@ -101,7 +101,7 @@ def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
     """
     commits = remote.tags()
     refs = {f"refs/tags/{name}": commit for name, commit in commits.items()}
-    remote.obtain(store, refs)
+    remote.fetch_missing(store, refs)
     while store.deepen():
         pass
     names = sorted(commits, key=_version_key, reverse=True)
@@ -112,7 +112,7 @@ def _first_tag(store: Store, tags: Mapping[Oid, str], landing: Oid) -> str | Non
     """Return the earliest of these tags that has the landing, or None if none has."""
     if not tags:
         return None
-    asked = as_input([*tags, f"^{landing}"])
+    asked = encode_lines([*tags, f"^{landing}"])
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
     later = store.git("rev-list", *flags, stdin=asked).split()
     return next((tags[commit] for commit in (landing, *later) if commit in tags), None)

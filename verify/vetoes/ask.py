@@ -17,8 +17,8 @@ from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.errors import LandedError
 from landed.verify.vetoes.losses import Losses, find_losses
-from landed.verify.vetoes.reverts import course_of, reverting_commit
-from landed.verify.vetoes.takebacks import TakeBack, take_backs
+from landed.verify.vetoes.reverts import branch_course, reverting_commit
+from landed.verify.vetoes.takebacks import TakeBack, find_take_backs
 
 # In versions of a file passed. It is ten times the search's, as no answer is worse.
 BUDGET = 1_000_000
@@ -29,12 +29,14 @@ class Objections(NamedTuple):
     """What the vetoes hold against a witness: changes still owed, or work lost."""
 
     scope: Scope  # whose target knows the files' names
-    at: Position  # the latest commit that brought any of the work, or of what is owed
+    position: (
+        Position  # the latest commit that brought any of the work, or of what is owed
+    )
     owed: Sequence[Change] = ()  # what still has to land
     losses: Losses = Losses()
 
 
-def objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
+def ask_vetoes(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Objections:
     """Ask every veto about the steps of a witness, and return what they found.
 
     Raise if their budget runs out, as a veto that is half asked allows no answer.
@@ -42,7 +44,7 @@ def objections(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Object
     history, file_count = scope.history, len(scope.branch.net.changes)
     last_arrival = max(history.arrival(step.at) for step in steps)
     try:
-        with history.budget.of(BUDGET + _BUDGET_FOR_A_FILE * file_count):
+        with history.budget.limit(BUDGET + _BUDGET_FOR_A_FILE * file_count):
             if scope.kind is Ancestry.NOTHING_TO_LAND:
                 return Objections(scope, last_arrival)
             if scope.kind is Ancestry.NOT_MERGED:
@@ -70,14 +72,18 @@ def _veto_merged_work(scope: Scope, work: Work, last_arrival: Position) -> Objec
         taken_back = _find_merged_take_backs(scope, landing)
     if objection := _object_to_owed_take_backs(scope, taken_back):
         return objection
-    losses = find_losses(scope, work, course_of(branch, scope.target, landing, carrier))
+    losses = find_losses(
+        scope, work, branch_course(branch, scope.target, landing, carrier)
+    )
     return Objections(scope, _find_completion(taken_back, last_arrival), losses=losses)
 
 
 def _find_merged_take_backs(scope: Scope, landing: Position) -> list[TakeBack]:
     """List the take-backs of a branch whose tip a merge brought in at `landing`."""
     history, branch = scope.history, scope.branch
-    taken_back = take_backs(branch, scope.target, scope.start, landing, last=landing)
+    taken_back = find_take_backs(
+        branch, scope.target, scope.start, landing, last=landing
+    )
     if branch.tip in history.store.commit(history.commit(landing)).parents:
         return taken_back
     # Later commits came in with the tip, and what they put back is theirs.
@@ -103,7 +109,7 @@ def _is_branchs_doing(
         if entry == undo.old:
             return True
         draft_lines = facts.line_changes(undo.inverse)
-        return bool(draft_lines) and facts.bears(draft_lines, entry)
+        return bool(draft_lines) and facts.shows_changes(draft_lines, entry)
 
     for merge, carrier, other_side in history.crossings(tip):
         if has_the_draft(carrier) or has_the_draft(other_side):
@@ -125,13 +131,15 @@ def _find_take_backs_in_side_merge(scope: Scope, landing: Position) -> list[Take
     merge = next((c for c in descendants if tip in store.commit(c).parents[1:]), None)
     if not merge:
         return []
-    side = history.of(merge)
-    divergence = Divergence.at(store, tip, side.bases_before(tip))
+    side = history.other_history(merge)
+    divergence = Divergence.read(store, tip, side.bases_before_arrival(tip))
     if not set(divergence.own) <= set(scope.branch.own):  # only a range of it is asked
         return []
     floor = side.floor(divergence.bases)
     branch = Branch(side, divergence, scope.branch.is_exempt)
-    on_the_side = take_backs(branch, TargetFiles(side, floor), floor + 1, landing=TIP)
+    on_the_side = find_take_backs(
+        branch, TargetFiles(side, floor), floor + 1, landing=TIP
+    )
     return [
         TakeBack(
             each.undo,
@@ -165,17 +173,21 @@ def _veto_copied_work(
     if folder:
         scope = scope.under(folder)._replace(start=landing)
 
-    taken_back = take_backs(branch, scope.target, scope.start, landing)
+    taken_back = find_take_backs(branch, scope.target, scope.start, landing)
     owed = _find_evaded_removals(scope.replay, landing)
     for stage in stages:
         arrival = history.arrival(stage.at)
-        if reverting_commit(course_of(branch.up_to(stage.end), scope.target, arrival)):
+        if reverting_commit(
+            branch_course(branch.up_to(stage.end), scope.target, arrival)
+        ):
             owed += [c for c in scope.replay.missing(landing) if c not in owed]
     if owed:
         return Objections(scope, last_arrival, owed)
     if objection := _object_to_owed_take_backs(scope, taken_back):
         return objection
-    losses = find_losses(scope, work, course_of(branch, scope.target, landing, carrier))
+    losses = find_losses(
+        scope, work, branch_course(branch, scope.target, landing, carrier)
+    )
     return Objections(scope, _find_completion(taken_back, last_arrival), losses=losses)
 
 
@@ -184,10 +196,10 @@ def _veto_empty_work(scope: Scope, work: Work, last_arrival: Position) -> Object
 
     It may have taken back what had landed, or lost its work in its own merges.
     """
-    taken_back = take_backs(scope.branch, scope.target, scope.start, landing=None)
+    taken_back = find_take_backs(scope.branch, scope.target, scope.start, landing=None)
     if objection := _object_to_owed_take_backs(scope, taken_back):
         return objection
-    losses = find_losses(scope, work, course_of(scope.branch, scope.target, TIP))
+    losses = find_losses(scope, work, branch_course(scope.branch, scope.target, TIP))
     return Objections(scope, last_arrival, losses=losses)
 
 

@@ -104,7 +104,7 @@ class Course:
     def later_merges(self) -> dict[Position, Oid]:
         """Map each later merge that has a parent without the work to that parent."""
         has_the_work = self.carrier or self.history.commit(self.landing)
-        return self.history.later_merges_without(has_the_work)
+        return self.history.later_merges_lacking(has_the_work)
 
     @cached_property
     def carrying_commits(self) -> list[CourseCommit]:
@@ -234,12 +234,12 @@ class FileCourse:
         if not self.is_removed:
             yield from self._target.edits(self.path, after)
             return
-        position = self._history.touch(self._removed_path, after + 1, TIP)
+        position = self._history.find_change(self._removed_path, after + 1, TIP)
         while position is not None:
             self._history.budget.spend()
             old, new = self.entry(position - 1), self.entry(position)
             yield position, Change(self.path, old, new)
-            position = self._history.touch(self._removed_path, position + 1, TIP)
+            position = self._history.find_change(self._removed_path, position + 1, TIP)
 
     def _follow_to_the_landing(self) -> None:
         """Follow the file from the work's version to the one that landed.
@@ -285,7 +285,9 @@ class FileCourse:
             after = target.entry(self.path, position)
             edit = Change(self.path, before, after or target.entry(old_path, position))
             is_the_landing = position == self._landing
-            if is_the_landing or any(facts.shares(edit, draft) for draft in drafts):
+            if is_the_landing or any(
+                facts.may_make_part(edit, draft) for draft in drafts
+            ):
                 self.remains.add_other_side(before, (draft.new for draft in drafts))
 
     def _recent_edits(self, path: str) -> Iterator[Position]:
@@ -301,7 +303,9 @@ class FileCourse:
         if edit.old == edit.new:
             return
         is_plain = edit.old and edit.new and not passed.other_side
-        if is_plain and not remains.may_be_affected(self._merger.facts.counted(edit)):
+        if is_plain and not remains.may_be_affected(
+            self._merger.facts.count_changes(edit)
+        ):
             return
         self._history.budget.spend(_UNITS_FOR_A_DIFF)
         remains.follow(edit.old)

@@ -18,7 +18,7 @@ from landed.verify.vetoes.reverts import reverting_commit
 from landed.verify.vetoes.stages import find_earlier_stages
 
 
-class Gone(NamedTuple):
+class GoneWork(NamedTuple):
     """A revert or a merge that took away so much of the work that the answer is no."""
 
     by: Oid
@@ -31,7 +31,7 @@ class Gone(NamedTuple):
 class Losses(NamedTuple):
     """What is gone of work that landed. Only `gone` makes a no; the rest are notes."""
 
-    gone: Gone | None = None
+    gone: GoneWork | None = None
     whole_files: Sequence[Loss] = ()  # which conflicts lost, though most of it stands
     removed_by_pull_request: Sequence[str] = ()  # paths, if commits on top removed most
 
@@ -40,7 +40,7 @@ def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
     """Return what merges and reverts took of the latest work, and of earlier stages."""
     stages = [*find_earlier_stages(scope, work.made_here()), latest]
     by_stage = {stage: list(merges.find_merge_losses(stage)) for stage in stages}
-    own_merges = list(merges.own_merges(scope.branch, work.given_up))
+    own_merges = list(merges.find_lossy_own_merges(scope.branch, work.given_up))
     gone = _find_ruinous_merge(by_stage, own_merges) or _find_revert(stages, work)
     if gone:
         return Losses(gone)
@@ -51,13 +51,15 @@ def find_losses(scope: Scope, work: Work, latest: Course) -> Losses:
     )
 
 
-def lost_in_own_merges(branch: Branch, given_up: Collection[Oid]) -> Gone | None:
+def find_loss_in_own_merges(
+    branch: Branch, given_up: Collection[Oid]
+) -> GoneWork | None:
     """Return the loss if the branch's own merges lost most of its work, or else None.
 
     How the rest has landed plays no part. `given_up` are tips of which a person has
     confirmed that their work may be lost.
     """
-    own_merges = list(merges.own_merges(branch, given_up))
+    own_merges = list(merges.find_lossy_own_merges(branch, given_up))
     as_it_is = Course(TargetFiles(branch.history, TIP), branch.net, TIP)
     return _find_ruinous_merge({as_it_is: []}, own_merges)
 
@@ -75,7 +77,7 @@ def _list_losses(own_merges: Sequence[OwnMerge]) -> list[Loss]:
 
 def _find_ruinous_merge(
     by_stage: dict[Course, list[Loss]], own_merges: Sequence[OwnMerge]
-) -> Gone | None:
+) -> GoneWork | None:
     """Return the worst merge if merges dropped clean lines or lost most, or else None.
 
     `by_stage` has the losses of each stage of the work, and the latest stage last.
@@ -92,7 +94,7 @@ def _find_ruinous_merge(
             return None
         deciding = losses
     worst = max(deciding, key=lambda loss: loss.lines)
-    return Gone(
+    return GoneWork(
         worst.merge,
         is_reverted=False,
         work=worst.work,
@@ -112,7 +114,7 @@ def _count_all_lines(stages: Collection[Course], own_merges: Sequence[OwnMerge])
     return max([in_the_stages, *after_merges]) + lost
 
 
-def _find_revert(stages: Sequence[Course], work: Work) -> Gone | None:
+def _find_revert(stages: Sequence[Course], work: Work) -> GoneWork | None:
     """Return a revert of the latest stage, or of earlier ones that are most of all.
 
     That is None if there is neither. The branch may revert its own earlier stages.
@@ -137,9 +139,9 @@ def _find_revert(stages: Sequence[Course], work: Work) -> Gone | None:
     return _record_revert(reverts[largest], largest)
 
 
-def _record_revert(commit: Oid, stage: Course) -> Gone:
+def _record_revert(commit: Oid, stage: Course) -> GoneWork:
     """Return the record which says that this commit reverted all of this stage."""
-    return Gone(
+    return GoneWork(
         commit,
         is_reverted=True,
         work=stage.work,

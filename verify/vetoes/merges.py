@@ -66,7 +66,7 @@ def _find_last_doubtful_merge(course: Course, file: FileCourse) -> Position | No
         edit = Change(file.path, file.entry(position - 1), file.entry(position))
         if edit.old == edit.new:
             continue
-        undoing = facts.counted(change.inverse)
+        undoing = facts.count_changes(change.inverse)
         if not undoing.lost or facts.makes_any(edit, undoing):
             return position
     if course.carrier and not file.is_intact(course.landing):
@@ -110,11 +110,13 @@ class OwnMerge(NamedTuple):
         """Yield a loss for each file in which any of the branch's lines are gone."""
         for counts in self.remains.files:
             if counts.gone:
-                change = self.work.by_path[counts.path]
+                change = self.work.changes_by_path[counts.path]
                 yield Loss(self.merge, change, self.work, counts.gone, counts.is_lost)
 
 
-def own_merges(branch: Branch, given_up: Collection[Oid]) -> Iterator[OwnMerge]:
+def find_lossy_own_merges(
+    branch: Branch, given_up: Collection[Oid]
+) -> Iterator[OwnMerge]:
     """Yield the branch's merges that lost lines which neither it nor the target has.
 
     `given_up` are tips of which a person has confirmed that their work may be lost.
@@ -186,7 +188,7 @@ def _list_fast_forwarded_commits(branch: Branch) -> Sequence[Oid]:
 def _contains_commit(work: NetChange, commit: Oid) -> bool:
     """Return whether the work's tip has this commit, and its base does not."""
     store = work.store
-    if not (work.base and store.find(commit)):
+    if not (work.base and store.find_commit(commit)):
         return False
     return store.reaches(work.tip, commit) and not store.reaches(work.base, commit)
 

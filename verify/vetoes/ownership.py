@@ -56,7 +56,10 @@ class Ownership:
         """
         if position == self._landing:
             return True
-        edits = (self._target.edit(path, position) for path in self._branch.net.by_path)
+        edits = (
+            self._target.edit(path, position)
+            for path in self._branch.net.changes_by_path
+        )
         brings_more = any(self._makes_net_change(each.path, each) for each in edits)
         # Once all of the work is there, a line in common with it is chance.
         if brings_more and not self._is_after_the_landing(position):
@@ -116,14 +119,14 @@ class Ownership:
     def _makes_net_change(self, path: str, edit: Change) -> bool:
         """Return whether the edit makes any of the branch's net change to this file."""
         net = self._branch.net
-        change = net.by_path.get(path)
+        change = net.changes_by_path.get(path)
         if not change or edit.old == edit.new:
             return False
         if not change.new or not edit.new:
             return change.new == edit.new
         if not change.old and not edit.old:
             return True
-        return self._merger.facts.shares(edit, net.with_source(change))
+        return self._merger.facts.may_make_part(edit, net.change_since_source(change))
 
     def _is_lasting(self, delta: Delta) -> bool:
         """Return whether any of what a commit did to a file is in the net change."""

@@ -14,7 +14,7 @@ from landed.verify.git.store import Change, Store
 from landed.verify.remains.moves import GainsByFile
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.target import TargetFiles
-from landed.verify.support.sampling import spread
+from landed.verify.support.sampling import evenly_spaced
 from landed.verify.vetoes.course import Course, FileCourse
 
 _CERTAIN_LINES = 20  # so many do not turn up again by chance
@@ -25,7 +25,7 @@ _SAMPLED_FILES = 10
 _MOST_COUNTED_EDITS = 100
 
 
-def course_of(
+def branch_course(
     branch: Branch, target: TargetFiles, landing: Position, carrier: Oid | None = None
 ) -> Course:
     """Return the course of a branch's net change, which landed at `landing`.
@@ -84,7 +84,7 @@ def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
     for file in course.altered_files:
         entry = course.history.entry(TIP, course.target.translate(file.path))
         new_lines = facts.line_changes(file.file.measured).new_lines
-        in_altered_files += len(facts.among(new_lines, entry))
+        in_altered_files += len(facts.find_facts(new_lines, entry))
     if in_altered_files >= _CERTAIN_LINES:
         standing += in_altered_files
         standing_at_least += in_altered_files
@@ -105,13 +105,13 @@ def _has_lasting_lines(course: Course, enough: float) -> bool:
         return len(list(islice(positions, _MOST_COUNTED_EDITS)))
 
     lasting = 0
-    for file in sorted(spread(course.files, _SAMPLED_FILES), key=count_edits):
+    for file in sorted(evenly_spaced(course.files, _SAMPLED_FILES), key=count_edits):
         new_lines = facts.line_changes(file.file.measured).new_lines
-        kept = facts.among(new_lines, file.entry(course.landing))
+        kept = facts.find_facts(new_lines, file.entry(course.landing))
         if not kept:
             continue
         for _, edit in target.edits(file.path, course.landing):
-            kept -= facts.counted(edit).lost
+            kept -= facts.count_changes(edit).lost
             if not kept:
                 break
         lasting += len(kept)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 
 from landed.verify.git.position import Position
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
@@ -42,7 +42,7 @@ def _find_own_commits_in_bases(branch: Branch, made_here: Collection[Oid]) -> se
     candidates = set(made_here).difference(branch.own, [branch.tip])
     if not candidates or not branch.bases:
         return set()
-    revisions = as_input([*candidates, *(f"^{base}" for base in branch.bases)])
+    revisions = encode_lines([*candidates, *(f"^{base}" for base in branch.bases)])
     not_in_bases = branch.store.git("rev-list", "--stdin", stdin=revisions).split()
     return candidates.difference(not_in_bases)
 
@@ -86,5 +86,5 @@ def _find_merged_stages(branch: Branch, commits: Collection[Oid]) -> Iterator[Co
         parents = {parent for each in group for parent in store.commit(each).parents}
         end, starts = min(group - parents), parents - group
         work = branch.work(store.merge_bases(end, *starts), end)
-        floor = min(history.floor(history.bases_before(end)), landing - 1)
+        floor = min(history.floor(history.bases_before_arrival(end)), landing - 1)
         yield Course(TargetFiles(history, floor), work, landing, carrier=end)

@@ -47,7 +47,7 @@ class _Draft(NamedTuple):
     undo: Change  # from that version to the tip's
 
 
-def take_backs(
+def find_take_backs(
     branch: Branch,
     target: TargetFiles,
     first: Position,
@@ -109,7 +109,9 @@ class _TakeBackSearch:
         late = {draft for draft in drafts if self._may_land_later(draft, landing)}
         unsettled = [d for d in drafts if d in late or landed_version(d) != d.undo.new]
         updated = self._update_drafts(unsettled)
-        self._merger.prepare((draft.undo, landed_version(draft)) for draft in updated)
+        self._merger.merge_in_batches(
+            (draft.undo, landed_version(draft)) for draft in updated
+        )
         late_deltas = {draft.delta for draft in late}
         return [
             draft
@@ -125,7 +127,7 @@ class _TakeBackSearch:
             if final != version:
                 yield _Draft(delta, Change(delta.name, version, final))
             # A name that only earlier commits had has to be gone too.
-            if path != delta.name and path not in self._net.by_path:
+            if path != delta.name and path not in self._net.changes_by_path:
                 addition = Change(path, None, version)
                 as_new_file = delta._replace(change=addition, forked_from=None)
                 yield _Draft(as_new_file, addition.inverse)
@@ -139,7 +141,7 @@ class _TakeBackSearch:
         merged_in = [
             (self._find_merged_in(d.delta), d.delta.change.new) for d in drafts
         ]
-        self._merger.prepare(merged_in)
+        self._merger.merge_in_batches(merged_in)
         updated = []
         for draft, (change, version) in zip(drafts, merged_in, strict=True):
             merged, is_clean = self._merger.apply(change, version)
@@ -183,7 +185,7 @@ class _TakeBackSearch:
         complete = 0
         # The file that was begun last is the likeliest to end the search.
         for name, deltas in reversed(self._deltas_by_file.items()):
-            change = self._net.by_path.get(name)
+            change = self._net.changes_by_path.get(name)
             if change and complete < len(own) - 2:
                 commit = self._find_completing_commit(deltas, change)
                 complete = max(complete, order[commit])
@@ -193,8 +195,10 @@ class _TakeBackSearch:
         """Return the first commit of these deltas whose file has all of the change."""
         *earlier, last = deltas
         for delta in earlier:
-            line_changes = self._facts.line_changes(self._net.with_source(change))
-            if self._facts.bears(line_changes, delta.change.new):
+            line_changes = self._facts.line_changes(
+                self._net.change_since_source(change)
+            )
+            if self._facts.shows_changes(line_changes, delta.change.new):
                 return delta.commit
         return last.commit
 
@@ -212,7 +216,10 @@ class _TakeBackSearch:
                 continue
             owed_since = position
             # Before the landing, undoing a draft would also make the net change.
-            if self._landing is not None and draft.undo.path in self._net.by_path:
+            if (
+                self._landing is not None
+                and draft.undo.path in self._net.changes_by_path
+            ):
                 owed_since = max(position, self._landing)
             if not self._has_brought(edit, draft, self._find_entry(draft, owed_since)):
                 continue
@@ -257,13 +264,13 @@ class _TakeBackSearch:
     def _may_bring(self, edit: Change, draft: _Draft) -> bool:
         """Return whether the edit makes any of the draft, judged by counting lines."""
         changes = (draft.delta.change, draft.delta.since_the_fork, draft.undo.inverse)
-        return any(self._facts.shares(edit, change) for change in changes)
+        return any(self._facts.may_make_part(edit, change) for change in changes)
 
     def _has_brought(self, edit: Change, draft: _Draft, entry: Entry | None) -> bool:
         """Return whether the edit put into `entry` something that was taken back."""
         undone, is_clean = self._merger.apply(draft.undo, entry)
         if is_clean:
-            return self._facts.shares(edit, Change(edit.path, undone, entry))
+            return self._facts.may_make_part(edit, Change(edit.path, undone, entry))
         return self._facts.makes_any(edit, self._find_leftovers(draft, entry))
 
     def _find_leftovers(self, draft: _Draft, entry: Entry | None) -> LineChanges:
@@ -272,15 +279,17 @@ class _TakeBackSearch:
             return LineChanges(frozenset(), frozenset())
         facts, final = self._facts, draft.undo.new
         made = facts.line_changes(draft.delta.since_the_fork)
-        removed_again = made.gained - facts.among(made.gained, final)
-        added_again = facts.among(made.lost, final)
-        still_absent = added_again - facts.among(added_again, entry)
-        return LineChanges(facts.among(removed_again, entry), still_absent)
+        removed_again = made.gained - facts.find_facts(made.gained, final)
+        added_again = facts.find_facts(made.lost, final)
+        still_absent = added_again - facts.find_facts(added_again, entry)
+        return LineChanges(facts.find_facts(removed_again, entry), still_absent)
 
     def _count_times_made(self, draft: _Draft) -> int:
         """Count the branch's commits that made some of the draft's change."""
         deltas = self._deltas_by_file[draft.delta.name]
-        return sum(self._facts.shares(d.change, draft.delta.change) for d in deltas)
+        return sum(
+            self._facts.may_make_part(d.change, draft.delta.change) for d in deltas
+        )
 
     def _find_undoing(self, draft: _Draft, after: Position) -> Position | None:
         """Return the later position at which the draft's take-back landed, or None.

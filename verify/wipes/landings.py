@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from landed.verify.git.run import Oid, as_input
+from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Change, Entry, Store
 from landed.verify.support.errors import LandedError
-from landed.verify.wipes.edit import LARGEST_FILE, ChangedLines
+from landed.verify.wipes.changed_lines import LARGEST_FILE, ChangedLines
 
 _BATCH = 100  # landings for each git process, which keeps every tree that it has read
 _RAW_CHANGE = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0")
@@ -77,7 +77,7 @@ class LandingReader:
         patches = {} if self.missing_object_error else batch.patches.result()
         for commit, first_parent, changes in batch.landings:
             if commit in self._store.shallow_boundary:
-                raise self._store.too_shallow()
+                raise self._store.too_shallow_error()
             usable = [c for c in changes if batch.unusable_blobs.isdisjoint(_blobs(c))]
             by_path = {}
             for change in usable:
@@ -90,9 +90,9 @@ class LandingReader:
         store = self._store
         changes = (change for landing in landings for change in landing.changes)
         paths = {blob: change.path for change in changes for blob in _blobs(change)}
-        store.need(paths)
+        store.fetch_missing(paths)
         form = "--batch-check=%(objectname) %(objectsize)"
-        sizes = store.git("cat-file", form, "--buffer", stdin=as_input(paths))
+        sizes = store.git("cat-file", form, "--buffer", stdin=encode_lines(paths))
         unusable = set()
         for row in sizes.splitlines():
             blob, size = row.split()
@@ -111,7 +111,7 @@ def _list_landings(store: Store, tip: Oid, count: int) -> list[_RawLanding]:
     span = ("--first-parent", f"--max-count={count}")
     if store.is_partial:
         listed = store.git("rev-list", "--first-parent", f"-{count + 1}", tip)
-        store.need_trees(listed.split())
+        store.fetch_missing_trees(listed.split())
     raw = ("--raw", "-z", "--no-abbrev", "--no-renames", "--format=%H %P")
     rows = _LANDING.findall(store.git("log", *span, *raw, tip))
     if not rows:

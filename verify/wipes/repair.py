@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from landed.verify.git.line_counts import is_telling
-from landed.verify.git.line_diff import Hunk, hunks, lines_of
+from landed.verify.git.line_counts import is_distinctive
+from landed.verify.git.line_diff import Hunk, hunks, split_lines
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
-from landed.verify.wipes.edit import ChangedLines
+from landed.verify.wipes.changed_lines import ChangedLines
 from landed.verify.wipes.rule import find_put_back_lines
 
 
@@ -99,7 +99,7 @@ def _reapply_hunks(
             overlaps = True
 
     removed = {n for h in (*redone, *later) for n in range(h.old_start, h.old_end)}
-    old_lines, lines = lines_of(old), []
+    old_lines, lines = split_lines(old), []
     for index, line in enumerate(old_lines):
         lines += inserted[index]
         if index not in removed:
@@ -118,7 +118,7 @@ def _join_lines(lines: Sequence[bytes]) -> bytes:
 
 def _filter_telling(lines: Iterable[bytes]) -> list[bytes]:
     """List the lines that have a word, and are too long to turn up by chance."""
-    return [line for line in lines if is_telling(line)]
+    return [line for line in lines if is_distinctive(line)]
 
 
 def _was_wiped(hunk: Hunk, wiped: set[bytes], present: Counter[bytes]) -> bool:

@@ -15,7 +15,7 @@ from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.remains.measure import measure
-from landed.verify.wipes.edit import ChangedLines
+from landed.verify.wipes.changed_lines import ChangedLines
 
 WINDOW = 30  # landings; a longer one finds older accidents, and more clean-ups
 LEAST_LINES = 6  # fewer are put back on purpose every week; a whole file always counts

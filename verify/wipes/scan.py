@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.support.errors import LandedError, as_landed_error
-from landed.verify.wipes.edit import ChangedLines
+from landed.verify.wipes.changed_lines import ChangedLines
 from landed.verify.wipes.landings import LandingReader
 from landed.verify.wipes.rule import WINDOW, Wipe, find_wipe, is_repaired
 
@@ -82,11 +82,11 @@ def _list_discarded_commits(
     is the base as others had published it.
     """
     store = landing.store
-    if landing.changes or store.root(landing.base) != store.root(landing.tip):
+    if landing.changes or store.root_tree(landing.base) != store.root_tree(landing.tip):
         return
     parents = store.commit(landing.tip).parents
     for side in parents[1:]:
-        merge = ChangedLines.between(store, side, landing.tip)
+        merge = ChangedLines.read_range(store, side, landing.tip)
         recent = ("--first-parent", f"--max-count={WINDOW}")
         for commit in store.commits(side, [parents[0]], *recent):
-            yield ChangedLines.of_commit(store, commit), merge
+            yield ChangedLines.read_commit(store, commit), merge

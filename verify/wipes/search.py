@@ -8,7 +8,7 @@ from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Store
 from landed.verify.proof.finding import Finding, Proof, Verdict
-from landed.verify.wipes.edit import ChangedLines
+from landed.verify.wipes.changed_lines import ChangedLines
 from landed.verify.wipes.rule import (
     WINDOW,
     Wipe,
@@ -23,7 +23,7 @@ from landed.verify.wipes.rule import (
 _LONGEST_WINDOW = 300
 
 
-def wipes_of(history: FirstParentHistory, finding: Finding) -> list[Wipe]:
+def find_later_wipes(history: FirstParentHistory, finding: Finding) -> list[Wipe]:
     """List the unrepaired wipes of this work by the landings soon after its own."""
     if finding.verdict is not Verdict.LANDED:
         return []
@@ -46,7 +46,7 @@ def wipes_of(history: FirstParentHistory, finding: Finding) -> list[Wipe]:
     ]
     found = []
     for position in _find_edits(history, lost_paths, landing + 1, last):
-        culprit = ChangedLines.of_commit(store, history.commit(position))
+        culprit = ChangedLines.read_commit(store, history.commit(position))
         wipe = find_wipe(victim, culprit)
         if wipe and not is_repaired(victim, wipe, history.tip):
             found.append(wipe)
@@ -64,10 +64,10 @@ def _read_landed_work(store: Store, finding: Finding) -> ChangedLines:
         paths = (change.path for change in changes if change.new)
         if all(store.entry(finding.landing, path) for path in paths):
             return ChangedLines(store, finding.base, finding.commit, changes)
-    return ChangedLines.of_commit(store, finding.landing)
+    return ChangedLines.read_commit(store, finding.landing)
 
 
-def wipes_by(
+def find_pending_wipes(
     history: FirstParentHistory,
     tip: Oid,
     began: Oid | None = None,
@@ -98,7 +98,7 @@ def wipes_by(
     branch = ChangedLines(store, base, tip, counted)
     found = []
     for position in _find_edits(history, branch.changes, first, last):
-        victim = ChangedLines.of_commit(store, history.commit(position))
+        victim = ChangedLines.read_commit(store, history.commit(position))
         wipe = find_wipe(victim, branch, concurrent=bool(began))
         if wipe and not _wipes_only_own_lines(victim, branch, wipe.paths, made_here):
             found.append(wipe._replace(by=_blame_commit(victim, branch, wipe.paths)))
@@ -117,7 +117,7 @@ def _wipes_only_own_lines(
     """
     store = branch.store
     ordinary = (each for each in made_here if len(store.commit(each).parents) == 1)
-    own_commits = [ChangedLines.of_commit(store, commit) for commit in ordinary]
+    own_commits = [ChangedLines.read_commit(store, commit) for commit in ordinary]
     for path in paths:
         wiped = find_put_back_lines(victim, branch, path)
         made = [commit.lines(path) for commit in own_commits if path in commit.changes]
@@ -144,7 +144,7 @@ def _blame_commit(
     def count_damage(commit: Oid) -> int:
         """Count the lines that it put back, against the parent where that is most."""
         parents = store.commit(commit).parents
-        edits = (ChangedLines.between(store, parent, commit) for parent in parents)
+        edits = (ChangedLines.read_range(store, parent, commit) for parent in parents)
         return max((count_put_back(victim, edit, paths) for edit in edits), default=0)
 
     return max(branch.commits(), key=count_damage)
@@ -156,8 +156,8 @@ def _find_edits(
     """List the positions from first to last that changed any of the paths, in order."""
     positions = set()
     for path in paths:
-        position = history.touch(path, first, last)
+        position = history.find_change(path, first, last)
         while position is not None:
             positions.add(position)
-            position = history.touch(path, position + 1, last)
+            position = history.find_change(path, position + 1, last)
     return sorted(positions)

@@ -9,7 +9,7 @@ from landed.verify.judge.revisions import Revisions
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy, remedy_keys
 from landed.verify.support.text import listing
-from landed.verify.wipes.edit import LARGEST_FILE
+from landed.verify.wipes.changed_lines import LARGEST_FILE
 from landed.verify.wipes.rule import Wipe
 from landed.verify.wipes.scan import scan
 from landed.verify.wipes.undone import restore_remedy

@@ -9,10 +9,10 @@ from landed.verify.support.errors import as_landed_error
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
 from landed.verify.wipes.rule import Wipe
-from landed.verify.wipes.search import wipes_of
+from landed.verify.wipes.search import find_later_wipes
 
 
-def with_undone(
+def add_later_wipes(
     history: FirstParentHistory, finding: Finding, repo: Path, into: str | None = None
 ) -> Finding:
     """Return the finding with later wipes of its work in `undone`, and their remedies.
@@ -23,7 +23,7 @@ def with_undone(
     if finding.verdict is not Verdict.LANDED:
         return finding
     try:
-        wipes = wipes_of(history, finding)
+        wipes = find_later_wipes(history, finding)
     except Exception as error:
         note = f"could not look for a later wipe: {as_landed_error(error).cause}"
         return finding._replace(notes=(*finding.notes, note))
@@ -33,7 +33,7 @@ def with_undone(
     )
 
 
-def describe(wipe: Wipe | Undone) -> str:
+def describe_wipe(wipe: Wipe | Undone) -> str:
     """Return a sentence that says which commit puts back how many lines, and where."""
     victim = short(wipe.victim) if isinstance(wipe, Wipe) else "the work"
     share = f"{wipe.lines} of the {wipe.of} lines that {victim} changed"

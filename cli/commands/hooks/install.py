@@ -52,10 +52,10 @@ def run(
     if for_user and (pre_receive or path != HERE):
         raise BadParameter("it takes no PATH or --pre-receive", param_hint="--global")
 
-    scope = InstallScope.of(path, for_user)
-    places = scope.places(agent or ())
+    scope = InstallScope.for_path(path, for_user)
+    places = scope.list_agent_files(agent or ())
     for place in places:
-        place.check()
+        place.require_editable()
     with scope.locked():
         for place in places:
             say(*settings.install(place, guard))
@@ -65,7 +65,9 @@ def run(
             hook = "pre-receive" if pre_receive or repo.bare else "pre-push"
             where = shims.install(repo, hook)
             say(f"installed {where}")
-            if isinstance(where, Path) and (caveat := managers.caveat(repo.path)):
+            if isinstance(where, Path) and (
+                caveat := managers.overwrite_warning(repo.path)
+            ):
                 say(caveat)
-    tasks = (task for place in places for task in agent_health.todo(place))
+    tasks = (task for place in places for task in agent_health.manual_tasks(place))
     say(*(f"to do: {task}" for task in dict.fromkeys(tasks)))

@@ -22,13 +22,13 @@ def run(
     from landed.hooks.install import agent_health, health
     from landed.hooks.install.scope import InstallScope
 
-    scope = InstallScope.of(path, for_user)
-    found = [each for repo in scope.repos for each in health.of_repository(repo)]
-    places = scope.places(AgentName)
+    scope = InstallScope.for_path(path, for_user)
+    found = [each for repo in scope.repos for each in health.examine_repository(repo)]
+    places = scope.list_agent_files(AgentName)
     if for_user:
-        found.append(health.of_user())
+        found.append(health.examine_user())
     else:
-        places += InstallScope.of(path, for_user=True).places(AgentName)
+        places += InstallScope.for_path(path, for_user=True).list_agent_files(AgentName)
     found += filter(None, map(agent_health.examine, places))
 
     if json:

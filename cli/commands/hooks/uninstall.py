@@ -17,8 +17,8 @@ def run(path: SlotPath = HERE, agent: Agents = None, for_user: ForUser = False) 
     if for_user and path != HERE:
         raise BadParameter("it takes no PATH", param_hint="--global")
 
-    scope = InstallScope.of(path, for_user)
-    places = scope.places(agent or AgentName)
+    scope = InstallScope.for_path(path, for_user)
+    places = scope.list_agent_files(agent or AgentName)
     for place in places:
         place.entries()  # settings that cannot be read stop us before we begin
     with scope.locked():

@@ -37,9 +37,9 @@ def run(
     from landed.hooks.install.shims import install
     from landed.orchestrator.slots import manage, new
 
-    root = manage.find(slot)
+    root = manage.find_slot(slot)
     with progress("cloning"):
-        made = new.add(root, repo, partial(install, hook="pre-push"), complain)
+        made = new.add_repo(root, repo, partial(install, hook="pre-push"), complain)
     say(made)
     if setup:
-        new.set_up(root, made, complain)
+        new.run_setup(root, made, complain)

@@ -11,5 +11,5 @@ def run(slot: SlotName = ".") -> None:
     from landed.orchestrator.slots import manage
 
     with progress("verifying"):
-        moved = manage.archive(manage.find(slot))
+        moved = manage.archive(manage.find_slot(slot))
     say(moved)

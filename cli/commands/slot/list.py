@@ -25,7 +25,7 @@ def run(
     """List a family's slots, the archived ones last, and what each close waits for."""
     from landed.orchestrator.slots import overview
 
-    found = overview.of_family(path)
+    found = overview.summarise_family(path)
     if json:
         say_json({"schema": 1, "slots": [slot._asdict() for slot in found]})
         return

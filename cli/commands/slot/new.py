@@ -52,14 +52,14 @@ def run(
     from landed.hooks.install.shims import install
     from landed.orchestrator.slots import new, overview
 
-    wish = new.Wish(branch, issue, covers, base)
+    wish = new.NewSlotOptions(branch, issue, covers, base)
     with progress("cloning"):
-        made = new.create(
+        made = new.create_slot(
             repos, wish, family, partial(install, hook="pre-push"), complain
         )
     if json:
-        say_json({"schema": 1, **overview.of_slot(made)._asdict()})
+        say_json({"schema": 1, **overview.summarise_slot(made)._asdict()})
     else:
         say(made)
     if setup:
-        new.set_up(made, None, complain)
+        new.run_setup(made, None, complain)

@@ -10,4 +10,4 @@ def run(slot: SlotName = ".") -> None:
     """Move a slot back from the attic."""
     from landed.orchestrator.slots import manage
 
-    say(manage.restore(manage.find(slot)))
+    say(manage.restore(manage.find_slot(slot)))

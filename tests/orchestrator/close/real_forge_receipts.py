@@ -25,5 +25,5 @@ def test_a_guest_whose_notes_are_refused_gets_only_a_warning(hosted):
 
     assert answer["ACTION"] == "complete"
     assert "were not published" in answer["WARNING_1"]
-    assert tested.answer(me.path, None).exit_code == 0
-    assert tested.answer(hosted.clone("reader").path, None).exit_code == 1
+    assert tested.find_tested_commits(me.path, None).exit_code == 0
+    assert tested.find_tested_commits(hosted.clone("reader").path, None).exit_code == 1

@@ -92,7 +92,9 @@ def test_a_slot_with_issues_in_its_queue_lands_and_stays(family):
 )
 def test_reading_a_workspaces_queue(family, text, left):
     family.add_workspace().write({".plan": text})
-    assert [entry.number for entry in queue.remaining(Slot(family.path))] == left
+    assert [
+        entry.number for entry in queue.remaining_entries(Slot(family.path))
+    ] == left
 
 
 def test_sync_lands_and_proves_and_a_later_close_does_the_rest(family):

@@ -31,7 +31,7 @@ def test_there_is_one_push_site_and_it_takes_only_what_the_check_built():
     pushes = [
         file for file, call in calls() if ast.unparse(call.func) == "pushing.push"
     ]
-    notes_only = "verify/receipts/keeping.py"
+    notes_only = "verify/receipts/writing.py"
     assert sorted(pushes) == ["orchestrator/publish/push.py", notes_only]
     by_hand = [
         file
@@ -116,7 +116,7 @@ def test_nothing_that_a_wrong_rebase_hands_over_is_pushed(
             return built
         staged = Repository(checkout.path)
         sabotage(staged)
-        original.bring(staged.id(), Repo(staged.path), checkout.original)
+        original.fetch_commit(staged.id(), Repo(staged.path), checkout.original)
         sabotaged.append(staged.id())
         return staged.id()
 
@@ -233,7 +233,7 @@ def test_the_receipt_and_the_answer_show_a_pass_after_a_failure(behind, tmp_path
     assert behind.close()["ACTION"] == "verify_recover"
     assert "at attempt 2" in behind.close()["WARNING_1"]
     remote = behind.remote["billing"]
-    (receipt,) = reading.local(Repo(remote.path), remote.id("main"))
+    (receipt,) = reading.read_local_receipts(Repo(remote.path), remote.id("main"))
     assert (receipt.steps[0].attempts, len(receipt.covers)) == (2, 2)
     (passed,) = worklog.events({"event": "step-passed"}, None, None, None)
     assert passed["trees"] == {"billing": remote.id("main^{tree}")}
@@ -257,7 +257,9 @@ def test_a_forges_merge_gets_the_receipt_only_if_it_has_the_tree_that_passed(
     assert answer["ACTION"] == "complete"
     assert ("never ran on the tree" in str(answer)) == base_moves
     assert (
-        bool(reading.local(Repo(family.original["billing"].path), landing))
+        bool(
+            reading.read_local_receipts(Repo(family.original["billing"].path), landing)
+        )
         != base_moves
     )
 

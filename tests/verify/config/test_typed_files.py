@@ -63,7 +63,7 @@ def test_the_samples_say_what_they_mean():
         (Cover("billing", "12"),),
         ("billing", "ledger"),
     )
-    assert (older.epic, slotfile.narrows(older.covers)) == (True, False)
+    assert (older.epic, slotfile.narrows_scope(older.covers)) == (True, False)
     assert qualified.covers[1] == Cover(None, "40", "acme/books")
     assert config.read(FIXTURES / "config/full.toml").steps[0].run == ("make", "test")
 

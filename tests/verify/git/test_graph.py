@@ -73,7 +73,7 @@ def test_divergences_and_arrivals_in_random_graphs(tmp_path, skew, together):
         tips = pick.sample(list(parents), 6)
         with Store(Repo(tmp_path)) as store:
             graph = Graph(store, first_parents[0])
-            graph.expect(tips if together else [])
+            graph.read_tips(tips if together else [])
             for tip in tips:
                 common = history[tip] & history[first_parents[0]]
                 older = set().union(*(history[commit] - {commit} for commit in common))
@@ -105,5 +105,5 @@ def test_an_ancestor_behind_commits_with_old_dates_is_not_taken_for_a_branch(rep
     merge = commit("8000", top, commit("7000", root))
     with Store(Repo(repo.path)) as store:
         graph = Graph(store, commit("9000", merge))
-        graph.expect([ancestor, commit("9001", merge)])
+        graph.read_tips([ancestor, commit("9001", merge)])
         assert graph.divergence(ancestor).bases == (ancestor,)

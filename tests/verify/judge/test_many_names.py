@@ -19,7 +19,7 @@ from kit import contents, follow, page, run
 from landed.verify.remote import urls
 from landed.verify.support import cores
 from landed.verify.support.tally import Tally
-from landed.verify.verification.many import MOST_NAMES, check_all, names_in
+from landed.verify.verification.name_lists import MOST_NAMES, check_all, parse_names
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def ask(forge, text, *flags):
     ],
 )
 def test_a_list_is_read_as_it_is_pasted(line):
-    assert names_in(f"{line}\n \n+ fix/1.2 other\n") == ["#5", "fix/1.2"]
+    assert parse_names(f"{line}\n \n+ fix/1.2 other\n") == ["#5", "fix/1.2"]
 
 
 def test_one_bad_name_spoils_no_other_and_all_share_one_fetch(forge):
@@ -108,7 +108,9 @@ def test_a_url_has_to_be_this_remotes(forge):
     me.git("remote", "set-url", "origin", "git@forge.invalid:acme/app")
     assert forge.check("https://forge.invalid/acme/app/pull/5/files").ok
     assert "not a request of" in forge.check("https://forge.invalid/x/app/pull/5").cause
-    assert urls.pull_request_named("https://forge.invalid/acme/app/issues/5") is None
+    assert (
+        urls.parse_pull_request_url("https://forge.invalid/acme/app/issues/5") is None
+    )
 
 
 def test_offline_only_a_fetched_pull_request_is_known(forge):
@@ -138,7 +140,7 @@ def three_helpers(monkeypatch):
 
 def test_helpers_share_a_list_and_leave_no_thread_behind(three_helpers):
     items, ticked, threads = range(400), [], threading.active_count()
-    done = cores.on_every_core(lambda n: (n, os.getpid()), items, ticked.append)
+    done = cores.map_on_every_core(lambda n: (n, os.getpid()), items, ticked.append)
     assert [number for number, _ in done] == ticked == list(items)
     assert os.getpid() not in {pid for _, pid in done}
     assert threading.active_count() == threads  # or the next list could not fork
@@ -153,13 +155,15 @@ def test_what_a_helper_fails_at_is_done_again(three_helpers, fail):
             fail()
         return number * number
 
-    assert cores.on_every_core(square, items, ticked.append) == [n * n for n in items]
+    assert cores.map_on_every_core(square, items, ticked.append) == [
+        n * n for n in items
+    ]
     assert ticked == list(items)
 
 
 def test_an_error_in_a_helper_is_raised_by_the_parent(three_helpers):
     with pytest.raises(ZeroDivisionError):
-        cores.on_every_core(lambda number: 1 / (number - 7), range(400))
+        cores.map_on_every_core(lambda number: 1 / (number - 7), range(400))
     assert not multiprocessing.active_children()
 
 
@@ -173,7 +177,7 @@ def test_the_list_is_done_at_a_limit_on_processes(three_helpers, monkeypatch, al
         return forks.pop()()
 
     monkeypatch.setattr(os, "fork", fork)
-    assert cores.on_every_core(abs, range(-9, 0)) == list(range(9, 0, -1))
+    assert cores.map_on_every_core(abs, range(-9, 0)) == list(range(9, 0, -1))
     for helper in multiprocessing.active_children():
         helper.join(30)
     assert not multiprocessing.active_children()

@@ -32,12 +32,14 @@ def search(repository, *branches, target="origin/main", remote="origin"):
     repo = Repo(repository.path)
     tips = [Tip(Role.BRANCH, name, repository.id(name)) for name in branches]
     source, base = remote and Remote(repo, remote), ("main", repository.id(target))
-    places = destination.named(repo, Config(), source, base, {}, offline=False)
+    places = destination.destination_for_target(
+        repo, Config(), source, base, {}, offline=False
+    )
     with Store(repo) as store:
         judge = Judge(store, repo, "main", lambda: places)
         assessments = judge.assess_all(tips)
         assert judge.assess_all(tips) == assessments
-        pushed = judge.copies.pushed(tips)
+        pushed = judge.copies.pushed_tips(tips)
         return [assessment.finding for assessment in assessments], [
             tip in pushed for tip in tips
         ]

@@ -12,7 +12,7 @@ from receipts import TESTS, give_a_receipt, note_on, publish_at_once
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.receipts import keeping, notes, statement, tested
+from landed.verify.receipts import notes, statement, tested, writing
 from landed.verify.receipts.statement import Receipt, StepRun
 from landed.verify.support.errors import LandedError
 
@@ -34,7 +34,7 @@ def land(clone, *names):
 
 
 def are_tested(clone, rev=None):
-    answer = tested.answer(clone.path, rev)
+    answer = tested.find_tested_commits(clone.path, rev)
     assert not answer.error
     return [commit in answer.receipts for commit in answer.subjects]
 
@@ -60,7 +60,7 @@ def test_in_toto_takes_a_receipt_for_a_statement(clone):
     ],
 )
 def test_a_command_is_recorded_without_the_machines_folders(word, shown):
-    assert StepRun.of(TESTS._replace(run=(word,)), True, 1).command == (shown,)
+    assert StepRun.from_config(TESTS._replace(run=(word,)), True, 1).command == (shown,)
 
 
 def test_a_receipt_covers_what_was_pushed_with_it_and_nothing_else(clone):
@@ -102,7 +102,7 @@ def test_a_spoilt_note_shows_nothing_is_named_and_harms_no_other(clone, spoil, w
 
 
 def test_a_receipt_reads_the_same_however_its_json_is_laid_out():
-    steps = [StepRun.of(TESTS, in_repo=True, attempts=2)]
+    steps = [StepRun.from_config(TESTS, in_repo=True, attempts=2)]
     for covers in ([], ["a1"], ["b2", "a1"]):
         receipt = Receipt(
             "a1", "c3", covers, steps, {"ledger": "d4"}, is_for_pull_request=True
@@ -118,19 +118,19 @@ def test_what_a_note_says_is_printed_as_text(clone):
 
 
 def test_a_remote_out_of_reach_or_an_empty_range_is_no_answer(family, clone):
-    empty = tested.answer(clone.path, "main..main")
+    empty = tested.find_tested_commits(clone.path, "main..main")
     assert (empty.exit_code, empty.error.cause) == (3, "main..main has no commits")
     family.remote["billing"].path.rename(family.root / "gone")
-    unreached = tested.answer(clone.path, "HEAD")
+    unreached = tested.find_tested_commits(clone.path, "HEAD")
     assert (unreached.exit_code, "billing" in unreached.error.cause) == (3, True)
     give_a_receipt(clone)
-    assert tested.answer(clone.path, None, offline=True).exit_code == 0
+    assert tested.find_tested_commits(clone.path, None, offline=True).exit_code == 0
 
 
 def test_a_shallow_clone_reads_the_remotes_notes_and_stores_nothing(family, clone):
     start = clone.id()
     give_a_receipt(clone, covers=land(clone, "one", "two", "three"), rev="HEAD")
-    keeping.publish(Repo(clone.path), "origin", clone.id())
+    writing.publish(Repo(clone.path), "origin", clone.id())
     job = family.root / "job"
     clone.git("clone", "-q", "--depth=1", family.remote["billing"].path.as_uri(), job)
     before = contents(job)
@@ -151,7 +151,7 @@ def test_publishing_keeps_every_note_and_sends_only_receipts_of_what_is_there(fa
     give_a_receipt(ours)
     give_a_receipt(ours, ours.commit({"unpushed": "x"}))
     for _ in range(2):
-        keeping.publish(Repo(ours.path), "origin", shared)
+        writing.publish(Repo(ours.path), "origin", shared)
     assert forge.git("notes", "--ref=landed", "list").split()[1::2] == [shared]
     assert note_on(forge, shared).startswith("theirs\n}\n}\n\n{")
     assert note_on(forge, shared).count("gitCommit") == 1
@@ -177,7 +177,7 @@ def test_a_remote_that_refuses_notes_is_asked_once(family, clone):
     script(family.remote["billing"].path / "hooks/pre-receive", refuse)
     give_a_receipt(clone)
     with pytest.raises(LandedError, match="no notes here"):
-        keeping.publish(Repo(clone.path), "origin", clone.id())
+        writing.publish(Repo(clone.path), "origin", clone.id())
     assert asked.read_text() == "\n"
 
 
@@ -190,8 +190,8 @@ def test_a_forges_rebase_gets_the_receipt_only_if_the_tree_is_the_same(clone):
     clone.git("push", "-q")
     repo = Repo(clone.path)
     with Store(repo) as store:
-        assert not keeping.carry_over([repo], store, pushed[-1], moved)
-        assert keeping.carry_over([repo], store, pushed[-1], clone.id("main^"))
+        assert not writing.copy_to_landing([repo], store, pushed[-1], moved)
+        assert writing.copy_to_landing([repo], store, pushed[-1], clone.id("main^"))
     assert are_tested(clone, "main~3..main") == [True, True, False]
 
 
@@ -253,7 +253,7 @@ def test_refused_notes_cost_a_warning_and_go_with_a_later_close(tmp_path, init):
 
 def test_a_notes_ref_that_is_no_commit_is_named_and_left_as_it_is(clone):
     clone.git("update-ref", notes.REF, clone.id("HEAD:readme.txt"))
-    assert notes.REF in tested.answer(clone.path, None).error.cause
+    assert notes.REF in tested.find_tested_commits(clone.path, None).error.cause
     with pytest.raises(LandedError, match=notes.REF):
         give_a_receipt(clone)
     assert clone.id(notes.REF) == clone.id("HEAD:readme.txt")

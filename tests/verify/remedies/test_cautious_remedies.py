@@ -103,7 +103,7 @@ def test_a_worktree_outside_the_slot_does_not_escape_its_required_steps(family):
 
 
 def test_the_files_of_a_move_that_was_cut_short_are_never_staged(repo):
-    record = repo.path / ".git" / pins.MOVE
+    record = repo.path / ".git" / pins.MOVE_FILE
     record.write_text("cut sho")
     (failure,) = Site(repo.path).verify().failures
     assert "landed recover" in failure.cure

@@ -10,4 +10,4 @@ from landed.verify.slot.slot import Slot
 def test_it_is_not_left_to_do_if_the_slot_covers_it(family, active, left):
     lines = f"## Queue\n- [ ] #{active} — Fees ← active\n- [ ] #16 — Reminders\n"
     (family.path / ".plan").write_text(lines)
-    assert [entry.name for entry in queue.remaining(Slot(family.path))] == left
+    assert [entry.name for entry in queue.remaining_entries(Slot(family.path))] == left

@@ -8,7 +8,7 @@ from kit import contents, follow, page, run
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
-from landed.verify.wipes.search import wipes_by
+from landed.verify.wipes.search import find_pending_wipes
 from landed.verify.wipes.suspects import find_suspects
 from landed.verify.wipes.undone import restore_remedy
 
@@ -34,7 +34,7 @@ def wipes_of_work(repo):
 
 def wipes_of_branch(repo, began=None):
     with Store(Repo(repo.path)) as store:
-        return wipes_by(
+        return find_pending_wipes(
             FirstParentHistory(store, repo.id("main")), repo.id("stale"), began
         )
 

@@ -35,14 +35,14 @@ class ChangedLines:
         self._lines: dict[str, NetLines] = {}
 
     @classmethod
-    def between(cls, store: Store, base: Oid | None, tip: Oid) -> "ChangedLines":
+    def read_range(cls, store: Store, base: Oid | None, tip: Oid) -> "ChangedLines":
         """Return all that changed from `base` to `tip`."""
         return cls(store, base, tip, store.changes(base, tip))
 
     @classmethod
-    def of_commit(cls, store: Store, commit: Oid) -> "ChangedLines":
+    def read_commit(cls, store: Store, commit: Oid) -> "ChangedLines":
         """Return all that a commit changed since its first parent."""
-        return cls.between(store, store.first_parent(commit), commit)
+        return cls.read_range(store, store.first_parent(commit), commit)
 
     def lines(self, path: str) -> NetLines:
         """Return the lines added to and removed from one of the changed files.
@@ -79,7 +79,7 @@ class ChangedLines:
     @cached_property
     def message(self) -> Message:
         """Return the commit message of the tip."""
-        return Message.of(self.store, self.tip)
+        return Message.read(self.store, self.tip)
 
     @property
     def is_one_commit(self) -> bool:
@@ -94,4 +94,4 @@ class ChangedLines:
     def ordinary_commits(self) -> list["ChangedLines"]:
         """List what each commit of `base..tip` changed, leaving out merges."""
         commits = self.commits("--no-merges")
-        return [ChangedLines.of_commit(self.store, commit) for commit in commits]
+        return [ChangedLines.read_commit(self.store, commit) for commit in commits]

@@ -49,14 +49,16 @@ class Additions(NamedTuple):
         if not self.pointers:
             return
         try:
-            absent = lfs.absent(
+            absent = lfs.find_missing_objects(
                 self.repo, self.store, self.tip, self.url, self.pointers
             )
         except LandedError as error:
             yield Gap(error, is_certain=False)
             return
         if absent:
-            yield Gap(lfs.not_uploaded(self.repo, self.url, absent), is_certain=True)
+            yield Gap(
+                lfs.not_uploaded_error(self.repo, self.url, absent), is_certain=True
+            )
 
     def submodule_gaps(self) -> Iterator[Gap]:
         """Yield a gap for each submodule commit that a fresh clone could not fetch.
@@ -65,16 +67,16 @@ class Additions(NamedTuple):
         """
         if not self.gitlinks:
             return
-        urls = submodules.urls(self.store, self.tip, self.url)
+        urls = submodules.declared_urls(self.store, self.tip, self.url)
         for path, commit in self.gitlinks.items():
             url = urls.get(path)
             try:
                 if not url:
-                    yield Gap(submodules.not_declared(path), is_certain=True)
+                    yield Gap(submodules.not_declared_error(path), is_certain=True)
                 elif submodules.is_out_of_reach(url, self.url):
-                    yield Gap(submodules.on_this_disk(path, url), is_certain=True)
+                    yield Gap(submodules.local_url_error(path, url), is_certain=True)
                 elif not submodules.can_fetch(self.repo, url, commit):
-                    unpushed = submodules.not_pushed(self.repo, path, url, commit)
+                    unpushed = submodules.not_pushed_error(self.repo, path, url, commit)
                     yield Gap(unpushed, is_certain=True)
                 else:
                     yield from self._nested_gaps(path, url, commit)
@@ -83,23 +85,25 @@ class Additions(NamedTuple):
 
     def _nested_gaps(self, path: str, url: str, commit: Oid) -> list[Gap]:
         """List the gaps within a submodule's new commit, if its checkout has that."""
-        inner = submodules.checkout_with(self.repo, path, commit)
+        inner = submodules.find_checkout(self.repo, path, commit)
         if not inner:
             return []
         before = self.before[path]
         with FetchingStore(inner) as store:
-            start = store.find(before.id) if before and before.is_gitlink else None
+            start = (
+                store.find_commit(before.id) if before and before.is_gitlink else None
+            )
             changed = _changed_paths(store, start, commit)
             return _pick_additions(inner, store, commit, url, changed).gaps()
 
 
-def additions(repo_state: RepoState, tip: Tip) -> Additions:
+def find_additions(repo_state: RepoState, tip: Tip) -> Additions:
     """Return the submodule commits and LFS pointers that the tip's work adds.
 
     Only what is still in the tip's tree counts.
     """
     repo, store = repo_state.repo, repo_state.store
-    start = repo_state.judge.start_of(tip)
+    start = repo_state.judge.work_start(tip)
     is_base = tip.role is Role.BASE
     changed = _paths_committed_here(repo, store, tip) if is_base else {}
     # Unlanded work that has no start begins with a root commit.
@@ -134,7 +138,7 @@ def _paths_committed_here(
     changed: dict[str, Entry | None] = {}
     for commit in commits:
         merged = store.commit(commit).parents[1:]
-        for path, old, new in store.changes_by(commit):
+        for path, old, new in store.commit_changes(commit):
             is_theirs = any(store.entry(other, path) == new for other in merged)
             if new and not is_theirs and store.entry(tip.commit, path) == new:
                 changed[path] = old
@@ -148,5 +152,5 @@ def _pick_additions(
     entries = {path: entry for path in changed if (entry := store.entry(tip, path))}
     gitlinks = {path: entry.id for path, entry in entries.items() if entry.is_gitlink}
     files = {path: entry.id for path, entry in entries.items() if entry.is_file}
-    pointers = lfs.pointers(store, tip, files)
+    pointers = lfs.find_pointers(store, tip, files)
     return Additions(repo, store, tip, url, gitlinks, pointers, changed)

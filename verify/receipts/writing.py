@@ -35,13 +35,15 @@ def record(repos: Iterable[Repo], receipt: Receipt) -> None:
             _update_notes_ref(repo, store, add_the_note)
 
 
-def carry_over(repos: Iterable[Repo], store: Store, pushed: Oid, landing: Oid) -> bool:
+def copy_to_landing(
+    repos: Iterable[Repo], store: Store, pushed: Oid, landing: Oid
+) -> bool:
     """Copy a pull request's receipt to the forge's merge, and return whether it did.
 
     `pushed` is the pull request's tip. It is copied only if `landing` has the tree that
     passed.
     """
-    receipts = Receipts(store).on(pushed)
+    receipts = Receipts(store).read_own(pushed)
     if not receipts:
         return False
     latest = receipts[-1]
@@ -58,7 +60,7 @@ def _landed_commits(store: Store, landing: Oid, pushed: Sequence[Oid]) -> list[O
 
     A forge that rebases makes a new commit of each, with the same tree.
     """
-    trees = {store.commit(each).tree for each in pushed if store.find(each)}
+    trees = {store.commit(each).tree for each in pushed if store.find_commit(each)}
     brought = [landing]
     while len(brought) < len(pushed):
         parent = store.first_parent(brought[0])

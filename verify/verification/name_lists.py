@@ -6,7 +6,7 @@ from pathlib import Path
 
 from landed.verify.support.errors import LandedError
 from landed.verify.support.tally import Tally
-from landed.verify.verification.revision import CheckResult, check_names
+from landed.verify.verification.checking import CheckResult, check_names
 
 MOST_NAMES = 5000  # a server takes only so many refs by name in one fetch
 
@@ -16,7 +16,7 @@ _NUMBER_IN_PROSE = re.compile(r"[(\[`]*([#!]?[0-9]+)(?:[)\]`:;,.].*)?")
 _INVISIBLE = re.compile("[\ufeff\u200b]|\x1b\\[[0-9;]*m")  # such as colour codes
 
 
-def names_in(text: str) -> list[str]:
+def parse_names(text: str) -> list[str]:
     """List the first word of each line that has one, without bullets or punctuation."""
     names = []
     for line in _INVISIBLE.sub("", text).split("\n"):

@@ -7,7 +7,7 @@ from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.rewrites import missing_after_rebase
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.merge import merge_commits
-from landed.verify.git.message import identity
+from landed.verify.git.message import rebase_identity
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short
@@ -58,16 +58,18 @@ def _likely_cause_of_loss(plan: PushPlan) -> str:
     judge = plan.repo_state.judge
     for commit in plan.commits[:_SEARCHED_COMMITS]:
         parent = plan.store.first_parent(commit)
-        if revert := judge.prove_alone(commit, plan.onto, parent).reverted_by:
+        if revert := judge.prove_content(commit, plan.onto, parent).reverted_by:
             return f"as {short(commit)} had landed, and {short(revert)} reverted it"
     return "as a merge driver can"
 
 
 def _remedy_by_merging(plan: PushPlan) -> Remedy:
     """Return the remedy that merges the base into the branch, in place of a rebase."""
-    checkout = checkouts.in_place(plan.repo_state.repo, plan.tip.name, plan.tip.commit)
+    checkout = checkouts.find_or_switch_checkout(
+        plan.repo_state.repo, plan.tip.name, plan.tip.commit
+    )
     says = f"merge {plan.base} into {plan.tip.name}, in place of a rebase"
-    return local(says, *checkout.setup, checkout.merge(plan.onto))
+    return local(says, *checkout.setup, checkout.merge_command(plan.onto))
 
 
 def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
@@ -76,7 +78,7 @@ def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
     # A merge of the base keeps the commits that had landed already, too.
     left_behind = [] if plan.merges_the_base else plan.left_behind
     own = store.commits(rebased.tip, [rebased.onto, *left_behind])
-    unmatched = [identity(store, commit) for commit in own]
+    unmatched = [rebase_identity(store, commit) for commit in own]
     new = store.commits(rebased.commit, [rebased.onto])
     if plan.merges_the_base:
         merged_in = store.commit(rebased.commit).parents[1:]
@@ -84,7 +86,7 @@ def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
             new.remove(rebased.commit)
     foreign = []
     for commit in new:
-        its_identity = identity(store, commit)
+        its_identity = rebase_identity(store, commit)
         if its_identity in unmatched:
             unmatched.remove(its_identity)
         else:

@@ -12,10 +12,10 @@ from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, Verdict
-from landed.verify.support.cores import on_every_core
+from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.remedy import Remedy
-from landed.verify.wipes.undone import with_undone
+from landed.verify.wipes.undone import add_later_wipes
 
 if TYPE_CHECKING:
     from landed.verify.proof.patch import Patch
@@ -114,7 +114,7 @@ def _check_tips(
         except Exception as error:
             return _unknown_result(error, tip)
 
-    results = on_every_core(complete, tips, alone=not revisions.store.is_whole)
+    results = map_on_every_core(complete, tips, alone=not revisions.store.is_full_clone)
     return dict(zip(tips, results, strict=True))
 
 
@@ -139,7 +139,7 @@ def _build_result(
     if finding.verdict is Verdict.UNKNOWN:
         return CheckResult(finding)
     if finding.ok:
-        finding = with_undone(history, finding, revisions.repo.path, revisions.into)
+        finding = add_later_wipes(history, finding, revisions.repo.path, revisions.into)
     else:
         finding = _add_remedies(revisions, tip, finding)
     commits = _prove_each_commit(revisions, tip, finding) if each else ()
@@ -153,12 +153,12 @@ def _build_result(
 def _add_remedies(revisions: Revisions, tip: Tip, no: Finding) -> Finding:
     """Return the no with its remedies, or with advice if no command can be made."""
     from landed.verify.remedies.case import Case
-    from landed.verify.remedies.table import with_remedies
+    from landed.verify.remedies.table import add_remedies
 
     try:
         state, target = revisions.state, revisions.target
         into = target.name or state.base
-        return with_remedies(Case(state, tip, no, into, target.remote))
+        return add_remedies(Case(state, tip, no, into, target.remote))
     except LandedError as error:
         advice = f"merge the work by hand, as no command can be made: {error}"
         return no._replace(remedies=(Remedy(advice),))

@@ -7,7 +7,7 @@ from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.remains.clean import take_their_side
+from landed.verify.remains.clean import settle_for_their_side
 from landed.verify.remains.measure import is_all_intact, measure
 
 
@@ -18,9 +18,7 @@ class KeptWork(NamedTuple):
     mostly_gone: Sequence[str]  # the files that lost it, if most of the work is gone
 
 
-def kept_by_pull_request(
-    merger: Merger, work: NetChange, base: Oid, head: Oid
-) -> KeptWork:
+def find_kept_work(merger: Merger, work: NetChange, base: Oid, head: Oid) -> KeptWork:
     """Return what is left of the work in a pull request's change from base to head."""
     store = merger.store
     kept = []
@@ -53,4 +51,4 @@ def _revert_change(
     if is_clean:
         return merged
     # If there is no text to merge, the file is one change.
-    return take_their_side(merger.store, merged, after) or before
+    return settle_for_their_side(merger.store, merged, after) or before
