@@ -1,0 +1,25 @@
+"""The long-lived branch that a branch was made for, such as that of a backport.
+
+It is kept in the branch's git config, which git renames and deletes with the branch.
+"""
+
+from landed.verify.git.repo import Repo
+from landed.verify.support.errors import LandedError
+
+_VERSION = "1"
+
+
+def key_for(branch: str) -> str:
+    return f"branch.{branch}.landedbase"
+
+
+def value_for(base: str) -> str:
+    return f"{_VERSION} {base}"
+
+
+def read(repo: Repo, branch: str) -> str | None:
+    """Return the base that this branch has to land on, if one was recorded."""
+    version, _, base = repo.config.get(key_for(branch), _VERSION).partition(" ")
+    if version != _VERSION:
+        raise LandedError(f"a newer landed made the branch {branch}", "upgrade landed")
+    return base or None
