@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
+from landed.cli.ages import as_age
 from landed.cli.audit_lines import AuditRow, audit_rows
 from landed.cli.output import counted, shorter_path
 from landed.cli.tables import print_remedies
@@ -39,7 +41,6 @@ _HEADINGS = {
     WorkState.NO_WORK: _Heading("", "nothing to land"),
 }
 FOLDED = frozenset({WorkState.LONG_LIVED, WorkState.LANDED, WorkState.NO_WORK})
-_AGES = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600))
 _ENDING_KEPT = 5  # characters of a name that is too long
 
 
@@ -207,6 +208,4 @@ def _age(committed: int | None) -> str:
     """Return how long ago a Unix time was, such as `3d` or `now`; nothing for None."""
     if committed is None:
         return ""
-    seconds = int(time.time()) - committed
-    ages = (f"{seconds // size}{unit}" for unit, size in _AGES if seconds >= size)
-    return next(ages, "now")
+    return as_age(timedelta(seconds=time.time() - committed))

@@ -170,6 +170,8 @@ def _turn_wait_lines(wait: WaitForTurn) -> Iterator[str]:
 def _failure_lines(failed: CloseFailed) -> Iterator[str]:
     """Yield each cause of a failure with its remedies, and what to run after them."""
     again = ", for the same reason as before" if failed.is_blocked else ""
+    if failed.waits_for_the_base:
+        again = ": the base fails its own tests, and the close waits for it"
     yield f"The work has not landed{again}."
     for failure in failed.causes:
         yield f"- {failure.cause}"

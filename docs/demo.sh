@@ -69,7 +69,6 @@ for slot in $slots; do
     landed close "slots/$slot" >/dev/null &
 done
 wait
-expect 0 landed slot list
 
 say "Every run of the tests was in a checkout of landed's own."
 expect 0 cat runs
@@ -77,3 +76,8 @@ expect 1 grep -v /landed/staging- runs
 
 say "Receipts show that what landed was tested."
 expect 0 landed receipt main~3..main --repo engine
+
+say "One view shows what has landed, and what needs a person."
+git -C engine worktree add -q -b dark-mode ../dark-mode
+commit dark-mode theme.css
+expect 0 landed status --all

@@ -24,6 +24,7 @@ LAYERS = [
     *("orchestrator.queue", "orchestrator.staging"),
     *("orchestrator.steps", "orchestrator.close"),
     *("orchestrator.slots", "orchestrator.prune", "orchestrator"),
+    "orchestrator.tasks",
     *("hooks.push", "hooks.agents", "hooks.install", "hooks"),
     "cli",
 ]

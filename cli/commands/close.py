@@ -1,14 +1,15 @@
 """`landed close`"""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, BadParameter, Exit, Option
 
 from landed.cli.options import Json
 from landed.cli.output import progress, say, say_json
 
-EXAMPLES = ["close", "close slots/7 step_done=review:engine"]
+EXAMPLES = ["close", "close slots/7 step_done=review:engine", "close --all"]
 
 
 def run(
@@ -20,6 +21,13 @@ def run(
             show_default=False,
         ),
     ] = None,
+    every_close: Annotated[
+        bool,
+        Option("--all", help="Call every open close once. It begins none."),
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would happen, and change nothing.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Land the work and prove it, one judgment at a time.
@@ -37,12 +45,18 @@ def run(
     wait=SECONDS                    wait this long for a turn (default 60)
     reconfigure=yes                 adopt an edited landed.toml
     abandon=REASON                  end the close, keeping the work
-    dry_run=yes                     say what would happen
     """
     from landed.orchestrator.close import loop
 
+    words = words or []
+    if every_close:
+        from landed.cli.close_all_lines import call_and_show
+
+        if dry_run or len(words) > 1 or any(_is_an_answer(word) for word in words):
+            raise BadParameter("it takes only PATH and --json", param_hint="--all")
+        raise Exit(call_and_show(Path(*words), json))
     with progress("closing") as tick:
-        answer = loop.close(words or [], tick)
+        answer = loop.close([*words, "dry_run=yes"] if dry_run else words, tick)
     if json:
         say_json(answer.as_json())
     elif sys.stdout.isatty():
@@ -52,3 +66,8 @@ def run(
     else:
         say(*(f"{key}={value}" for key, value in answer.keys.items()))
     raise Exit(answer.exit_code)
+
+
+def _is_an_answer(word: str) -> bool:
+    """Return whether a word is `key=value`, and no folder of such a name."""
+    return "=" in word and not Path(word).exists()

@@ -1,12 +1,12 @@
 """`landed prune`"""
 
-import re
 import sys
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import BadParameter, Exit, Option, confirm
 
+from landed.cli.ages import parse_age
 from landed.cli.options import HERE, FolderPath, Json
 from landed.cli.output import progress, progress_bar, say, say_json
 
@@ -14,19 +14,6 @@ if TYPE_CHECKING:
     from landed.orchestrator.prune.items import PruneResult
 
 EXAMPLES = ["prune", "prune ~/src --older-than 30d --remote --yes", "prune --undo"]
-
-_HOURS = {"hour": 1, "day": 24, "week": 24 * 7, "month": 24 * 30, "year": 24 * 365}
-_SHORT = {"h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
-
-
-def _parse_age(typed: str) -> timedelta:
-    """Parse text such as `30d` or `2 weeks` as a length of time, or raise."""
-    parts = re.fullmatch(r"([0-9]{1,5})[ .]?([a-z]+?)s?", typed.strip().lower())
-    if parts:
-        number, unit = parts.groups()
-        if hours := _HOURS.get(_SHORT.get(unit, unit)):
-            return timedelta(hours=int(number) * hours)
-    raise BadParameter("give a number and a unit: 12h, 30d, 2w, 6mo or 1y")
 
 
 def run(
@@ -36,7 +23,7 @@ def run(
         timedelta | None,
         Option(
             metavar="AGE",
-            parser=_parse_age,
+            parser=parse_age,
             help="Only if the last commit is older: 12h, 30d, 2w, 6mo or 1y.",
         ),
     ] = None,

@@ -73,11 +73,13 @@ def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActRe
     match chosen.do:
         case Do.ASK:
             question = commands.question_for_judgment(close, repos, steps[0])
-            return ActResult(answer=answers.question(close, question))
+            is_heard = not call.is_unattended
+            return ActResult(answer=answers.question(close, question, is_heard))
         case Do.RUN_IN_THE_CHECKOUT:
             commands.run_optional_step(close, repos, steps[0])
         case Do.RUN_IN_STAGING:
-            if required_steps.run_and_record(close, facts, candidate, steps):
+            retest = call.retest_before
+            if required_steps.run_and_record(close, facts, candidate, steps, retest):
                 batches.clear_suspects_if_to_blame(call.turn, close.record.close)
         case Do.PROMOTE:
             attempt(close, steps[0], partial(promote.promote, close, repos))
@@ -131,9 +133,11 @@ def _take_turn(close: Close, repos: Snapshot, call: Call) -> ActResult:
     tips, until = snapshot.tips(repos.values()), time.time() + call.longest_wait
     ticket = Ticket(str(close.slot.root), tips, os.getpid(), until)
     call.turn.join(originals, close.record.close, ticket)
+    close.log("turn-asked")
     if waiting := call.turn.wait(call.longest_wait, show_waiting):
         return ActResult(answer=answers.wait_for_turn(close, waiting))
     if call.turn.is_held_for(originals):
+        close.log("turn-taken")
         for step in close.plan.rebases:
             original.prefetch_base(repos[step.repo])
     if call.turn.has_waited:

@@ -23,8 +23,14 @@ from landed.orchestrator.close.results import (
 )
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
-from landed.orchestrator.state import failures, snapshot
-from landed.orchestrator.state.outcomes import Ask, CallRefused, LoggedFailure, Wait
+from landed.orchestrator.state import failures, landed_work, reverting, snapshot
+from landed.orchestrator.state.outcomes import (
+    Ask,
+    BaseFailing,
+    CallRefused,
+    LoggedFailure,
+    Wait,
+)
 from landed.orchestrator.state.progress import ATTEMPTS, Ending, State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
@@ -85,10 +91,11 @@ def dry_run(close: Close, actions: Sequence[DryRunAction]) -> CloseAnswer:
     return CloseAnswer(DryRun(actions, close.next_argv()))
 
 
-def question(close: Close, ask: Ask) -> CloseAnswer:
+def question(close: Close, ask: Ask, is_heard: bool = True) -> CloseAnswer:
     """Store and return the answer for a judgment, a question or a wait for a merge.
 
     Its step becomes the one last yielded, which is the one that the caller may answer.
+    A judgment counts as asked for only if it `is_heard` by whoever has to do it.
     """
     progress = close.progress
     progress.last_yielded, progress.yielded_about = ask.step, ask.about
@@ -100,7 +107,8 @@ def question(close: Close, ask: Ask) -> CloseAnswer:
         return _store_answer(close, _wait_for_merge(close, ask))
     state = progress.steps[ask.step] = progress.step_state(ask.step)
     state.state = State.PENDING
-    state.attempts += 1
+    if is_heard:
+        state.attempts += 1
     return _store_answer(close, _judgment_to_do(close, ask, state.attempts))
 
 
@@ -198,8 +206,10 @@ def failure(close: Close, errors: Sequence[LandedError]) -> CloseAnswer:
         )
         for error in errors
     ]
-    is_blocked = times >= ATTEMPTS
-    return _store_answer(close, CloseFailed(causes, is_blocked, close.next_argv()))
+    is_waiting = all(isinstance(error, BaseFailing) for error in errors)
+    is_blocked = times >= ATTEMPTS and not is_waiting
+    result = CloseFailed(causes, is_blocked, close.next_argv(), is_waiting)
+    return _store_answer(close, result)
 
 
 def _store_answer(close: Close, result: Result) -> CloseAnswer:
@@ -231,9 +241,13 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     slot, progress = close.slot, close.progress
     progress.tips = snapshot.tips(repos.values())
     progress.bases = _bases_set_by_into(slot, repos)
+    names = close.record.worked or list(repos)
+    work = landed_work.read({name: repos[name] for name in names})
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
-    close.log("complete")
+    close.log("complete", **work._asdict())
+    if work.landed:
+        reverting.give_up_the_reverted_task(close)
 
     warnings = list(close.record.notes)
     for check in passed.report.having(Status.WARN):
@@ -266,5 +280,6 @@ def abandoned(close: Close, reason: str) -> CloseAnswer:
     """End the close as abandoned, keep its tips under refs, and return that answer."""
     close.record_ending(Ending.ABANDONED)
     refs = close.release_refs(keep_tips=True)
-    close.log("abandoned", reason=reason, refs=refs)
+    originals = landed_work.originals_of(close.slot)
+    close.log("abandoned", reason=reason, refs=refs, originals=originals)
     return CloseAnswer(CloseAbandoned(reason, refs), close.warnings)

@@ -25,6 +25,8 @@ class Call:
 
     tick: Tick  # shows what is under way
     longest_wait: float  # seconds to wait for the turn
+    is_unattended: bool = False  # `landed close --all` made it, and does no step
+    retest_before: float = 0  # an earlier failure of the base is not trusted
     turn: Turn = field(default_factory=Turn)
     taken: Counter[str] = field(default_factory=Counter)  # by the step's key
     rebased: dict[str, Rebased] = field(default_factory=dict)  # by the repo's name

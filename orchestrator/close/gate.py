@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from landed.orchestrator.state import logs, scope
-from landed.orchestrator.state.outcomes import LoggedFailure
+from landed.orchestrator.state.outcomes import BASE_FAILING, BaseFailing, LoggedFailure
 from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import Progress, State
 from landed.orchestrator.state.required import Candidate, unmet_steps
@@ -121,6 +121,9 @@ def _first_remedy(remedies: Sequence[Remedy]) -> Remedy | None:
 def _with_its_log(close: Close, key: str, error: LandedError) -> LandedError:
     """Return a step's error with the path of its log, if its command is what failed."""
     log = logs.log_path(close.record.close, key)
-    if close.progress.step_state(key).tips and log.is_file():
+    state = close.progress.step_state(key)
+    if state.error.startswith(BASE_FAILING):
+        return BaseFailing(error, log)
+    if state.tips and log.is_file():
         return LoggedFailure(error, log)
     return error

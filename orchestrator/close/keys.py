@@ -163,6 +163,8 @@ def _turn_wait_keys(wait: WaitForTurn) -> Keys:
 def _failure_keys(failed: CloseFailed) -> Keys:
     """Return a numbered FAILURE for each cause, with its REMEDY and other choices."""
     keys = {"ACTION": "verify_recover", "VERIFIED": "no"}
+    if failed.waits_for_the_base:
+        keys["WAITING"] = "yes"
     if failed.is_blocked:
         keys["ACTION"] = "blocked"
         keys["REASON"] = (

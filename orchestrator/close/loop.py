@@ -1,6 +1,7 @@
 """The close: read, decide and act, until there is an answer to give."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 
 from landed.orchestrator.close import (
@@ -46,13 +47,34 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
     return answers.refusal(refusal, "", ("landed", "close", *words))
 
 
-def _answer_or_refuse(close: Close, typed: Sequence[str], tick: Tick) -> CloseAnswer:
-    """Log and parse a call, and return its answer, which may be a refusal."""
+def resume(slot: Slot, began: float, tick: Tick) -> CloseAnswer | None:
+    """Call a close for `landed close --all`, which `began` at that time.
+
+    Return None if it is no longer open, as no new one may be begun.
+    """
+    with locked(slot.location.state_dir):
+        close = Close(Slot(slot.root))
+        if not close.was_open:
+            return None
+        return _answer_or_refuse(close, [str(slot.root)], tick, began)
+
+
+def _answer_or_refuse(
+    close: Close, typed: Sequence[str], tick: Tick, resumed_at: float | None = None
+) -> CloseAnswer:
+    """Log and parse a call, and return its answer, which may be a refusal.
+
+    `resumed_at` is when `landed close --all` began, if this is one of its calls.
+    """
     is_logged = not arguments.is_dry_run(typed)
     if is_logged:
         close.log("call", arguments=list(typed))
     try:
-        return _run_call(close, arguments.parse(typed), tick)
+        words = arguments.parse(typed)
+        call = Call(tick, words.wait, resumed_at is not None, resumed_at or 0)
+        if words.verb == "reconfigure":
+            call.retest_before = time.time()
+        return _run_call(close, words, call)
     except CallRefused as refusal:
         if is_logged:
             event = refusal.code.replace("_", "-")
@@ -69,13 +91,12 @@ def _answer_or_refuse(close: Close, typed: Sequence[str], tick: Tick) -> CloseAn
     return answer
 
 
-def _run_call(close: Close, words: CloseArguments, tick: Tick) -> CloseAnswer:
+def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
     """Do what a parsed call asks for, and return its answer. A refusal is raised."""
     if words.verb == "abandon" and words.dry_run:
         return answers.dry_run(close, [DryRunAction("abandon the close")])
     if words.verb == "abandon":
         return opening.abandon(close, words.value)
-    call = Call(tick, words.wait)
     try:
         with Reading(close) as reading:
             opening.prepare_call(close, words)
@@ -110,7 +131,7 @@ def _go_as_far_as_possible(
         effect = opening.admit_answer(close, reading, words)
         if words.dry_run:
             return answers.dry_run(close, predict_actions(close, reading))
-        reconcile.begin_call(close, reading)
+        reconcile.begin_call(close, reading, retests_base=bool(call.retest_before))
         unseen.note_new_commits(close, reading.repos())
         close.unrecorded_words = []
         if words.verb:

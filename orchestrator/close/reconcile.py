@@ -9,6 +9,7 @@ from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Situation
 from landed.orchestrator.publish import outgoing, private, receipts
 from landed.orchestrator.state import pinning, required, scope, snapshot
+from landed.orchestrator.state.outcomes import BASE_FAILING
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import Ending, Progress, State, StepState
 from landed.orchestrator.state.required import Candidate
@@ -22,15 +23,19 @@ from landed.verify.judge.tips import Role
 from landed.verify.support.errors import LandedError, TimedOut
 
 
-def begin_call(close: Close, reading: Reading) -> None:
-    """Make a call's first writes: pin the scope, and give failed steps another go."""
+def begin_call(close: Close, reading: Reading, retests_base: bool) -> None:
+    """Make a call's first writes: pin the scope, and give failed steps another go.
+
+    One that fails on the base too waits for other trees, unless `retests_base`.
+    """
     repos = reading.repos()
     close.store_record(scope.widened_record(close.record, repos, close.slot.branch))
     progress, plan = close.progress, close.plan
     for step in plan.steps:
         state = progress.step_state(step.key)
         if step.config:
-            if progress.retry and state.state is State.SKIPPED_ERROR:
+            is_waiting = state.error.startswith(BASE_FAILING) and not retests_base
+            if progress.retry and state.state is State.SKIPPED_ERROR and not is_waiting:
                 failures = state.attempts if state.tips else 0
                 progress.steps[step.key] = StepState(attempts=failures, tips=state.tips)
             continue
@@ -39,6 +44,7 @@ def begin_call(close: Close, reading: Reading) -> None:
         if not stays_done and state.state is not State.FORCED:
             progress.steps.pop(step.key, None)
     progress.ended, progress.retry = Ending.NONE, False
+    progress.answer = {}  # or a call that is killed would seem to have given it
     close.save_progress()
 
     # An original that lags has an older landed.toml than the one that is pinned now.

@@ -99,6 +99,7 @@ class CloseFailed(NamedTuple):
     causes: Sequence[FailureCause]
     is_blocked: bool  # the same failure has come three times in a row
     next_call: Command
+    waits_for_the_base: bool = False  # that fails its own tests, and nothing else does
 
 
 class CloseRefused(NamedTuple):

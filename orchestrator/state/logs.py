@@ -69,9 +69,22 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+@contextlib.contextmanager
+def set_aside(path: Path) -> Iterator[None]:
+    """Keep a log as it is, though the block runs its step again."""
+    aside = path.with_suffix(".aside")
+    with contextlib.suppress(OSError):
+        path.replace(aside)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            aside.replace(path)
+
+
 def delete_old() -> None:
     """Delete the logs that were last written more than 30 days ago."""
-    for path in _log_folder().glob("*.log"):
+    for path in _log_folder().glob("[!.]*"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _KEPT_FOR:
                 path.unlink()

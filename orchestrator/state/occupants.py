@@ -10,6 +10,21 @@ from landed.verify.slot.location import OCCUPANTS
 from landed.verify.support.process import is_alive
 from landed.verify.support.text import read_text
 
+_AGENT_PROGRAMS = (b"claude", b"codex", b"gemini", b"cursor-agent", b"copilot")
+
+
+def agents_by_folder() -> dict[Path, int]:
+    """Return the id of a running coding agent for each folder in which one works.
+
+    Only Linux tells. This finds those that our start hook has not recorded.
+    """
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has ended, or is another user's
+            if (process / "comm").read_bytes().strip() in _AGENT_PROGRAMS:
+                found[(process / "cwd").readlink()] = int(process.name)
+    return found
+
 
 def recorded_pids(folder: Path) -> list[int]:
     """List the process ids in a folder's `.occupant-pid` that are still running."""

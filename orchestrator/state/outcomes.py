@@ -17,6 +17,10 @@ Context = Literal[
 ]
 
 
+# Begins the error of a required command that fails on the base alone, too.
+BASE_FAILING = "BASE_FAILING"
+
+
 class CallRefused(Exception):
     """The call was not allowed, and nothing has changed."""
 
@@ -72,3 +76,7 @@ class LoggedFailure(LandedError):
         """Copy an error's cause and remedies, and add the path of its log."""
         super().__init__(error.cause, *error.remedies)
         self.log = log
+
+
+class BaseFailing(LoggedFailure):
+    """A required command fails on the base alone too, so the work has only to wait."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
@@ -75,18 +76,23 @@ class Worklog:
         repo: str | None = None,
         **detail: object,
     ) -> None:
-        """Write one event. If that fails, set `warning` and write no more."""
+        """Write one event. If that fails, set `warning` and write no more.
+
+        The details `slot`, `close` and `branch` make it an event of another task.
+        """
         if self.warning:
             return
         if step and not repo:
             repo = step.partition(":")[2]
         branch = detail.pop("branch", self.slot.branch)
-        now, home = _timestamp(datetime.now(UTC)), self.slot.location.home
+        home = detail.pop("slot", self.slot.location.home)
+        close = detail.pop("close", self.close)
+        now = _timestamp(datetime.now(UTC))
         row = (
             now,
             event,
             home,
-            self.close,
+            close,
             repo or None,
             branch,
             self._issue_numbers(repo),
@@ -118,7 +124,7 @@ def events(
     issue: str | None,
     since: datetime | None,
     limit: int | None,
-) -> Iterator[dict[str, object]]:
+) -> Iterator[dict[str, Any]]:
     """Yield the events that match, oldest first, each with its columns and details.
 
     `equal` gives the values that columns must have. `limit` keeps only the newest.

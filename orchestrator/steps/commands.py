@@ -99,6 +99,7 @@ def run_in_the_checkout(
     )
     folder = close.slot.repos[step.repo].path if step.repo else close.slot.root
     log = logs.log_path(close.record.close, step.key)
+    close.log("step-started", step.key)
     for argv in filter(None, commands):
         try:
             commit_range = diff_range(repos[step.repo]) if step.repo else ""

@@ -9,7 +9,7 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State, StepState
 from landed.orchestrator.state.required import Candidate, Pass
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import staged_run, uncommitted
+from landed.orchestrator.steps import failing_base, staged_run, uncommitted
 from landed.orchestrator.steps.commands import CommandFailed
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_run import RunResult, StepFailure
@@ -22,12 +22,14 @@ def run_and_record(
     facts: Mapping[str, RepoFacts],
     candidate: Candidate,
     steps: Sequence[Step],
+    retest_before: float,
 ) -> StepFailure | None:
     """Run these required commands and checks on the candidate, and record each result.
 
     Return the first failure, or None if all have passed. The required commands before
     them run again too, since a step may use what an earlier one has built, and another
-    close may have built something else there since.
+    close may have built something else there since. A command that fails is tried on
+    the base too, unless that has been done since the time `retest_before`.
     """
     attempts = {
         step: 1 if step.is_judgment else close.repo_config(step.repo).attempts
@@ -47,6 +49,9 @@ def run_and_record(
             count = earlier_failures(passed.step) + passed.attempts
             _record_pass(close, candidate, passed._replace(attempts=count))
     if failure := result.failure:
+        failure = failing_base.explain_failure(
+            close, facts, candidate, list(attempts), failure, retest_before
+        )
         earlier = earlier_failures(failure.step) if failure.step in steps else 0
         _record_failure(
             close, candidate, failure._replace(attempts=earlier + failure.attempts)

@@ -178,6 +178,7 @@ class _StagedRun:
             timeout=timeout,
             log=logs.log_path(self.close.record.close, step.key),
         )
+        self.close.log("step-started", step.key)
         try:
             commands.run(invocation, self.area.record_command_pid)
         except CannotRun as failed:

@@ -23,16 +23,14 @@ def run(
     json: Json = False,
 ) -> None:
     """List a family's slots, the archived ones last, and what each close waits for."""
-    from landed.orchestrator.slots import overview
+    from landed.orchestrator.tasks import slot_list
 
-    found = overview.summarise_family(path)
+    found = slot_list.summarise_family(path)
     if json:
         say_json({"schema": 1, "slots": [slot._asdict() for slot in found]})
         return
     for slot in found:
         name, repos = slot.path.name, ",".join(slot.repos)
         work = f"{slot.branch or '-'}  {repos}"
-        row = f"{name:4} {slot.state:17} {work}  {slot.error or slot.path}"
-        running = ["(running)"] if slot.running else []
-        answer = [f"{slot.action}: {slot.reason}"] if slot.reason else []
-        say("  ".join([row, *running, *answer]))
+        reason = f"{slot.action}: {slot.reason}" if slot.action else slot.reason
+        say(f"{name:4} {slot.state:12} {work}  {slot.path}  {reason}")

@@ -50,7 +50,7 @@ def run(
     from functools import partial
 
     from landed.hooks.install.shims import install
-    from landed.orchestrator.slots import new, overview
+    from landed.orchestrator.slots import new
 
     wish = new.NewSlotOptions(branch, issue, covers, base)
     with progress("cloning"):
@@ -58,7 +58,9 @@ def run(
             repos, wish, family, partial(install, hook="pre-push"), complain
         )
     if json:
-        say_json({"schema": 1, **overview.summarise_slot(made)._asdict()})
+        from landed.orchestrator.tasks import slot_list
+
+        say_json({"schema": 1, **slot_list.summarise_slot(made)._asdict()})
     else:
         say(made)
     if setup:

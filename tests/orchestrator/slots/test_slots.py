@@ -111,8 +111,8 @@ def test_a_new_slot_is_ready_to_work_in_and_close(family):
     assert Site(path).finish()["ACTION"] == "complete"
     assert family.has("tax.txt", "ledger")
     listed = json.loads(slot(family, "list --json", "orchard/billing").stdout)
-    states = [(each["branch"], each["state"]) for each in listed["slots"]]
-    assert states == [(BRANCH, "active"), ("issue-3-tax", "archived")]
+    states = [(each["branch"], each["archived"]) for each in listed["slots"]]
+    assert states == [(BRANCH, False), ("issue-3-tax", True)]
     assert slot(family, "new billing -b next").stdout.endswith("/9\n")
 
 
@@ -255,20 +255,20 @@ def test_an_added_repo_joins_the_scope_and_the_file_keeps_its_typing(family):
 def test_the_list_says_which_close_is_running_and_what_each_waits_for(family):
     def rows():
         listed = json.loads(run("landed", "slot", "list", family.path, "--json").stdout)
-        return [(r["action"], r["running"], r["reason"]) for r in listed["slots"]]
+        return [(r["action"], r["state"], r["reason"]) for r in listed["slots"]]
 
-    assert rows() == [(None, False, None)]
+    assert rows() == [(None, "empty", "it has no work yet")]
     family.work()
     with turn_taken(family) as rival:
         shown = in_a_terminal("landed", "close", family.path, "wait=0")
         assert "1 close ahead of it" in shown and "slots/8" in shown
-        in_line = ("await_turn", False, f"1 ahead; it is the turn of {rival}")
-        assert rows() == [in_line, (None, True, None)]
+        in_line = ("await_turn", "waiting", f"1 ahead; it is the turn of {rival}")
+        assert rows()[0] == in_line and rows()[1][:2] == (None, "running")
     script(family.remote["billing"].path / "hooks/pre-receive", "echo no ticket; false")
     family.close()
     (action, _, reason), landed = rows()
     assert action == "verify_recover" and "no ticket" in reason
-    assert landed == ("complete", False, None)
+    assert landed[:2] == ("complete", "landed")
     assert "verify_recover: " in run("landed", "slot", "list", family.path).stdout
 
 

@@ -1,0 +1,1 @@
+"""Tasks, which are slots and linked worktrees: where each stands, and undoing one."""

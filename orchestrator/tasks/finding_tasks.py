@@ -1,0 +1,100 @@
+"""Finding the tasks of a family or a repository, with one git process for each repo."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from landed.verify.git.repo import Repo, enclosing_repo, is_repo
+from landed.verify.slot.location import (
+    PROGRESS,
+    Location,
+    existing_path,
+    list_repos,
+    slot_file,
+    slot_folders,
+)
+from landed.verify.slot.original import find_original
+from landed.verify.support.errors import LandedError
+from landed.verify.support.threads import parallel
+
+
+class TaskFolder(NamedTuple):
+    """A slot or a worktree, before anything in it has been read."""
+
+    path: Path
+    repository: Repo | None = None  # that of a worktree; None for a slot
+    branch: str | None = None  # the one that a worktree has checked out
+    head: str | None = None
+    error: LandedError | None = None  # why a repository's worktrees cannot be listed
+
+    @property
+    def state_dir(self) -> Path:
+        """Return the folder that has its close's progress, and its lock."""
+        return Repo(self.path).git_dir if self.repository else self.path
+
+
+class Fleet(NamedTuple):
+    """The tasks of a family or a repository, and the repositories that they are of."""
+
+    originals: Sequence[Repo]
+    folders: Sequence[TaskFolder]
+
+
+def is_family_root(path: Path) -> bool:
+    """Return whether this folder holds slots or repositories, and is neither itself."""
+    path = path.resolve()
+    if not path.is_dir() or is_repo(path) or slot_file(path):
+        return False
+    if any(slot_file(each) for each in path.parents):
+        return False
+    is_in_a_repository = any(map(is_repo, path.parents))
+    return bool(_slots_of(path) or (list_repos(path) and not is_in_a_repository))
+
+
+def find(path: Path) -> Fleet:
+    """Return the tasks of the family root, or of the slot or repository, at `path`.
+
+    A slot stands for its family. A repository stands for its worktrees, and for those
+    slots beside it that have a clone of it.
+    """
+    path = existing_path(path)
+    if is_family_root(path):
+        return _of_family(path)
+    location = Location(path)
+    if location.slot_file:
+        if location.family:
+            return _of_family(location.family)
+        return Fleet([], [TaskFolder(location.root)])
+    original = find_original(enclosing_repo(path), in_slot=False)
+    name, family = original.path.name, original.path.parent
+    slots = [TaskFolder(slot) for slot in _slots_of(family) if is_repo(slot / name)]
+    return Fleet([original], [*slots, *_checkouts_of(original)])
+
+
+def _of_family(root: Path) -> Fleet:
+    repos = [Repo(folder.resolve()) for folder in list_repos(root)]
+    originals = [repo for repo in repos if not (repo.path / ".git").is_file()]
+    slots = [TaskFolder(slot) for slot in _slots_of(root)]
+    listed = parallel(lambda repo: list(_checkouts_of(repo)), originals)
+    return Fleet(originals, [*slots, *(each for some in listed for each in some)])
+
+
+def _slots_of(family: Path) -> list[Path]:
+    """List a family's slots, the archived ones too."""
+    children = (child for folder in slot_folders(family) for child in folder.iterdir())
+    return sorted(child.resolve() for child in children if slot_file(child))
+
+
+def _checkouts_of(original: Repo) -> Iterator[TaskFolder]:
+    """Yield a repository's worktrees, and its own checkout if a close has run there."""
+    try:
+        main, *linked = original.worktrees()
+    except LandedError as error:
+        yield TaskFolder(original.path, original, error=error)
+        return
+    if (original.git_dir / PROGRESS).exists():
+        yield TaskFolder(original.path, original, main.branch, main.head)
+    for tree in linked:
+        is_part_of_a_slot = slot_file(tree.path.parent)
+        if is_repo(tree.path) and not is_part_of_a_slot:
+            yield TaskFolder(tree.path, original, tree.branch, tree.head)

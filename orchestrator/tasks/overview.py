@@ -1,0 +1,235 @@
+"""Where each task stands, as recorded. This asks no remote, and writes nothing."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from landed.orchestrator.state import locks, logs, occupants, progress, worklog
+from landed.orchestrator.state.progress import Ending, Progress
+from landed.orchestrator.tasks import endings, states, unlanded
+from landed.orchestrator.tasks.endings import CloseEnding
+from landed.orchestrator.tasks.finding_tasks import Fleet, TaskFolder
+from landed.orchestrator.tasks.states import RunningCall, TaskFacts
+from landed.orchestrator.tasks.task import Task, TaskState
+from landed.orchestrator.tasks.unlanded import UnlandedWork
+from landed.verify.config.long_lived import USUAL_BASES
+from landed.verify.git.repo import Repo
+from landed.verify.records import branch_base, pins
+from landed.verify.slot import slotfile
+from landed.verify.slot.location import ATTIC, PROGRESS, list_repos, slot_file
+from landed.verify.support.errors import LandedError, as_landed_error
+from landed.verify.support.shell import command
+from landed.verify.support.text import escape
+from landed.verify.support.threads import parallel
+
+_ORDER = {state: rank for rank, state in enumerate(TaskState)}
+
+
+def read(fleet: Fleet, since: datetime | None) -> list[Task]:
+    """List the tasks, those that need a person first, and the longest waiting first.
+
+    Those that ended before `since` are left out. One that ended later is listed even if
+    its folder has gone.
+    """
+    reader = _TaskReader(fleet, since)
+    folders = [each for each in fleet.folders if not _is_long_archived(each, since)]
+    tasks = parallel(reader.task_in, folders)
+    tasks = _with_merges_by_others(folders, tasks)
+    tasks += reader.tasks_without_a_folder()
+
+    def is_shown(task: Task) -> bool:
+        is_old = since and task.since and task.since < since
+        return not (task.state.has_ended and is_old)
+
+    def rank(task: Task) -> tuple[int, float, Path]:
+        seconds = task.since.timestamp() if task.since else 0
+        return (
+            _ORDER[task.state],
+            -seconds if task.state.has_ended else seconds,
+            task.path,
+        )
+
+    return sorted(filter(is_shown, tasks), key=rank)
+
+
+class _TaskReader:
+    """It holds what the tasks share, which is read once."""
+
+    def __init__(self, fleet: Fleet, since: datetime | None) -> None:
+        self._fleet = fleet
+        self._endings = endings.latest_by_task(since)
+        self._agents = occupants.agents_by_folder()
+        self._bases = set(USUAL_BASES)
+        for original in fleet.originals:
+            with contextlib.suppress(LandedError):  # its tasks will say so
+                self._bases |= unlanded.long_lived_names(original)
+
+    def task_in(self, folder: TaskFolder) -> Task:
+        """Return the task in a folder. One that cannot be read needs a person."""
+        try:
+            if folder.error:
+                raise folder.error
+            return states.describe(self._facts_of(folder))
+        except Exception as error:
+            return Task(
+                folder.path,
+                folder.branch,
+                [folder.repository.path.name] if folder.repository else [],
+                TaskState.NEEDS_PERSON,
+                f"it cannot be read: {as_landed_error(error).cause}",
+                since=None,
+                next=command("landed", "verify", folder.path),
+            )
+
+    def tasks_without_a_folder(self) -> Iterator[Task]:
+        """Yield the tasks of these repositories that have ended, and were removed."""
+        present = {escape(_home_of(folder)) for folder in self._fleet.folders}
+        ours = {str(original.path) for original in self._fleet.originals}
+        for slot, ending in self._endings.items():
+            if slot not in present and not ours.isdisjoint(ending.originals.values()):
+                yield states.of_ending(Path(slot), ending)
+
+    def _facts_of(self, folder: TaskFolder) -> TaskFacts:
+        path, state_dir = folder.path, folder.state_dir
+        bases, branch = set(self._bases), folder.branch
+        if folder.repository:
+            repos = {folder.repository.path.name: Repo(path)}
+            made = _time_of(path / ".git")
+            if branch and (base := branch_base.read(folder.repository, branch)):
+                bases.add(base)
+        else:
+            file = slotfile.read(slot_file(path) or path / ".slot")
+            repos = {each.name: Repo(each) for each in list_repos(path)}
+            branch, made = file.branch, _time_of(file.path)
+            bases.update(filter(None, [file.base]))
+
+        kept = progress.load(state_dir / PROGRESS)
+        if kept:
+            bases.update(kept.bases.values())
+        if kept and not kept.ended and not branch:  # it may be in a rebase
+            record = pins.open_record(repos.values())
+            branch = record.branch if record else None
+        ending = self._endings.get(escape(_home_of(folder)))
+        work = UnlandedWork()
+        if not (kept and kept.ended and _is_archived(folder)):
+            for name, repo in repos.items():
+                settled = _settled_commits(name, repo, kept, ending)
+                work = work.joined_with(unlanded.read(repo, branch, bases, settled))
+        agent = self._agent_in(folder)
+        is_unknown = not (work or kept or agent)
+        return TaskFacts(
+            path,
+            branch,
+            list(repos),
+            _running_call(folder) if locks.is_held(state_dir) else None,
+            kept,
+            _time_of(state_dir / PROGRESS),
+            ending,
+            agent,
+            work,
+            is_unknown and any(map(unlanded.has_had_a_commit, repos.values())),
+            made,
+        )
+
+    def _agent_in(self, folder: TaskFolder) -> int | None:
+        """Return the id of an agent's process that works in this task, if one does."""
+        if recorded := occupants.recorded_pids(folder.state_dir):
+            return recorded[0]
+        for place, pid in self._agents.items():
+            is_at_the_top = place == folder.path
+            if is_at_the_top or (not folder.repository and place.parent == folder.path):
+                return pid
+        return None
+
+
+def _settled_commits(
+    name: str, repo: Repo, kept: Progress | None, ending: CloseEnding | None
+) -> Collection[str]:
+    """Return the commits of a repo that its last close has landed, or given up."""
+    if not kept:
+        return []
+    if kept.ended is Ending.ABANDONED:
+        return [pin.commit for pin in pins.list_checkout_pins(repo, "abandoned")]
+    landed = [ending.landed[name]] if ending and name in ending.landed else []
+    return [*landed, *kept.tips.values()]
+
+
+def _running_call(folder: TaskFolder) -> RunningCall:
+    """Return what the call that is running in a task has last said that it is doing."""
+    try:
+        rows = list(worklog.events({"slot": _home_of(folder)}, None, None, limit=1))
+    except LandedError:
+        rows = []
+    if not rows:
+        return RunningCall("a call is running", None)
+    row = rows[0]
+    since = datetime.fromisoformat(str(row["time"]))
+    if row["event"] == "step-started":
+        log = logs.log_path(str(row["close"]), str(row["step"]))
+        return RunningCall(str(row["step"]), since, log)
+    if row["event"] == "turn-asked":
+        return RunningCall("waiting for its turn", since)
+    return RunningCall("closing", since)
+
+
+def _with_merges_by_others(
+    folders: Sequence[TaskFolder], tasks: Sequence[Task]
+) -> list[Task]:
+    """Turn into `landed` each worktree that was never closed, and was merged anyway."""
+    asked: dict[Repo, list[str]] = {}
+    for folder, task in zip(folders, tasks, strict=True):
+        is_unclosed = task.state is TaskState.STALLED and not task.action
+        if is_unclosed and folder.repository and folder.branch:
+            asked.setdefault(folder.repository, []).append(folder.branch)
+    merged: Mapping[Repo, Mapping[str, str]] = {
+        original: unlanded.merged_without_a_close(original, branches)
+        for original, branches in asked.items()
+    }
+    result = []
+    for folder, task in zip(folders, tasks, strict=True):
+        original = folder.repository
+        landing = original and merged.get(original, {}).get(folder.branch or "")
+        if original and landing and not _has_more_to_do(folder):
+            seconds = int(original.quiet("log", "-1", "--format=%ct", landing))
+            task = task._replace(
+                state=TaskState.LANDED,
+                reason=f"{landing[:10]}, by a merge outside any close",
+                since=datetime.fromtimestamp(seconds, UTC),
+                landed={original.path.name: landing},
+                next=None,
+            )
+        result.append(task)
+    return result
+
+
+def _has_more_to_do(folder: TaskFolder) -> bool:
+    """Return whether a worktree has uncommitted files, or a close that is open."""
+    checkout = Repo(folder.path)
+    return bool(checkout.dirty_paths() or pins.record_blobs(checkout))
+
+
+def _is_archived(folder: TaskFolder) -> bool:
+    return not folder.repository and folder.path.parent.name == ATTIC
+
+
+def _is_long_archived(folder: TaskFolder, since: datetime | None) -> bool:
+    """Return whether it is in the attic, and nothing was written there since then."""
+    if not (since and _is_archived(folder)):
+        return False
+    written = _time_of(folder.path)
+    return written is not None and written < since
+
+
+def _home_of(folder: TaskFolder) -> Path:
+    """Return the folder by which the worklog knows a task, archived or not."""
+    path = folder.path
+    return path.parent.parent / path.name if _is_archived(folder) else path
+
+
+def _time_of(path: Path) -> datetime | None:
+    """Return when a file was last written, or None if it is not there."""
+    try:
+        return datetime.fromtimestamp(path.lstat().st_mtime, UTC)
+    except OSError:
+        return None

@@ -1,0 +1,110 @@
+"""A quick look at the work that a task has, by what was last fetched.
+
+The view has to stay quick for a hundred tasks, so this counts commits, and the judge is
+asked only about worktrees that may have been merged without a close.
+"""
+
+import contextlib
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from landed.verify.config import long_lived
+from landed.verify.git.repo import HEADS, Repo
+from landed.verify.git.run import Oid, encode_lines
+from landed.verify.slot import work_end
+from landed.verify.support.errors import LandedError
+
+
+class UnlandedWork(NamedTuple):
+    commits: int = 0
+    uncommitted: int = 0  # files; they are counted only where there is no commit
+    last_change: datetime | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.commits or self.uncommitted)
+
+    def joined_with(self, other: "UnlandedWork") -> "UnlandedWork":
+        times = filter(None, (self.last_change, other.last_change))
+        return UnlandedWork(
+            self.commits + other.commits,
+            self.uncommitted + other.uncommitted,
+            max(times, default=None),
+        )
+
+
+def long_lived_names(original: Repo) -> set[str]:
+    """Return the names of the branches of a repository that work may land on."""
+    defaults = long_lived.likely_default_branches(original)
+    tracked = (
+        name.partition("/")[2] for name in original.refs_with_prefix("refs/remotes/")
+    )
+    names = {*original.branches, *tracked}
+    return {name for name in names if long_lived.may_be_long_lived(name, defaults)}
+
+
+def read(
+    repo: Repo, branch: str | None, bases: Collection[str], settled: Collection[Oid]
+) -> UnlandedWork:
+    """Count the work of a checkout that none of these branches has.
+
+    `settled` are commits that have landed or were given up. Empty commits, such as
+    stamps, do not count.
+    """
+    tips = ["HEAD", *([HEADS + branch] if branch else [])]
+    if repo.linked:  # then the local branches are the original's, and not this task's
+        settled = [*settled, *(HEADS + name for name in bases if name != branch)]
+    asked = encode_lines([*tips, *(f"^{each}" for each in settled)])
+    fetched = (f"--remotes=*/{name}" for name in bases)
+    flags = ("--ignore-missing", "--no-merges", "--full-history", "--timestamp")
+    listed = repo.quiet(
+        "rev-list", *flags, "--stdin", "--not", *fetched, "--", ".", stdin=asked
+    )
+    times = [int(row.split()[0]) for row in listed.splitlines()]
+    if times:
+        return UnlandedWork(len(times), 0, datetime.fromtimestamp(max(times), UTC))
+    return _uncommitted(repo)
+
+
+def _uncommitted(repo: Repo) -> UnlandedWork:
+    """Count a checkout's uncommitted files, and say when the last was written."""
+    paths = [
+        path for path in repo.dirty_paths() if not work_end.is_state_file(path, ())
+    ]
+    times = []
+    for path in paths[:100]:
+        with contextlib.suppress(OSError):  # it has been deleted
+            times.append((repo.path / path).lstat().st_mtime)
+    last = datetime.fromtimestamp(max(times), UTC) if times else None
+    return UnlandedWork(0, len(paths), last)
+
+
+def has_had_a_commit(repo: Repo) -> bool:
+    """Return whether anybody has ever committed in this checkout."""
+    return any(entry.made_the_commit for entry in repo.reflog("HEAD"))
+
+
+def merged_without_a_close(original: Repo, branches: Sequence[str]) -> dict[str, Oid]:
+    """Return the landing of each of these branches that the fetched base has."""
+    from landed.verify.judge.repo_state import RepoState
+    from landed.verify.judge.tips import Role, Tip
+    from landed.verify.proof.finding import Verdict
+
+    # Whatever cannot be told stays in the view as unlanded work.
+    with (
+        contextlib.suppress(LandedError),
+        RepoState.for_path(original.path, True) as state,
+    ):
+        remote, base = state.destination.remote, state.base
+        ref = f"refs/remotes/{remote}/{base}" if remote else HEADS + base
+        if ref not in original.refs:
+            return {}
+        here = [name for name in branches if name in original.branches]
+        tips = [Tip(Role.BRANCH, name, original.branches[name]) for name in here]
+        findings = state.judge.prove_all(tips, original.refs[ref].id, explain=False)
+        return {
+            name: finding.landing
+            for name, finding in zip(here, findings, strict=True)
+            if finding.verdict is Verdict.LANDED and finding.landing
+        }
+    return {}

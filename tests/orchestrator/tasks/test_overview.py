@@ -1,0 +1,129 @@
+"""`landed status --all`: what landed, and what needs a person."""
+
+import os
+import re
+import subprocess
+import time
+
+from kit import contents, in_a_terminal, page, run, step
+
+
+def live_agent(task, kind):
+    folder = task.path if kind == "slot" else task.repo.git("rev-parse", "--git-dir")
+    with open(f"{folder}/.occupant-pid", "w") as file:
+        file.write(f"{os.getpid()}\n")
+
+
+def test_each_task_is_in_the_first_state_that_fits(orchard, kind):
+    orchard.task(kind, "empty", {})
+    orchard.task(kind, "never-closed")
+    orchard.task(kind, "uncommitted", {}).repo.write({"draft.txt": "draft\n"})
+    live_agent(orchard.task(kind, "busy"), kind)
+    orchard.task(kind, "bug", {"bug.txt": "bug\n"}).close()
+    orchard.task(kind, "given-up").close("abandon=wrong idea")
+    stuck, settling = (orchard.task(kind, n, {"book.txt": page({5: n})}) for n in "ab")
+    landing = orchard.task(kind, "done", {"book.txt": page({5: "done"})}).close()
+    assert stuck.close()["CONTEXT"] == settling.close()["CONTEXT"] == "rebase_conflict"
+    live_agent(settling, kind)
+
+    before, tasks = contents(orchard.root), orchard.tasks()
+    assert contents(orchard.root) == before
+    assert [(name, task["state"]) for name, task in tasks.items()][:2] == [
+        ("a", "needs_person"),
+        ("bug", "failing"),
+    ]
+    assert {name: task["state"] for name, task in tasks.items()} == {
+        "a": "needs_person",
+        "bug": "failing",
+        "never-closed": "stalled",
+        "uncommitted": "stalled",
+        "busy": "working",
+        "b": "working",
+        "done": "landed",
+        "given-up": "abandoned",
+        "empty": "empty",
+    }
+    assert tasks["done"]["landed"] == {"billing": landing["LANDED_1"].split()[1]}
+    assert tasks["given-up"]["reason"] == "wrong idea"
+    assert (tasks["never-closed"]["commits"], tasks["bug"]["repos"]) == (1, ["billing"])
+    with open(tasks["bug"]["log"]) as log:
+        assert "tested" in log.read()
+
+
+def test_work_after_the_end_of_a_close_is_stalled(orchard, kind):
+    orchard.configure("archive = false")
+    landed, given_up = orchard.task(kind, "landed"), orchard.task(kind, "given-up")
+    orchard.publish({"news.txt": "news\n"})
+    landed.close(), given_up.close("abandon=wrong idea")
+    assert orchard.states() == {"landed": "landed", "given-up": "abandoned"}
+    for task in (landed, given_up):
+        task.repo.commit({"more.txt": "more\n"})
+    assert [(t["state"], t["commits"]) for t in orchard.tasks().values()] == [
+        ("stalled", 1)
+    ] * 2
+
+
+def test_a_worktree_that_has_landed_is_listed_after_it_is_removed(orchard):
+    task = orchard.task("worktree", "fees")
+    assert task.close()["ACTION"] == "complete"
+    orchard.original.git("worktree", "remove", task.path)
+    assert orchard.states() == {"fees": "landed"}
+    assert orchard.states("--since", "0h") == {}
+
+
+def test_a_worktree_that_somebody_squashed_without_a_close_has_landed(orchard):
+    orchard.task("worktree", "fees")
+    orchard.publish({"news.txt": "news\n"})
+    landing = orchard.original.squash("fees")
+    assert orchard.states() == {"fees": "stalled"}
+    orchard.original.git("push", "-q")
+    assert orchard.tasks()["fees"]["landed"] == {"billing": landing}
+
+
+def test_a_running_step_is_named_and_a_killed_one_is_stalled(orchard, kind):
+    orchard.configure(test="sleep 60")
+    task = orchard.task(kind, "fees")
+    with subprocess.Popen(["landed", "close", task.path]) as call:
+        while not orchard.run_count:
+            time.sleep(0.05)
+        running = orchard.tasks()["fees"]
+        assert orchard.landed("close", "--all").returncode == 1
+        call.terminate()
+    assert (running["state"], running["reason"]) == ("running", "tests:billing")
+    assert orchard.tasks()["fees"]["reason"] == "its close was cut short"
+
+
+def test_the_next_command_never_says_that_a_step_is_done(orchard):
+    orchard.configure(more=step("review"))
+    assert "step_done" in orchard.task("slot", "fees").close()["NEXT"]
+    task = orchard.tasks()["fees"]
+    assert (task["state"], task["next"]) == ("stalled", f"landed close {task['path']}")
+
+
+def test_a_damaged_task_does_not_spoil_the_view_of_the_others(orchard, kind):
+    damaged = orchard.task(kind, "damaged")
+    orchard.task(kind, "whole")
+    if kind == "slot":
+        (damaged.path / ".slot").write_bytes(b"\xff\0")
+    else:
+        (damaged.path / ".git").write_text("gitdir: /nowhere\n")
+    first, second = orchard.tasks().values()
+    assert (first["path"], first["state"]) == (str(damaged.path), "needs_person")
+    assert (second["branch"], second["state"]) == ("whole", "stalled")
+
+
+def test_a_repository_stands_for_its_worktrees_and_its_slots(orchard):
+    orchard.task("slot", "one")
+    task = orchard.task("worktree", "two")
+    listed = run("landed", "status", "--all", cwd=task.path).stdout
+    assert sorted(row.split()[2] for row in listed.splitlines()) == ["one", "two"]
+
+
+def test_the_view_fits_80_columns_and_shows_reasons_as_text(orchard):
+    orchard.task("slot", "a-long-name-" * 5, {"bug.txt": "bug\n"}).close()
+    orchard.task("slot", "given-up").close("abandon=[red]no[/red] \x1b[2J")
+    shown = in_a_terminal("landed", "status", orchard.root, NO_COLOR="1")
+    plain = re.sub(r"\x1b\[\d*(;\d+)*m", "", shown)
+    assert max(map(len, plain.splitlines())) <= 80
+    assert "tests:billing failed (exit 1)" in plain and "| tested book.txt" in plain
+    assert "[red]no[/red] \\x1b[2J" in plain
