@@ -16,11 +16,12 @@ from landed.cli import commands
 _PANELS = {
     "What has landed?": ("audit", "check", "where", "undone", "prune", "drop"),
     "Landing work": ("close", "status", "verify", "receipt", "log", "init"),
+    "Releases and stacks": ("compare", "backport", "restack"),
     "Hooks, slots and agents": ("hooks", "slot"),
 }
 _FIRST = (*(name for names in _PANELS.values() for name in names), "new")
 # Remedies print these for people to run, and nobody has to learn them.
-_PLUMBING = ("apply", "merge", "recover", "restore", "restack")
+_PLUMBING = ("apply", "merge", "recover", "restore")
 
 
 class _Commands(Mapping[str, Any]):

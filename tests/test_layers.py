@@ -18,7 +18,7 @@ LAYERS = [
     *("verify.remains", "verify.replay", "verify.vetoes"),
     *("verify.proof", "verify.remote", "verify.config", "verify.records"),
     *("verify.slot", "verify.destination", "verify.judge"),
-    *("verify.receipts", "verify.wipes", "verify.remedies"),
+    *("verify.receipts", "verify.wipes", "verify.releases", "verify.remedies"),
     *("verify.verification", "verify.audit", "verify"),
     *("orchestrator.state", "orchestrator.publish"),
     *("orchestrator.queue", "orchestrator.staging"),

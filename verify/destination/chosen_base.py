@@ -15,6 +15,7 @@ from landed.verify.destination.base import usual_base
 from landed.verify.destination.destination import Destination, read_destination
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
+from landed.verify.records import branch_base
 from landed.verify.slot.slot import Member, Slot
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
@@ -31,14 +32,18 @@ def choose_destination(
     """Return where one repo's work has to arrive, asking the remote unless `offline`.
 
     The base is the one that the call names, or else the open close, or else the `.slot`
-    file, or else the usual one. Raise if the work would be proved against itself.
+    file, or else the one that the branch was made for, or else the usual one. Raise if
+    the work would be proved against itself.
     """
     pinned = _pinned_base(slot, member)
     chosen = slot.overrides.into or pinned or _slot_file_base(slot)
+    made_for = _base_of_the_branch(slot, member)
+    chosen = chosen or made_for
     destination = read_destination(original, config, store, offline, chosen)
     if chosen:
-        if chosen != pinned:
+        if chosen not in (pinned, made_for):
             _require_a_long_lived_branch(chosen, destination)
+        if chosen != pinned:
             _refuse_choosing_the_works_branch(slot, destination)
     elif config.base:
         _refuse_a_file_that_names_its_own_branch(slot, member.repo, destination, store)
@@ -65,6 +70,16 @@ def _slot_file_base(slot: Slot) -> str | None:
     if slot.overrides.config or not slot.file:
         return None
     return slot.file.base
+
+
+def _base_of_the_branch(slot: Slot, member: Member) -> str | None:
+    """Return the base that a backport or a revert has made the work's branch for.
+
+    A slot has its own say, and so has a config given from outside.
+    """
+    if slot.overrides.config or slot.file or not slot.branch:
+        return None
+    return branch_base.read(member.repo, slot.branch)
 
 
 def _require_a_long_lived_branch(branch: str, destination: Destination) -> None:

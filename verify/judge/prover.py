@@ -180,6 +180,50 @@ class Prover:
             full.update(zip(tips, self.prove_all(tips, target, is_exempt), strict=True))
         return full
 
+    def finding_before_the_pull(self, finding: Finding) -> Finding:
+        """Return the finding for a branch as it was before a pull fast-forwarded it.
+
+        Any other finding is returned as it is.
+        """
+        commit, target = finding.commit, finding.target
+        assert commit and target
+        if finding.landing == commit or not self.history(target).has(commit):
+            return finding
+        question = _Question(target, self._is_exempt, explain=True)
+        for name, its_commit in self._repo.branches.items():
+            if its_commit != commit:
+                continue
+            tip = Tip(Role.BRANCH, name, commit)
+            owners = self.owners(tip, target)
+            work = WorkReflog(self._store, self._repo, self._base, tip, owners)
+            if entries := work.entries_before_the_pull():
+                own = self._prove_reflog_entries(tip, entries, question)
+                if own.ok and own.landing == finding.landing:
+                    return own
+        return finding
+
+    def is_merge_of_the_base(self, commit: Oid) -> bool:
+        """Return whether a commit merged the base into a branch.
+
+        Once the base is fast-forwarded to it, the graph no longer shows that. Git's
+        own subject for it does, and so do the reflogs of the base.
+        """
+        _, parents, subject = self._store.commit(commit)
+        if len(parents) < 2:
+            return False
+        names = [self._base, *(f"{each}/{self._base}" for each in self._repo.remotes)]
+        kinds = ("branch", "remote-tracking branch")
+        subjects = tuple(f"Merge {kind} '{name}'" for kind in kinds for name in names)
+        if subject.startswith(subjects):
+            return True
+        refs = [HEADS + self._base, *(f"refs/remotes/{name}" for name in names[1:])]
+        return any(
+            entry.commit == parents[1]
+            for ref in refs
+            if ref in self._repo.refs
+            for entry in self._repo.reflog(ref)
+        )
+
     # Direct proofs.
 
     def _prove_each_directly(
@@ -251,19 +295,24 @@ class Prover:
 
         A pull has since fast-forwarded the tip to a commit of the target.
         """
-        history = self.history(question.target)
-        own = prove(
-            history,
+        own = self._prove_reflog_entries(tip, entries, question)
+        if own.verdict is not Verdict.LANDED:
+            return own
+        whole = prove(self.history(question.target), tip.commit, lambda: tip.commit)
+        return whole._replace(landing=own.landing, base=own.base, notes=own.notes)
+
+    def _prove_reflog_entries(
+        self, tip: Tip, entries: list[reflog.ReflogEntry], question: _Question
+    ) -> Finding:
+        """Return the finding for the tip's branch as it was after these entries."""
+        return prove(
+            self.history(question.target),
             entries[-1].commit,
             lambda: reflog.fork_point(entries),
             question.is_exempt,
             is_inherited=self.owners(tip, question.target).is_inherited,
             explain=question.explain,
         )
-        if own.verdict is not Verdict.LANDED:
-            return own
-        whole = prove(history, tip.commit, lambda: tip.commit)
-        return whole._replace(landing=own.landing, base=own.base, notes=own.notes)
 
     # Proofs through pull requests.
 

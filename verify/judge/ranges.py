@@ -64,6 +64,10 @@ class WorkNames:
         is_base = branch and not since and branch == revisions.target_name
         return Tip(Role.BASE if is_base else Role.BRANCH, branch, commit, since)
 
+    def is_pull_request(self, name: str) -> bool:
+        """Return whether a name stands for a pull request."""
+        return self._pull_request_number(name) is not None
+
     @cached_property
     def _pull_requests(self) -> "NamedPullRequests":
         """Return the resolver of pull requests' names, which is imported only now."""
@@ -103,6 +107,19 @@ class WorkNames:
         return end.removeprefix(HEADS)
 
 
+def resolve_current_range(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
+    """Return what `resolve_range` does, with each remote's branch as it is now."""
+    if rev.endswith("^!") or rev.startswith(":/") or "..." in rev:
+        return resolve_range(revisions, rev)
+    if ".." not in rev:
+        return revisions.current_commit(rev), None
+    start, _, end = rev.partition("..")
+    since = revisions.current_commit(start or "HEAD")
+    tip = revisions.current_commit(end or "HEAD")
+    _require_a_range(revisions, rev, since, tip)
+    return tip, since
+
+
 def resolve_range(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
     """Return the tip and the start of `A..B` or `C^!`; for a commit, itself and None.
 
@@ -117,6 +134,12 @@ def resolve_range(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
     if end.startswith("."):
         raise LandedError(f"{rev} is not one change", "write a range with two dots")
     since, tip = revisions.commit(start or "HEAD"), revisions.commit(end or "HEAD")
+    _require_a_range(revisions, rev, since, tip)
+    return tip, since
+
+
+def _require_a_range(revisions: Revisions, rev: str, since: Oid, tip: Oid) -> None:
+    """Raise if the ends of the range `rev` are unrelated, or in the wrong order."""
     while not (bases := revisions.store.merge_bases(since, tip)):
         if not revisions.deepen():
             cause = f"the ends of {rev} are unrelated: they share no history"
@@ -124,4 +147,3 @@ def resolve_range(revisions: Revisions, rev: str) -> tuple[Oid, Oid | None]:
     if since != tip and tip in bases:
         cause = f"{rev} is empty, as its start already has its end"
         raise LandedError(cause, "put the older commit first, or name the end alone")
-    return tip, since

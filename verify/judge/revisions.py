@@ -254,6 +254,27 @@ class Revisions:
         cause = f"{rev} names no commit in {self.repo.path}{suggestion}{unasked}"
         raise LandedError(cause, "correct the name")
 
+    def current_commit(self, rev: str) -> Oid:
+        """Return the commit that a revision names, as `commit` does.
+
+        But a name like `origin/main` means that branch as it is now, as for a target.
+        """
+        is_local = rev in self.repo.branches or not is_ref_name(rev)
+        if not is_local and (tracked := self._split_tracking_ref(rev)):
+            return self._fetch_remote_branch(*tracked).commit
+        return self.commit(rev)
+
+    def is_branch(self, name: str) -> bool:
+        """Return whether a name is that of a branch, here or on the remote."""
+        if not is_ref_name(name):
+            return False
+        branch = name.removeprefix(HEADS)
+        if branch in self.repo.branches or self._split_tracking_ref(name):
+            return True
+        if self.offline or self._resolve_locally(name) or not self.remote:
+            return False
+        return branch in self.list_branches(self.remote)
+
     def first_parent(self, commit: Oid) -> Oid | None:
         """Return the first parent, or None for a root, deepening a shallow clone."""
         while commit in self.store.shallow_boundary:

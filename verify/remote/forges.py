@@ -18,8 +18,8 @@ from typing import NamedTuple
 class Forge(NamedTuple):
     """How one forge names pull requests and words its refusals. Leave out the unknown.
 
-    The texts after `pull_request_ref` are regular expressions. In `pull_request_page`
-    and `landing_subject`, the one group that matches is the pull request's number.
+    The texts after `pull_request_ref` are regular expressions. In `pull_request_page`,
+    `landing_subject` and `landing_body`, the one group that matches is the number.
     """
 
     name: str
@@ -28,6 +28,7 @@ class Forge(NamedTuple):
     other_pull_request_refs: str = ""  # those that a number alone does not spell
     pull_request_page: str = ""  # what follows the repository's path in the page's URL
     landing_subject: str = ""  # how the commit that it makes names the pull request
+    landing_body: str = ""  # or how a whole line of that commit's body does
     protected: str = ""  # what it says when a branch takes no direct push
     secret: str = ""  # what it says when the commits hold a credential
     too_large: str = ""  # what it says when a file or the push is past its limit
@@ -57,6 +58,7 @@ FORGES = (
         pull_request_ref="refs/merge-requests/{}/head",
         pull_request_page=r"(?:-/)?merge_requests/(\d+)",
         landing_subject=r"\(!(\d+)\)",
+        landing_body=r"See merge request \S*!(\d+)",
         protected="not allowed to (force )?push",
         secret="secrets? detected",
     ),
@@ -98,6 +100,7 @@ SAYS_SECRET = _join_patterns(forge.secret for forge in FORGES)
 SAYS_TOO_LARGE = _join_patterns(forge.too_large for forge in FORGES)
 PULL_REQUEST_PAGE = _join_patterns(forge.pull_request_page for forge in FORGES)
 _LANDING_SUBJECT = _join_patterns(forge.landing_subject for forge in FORGES)
+_LANDING_BODY = _join_patterns(forge.landing_body for forge in FORGES)
 _OTHER_REF = _join_patterns(forge.other_pull_request_refs for forge in FORGES)
 
 _REF_FORMS = [
@@ -109,6 +112,14 @@ _FOLDER = _join_patterns(map(re.escape, PULL_REQUEST_FOLDERS))
 _SUFFIX = _join_patterns(re.escape(form.partition("{}")[2]) for form in _REF_FORMS)
 _NUMBERED_REF = re.compile(
     rf"refs/(?:remotes/.+/)?(?:{_FOLDER})/(\d{{1,9}})(?:{_SUFFIX})?"
+)
+
+# Where a forge puts its `landing_subject`. Anywhere else, a person has written it.
+_PLACES_IN_A_SUBJECT = (
+    rf"^(?:Merge |Merged in \S+ \()?(?!\()(?:{_LANDING_SUBJECT})"
+    r"(?: from | in |\)$|: |(?<=:) )",
+    rf"(?=\()(?:{_LANDING_SUBJECT})$",
+    rf"^Merge pull request '.*' (?:{_LANDING_SUBJECT}) from ",
 )
 
 # How people mention a pull request in a commit message.
@@ -159,6 +170,20 @@ def pull_requests_in_message(subject: str, body: str) -> list[int]:
     if not by_the_forge:
         numbers += map(int, reversed(_MENTION.findall(body)))
     return list(dict.fromkeys(numbers))[:_MOST_CANDIDATES]
+
+
+def pull_request_of_landing(subject: str, body: str) -> int | None:
+    """Return the number that a forge wrote into a commit's message, or else None.
+
+    A mere mention, as in "Fix #12", does not count.
+    """
+    for pattern in _PLACES_IN_A_SUBJECT:
+        if found := re.search(pattern, subject.strip()):
+            return matched_number(found)
+    for line in reversed(body.splitlines()):
+        if found := re.fullmatch(_LANDING_BODY, line.strip()):
+            return matched_number(found)
+    return None
 
 
 def usual_spelling(host: str, path: str) -> tuple[str, str]:

@@ -1,0 +1,85 @@
+"""`landed compare` on a terminal: a row for each landing, and a count of each kind."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from landed.cli.output import counted
+from landed.verify.proof.finding import Verdict, short
+from landed.verify.releases import ignore_file
+from landed.verify.releases.compare import ComparedLanding, Comparison
+from landed.verify.support.shell import command
+from landed.verify.support.text import escape
+
+_WORDS = {
+    Verdict.NOT_LANDED: "missing",
+    Verdict.REVERTED: "reverted",
+    Verdict.UNKNOWN: "unknown",
+    Verdict.LANDED: "there",
+    Verdict.NO_WORK: "no change",
+}
+_COLOURS = {"missing": "red", "reverted": "red", "unknown": "yellow", "there": "green"}
+_WIDTH_WITH_AUTHORS = 100
+
+
+def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> None:
+    """Print these rows of a comparison, its counts, and what to do about a no."""
+    console = Console(highlight=False)
+    if shown:
+        console.print(_table(shown, console.width >= _WIDTH_WITH_AUTHORS))
+    counts = Counter(map(_word_for, found.rows))
+    total = counted(len(found.rows), "landing")
+    parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
+    summary = f"{total}: {parts}" if parts else f"No landing since it left {target}"
+    console.print(Text(escape(summary), "bold"))
+    if found.exit_code == 1 and found.target_branch:
+        backport = command(
+            "landed", "backport", "COMMIT", "--into", found.target_branch
+        )
+        console.print(Text.assemble("To bring one over: ", (escape(backport), "cyan")))
+        console.print(
+            Text(f"If one is meant to be missing, list it in {ignore_file.NAME} there.")
+        )
+
+
+def _word_for(row: ComparedLanding) -> str:
+    """Return the word with which a row begins."""
+    return "ignored" if row.ignored else _WORDS[row.finding.verdict]
+
+
+def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
+    """Return the rows as a table, in which a long subject is cut short."""
+    table = Table.grid(padding=(0, 1), expand=True)
+    for _ in range(3):
+        table.add_column(no_wrap=True)
+    table.add_column(no_wrap=True, ratio=1)
+    if with_authors:
+        table.add_column(no_wrap=True, max_width=20)
+    for row in rows:
+        landing, word = row.landing, _word_for(row)
+        number = f"#{landing.pull_request}" if landing.pull_request else ""
+        cells = [
+            Text(word, _COLOURS.get(word, "dim")),
+            Text(short(landing.commit), "dim"),
+            Text(number),
+            Text(escape(landing.title.removesuffix(f" ({number})"))),
+        ]
+        if with_authors:
+            cells.append(Text(escape(landing.author), "dim"))
+        table.add_row(*cells)
+        if detail := _detail_of(row):
+            table.add_row("", "", "", Text(escape(detail), "dim", no_wrap=False))
+    return table
+
+
+def _detail_of(row: ComparedLanding) -> str:
+    """Return what a second line says of a row, or nothing if it needs none."""
+    finding = row.finding
+    if row.ignored:
+        return row.ignored
+    if finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
+        return finding.describe()
+    return ""

@@ -1,0 +1,1 @@
+"""A release manager's questions: what has one long-lived branch that another lacks?"""

@@ -1,0 +1,93 @@
+"""`.landed-ignore`: the differences between two branches that are meant.
+
+    # Not for 1.x
+    #512     ported by hand, in #530
+    3f9c2a1  a new feature
+
+It lies at the top of the branch that lacks those landings. A line that cannot be read
+ignores nothing, so a mistake in it can only leave a no standing.
+"""
+
+import re
+from typing import NamedTuple
+
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.releases.landings import Landing
+from landed.verify.support.errors import LandedError
+from landed.verify.support.text import decode
+
+NAME = ".landed-ignore"
+
+_COMMENT = re.compile(r"#+(\s.*)?")
+_ENTRY = re.compile(
+    r"(?:[-*]\s+)?"  # a bullet
+    r"(?:[#!](?P<number>[0-9]{1,9})|(?P<commit>[0-9a-fA-F]{7,64})(?:\^!)?)"
+    r"(?:[\s,;:=|]+|$)(?:[-–—#]\s+)?"
+    r"(?P<reason>.*)"
+)
+
+
+class IgnoreEntry(NamedTuple):
+    """One line, which names either a pull request or a commit."""
+
+    line_number: int
+    pull_request: int | None
+    commit: str | None  # its id, or the beginning of that
+    reason: str
+
+
+class IgnoreFile(NamedTuple):
+    """What a `.landed-ignore` says."""
+
+    entries: list[IgnoreEntry]
+    warnings: list[str]  # about the lines that ignore nothing
+
+    def reason_for(self, landing: Landing) -> str | None:
+        """Return why this landing is meant to be missing, or None if it is not."""
+        number = landing.pull_request
+        for entry in self.entries:
+            if entry.commit and landing.commit.startswith(entry.commit):
+                return entry.reason
+            if number is not None and entry.pull_request == number:
+                return entry.reason
+        return None
+
+
+def read(store: Store, commit: Oid) -> IgnoreFile:
+    """Return the file at the top of a commit. Without one, nothing is ignored."""
+    entry = store.entry(commit, NAME)
+    if not entry:
+        return IgnoreFile([], [])
+    if not entry.is_file:
+        raise LandedError(f"{NAME} is not an ordinary file", "commit it as one")
+    return parse(decode(store.read(entry.id), NAME))
+
+
+def parse(text: str) -> IgnoreFile:
+    """Return the entries of this text, with a warning for each line that is none."""
+    entries, warnings = [], []
+    for number, typed in enumerate(text.split("\n"), 1):
+        line = typed.strip()
+        if not line or _COMMENT.fullmatch(line):
+            continue
+        found = _ENTRY.fullmatch(line)
+        if not found:
+            advice = 'begin it with a commit\'s id or #N, or with "# " for a comment'
+            warnings.append(warning_about(number, f"it names nothing: {advice}"))
+        elif not found["reason"]:
+            warnings.append(warning_about(number, "it gives no reason"))
+        elif found["number"]:
+            entries.append(
+                IgnoreEntry(number, int(found["number"]), None, found["reason"])
+            )
+        else:
+            entries.append(
+                IgnoreEntry(number, None, found["commit"].lower(), found["reason"])
+            )
+    return IgnoreFile(entries, warnings)
+
+
+def warning_about(line_number: int, cause: str) -> str:
+    """Return the warning that a line ignores nothing, for this cause."""
+    return f"{NAME}:{line_number}: this line is passed over, as {cause}"

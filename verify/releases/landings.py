@@ -1,0 +1,129 @@
+"""The landings of a branch: the commits among its first parents, oldest first.
+
+A squash, a rebased commit and a merge are one landing each.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from landed.verify.git.run import Oid, encode_lines
+from landed.verify.git.store import Store
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.remote import forges
+from landed.verify.support.errors import LandedError
+
+MOST_LANDINGS = 5000  # more is a whole history, named by mistake
+
+_FORMAT = "--format=%H%x00%P%x00%an%x00%s%x00%b"
+_SAYS_ONLY_THAT_IT_MERGES = re.compile(r"Merge (pull request #\d+|branch '.*' into) ")
+
+
+class Landing(NamedTuple):
+    """One commit among a branch's first parents."""
+
+    commit: Oid
+    parents: tuple[Oid, ...]
+    author: str  # the name
+    subject: str
+    body: str
+
+    @property
+    def pull_request(self) -> int | None:
+        """Return the number that a forge wrote into its message, if any did."""
+        return forges.pull_request_of_landing(self.subject, self.body)
+
+    @property
+    def title(self) -> str:
+        """Return its subject or, for a forge's merge, the pull request's title."""
+        if self.body and _SAYS_ONLY_THAT_IT_MERGES.match(self.subject):
+            return self.body.partition("\n")[0]
+        return self.subject
+
+    @property
+    def as_work(self) -> Tip:
+        """Return its change from its first parent, as the judge is asked about it."""
+        return Tip(Role.BRANCH, "", self.commit, next(iter(self.parents), None))
+
+
+def read(store: Store, *revisions: str) -> list[Landing]:
+    """List the commits that `git log` shows for these arguments, oldest first."""
+    flags = ("-z", "--reverse", "--no-show-signature", _FORMAT)
+    fields = store.git("log", *flags, *revisions).split("\0")
+    rows = (fields[start : start + 5] for start in range(0, len(fields) - 4, 5))
+    return [
+        Landing(commit, tuple(parents.split()), author, subject, body.strip())
+        for commit, parents, author, subject, body in rows
+    ]
+
+
+def since_parting(store: Store, source: Oid, target: Oid) -> list[Landing]:
+    """List the source's landings since its first parents left the target's."""
+    return _limited(store, "--exclude-first-parent-only", source, f"^{target}")
+
+
+def in_range(store: Store, start: Oid, end: Oid) -> list[Landing]:
+    """List the landings of `start..end`."""
+    return _limited(store, end, f"^{start}")
+
+
+def _limited(store: Store, *revisions: str) -> list[Landing]:
+    """List the first parents for these revisions. Raise if there are too many."""
+    found = read(store, "--first-parent", f"-{MOST_LANDINGS + 1}", *revisions)
+    if len(found) > MOST_LANDINGS:
+        raise LandedError(
+            f"there are more than {MOST_LANDINGS} landings, which is the limit",
+            "name a range of them, as in v1.0..main",
+        )
+    return found
+
+
+def without_merges_of(
+    store: Store, landings: Sequence[Landing], target: Oid
+) -> list[Landing]:
+    """Leave out the merges that only brought the target's own history along.
+
+    Such a merge may go by way of a pull request, whose branch has nothing but merges.
+    """
+    if all(len(landing.parents) < 2 for landing in landings):
+        return list(landings)
+    asked = encode_lines([landings[-1].commit, f"^{target}"])
+    listed = store.git("rev-list", "--parents", "--stdin", stdin=asked)
+    rows = map(str.split, listed.splitlines())
+    unmerged = {commit: parents for commit, *parents in rows}
+    of_the_target = set(store.git("rev-list", "--first-parent", target).split())
+    of_the_source = set(
+        store.git("rev-list", "--first-parent", landings[-1].commit).split()
+    )
+
+    def brings_only_the_target(merge: Landing) -> bool:
+        """Return whether its side has only the target's commits, and merges."""
+        pending, seen, meets_the_target = list(merge.parents[1:]), set(), False
+        while pending:
+            commit = pending.pop()
+            if commit in seen or commit in of_the_source:
+                continue
+            seen.add(commit)
+            if commit in of_the_target:
+                meets_the_target = True
+            elif len(unmerged.get(commit, ())) < 2:
+                return False
+            else:
+                pending += unmerged[commit]
+        return meets_the_target
+
+    return [each for each in landings if not brings_only_the_target(each)]
+
+
+def touching(
+    store: Store, landings: Sequence[Landing], patterns: Sequence[str]
+) -> list[Landing]:
+    """Keep the landings that change a path which one of git's pathspecs matches."""
+    if not landings:
+        return []
+    pairs = encode_lines(
+        " ".join([each.commit, *each.parents[:1]]) for each in landings
+    )
+    flags = ("-r", "-s", "--root", "--stdin")
+    changed = set(store.git("diff-tree", *flags, "--", *patterns, stdin=pairs).split())
+    return [each for each in landings if each.commit in changed]

@@ -1,0 +1,161 @@
+"""Choosing the commits that a backport cherry-picks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
+from landed.verify.judge.ranges import WorkNames, resolve_current_range
+from landed.verify.judge.revisions import Revisions
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.releases import landings
+from landed.verify.releases.landed_commits import (
+    commits_of_landing,
+    has_edits_of_its_own,
+    landed_as,
+    merges_of_start,
+)
+from landed.verify.support.errors import LandedError
+
+
+class Picks(NamedTuple):
+    """The commits that a backport cherry-picks, and those that it passes over."""
+
+    commits: list[Oid]  # in order; a merge stands for its change from its first parent
+    skipped: list[Oid]  # those that the target has already
+
+
+def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -> Picks:
+    """Return the commits by which these names landed, less those that `target` has."""
+    store = revisions.store
+    while revisions.deepen():
+        pass
+    named = [
+        each for name in names for each in _landings_of(revisions, name, into, target)
+    ]
+    in_order = _oldest_first(store, list(dict.fromkeys(named)))
+    picks = Picks([], [])
+    for landing, finding in _judged(revisions, in_order, target):
+        parts = commits_of_landing(store, landing)
+        if _is_not_needed(store, landing, finding, picks.commits):
+            picks.skipped.extend(parts)
+            continue
+        for commit, its_finding in _judged(revisions, parts, target):
+            if _is_not_needed(store, commit, its_finding, picks.commits):
+                picks.skipped.append(commit)
+            elif commit not in picks.commits:
+                picks.commits.append(commit)
+    return picks
+
+
+def _landings_of(revisions: Revisions, name: str, into: str, target: Oid) -> list[Oid]:
+    """List the landings of a range, a branch or a pull request, or else a commit."""
+    names = WorkNames(revisions)
+    if names.is_pull_request(name) or revisions.is_branch(name):
+        return _landings_of_work(revisions, names, name, into)
+    end, start = resolve_current_range(revisions, name)
+    if not start:
+        return [end]
+    store = revisions.store
+    catching_up = merges_of_start(store, start, end)
+    for merge in catching_up:
+        if has_edits_of_its_own(store, merge):
+            raise LandedError(
+                f"the merge {short(merge)} in {name} has edits that a pick would lose",
+                "rebase that branch, or name its commits one by one",
+            )
+    listed = landings.in_range(store, start, end)
+    listed = landings.without_merges_of(store, listed, target)
+    return [each.commit for each in listed if each.commit not in catching_up]
+
+
+def _landings_of_work(
+    revisions: Revisions, names: WorkNames, name: str, into: str
+) -> list[Oid]:
+    """List the commits by which a branch or a pull request landed. Raise if it has not.
+
+    The usual base is tried first, and then the other long-lived branches.
+    """
+    destination = revisions.state.destination
+    if destination.is_long_lived(name.removeprefix(f"{destination.remote}/")):
+        raise LandedError(
+            f"{name} is a long-lived branch, and no single piece of work",
+            f"name commits or a range of it. landed compare {name} {into} lists them",
+        )
+    trunk = destination.trunk
+    others = sorted(destination.long_lived_branches.keys() - {trunk})
+    noes = []
+    for branch in (trunk, *others):
+        tip = revisions.state.judge.long_lived_tip(branch)
+        work = names.resolve(name, tip)
+        finding = revisions.prover.prove(work, tip)
+        if finding.verdict is Verdict.LANDED:
+            first = _first_landing(revisions, work, finding)
+            return landed_as(revisions.prover, revisions.store, first)
+        noes.append(finding)
+    no = noes[0]
+    if no.verdict is Verdict.UNKNOWN:
+        raise LandedError(no.cause, *no.remedies)
+    advice = "land it first"
+    if no.base and no.base != no.commit:
+        advice += f", or name its commits: {short(no.base)}..{short(no.commit)}"
+    raise LandedError(f"{name} is not on {trunk}: {no.describe()}", advice)
+
+
+def _first_landing(revisions: Revisions, work: Tip, finding: Finding) -> Finding:
+    """Return the finding on the branch where the work landed first.
+
+    If a merge of that whole branch brought it to the target, the merge has other
+    people's work too.
+    """
+    assert finding.landing
+    prover = revisions.prover
+    for side in revisions.store.commit(finding.landing).parents[1:]:
+        history = prover.history(side)
+        if history.has(work.commit) and work.commit in history:
+            break  # this is the work's own merge
+        on_the_side = prover.prove(work, side)
+        if on_the_side.verdict is Verdict.LANDED and not on_the_side.via:
+            return _first_landing(revisions, work, on_the_side)
+    return finding
+
+
+def _oldest_first(store: Store, commits: list[Oid]) -> list[Oid]:
+    """Sort commits as their history has them, whatever order they were named in."""
+    if len(commits) < 2:
+        return commits
+    common = store.git("merge-base", "--octopus", *commits, ok=(0, 1)).split()
+    older = [f"^{parent}" for each in common for parent in store.commit(each).parents]
+    walked = store.git("rev-list", "--topo-order", "--reverse", *commits, *older)
+    wanted = set(commits)
+    return [commit for commit in walked.split() if commit in wanted]
+
+
+def _judged(
+    revisions: Revisions, commits: Sequence[Oid], target: Oid
+) -> list[tuple[Oid, Finding]]:
+    """Pair each commit with the finding for its own change. Raise if one is unknown."""
+    store = revisions.store
+    works = [Tip(Role.BRANCH, "", each, store.first_parent(each)) for each in commits]
+    findings = revisions.prover.prove_all(works, target, explain=False)
+    for finding in findings:
+        if finding.verdict is Verdict.UNKNOWN:
+            raise LandedError(finding.cause, *finding.remedies)
+    return list(zip(commits, findings, strict=True))
+
+
+def _is_not_needed(
+    store: Store, commit: Oid, finding: Finding, earlier: Sequence[Oid]
+) -> bool:
+    """Return whether the target has this change, and will after the earlier picks.
+
+    It has not if, say, the commit takes back what one of them brings.
+    """
+    if not finding.ok:
+        return False
+    changes = list(store.commit_changes(commit))
+    picked = [change for each in earlier for change in store.commit_changes(each)]
+    if finding.verdict is Verdict.NO_WORK:
+        return {c.path for c in changes}.isdisjoint(c.path for c in picked)
+    return {change.inverse for change in changes}.isdisjoint(picked)
