@@ -7,7 +7,9 @@ from typing import NamedTuple
 from landed.orchestrator.state import untested
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import Verdict
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.records.claims import skip_stamps
 from landed.verify.releases.landed_commits import landed_as
 from landed.verify.slot.original import find_original
 from landed.verify.slot.slot import Slot
@@ -31,11 +33,22 @@ def read(repos: Mapping[str, RepoState]) -> LandedWork:
         with contextlib.suppress(LandedError):
             work.bases[name] = state.base
             finding = untested.landed_finding(state)
-            if finding is None or finding.verdict is not Verdict.LANDED:
-                continue
-            work.landed[name] = finding.landing or state.destination.target
-            work.commits[name] = landed_as(state.judge, state.store, finding)
+            if finding is not None and finding.verdict is Verdict.LANDED:
+                work.landed[name] = finding.landing or state.destination.target
+                work.commits[name] = _commits_of(state, finding)
     return work
+
+
+def _commits_of(state: RepoState, finding: Finding) -> list[Oid]:
+    """List the commits of the base that brought the work of this finding."""
+    assert finding.commit and finding.target
+    unstamped = skip_stamps(state.store, finding.commit)
+    if unstamped != finding.commit and unstamped == finding.landing:
+        work = Tip(Role.BRANCH, "", unstamped, since=finding.base)
+        finding = state.judge.prove(work, finding.target)
+    if finding.verdict is not Verdict.LANDED:
+        return []
+    return landed_as(state.judge, state.store, finding)
 
 
 def originals_of(slot: Slot) -> dict[str, str]:
