@@ -6,7 +6,7 @@ Read it in this order:
     yes.py        the steps of a witness have to reach the work's tip
     steps.py      what each step has to meet
     holding.py    does a commit hold a change?
-    carrying.py   did the merges on the way to the target keep it?
+    carrying.py   did the merges between it and the target keep it?
     lines.py      the same two questions, where git's merge conflicts
     store.py      what it shares with the search: git's objects, and nothing else
 

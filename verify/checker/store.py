@@ -35,9 +35,9 @@ class CheckerStore(Store):
         """Have the shared store fetch those objects that a partial clone lacks."""
         self._shared.need(oids)
 
-    def pipe(self, *args: str, afresh: bool = False) -> "subprocess.Popen[bytes]":
+    def pipe(self, *args: str, **options: bool) -> "subprocess.Popen[bytes]":
         """Return the shared store's running git process with these arguments."""
-        return self._shared.pipe(*args, afresh=afresh)
+        return self._shared.pipe(*args, **options)
 
     def commit(self, oid: Oid) -> Commit:
         """Return the parsed commit object."""

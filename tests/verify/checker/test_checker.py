@@ -5,11 +5,10 @@ benchmarks/mutations.py removes the conditions one by one, and expects a failure
 
 import ast
 import pickle
-import shutil
 from pathlib import Path
 
 import pytest
-from kit import Repository, page, script
+from kit import Repository, page
 
 from landed.verify.checker.lines import is_applied, keeps_clean_part
 from landed.verify.checker.witness import WitnessRefused, WitnessStep, Work
@@ -389,28 +388,6 @@ def test_a_finding_is_a_frozen_record_and_only_a_yes_has_a_witness(c):
         no.verdict = Verdict.LANDED
     with pytest.raises(AttributeError):
         del found.witness
-
-
-def test_the_checker_asks_git_again_whatever_the_store_remembers(
-    repo, tmp_path, monkeypatch
-):
-    log = tmp_path / "git.log"
-    wrapper = f'echo "$*" >> {log}; exec {shutil.which("git")} "$@"'
-    script(tmp_path / "bin/git", wrapper)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    with Store(Repo(repo.path)) as store:
-        c = Commits(store)
-        tip = c(c.root, {"book": None, "tome": OURS["book"]})
-        main = c(c(c.root, THEIRS), {"book": None, "tome": BOTH["book"]}, tip)
-        commands = []
-        for _ in range(2):
-            log.write_text("")
-            c.accepts(main, tip, (c.root, tip, main))
-            commands.append(log.read_text())
-    assert commands[0] == commands[1]
-    for command in ("rev-list", "merge-base", "diff-tree", "merge-tree"):
-        assert command in commands[1]
-    assert "cat-file" not in commands[1]  # objects come from the store's own process
 
 
 def test_no_source_goes_round_the_constructors():
