@@ -22,11 +22,16 @@ _WORTH_REPEATING = (
     "PROMPT",
     "PRODUCED",
     "REPO_PATH",
-    "WILL_PUSH",
     "DIFF",
     "FAILURE",
     "REMEDY",
     "EFFECT",
+    "CONFLICTS",
+)
+_HOW_TO_SETTLE = (
+    "The conflict is yours to settle. Edit each file so that it keeps what both sides "
+    "meant. Never take one side wholesale with --ours, --theirs or --skip. "
+    "Ask the user only if the two sides really contradict each other."
 )
 
 
@@ -57,12 +62,20 @@ def last_answer(location: Location) -> StoredAnswer | None:
 
 
 def waits_for_a_person(answer: StoredAnswer) -> bool:
-    """Return whether the close waits for a decision or a pull request's review.
+    """Return whether the close waits for a decision, a review or a mended base.
 
-    The agent can give neither.
+    The agent can give none of those. A conflict is the agent's to settle.
     """
+    if _is_at_a_conflict(answer):
+        return False
     asks = answer.get("ACTION") in ("user_input", "blocked")
     return asks or answer.get("WAITING") == "yes"
+
+
+def _is_at_a_conflict(answer: StoredAnswer) -> bool:
+    """Return whether the close's rebase or merge has stopped at a conflict."""
+    asks = answer.get("ACTION") == "user_input"
+    return asks and answer.get("CONTEXT") == "rebase_conflict"
 
 
 def _waits_for_its_turn(answer: StoredAnswer) -> bool:
@@ -83,6 +96,8 @@ def describe_next_action(location: Location, answer: StoredAnswer) -> str:
         for key, value in answer.items()
         if key.startswith(_WORTH_REPEATING)
     ]
+    if _is_at_a_conflict(answer):
+        instructions.append(_HOW_TO_SETTLE)
     if not instructions:
         return f"Run: {again}"
     return "\n".join([*instructions, f"Do that, then run: {again}"])

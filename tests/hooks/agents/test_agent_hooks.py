@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import BRANCH, Family, follow, run, step
+from kit import BRANCH, Family, follow, page, run, step
 from turns import turn_taken
 
 from landed.hooks.agents import entries, guards, tool
@@ -108,6 +108,62 @@ def test_it_lets_the_agent_ask_a_person_but_not_delete_its_way_out(family):
     assert "landed close" in hooks.stop()
     family.clone["billing"].git("pack-refs", "--all")
     assert "landed close" in hooks.stop()
+
+
+@pytest.fixture
+def at_a_conflict(family):
+    """The hooks of a slot whose work was reviewed, and then met a rival's."""
+    family.configure(step("review", required=True))
+    work = {"book.txt": page({5: "charge the fee"}), "fees.txt": "late\nfees\n"}
+    family.clone["billing"].commit(work)
+    hooks = Hooks(family.path)
+    assert family.close()["STEP"] == "review"
+    family.move_main(files={"book.txt": page({5: "waive the tax"})})
+    assert family.close("step_done=review")["CONTEXT"] == "rebase_conflict"
+    return hooks
+
+
+def do_as_told(reason):
+    return run("sh", "-c", reason.rpartition("then run: ")[2]).stdout
+
+
+def test_an_agent_settles_its_conflict_and_is_asked_for_the_review_again(
+    family, at_a_conflict
+):
+    reason = at_a_conflict.stop()
+    assert "CONFLICTS=book.txt" in reason and "both sides" in reason
+    assert "CONFLICTS=book.txt" in at_a_conflict.start()
+    both = page({5: "waive the tax\ncharge the fee"})
+    family.clone["billing"].write({"book.txt": both})
+    family.clone["billing"].git("add", "book.txt")
+    assert "ACTION=review" in do_as_told(reason)
+    assert "ACTION=complete" in do_as_told(at_a_conflict.stop())
+    assert family.remote["billing"].read("book.txt") == both
+
+
+def test_a_resolution_that_drops_a_files_changes_goes_to_a_person(
+    family, at_a_conflict
+):
+    reason = at_a_conflict.stop()
+    family.clone["billing"].git("checkout", "--ours", "book.txt")
+    family.clone["billing"].git("add", "book.txt")
+    do_as_told(reason)
+    assert family.finish()["CONTEXT"] == "work_dropped"
+    assert at_a_conflict.stop() is None
+    assert not family.has("fees.txt")
+
+
+def test_skipping_all_of_the_work_does_not_complete_the_close(family, at_a_conflict):
+    reason = at_a_conflict.stop()
+    family.clone["billing"].git("rebase", "--skip")
+    do_as_told(reason)
+    assert family.finish()["ACTION"] == "verify_recover"
+    assert "WORK_DROPPED" in at_a_conflict.stop()
+
+
+def test_an_agent_that_cannot_settle_a_conflict_is_let_go_in_the_end(at_a_conflict):
+    assert all(at_a_conflict.stop() for _ in range(RETRIES))
+    assert at_a_conflict.stop() is None
 
 
 def test_an_agent_that_keeps_waiting_for_its_turn_is_never_let_go(family):
