@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from landed.orchestrator.slots import inherit
 from landed.orchestrator.slots.inherit import Warn
+from landed.orchestrator.staging import included_files
 from landed.verify.config import own_config
 from landed.verify.config.config import Config
 from landed.verify.config.long_lived import is_long_lived
@@ -81,8 +82,8 @@ def make_clone(
 ) -> None:
     """Clone the original to `path`, and check out a new branch at the start point.
 
-    The clone gets the original's settings, LFS objects and submodules. The original is
-    only read.
+    The clone gets the original's settings, LFS objects and submodules, and the files
+    of its `.worktreeinclude`. The original is only read.
     """
     _require_valid_branch(original, branch, start.base)
     clone = _clone_without_branches(original, path, start.base)
@@ -95,6 +96,8 @@ def make_clone(
     clone.git("config", f"branch.{start.base}.merge", HEADS + start.base)
     _check_out_new_branch(Repo(path), original, branch, warn)
     inherit.check_out_submodules(original.path, clone, warn)
+    for warning in included_files.copy_into_clone(original, Repo(path)):
+        warn(warning)
 
 
 def _check_out_new_branch(clone: Repo, original: Repo, branch: str, warn: Warn) -> None:

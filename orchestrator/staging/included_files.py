@@ -6,7 +6,7 @@ and ignored.
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from landed.orchestrator.staging.checkout import StagingCheckout
@@ -25,8 +25,7 @@ def copy_afresh(checkout: StagingCheckout) -> None:
     """
     record = checkout.git_dir / _COPIED
     earlier = _split_at_nul(files.read_or_empty(record))
-    lists = [folder / LIST_FILE for folder in (checkout.original.path, checkout.path)]
-    wanted = _included_files(checkout.original, filter(Path.is_file, lists))
+    wanted = _included_files(checkout.original, checkout.path)
     if not (earlier or wanted):
         return
 
@@ -45,12 +44,35 @@ def copy_afresh(checkout: StagingCheckout) -> None:
     record.write_bytes(os.fsencode("\0".join(wanted)))
 
 
-def _included_files(repo: Repo, lists: Iterable[Path]) -> set[str]:
-    """Return the ignored files of a checkout that any of these list files names."""
+def copy_into_clone(original: Repo, clone: Repo) -> Iterator[str]:
+    """Copy the original's listed files into a new clone, and yield any warnings.
+
+    A file that the clone does not ignore is left out, as it would count as work there.
+    """
+    wanted = [
+        path
+        for path in sorted(_included_files(original, clone.path))
+        if (clone.path / path).resolve() == clone.path.resolve() / path  # by no link
+    ]
+    if not wanted:
+        return
+    for path in _only_ignored(clone.quiet, wanted):
+        target = clone.path / path
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if not target.exists():
+                shutil.copy(original.path / path, target)
+        except OSError as error:
+            yield f"{original.path / path} was not copied: {error.strerror}"
+
+
+def _included_files(repo: Repo, destination: Path) -> set[str]:
+    """Return a checkout's ignored files that its list names, or the destination's."""
     if repo.bare:
         return set()
     listed: set[str] = set()
-    for file in lists:
+    lists = (folder / LIST_FILE for folder in (repo.path, destination))
+    for file in filter(Path.is_file, lists):
         flags = ("-z", "--others", "--ignored", f"--exclude-from={file}")
         listed.update(_split_at_nul(repo.quiet("ls-files", *flags)))
     if not listed:

@@ -19,6 +19,22 @@ def new_clone(family, words="billing -b tax"):
     return Repository(family.root / "orchard/slots/8/billing")
 
 
+def test_a_new_clone_gets_the_files_that_are_both_listed_and_ignored(family):
+    original = family.original["billing"]
+    listed = ".env\nkeys/\ndraft.txt\nshared.env\n"
+    family.move_main(files={".gitignore": "*.env\nkeys/\n", ".worktreeinclude": listed})
+    family.move_remote(files={".gitignore": ".env\nkeys/\n", "shared.env": "theirs\n"})
+    names = (".env", "keys/a b", "draft.txt", "other.env", "shared.env")
+    original.write(dict.fromkeys(names, "mine\n"))
+    (original.path / ".env").chmod(0o600)
+    clone = new_clone(family)
+    ignored = clone.git("status", "--porcelain", "--ignored")
+    assert ignored.split("\n") == ["!! .env", "!! keys/"]
+    assert (clone.path / "keys/a b").read_text() == "mine\n"
+    assert (clone.path / ".env").stat().st_mode & 0o777 == 0o600
+    assert (clone.path / "shared.env").read_text() == "theirs\n"
+
+
 def commit_on(branch):
     def commit(clone):
         clone.git("checkout", "-q", *branch)
