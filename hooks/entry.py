@@ -10,6 +10,7 @@ from landed.verify.support.process import run_as_command
 
 USAGE = """\
 usage: landed-hook pre-push REMOTE URL | pre-receive | pre-commit
+       landed-hook new-worktree | chain [HOOK ARG...]
        landed-hook start | tool | stop [--agent NAME] [--guard close|pushed|landed]"""
 
 
@@ -29,6 +30,10 @@ def _run() -> None:
         _agent_hook(hook, args)
     elif (hook == "pre-push" and args) or hook in ("pre-receive", "pre-commit"):
         _git_hook(hook, args)
+    elif hook == "new-worktree":
+        _equip_new_worktree()
+    elif hook == "chain":
+        _run_kept_hook(args)
     else:
         print(USAGE, file=sys.stderr)
         sys.exit(2)
@@ -38,6 +43,38 @@ def _git_hook(hook: str, args: list[str], then: str = "") -> None:
     from landed.hooks.push.respond import respond
 
     sys.exit(respond(hook, args, then))
+
+
+def _equip_new_worktree() -> None:
+    """Give the worktree that we are in the agents' hooks of its main checkout."""
+    from pathlib import Path
+
+    from landed.hooks.install.inheritance import equip_worktree
+    from landed.verify.git.repo import Repo
+    from landed.verify.support.errors import as_landed_error
+    from landed.verify.support.text import escape
+
+    try:
+        warnings = list(equip_worktree(Repo(Path.cwd())))
+    except Exception as error:
+        warnings = [f"the agents' hooks were not installed: {as_landed_error(error)}"]
+    for warning in warnings:
+        print(f"landed: {escape(warning)}", file=sys.stderr)
+
+
+def _run_kept_hook(words: list[str]) -> None:
+    """Run a hook whose place ours has taken, and exit as it does.
+
+    With no hook named, exit 0. That tells a script that this program still works.
+    """
+    if not words:
+        return
+    from pathlib import Path
+
+    from landed.hooks.push import chain
+
+    hook, *args = words
+    sys.exit(chain.run(Path(hook), args, b""))
 
 
 def _agent_hook(hook: str, args: list[str]) -> None:

@@ -18,6 +18,7 @@ from landed.verify.support.text import read_text
 
 EMPTY = "{}\n"
 DEFAULT_GUARD = "close"
+GUARDS = (DEFAULT_GUARD, "pushed", "landed")  # from the most lenient to the strictest
 
 # First the program that wrote the entry, as an agent started from a GUI has a bare
 # PATH. Then any other, for a teammate's machine. With neither, silence and exit 0.
@@ -173,9 +174,14 @@ def _launcher_script(agent: Agent, event: str) -> str:
     return _LAUNCHER + shlex.join(["echo", json.dumps(neutral_answer)])
 
 
+def hook_program() -> Path:
+    """Return the path of the `landed-hook` beside the program that is running."""
+    return Path(sys.argv[0]).resolve().with_name("landed-hook")
+
+
 def _make_entry(agent: Agent, event: str, guard: str) -> Json:
     """Return the JSON entry that makes the agent call our hook at this event."""
-    program = Path(sys.argv[0]).resolve().with_name("landed-hook")
+    program = hook_program()
     hook, launcher = agent.hooks[event], _launcher_script(agent, event)
     words = ("/bin/sh", "-c", launcher, str(program), hook, "--agent", agent.name)
     call = shlex.join(words)

@@ -23,6 +23,7 @@ class Agent:
     settings: str
     former_settings: tuple[str, ...] = ()  # where earlier versions put our entries
     skills: str
+    own_worktrees = ""  # the folder in which it makes worktrees, if in the checkout
 
     # The user's own folder: its usual place, and the variable that moves it.
     home: str
@@ -87,6 +88,7 @@ class Claude(Agent):
     settings = ".claude/settings.local.json"
     former_settings = (".claude/settings.json",)
     skills = ".claude/skills"
+    own_worktrees = ".claude/worktrees/"
     home = "~/.claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     user_settings = "settings.json"

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from landed.hooks.agents import entries
 from landed.hooks.agents.kinds import Agent
-from landed.orchestrator.state import files
+from landed.orchestrator.state import files, generated_files
 from landed.orchestrator.state.files import read_or_empty
 from landed.verify.git.repo import Repo, is_repo
+from landed.verify.support.shell import command
 
 SKILL = Path(__file__).with_name("SKILL.md")
 _SKILL_NAME = "landed-close/SKILL.md"
@@ -20,6 +21,7 @@ _FORMER_SKILLS = (
     "226296421821b6935904f405efc34185aeb84ae39fc1ab89df8e1d1b19282ac1",
     "f58e4d8aea31fc1dee95aaa033c0b65adcc8c5c65d75993c6eba890f734dc48d",
     "8da052ccb8006b0fa33b153f0096400cc3b76f48fbe62a66fa55937bb8892def",
+    "d23716e8e5f0de868a941be99b1a5b7b43e88390e7e186d1a5c36c477fb116b3",
 )
 
 
@@ -116,6 +118,7 @@ def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
     guard = guard or agent_files.guard
     text = entries.with_ours(entries.read_settings(settings.path, agent), agent, guard)
     yield from _write_file(settings, text)
+    _exclude_own_worktrees(agent_files, True)
     for file in agent_files.settings_with_our_hooks():
         if file != settings:
             yield from _remove_entries(file, agent)
@@ -125,6 +128,52 @@ def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
         yield from _write_file(agent_files.skill, read_or_empty(SKILL))
 
 
+def install_unseen(agent_files: AgentFiles, guard: str) -> Iterator[str]:
+    """Write our hook entries and the skill, but no file that git would show as work.
+
+    It is for a new worktree or slot. Yield a warning if the agent gets no hooks there.
+    """
+    agent, settings, skill = agent_files.agent, agent_files.settings, agent_files.skill
+    _exclude_own_worktrees(agent_files, True)
+    if not os.path.lexists(skill.path) and _hide_from_git(skill):
+        _store(skill, read_or_empty(SKILL))
+    if agent_files.entries() and agent_files.guard == guard:
+        return
+    if _hide_from_git(settings):
+        text = entries.read_settings(settings.path, agent)
+        _store(settings, entries.with_ours(text, agent, guard))
+        return
+    install = ("landed", "hooks", "install", "--global", "--agent", agent.name)
+    yield (
+        f"{agent.title}'s hooks were not written to {settings.path}, as git would show "
+        f"that as uncommitted work; to have them everywhere, run: "
+        f"{command(*install, '--guard', guard)}"
+    )
+
+
+def _hide_from_git(file: InstalledFile) -> bool:
+    """Exclude the file if possible, and return whether git would overlook it.
+
+    Git sees a file that is tracked, is behind a link, or that `.gitignore` lets in.
+    """
+    if file.path.resolve() != file.root.resolve() / file.name or file.is_tracked:
+        return False
+    if not is_repo(file.root):
+        return True
+    _set_excluded(file, True)
+    return generated_files.is_ignored(Repo(file.root), file.name)
+
+
+def _exclude_own_worktrees(agent_files: AgentFiles, excluded: bool) -> None:
+    """Exclude the folder in which the agent makes worktrees, or stop excluding it.
+
+    Each of them would otherwise be uncommitted work of the main checkout.
+    """
+    root, folder = agent_files.skill.root, agent_files.agent.own_worktrees
+    if folder and not agent_files.is_for_user and not Repo(root).linked:
+        _set_excluded(InstalledFile(root, folder), excluded)
+
+
 def uninstall(agent_files: AgentFiles) -> Iterator[str]:
     """Remove our hook entries and the skill, and yield messages that say so.
 
@@ -132,6 +181,7 @@ def uninstall(agent_files: AgentFiles) -> Iterator[str]:
     """
     for file in agent_files.settings_with_our_hooks():
         yield from _remove_entries(file, agent_files.agent)
+    _exclude_own_worktrees(agent_files, False)
     if _is_our_skill(agent_files.skill) and not agent_files.skill.is_tracked:
         _delete_file(agent_files.skill)
 
@@ -163,7 +213,6 @@ def _is_our_skill(skill: InstalledFile) -> bool:
 def _write_file(file: InstalledFile, text: str) -> Iterator[str]:
     """Write the file, and yield messages that say so. A new one is git-excluded."""
     if not file.path.exists():
-        file.path.parent.mkdir(parents=True, exist_ok=True)
         _set_excluded(file, True)
     yield f"wrote {file.path}"
     yield from _replace_content(file, text)
@@ -174,9 +223,22 @@ def _replace_content(file: InstalledFile, text: str) -> Iterator[str]:
     content = text.encode(errors="surrogateescape")
     if file.path.is_file() and file.path.read_bytes() == content:
         return
-    files.replace(file.path.resolve(), content)
+    _store(file, text)
     if file.is_tracked:
         yield f"note: we changed {file.path}, which is tracked: commit or restore it"
+
+
+def _store(file: InstalledFile, text: str) -> None:
+    """Write the file. In a linked worktree, note it if all of its text is ours.
+
+    Pruning then knows that the file is no reason to keep the worktree.
+    """
+    tree = Repo(file.root)
+    is_all_ours = not file.path.exists() or file.name in generated_files.unedited(tree)
+    if tree.linked and is_all_ours:
+        generated_files.record(tree, file.name, text)
+    file.path.parent.mkdir(parents=True, exist_ok=True)
+    files.replace(file.path.resolve(), text.encode(errors="surrogateescape"))
 
 
 def _delete_file(file: InstalledFile) -> None:
@@ -202,7 +264,10 @@ def _set_excluded(file: InstalledFile, excluded: bool) -> None:
         return
     exclude = Repo(file.root).common_dir / "info/exclude"
     entry = f"# landed hooks install\n/{file.name}\n"
-    text = read_or_empty(exclude).replace(entry, "")
+    text = read_or_empty(exclude)
+    if (entry in text) == excluded:
+        return
+    text = text.replace(entry, "")
     if excluded:
         text = re.sub(r"(?<=[^\n])\Z", "\n", text) + entry
     exclude.parent.mkdir(exist_ok=True)

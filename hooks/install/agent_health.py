@@ -10,8 +10,10 @@ from pathlib import Path
 from landed.hooks.agents import entries, jsonc
 from landed.hooks.agents.kinds import Agent
 from landed.hooks.agents.settings import AgentFiles
+from landed.hooks.install import post_checkout
 from landed.hooks.install.health import HookHealth
 from landed.orchestrator.state.files import read_or_empty
+from landed.verify.git.repo import Repo, is_repo
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, argv, local
 
@@ -30,7 +32,7 @@ def examine(agent_files: AgentFiles) -> HookHealth | None:
     def health(runs: bool, detail: str, *remedies: Remedy) -> HookHealth:
         """Return the report on this agent's stop hook, with the user's tasks."""
         hook = f"{agent_files.agent.name} stop hook"
-        tasks = tuple(manual_tasks(agent_files))
+        tasks = (*manual_tasks(agent_files), *_tasks_for_worktrees(agent_files))
         return HookHealth(agent_files.skill.root, hook, runs, detail, remedies, tasks)
 
     try:
@@ -69,6 +71,16 @@ def manual_tasks(agent_files: AgentFiles) -> Iterator[str]:
         yield "trust the folder when Copilot CLI asks, or it runs no hooks"
     elif agent_files.agent.name == "codex":
         yield from _manual_tasks_for_codex(agent_files)
+
+
+def _tasks_for_worktrees(agent_files: AgentFiles) -> Iterator[str]:
+    """Yield a task if a main checkout would not pass its hooks on to new worktrees."""
+    repo = Repo(agent_files.skill.root)
+    if agent_files.is_for_user or not is_repo(repo.path) or repo.linked:
+        return
+    if not post_checkout.is_installed(repo):
+        reinstall = _remedy_to_reinstall(agent_files)
+        yield f"for new worktrees to get these hooks, run: {reinstall}"
 
 
 def _manual_tasks_for_codex(agent_files: AgentFiles) -> Iterator[str]:

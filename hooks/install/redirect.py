@@ -91,13 +91,18 @@ class Redirect(NamedTuple):
             return "global"
         return "worktree" if self.before.scope == "worktree" else "local"
 
+    @property
+    def target(self) -> str:
+        """Return shell text for the folder to which hooks are passed on."""
+        former = os.path.expanduser(self.before.value)
+        return shlex.quote(former) if former else _DEFAULT_HOOKS_FOLDER
+
     def install(self, git: Git, hook: str) -> Path:
         """Fill our folder, point `core.hooksPath` at it, and return the shim's path.
 
         `hook` gets our shim, and the other hooks get scripts that only pass them on.
         """
-        former = os.path.expanduser(self.before.value)
-        target = shlex.quote(former) if former else _DEFAULT_HOOKS_FOLDER
+        former, target = os.path.expanduser(self.before.value), self.target
         self.folder.mkdir(parents=True, exist_ok=True)
         record = {"version": _VERSION, **self.before._asdict()}
         record["for_user"] = self.for_user

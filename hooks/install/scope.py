@@ -1,4 +1,4 @@
-"""What the `hooks` commands act on: a repository, a whole slot, or the user's home."""
+"""What the `hooks` commands act on: a repository, a slot, a family or the user."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,21 +9,31 @@ from landed.hooks.agents.kinds import AGENTS
 from landed.hooks.agents.settings import AgentFiles
 from landed.hooks.install import shims
 from landed.orchestrator.state import locks
-from landed.verify.git.repo import Repo
-from landed.verify.slot.location import Location, list_repos
+from landed.verify.git.repo import Repo, is_repo
+from landed.verify.slot.location import (
+    PROGRESS,
+    Location,
+    existing_path,
+    list_repos,
+    slot_file,
+    slot_folders,
+)
 
 
 class InstallScope(NamedTuple):
     """The repositories and folders that a `landed hooks` command acts on."""
 
-    root: Path | None  # of the slot or repository; None for the user
+    root: Path | None  # of the slot, family or repository; None for the user
     repos: list[Repo]
 
     @classmethod
     def for_path(cls, path: Path, for_user: bool) -> "InstallScope":
-        """Return the scope of the slot or repository at a path, or else the user's."""
+        """Return the scope of the slot, family or repo at a path, or the user's."""
         if for_user:
             return cls(None, [])
+        path = existing_path(path)
+        if checkouts := _checkouts_of_family(path):
+            return cls(path, checkouts)
         location = Location(path)
         folders = list_repos(location.root) if location.slot_file else [location.root]
         return cls(location.root, [Repo(folder) for folder in folders])
@@ -51,6 +61,39 @@ class InstallScope(NamedTuple):
         if not self.root:
             return [AgentFiles.for_user(agent) for agent in agents]
         folders = dict.fromkeys([self.root, *(repo.path for repo in self.repos)])
+        if self.root == Path.home().resolve() and not is_repo(self.root):
+            del folders[self.root]  # the settings there are those of `--global`
         return [
             AgentFiles.in_folder(agent, each) for agent in agents for each in folders
         ]
+
+    def list_inherited_files(self, agent_names: Iterable[str]) -> list[AgentFiles]:
+        """List each agent's files in the linked worktrees of the main checkouts."""
+        agents = [AGENTS[name] for name in dict.fromkeys(agent_names)]
+        return [
+            AgentFiles.in_folder(agent, tree.path)
+            for repo in self.main_checkouts
+            for tree in repo.worktrees()[1:]
+            if is_repo(tree.path)
+            for agent in agents
+        ]
+
+    @property
+    def main_checkouts(self) -> list[Repo]:
+        """List the repositories in scope that are not linked worktrees."""
+        return [repo for repo in self.repos if not repo.linked]
+
+
+def _checkouts_of_family(folder: Path) -> list[Repo]:
+    """List the checkouts directly in a family root, or none if the folder is not one.
+
+    A folder of submodules is part of its repository. So inside a repository, only a
+    folder that has slots is a family root.
+    """
+    if not folder.is_dir() or is_repo(folder) or (folder / PROGRESS).exists():
+        return []
+    if any(map(slot_file, (folder, *folder.parents))):
+        return []
+    if any(map(is_repo, folder.parents)) and not slot_folders(folder):
+        return []
+    return [repo for repo in map(Repo, list_repos(folder)) if not repo.bare]

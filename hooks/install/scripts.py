@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from landed.hooks.push.chain import SIGNATURE
+from landed.hooks.push.chain import SIGNATURE, is_shim
 from landed.orchestrator.state import files
 
 _ENTRY = Path(__file__).parent.with_name("entry.py")
@@ -59,6 +59,11 @@ def write_forwarder(file: Path, folder: str) -> None:
     files.replace(
         file, os.fsencode(_FORWARDER.format(mark=SIGNATURE, folder=folder)), 0o755
     )
+
+
+def is_forwarder(file: Path) -> bool:
+    """Return whether the file is a script of ours that only passes its hook on."""
+    return SIGNATURE in files.read_or_empty(file) and not is_shim(file)
 
 
 def set_aside(file: Path) -> None:

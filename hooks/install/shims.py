@@ -7,6 +7,7 @@ folder that is tracked, generated or shared, we leave that folder alone and redi
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from landed.hooks.install import in_config, managers, scripts
@@ -72,12 +73,12 @@ def install(repo: Repo, hook: str) -> Path | str:
     folder.mkdir(exist_ok=True)
     file, kept = shim_path(folder, hook), folder / (hook + KEPT_SUFFIX)
     if os.path.lexists(file) and not is_shim(file):
-        _keep_copy(file, kept)
+        keep_copy(file, kept)
     scripts.write_shim(file, hook, f'"${{0%/*}}/{kept.name}"')
     return file
 
 
-def _keep_copy(hook: Path, kept: Path) -> None:
+def keep_copy(hook: Path, kept: Path) -> None:
     """Copy an existing hook to `kept`, and set aside a different file found there.
 
     It is copied so that it goes on running until the shim has taken its place.
@@ -133,17 +134,19 @@ def uninstall(repo: Repo) -> list[Path | str]:
             removed += redirect.uninstall(repo.git)
     for folder in (hooks_folder(repo), repo.common_dir / "hooks"):
         for hook in ("pre-push", "pre-receive"):
-            removed += _remove_shims(folder, hook)
+            removed += remove_shims(folder, hook)
     return removed
 
 
-def _remove_shims(folder: Path, hook: str) -> list[Path]:
+def remove_shims(
+    folder: Path, hook: str, is_ours: Callable[[Path], bool] = is_shim
+) -> list[Path]:
     """Replace our shims by the hook that was kept, or delete them, and list them.
 
     A hook manager may have renamed ours.
     """
     names = (hook, f"{hook}.legacy", f"{hook}.old")
-    shims = [folder / name for name in names if is_shim(folder / name)]
+    shims = [folder / name for name in names if is_ours(folder / name)]
     kept = folder / (hook + KEPT_SUFFIX)
     for shim in shims:
         if os.path.lexists(kept):

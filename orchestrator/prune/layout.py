@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from landed.orchestrator.state import files
+from landed.orchestrator.state import files, generated_files
 from landed.verify.git import status
 from landed.verify.git.repo import Repo, is_bare
 from landed.verify.git.run import GitFailed, Oid
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     modes: dict[str, int]  # of each file and folder that has another than the usual
     empty_folders: list[str]
     converted: list[str]  # files that are as a checkout makes them, and not as stored
-    settings: dict[str, str]  # the text of each of `_SETTINGS` that it has
+    settings: dict[str, str]  # the text of each such file in its git folder
 
 
 class _TrackedFile(NamedTuple):
@@ -71,12 +71,14 @@ def read(tree: Repo, ignored: Collection[str]) -> Layout:
         )
     names = (name for name in _SETTINGS if (tree.git_dir / name).is_file())
     settings = {name: files.read_or_empty(tree.git_dir / name) for name in names}
+    if generated := generated_files.unedited(tree):
+        settings[generated_files.RECORD] = generated_files.format_record(generated)
     return Layout(folder_mode, modes, empty_folders, converted, settings)
 
 
 def restore_settings(tree: Repo, layout: Layout) -> None:
     """Give a new worktree the old one's settings, before its files are checked out."""
-    for name in _SETTINGS:
+    for name in (*_SETTINGS, generated_files.RECORD):
         file = tree.git_dir / name
         file.unlink(missing_ok=True)  # git has copied the main checkout's
         if name in layout.settings:
@@ -102,6 +104,7 @@ def restore_files(tree: Repo, layout: Layout) -> None:
         if not (tree.path / path).is_symlink():
             usual = _usual_mode(layout.folder_mode, tracked.get(path))
             (tree.path / path).chmod(layout.modes.get(path, usual))
+    generated_files.restore(tree)
     tree.path.chmod(layout.folder_mode)
     if rewritten:  # or git would go by their sizes, and call them modified
         paths = os.fsencode("\0".join(rewritten))

@@ -1,5 +1,6 @@
 """Why a worktree or a branch must stay, though its commits have landed."""
 
+import os
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
@@ -37,6 +38,8 @@ _DEPLOYED = re.compile(
     r"(?i)(pre-?)?prod(uction)?|stag(e|ing)|live|qa|uat|development"
     r"|(deploy|deployment|env|environment)s?/.+|(production|staging)/.+"
 )
+# The reason with which Claude Code locks a worktree that it has made.
+_AGENT_LOCK = re.compile(r"claude \w+ .+ \(pid (\d{1,9})(?: start \d+)?\)\s*")
 LONG_LIVED = "long-lived branches always stay"
 
 
@@ -109,7 +112,7 @@ def reason_for_worktree(repo: Repo, path: Path) -> str | None:
         tree.path
     ):
         return f"process {pids[0]} is working in it"
-    if (tree.git_dir / "locked").exists():
+    if (tree.git_dir / "locked").exists() and not has_stale_agent_lock(tree):
         return "it is locked"
     if any(map(slot_file, path.parents)):
         return "it belongs to a slot"
@@ -124,6 +127,21 @@ def reason_for_worktree(repo: Repo, path: Path) -> str | None:
     if tree.quiet("for-each-ref", "refs/worktree"):
         return "it has refs of its own"
     return None
+
+
+def has_stale_agent_lock(tree: Repo) -> bool:
+    """Return whether the worktree's lock is that of a Claude Code that has exited.
+
+    `claude -p --worktree` leaves its lock behind.
+    """
+    lock = _AGENT_LOCK.fullmatch(read_or_empty(tree.git_dir / "locked"))
+    if not lock:
+        return False
+    try:
+        os.kill(int(lock[1]), 0)  # sends no signal
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def _unfinished_operation(tree: Repo) -> str | None:

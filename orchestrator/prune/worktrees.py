@@ -8,6 +8,7 @@ from pathlib import Path
 
 from landed.orchestrator.prune import layout, spare
 from landed.orchestrator.prune.items import PruneItem, replay_reflog, tip_contains_item
+from landed.orchestrator.state import generated_files
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.proof.finding import short
 from landed.verify.support.errors import LandedError
@@ -33,10 +34,15 @@ def with_current_state(item: PruneItem) -> PruneItem:
     """Return a worktree's item with its ignored files, reflog and layout filled in.
 
     That is all that an undo needs. Raise if no undo could give the worktree back.
+    The agents' hooks that we wrote count as layout, and not as ignored files.
     """
     tree = Repo(Path(item.name))
     ignored, log = spare.ignored_files(tree), tuple(tree.reflog("HEAD"))
-    return item._replace(ignored=ignored, reflog=log, layout=layout.read(tree, ignored))
+    return item._replace(
+        ignored=generated_files.leave_out(tree, ignored),
+        reflog=log,
+        layout=layout.read(tree, ignored),
+    )
 
 
 def remove(repo: Repo, item: PruneItem) -> None:
@@ -50,6 +56,8 @@ def remove(repo: Repo, item: PruneItem) -> None:
             raise LandedError(f"it has new ignored files: {listing(sorted(more))}")
         if (now.reflog, now.layout) != (item.reflog, item.layout):
             raise LandedError("it has changed since the plan was made")
+        if spare.has_stale_agent_lock(tree):
+            repo.git("worktree", "unlock", item.name)
         # Git looks once more, and must not be blinded by the user's settings.
         git = repo.git.with_config("status.showUntrackedFiles=all")
         git("worktree", "remove", item.name)

@@ -42,9 +42,15 @@ def run(
         bool, Option("--pre-receive", help=_PRE_RECEIVE_HELP)
     ] = False,
 ) -> None:
-    """Install pre-push in a repository or a slot. Existing hooks keep running."""
+    """Install pre-push in a repository, slot or family. Existing hooks keep running."""
     from landed.hooks.agents import settings
-    from landed.hooks.install import agent_health, managers, shims, user_wide
+    from landed.hooks.install import (
+        agent_health,
+        managers,
+        post_checkout,
+        shims,
+        user_wide,
+    )
     from landed.hooks.install.scope import InstallScope
 
     if guard and not agent:
@@ -69,5 +75,7 @@ def run(
                 caveat := managers.overwrite_warning(repo.path)
             ):
                 say(caveat)
+            if agent and not repo.linked:
+                say(f"installed {post_checkout.install(repo)}")
     tasks = (task for place in places for task in agent_health.manual_tasks(place))
     say(*(f"to do: {task}" for task in dict.fromkeys(tasks)))

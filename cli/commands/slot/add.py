@@ -34,12 +34,15 @@ def run(
     """Bring a repo into a slot and its scope. Prints the clone's path."""
     from functools import partial
 
+    from landed.hooks.install.inheritance import equip_slot
     from landed.hooks.install.shims import install
     from landed.orchestrator.slots import manage, new
 
     root = manage.find_slot(slot)
     with progress("cloning"):
         made = new.add_repo(root, repo, partial(install, hook="pre-push"), complain)
+        for warning in equip_slot(root, [made]):
+            complain(warning)
     say(made)
     if setup:
         new.run_setup(root, made, complain)

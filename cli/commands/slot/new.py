@@ -49,14 +49,18 @@ def run(
     """Make a slot: a clone of each repo on a new branch. Prints its path."""
     from functools import partial
 
+    from landed.hooks.install.inheritance import equip_slot
     from landed.hooks.install.shims import install
     from landed.orchestrator.slots import new, overview
+    from landed.verify.slot.location import list_repos
 
     wish = new.NewSlotOptions(branch, issue, covers, base)
     with progress("cloning"):
         made = new.create_slot(
             repos, wish, family, partial(install, hook="pre-push"), complain
         )
+        for warning in equip_slot(made, list_repos(made)):
+            complain(warning)
     if json:
         say_json({"schema": 1, **overview.summarise_slot(made)._asdict()})
     else:

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 from fake_models import Model, Run, Say, Use, serving
-from kit import Family, run, step
+from kit import Family, Repository, page, run, step
 from turns import turn_taken
 
 PROMPT = "Finish the work."
@@ -110,7 +110,7 @@ def hooks_that_codex_finds(folder, env):
 SET_UP = {agent.__name__: agent for agent in (claude, codex, gemini, copilot)}
 
 
-def session(agent, folder, model_script, with_landed=True):
+def session(agent, folder, model_script, with_landed=True, flags=()):
     """Run the agent to its end. Returns what the model was told, request by request."""
     interfaces = [name for _, name in socket.if_nameindex()]
     assert interfaces == ["lo"], "run these tests with `make test-agents`"
@@ -123,7 +123,7 @@ def session(agent, folder, model_script, with_landed=True):
     model = Model(model_script)
     with serving(model) as url:
         done = subprocess.run(
-            SET_UP[agent](url, folder, env),
+            [*SET_UP[agent](url, folder, env), *flags],
             cwd=folder,
             env=env,
             stdin=subprocess.DEVNULL,
@@ -273,6 +273,64 @@ def test_claude_code_cannot_tick_off_a_task_until_the_close_completes(in_review)
 
     assert "The close is still open" in too_soon
     assert "Updated task" in in_time
+
+
+def test_claude_code_settles_a_conflict_in_a_worktree_that_it_made(tmp_path):
+    family = Family(tmp_path, names=["billing"])
+    family.move_main(files={"landed.toml": step("review", required=True)})
+    main = family.colleague()
+    install(main.path, "--agent", "claude")
+    worktree = Repository(main.path / ".claude/worktrees/fees")
+    both = page({5: "waive the tax\ncharge the fee"})
+
+    def next_call(heard):
+        return Run(re.findall(r"(?:then run: |NEXT=)(landed close .+)", heard)[-1])
+
+    def unlucky():
+        yield
+        yield Run("sed -i 's/^row 5$/charge the fee/' book.txt")
+        yield Run("git commit -qam 'Charge the fee'")
+        heard = yield Run("landed close")
+        family.move_remote(files={"book.txt": page({5: "waive the tax"})})
+        yield next_call(heard)
+        heard = yield Say("There is a conflict, so I give up.")
+        yield Run("sed -i '/^[<=>]\\{7\\}/d' book.txt")
+        yield Run("git add book.txt")
+        heard = yield next_call(heard)
+        yield next_call(heard)
+        yield Say("Done, and landed.")
+
+    heard = session("claude", main.path, unlucky(), flags=["--worktree", "fees"])
+
+    at_start, *_, at_conflict, sent_back, _, _, after_settling, at_end = heard
+    assert "landed-close" in at_start
+    assert "CONTEXT=rebase_conflict" in at_conflict
+    assert "CONFLICTS=book.txt" in sent_back and "yours to settle" in sent_back
+    assert "ACTION=review" in after_settling
+    assert "ACTION=complete" in at_end
+    assert family.remote["billing"].read("book.txt") == both
+    assert main.git("status", "--porcelain") == ""
+    assert worktree.git("status", "--porcelain") == ""
+    pruned = run("landed", "prune", "--yes", cwd=main.path)
+    assert not worktree.path.exists(), pruned.stdout + pruned.stderr
+
+
+def test_claude_code_runs_each_hook_once_in_a_worktree_that_git_made(tmp_path):
+    """It reads the settings of both the worktree and the main checkout."""
+    main = Family(tmp_path, names=["billing"]).colleague()
+    install(main.path, "--agent", "claude", "--guard", "pushed")
+    main.git("worktree", "add", "-q", tmp_path / "fees")
+    Repository(tmp_path / "fees").commit({"fees.txt": "fees\n"})
+
+    def forgetful():
+        yield
+        yield Say("Done.")
+        main.git("push", "origin", "fees")
+        yield Say("Pushed.")
+
+    _, after_done = session("claude", tmp_path / "fees", forgetful())
+
+    assert after_done.count("Stop hook feedback") == 1
 
 
 def test_codex_finds_the_hooks_of_a_linked_worktree(tmp_path):

@@ -1,0 +1,73 @@
+"""Giving a new worktree or slot the agents' hooks of the folders that it comes from.
+
+An error here is a warning, since the worktree or slot has been made and can be used.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from landed.hooks.agents import settings
+from landed.hooks.agents.entries import GUARDS
+from landed.hooks.agents.kinds import AGENTS, Agent
+from landed.hooks.agents.settings import AgentFiles
+from landed.hooks.install import post_checkout, shims
+from landed.verify.git.repo import Repo
+from landed.verify.slot.location import Location, list_repos
+from landed.verify.slot.original import find_original
+from landed.verify.support.errors import LandedError, as_landed_error
+
+
+def equip_worktree(tree: Repo) -> Iterator[str]:
+    """Give a worktree the hooks of its main checkout, and yield any warnings."""
+    if tree.linked:
+        yield from _copy_hooks([tree.worktrees()[0].path], [tree.path])
+
+
+def equip_slot(root: Path, new_clones: Iterable[Path]) -> Iterator[str]:
+    """Give a slot the hooks of its family root, and of its new clones' originals.
+
+    They go in its root and in every repo, along with those that the root has already.
+    Yield any warnings.
+    """
+    originals = (find_original(Repo(clone), in_slot=True) for clone in new_clones)
+    sources = [root, *(original.path for original in originals)]
+    family = Location(root).family
+    if family and family != Path.home().resolve():  # the user's hooks hold everywhere
+        sources.append(family)
+    clones = list_repos(root)
+    yield from _copy_hooks(sources, [root, *clones])
+    for clone in map(Repo, clones):
+        if not clone.linked and has_agent_hooks(clone.path):
+            shims.install(clone, "pre-push")
+            post_checkout.install(clone)
+
+
+def has_agent_hooks(folder: Path) -> bool:
+    """Return whether our hooks are installed in the folder for any agent."""
+    places = (AgentFiles.in_folder(agent, folder) for agent in AGENTS.values())
+    return any(place.settings_with_our_hooks() for place in places)
+
+
+def _copy_hooks(sources: Sequence[Path], targets: Sequence[Path]) -> Iterator[str]:
+    """Install in each target the hooks of each agent that has them in any source."""
+    for agent in AGENTS.values():
+        try:
+            guard = _strictest_guard(agent, sources)
+            if not guard:
+                continue
+            for target in targets:
+                place = AgentFiles.in_folder(agent, target)
+                yield from settings.install_unseen(place, guard)
+        except (LandedError, OSError) as error:
+            cause = as_landed_error(error).cause
+            yield (
+                f"{agent.title}'s hooks were not installed: {cause}; correct that, "
+                f"and run `landed hooks install --agent {agent.name}` in {targets[0]}"
+            )
+
+
+def _strictest_guard(agent: Agent, folders: Iterable[Path]) -> str | None:
+    """Return the agent's strictest guard in these folders. None if it has no hooks."""
+    places = (AgentFiles.in_folder(agent, folder) for folder in folders)
+    installed = {place.guard for place in places if place.entries()}
+    return next((guard for guard in reversed(GUARDS) if guard in installed), None)
