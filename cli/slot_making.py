@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from landed.cli.output import complain
+from landed.hooks.install.inheritance import equip_slot
 from landed.hooks.install.shims import install
 from landed.orchestrator.slots.new import NewSlotOptions, create_slot
+from landed.verify.slot.location import list_repos
 
 
 def make_slot(
@@ -14,4 +16,7 @@ def make_slot(
 ) -> Path:
     """Make a slot of these originals, and return its folder."""
     equip = partial(install, hook="pre-push")
-    return create_slot(originals, options, family, equip, complain)
+    made = create_slot(originals, options, family, equip, complain)
+    for warning in equip_slot(made, list_repos(made)):
+        complain(warning)
+    return made

@@ -173,7 +173,6 @@ def _veto_copied_work(
     if folder:
         scope = scope.under(folder)._replace(start=landing)
 
-    taken_back = find_take_backs(branch, scope.target, scope.start, landing)
     owed = _find_evaded_removals(scope.replay, landing)
     for stage in stages:
         arrival = history.arrival(stage.at)
@@ -183,6 +182,7 @@ def _veto_copied_work(
             owed += [c for c in scope.replay.missing(landing) if c not in owed]
     if owed:
         return Objections(scope, last_arrival, owed)
+    taken_back = find_take_backs(branch, scope.target, scope.start, landing)
     if objection := _object_to_owed_take_backs(scope, taken_back):
         return objection
     losses = find_losses(

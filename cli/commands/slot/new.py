@@ -47,16 +47,11 @@ def run(
     json: Json = False,
 ) -> None:
     """Make a slot: a clone of each repo on a new branch. Prints its path."""
-    from functools import partial
-
-    from landed.hooks.install.shims import install
+    from landed.cli.slot_making import make_slot
     from landed.orchestrator.slots import new
 
-    wish = new.NewSlotOptions(branch, issue, covers, base)
     with progress("cloning"):
-        made = new.create_slot(
-            repos, wish, family, partial(install, hook="pre-push"), complain
-        )
+        made = make_slot(repos, new.NewSlotOptions(branch, issue, covers, base), family)
     if json:
         from landed.orchestrator.tasks import slot_list
 
