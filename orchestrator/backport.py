@@ -48,7 +48,7 @@ def backport(
 
         repo = new_branch.repository_for(state)
         branch = repo.free_branch_name(_branch_name(names, into))
-        folder = folder or checkouts.new_worktree(state, branch, target).path
+        folder = folder or checkouts.free_folder(state, branch)
         new_branch.fetch(state, repo, [target, *chosen.commits])
         tree = new_branch.add_worktree(repo, folder, branch, target, into)
     return Backport(tree.path, into, chosen, _cherry_pick(tree, chosen.commits))

@@ -21,7 +21,9 @@ from landed.verify.git.merge import merge_commits
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.proof.finding import short
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import Verdict, short
 from landed.verify.remedies.restacking import restack_command
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.errors import LandedError
@@ -65,6 +67,52 @@ def restack(
         for each in moves:
             _move_branch(repo, store, each, holders[each.branch])
     return moves
+
+
+def restack_current_branch(path: Path) -> list[BranchMove]:
+    """Put the checked-out branch's stack on the base, less the part that has landed.
+
+    List the moves, of which there are none if no part has landed without its commits.
+    """
+    with RepoState.for_path(path) as state:
+        repo, target = state.repo, state.destination.target
+        stacks = _find_stacks(state, target)
+    return [
+        moved
+        for cut, branches in stacks.items()
+        for moved in restack(Repo(repo.path), branches, cut, target)
+    ]
+
+
+def _find_stacks(state: RepoState, target: Oid) -> dict[Oid, list[str]]:
+    """Return the branches to move, by the last commit that they are to leave behind.
+
+    They are the checked-out branch, with those under it and on top of it. If it has
+    landed itself, they are those that were made from it.
+    """
+    repo, judge, branch = state.repo, state.judge, state.repo.branch
+    if not branch or not repo.head or state.destination.is_long_lived(branch):
+        where = f"{branch} is a long-lived branch" if branch else "HEAD is detached"
+        raise LandedError(
+            f"there is no stack here, as {where}", "switch to a branch of the stack"
+        )
+    own = judge.history(target).divergence(repo.head).own
+    names = [branch]
+    if own and judge.prove(Tip(Role.BRANCH, branch, repo.head), target).ok:
+        listed = ("--format=%(refname:lstrip=2)", "--contains", own[0], HEADS)
+        names = repo.git("for-each-ref", *listed).splitlines()
+    stacks: dict[Oid, list[str]] = {}
+    for name in names:
+        tip = Tip(Role.BRANCH, name, repo.branches[name])
+        finding = judge.prove(tip, target)
+        if finding.verdict is Verdict.UNKNOWN:
+            raise LandedError(finding.cause, *finding.remedies)
+        if stack := judge.find_stack(tip, finding):
+            known = stacks.setdefault(stack.cut, [])
+            known += [
+                each for each in stack.branches + stack.on_top if each not in known
+            ]
+    return stacks
 
 
 def _refuse_unless_movable(repo: Repo, branches: Sequence[str]) -> None:

@@ -50,6 +50,9 @@ def run(
     ignored: Annotated[
         bool, Option("--ignored", help="Give up a worktree's ignored files for good.")
     ] = False,
+    dropped: Annotated[
+        bool, Option("--dropped", help="Also remove branches that were given up.")
+    ] = False,
     undo: Annotated[
         bool, Option("--undo", help="Bring back what the last run removed.")
     ] = False,
@@ -67,13 +70,13 @@ def run(
     from landed.verify.support.tally import Tally
 
     if undo:
-        if older_than is not None or remote or all_remote or ignored:
+        if older_than is not None or remote or all_remote or ignored or dropped:
             raise BadParameter("--undo takes only PATH and --json")
         with progress("restoring"):
             restored = restoring.undo(path)
         _print_and_exit(restored, "restored", json, prune_lines.undo_lines(restored))
 
-    choices = PruneOptions(older_than, remote, all_remote, ignored)
+    choices = PruneOptions(older_than, remote, all_remote, ignored, dropped)
     with progress_bar("proving") as draw:
         plan = planning.plan_pruning(path, choices, Tally(draw))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not json

@@ -3,29 +3,50 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from landed.cli.options import HERE
 from landed.cli.output import say
 
-EXAMPLES = ["restack cli docs --from api --onto origin/main"]
+EXAMPLES = ["restack", "restack cli docs --from api --onto origin/main"]
 
 
 def run(
     branches: Annotated[
-        list[str], Argument(metavar="BRANCH...", help="Those to move, and no others.")
-    ],
+        list[str] | None,
+        Argument(
+            metavar="[BRANCH]...",
+            help="Those to move, and no others. Default: the current branch's stack.",
+            show_default=False,
+        ),
+    ] = None,
     cut: Annotated[
-        str, Option("--from", metavar="REV", help="The last commit to leave behind.")
-    ],
-    onto: Annotated[str, Option(metavar="REV", help="The new base.")],
+        str | None,
+        Option("--from", metavar="REV", help="The last commit to leave behind."),
+    ] = None,
+    onto: Annotated[str | None, Option(metavar="REV", help="The new base.")] = None,
     repo: Annotated[Path, Option(metavar="PATH", help="The repository.")] = HERE,
 ) -> None:
-    """For remedies: put a stack of branches on a new base, checked out or not."""
-    from landed.orchestrator.restack import restack
+    """Put a stack of branches on the base, without the part that has landed.
+
+    It pushes nothing, and at a conflict it moves none of them.
+    """
+    from landed.orchestrator.restack import restack, restack_current_branch
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.proof.finding import short
     from landed.verify.slot.location import existing_path
 
-    for moved in restack(enclosing_repo(existing_path(repo)), branches, cut, onto):
+    checkout = enclosing_repo(existing_path(repo))
+    if branches and cut and onto:
+        moves = restack(checkout, branches, cut, onto)
+    elif branches or cut or onto:
+        raise BadParameter("give BRANCH, --from and --onto together, or none of them")
+    else:
+        moves = restack_current_branch(checkout.path)
+        if not moves:
+            say(
+                f"Nothing to restack: no branch in the stack of {checkout.branch} lies "
+                "on commits that were squashed or rebased into the base."
+            )
+    for moved in moves:
         say(f"{moved.branch} is at {short(moved.new)}, and was at {short(moved.old)}")

@@ -1,5 +1,6 @@
 """`landed where`"""
 
+import sys
 from typing import TYPE_CHECKING
 
 from typer import Exit
@@ -27,12 +28,42 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
     elif reach.error:
         complain(reach.error)
     else:
-        width = max(len(each.branch) for each in reach.branches)
-        for each in reach.branches:
-            say(f"{each.branch:{width}}  {each.finding.verdict:10}  {_detail(each)}")
-        notes = (note for each in reach.branches for note in each.finding.notes)
-        say(*(f"note: {note}" for note in dict.fromkeys(notes)))
+        say(*_lines(reach, fold=sys.stdout.isatty()))
     raise Exit(reach.exit_code)
+
+
+def _lines(reach: "WhereResult", fold: bool) -> list[str]:
+    """Return a line for each branch, and then the notes.
+
+    With `fold`, several branches that simply lack the work share one line.
+    """
+    from landed.verify.proof.finding import Verdict, short
+    from landed.verify.support.shell import command
+    from landed.verify.support.text import listing
+
+    lacking = [
+        each.branch
+        for each in reach.branches
+        if each.finding.verdict is Verdict.NOT_LANDED and not each.finding.discarded
+    ]
+    folded = lacking if fold and len(lacking) > 1 else []
+    rows = [each for each in reach.branches if each.branch not in folded]
+    width = max((len(each.branch) for each in rows), default=0)
+    lines = [
+        f"{each.branch:{width}}  {each.finding.verdict:10}  {_detail(each)}"
+        for each in rows
+    ]
+    if folded:
+        lines.append(f"not on {', '.join(folded)}")
+    notes = (note for each in rows for note in each.finding.notes)
+    lines += (f"note: {note}" for note in dict.fromkeys(notes))
+    if others := [each.branch for each in reach.branches if each.has_last_commit]:
+        ask = command("landed", "where", f"{short(reach.commit)}^!")
+        lines.append(
+            f"note: that was about the commit with its history. Its own change is on "
+            f"{listing(others)}: {ask}"
+        )
+    return lines
 
 
 def _detail(answer: "BranchResult") -> str:
@@ -54,6 +85,7 @@ def _as_json(reach: "WhereResult") -> dict[str, object]:
             "branch": each.branch,
             **each.finding.as_json(),
             "released_in": each.released_in,
+            "has_last_commit": each.has_last_commit,
         }
         for each in reach.branches
     ]

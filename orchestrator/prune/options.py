@@ -14,6 +14,7 @@ class PruneOptions(NamedTuple):
     remote: bool = False  # the counterparts of the branches that go
     all_remote: bool = False  # and landed branches that only the remote has
     give_up_ignored: bool = False
+    dropped: bool = False  # and branches that were given up
 
     def is_too_new(self, when: float) -> bool:
         """Return whether `--older-than` spares something with this Unix time."""

@@ -37,6 +37,8 @@ from landed.verify.support.tally import Tally
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
 
+_GIVEN_UP = "it was given up, and a ref keeps its commits"
+
 
 def plan_pruning(path: Path, options: PruneOptions, tally: Tally) -> PruneResult:
     """Return what a pruning would remove and spare under a path. Nothing is changed."""
@@ -127,23 +129,43 @@ class _RepoPlanner:
                 self._plan_branch(tip, assessment, in_use.get(tip.name))
         if self.options.remote or self.options.all_remote:
             branches = items_of_kind(self.plan.items, ItemKind.BRANCH)
-            self.plan.extend(remote_branches.plan(self.state, branches, self.options))
+            # Others may want what was given up here, so it stays on the remote.
+            landed = [item for item in branches if item.why != _GIVEN_UP]
+            self.plan.extend(remote_branches.plan(self.state, landed, self.options))
         return self.plan
 
     def _make_item(
         self, kind: ItemKind, name: str, tip: Tip, assessment: Assessment
     ) -> PruneItem:
-        """Return the item for a branch or worktree, with "landed in ..." as its why."""
+        """Return the item for a branch or worktree, with the reason why it may go."""
         branch = None if tip.role is Role.OTHER else tip.name
-        proof = f"landed in {assessment.landed_on or self.state.base}"
-        return PruneItem(kind, self.repo.path, name, tip.commit, branch, why=proof)
+        if assessment.state is WorkState.DROPPED:
+            why = _GIVEN_UP
+        else:
+            why = f"landed in {assessment.landed_on or self.state.base}"
+        return PruneItem(kind, self.repo.path, name, tip.commit, branch, why=why)
+
+    def _may_go(self, tip: Tip, assessment: Assessment) -> bool:
+        """Return whether the work has landed or, with `--dropped`, was given up.
+
+        It has to be given up by name. A branch that only lies under one that was, as
+        in a stack, may still be wanted.
+        """
+        if assessment.may_prune:
+            return True
+        if not self.options.dropped or assessment.state is not WorkState.DROPPED:
+            return False
+        return tip.role is Role.BRANCH and any(
+            pin.branch == tip.name and self.state.store.reaches(pin.commit, tip.commit)
+            for pin in pins.list_repository_pins(self.repo, "abandoned")
+        )
 
     def _plan_branch(
         self, tip: Tip, assessment: Assessment, reason_in_use: str | None
     ) -> None:
         """Add a local branch to the plan, as one to remove, to spare or unknown.
 
-        A branch whose work has not landed is left out.
+        A branch whose work is still wanted is left out.
         """
         item = self._make_item(ItemKind.BRANCH, tip.name, tip, assessment)
         finding = assessment.finding
@@ -151,7 +173,7 @@ class _RepoPlanner:
             self.plan.unknown.append(item.with_reason(finding.cause, *finding.remedies))
         elif assessment.state is WorkState.LONG_LIVED:
             self.plan.add(item, spare.LONG_LIVED)
-        elif assessment.may_prune:
+        elif self._may_go(tip, assessment):
             reason = spare.reason_for_landed_tip(
                 self.state, tip.name, tip.commit, finding, self.options
             )
@@ -185,9 +207,9 @@ class _RepoPlanner:
         return self.given_path.is_relative_to(checkout) or spare.contains_cwd(checkout)
 
     def _plan_worktree(self, tree: Worktree, tip: Tip, assessment: Assessment) -> None:
-        """Add a linked worktree whose HEAD has landed to the plan, to go or to stay."""
+        """Add a linked worktree to the plan, unless its work is still wanted."""
         item = self._make_item(ItemKind.WORKTREE, str(tree.path), tip, assessment)
-        if not assessment.may_prune:
+        if not self._may_go(tip, assessment):
             return
         if self._is_current(tree.path):
             self.plan.add(item, "it is the current worktree")

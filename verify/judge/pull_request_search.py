@@ -164,7 +164,9 @@ class PullRequestSearch:
             return _Leads(branch, direct, [], [], self._tracking_heads(branch))
         divergence = history.divergence(commit)
         own = divergence.own
-        if direct.base not in divergence.bases:  # a range, or work that was merged
+        if store.commit(commit).parents == (direct.base,):
+            own = [commit]
+        elif direct.base not in divergence.bases:  # a range, or work that was merged
             own = store.commits(commit, [direct.base])
         messages = [Message.read(store, each) for each in own]
         changes = [
@@ -173,6 +175,9 @@ class PullRequestSearch:
             if not (is_exempt and is_exempt(change))
         ]
         hints = find_hints(history, changes, messages, history.floor(divergence.bases))
+        if not history.has(direct.base):
+            # A backport's pull request would have made some of the same changes.
+            hints = [hint for hint in hints if hint.resembles]
 
         heads = self._local.list_heads(hint.number for hint in hints)
         if own:

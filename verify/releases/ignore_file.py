@@ -19,6 +19,7 @@ from landed.verify.support.text import decode
 
 NAME = ".landed-ignore"
 
+_INVISIBLE = re.compile("[\ufeff\u200b]|\x1b\\[[0-9;]*m")  # as `git log --color` leaves
 _COMMENT = re.compile(r"#+(\s.*)?")
 _ENTRY = re.compile(
     r"(?:[-*]\s+)?"  # a bullet
@@ -68,7 +69,7 @@ def parse(text: str) -> IgnoreFile:
     """Return the entries of this text, with a warning for each line that is none."""
     entries, warnings = [], []
     for number, typed in enumerate(text.split("\n"), 1):
-        line = typed.strip()
+        line = " ".join(_INVISIBLE.sub("", typed).split())
         if not line or _COMMENT.fullmatch(line):
             continue
         found = _ENTRY.fullmatch(line)

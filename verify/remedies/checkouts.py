@@ -95,18 +95,23 @@ def work_branch_checkout(repo_state: RepoState, commit: Oid) -> BranchCheckout:
 def new_worktree(repo_state: RepoState, name: str, start: Oid) -> BranchCheckout:
     """Return a checkout whose setup adds a worktree for the branch of this name.
 
-    Its folder is a free one beside the repository or its slot. A branch that does not
-    exist is to be created at `start`.
+    A branch that does not exist is to be created at `start`.
     """
-    repo, location = repo_state.repo, repo_state.slot.location
+    repo, path = repo_state.repo, free_folder(repo_state, name)
+    add = repo.argv(*worktree_add_arguments(repo, path, name, start))
+    return BranchCheckout(path, name, (add,))
+
+
+def free_folder(repo_state: RepoState, branch: str) -> Path:
+    """Return an unused path for a branch's worktree, beside the repo or its slot."""
+    location = repo_state.slot.location
     folder = location.family or location.root.parent
-    stem = re.sub(r"[^\w.-]+", "-", f"{repo.path.name}-{name}")
+    stem = re.sub(r"[^\w.-]+", "-", f"{repo_state.repo.path.name}-{branch}")
     path, number = folder / stem, 1
     while os.path.lexists(path):
         number += 1
         path = folder / f"{stem}-{number}"
-    add = repo.argv(*worktree_add_arguments(repo, path, name, start))
-    return BranchCheckout(path, name, (add,))
+    return path
 
 
 def worktree_add_arguments(

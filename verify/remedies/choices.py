@@ -13,6 +13,7 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.records import private_branches
+from landed.verify.releases.landed_commits import has_edits_of_its_own, merges_of_start
 from landed.verify.remedies import checkouts, reapplying
 from landed.verify.remedies.case import Case, was_undone
 from landed.verify.remedies.checkouts import BranchCheckout
@@ -31,8 +32,8 @@ Remedies = tuple[Remedy, ...]
 def land_remedies(case: Case) -> Remedies:
     """Return the one remedy that gets the work into the branch that was asked about.
 
-    Usually that is a close. A range, a backport or undone work is applied first, and a
-    target that no close lands on is merged into locally.
+    Usually that is a close. A range or a backport is picked first, and undone work is
+    put back. A target that no close lands on is merged into locally.
     """
     state, finding = case.state, case.finding
     if not can_close_into(case):
@@ -42,7 +43,7 @@ def land_remedies(case: Case) -> Remedies:
         before = state.store.commit(finding.reverted_by).parents[0]
         return (_apply_and_close_remedy(case, finding.reverted_by, before),)
     if case.tip.since:
-        return (_apply_and_close_remedy(case, finding.base, case.tip.commit),)
+        return (_range_remedy(case, finding.base),)
     if case.is_backport:
         return (_backport_remedy(case),)
     if was_undone(finding):
@@ -379,7 +380,32 @@ def _backport_remedy(case: Case) -> Remedy:
         return Remedy(f"ask about the commits that {case.into} should get, as in A..B")
     own = tuple(change.path for change in state.store.changes(forks[0], commit))
     only_own = case._replace(finding=case.finding._replace(missing=own))
-    return _apply_and_close_remedy(only_own, forks[0], commit)
+    return _range_remedy(only_own, forks[0])
+
+
+def _range_remedy(case: Case, start: Oid | None) -> Remedy:
+    """Return the remedy that backports the work since `start`, and closes the result.
+
+    Cherry-picks cannot bring back what was undone, nor what was edited while merging
+    the base in. Then the change is applied as one commit.
+    """
+    state, store, end = case.state, case.state.store, case.tip.commit
+    if not start or was_undone(case.finding):
+        return _apply_and_close_remedy(case, start, end)
+    merges = merges_of_start(store, start, end)
+    if any(has_edits_of_its_own(store, merge) for merge in merges):
+        return _apply_and_close_remedy(case, start, end)
+    name = checkouts.landing_branch_name(end, case.target)
+    folder = checkouts.free_folder(state, name)
+    commits = f"{checkouts.abbreviate(start)}..{checkouts.abbreviate(end)}"
+    where = ("--into", case.into, "--repo", state.repo.path, "--in", folder)
+    pick = argv("landed", "backport", commits, *where)
+    # The new branch knows its base, so the close needs no `into=`.
+    close = argv("landed", "close", folder)
+    destination = f"{case.into} of {state.destination.remote or 'the original'}"
+    return local(f"cherry-pick {case.name} for {case.into} in {folder}", pick).then(
+        publishes(f"land that on {destination}", close)
+    )
 
 
 def _local_merge_remedy(case: Case) -> Remedy:

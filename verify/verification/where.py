@@ -5,13 +5,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.verify.git.message import Message
 from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.judge.untouched import quick_no
 from landed.verify.proof.finding import Finding, Verdict
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError, as_landed_error
+
+# Such a tag marks where work on a version began, as `2.0.0.dev0` does.
+_DEVELOPMENT_TAG = re.compile(r"(?i)\d[._+-]?(dev(el)?|snapshot)([._-]?\d+)?$")
+_MONTH = 30 * 86_400  # seconds
 
 
 class BranchResult(NamedTuple):
@@ -20,6 +27,7 @@ class BranchResult(NamedTuple):
     branch: str
     finding: Finding
     released_in: str | None  # the first tag that has the landing
+    has_last_commit: bool = False  # it lacks the work, but has what `COMMIT^!` names
 
 
 class WhereResult(NamedTuple):
@@ -46,17 +54,48 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
         with Revisions(path, into=None) as revisions:
             names, findings = WorkNames(revisions), {}
             work = names.resolve(rev)
+            with_last_commit = set()
             for branch, tip in _long_lived_tips(revisions).items():
                 show(branch)
-                findings[branch] = revisions.prover.prove(names.resolve(rev, tip), tip)
+                its_work = names.resolve(rev, tip)
+                finding = findings[branch] = _prove(revisions, its_work, tip)
+                may_differ = finding.exit_code == 1 and not names.is_pull_request(rev)
+                if may_differ and _has_last_commit(revisions, its_work, finding):
+                    with_last_commit.add(branch)
             releases = _first_releases(revisions, findings)
             branches = [
-                BranchResult(branch, finding, releases.get(branch))
+                BranchResult(
+                    branch, finding, releases.get(branch), branch in with_last_commit
+                )
                 for branch, finding in findings.items()
             ]
             return WhereResult(work.commit, branches)
     except Exception as error:
         return WhereResult(None, [], as_landed_error(error))
+
+
+def _prove(revisions: Revisions, work: Tip, target: Oid) -> Finding:
+    """Return the work's finding against the tip of one branch."""
+    is_exempt = revisions.state.files.is_state_change
+    if not work.since:
+        no = quick_no(revisions.store, work.commit, target, is_exempt)
+        if no is not None:
+            return no
+    return revisions.prover.prove(work, target)
+
+
+def _has_last_commit(revisions: Revisions, work: Tip, no: Finding) -> bool:
+    """Return whether the branch that lacks this work has its last commit's change."""
+    assert no.target
+    parent = revisions.first_parent(work.commit)
+    if work.since or not parent or parent == no.base:
+        return False
+    written = Message.read(revisions.store, work.commit).written
+    if Message.read(revisions.store, no.target).committed < written - _MONTH:
+        return False  # the branch had ended by then, and only a hint depends on this
+    last = Tip(Role.BRANCH, "", work.commit, parent)
+    (finding,) = revisions.prover.prove_all([last], no.target, explain=False)
+    return finding.verdict is Verdict.LANDED
 
 
 def _version_key(name: str) -> list[str]:
@@ -97,9 +136,13 @@ def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
     """Fetch the remote's tags with all their history, and return their names by commit.
 
     Of several on one commit, the lowest version is kept. A tag that was never pushed
-    released nothing.
+    released nothing, and nor did one that marks the start of development.
     """
-    commits = remote.tags()
+    commits = {
+        name: commit
+        for name, commit in remote.tags().items()
+        if not _DEVELOPMENT_TAG.search(name)
+    }
     refs = {f"refs/tags/{name}": commit for name, commit in commits.items()}
     remote.fetch_missing(store, refs)
     while store.deepen():
