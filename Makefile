@@ -25,10 +25,10 @@ test-forge: .venv/.ready $(if $(shell command -v gitea),,.venv/forge/bin/gitea)
 lint: .venv/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	MYPYPATH=.venv/types $(BIN)/mypy --strict -p landed.verify -p landed.orchestrator -p landed.hooks -p landed.cli
+	MYPYPATH=.venv/types $(BIN)/mypy --strict -p landed.verify -p landed.orchestrator -p landed.hooks -p landed.cli -p landed.entry
 
 # mypy does not follow setuptools' package-dir, so it sees the checkout through a link named landed.
-.venv/.ready: pyproject.toml
+.venv/.ready: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
 	mkdir -p .venv/types

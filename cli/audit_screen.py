@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
+from rich.padding import Padding
 from rich.text import Text
 
 from landed.cli.ages import as_age
@@ -143,11 +144,18 @@ class _Screen:
             commits = "" if count is None else counted(count, "commit")
             facts = f"{_age(audited.committed):>4}  {commits:11}"
         detail = row.detail if self.verbose else _brief_detail(row)
-        self.print(Text.assemble("  ", name, " ", (facts, "dim"), " ", escape(detail)))
+        start = Text.assemble("  ", name, " ", (facts, "dim"), " ")
+        if self.verbose or start.cell_len + cell_len(detail) <= self.console.width:
+            self.print(start + Text(escape(detail)))
+        else:
+            self.print(start)
+            self.console.print(
+                Padding(Text(escape(detail)), (0, 0, 0, 4), expand=False)
+            )
         if not self.verbose:
             return
         if isinstance(audited, AuditedBranch) and audited.subject:
-            self.print(Text(escape(f"    {_author_and_subject(audited)}"), "dim"))
+            self.print(Text(escape(f"    {_subject_and_author(audited)}"), "dim"))
         remedies = (
             audited.remedies if isinstance(audited, AuditedCheckout) else row.remedies
         )
@@ -183,7 +191,7 @@ def _brief_detail(row: AuditRow) -> str:
         return f"uncommitted {row.detail}"
     if not isinstance(audited, AuditedBranch):
         return row.detail
-    finding, whose = audited.finding, _author_and_subject(audited)
+    finding, whose = audited.finding, _subject_and_author(audited)
     if finding.verdict is Verdict.LANDED:
         branch = audited.assessment.landed_on or audited.base
         return f"in {branch} at {short(finding.landing)}; {whose}"
@@ -199,9 +207,9 @@ def _brief_detail(row: AuditRow) -> str:
     return whose
 
 
-def _author_and_subject(branch: AuditedBranch) -> str:
-    """Return `author: subject` for the commit at a branch's tip."""
-    return f"{branch.author}: {branch.subject}"
+def _subject_and_author(branch: AuditedBranch) -> str:
+    """Return `subject (author)` for the commit at a branch's tip."""
+    return f"{branch.subject} ({branch.author})"
 
 
 def _age(committed: int | None) -> str:

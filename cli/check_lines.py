@@ -57,7 +57,7 @@ def print_rows(names: Sequence[str], answers: Sequence[CheckResult]) -> None:
         counts = Counter(answer.finding.verdict for answer in answers)
         total = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
         is_fine = all(answer.finding.ok for answer in answers)
-        say(total if is_fine else f"{total}. For a cure, check one name by itself.")
+        say(total if is_fine else f"{total}. For a remedy, check one name by itself.")
 
 
 def _commit_lines(answer: CheckResult) -> list[str]:
@@ -87,7 +87,14 @@ def _remedy_lines(remedies: Sequence[Remedy]) -> list[str]:
             alternatives = [local]
     elif not first.commands:
         alternatives = runnable
-    return [f"cure: {first}", *(f"or, to {each.says}: {each}" for each in alternatives)]
+    if not sys.stdout.isatty():
+        return [f"cure: {first}", *(f"or, to {r.says}: {r}" for r in alternatives)]
+    lines = [f"To {first.says}:", f"    {first}"]
+    if not first.commands:
+        lines = [f"remedy: {first.says}"]
+    for each in alternatives:
+        lines += [f"Or, to {each.says}:", f"    {each}"]
+    return lines
 
 
 def print_patch(patch: "Patch") -> None:
@@ -96,7 +103,7 @@ def print_patch(patch: "Patch") -> None:
         note = f"the patch replaces the target's own lines in {listing(patch.replaced)}"
         print(escape(f"note: {note}"), file=sys.stderr)
     if patch.edits:
-        print("Nothing is missing. The review changed the work so:", file=sys.stderr)
+        print("Nothing is missing. Its pull request changed it so:", file=sys.stderr)
         print(_printable(patch.edits), file=sys.stderr)
     if sys.stdout.isatty() and patch.missing:
         print(_printable(patch.missing))

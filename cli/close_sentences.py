@@ -30,10 +30,10 @@ _INDENT = "    "  # of a command on a line of its own
 _BUILT_IN_STEPS = {
     "promote": "copy the documents into the project",
     "rebase": "rebase the work of {repo}",
-    "push": "push for review the work of {repo}",
+    "push": "push {repo} for a pull request",
     "await_merge": "wait for the merge of {repo}",
-    "land": "update the base of {repo}",
-    "stamp": "mark as closed the branch of {repo}",
+    "land": "push {repo}, and prove that it has landed",
+    "stamp": "add an empty commit that closes the branch of {repo}",
     "close_issues": "close the issues",
     "archive": "archive the slot",
 }
@@ -149,7 +149,7 @@ def _question_lines(question: QuestionForPerson) -> Iterator[str]:
 def _merge_wait_lines(wait: WaitForMerge) -> Iterator[str]:
     """Yield which repos wait for their pull requests, and what to run afterwards."""
     repos = ", ".join(each.repo for each in wait.pull_requests)
-    yield f"The work of {repos} is pushed for review, and has not landed yet."
+    yield f"The work of {repos} is pushed for a pull request, and has not landed yet."
     yield wait.prompt
     yield "After the merge, or after you amend it, run:"
     yield _command_line(wait.next_call)
@@ -192,7 +192,7 @@ def _ends_with_a_close(remedy: Remedy) -> bool:
 def _remedy_lines(remedy: Remedy, is_first: bool) -> Iterator[str]:
     """Yield what a remedy does, and its commands. A later one begins with "Or"."""
     if not remedy.commands:
-        yield f"  {'Cure' if is_first else 'Or'}: {remedy.says}"
+        yield f"  {'Remedy' if is_first else 'Or'}: {remedy.says}"
         return
     effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
     yield f"  {'To' if is_first else 'Or, to'} {remedy.says}{effect}:"

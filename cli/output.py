@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from landed.verify.support.errors import LandedError
 from landed.verify.support.text import escape
 
 if TYPE_CHECKING:
@@ -35,9 +36,22 @@ def say_json(value: object) -> None:
 
 
 def complain(message: object) -> None:
-    """Print a message to standard error, after `landed: `."""
+    """Print a message to standard error, after `landed: `.
+
+    An error's remedy follows it, on a terminal in a line of its own.
+    """
     _show_status_line("")
-    print(f"landed: {escape(message)}", file=sys.stderr)
+    lines = [str(message)]
+    if isinstance(message, LandedError) and message.remedies:
+        if sys.stderr.isatty():
+            lines = [
+                message.cause,
+                f"remedy: {message.remedies[0].shorten_commands(Path.cwd())}",
+            ]
+        else:
+            lines = [with_remedy(message.cause, message.first_remedy)]
+    for line in lines:
+        print(f"landed: {escape(line)}", file=sys.stderr)
 
 
 def with_remedy(text: object, remedy: str) -> str:

@@ -33,6 +33,17 @@ _STEP_COLOURS = {
     "skipped_error": "red",
 }
 _SYMBOLS = {Status.PASS: "✓", Status.WARN: "!", Status.FAIL: "✗", Status.UNKNOWN: "?"}
+_STATE_IN_WORDS = {
+    "active": "no close has begun",
+    "closing:review": "a step of landed.toml is still to do",
+    "closing:verified": "the steps are done, and nothing is pushed yet",
+    "closing:promoted": "the steps are done, and nothing is pushed yet",
+    "closing:pushed": "the work has not landed yet",
+    "closing:merged": "the work has landed",
+    "closing:stamped": "the work has landed, and its branch is closed",
+    "idle": "the close is complete",
+    "abandoned": "the close was given up",
+}
 _REPOS_IN_A_GRID = 5  # as many as fit in 80 columns
 
 
@@ -123,14 +134,16 @@ def _destination_cell(check: Check | None) -> Text:
     finding = check.finding
     words = finding.verdict.replace("_", " ")
     if finding.proof:
-        words = f"{finding.proof} {short(finding.landing)[:7]}"
+        words = f"found {short(finding.landing)[:7]}"
     return _text(f"{_SYMBOLS[check.status]} {words}", _CHECK_COLOURS[check.status])
 
 
 def print_status(status: "CloseStatus") -> None:
     """Print a close's state, a grid of its steps by repo, and the next command."""
     console = Console(highlight=False)
-    console.print(Text("state: ") + Text(status.state, "bold"))
+    console.print(
+        Text("state: ") + Text(_STATE_IN_WORDS.get(status.state, status.state), "bold")
+    )
     repos = list(dict.fromkeys(row.repo for row in status.rows if row.repo))
     several_repos = len(repos) > 1
     if status.rows:

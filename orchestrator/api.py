@@ -1,4 +1,4 @@
-"""Driving a close from Python. `docs/fleet.md` has a whole program."""
+"""Driving a close from Python. `docs/reference.md` has an example."""
 
 import os
 from collections.abc import Mapping

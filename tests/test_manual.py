@@ -5,9 +5,8 @@ import sys
 from itertools import takewhile
 
 import pytest
-import scenes
-from kit import Repository, run, script, step
-from manual import PAGES, ROOT, comparable, has_a_scene, replayed
+from kit import run, step
+from manual import PAGES, PICTURE, ROOT, comparable, is_generated, picture, replayed
 from typer.main import get_command
 
 from landed.cli.app import app
@@ -24,7 +23,7 @@ def prose(page):
     return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
 
 
-@pytest.mark.parametrize("page", [*filter(has_a_scene, PAGES)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [*filter(is_generated, PAGES)], ids=lambda p: p.name)
 def test_a_transcript_is_what_its_commands_print(page):
     assert comparable(replayed(page)) == comparable(page.read_text())
 
@@ -50,23 +49,27 @@ def test_the_configs_that_a_page_shows_are_valid(page):
         assert config.parse(text, page.name).text == text
 
 
-def test_the_program_that_drives_a_fleet_lands_the_good_work(tmp_path):
-    page, root = ROOT / "docs/fleet.md", scenes.family(tmp_path)
-    (program,), (rules,) = blocks(page, "python"), blocks(page, "toml")
-    engine = Repository(root / "engine")
-    engine.commit({"Makefile": "test:\n\ttest ! -e bug\n"})
-    engine.git("push", "-q")
-    (root / "landed.toml").write_text(rules + step("review"))
-    work = 'cd engine && touch "$1" && git add . && git commit -qm "$1"'
-    agent = script(tmp_path / "agent", f'[ "$1" = "Do review." ] || {{ {work}; }}')
+def test_the_readmes_picture_is_of_a_real_audit():
+    assert comparable(picture()) == comparable(PICTURE.read_text())
 
-    done = run(sys.executable, "-c", program, agent, "fees", "bug", "tax", cwd=root)
 
-    ends = dict(re.findall(r"(\w+): (complete|verify_recover)", done.stdout))
-    assert ends == {"fees": "complete", "bug": "verify_recover", "tax": "complete"}
-    assert (done.returncode, done.stderr) == (1, "")
-    on_main = engine.git("ls-tree", "--name-only", "origin/main").split()
-    assert {"fees", "tax"} <= set(on_main) and "bug" not in on_main
+def test_the_users_manual_stays_short():
+    for_others = ("CHANGELOG.md", "CONTRIBUTING.md", "internals.md", "measurements.md")
+    pages = [page for page in PAGES if page.name not in for_others]
+    assert sum(len(page.read_text().split()) for page in pages) <= 15_000
+
+
+def test_the_references_program_lands_a_slot(family, monkeypatch):
+    (program,) = blocks(ROOT / "docs/reference.md", "python")
+    family.configure(step("review"))
+    family.work()
+    monkeypatch.chdir(family.path.parent.parent)
+    assert run(sys.executable, "-c", f"{program}assert answer").stderr == ""
+    assert family.has("fees.txt")
+
+
+def test_it_runs_as_a_module():
+    assert run(sys.executable, "-m", "landed", "--version").stdout.startswith("landed ")
 
 
 def anchors(page):
@@ -91,7 +94,9 @@ def test_the_table_of_errors_has_every_code_of_the_source():
     files = [*ROOT.glob("orchestrator/**/*.py"), ROOT / "verify/remote/gh.py"]
     source = "".join(file.read_text() for file in files)
     raised = set(re.findall(r'(?:(?:Stuck|Refused)\(\s*|code = )"(\w+)"', source))
-    table = (ROOT / "docs/errors.md").read_text()
-    listed = set(re.findall(r"(?m)^\| `(\w+)` \|", table))
+    section = (ROOT / "docs/reference.md").read_text().split("## Error codes")[1]
+    section = section.partition("\n## ")[0]
+    codes = re.findall(r"(?m)^\| (`.*?`) \|", section)
+    listed = set(re.findall(r"`(\w+)`", " ".join(codes) + section.split("`ERROR`")[1]))
     assert {"NOT_ARCHIVED", "invalid_skip"} <= raised <= listed
     assert [code for code in listed if code not in source and "_N" not in code] == []

@@ -26,7 +26,7 @@ def run(
         Argument(
             metavar="[NAME]...",
             help="A branch, a commit, the range A..B, one commit's change C^!, or a "
-            "request as #N or by its URL. Default: HEAD.",
+            "pull request as #N or by its URL. Default: HEAD.",
             show_default=False,
             autocompletion=branch_names,
         ),
@@ -45,7 +45,7 @@ def run(
     repo: RepoPath = HERE,
     json: Json = False,
 ) -> None:
-    """Prove that branches, commits, ranges or requests landed.
+    """Prove that branches, commits, ranges or pull requests landed.
 
     Exits 0 for landed and no_work, 1 for not_landed and reverted, 3 for unknown.
     """

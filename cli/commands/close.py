@@ -40,7 +40,7 @@ def run(
     force_done=STEP                 record a failed step as done by hand
     conflict_resolved=yes           go on after a rebase conflict
     keep_private=REPO               land without the original's unpushed commits
-    into=LINE                       land on the line that the work was forked from
+    into=BRANCH                     land on the branch that the work began on
     mode=sync                       land and prove, but leave the slot open
     wait=SECONDS                    wait this long for a turn (default 60)
     reconfigure=yes                 adopt an edited landed.toml

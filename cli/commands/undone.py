@@ -1,5 +1,6 @@
 """`landed undone`"""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +9,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from landed.cli.options import HERE, Into, Json, branch_names
 from landed.cli.output import counted, progress, say, say_json
-from landed.verify.support.remedy import format_first_remedy
+from landed.verify.support.remedy import format_first_remedy, remedy_label
 from landed.verify.support.text import listing
 
 if TYPE_CHECKING:
@@ -75,7 +76,8 @@ def _say_suspects(found: "Suspects") -> None:
     say(*(f"repaired since: {describe_wipe(each.wipe)}" for each in found.repaired))
     say(*(f"note: {note}" for note in found.notes))
     if found.error:
-        say(f"unknown: {found.error.cause}", f"cure: {found.error.first_remedy}")
+        remedy = f"{remedy_label(sys.stdout)}: {found.error.first_remedy}"
+        say(f"unknown: {found.error.cause}", remedy)
     else:
         culprits = {suspect.wipe.by for suspect in found.undone}
         suspects = counted(len(culprits), "suspect") if culprits else "no suspect"
@@ -93,7 +95,7 @@ def _say_suspect(suspect: "Suspect") -> None:
         f"suspect: {short(wipe.by)} {suspect.by_subject}",
         f"  wipes: {short(wipe.victim)} {suspect.subject}",
         f"  lines: {share}{how}, in {listing(wipe.paths)}",
-        f"  cure: {format_first_remedy(suspect.remedies)}",
+        f"  {remedy_label(sys.stdout)}: {format_first_remedy(suspect.remedies)}",
     )
 
 

@@ -31,7 +31,9 @@ def run(
     ] = None,
     into: Annotated[
         str | None,
-        Option(metavar="LINE", help="A line to verify against, in place of the base."),
+        Option(
+            metavar="BRANCH", help="A branch to verify against, in place of the base."
+        ),
     ] = None,
 ) -> None:
     """Verify that all the work of a slot or repository landed.

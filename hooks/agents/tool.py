@@ -12,7 +12,7 @@ from landed.hooks.agents import switches
 
 _REASON = (
     "landed refuses `git push` with {}, which skips the checks of the pre-push hook. "
-    "Push without it. If the hook then refuses, follow its cure or ask the user."
+    "Push without it. If the hook then refuses, follow its remedy or ask the user."
 )
 _OPERATORS = "();&|`\n"
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")

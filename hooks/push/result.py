@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from landed.verify.support.errors import LandedError, as_landed_error
+from landed.verify.support.remedy import remedy_label
 from landed.verify.support.text import escape
 
 
@@ -44,9 +45,9 @@ def _print_errors(kind: str, errors: list[LandedError]) -> None:
         for number, remedy in enumerate(error.remedies):
             if remedy.commands:
                 _print_line("or" if number else "advice", remedy.says)
-                _print_line("with" if number else "cure", remedy)
+                _print_line("with" if number else remedy_label(sys.stderr), remedy)
             else:
-                _print_line("or" if number else "cure", remedy)
+                _print_line("or" if number else remedy_label(sys.stderr), remedy)
 
 
 def _print_line(label: str, text: object) -> None:

@@ -58,7 +58,7 @@ def _landed_branch_warning(
         )
     return LandedError(
         f"{cause}, up to {short(landed)}, and the later commits will not land with it",
-        f"put them on a new branch from {landed_on}, with a new request",
+        f"put them on a new branch from {landed_on}, with a new pull request",
     )
 
 

@@ -251,7 +251,7 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
 
     warnings = list(close.record.notes)
     for check in passed.report.having(Status.WARN):
-        warnings.append(f"{check}; cure: {check.cure}")
+        warnings.append(f"{check}; remedy: {check.cure}")
     for name in close.record.worked or repos:
         if not repos[name].destination.source:
             original = repos[name].original.path

@@ -86,7 +86,7 @@ def parse(words: Sequence[str]) -> CloseArguments:
     given = _parse_pairs(words)
     verb, value = _parse_answer(given)
     if "into" in given and not given["into"]:
-        raise CallRefused("invalid_argument", "into needs the name of a line")
+        raise CallRefused("invalid_argument", "into needs the name of a branch")
     mode = given.get("mode", "")
     if mode.lower() not in _MODES:
         raise CallRefused(

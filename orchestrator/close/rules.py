@@ -153,7 +153,7 @@ def _refuse_another_destination(repos: Snapshot, old: Config, new: Config) -> No
         config = own_config.fill_in_settings(new, repo_state.own_config)
         chosen = choose_remote(repo_state.original, config)
         if not chosen or chosen.name != remote:
-            raise LandedError(f"the hop to {remote} cannot be dropped")
+            raise LandedError(f"the push to {remote} cannot be dropped")
 
 
 def _switch_config(close: Close, new: Config, own_configs: dict[str, str]) -> None:

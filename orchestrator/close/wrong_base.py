@@ -22,7 +22,7 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
     source, commits = carried
     pinning.expect_rebase_leaving_out(close, repo_state, tip.commit, commits[-1])
     cause = (
-        f"{tip.name} in {name} was forked from {source}, and would carry that line's "
+        f"{tip.name} in {name} was forked from {source}, and would carry its "
         f"own commits to {base}: {listing(map(short, commits), 5)}"
     )
     if not _was_forked_from(repo_state, source):
@@ -68,7 +68,9 @@ def admit_into(close: Close, repos: Snapshot, new_base: str) -> list[RepoState]:
         return []
     known = {name for each in states for name in each.destination.long_lived_branches}
     if new_base not in known:
-        reason = f"there is no line {new_base}{did_you_mean(new_base, known)}"
+        reason = (
+            f"no long-lived branch is called {new_base}{did_you_mean(new_base, known)}"
+        )
     elif not moving:
         reason = f"the work was not forked from {new_base} alone, so its base stays"
     elif close.slot.file and new_base == close.slot.branch:

@@ -75,7 +75,7 @@ def _reason_if_work_is_gone(state: RepoState, finding: Finding) -> str | None:
     history = state.judge.history(finding.target)
     if finding.removed_by_pull_request:
         paths = listing(finding.removed_by_pull_request)
-        return f"a review removed most of its work: {paths}"
+        return f"a pull request removed most of its work: {paths}"
     if wipes := find_later_wipes(history, finding):
         return f"its work may have been wiped by accident: {describe_wipe(wipes[0])}"
     if not finding.base or finding.proof is Proof.REVIEW:

@@ -130,7 +130,7 @@ def _have_one_destination(one: PushPlan, other: PushPlan) -> bool:
 def _remote_for_pull_request(plan: PushPlan, pr_branch: PullRequestBranch) -> Remote:
     """Return the remote to push the branch to. Raise if that branch is the base."""
     if pr_branch.branch == plan.base and not pr_branch.is_fork:
-        cause = f"a request cannot be made from {plan.base} itself"
+        cause = f"a pull request cannot be made from {plan.base} itself"
         raise Stuck("WRONG_BASE", cause, "give the slot a branch of its own")
     return _as_remote_of_worktree(pr_branch.remote, plan.repo_state.repo)
 

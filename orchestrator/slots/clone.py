@@ -68,7 +68,7 @@ def find_start(
         cause = f"{base} is not a long-lived branch of {original.path}"
         raise LandedError(cause, "if work lands there, add it to lines in landed.toml")
     if base not in long_lived:
-        cause = f"{original.path} has no line {base}{did_you_mean(base, long_lived)}"
+        cause = f"{original.path} has no branch {base}{did_you_mean(base, long_lived)}"
         if not long_lived:
             raise LandedError(cause)
         raise LandedError(cause, f"name one of: {listing(long_lived)}")

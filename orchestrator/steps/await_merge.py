@@ -109,10 +109,12 @@ def _find_or_open_pull_request(
         elif may_open:
             url = _open_pull_request(plan, pr_branch)
         else:
-            close.warn(f"{plan.name} has no open request yet for auto_merge to merge")
+            close.warn(
+                f"{plan.name} has no open pull request yet for auto_merge to merge"
+            )
             return ""
     except LandedError as error:
-        close.warn(f"no request was opened for {plan.name}: {error}")
+        close.warn(f"no pull request was opened for {plan.name}: {error}")
         return ""
     close.log("request-opened", repo=plan.name, url=url)
     return url
@@ -149,7 +151,7 @@ def _require_live_pull_request(
         if _has_the_base_moved(plan):  # the merge may have come just now
             return url
         raise _merged_elsewhere_error(close, plan, f"{url} was merged")
-    abandon = close.next_argv("abandon=its request was turned down")
+    abandon = close.next_argv("abandon=its pull request was turned down")
     raise Stuck(
         "REQUEST_CLOSED",
         f"{url} was closed, and not merged",

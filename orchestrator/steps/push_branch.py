@@ -126,7 +126,7 @@ def _refuse_if_merged_with_edits(plan: PushPlan, merged: LastPush) -> None:
             return  # someone has merged that in, and so has seen what is left
     checkout = checkouts.find_or_switch_checkout(repo_state.repo, tip.name, tip.commit)
     fetch = checkouts.fetch_commands(repo_state, repo_state.repo, plan.onto, base)
-    says = f"merge {base} into {tip.name}, to offer what is left anew"
+    says = f"merge {base} into {tip.name}, to push what is left anew"
     raise Stuck(
         "MERGED_WITH_EDITS",
         f"{merged.branch} is gone, and {base} has only part of it: "

@@ -78,7 +78,7 @@ class StepChecker:
 
         Return its changes, or raise `WitnessRefused`.
         """
-        require(step.at == step.end, "a commit of the line lands only as itself")
+        require(step.at == step.end, "a commit of the target lands only as itself")
         starts = [step.start] if step.start else []
         is_under = all(self.store.reaches(step.end, start) for start in starts)
         require(is_under, "a step does not lead from its start to its end")
@@ -136,7 +136,9 @@ class StepChecker:
         for end in pull_request._accepted:
             for commit in {end, pull_request.landings[end]}:
                 is_older = commit in self.store.merge_bases(commit, *forks)
-                require(not is_older, "the review began after that, and inherited it")
+                require(
+                    not is_older, "the pull request began after that, and inherited it"
+                )
             self.landings[end] = step.at
 
     # The steps cover all of the work.

@@ -57,7 +57,7 @@ class Yes:
         for step in steps:
             if head := step.pull_request_head:
                 is_named = head in work.pull_request_heads
-                require(is_named, "a step is in no review of this work")
+                require(is_named, "a step is in no pull request of this work")
                 if head not in pull_requests:
                     pull_requests[head] = target.start_pull_request(head)
                 pull_requests[head].accept(step)

@@ -7,7 +7,7 @@ To add a key:
    files apply: whether a slot inherits the key from its family, whether a repo's own
    file can supply it, and which values would loosen the family's rules. `Key` explains
    each column. `parse`, `rules.py` and `own_config.py` all go by that row.
-3. Describe it in docs/config.md, and in orchestrator/slots/preset-settings.toml if
+3. Describe it in docs/reference.md, and in orchestrator/slots/preset-settings.toml if
    `landed init` should show it.
 
 A key of a `[[step]]` needs a field in `StepConfig` and a row in `_STEP_KEYS`. Any rule

@@ -91,11 +91,12 @@ def _require_a_long_lived_branch(branch: str, destination: Destination) -> None:
     choose = f"name one of: {listing(others)}" if others else "name the base"
     if not (exists or is_remote_silent):
         raise LandedError(
-            f"there is no line {branch}{did_you_mean(branch, others)}", choose
+            f"there is no long-lived branch {branch}{did_you_mean(branch, others)}",
+            choose,
         )
     if not is_long_lived(branch, destination.trunk, destination.config.lines):
         raise LandedError(
-            f"{branch} is not a line{did_you_mean(branch, others)}",
+            f"{branch} is not a long-lived branch{did_you_mean(branch, others)}",
             f"{choose}, or add it under the key lines in landed.toml",
         )
 
@@ -109,7 +110,7 @@ def _refuse_choosing_the_works_branch(slot: Slot, destination: Destination) -> N
     if base == slot.branch and (slot.file or base != destination.trunk):
         raise LandedError(
             f"{base} is the work's own branch, and cannot be its destination",
-            "name the line that the work has to land on",
+            "name the branch that the work has to land on",
         )
 
 

@@ -96,7 +96,7 @@ class Destination(NamedTuple):
         if unknown := set(names) - known.keys():
             name = min(unknown)
             raise LandedError(
-                f"there is no line {name}{did_you_mean(name, known)}",
+                f"no long-lived branch is called {name}{did_you_mean(name, known)}",
                 f"name one of: {', '.join(known)}",
             )
         tips = {name: known[name] for name in names}

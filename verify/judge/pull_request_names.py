@@ -42,7 +42,7 @@ class NamedPullRequests:
             remote = self._require_remote()
             if not remote.has_url(repository):
                 url = urls.strip_credentials(name)
-                cause = f"{url} is not a request of {remote.address}"
+                cause = f"{url} is no pull request of {remote.address}"
                 raise LandedError(cause, "ask in a clone of that repository")
             return number
         ref = "refs/" + name.lower().removeprefix("refs/")
@@ -75,7 +75,7 @@ class NamedPullRequests:
         if remote := self._revisions.remote:
             return remote
         raise LandedError(
-            "there is no remote to have requests", "name a branch instead"
+            "there is no remote to have pull requests", "name a branch instead"
         )
 
     @cached_property
@@ -93,7 +93,9 @@ class NamedPullRequests:
         if not self._remote_refs:
             if copies := self._local.list_heads([number]):
                 return copies[0].commit
-            cause = f"request {number} has not been fetched, and no remote is asked"
+            cause = (
+                f"pull request {number} has not been fetched, and no remote is asked"
+            )
             raise LandedError(cause, "go online, or name its branch")
         self.fetch([number])
         if heads := self._remote_refs.heads(forges.pull_request_refs(number)):
@@ -101,7 +103,7 @@ class NamedPullRequests:
         if self._remote_refs.error:
             raise self._remote_refs.error
         label = self._require_remote().label
-        cause = f"{label} has no request {number}, or keeps no ref for it"
+        cause = f"{label} has no pull request {number}, or keeps no ref for it"
         raise LandedError(cause, "see whether that is an issue's number")
 
     # Its own change.

@@ -296,10 +296,10 @@ class PullRequestSearch:
         named = [hint.number for hint in likely if hint.landing == landing]
         if self._remote.heads(_refs_of_numbers(named)) or self._local.list_heads(named):
             return []
-        unseen = f"request {named[0]}, which {short(landing)} names"
+        unseen = f"pull request {named[0]}, which {short(landing)} names"
         if self._destination.offline:
             return [f"could not look at {unseen}: no remote is asked offline"]
-        why = f"its review ref is gone from {self._destination.remote}, or hidden"
+        why = f"its ref is gone from {self._destination.remote}, or hidden"
         return [f"could not look at {unseen}: {why}"]
 
 
@@ -310,7 +310,7 @@ def note_failed_search(no: Finding, error: LandedError) -> Finding:
 
 def _describe_failure(error: LandedError) -> str:
     """Return the note which says that this error stopped the search."""
-    return f"could not look for a review: {error.cause}"
+    return f"could not look for a pull request: {error.cause}"
 
 
 def _add_notes(finding: Finding, *notes: str) -> Finding:

@@ -39,7 +39,7 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
         for loss in lost
     ]
     if removed := vetoes.losses.removed_by_pull_request:
-        notes.append(f"its review removed most of this work: {listing(removed)}")
+        notes.append(f"its pull request removed most of this work: {listing(removed)}")
     if explain:
         notes += _inherited_loss_notes(scope)
     return Finding(

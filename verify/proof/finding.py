@@ -203,8 +203,10 @@ class Finding:
         """Return one line for a person: how the work landed, or what is missing."""
         landing = short(self.landing)
         if self.verdict is Verdict.LANDED:
-            through = f" through {self.via}" if self.via else ""
-            return f"proved by {self.proof}{through} at {landing}"
+            how = "merged" if self.proof is Proof.ANCESTRY else "squashed or rebased"
+            if self.via:
+                how = f"through {self.via}"
+            return f"found as commit {landing} ({how})"
         if self.verdict is Verdict.NO_WORK:
             return "changes nothing"
         if self.verdict is Verdict.REVERTED:
@@ -215,12 +217,12 @@ class Finding:
         if self.discarded:
             parts.append(f"the merge {landing} left that out")
         elif self.landing:
-            parts.append(f"nearest landing {landing}")
+            parts.append(f"closest match {landing}")
         if self.landed_up_to:
             parts.append(f"landed up to {short(self.landed_up_to)}")
         if self.unaccounted and (self.landing or self.landed_up_to):
             commits = listing(map(short, self.unaccounted), 5)
-            parts.append(f"commits unaccounted for: {commits}")
+            parts.append(f"commits not found: {commits}")
         return "; ".join(parts)
 
 

@@ -180,7 +180,7 @@ class _PullRequestProver:
         net = NetChange(self.store, [base], tip, self.work.is_exempt)
         kept = find_kept_work(self.history.merger, net, merged.base, head.commit)
         if not (in_head.witness and kept.changes):
-            note = f"{head.ref} was merged, but its review had removed this work"
+            note = f"{head.ref} was merged, but it had removed this work"
             return direct._replace(via=head.ref, notes=(*direct.notes, note))
 
         kept_finding = self._prove_changes(kept.changes, merged.base)
@@ -201,7 +201,9 @@ class _PullRequestProver:
         notes = merged.notes
         if kept.mostly_gone:
             files = listing(kept.mostly_gone)
-            notes += (f"the review in {head.ref} removed most of this work: {files}",)
+            notes += (
+                f"the pull request {head.ref} removed most of this work: {files}",
+            )
         return Finding(
             Verdict.LANDED,
             tip,

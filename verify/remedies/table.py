@@ -223,7 +223,7 @@ TABLE = (
     ),
     RemedyRule(
         _was_removed_by_pull_request,
-        "the review {pull_request} removed this work: decide whether it is wanted",
+        "this work was removed in {pull_request}: decide whether it is wanted",
         choices.land_or_drop_remedies,
     ),
     RemedyRule(

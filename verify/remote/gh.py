@@ -77,7 +77,7 @@ def _require_forge_address(remote: Remote) -> Address:
     """Return the remote's address on its forge, and raise if it is on none."""
     if address := remote.forge_address():
         return address
-    raise LandedError("its remote is on no forge", "open the request by hand")
+    raise LandedError("its remote is on no forge", "open the pull request by hand")
 
 
 def pull_request_state(folder: Path, url: str) -> str:

@@ -26,7 +26,7 @@ class LandedError(Exception):
     def __str__(self) -> str:
         """Return the cause, followed by the first remedy if there is one."""
         if self.first_remedy:
-            return f"{self.cause}; cure: {self.first_remedy}"
+            return f"{self.cause}; remedy: {self.first_remedy}"
         return self.cause
 
 

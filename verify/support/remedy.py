@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from landed.verify.support.shell import command, harmless_advice
 
@@ -126,3 +126,8 @@ def remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
         "cure": format_first_remedy(remedies),
         "remedies": [remedy.as_json() for remedy in remedies],
     }
+
+
+def remedy_label(stream: TextIO) -> str:
+    """Return the word before a first remedy. For programs it is the key `cure`."""
+    return "remedy" if stream.isatty() else "cure"

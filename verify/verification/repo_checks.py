@@ -151,7 +151,9 @@ class RepoChecks:
         namesake = self._judge.long_lived_tip(tip.name)
         finding = self._judge.prove(tip._replace(role=Role.BASE), namesake)
         status = Status.PASS if finding.ok else Status.UNKNOWN
-        detail = f"{tip.name} is a line, and not work: all of it is in {place.where}"
+        detail = (
+            f"{tip.name} is long-lived, and not work: all of it is in {place.where}"
+        )
         check = self._make_check(place.kind, status, detail, *finding.remedies)
         return check._replace(tip=tip.name, where=place.where, finding=finding)
 

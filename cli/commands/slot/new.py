@@ -41,7 +41,7 @@ def run(
     ] = None,
     base: Annotated[
         str | None,
-        Option("--from", metavar="LINE", help="Start from this line, and land on it."),
+        Option("--from", metavar="BRANCH", help="Start from this, and land on it."),
     ] = None,
     setup: Setup = False,
     json: Json = False,

@@ -219,7 +219,7 @@ def test_a_damaged_file_of_ours_is_no_internal_error(behind, damage):
     clone.git("update-ref", record, clone.git("hash-object", "-w", "../junk"))
     answer = behind.close()
     assert "is damaged" in answer["REASON"]
-    follow(answer["REASON"].partition("; cure: ")[2])
+    follow(answer["REASON"].partition("; remedy: ")[2])
     assert behind.finish()["ACTION"] == "complete"
 
 

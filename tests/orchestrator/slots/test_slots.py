@@ -142,7 +142,7 @@ def test_a_new_slot_is_ready_to_work_in_and_close(family):
         ("billing -b x --covers ledger:1", "--covers names ledger"),
         ("billing -b x --from release/1.y", "did you mean release/1.x"),
         ("billing -b x --from spike", "not a long-lived branch"),
-        ("billing ledger -b x --from release/1.x", "ledger has no line"),
+        ("billing ledger -b x --from release/1.x", "ledger has no branch"),
     ],
 )
 def test_a_new_slot_is_all_or_nothing(family, words, said):

@@ -95,7 +95,7 @@ class TestAConflict:
         answer = family.close("conflict_resolved=yes")
         assert answer["ACTION"] == "complete"
         assert family.remote["billing"].subjects()[:3] == ["Third", "Second", "First"]
-        follow(answer["WARNING_1"].partition("; cure: ")[2])
+        follow(answer["WARNING_1"].partition("; remedy: ")[2])
         assert (clone.path / "JOURNAL.md").read_text() == "day 2\n"
         assert family.verify(strict=True)
 

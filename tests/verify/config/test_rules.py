@@ -87,7 +87,7 @@ def test_the_sum_has_the_familys_required_steps_and_can_be_pinned_as_text(family
 def test_each_key_has_a_field_and_is_in_the_manual():
     fields = set(config.Config._fields) - {"text", "given", "steps"}
     assert fields == config.KEYS.keys() - {"version", "step"}
-    manual = (Path(__file__).parents[3] / "docs/config.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference.md").read_text()
     assert [
         key for key in fields if not re.search(rf"\| `\[?{key}\]?` \|", manual)
     ] == []

@@ -107,7 +107,9 @@ def test_a_url_has_to_be_this_remotes(forge):
     me.git("config", f"url.{forge.remote.path}.insteadOf", "git@forge.invalid:acme/app")
     me.git("remote", "set-url", "origin", "git@forge.invalid:acme/app")
     assert forge.check("https://forge.invalid/acme/app/pull/5/files").ok
-    assert "not a request of" in forge.check("https://forge.invalid/x/app/pull/5").cause
+    assert (
+        "no pull request of" in forge.check("https://forge.invalid/x/app/pull/5").cause
+    )
     assert (
         urls.parse_pull_request_url("https://forge.invalid/acme/app/issues/5") is None
     )

@@ -92,7 +92,7 @@ class TestLongLivedBranches:
 
     def test_into_takes_one_and_never_the_works_own_branch(self, forge):
         forge.offer({"fees.txt": "fees\n"})
-        assert "work is not a line" in self.verify(forge, "work").stdout
+        assert "work is not a long-lived branch" in self.verify(forge, "work").stdout
         assert "did you mean release/1.x" in self.verify(forge, "release/1x").stdout
         forge.offer({"fees.txt": "fees\n"}, "stable")
         assert "own branch" in self.verify(forge, "stable").stdout

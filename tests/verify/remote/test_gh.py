@@ -37,7 +37,7 @@ def test_a_pull_request_is_opened_once_and_a_failure_only_warns(family, forge):
     forge.is_down = True
     answer = family.close()
     assert (answer["WAITING"], "URL_1" in answer) == ("yes", False)
-    assert "no request was opened" in answer["WARNING_1"]
+    assert "no pull request was opened" in answer["WARNING_1"]
 
     forge.is_down = False
     url = f"http://{HOST}/acme/billing/pull/1"
