@@ -81,6 +81,8 @@ def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
     commits = set(store.commits(tip.commit, there_already))
     commits -= set(private.find_unpushed(state, tip).under_work)
     count = sum(not is_stamp(store, commit) for commit in commits)
+    if close.squashes(name):
+        count = min(count, 1)
     return ComingPush(name, count, remote, branch)
 
 

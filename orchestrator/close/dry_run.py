@@ -8,6 +8,7 @@ from landed.orchestrator.state.outcomes import Stuck
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import detached
 from landed.verify.judge import lineage
 
 
@@ -23,6 +24,8 @@ def predict_actions(close: Close, reading: Reading) -> list[DryRunAction]:
             return [DryRunAction(f"fail with WRONG_BASE: {cause}")]
 
     actions = []
+    if new_branch := detached.branch_to_give(close):
+        actions.append(DryRunAction(f"give the worktree the branch {new_branch}"))
     for step in plan.configured:
         if close.progress.step_state(step.key).state is not State.PENDING:
             continue
@@ -32,7 +35,8 @@ def predict_actions(close: Close, reading: Reading) -> list[DryRunAction]:
             actions.append(_run_action(step))
     for step in plan.landing_steps:
         error = postconditions.why_landing_step_is_not_done(close, reading, {}, step)
-        if isinstance(error, Stuck):
+        is_mended_by_then = new_branch and error and error.cause.startswith("NO_BRANCH")
+        if isinstance(error, Stuck) and not is_mended_by_then:
             actions.append(DryRunAction(f"fail at {step.key}: {error}"))
         elif error:
             actions.append(_run_action(step))

@@ -16,8 +16,9 @@ from landed.orchestrator.state.outcomes import CallRefused, Stuck
 from landed.orchestrator.state.progress import Ending
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
-from landed.orchestrator.steps import branch, conflict, move
+from landed.orchestrator.steps import branch, conflict, detached, move
 from landed.verify.remedies import interrupted
+from landed.verify.slot import depends
 from landed.verify.slot.original import find_original
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
@@ -27,14 +28,22 @@ def prepare_call(close: Close, words: CloseArguments) -> None:
     """Get a close ready for a call, before its repos are read.
 
     This takes the call's mode, raises if the scope is wrong, finishes what a killed
-    call left half done, and resumes a complete close that has no new work.
+    call left half done, gives a detached worktree a branch, and resumes a complete
+    close that has no new work.
     """
     close.unrecorded_words = [f"into={words.into}"] if words.into else []
     close.record = close.record._replace(mode=words.mode or close.record.mode)
     if errors := close.slot.scope_errors() + close.slot.missing_repo_errors():
         raise GateFailed(errors)
+    if words.verb != "reconfigure":  # which may be bringing the correction
+        named = depends.named_repos(close.slot)
+        if errors := depends.unknown_repo_errors(close.slot, named):
+            raise GateFailed(errors)
     if not words.dry_run:
         _finish_interrupted_moves(close.slot)
+    # With no close open, an answer is about to be refused, and must leave no trace.
+    if not words.dry_run and (close.was_open or words.verb in ("", "reconfigure")):
+        detached.give_branch(close)
     # Repeating the last answer of a sync must not turn it into a close.
     _resume_if_unchanged(close, in_its_mode=bool(words.verb and not words.mode))
 

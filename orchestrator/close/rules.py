@@ -5,18 +5,21 @@ checkout's can add to it, if the work has changed it. An open close adopts an ed
 file only when it is told to, and not if that asks for less.
 """
 
+import contextlib
+import copy
 from collections.abc import Callable
 
 from landed.orchestrator.close.call import Reading
 from landed.orchestrator.state.outcomes import CallRefused
 from landed.orchestrator.state.plan import make_plan, parse_own_config
-from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.snapshot import Snapshot, open_uncovered
 from landed.orchestrator.state.stored import Close
 from landed.verify.config import CONFIG, own_config, rules
 from landed.verify.config.config import Config
 from landed.verify.destination.base import choose_remote
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.records.pins import Record
+from landed.verify.slot import depends
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
@@ -94,6 +97,13 @@ def warn_of_edits(close: Close, repos: Snapshot) -> None:
         is_edited = now.config.text != close.slot.config.text
     except LandedError:
         is_edited = True
+    for name, state in repos.items():
+        with contextlib.suppress(LandedError):  # which reading the repo reports
+            if state.own_config and state.own_config.depends:
+                close.config_warnings.append(
+                    f"[depends] in the {CONFIG} of {name} is passed over: "
+                    "it belongs in that of the family root"
+                )
     if is_edited:
         close.config_warnings.append(
             "landed.toml has been edited since the close began; "
@@ -113,6 +123,7 @@ def admit_reconfigure(close: Close, repos: Snapshot) -> Callable[[], None]:
         own_files = {name: _config_on_the_base(state) for name, state in repos.items()}
         _refuse_fewer_required_steps(close.slot, close.record, new)
         _refuse_another_destination(repos, old, new)
+        own_files |= _admit_new_depends(close, new)
     except LandedError as error:
         raise CallRefused("invalid_reconfigure", str(error)) from None
     own_configs = {name: own.text for name, own in own_files.items() if own}
@@ -140,6 +151,31 @@ def _refuse_fewer_required_steps(slot: Slot, record: Record, new: Config) -> Non
                 f"the required step {step.name} cannot be dropped",
                 "a person has to abandon this close, and begin another",
             )
+
+
+def _admit_new_depends(close: Close, new: Config) -> dict[str, Config | None]:
+    """Return the own config of each uncovered dependent that a new config has.
+
+    Raise if it names an unknown repo, or drops a dependent that is still there.
+    """
+    slot, worked = close.slot, close.record.worked
+    reconfigured = copy.copy(slot)
+    reconfigured.config = new
+    named = depends.named_repos(reconfigured)
+    if errors := depends.unknown_repo_errors(reconfigured, named):
+        raise errors[0]
+    dependents = depends.find_dependents(reconfigured, worked)
+    for name in depends.find_dependents(slot, worked):
+        if name not in dependents and depends.find_repo(slot, name):
+            raise LandedError(
+                f"the dependent {name} cannot be dropped from [depends]",
+                "a person has to abandon this close, and begin another",
+            )
+    own_files = {}
+    for name in set(dependents) - set(close.repo_names):
+        with open_uncovered(slot, name) as state:
+            own_files[name] = _config_on_the_base(state)
+    return own_files
 
 
 def _refuse_another_destination(repos: Snapshot, old: Config, new: Config) -> None:

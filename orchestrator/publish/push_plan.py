@@ -35,6 +35,7 @@ class PushPlan:
     # The newest commits under the work that are private, or that a forced push removed.
     private_tips: list[Oid]
     pushed_before: list[Oid]  # earlier tips, whose rebases this close has landed
+    squashes: bool = False  # the work has to land as one commit
 
     @property
     def name(self) -> str:
@@ -83,12 +84,15 @@ class PushPlan:
     def needs_replay(self) -> bool:
         """Whether the tip has to be rebased, or have the base merged in, to land.
 
-        It does if it is behind the base, or has private commits or a stamp.
+        It does if it is behind the base, has private commits or a stamp, or is yet to
+        be squashed.
         """
         store, tip = self.store, self.tip.commit
         if self.has_landed:
             return False
         if self.private_tips or not store.reaches(tip, self.onto):
+            return True
+        if self.squashes and store.commit(tip).parents != (self.onto,):
             return True
         # Only a rebase leaves a stamp behind, and it would lose a merge's edits too.
         commits = store.commits(tip, [self.onto])
@@ -139,6 +143,7 @@ def plan_push(close: Close, repo_state: RepoState) -> PushPlan:
         pushed_before=[
             each for each in earlier_tips if store.reaches(tip.commit, each)
         ],
+        squashes=close.squashes(repo_state.member.name),
     )
 
 

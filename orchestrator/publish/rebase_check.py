@@ -80,7 +80,11 @@ def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
     own = store.commits(rebased.tip, [rebased.onto, *left_behind])
     unmatched = [rebase_identity(store, commit) for commit in own]
     new = store.commits(rebased.commit, [rebased.onto])
-    if plan.merges_the_base:
+    if plan.squashes and new:
+        if not _is_squash_of(plan, rebased, own):
+            return new
+        new.remove(rebased.commit)
+    elif plan.merges_the_base:
         merged_in = store.commit(rebased.commit).parents[1:]
         if merged_in == (rebased.onto,):  # so this is the merge that we made
             new.remove(rebased.commit)
@@ -92,6 +96,24 @@ def _foreign_commits(plan: PushPlan, rebased: Rebased) -> list[Oid]:
         else:
             foreign.append(commit)
     return foreign
+
+
+def _is_squash_of(plan: PushPlan, rebased: Rebased, own: list[Oid]) -> bool:
+    """Return whether the rebase ends in one commit that stands for these of the work.
+
+    It has to sit right on the base, or on the close before it in a batch, and to have
+    the author, date and subject of one of them. What it changes is checked apart.
+    """
+    store = plan.store
+    if store.commit(rebased.commit).parents not in ((rebased.onto,), (plan.onto,)):
+        return False
+
+    def author_and_subject(commit: Oid) -> tuple[bytes, bytes]:
+        """Return a commit's author with the date, and the first line of its message."""
+        author, message = rebase_identity(store, commit)
+        return author, message.partition(b"\n")[0].strip()
+
+    return author_and_subject(rebased.commit) in map(author_and_subject, own)
 
 
 def _unexpectedly_changed_paths(plan: PushPlan, rebased: Rebased) -> list[str]:

@@ -24,6 +24,7 @@ from landed.verify.proof.finding import Finding, Proof, short
 from landed.verify.receipts import writing
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
+from landed.verify.slot import depends
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
 
@@ -49,10 +50,13 @@ def has_landed_with_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
     names = [
         name for name in close.repo_names_for_step(step) if name in close.record.worked
     ]
-    wanted = _as_step_run(step, attempts=1, in_slot=bool(close.slot.file))
+    names += step.also_for
     if not names:
         return False
-    return all(_has_receipt_with_run(repos[name], wanted) for name in names)
+    return all(
+        _has_receipt_with_run(repos[name], _as_step_run(repos[name], step, attempts=1))
+        for name in names
+    )
 
 
 def write_missing_receipts(close: Close, repos: Snapshot, candidate: Candidate) -> None:
@@ -116,11 +120,15 @@ def _last_push_for_pull_request(repo_state: RepoState) -> LastPush | None:
     return last_pushes.read(repo_state.repo, tip.name) if tip else None
 
 
-def _as_step_run(step: Step, attempts: int, in_slot: bool) -> StepRun:
-    """Return a receipt's entry for a step that passed at this attempt."""
+def _as_step_run(repo_state: RepoState, step: Step, attempts: int) -> StepRun:
+    """Return the entry in a repo's receipt for a step that passed at this attempt."""
     assert step.config
-    runs_in_repo = bool(step.repo) or not in_slot
-    return StepRun.from_config(step.config, runs_in_repo, attempts)
+    slot = repo_state.slot
+    runs_in_repo = bool(step.repo) or not slot.file
+    dependent = ""
+    if repo_state.member.name in step.also_for:
+        dependent = depends.family_name(slot, step.repo)
+    return StepRun.from_config(step.config, runs_in_repo, attempts, dependent)
 
 
 def _write_receipt(
@@ -135,12 +143,12 @@ def _write_receipt(
     It also vouches for the commits in `covers`. It gives the trees of the slot's other
     repos as the last step saw them.
     """
-    name, in_slot = repo_state.member.name, bool(repo_state.slot.file)
+    name = repo_state.member.name
     receipt = Receipt(
         commit,
         repo_state.store.commit(commit).tree,
         tuple(covers),
-        tuple(_as_step_run(each.step, each.attempts, in_slot) for each in passes),
+        tuple(_as_step_run(repo_state, each.step, each.attempts) for each in passes),
         {repo: tree for repo, tree in passes[-1].trees.items() if repo != name},
         is_for_pull_request=is_for_pull_request,
     )

@@ -8,6 +8,7 @@ from landed.verify.config import config as config_file
 from landed.verify.config import rules
 from landed.verify.config.config import Config, StepConfig
 from landed.verify.records.pins import Mode
+from landed.verify.slot import depends
 from landed.verify.slot.slot import Slot, match_name
 
 
@@ -18,6 +19,8 @@ class Step(NamedTuple):
     repo: str = ""  # empty for a step of the whole slot
     needs: tuple[str, ...] = ()  # the names of steps that must not have failed
     config: StepConfig | None = None  # None for a built-in step
+    # The other repos with work that have to pass it, because its repo uses them.
+    also_for: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -78,8 +81,12 @@ class Plan(NamedTuple):
         return [step for step in self.configured if step.required]
 
     def required_for_repo(self, repo: str) -> list[Step]:
-        """List the required steps that bear on a repo: its own, and the slot's."""
-        return [step for step in self.required if step.repo in ("", repo)]
+        """List the required steps of a repo, of the slot, and of its dependents."""
+        return [
+            step
+            for step in self.required
+            if step.repo in ("", repo) or repo in step.also_for
+        ]
 
     def find(self, key: str) -> Step | None:
         """Return the step that has this key, or None."""
@@ -94,7 +101,6 @@ def make_plan(
     `own_configs` has the text of each repo's own landed.toml. A sync has no final
     steps.
     """
-    config = slot.config
     repos = [name for name in _repos_in_landing_order(slot) if name in worked]
     own = {name: parse_own_config(name, own_configs.get(name, "")) for name in repos}
     by_pull_request = [
@@ -103,16 +109,6 @@ def make_plan(
         if slot.repo_config(name, own[name] if own[name].text else None).land == "pr"
     ]
 
-    configured = [
-        Step(step.name, name, step.needs, step)
-        for step in config.steps
-        for name in (repos if step.per_repo else [""])
-    ]
-    primary = next(iter(slot.repos), None)
-    for name in repos:
-        added = rules.own_required_steps(own[name], config, name == primary)
-        configured += [Step(step.name, name, step.needs, step) for step in added]
-
     landing = []
     for name in repos:
         if name in by_pull_request:
@@ -120,13 +116,43 @@ def make_plan(
         landing.append(Step("land", name))
 
     return Plan(
-        configured,
+        _configured_steps(slot, repos, own_configs),
         [Step("promote")],
         [Step("rebase", name) for name in repos if name not in by_pull_request],
         [Step("push", name) for name in by_pull_request],
         landing,
         list(_final_steps(slot, repos)) if mode == "close" else [],
     )
+
+
+def _configured_steps(
+    slot: Slot, worked: list[str], own_configs: Mapping[str, str]
+) -> list[Step]:
+    """List the steps of the config, and then those that the repos' own files add.
+
+    A repo with work takes them all. A dependent with none takes only required commands.
+    """
+    config, primary = slot.config, next(iter(slot.repos), None)
+    dependents = {name: depends.find_dependents(slot, [name]) for name in worked}
+    repos = list(dict.fromkeys([*worked, *depends.find_dependents(slot, worked)]))
+    wanted = [
+        (step, name)
+        for step in config.steps
+        for name in (repos if step.per_repo else [""])
+    ]
+    for name in repos:
+        own = parse_own_config(name, own_configs.get(name, ""))
+        added = rules.own_required_steps(own, config, name == primary)
+        wanted += [(step, name) for step in added]
+
+    steps = []
+    for step, name in wanted:
+        if step.required and step.run:
+            also_for = tuple(each for each in worked if name in dependents[each])
+            steps.append(Step(step.name, name, step.needs, step, also_for))
+        elif not name or name in worked:
+            steps.append(Step(step.name, name, step.needs, step))
+    return steps
 
 
 def _repos_in_landing_order(slot: Slot) -> list[str]:

@@ -17,16 +17,36 @@ from landed.verify.judge.repo_state import RepoState
 from landed.verify.support.errors import LandedError
 
 
+class RelatedBase(NamedTuple):
+    """The tip of the base in a repo that is staged only because of `[depends]`."""
+
+    commit: Oid
+    tree: Oid
+
+
 class Candidate(NamedTuple):
     """What is tested and pushed: a commit for each covered repo, by the repo's name."""
 
     commits: Mapping[str, Oid]
     trees: Mapping[str, Oid]
     deciding: Collection[str]  # the repos in which another tree needs another run
+    related: Mapping[str, RelatedBase] = {}  # tested beside those, and never pushed
+
+    @property
+    def staged_commits(self) -> dict[str, Oid]:
+        """Return the commits of the covered repos and the related ones, by name."""
+        related = {name: base.commit for name, base in self.related.items()}
+        return {**related, **self.commits}
+
+    @property
+    def staged_trees(self) -> dict[str, Oid]:
+        """Return the trees of the covered repos and the related ones, by name."""
+        related = {name: base.tree for name, base in self.related.items()}
+        return {**related, **self.trees}
 
     def as_stored(self) -> dict[str, Oid]:
         """Return the commits by the keys `repo:HEAD`, as a step's `tips` has them."""
-        return {f"{name}:HEAD": commit for name, commit in self.commits.items()}
+        return {f"{name}:HEAD": commit for name, commit in self.staged_commits.items()}
 
 
 class Pass(NamedTuple):
@@ -55,6 +75,9 @@ def record_answer(
 
 def has_seen(repos: Snapshot, state: StepState, candidate: Candidate) -> bool:
     """Return whether a step's command last ran on the candidate's trees."""
+    for name, base in candidate.related.items():
+        if state.tips.get(f"{name}:HEAD") != base.commit:
+            return False
     return bool(state.tips) and all(
         _tree_seen(repos[name], state) == candidate.trees[name]
         for name in candidate.deciding
@@ -102,6 +125,9 @@ def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
             if step.has_a_command:
                 seen = {name: _tree_seen(repo, state) for name, repo in repos.items()}
                 trees = {name: tree for name, tree in seen.items() if tree}
+                for name, base in candidate.related.items():
+                    if state.tips.get(f"{name}:HEAD") == base.commit:
+                        trees[name] = base.tree
             found.append(Pass(step, trees, max(state.attempts, 1)))
     return found
 

@@ -2,7 +2,7 @@
 
 from landed.orchestrator.state import untested
 from landed.orchestrator.state.plan import parse_own_config
-from landed.orchestrator.state.snapshot import Snapshot, is_published
+from landed.orchestrator.state.snapshot import Snapshot, is_published, open_uncovered
 from landed.verify.config import config, own_config, rules
 from landed.verify.config.config import StepConfig
 from landed.verify.git import reflog
@@ -13,6 +13,7 @@ from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
 from landed.verify.records.claims import is_stamp
 from landed.verify.records.pins import Record
+from landed.verify.slot import depends
 from landed.verify.support.threads import parallel
 
 
@@ -33,9 +34,10 @@ def widened_record(record: Record, repos: Snapshot, branch: str | None) -> Recor
     worked = [name for name, has in found if has]
     bases = {name: repos[name].base for name in repos}
     own_configs = {
-        name: _own_config_to_pin(repos[name], record.own_configs.get(name))
-        for name in repos
+        name: _own_config_to_pin(state, record.own_configs.get(name), [state])
+        for name, state in repos.items()
     }
+    own_configs |= _dependents_configs_to_pin(record, repos, worked)
     return record._replace(
         scope=list(dict.fromkeys([*record.scope, *repos])),
         worked=list(dict.fromkeys([*record.worked, *worked])),
@@ -45,18 +47,40 @@ def widened_record(record: Record, repos: Snapshot, branch: str | None) -> Recor
     )
 
 
-def _own_config_to_pin(repo_state: RepoState, pinned: str | None) -> str:
+def _dependents_configs_to_pin(
+    record: Record, repos: Snapshot, worked: list[str]
+) -> dict[str, str]:
+    """Map each dependent that has no work to the own landed.toml to go by, as text."""
+    if not worked:
+        return {}
+    work = [repos[name] for name in worked]
+    slot, texts = work[0].slot, {}
+    for name in depends.find_dependents(slot, worked):
+        pinned = record.own_configs.get(name)
+        if name in worked or (pinned is not None and all(map(is_published, work))):
+            continue
+        if name in repos:
+            texts[name] = _own_config_to_pin(repos[name], pinned, work)
+            continue
+        with open_uncovered(slot, name) as state:
+            texts[name] = _own_config_to_pin(state, pinned, work)
+    return texts
+
+
+def _own_config_to_pin(
+    repo_state: RepoState, pinned: str | None, work: list[RepoState]
+) -> str:
     """Return the text of a repo's own landed.toml that the close is to go by.
 
     `pinned` is the text that it has gone by so far, or None if the repo is new to it.
-    Until the work has landed, what its base comes to require is added.
+    Until the repos of `work` have landed, what its base comes to require is added.
     """
     tips = repo_state.destination.known_tips
     now = own_config.read_from_base(repo_state.store, repo_state.base, tips)
     if pinned is None:
         now = now or repo_state.own_config
         return now.text if now else ""
-    if not now or now.text == pinned or is_published(repo_state):
+    if not now or now.text == pinned or all(map(is_published, work)):
         return pinned
     if not pinned:
         return now.text

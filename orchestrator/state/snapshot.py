@@ -8,7 +8,8 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.slot.slot import Slot
+from landed.verify.slot import depends
+from landed.verify.slot.slot import Member, Slot
 
 Snapshot = Mapping[str, RepoState]  # by the repo's name
 
@@ -24,9 +25,35 @@ def read(slot: Slot) -> Iterator[Snapshot]:
         }
 
 
+def open_uncovered(slot: Slot, name: str) -> RepoState:
+    """Return a fresh state of a repo that the close does not cover, to read its base.
+
+    That is a repo of the slot, or else one of the family that `[depends]` names. Raise
+    if there is none of that name.
+    """
+    if name in slot.repos:
+        member = slot.member(name)
+        return RepoState(slot, member._replace(repo=Repo(member.repo.path)))
+    original = depends.find_repo(slot, name)
+    if not original:
+        raise depends.unknown_repo_errors(slot, [name])[0]
+    its_slot = Slot(original.path)
+    its_slot.record = None  # a close that is open there may have chosen another base
+    return RepoState(its_slot, Member(name, original, False, None))
+
+
 def original_git_dirs(repos: Snapshot) -> list[Path]:
-    """List the originals' git folders, in the order in which every close locks them."""
-    return sorted({each.original.common_dir.resolve() for each in repos.values()})
+    """List the originals' git folders, in the order in which every close locks them.
+
+    Those of the repos' dependents are among them, so that nothing lands in one between
+    its tests and our push.
+    """
+    originals = [each.original for each in repos.values()]
+    for slot in {each.slot for each in repos.values()}:
+        for name in depends.find_dependents(slot, repos.keys()):
+            if original := depends.find_repo(slot, name):
+                originals.append(original)
+    return sorted({original.common_dir.resolve() for original in originals})
 
 
 def is_published(repo_state: RepoState) -> bool:

@@ -83,6 +83,14 @@ class Close:
         """Return whether the named repo's work lands through a pull request."""
         return self.repo_config(name).land == "pr"
 
+    def squashes(self, name: str) -> bool:
+        """Return whether the close lands the named repo's work as one commit.
+
+        It never does for a pull request, where the forge makes the commit.
+        """
+        config = self.repo_config(name)
+        return config.squash and config.land != "pr"
+
     def next_argv(self, *words: str) -> Command:
         """Return the arguments of the next `landed close`, with these words added."""
         mode = ["mode=sync"] if self.record.mode == "sync" else []

@@ -109,7 +109,7 @@ def land_together(
         for passed in result.passes:
             required_steps.log_pass(close, passed)
         judgments = [step for step in close.plan.required if step not in steps]
-        answered = [Pass(step, together.trees, 1) for step in judgments]
+        answered = [Pass(step, together.staged_trees, 1) for step in judgments]
         try:
             _push_batch(members, [*result.passes, *answered], turn.originals)
         except (Ask, LandedError, OSError) as error:

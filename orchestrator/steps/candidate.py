@@ -24,7 +24,10 @@ def choose(facts: Mapping[str, RepoFacts], rebased: Mapping[str, Rebased]) -> Ca
         name: facts[name].state.store.commit(commit).tree
         for name, commit in commits.items()
     }
-    return Candidate(commits, trees, deciding)
+    related = {
+        name: base for repo in facts.values() for name, base in repo.related.items()
+    }
+    return Candidate(commits, trees, deciding, related)
 
 
 def is_rebase_current(repo: RepoFacts, rebased: Rebased | None) -> bool:

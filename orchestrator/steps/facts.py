@@ -3,7 +3,8 @@
 Reading it writes nothing.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from landed.orchestrator.publish import pull_request, push_plan
 from landed.orchestrator.publish.pull_request import PullRequestBranch
@@ -11,6 +12,7 @@ from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import pushed, snapshot, untested
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.pushed import Rebased
+from landed.orchestrator.state.required import RelatedBase
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import left_out, push_branch
 from landed.verify.git.run import Oid
@@ -18,7 +20,9 @@ from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.records.claims import skip_stamps
+from landed.verify.slot import depends
 from landed.verify.support.errors import LandedError, as_landed_error
+from landed.verify.support.threads import parallel
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ class RepoFacts:
     needs_rebase: bool = False
     pull_request: PullRequestBranch | None = None
     is_pushed_to_pull_request: bool = False
+    # What `[depends]` has its work tested with. Empty once that is pushed.
+    related: Mapping[str, RelatedBase] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -83,11 +89,32 @@ def read(close: Close, repo_state: RepoState) -> RepoFacts:
         ):
             pr_branch = pull_request.choose_branch(close, repo_state, facts.plan.tip)
             facts = _with_pull_request(facts, facts.plan, pr_branch)
+        if facts.is_left_to_push:
+            facts = replace(facts, related=_read_related_bases(close))
     except Exception as error:
         return replace(
             facts, plan=None, error=as_landed_error(error), needs_rebase=False
         )
     return facts
+
+
+def _read_related_bases(close: Close) -> dict[str, RelatedBase]:
+    """Return the base of each uncovered repo that `[depends]` brings into staging.
+
+    Raise if a remote does not answer, since an older base proves nothing of today's.
+    """
+    related = depends.find_related(close.slot, close.record.worked)
+    names = [name for name in related if name not in close.repo_names]
+    if not names or not any(step.has_a_command for step in close.plan.required):
+        return {}
+
+    def read_base(name: str) -> RelatedBase:
+        """Return the tip of the named repo's base, at its last destination."""
+        with snapshot.open_uncovered(close.slot, name) as state:
+            commit = state.destination.target
+            return RelatedBase(commit, state.store.commit(commit).tree)
+
+    return dict(zip(names, parallel(read_base, names), strict=True))
 
 
 def _with_verdicts(facts: RepoFacts, tip: Tip) -> RepoFacts:

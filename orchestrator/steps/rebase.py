@@ -5,7 +5,7 @@ from landed.orchestrator.staging import rebase as staging_rebase
 from landed.orchestrator.staging.area import StagingArea
 from landed.orchestrator.staging.rebase import Conflict, RebaseJob
 from landed.orchestrator.state.outcomes import Stuck
-from landed.orchestrator.steps import left_out, original, staged_repos
+from landed.orchestrator.steps import left_out, original, squash, staged_repos
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid
 
@@ -25,21 +25,35 @@ def rebase_in_area(
 ) -> Oid | Conflict:
     """Put the plan's commits on `onto`, and return the new tip or the conflict.
 
-    `folder` is the repo's in the area. The original has the new tip afterwards.
+    They are then squashed, if the plan says so. `folder` is the repo's in the area. The
+    original has the new tip afterwards.
     """
     repo = plan.repo_state.repo
     try:
-        tip = left_out.rewrite_without_state_files(plan)
-        if plan.store.reaches(tip, onto) and not plan.private_tips:
-            original.fetch_commit(tip, repo, plan.repo_state.original)
-            return tip
-        if not plan.merges_the_base:
-            hook = ("hook", "run", "--ignore-missing", "pre-rebase", "--")
-            repo.git(*hook, onto, plan.tip.name)
-        checkout = area.checkout(folder, repo)
-        return staging_rebase.replay(checkout, plan_job(plan, tip, onto))
+        result = _replay_if_needed(area, folder, plan, onto)
+        if isinstance(result, Conflict) or not plan.squashes:
+            return result
+        if result == onto or plan.store.commit(result).parents == (onto,):
+            return result
+        return squash.squash(area.checkout(folder, repo), plan, result, onto)
     except GitFailed as failed:
         raise as_rebase_error(repo, failed) from None
+
+
+def _replay_if_needed(
+    area: StagingArea, folder: str, plan: PushPlan, onto: Oid
+) -> Oid | Conflict:
+    """Return a tip that has the plan's commits on top of `onto`, or the conflict."""
+    repo = plan.repo_state.repo
+    tip = left_out.rewrite_without_state_files(plan)
+    if plan.store.reaches(tip, onto) and not plan.private_tips:
+        original.fetch_commit(tip, repo, plan.repo_state.original)
+        return tip
+    if not plan.merges_the_base:
+        hook = ("hook", "run", "--ignore-missing", "pre-rebase", "--")
+        repo.git(*hook, onto, plan.tip.name)
+    checkout = area.checkout(folder, repo)
+    return staging_rebase.replay(checkout, plan_job(plan, tip, onto))
 
 
 def plan_job(plan: PushPlan, tip: Oid, onto: Oid) -> RebaseJob:

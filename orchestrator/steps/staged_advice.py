@@ -15,6 +15,7 @@ from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_repos import StagedRepo
 from landed.verify.proof.finding import short
 from landed.verify.remote.remote import Remote
+from landed.verify.slot import depends
 from landed.verify.support.shell import command
 from landed.verify.support.text import listing
 
@@ -33,14 +34,20 @@ class StagingAdvice:
         The name is empty for a command that ran for the whole slot.
         """
         slot, names = self.close.slot, self._names_concerned(repo_name)
-        folder = slot.repos[repo_name].path if repo_name else slot.root
-        sentences = [f"mend the work until this passes in {folder}: {command(*argv)}"]
+        if repo_name and repo_name not in self.close.record.worked:
+            sentences = self._advise_on_a_dependent(repo_name, argv)
+        else:
+            folder = slot.repos[repo_name].path if repo_name else slot.root
+            sentences = [
+                f"mend the work until this passes in {folder}: {command(*argv)}"
+            ]
         if slot.file and not repo_name:
             sentences.append(
                 "If it is meant to run inside each repo, the step needs per_repo = true"
             )
         for name in names:
-            if setup := self.staged[name].setup:
+            setup = self.staged[name].setup
+            if setup and name in slot.repos:
                 where = slot.repos[name].path
                 sentences.append(f"First run the setup in {where}: {command(*setup)}")
         sentences += self._explain_what_was_tested()
@@ -54,6 +61,38 @@ class StagingAdvice:
             explanation = self._explain_clean_checkout(absent, names)
             sentences.append(f"If it passes for you, note that {explanation}")
         return ". ".join(sentences)
+
+    def _advise_on_a_dependent(self, name: str, argv: Sequence[str]) -> list[str]:
+        """List sentences on a failure in a repo with no work, which uses one with some.
+
+        They say how to get that repo, to see the failure or to change it too.
+        """
+        slot = self.close.slot
+        used = [
+            each
+            for each in self.close.record.worked
+            if name in depends.find_dependents(slot, [each])
+        ]
+        mend = (
+            f"{name} depends on {listing(used)}, so mend the work until this passes "
+            f"on the base of {name}: {command(*argv)}"
+        )
+        if name in self.facts:
+            return [
+                mend,
+                f"If {name} has to change too, do so in {slot.repos[name].path}",
+            ]
+        original = self.staged[name].checkout.original.path
+        if slot.file:
+            add = command("landed", "slot", "add", original, "--slot", slot.root)
+            return [mend, f"To run or change {name} beside the work, run: {add}"]
+        ours = self.staged[next(iter(slot.repos))].checkout.original.path
+        new = command("landed", "slot", "new", ours, original, "--branch", "NAME")
+        return [
+            mend,
+            f"If {name} has to change too, first land a change there that works with "
+            f"both versions, or move the work to a slot that has both repos: {new}",
+        ]
 
     def advise_on_missing_program(self, repo_name: str, program: str) -> str:
         """Return how to have a program installed that could not be started in staging.
@@ -91,7 +130,7 @@ class StagingAdvice:
             for name, repo in self.facts.items()
             if repo.plan
             and repo.needs_rebase
-            and self.staged[name].commit != repo.plan.tip.commit
+            and repo.plan.store.changes(repo.plan.tip.commit, self.staged[name].commit)
         ]
         if rebases:
             how = ", and ".join(rebases)

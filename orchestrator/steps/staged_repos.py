@@ -7,13 +7,14 @@ from typing import NamedTuple, TypeVar
 from landed.orchestrator.staging import included_files, submodules
 from landed.orchestrator.staging.area import StagingArea, run_in_staging
 from landed.orchestrator.staging.checkout import StagingCheckout
-from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.snapshot import Snapshot, open_uncovered
 from landed.orchestrator.steps import original
 from landed.verify.config import own_config
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.slot.original import find_original
+from landed.verify.slot import depends
+from landed.verify.slot.original import find_original, repository_name
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
@@ -43,46 +44,65 @@ def run_in_area(slot: Slot, job: Callable[[StagingArea], T]) -> T:
         with contextlib.suppress(LandedError):
             its_original = find_original(Repo(repo.path), in_slot=bool(slot.file))
             originals[folder_name(slot, name)] = its_original
+    for name in _related_names(slot):
+        if name not in slot.repos and (found := depends.find_repo(slot, name)):
+            originals[name] = found
     return run_in_staging(originals, job)
+
+
+def _related_names(slot: Slot) -> list[str]:
+    """List the repos that `[depends]` brings into staging for the slot's open close."""
+    return depends.find_related(slot, slot.record.worked if slot.record else [])
 
 
 def folder_name(slot: Slot, repo_name: str) -> str:
     """Return the name of a repo's folder in a staging area.
 
     A worktree outside a slot goes by its repository's name, so that all the worktrees
-    of a repository share one warm checkout.
+    of a repository share one warm checkout. That is so even if its close has another.
     """
-    if slot.file or len(slot.repos) > 1:
+    if slot.file or repo_name != next(iter(slot.repos)):
         return repo_name
-    return find_original(slot.repos[repo_name], in_slot=False).path.name
+    name = repository_name(slot.primary)
+    return repo_name if name in slot.repos else name
 
 
 def check_out_all(
     area: StagingArea, slot: Slot, covered: Snapshot, commits: Mapping[str, Oid]
 ) -> dict[str, StagedRepo]:
-    """Check out each repo at its commit, and return them by name in the slot's order.
+    """Check out each repo at its commit, and return them by name.
 
-    A repo outside `Covers:` is checked out at its base, and is left out if it has none.
+    They are in the slot's order, except that a repo comes after those that it uses. One
+    that is not covered and has no commit given is checked out at its base. If it has
+    none it is left out, unless `[depends]` asks for it.
     """
+    related = _related_names(slot)
+    names = list(dict.fromkeys([*slot.repos, *related]))
     staged = {}
-    for name in sorted(slot.repos):  # an outer one before those within it
-        if name in commits:
-            staged[name] = _check_out(area, covered[name], commits[name])
-        elif name not in covered:
-            member = slot.member(name)
-            reopened = member._replace(repo=Repo(member.repo.path))
-            with contextlib.suppress(LandedError), RepoState(slot, reopened) as state:
+    for name in sorted(names):  # an outer one before those within it
+        if name in covered:
+            if name in commits:
+                staged[name] = _check_out(area, slot, covered[name], commits[name])
+        elif name in related:
+            with open_uncovered(slot, name) as state:
+                commit = commits.get(name) or state.destination.target
+                staged[name] = _check_out(area, slot, state, commit)
+        else:
+            with contextlib.suppress(LandedError), open_uncovered(slot, name) as state:
                 if base_tips := state.destination.known_tips:
-                    staged[name] = _check_out(area, state, base_tips[-1])
-    return {name: staged[name] for name in slot.repos if name in staged}
+                    staged[name] = _check_out(area, slot, state, base_tips[-1])
+    in_order = depends.used_first(slot, names)
+    return {name: staged[name] for name in in_order if name in staged}
 
 
-def _check_out(area: StagingArea, repo_state: RepoState, commit: Oid) -> StagedRepo:
+def _check_out(
+    area: StagingArea, slot: Slot, repo_state: RepoState, commit: Oid
+) -> StagedRepo:
     """Check out one repo's commit in the area, with all that tests may need there.
 
     That is the base's refs and the tags, the submodules, and the included files.
     """
-    name, slot, store = repo_state.member.name, repo_state.slot, repo_state.store
+    name, store = repo_state.member.name, repo_state.store
     destination = repo_state.destination
     base_tips = destination.known_tips
     base_tip = base_tips[-1] if base_tips else commit

@@ -1,7 +1,8 @@
 """One run of required steps on a candidate, in staging.
 
-Every repo of the slot is checked out and set up first. A step has passed only if each
-tracked file, and each HEAD, is still the candidate's when the run ends.
+Every repo of the slot, and each that `[depends]` adds, is checked out and set up first.
+A step has passed only if each tracked file, and each HEAD, is still the candidate's
+when the run ends.
 """
 
 from collections.abc import Mapping, Sequence
@@ -89,7 +90,7 @@ class _StagedRun:
         area.remove_stray_files()
         covered = {name: repo.state for name, repo in facts.items()}
         self.repos = staged_repos.check_out_all(
-            area, close.slot, covered, candidate.commits
+            area, close.slot, covered, candidate.staged_commits
         )
         checkouts = [repo.checkout for repo in self.repos.values()]
         self.environment = environment.redirected_environment(checkouts)
@@ -131,7 +132,7 @@ class _StagedRun:
                 for argv in filter(None, (step.config.run, step.config.check)):
                     self._run_command(step, step.repo, argv, step.config.timeout)
                     self._require_unchanged(names, command(*argv))
-                return Pass(step, self.candidate.trees, attempt)
+                return Pass(step, self.candidate.staged_trees, attempt)
             except (CommandFailed, Stuck) as error:
                 failure = StepFailure(step, error, attempt)
             if not self.area.is_intact():

@@ -46,6 +46,8 @@ _RESERVED = re.compile(
 _GIT_NAME = re.compile(r"(?!-)[^\s:*?[\\^~\0]+")
 _LONGEST_TIMEOUT = 7 * 24 * 60 * 60
 
+Depends = tuple[tuple[str, tuple[str, ...]], ...]  # each repo, with those that it uses
+
 
 class StepConfig(NamedTuple):
     """One `[[step]]` of a config: a command to run, or a judgment to ask for."""
@@ -81,7 +83,7 @@ DEFAULT_STEPS = (
 class Config(NamedTuple):
     """The settings and steps of one `landed.toml`, or of several that were added up.
 
-    The fields from `base` to `promote` are named after the file's keys.
+    The fields from `base` to `depends` are named after the file's keys.
     """
 
     text: str = ""  # the TOML that it was read from
@@ -96,6 +98,7 @@ class Config(NamedTuple):
     open_request: bool = False  # whether the close opens the pull request
     auto_merge: bool = False
     publish_receipts: bool = False
+    squash: bool = False  # whether each repo's work lands as one commit
     attempts: int = 3  # tries of a required command
     batch: int = 8  # closes that may be tested and pushed together
     order: tuple[str, ...] = ()  # the repos that land first
@@ -103,6 +106,7 @@ class Config(NamedTuple):
     lines: tuple[str, ...] | None = None  # long-lived branches; None: the usual names
     setup: tuple[str, ...] = ()  # a command that installs what the tests need
     promote: tuple[tuple[str, str], ...] = ()  # a workspace's folder, and the project's
+    depends: Depends = ()
     steps: tuple[StepConfig, ...] = DEFAULT_STEPS
 
     @property
@@ -155,6 +159,11 @@ def _reverted_loosens(nearer: Config, farther: Config) -> bool:
     return nearer.reverted == "warn" and farther.reverted != "warn"
 
 
+def _squash_loosens(nearer: Config, farther: Config) -> bool:
+    """Return whether the nearer lands every commit where the farther squashes them."""
+    return farther.squash and not nearer.squash
+
+
 def _remote_loosens(nearer: Config, farther: Config) -> bool:
     """Return whether the nearer has another `remote`, unless the farther's is false."""
     return farther.remote is not False and nearer.remote != farther.remote
@@ -203,6 +212,7 @@ KEYS = {
     "open_request": Key((bool,), inherited=True),
     "auto_merge": Key((bool,), inherited=True, per_repo=True),
     "publish_receipts": Key((bool,), inherited=True, per_repo=True),
+    "squash": Key((bool,), inherited=True, per_repo=True, loosens=_squash_loosens),
     # Of all the files, a repo's own included, the lowest holds.
     "attempts": Key((int,), maximum=100, inherited=True, loosens=_attempts_loosens),
     "batch": Key((int,), maximum=1000, inherited=True),
@@ -214,6 +224,8 @@ KEYS = {
     ),
     "setup": Key((list,), is_command=True, inherited=True),
     "promote": Key((dict,)),
+    # The entries of a slot's file and its family's are joined.
+    "depends": Key((dict,), inherited=True),
     # Every file's required steps are taken.
     "step": Key((list,)),
 }
@@ -226,6 +238,8 @@ def as_text(settings: Table, steps: tuple[StepConfig, ...]) -> str:
 
     promote = dict(settings.get("promote", ()))
     tables = [_step_table(step) for step in steps]
+    if "depends" in settings:
+        settings = {**settings, "depends": dict(settings["depends"])}
     return tomli_w.dumps({**settings, "promote": promote, "step": tables})
 
 
@@ -260,11 +274,14 @@ def parse(text: str, source: str) -> Config:
         file.refuse("remote", "remote must be a remote's name, or false")
     given = frozenset(settings)
     promote_table, step_tables = settings.pop("promote", {}), settings.pop("step", None)
+    depends = _parse_depends(file, settings.pop("depends", {}))
     for name, value in settings.items():
         settings[name] = _parse_value(file, name, value)
     promote = tuple(_parse_promotion(file, *pair) for pair in promote_table.items())
     steps = DEFAULT_STEPS if step_tables is None else _parse_steps(file, step_tables)
-    return Config(text, given, promote=promote, steps=steps, **settings)
+    return Config(
+        text, given, promote=promote, depends=depends, steps=steps, **settings
+    )
 
 
 def _parse_value(file: ConfigText, name: str, value: Any) -> Any:
@@ -300,6 +317,35 @@ def _parse_promotion(file: ConfigText, source: str, target: object) -> tuple[str
         return str(path)
 
     return check_folder(source), check_folder(target)
+
+
+def _parse_depends(file: ConfigText, table: Table) -> Depends:
+    """Return the entries of `[depends]`. Raise at a bad name, or at a cycle."""
+    if not table:
+        return ()
+    from graphlib import CycleError, TopologicalSorter
+
+    depends = {}
+    for typed, used in table.items():
+        if not isinstance(used, list):
+            why = f'{typed} is under [depends], so it must list repos, as in ["lib"]'
+            file.refuse(typed, why)
+        names = [name.strip() for name in (typed, *file.check_strings(typed, used))]
+        for name in names:
+            if "\0" in name or {"", ".", ".."}.intersection(name.split("/")):
+                file.refuse(
+                    typed, f'[depends] has "{name}", which is no name of a repo'
+                )
+        if names[0] in depends:
+            file.refuse(typed, f"{names[0]} is given twice")
+        depends[names[0]] = tuple(names[1:])
+    try:
+        TopologicalSorter(depends).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        why = f"[depends] has a cycle: {' depends on '.join(cycle)}"
+        file.refuse(cycle[0], why)
+    return tuple(depends.items())
 
 
 def _parse_steps(file: ConfigText, tables: list[Any]) -> tuple[StepConfig, ...]:

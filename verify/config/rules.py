@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from landed.verify.config import config
-from landed.verify.config.config import KEYS, Config, StepConfig
+from landed.verify.config.config import KEYS, Config, Depends, StepConfig
 from landed.verify.config.config_text import Table
 from landed.verify.support.errors import LandedError
 
@@ -67,9 +67,19 @@ def _combined_settings(nearer: Config, farther: Config) -> Table:
     settings = {key: farther.settings[key] for key in inherited} | kept
     if "keep" in settings:
         settings["keep"] = tuple(dict.fromkeys([*farther.keep, *nearer.keep]))
+    if "depends" in settings:
+        settings["depends"] = _joined_depends(nearer, farther)
     if "base" in kept and farther.lines is not None:  # the usual base stays long-lived
         settings["lines"] = (*farther.lines, *farther.possible_bases)
     return settings
+
+
+def _joined_depends(nearer: Config, farther: Config) -> Depends:
+    """Return each repo of either `[depends]`, with all that either says it uses."""
+    joined = dict(farther.depends)
+    for name, used in nearer.depends:
+        joined[name] = tuple(dict.fromkeys([*joined.get(name, ()), *used]))
+    return tuple(joined.items())
 
 
 def _loosening_keys(nearer: Config, farther: Config) -> list[str]:
@@ -91,6 +101,19 @@ def own_required_steps(
     """
     run_there = [step for step in shared.steps if step.per_repo or is_primary]
     return required_steps_to_add(own, shared, "@own", same=run_there)
+
+
+def commands_of_a_dependent(
+    own: Config | None, shared: Config, is_primary: bool
+) -> list[StepConfig]:
+    """List the required commands that a repo has to pass when one that it uses changes.
+
+    They are the shared config's that run in each repo, and those of its own file.
+    """
+    steps = [step for step in shared.steps if step.per_repo]
+    if own:
+        steps += own_required_steps(own, shared, is_primary)
+    return [step for step in steps if step.required and step.run]
 
 
 def required_steps_to_add(

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landed.verify.config import rules
-from landed.verify.config.config import Config, StepConfig
+from landed.verify.config.config import Config, StepConfig, parse
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, command_digests
 from landed.verify.records import progress_file
 from landed.verify.remote.remote import Remote
+from landed.verify.slot import depends
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
@@ -27,6 +28,7 @@ class Demand(NamedTuple):
     # Whether it has to run in the repo, and not in the slot's root. None if the repo is
     # the root, so that either will do.
     in_repo: bool | None
+    dependent: str = ""  # the repo that it has to run in, if that is another
 
     def is_met_by(self, receipts: Iterable[Receipt]) -> bool:
         """Return whether the receipts show the same commands passing in the same place.
@@ -39,7 +41,7 @@ class Demand(NamedTuple):
             for run in receipt.steps
             if self.in_repo in (None, run.in_repo)
         ]
-        if digests := command_digests(self.step):
+        if digests := command_digests(self.step, self.dependent):
             return {digest for run in runs for digest in run.digests} >= {*digests}
         return any(run.name == self.step.name for run in runs)
 
@@ -49,7 +51,8 @@ def list_demands(
 ) -> list[Demand]:
     """List the required steps for the repo of this name: the config's, and its own.
 
-    `own` is the repo's own `landed.toml`, if it has one.
+    `own` is the repo's own `landed.toml`, if it has one. The commands of its dependents
+    come last.
     """
     is_primary = name == next(iter(slot.repos))
     added = rules.own_required_steps(own, config, is_primary) if own else []
@@ -61,6 +64,24 @@ def list_demands(
             demands.append(Demand(step, f"{step.name}:{name}", in_repo=True))
         else:
             demands.append(Demand(step, step.name, False if slot.file else None))
+    return demands + _demands_of_dependents(slot, name, config)
+
+
+def _demands_of_dependents(slot: Slot, name: str, config: Config) -> list[Demand]:
+    """List the commands that have to pass in the repos that use the one of this name.
+
+    Those of a dependent's own file are known only while a close has that pinned.
+    """
+    pinned = slot.record.own_configs if slot.record else {}
+    demands = []
+    for dependent in depends.find_dependents(slot, [name]):
+        own = parse(pinned.get(dependent, ""), f"the pinned config of {dependent}")
+        is_primary = dependent == next(iter(slot.repos))
+        in_family = depends.family_name(slot, dependent)
+        demands += [
+            Demand(step, f"{step.name}:{dependent}", True, in_family)
+            for step in rules.commands_of_a_dependent(own, config, is_primary)
+        ]
     return demands
 
 
@@ -155,21 +176,26 @@ def _not_passed_without_a_receipt(
     """List the demands that a completed close's progress does not show as passed.
 
     A close by an earlier release left no receipt. Its progress names steps, and not
-    their commands, so those are taken from the config on disk.
+    their commands, so those are taken from the config on disk. It knew a worktree's
+    repo by its folder.
     """
     passed = _steps_passed_in_a_close(slot, name, lambda tip: tip == work)
+    if not (passed or slot.file):
+        folder = slot.root.name
+        keys = _steps_passed_in_a_close(slot, folder, lambda tip: tip == work)
+        passed = {key.replace(f":{folder}", f":{name}") for key in keys}
     if not passed:
         return demands
     as_configured = list_demands(slot, name, slot.rules_on_disk().config, own)
     have_run = [
-        (command_digests(demand.step), demand.in_repo)
+        (command_digests(demand.step, demand.dependent), demand.in_repo)
         for demand in as_configured
         if demand.key in passed
     ]
     return [
         each
         for each in demands
-        if (command_digests(each.step), each.in_repo) not in have_run
+        if (command_digests(each.step, each.dependent), each.in_repo) not in have_run
     ]
 
 

@@ -42,13 +42,18 @@ class StepRun(NamedTuple):
     attempts: int
 
     @classmethod
-    def from_config(cls, step: StepConfig, in_repo: bool, attempts: int) -> "StepRun":
-        """Return the record of a configured step that passed after so many attempts."""
+    def from_config(
+        cls, step: StepConfig, in_repo: bool, attempts: int, dependent: str = ""
+    ) -> "StepRun":
+        """Return the record of a configured step that passed after so many attempts.
+
+        `dependent` names the repo that it ran in, if that is not the receipt's own.
+        """
+        name = f"{step.name}:{dependent}" if dependent else step.name
         run = tuple(map(_hide_folders, step.run))
         check = tuple(map(_hide_folders, step.check))
-        return cls(
-            step.name, run, check, tuple(command_digests(step)), in_repo, attempts
-        )
+        digests = tuple(command_digests(step, dependent))
+        return cls(name, run, check, digests, in_repo, attempts)
 
 
 class Receipt(NamedTuple):
@@ -79,13 +84,20 @@ class Unreadable(Exception):
     """A line of a note is no valid receipt. The message goes after "the note"."""
 
 
-def command_digests(step: StepConfig) -> list[str]:
+def command_digests(step: StepConfig, dependent: str = "") -> list[str]:
     """List the SHA-256 of the step's `run` and of its `check`, if it has them.
 
-    The words of a command are joined with NUL.
+    The words of a command are joined with NUL. If it ran in a dependent repo, an empty
+    word and that repo's name come first, so that it passes for a run nowhere else.
     """
-    commands = filter(None, (step.run, step.check))
-    return [hashlib.sha256("\0".join(each).encode()).hexdigest() for each in commands]
+    place = ("", dependent) if dependent else ()
+    commands = [(*place, *words) for words in (step.run, step.check) if words]
+    return [_digest("\0".join(each)) for each in commands]
+
+
+def _digest(text: str) -> str:
+    """Return the SHA-256 of a text, in hex. A repo's name in it need not be UTF-8."""
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
 def _hide_folders(word: str) -> str:

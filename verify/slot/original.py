@@ -6,6 +6,22 @@ from landed.verify.slot.location import Location
 from landed.verify.support.errors import LandedError
 
 
+def repository_name(repo: Repo) -> str:
+    """Return the name of a checkout's repository, which all of its worktrees share.
+
+    That is the name of the main checkout's folder. A bare repository goes without its
+    `.git` or, if it is a hidden folder such as `.bare`, by the folder that it is in.
+    """
+    if not repo.linked:
+        return repo.path.name
+    main = Repo(repo.common_dir).path
+    if main != repo.common_dir:
+        return main.name
+    if main.name.startswith("."):
+        return main.parent.name
+    return main.name.removesuffix(".git")
+
+
 def find_original(repo: Repo, in_slot: bool) -> Repo:
     """Return the repository that a worktree or a slot's clone was made from.
 

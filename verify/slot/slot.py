@@ -3,6 +3,7 @@
 A repository that is in no slot is treated as a slot of one, with no `.slot` file.
 """
 
+import contextlib
 import unicodedata
 from collections.abc import Collection, Mapping
 from itertools import compress
@@ -15,6 +16,7 @@ from landed.verify.records import pins
 from landed.verify.slot import slotfile, workspace
 from landed.verify.slot.config_files import ConfigFiles
 from landed.verify.slot.location import Location, existing_path, list_repos
+from landed.verify.slot.original import repository_name
 from landed.verify.slot.slotfile import Cover, SlotFile
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean
@@ -61,8 +63,7 @@ def match_name(name: str, names: Collection[str]) -> str | None:
 class Slot:
     """The slot that a path is in, or a lone repository as a slot of one.
 
-    `repos` has its repositories by name, the primary first. `file` is what `.slot`
-    says, and is None for a lone repository.
+    `file` is what `.slot` says, and is None for a lone repository.
     """
 
     def __init__(self, path: Path, overrides: Overrides | None = None) -> None:
@@ -77,13 +78,13 @@ class Slot:
             if self.file
             else self._repo_folders_outside_a_slot()
         )
-        self.repos = {name: Repo(folder.resolve()) for name, folder in folders.items()}
-        primary = self.primary if self.repos else None
+        self._repos = {name: Repo(folder.resolve()) for name, folder in folders.items()}
+        primary = self.primary if self._repos else None
         self._config_files = ConfigFiles(self.location, path.absolute(), primary)
 
     def _repo_folders_outside_a_slot(self) -> dict[str, Path]:
         """Return by name the folder of the repository, and that of any workspace."""
-        folders = {self.root.name: self.root}
+        folders = {repository_name(Repo(self.root)): self.root}
         linked = self.overrides.workspace or workspace.linked_workspace(self.root)
         other = enclosing_repo(existing_path(linked)).path if linked else self.root
         if other != self.root:
@@ -108,15 +109,33 @@ class Slot:
         listed = filter(None, (match_name(typed, folders) for typed in file.repos))
         return {name: folders[name] for name in (*listed, *folders)}
 
+    @cached_property
+    def repos(self) -> dict[str, Repo]:
+        """Return the repositories by name, the primary first.
+
+        A worktree is named after its repository. While a close is open there, the names
+        are those of its record: an earlier release went by the worktree's folder.
+        """
+        if self.file or not self.primary.linked:
+            return self._repos
+        recorded = []
+        with contextlib.suppress(LandedError):  # whoever needs the record reports it
+            recorded = self.record.scope if self.record else []
+        names = list(self._repos)
+        if not recorded or recorded[0] == names[0]:
+            return self._repos
+        names[: len(recorded)] = recorded
+        return dict(zip(names, self._repos.values(), strict=False))
+
     @property
     def primary(self) -> Repo:
         """Return the slot's first repo."""
-        return next(iter(self.repos.values()))
+        return next(iter(self._repos.values()))
 
     @cached_property
     def record(self) -> pins.Record | None:
         """Return the record of the open close, or None if no close is open."""
-        repos = list(self.repos.values()) if self.file else [self.primary]
+        repos = list(self._repos.values()) if self.file else [self.primary]
         are_readable = parallel(_can_read_refs, repos)
         record = pins.open_record(compress(repos, are_readable))
         if record and record.in_slot and not self.file:
@@ -144,6 +163,12 @@ class Slot:
         """Return whether it has no config but that of its primary repo."""
         files = self._config_files
         return not (self.overrides.config or files.slot or files.family)
+
+    @cached_property
+    def family_root(self) -> Path | None:
+        """Return the folder with the family's originals, or None if none is known."""
+        file = self._config_files.family
+        return file.parent if file else self.location.family
 
     def repo_config(self, name: str, own: config.Config | None) -> config.Config:
         """Return the config that holds for one repo: the slot's, with the repo's own.
