@@ -15,7 +15,7 @@ from landed.cli import commands
 # The help has a panel for each kind of reader, in this order.
 _PANELS = {
     "What has landed?": ("audit", "check", "where", "undone", "prune", "drop"),
-    "Landing work": ("close", "status", "verify", "receipt", "log", "init"),
+    "Landing work": ("close", "status", "revert", "verify", "receipt", "log", "init"),
     "Releases and stacks": ("compare", "backport", "restack"),
     "Hooks, slots and agents": ("hooks", "slot"),
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import assert_never
 
+from landed.cli.failure_lines import last_lines, without_output
 from landed.cli.output import counted, shorter_path
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.results import (
@@ -174,7 +175,9 @@ def _failure_lines(failed: CloseFailed) -> Iterator[str]:
         again = ": the base fails its own tests, and the close waits for it"
     yield f"The work has not landed{again}."
     for failure in failed.causes:
-        yield f"- {failure.cause}"
+        output = last_lines(failure.log) if failure.log else ()
+        yield f"- {without_output(failure.cause) if output else failure.cause}"
+        yield from (f"  | {line}" for line in output)
         if failure.log:
             yield f"  All of its output is in {failure.log}"
         for index, remedy in enumerate(failure.remedies):

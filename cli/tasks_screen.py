@@ -1,12 +1,10 @@
 """`landed status --all` on a terminal: the tasks, grouped by what each one needs."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -15,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from landed.cli.ages import as_age
+from landed.cli.failure_lines import last_lines, without_output
 from landed.cli.output import counted, shorter_path
 from landed.orchestrator.tasks.task import Task, TaskState
 from landed.verify.support.shell import command
@@ -33,15 +32,8 @@ _HEADINGS = {
     TaskState.EMPTY: ("No work yet", "dim"),
 }
 _IN_FULL = (TaskState.NEEDS_PERSON, TaskState.FAILING, TaskState.WAITING)
-_LOG_LINES = 3
-_LOG_BYTES = 4000
 _WIDEST_NAME = 24
 _REFRESH_SECONDS = 2
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_STEP_FAILED = re.compile(
-    r"the required step (?P<step>\S+) has not passed: "
-    r"(?:BASE_FAILING: .*?, on (?P<base>.*?): )?(?P<how>exit_\d+|timeout)"
-)
 
 
 def show(tasks: Sequence[Task]) -> None:
@@ -106,8 +98,8 @@ def _rows(tasks: Sequence[Task], name_width: int) -> Table:
 
 def _details(task: Task, shown_logs: set[tuple[str, ...]]) -> Iterator[Text]:
     """Yield the lines beside a task's name. Output that was shown is not repeated."""
-    lines = _last_lines(task.log) if task.log else ()
-    reason = _without_output(task.reason) if lines else task.reason
+    lines = last_lines(task.log) if task.log else ()
+    reason = without_output(task.reason) if lines else task.reason
     is_in_full = task.state in _IN_FULL
     reason = reason.replace(f"{task.path}{os.sep}", "")
     yield Text(escape(reason), no_wrap=not is_in_full, overflow="ellipsis")
@@ -118,27 +110,6 @@ def _details(task: Task, shown_logs: set[tuple[str, ...]]) -> Iterator[Text]:
     if task.next:
         *verb, _ = task.next.split(" ", 2)
         yield Text(escape(command(*verb, shorter_path(task.path))), "cyan")
-
-
-def _without_output(reason: str) -> str:
-    """Return the cause of a command's failure, less the output that is shown below."""
-    if failed := _STEP_FAILED.match(reason):
-        if failed["base"]:
-            return f"{failed['step']} fails on {failed['base']} too"
-        return f"{failed['step']} failed ({failed['how'].replace('_', ' ')})"
-    return reason
-
-
-def _last_lines(log: Path) -> tuple[str, ...]:
-    """Return the last few lines of a log that say anything, or none if it is gone."""
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - _LOG_BYTES))
-            text = file.read(_LOG_BYTES).decode(errors="replace")
-    except OSError:
-        return ()
-    lines = (line.strip().expandtabs() for line in _COLOUR.sub("", text).splitlines())
-    return tuple(line for line in lines if re.search(r"\w", line))[-_LOG_LINES:]
 
 
 def _name_of(task: Task) -> str:

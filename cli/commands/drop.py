@@ -44,6 +44,6 @@ def run(
             complain(error)
             exit_code = 3
         else:
-            sentence = f"{branch} is given up, and may be deleted. {kept} keeps it."
+            sentence = f"{branch} is given up, and may be deleted. A ref keeps it."
             say(sentence if sys.stdout.isatty() else f"KEPT={kept}")
     raise Exit(exit_code)

@@ -15,9 +15,9 @@ EXAMPLES = ["where 'a1b2c3d^!'", "where my-branch --json"]
 
 
 def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
-    """Show which release lines have some work, and its first release on each.
+    """Show which long-lived branches have some work, and its first release on each.
 
-    Exits 0 if a line has it, 1 if none does, 3 if any answer is unknown.
+    Exits 0 if one has it, 1 if none does, 3 if any answer is unknown.
     """
     from landed.verify.verification.where import where
 

@@ -90,7 +90,7 @@ def table_of_commands():
             for each in parameters
             if each.opts[0].startswith("--") and each.opts[0] != "--json"
         ]
-        usage = " ".join([*name, *filter(None, arguments)])
+        usage = " ".join([*name, *filter(None, arguments)]).replace("|", "or")
         summary = command.help.partition("\n")[0]
         rows.append(f"| `{usage}` | {summary} | {'<br>'.join(options)} |")
     return "".join(f"{row}\n" for row in rows)

@@ -1,0 +1,34 @@
+"""Showing a person that a command has failed: which step, and how its output ends."""
+
+import re
+from pathlib import Path
+
+_LOG_LINES = 3
+_LOG_BYTES = 4000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# The progress file has a failure only as the text that programs get.
+_STEP_FAILED = re.compile(
+    r"the required step (?P<step>\S+) has not passed: "
+    r"(?:BASE_FAILING: .*?, on (?P<base>.*?): )?(?P<how>exit_\d+|timeout)"
+)
+
+
+def without_output(cause: str) -> str:
+    """Return the cause of a command's failure, less the output that is shown below."""
+    if failed := _STEP_FAILED.match(cause):
+        if failed["base"]:
+            return f"{failed['step']} fails on {failed['base']} too"
+        return f"{failed['step']} failed ({failed['how'].replace('_', ' ')})"
+    return cause
+
+
+def last_lines(log: Path) -> tuple[str, ...]:
+    """Return the last few lines of a log that say anything, or none if it is gone."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_BYTES))
+            text = file.read(_LOG_BYTES).decode(errors="replace")
+    except OSError:
+        return ()
+    lines = (line.strip().expandtabs() for line in _COLOUR.sub("", text).splitlines())
+    return tuple(line for line in lines if re.search(r"\w", line))[-_LOG_LINES:]
