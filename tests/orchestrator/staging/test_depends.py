@@ -66,11 +66,11 @@ def test_the_remedy_brings_the_broken_dependent_into_the_slot(fleet):
 def test_a_plain_worktree_is_held_to_its_dependents(fleet):
     tree = Repository(fleet.root / "elsewhere/task")
     fleet.original["lib"].git("worktree", "add", "-q", tree.path)
-    tree.commit({"readme.txt": None})
+    tree.commit({"readme.txt": None, "new.txt": "new\n"})
     answer = Site(tree.path).close()
     assert "tests:app" in answer["FAILURE_1"]
     assert "landed slot new" in answer["REMEDY_1"]
-    tree.commit({"readme.txt": "lib\n", "new.txt": "new\n"})
+    tree.commit({"readme.txt": "lib\n"})
     assert Site(tree.path).close()["ACTION"] == "complete"
 
 
