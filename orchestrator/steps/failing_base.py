@@ -62,7 +62,7 @@ def explain_failure(
     with contextlib.suppress(OSError):
         shutil.copyfile(stored, log)
     close.log("base-failing", step.key, commits=dict(base.commits))
-    return failure._replace(error=_error_for(close, facts, step, cause))
+    return failure._replace(error=_error_for(close, base, step, cause))
 
 
 def _has_run_and_failed(failure: StepFailure) -> bool:
@@ -109,12 +109,10 @@ def _identity(
     close: Close, facts: Mapping[str, RepoFacts], base: Candidate, steps: Sequence[Step]
 ) -> str:
     """Return a digest of all that a run on the base depends on, but for the machine."""
-    trees = {
-        str(facts[name].state.original.common_dir): tree
-        for name, tree in base.trees.items()
-    }
+    families = {str(repo.state.original.path.parent) for repo in facts.values()}
     commands = [(step.repo, step.config) for step in steps]
-    run = (sorted(trees.items()), commands, close.slot.config.setup)
+    trees = sorted(base.staged_trees.items())
+    run = (sorted(families), trees, commands, close.slot.config.setup)
     return hashlib.sha256(ascii(run).encode()).hexdigest()[:32]
 
 
@@ -154,16 +152,13 @@ def _run_on_the_base(
     return cause
 
 
-def _error_for(
-    close: Close, facts: Mapping[str, RepoFacts], step: Step, cause: str
-) -> LandedError:
+def _error_for(close: Close, base: Candidate, step: Step, cause: str) -> LandedError:
     """Return the error that says which bases fail, and that the work may wait."""
-    repos = [facts[step.repo]] if step.repo in facts else list(facts.values())
-    bases = listing(
-        f"{repo.state.base} of {repo.name} at {short(repo.base)}" for repo in repos
-    )
+    commits = base.staged_commits
+    names = [step.repo] if step.repo in commits else list(commits)
+    bases = listing(f"{name} at {short(commits[name])}" for name in names)
     return CommandFailed(
-        f"{BASE_FAILING}: it also fails without this work, on {bases}: {cause}",
+        f"{BASE_FAILING}: it also fails without this work, on the base of {bases}: {cause}",
         "the base has to be mended first, unless the cause is this machine. Leave "
         f"this work as it is, or add the fix to it. Then run {close.next_command()}. "
         "To test the base afresh and go on with every close that waits, run "
