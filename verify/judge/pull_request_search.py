@@ -175,8 +175,9 @@ class PullRequestSearch:
             if not (is_exempt and is_exempt(change))
         ]
         hints = find_hints(history, changes, messages, history.floor(divergence.bases))
-        if not history.has(direct.base):
-            # A backport's pull request would have made some of the same changes.
+        if direct.base in divergence.own:
+            # The target lacks the range's start, so this is about a backport. Its
+            # pull request would have made some of the same changes.
             hints = [hint for hint in hints if hint.resembles]
 
         heads = self._local.list_heads(hint.number for hint in hints)

@@ -91,7 +91,14 @@ def test_an_ignored_landing_passes_and_a_line_that_names_nothing_is_reported(for
 
 
 @pytest.mark.parametrize(
-    "line", ["#5 by hand", "  - #5: by hand ", "!5\tby hand", "#5\u00a0by\u00a0hand", "\x1b[33m#5\x1b[m by hand"]
+    "line",
+    [
+        "#5 by hand",
+        "  - #5: by hand ",
+        "!5\tby hand",
+        "#5\u00a0by\u00a0hand",
+        "\x1b[33m#5\x1b[m by hand",
+    ],
 )
 def test_an_ignored_pull_request_as_people_type_it(line):
     (entry,) = ignore_file.parse(f"# Not for 1.x\n\n{line}\n").entries
