@@ -188,7 +188,7 @@ def test_a_short_list_forks_nothing_and_loads_no_pool():
 import os, sys
 from landed.verify.support import cores, process
 cores._SECONDS_ALONE = 600
-pids = lambda: set(cores.on_every_core(lambda _: os.getpid(), range(99)))
+pids = lambda: set(cores.map_on_every_core(lambda _: os.getpid(), range(99)))
 process.run_as_command(lambda: print(pids() == {os.getpid()}, *sys.modules))
 """
     is_alone, *loaded = run(sys.executable, "-c", program).stdout.split()
@@ -205,7 +205,7 @@ def compute(line):
     programs.run_unlimited(["sh", "-c", line], "/", os.environ, b"")
 sleeping = f"echo $$ $PPID >> {sys.argv[1]}; exec sleep 600"
 lines = [sleeping, sleeping, "true"]
-process.run_as_command(lambda: cores.on_every_core(compute, lines))
+process.run_as_command(lambda: cores.map_on_every_core(compute, lines))
 """
 
 

@@ -244,3 +244,17 @@ def test_prune_takes_only_what_was_given_up_by_name_and_can_be_undone(repo):
     assert branches_after("prune", "--dropped", "--yes") == ["api", "main"]
     assert spike in repo.git("for-each-ref", "refs/landed/abandoned")
     assert branches_after("prune", "--undo") == ["api", "main", "spike"]
+
+
+def test_a_backport_from_a_slot_is_closed_in_a_worktree_of_the_original(family):
+    family.remote["billing"].git("branch", "1.x", "main")
+    family.move_remote()
+    clone = family.clone["billing"]
+    clone.commit({"taxes.txt": "taxes\n"})
+    fix = clone.commit({"fees.txt": "fees\n"})
+    remedy = clone.check(f"{fix}^!", "origin/1.x").cure
+    assert remedy.startswith("landed backport ")
+    follow(remedy)
+    assert Site(remedy.split()[-1]).finish()["ACTION"] == "complete"
+    assert family.remote["billing"].read("fees.txt", "1.x")
+    assert not family.remote["billing"].read("taxes.txt", "1.x")
