@@ -158,7 +158,8 @@ def _error_for(close: Close, base: Candidate, step: Step, cause: str) -> LandedE
     names = [step.repo] if step.repo in commits else list(commits)
     bases = listing(f"{name} at {short(commits[name])}" for name in names)
     return CommandFailed(
-        f"{BASE_FAILING}: it also fails without this work, on the base of {bases}: {cause}",
+        f"{BASE_FAILING}: it also fails without this work, on the base of {bases}: "
+        f"{cause}",
         "the base has to be mended first, unless the cause is this machine. Leave "
         f"this work as it is, or add the fix to it. Then run {close.next_command()}. "
         "To test the base afresh and go on with every close that waits, run "
