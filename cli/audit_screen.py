@@ -18,7 +18,7 @@ from landed.cli.output import counted, shorter_path
 from landed.cli.tables import print_remedies
 from landed.verify.audit.report import Audit, AuditedBranch, AuditedCheckout
 from landed.verify.judge.policy import WorkState
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.slot.location import slot_file
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape, listing
@@ -194,9 +194,9 @@ def _brief_detail(row: AuditRow) -> str:
     finding, whose = audited.finding, _subject_and_author(audited)
     if finding.verdict is Verdict.LANDED:
         branch = audited.assessment.landed_on or audited.base
-        return f"in {branch} at {short(finding.landing)}; {whose}"
+        return f"in {branch} at {short_id(finding.landing)}; {whose}"
     if finding.verdict is Verdict.REVERTED:
-        return f"undone by {short(finding.reverted_by)}; {whose}"
+        return f"undone by {short_id(finding.reverted_by)}; {whose}"
     is_long_lived = audited.state is WorkState.LONG_LIVED
     if finding.verdict is not Verdict.NOT_LANDED or is_long_lived:
         return row.detail

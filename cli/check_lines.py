@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landed.cli.output import say
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.text import escape, listing
 from landed.verify.verification.checking import CheckResult
@@ -63,7 +63,7 @@ def print_rows(names: Sequence[str], answers: Sequence[CheckResult]) -> None:
 def _commit_lines(answer: CheckResult) -> list[str]:
     """Return a line with the verdict of each commit that `--each` has asked about."""
     return [
-        f"  {finding.verdict:10} {short(finding.commit)} {subject}"
+        f"  {finding.verdict:10} {short_id(finding.commit)} {subject}"
         for subject, finding in answer.commits
     ]
 

@@ -21,7 +21,7 @@ from landed.orchestrator.close.results import (
     WaitForMerge,
     WaitForTurn,
 )
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.slot.location import Location
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, Effect, Remedy
@@ -71,7 +71,7 @@ def _command_line(words: Command) -> str:
 def _announcement_lines(announcements: Announcements) -> Iterator[str]:
     """Yield what has landed, what will be pushed, and which files are left out."""
     for landed in announcements.landed:
-        yield f"The work of {landed.repo} has landed as {short(landed.commit)}."
+        yield f"The work of {landed.repo} has landed as {short_id(landed.commit)}."
     for push in announcements.will_push:
         commits = counted(push.commits, "commit")
         yield (
@@ -115,7 +115,9 @@ def _judgment_lines(judgment: JudgmentToDo) -> Iterator[str]:
         folder = shorter_path(step.repo_path) if step.repo_path else "."
         git = ("git",) if folder == "." else ("git", "-C", folder)
         yield "To see the change:"
-        yield _command_line((*git, "diff", "..".join(map(short, judgment.diff_ends))))
+        yield _command_line(
+            (*git, "diff", "..".join(map(short_id, judgment.diff_ends)))
+        )
     if judgment.items:
         yield "Take out the steps that do not apply, and run:"
     else:

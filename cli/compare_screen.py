@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from landed.cli.output import counted
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.releases import ignore_file
 from landed.verify.releases.compare import ComparedLanding, Comparison
 from landed.verify.support.shell import command
@@ -63,7 +63,7 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
         number = f"#{landing.pull_request}" if landing.pull_request else ""
         cells = [
             Text(word, _COLOURS.get(word, "dim")),
-            Text(short(landing.commit), "dim"),
+            Text(short_id(landing.commit), "dim"),
             Text(number),
             Text(escape(landing.title.removesuffix(f" ({number})"))),
         ]

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.text import escape
 from landed.verify.verification.report import Check, Report, Status
@@ -134,7 +134,7 @@ def _destination_cell(check: Check | None) -> Text:
     finding = check.finding
     words = finding.verdict.replace("_", " ")
     if finding.proof:
-        words = f"found {short(finding.landing)[:7]}"
+        words = f"found {short_id(finding.landing)[:7]}"
     return _text(f"{_SYMBOLS[check.status]} {words}", _CHECK_COLOURS[check.status])
 
 

@@ -17,7 +17,7 @@ from landed.verify.git.merge import merge_commits, merge_trees
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.proof.prove import prove
 from landed.verify.remedies import reapplying
 from landed.verify.remedies.checkouts import landing_branch_name, worktree_add_arguments
@@ -87,7 +87,7 @@ def merge(repo: Repo, rev: str) -> None:
         preview = merge_commits(store, head, commit)
         refuse_if_in_the_way(repo, store, store.diff(head, preview.commit))
     flags = (*_MERGE_FLAGS, "--allow-unrelated-histories")
-    _merge_or_pick(repo, "merge", *flags, "-m", f"Merge {short(commit)}", commit)
+    _merge_or_pick(repo, "merge", *flags, "-m", f"Merge {short_id(commit)}", commit)
 
 
 def apply(
@@ -143,7 +143,7 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
             return
         planned = reapplying.plan_commits(history, head, finding)
         if not planned:
-            cause = f"the work conflicts with {short(target)} or with the branch"
+            cause = f"the work conflicts with {short_id(target)} or with the branch"
             raise LandedError(
                 cause, "ask again with landed check, for a remedy that fits"
             )
@@ -168,7 +168,7 @@ def _default_message(repo: Repo, old: Oid | None, new: Oid) -> str:
     parents, _, message = shown.partition("\n")
     if parents == (old or ""):
         return f"{message.strip()}\n\n(cherry picked from commit {new})\n"
-    return f"Apply the change from {short(old)} to {short(new)}\n"
+    return f"Apply the change from {short_id(old)} to {short_id(new)}\n"
 
 
 def _merge_or_pick(repo: Repo, verb: str, *arguments: str) -> None:

@@ -23,7 +23,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.remedies.restacking import restack_command
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.errors import LandedError
@@ -175,7 +175,7 @@ def _rebase_in_staging(
         result = rebase.replay(checkout, job)
         if isinstance(result, rebase.Conflict):
             paths = listing(result.paths)
-            cause = f"{short(result.commit)} of {name} conflicts in {paths}"
+            cause = f"{short_id(result.commit)} of {name} conflicts in {paths}"
             commands = [_rebase_command(repo, name, old_base, new_base, moves)]
             if moves:  # the branches below it can move, and git then stops at this one
                 lower = [each.branch for each in moves]
@@ -240,4 +240,6 @@ def _refuse_to_lose_edits(
     if lost := store.diff(expected, planned.new):
         paths = listing(change.path for change in lost)
         cause = f"no branch has moved, as a merge in {planned.branch} edited {paths}"
-        raise LandedError(cause, f"merge {short(target)} into {planned.branch} instead")
+        raise LandedError(
+            cause, f"merge {short_id(target)} into {planned.branch} instead"
+        )

@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.ranges import resolve_range
 from landed.verify.judge.revisions import Revisions
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remote import cloning
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import did_you_mean, listing
@@ -63,7 +63,7 @@ def restore(
     if not entries:
         return Restored(None, None, [], to_look_over)
 
-    branch = onto or _create_branch(repo, store, f"restore-{short(commit)}", parent)
+    branch = onto or _create_branch(repo, store, f"restore-{short_id(commit)}", parent)
     store.fetch_missing(
         entry.id for entry in entries.values() if entry and not entry.is_gitlink
     )
@@ -96,7 +96,7 @@ def _find_victims(
         if found.error:
             raise found.error
         if not found.undone:
-            cause = f"{short(commit)} is not suspected of wiping anything"
+            cause = f"{short_id(commit)} is not suspected of wiping anything"
             raise LandedError(cause, "name what it wiped with --victim")
         wiped = [_WipedRange(wipe.victim_base, wipe.victim) for wipe in found.undone]
         wiped += _older_victims(store, commit, wiped)
@@ -153,9 +153,9 @@ def _wiping_change(store: Store, commit: Oid, victim: Oid) -> ChangedLines:
 
 def _commit_message(commit: Oid, victims: Sequence[ChangedLines]) -> str:
     """Return the message for the commit that restores what `commit` wiped."""
-    wiped = listing(short(victim.tip) for victim in victims)
+    wiped = listing(short_id(victim.tip) for victim in victims)
     return (
-        f"Restore what {short(commit)} wiped\n\n"
+        f"Restore what {short_id(commit)} wiped\n\n"
         f"This reverts the part of it that undid {wiped}."
     )
 

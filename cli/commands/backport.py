@@ -39,14 +39,14 @@ def run(
     It publishes nothing. Exits 1 at a conflict, or if there is nothing to pick.
     """
     from landed.orchestrator.backport import backport
-    from landed.verify.proof.finding import short
+    from landed.verify.proof.finding import short_id
     from landed.verify.support.shell import command
     from landed.verify.support.text import listing
 
     with progress("picking"):
         made = backport(repo, names, into, folder)
     if skipped := made.picks.skipped:
-        complain(f"skipped, as {made.into} has them: {listing(map(short, skipped))}")
+        complain(f"skipped, as {made.into} has them: {listing(map(short_id, skipped))}")
     if not made.folder:
         complain(f"there is nothing to bring to {made.into}")
         raise Exit(1)

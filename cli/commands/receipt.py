@@ -73,7 +73,7 @@ def _warnings(answer: "TestedCommits") -> list[str]:
 
 def _answer_lines(answer: "TestedCommits") -> Iterator[str]:
     """Yield for each commit whether it was tested and by which steps, then warnings."""
-    from landed.verify.proof.finding import short
+    from landed.verify.proof.finding import short_id
 
     for commit, subject in answer.subjects.items():
         receipt = answer.receipts.get(commit)
@@ -83,11 +83,11 @@ def _answer_lines(answer: "TestedCommits") -> Iterator[str]:
             word = "unknown"
         else:
             word = "untested"
-        yield f"{word:8} {short(commit)} {subject}"
+        yield f"{word:8} {short_id(commit)} {subject}"
         if receipt and receipt.commit == commit:
             yield from map(_passed_step_line, receipt.steps)
         elif receipt and receipt.commit not in answer.subjects:
-            yield f"         with {short(receipt.commit)}, which was pushed with it"
+            yield f"         with {short_id(receipt.commit)}, which was pushed with it"
     yield from (f"warning: {warning}" for warning in _warnings(answer))
 
 

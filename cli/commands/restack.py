@@ -33,7 +33,7 @@ def run(
     """
     from landed.orchestrator.restack import restack, restack_current_branch
     from landed.verify.git.repo import enclosing_repo
-    from landed.verify.proof.finding import short
+    from landed.verify.proof.finding import short_id
     from landed.verify.slot.location import existing_path
 
     checkout = enclosing_repo(existing_path(repo))
@@ -49,4 +49,7 @@ def run(
                 "on commits that were squashed or rebased into the base."
             )
     for moved in moves:
-        say(f"{moved.branch} is at {short(moved.new)}, and was at {short(moved.old)}")
+        say(
+            f"{moved.branch} is at {short_id(moved.new)}, "
+            f"and was at {short_id(moved.old)}"
+        )

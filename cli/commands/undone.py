@@ -86,14 +86,14 @@ def _say_suspects(found: "Suspects") -> None:
 
 def _say_suspect(suspect: "Suspect") -> None:
     """Print a suspect commit, the work and lines that it wiped, and the remedy."""
-    from landed.verify.proof.finding import short
+    from landed.verify.proof.finding import short_id
 
     wipe = suspect.wipe
     share = f"{wipe.lines} of {wipe.of} lines ({wipe.lines / wipe.of:.0%})"
     how = ", lost in a merge" if wipe.in_merge else ""
     say(
-        f"suspect: {short(wipe.by)} {suspect.by_subject}",
-        f"  wipes: {short(wipe.victim)} {suspect.subject}",
+        f"suspect: {short_id(wipe.by)} {suspect.by_subject}",
+        f"  wipes: {short_id(wipe.victim)} {suspect.subject}",
         f"  lines: {share}{how}, in {listing(wipe.paths)}",
         f"  {remedy_label(sys.stdout)}: {format_first_remedy(suspect.remedies)}",
     )

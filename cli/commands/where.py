@@ -37,7 +37,7 @@ def _lines(reach: "WhereResult", fold: bool) -> list[str]:
 
     With `fold`, several branches that simply lack the work share one line.
     """
-    from landed.verify.proof.finding import Verdict, short
+    from landed.verify.proof.finding import Verdict, short_id
     from landed.verify.support.shell import command
     from landed.verify.support.text import listing
 
@@ -58,7 +58,7 @@ def _lines(reach: "WhereResult", fold: bool) -> list[str]:
     notes = (note for each in rows for note in each.finding.notes)
     lines += (f"note: {note}" for note in dict.fromkeys(notes))
     if others := [each.branch for each in reach.branches if each.has_last_commit]:
-        ask = command("landed", "where", f"{short(reach.commit)}^!")
+        ask = command("landed", "where", f"{short_id(reach.commit)}^!")
         lines.append(
             f"note: that was about the commit with its history. Its own change is on "
             f"{listing(others)}: {ask}"

@@ -11,7 +11,7 @@ from landed.verify.git.repo import HEADS
 from landed.verify.judge.policy import WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remote import choice, pushing
 from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
@@ -75,7 +75,7 @@ def _unpushed_in_repo(repo_state: RepoState) -> Iterator[LandedError]:
                 f"{name}: {assessment.finding.cause}", *assessment.finding.remedies
             )
         elif assessment.state in _UNLANDED_STATES and not assessment.context.pushed:
-            cause = f"{name}: {tip.name} at {short(tip.commit)} is on no remote"
+            cause = f"{name}: {tip.name} at {short_id(tip.commit)} is on no remote"
             if assessment.state is WorkState.DROPPED:
                 yield LandedError(
                     cause, "it was given up: ask the user what to do with it"

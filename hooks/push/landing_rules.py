@@ -12,7 +12,7 @@ from landed.verify.config import own_config
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.receipts import demands
 from landed.verify.remedies import choices
 from landed.verify.remedies.case import Case
@@ -57,7 +57,7 @@ def check_push(
             )
         steps += _unpassed_required_steps(state, branch, commit, old_tip)
     if steps:
-        cause = f"{short(commit)} has not passed {listing(steps)}"
+        cause = f"{short_id(commit)} has not passed {listing(steps)}"
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
         raise LandedError(cause, *_remedies_to_land(state, receiver, branch, commit))

@@ -18,7 +18,7 @@ from landed.verify.judge.judge import Judge
 from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remote import urls
 from landed.verify.remote.pushing import LEASE, push_argv
 from landed.verify.slot.slot import Member, Slot
@@ -135,7 +135,8 @@ class _PrePushRules(PushRules):
         while not self.store.merge_bases(update.old, update.new):
             if not self.store.deepen():
                 raise LandedError(
-                    f"{short(update.new)} shares no history with {update.branch}, so "
+                    f"{short_id(update.new)} shares no history with {update.branch}, "
+                    "so "
                     "this push would replace all of its commits",
                     f"commit the changes on a branch made from {update.branch}",
                     "if all of its history is to be rewritten, a person has to push "
@@ -168,7 +169,7 @@ class _PrePushRules(PushRules):
         assessment = self.assess_branch(update.branch, update.old)
         if not self.may_drop(assessment, update.old):
             harm = (
-                f"this push would drop {short(lost.commit)} from {update.branch}, "
+                f"this push would drop {short_id(lost.commit)} from {update.branch}, "
                 "which this checkout never had there"
             )
             raise refusal(harm, lost, self.remedies_for_force(update))
@@ -230,7 +231,7 @@ class _PrePushRules(PushRules):
         report = verify_path(root, named={self.repo_state.repo.path: closing})
         if report.verified:
             return
-        stamps = listing(sorted({short(tip.commit) for tip in closing}), 3)
+        stamps = listing(sorted({short_id(tip.commit) for tip in closing}), 3)
         why = "; ".join(map(str, report.failures[:3]))
         cause = f"the stamp {stamps} says closed, but the work is not verified: {why}"
         if report.failures and report.failures[0].remedies:

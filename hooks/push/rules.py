@@ -17,7 +17,7 @@ from landed.verify.judge import policy
 from landed.verify.judge.judge import Judge
 from landed.verify.judge.policy import Assessment, Context, WorkState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.records import pins
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy
@@ -178,7 +178,7 @@ class PushRules(ABC):
         self, stamps: Sequence[Oid], advice: str
     ) -> None:
         """Add a refusal to the result for each stamp whose work has not landed."""
-        tips = [Tip(Role.OTHER, short(each), each) for each in stamps]
+        tips = [Tip(Role.OTHER, short_id(each), each) for each in stamps]
         for tip, assessment in zip(tips, self.assess_tips(tips), strict=True):
             if not (assessment.passes or assessment.landed_on):
                 harm = f"the stamp {tip.name} closes work that has not landed"

@@ -9,7 +9,7 @@ from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.proof.prove import prove
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
@@ -57,7 +57,8 @@ def _landed_branch_warning(
             "delete it there again, unless it is wanted",
         )
     return LandedError(
-        f"{cause}, up to {short(landed)}, and the later commits will not land with it",
+        f"{cause}, up to {short_id(landed)}, "
+        "and the later commits will not land with it",
         f"put them on a new branch from {landed_on}, with a new pull request",
     )
 

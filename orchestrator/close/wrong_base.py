@@ -7,7 +7,7 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.records.pins import Record
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import did_you_mean, listing
@@ -23,7 +23,7 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
     pinning.expect_rebase_leaving_out(close, repo_state, tip.commit, commits[-1])
     cause = (
         f"{tip.name} in {name} was forked from {source}, and would carry its "
-        f"own commits to {base}: {listing(map(short, commits), 5)}"
+        f"own commits to {base}: {listing(map(short_id, commits), 5)}"
     )
     if not _was_forked_from(repo_state, source):
         raise Stuck(

@@ -26,7 +26,7 @@ from landed.verify.judge.ownership import commits_made_on_branch
 from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records import pins
 from landed.verify.records.claims import MARKER
 from landed.verify.slot.location import PROGRESS, slot_file
@@ -257,5 +257,5 @@ class _RepoPlanner:
             is_held = self.repo.git("for-each-ref", "--count=1", "--contains", commit)
             left = Tip(Role.OTHER, commit, commit)
             if not (is_held or self.state.judge.assess(left).may_prune):
-                return f"only its reflog keeps the commit {short(commit)}"
+                return f"only its reflog keeps the commit {short_id(commit)}"
         return None

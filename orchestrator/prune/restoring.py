@@ -22,7 +22,7 @@ from landed.orchestrator.slots import manage
 from landed.orchestrator.state.locks import locked
 from landed.verify.audit.discover import discover
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.slot.location import Location
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
@@ -109,7 +109,7 @@ def _restore_branch(repo: Repo, item: PruneItem, settings: list[list[str]]) -> N
         replay_reflog(repo, HEADS + _DRAFT_BRANCH, item)
         repo.git("branch", "-m", "--", _DRAFT_BRANCH, item.name)
     elif not tip_contains_item(repo, repo.branches.get(item.name), item):
-        other = f"restored-{short(item.commit)}"
+        other = f"restored-{short_id(item.commit)}"
         if tip_contains_item(repo, repo.branches.get(other), item):
             return  # the user has followed the remedy below
         make = repo.argv("branch", other, item.commit)

@@ -10,7 +10,7 @@ from landed.orchestrator.prune import layout, spare
 from landed.orchestrator.prune.items import PruneItem, replay_reflog, tip_contains_item
 from landed.orchestrator.state import generated_files
 from landed.verify.git.repo import HEADS, Repo
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
 from landed.verify.support.text import listing
@@ -87,7 +87,7 @@ def restore(repo: Repo, item: PruneItem, was_removed: bool) -> None:
     `was_removed` is False if the pruning was cut short, and may have left part of it.
     """
     path = Path(item.name)
-    other = path.with_name(f"{path.name}-{short(item.commit)}")
+    other = path.with_name(f"{path.name}-{short_id(item.commit)}")
     with _draft_folder(repo, path) as draft:
         listed = {tree.path: tree for tree in repo.worktrees()}
         if not os.path.lexists(path) or (path.is_dir() and not os.listdir(path)):

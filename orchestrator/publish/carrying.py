@@ -8,7 +8,7 @@ from landed.verify.git.message import rebase_identity
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.ownership import CommitOwner, Owner
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.support.text import listing
 
 
@@ -44,7 +44,7 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
     prompt = (
         f"{tip.name} in {plan.name} began on {began_on}, "
         f"and would bring its commits to {plan.base}: "
-        f"{listing(map(short, commits), 5)}. "
+        f"{listing(map(short_id, commits), 5)}. "
         "A person has to say whether that was meant. "
         f"If not, rebase only its own commits onto {plan.base}."
     )
@@ -65,7 +65,7 @@ def confirm(close: Close, name: str) -> None:
     confirmed = sorted({*record.may_carry.get(name, ()), *asked})
     note = (
         f"{name}: bringing another branch along, "
-        f"up to {listing(map(short, asked))}, was confirmed"
+        f"up to {listing(map(short_id, asked))}, was confirmed"
     )
     close.store_record(
         record._replace(may_carry={**record.may_carry, name: confirmed}), note

@@ -27,7 +27,7 @@ from landed.verify.config import CONFIG, own_config
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records.claims import skip_stamps
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
@@ -90,7 +90,7 @@ class OutgoingPush:
             self.expected_tip = plan.target
         may_overwrite = self.expected_tip in ("", lease)
         if not (may_overwrite or store.reaches(self.commit, self.expected_tip)):
-            cause = f"{short(self.commit)} is not on top of {self.branch}"
+            cause = f"{short_id(self.commit)} is not on top of {self.branch}"
             raise LandedError(cause, close.call_again_remedy())
 
         self.rebases: dict[str, Rebased] = {}  # by the id of the close that each is for
@@ -181,7 +181,9 @@ def check_work(work: OutgoingWork, below: Oid) -> None:
     close, plan, top = work.close, work.plan, work.top
     new_commits = plan.store.commits(top, [below])
     if private := set(new_commits).intersection(plan.private_tips):
-        cause = f"{plan.tip.name} still has the private {listing(map(short, private))}"
+        cause = (
+            f"{plan.tip.name} still has the private {listing(map(short_id, private))}"
+        )
         raise LandedError(cause, close.call_again_remedy())
     ask_about_branch(close, plan)
     unfiltered.refuse_unfiltered_files(plan)
@@ -243,9 +245,8 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     name, pin = repo_state.member.name, rewrites[0].pin
     key = f"work_dropped:{name}"
     paths = listing(sorted({path for each in rewrites for path in each.paths}))
-    prompt = (
-        f"{pin.branch} in {name} lacks the work pinned at {short(pin.commit)}: {paths}."
-    )
+    pinned = short_id(pin.commit)
+    prompt = f"{pin.branch} in {name} lacks the work pinned at {pinned}: {paths}."
     keys = {"PATHS": paths, "RESTORE": format_first_remedy(rewrites[0].remedies)}
     is_emptied = any(each.is_emptied for each in rewrites)
     if may_confirm_dropped_work(close, repo_state) and not is_emptied:

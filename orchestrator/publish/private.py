@@ -20,7 +20,7 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.ownership import Owner
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.proof.finding import Verdict, short
+from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.remote import pushing
 from landed.verify.remote.remote import Remote
 from landed.verify.support.remedy import Remedy, publishes
@@ -111,7 +111,7 @@ def record_unpushed(close: Close, repo_state: RepoState) -> None:
     if removed := unpushed.removed:
         ref = close.keep_rewritten(repo_state.repo, repo_state.base, removed[-1])
         note = (
-            f"{name}: a forced push removed {listing(map(short, removed), 5)} from "
+            f"{name}: a forced push removed {listing(map(short_id, removed), 5)} from "
             f"{repo_state.base}, so the close leaves that out; {ref} keeps it"
         )
         close.store_record(close.record, note)
@@ -128,7 +128,7 @@ def refuse_if_work_lies_in_removed(
     if has_nothing_else or has_work_below(repo_state, tip, removed):
         raise Stuck(
             "REMOVED_FROM_BASE",
-            f"a forced push removed {listing(map(short, removed), 5)} from "
+            f"a forced push removed {listing(map(short_id, removed), 5)} from "
             f"{repo_state.base}, and the work of {tip.name} cannot be told from that",
             "a person has to choose: abandon the close and rebase without those "
             "commits, or cherry-pick the ones that are wanted onto a new branch",
@@ -196,15 +196,15 @@ def refuse_to_publish(
 
     its_base = f"{repo_state.base} of {repo_state.original.path}"
     if unpushed.removed_on_base:
-        named = listing(map(short, unpushed.removed_on_base), 5)
+        named = listing(map(short_id, unpushed.removed_on_base), 5)
         cause = f"{its_base} still has {named}, which a forced push took off the remote"
     elif unpushed.has_diverged:
         cause = f"{its_base} and of its remote each have commits that the other lacks"
     elif unpushed.on_base:
-        named = listing(map(short, unpushed.on_base), 5)
+        named = listing(map(short_id, unpushed.on_base), 5)
         cause = f"{its_base} has other unpushed commits: {named}"
     else:
-        named = listing(map(short, undecided), 5)
+        named = listing(map(short_id, undecided), 5)
         cause = f"{tip.name} has private commits of the original: {named}"
     code = "DIVERGED_MAIN" if unpushed.has_diverged else "ORIGINAL_AHEAD"
     raise Stuck(code, cause, *_remedies_for_unpushed(close, repo_state, tip, unpushed))

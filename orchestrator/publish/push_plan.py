@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.records.claims import is_stamp
 from landed.verify.records.pins import Record
 from landed.verify.remedies import choices
@@ -152,7 +152,7 @@ def require_tip_to_land(record: Record, repo_state: RepoState) -> Tip:
     if rewrites := pinning.dropped_pins(record, repo_state):
         rewrite = rewrites[0]
         pin = rewrite.pin
-        cause = f"{pin.branch} no longer has the work pinned at {short(pin.commit)}"
+        cause = f"{pin.branch} no longer has the work pinned at {short_id(pin.commit)}"
         abandon = argv("landed", "close", repo_state.slot.root, "abandon=rewritten")
         raise Stuck(
             "WORK_DROPPED",

@@ -10,7 +10,7 @@ from landed.verify.git.merge import merge_commits
 from landed.verify.git.message import rebase_identity
 from landed.verify.git.repo import HEADS
 from landed.verify.git.run import Oid
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remedies import checkouts
 from landed.verify.support.remedy import Remedy, local
 from landed.verify.support.text import listing
@@ -34,7 +34,7 @@ def require_only_the_work(close: Close, plan: PushPlan, rebased: Rebased) -> Non
     is_on_top = plan.store.reaches(rebased.commit, rebased.onto)
     if not is_on_top or _foreign_commits(plan, rebased):
         cause = f"the rebase of {branch} has commits that replay none of its own"
-        advice = f"rebase {branch} onto {short(plan.onto)} yourself, and call again"
+        advice = f"rebase {branch} onto {short_id(plan.onto)} yourself, and call again"
         raise Stuck("NOT_THE_WORK", cause, advice)
 
     subject = f"The rebase of {branch} in {plan.name}"
@@ -59,7 +59,9 @@ def _likely_cause_of_loss(plan: PushPlan) -> str:
     for commit in plan.commits[:_SEARCHED_COMMITS]:
         parent = plan.store.first_parent(commit)
         if revert := judge.prove_content(commit, plan.onto, parent).reverted_by:
-            return f"as {short(commit)} had landed, and {short(revert)} reverted it"
+            return (
+                f"as {short_id(commit)} had landed, and {short_id(revert)} reverted it"
+            )
     return "as a merge driver can"
 
 

@@ -20,7 +20,7 @@ from landed.orchestrator.state.untested import (
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.proof.finding import Finding, Proof, short
+from landed.verify.proof.finding import Finding, Proof, short_id
 from landed.verify.receipts import writing
 from landed.verify.receipts.reading import Receipts
 from landed.verify.receipts.statement import Receipt, StepRun
@@ -79,7 +79,7 @@ def write_missing_receipts(close: Close, repos: Snapshot, candidate: Candidate) 
         if commands := [step.key for step in steps if step.has_a_command]:
             close.warn(
                 f"{name}: {listing(commands)} passed on the branch, and never ran on "
-                f"the tree that {short(landing)} made of it"
+                f"the tree that {short_id(landing)} made of it"
             )
 
 

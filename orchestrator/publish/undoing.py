@@ -12,7 +12,7 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.judge.ownership import commits_made_here
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.support.remedy import Remedy
 from landed.verify.support.text import escape, listing
 from landed.verify.wipes.search import find_pending_wipes
@@ -105,7 +105,7 @@ def confirm(close: Close, name: str) -> None:
     losses = close.progress.yielded_about.split("\n")
     commits, paths = _commits_and_paths(losses)
     note = (
-        f"{name}: undoing {listing(map(short, commits))} "
+        f"{name}: undoing {listing(map(short_id, commits))} "
         f"in {listing(paths)} was confirmed"
     )
     confirmed = sorted({*record.may_undo.get(name, ()), *losses})

@@ -6,7 +6,7 @@ from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state.outcomes import Stuck
 from landed.verify.git import filters
 from landed.verify.git.run import Oid
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 
 
 class _CommittedFile(NamedTuple):
@@ -43,7 +43,7 @@ def refuse_unfiltered_files(plan: PushPlan) -> None:
         if cause:
             raise Stuck(
                 "UNFILTERED",
-                f"{short(commit)} may have {path} unconverted, as {cause}",
+                f"{short_id(commit)} may have {path} unconverted, as {cause}",
                 f"get that filter to work in {clone.path}. Then commit the file again "
                 "with git add --renormalize, in place of every commit that has it as "
                 "it is now",

@@ -14,7 +14,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records import pins
 from landed.verify.records.pins import Pin, Record
 from landed.verify.slot.slot import Slot
@@ -112,7 +112,7 @@ def confirm_dropped(
     name = repo_state.member.name
     notes = (
         f"{name}: a rewrite of {each.pin.branch} that dropped {listing(each.paths)} "
-        f"was confirmed (was {short(each.pin.commit)})"
+        f"was confirmed (was {short_id(each.pin.commit)})"
         for each in rewrites
     )
     close.store_record(close.record, *notes)

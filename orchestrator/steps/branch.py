@@ -12,7 +12,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remedies import choices
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import local
@@ -103,7 +103,7 @@ def refuse_to_leave_commits(repo_state: RepoState, tip: Tip | None) -> None:
         return
     if tip and keeps_the_work(repo_state, repo.head, tip.commit):
         return
-    cause = f"{repo.path} is at {short(repo.head)}, which has work on no branch"
+    cause = f"{repo.path} is at {short_id(repo.head)}, which has work on no branch"
     gather = choices.merge_stray_commit_remedy(repo_state, "HEAD", repo.head)
     if tip and tip.role is Role.BRANCH:
         advice = f"decide whether those commits are part of the work on {tip.name}"

@@ -22,7 +22,7 @@ from landed.orchestrator.steps import staged_run
 from landed.orchestrator.steps.commands import CommandFailed
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_run import StepFailure
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.receipts import demands
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
@@ -156,7 +156,7 @@ def _error_for(close: Close, base: Candidate, step: Step, cause: str) -> LandedE
     """Return the error that says which bases fail, and that the work may wait."""
     commits = base.staged_commits
     names = [step.repo] if step.repo in commits else list(commits)
-    bases = listing(f"{name} at {short(commits[name])}" for name in names)
+    bases = listing(f"{name} at {short_id(commits[name])}" for name in names)
     return CommandFailed(
         f"{BASE_FAILING}: it also fails without this work, on the base of {bases}: "
         f"{cause}",

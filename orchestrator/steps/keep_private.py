@@ -11,7 +11,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records import private_branches
 from landed.verify.support.text import listing
 
@@ -85,7 +85,7 @@ def _record_as_private(close: Close, repo_state: RepoState, commits: list[Oid]) 
     if commits:
         notes.append(
             f"{name}: these commits stay unpushed in "
-            f"{repo_state.original.path}: {listing(map(short, commits), 5)}"
+            f"{repo_state.original.path}: {listing(map(short_id, commits), 5)}"
         )
     close.store_record(record, *notes)
     close.log("kept-private", repo=name, commits=commits)

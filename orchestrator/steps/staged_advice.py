@@ -13,7 +13,7 @@ from landed.orchestrator.staging import environment, included_files
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_repos import StagedRepo
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import depends
 from landed.verify.support.shell import command
@@ -139,7 +139,8 @@ class StagingAdvice:
             if repo.tested_as:
                 sentences.append(
                     f"The work of {repo.name} reached {repo.state.base} untested, so "
-                    f"this ran on {short(repo.tested_as)} of that branch. Pull that, "
+                    f"this ran on {short_id(repo.tested_as)} of that branch. "
+                    "Pull that, "
                     "and commit the fix on top"
                 )
         return sentences

@@ -18,8 +18,8 @@ from landed.verify.git.store import Store
 from landed.verify.judge.ownership import Owners
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.judge.work_reflog import WorkReflog
-from landed.verify.proof.finding import Finding, Verdict, Wanted
-from landed.verify.proof.prove import prove, unless_lost_in_own_merges
+from landed.verify.proof.finding import Finding, Verdict, WantedChange
+from landed.verify.proof.prove import prove, veto_losses_in_own_merges
 from landed.verify.records import pins
 from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError
@@ -357,7 +357,7 @@ class Prover:
             if not finding.ok or tip.since:
                 continue
             try:
-                findings[tip] = unless_lost_in_own_merges(
+                findings[tip] = veto_losses_in_own_merges(
                     history, finding, question.is_exempt, self.given_up_tips
                 )
             except LandedError as error:
@@ -400,7 +400,7 @@ class Prover:
         if not (finding.ok and paths and self.copies.is_pushed_as_it_is(tip)):
             return finding
         wanted = tuple(
-            Wanted(change, change.path, landing)
+            WantedChange(change, change.path, landing)
             for change in self._store.changes(finding.base, tip.commit)
             if change.path in paths
         )

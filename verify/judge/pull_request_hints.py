@@ -45,7 +45,9 @@ def find_hints(
     touched: dict[Position, list[Change]] = defaultdict(list)
     for change in changes:
         # The first of these positions is the floor itself.
-        for position in islice(target.turns(change.path, floor), 1, _TOUCHES + 1):
+        for position in islice(
+            target.version_positions(change.path, floor), 1, _TOUCHES + 1
+        ):
             touched[position].append(change)
     commits = {
         position: commit for position in touched if (commit := history[position])

@@ -14,8 +14,8 @@ from landed.verify.git.store import Store
 from landed.verify.judge.ownership import Owners
 from landed.verify.judge.pull_request_hints import Hint, find_hints
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict, short
-from landed.verify.proof.pull_requests import Head, through_pull_requests
+from landed.verify.proof.finding import Finding, Verdict, short_id
+from landed.verify.proof.pull_requests import PullRequestHead, prove_with_pull_requests
 from landed.verify.remote.forges import pull_request_number, pull_request_refs
 from landed.verify.remote.pull_request_heads import LocalPullRequestRefs, RemoteRefs
 from landed.verify.remote.remote import Remote
@@ -34,7 +34,7 @@ class _Leads(NamedTuple):
     direct: Finding  # the no
     own_messages: list[Message]
     hints: list[Hint]
-    local_heads: list[Head]  # those that can be tried without a fetch
+    local_heads: list[PullRequestHead]  # those that can be tried without a fetch
 
     @property
     def numbers(self) -> list[int]:
@@ -87,11 +87,11 @@ class PullRequestSearch:
         }
         unsettled: dict[Tip, _Leads] = {}
 
-        def try_heads(tip: Tip, leads: _Leads, heads: list[Head]) -> Finding:
+        def try_heads(tip: Tip, leads: _Leads, heads: list[PullRequestHead]) -> Finding:
             """Return what the tip's no becomes, given heads that may carry it."""
             heads = self._heads_worth_proving(history, leads, heads)
             is_range, is_inherited = bool(tip.since), find_owners(tip).is_inherited
-            return through_pull_requests(
+            return prove_with_pull_requests(
                 history, leads.direct, heads, is_exempt, is_range, is_inherited
             )
 
@@ -135,7 +135,7 @@ class PullRequestSearch:
         `numbers` gives, for each commit, the pull requests that it may be from. A local
         copy of a pull request ref is only a claim, unless this is the forge itself.
         """
-        copies: list[Head] = []
+        copies: list[PullRequestHead] = []
         for commit in numbers:
             date = Message.read(self._store, commit).committed
             copies += self._local.find_containing_heads(commit, date)
@@ -198,22 +198,25 @@ class PullRequestSearch:
             return None
         return tip.name
 
-    def _tracking_heads(self, branch: str | None) -> list[Head]:
+    def _tracking_heads(self, branch: str | None) -> list[PullRequestHead]:
         """List the branch's tracking refs, in the repo and in its original."""
         if not branch:
             return []
         return [
-            Head(ref, repo.refs[ref].id)
+            PullRequestHead(ref, repo.refs[ref].id)
             for repo in self._repos
             for remote in repo.remotes
             if (ref := f"refs/remotes/{remote}/{branch}") in repo.refs
         ]
 
     def _heads_worth_proving(
-        self, history: FirstParentHistory, leads: _Leads, heads: Sequence[Head]
-    ) -> list[Head]:
+        self,
+        history: FirstParentHistory,
+        leads: _Leads,
+        heads: Sequence[PullRequestHead],
+    ) -> list[PullRequestHead]:
         """List each head once, and none that has nothing in common with the work."""
-        distinct: dict[Oid, Head] = {}
+        distinct: dict[Oid, PullRequestHead] = {}
         for head in heads:
             if head.commit != leads.direct.commit and self._store.find_commit(
                 head.commit
@@ -224,7 +227,7 @@ class PullRequestSearch:
         authors = {message.author for message in leads.own_messages}
         subjects = {message.subject for message in leads.own_messages}
 
-        def is_related(head: Head) -> bool:
+        def is_related(head: PullRequestHead) -> bool:
             """Return whether the head may carry the work, by hint, author or subject.
 
             A branch always may, and so may a head that the target has as it is.
@@ -275,7 +278,7 @@ class PullRequestSearch:
         for remote, refs in questions.items():
             remote.fetch(refs)
 
-    def _fetched_heads(self, leads: _Leads) -> list[Head]:
+    def _fetched_heads(self, leads: _Leads) -> list[PullRequestHead]:
         """List the heads that these leads point to, and that have been fetched."""
         wanted = self._wanted_refs(leads).items()
         return [head for remote, refs in wanted for head in remote.heads(refs)]
@@ -297,7 +300,7 @@ class PullRequestSearch:
         named = [hint.number for hint in likely if hint.landing == landing]
         if self._remote.heads(_refs_of_numbers(named)) or self._local.list_heads(named):
             return []
-        unseen = f"pull request {named[0]}, which {short(landing)} names"
+        unseen = f"pull request {named[0]}, which {short_id(landing)} names"
         if self._destination.offline:
             return [f"could not look at {unseen}: no remote is asked offline"]
         why = f"its ref is gone from {self._destination.remote}, or hidden"
@@ -324,6 +327,6 @@ def _refs_of_numbers(numbers: Iterable[int]) -> list[str]:
     return [ref for number in numbers for ref in pull_request_refs(number)]
 
 
-def _numbers_of_heads(heads: Iterable[Head]) -> list[int]:
+def _numbers_of_heads(heads: Iterable[PullRequestHead]) -> list[int]:
     """List the pull request numbers in these heads' refs. A branch has none."""
     return [number for head in heads if (number := pull_request_number(head.ref))]

@@ -9,7 +9,7 @@ from landed.verify.checker.witness import WitnessStep
 from landed.verify.checker.yes import Yes
 from landed.verify.git.position import Position
 from landed.verify.proof.explain import locate_changes, set_missing
-from landed.verify.proof.finding import Finding, Proof, Verdict, short
+from landed.verify.proof.finding import Finding, Proof, Verdict, short_id
 from landed.verify.replay.parts import find_part_ends, make_parts
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.support.text import listing
@@ -28,13 +28,14 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
         return _gone_finding(yes, vetoes, gone)
     scope, history = vetoes.scope, vetoes.scope.history
     base = history.store.lasting_commit(scope.branch.net.base)
-    is_empty = scope.kind is Ancestry.NOT_MERGED and not scope.branch.net
-    if is_empty or scope.kind is Ancestry.NOTHING_TO_LAND:
+    is_empty = scope.ancestry is Ancestry.NOT_MERGED and not scope.branch.net
+    if is_empty or scope.ancestry is Ancestry.NOTHING_TO_LAND:
         return Finding(Verdict.NO_WORK, yes.tip, yes.target, base=base, witness=yes)
 
     lost = vetoes.losses.whole_files
     notes = [
-        f"the merge {short(loss.merge)} settled a conflict so that nothing is left of "
+        f"the merge {short_id(loss.merge)} settled a conflict "
+        "so that nothing is left of "
         f"the changes to {loss.change.path}"
         for loss in lost
     ]
@@ -78,9 +79,9 @@ def _gone_finding(yes: Yes, vetoes: Objections, gone: GoneWork) -> Finding:
 def _kind_of_proof(scope: Scope, last_step: WitnessStep, landing: Position) -> Proof:
     """Return the kind of evidence for the last of the work, which came at `landing`."""
     history, store, tip = scope.history, scope.history.store, scope.branch.tip
-    if scope.kind is not Ancestry.NOT_MERGED:
+    if scope.ancestry is not Ancestry.NOT_MERGED:
         return Proof.ANCESTRY if landing == history.arrival(tip) else Proof.REPLAY
-    folder = scope.target.translate("").removesuffix("/")  # that of a subtree
+    folder = scope.target.path_at_floor("").removesuffix("/")  # that of a subtree
     tree = (
         store.folder(last_step.at, folder) if folder else store.root_tree(last_step.at)
     )
@@ -103,7 +104,7 @@ def _inherited_loss_notes(scope: Scope) -> list[str]:
     for part in make_parts(history, ends.wanted, branch.is_exempt):
         dropped = part.later_arrivals(part.dropped, branch.tip)
         if paths := sorted(c.path for c, has_come in dropped.items() if not has_come):
-            merge = short(next(iter(part.dropped.values())))
+            merge = short_id(next(iter(part.dropped.values())))
             notes.append(
                 f"the merge {merge} left out earlier changes to {listing(paths)}, "
                 "which this work only inherited"

@@ -12,7 +12,7 @@ from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
-from landed.verify.proof.finding import Finding, Verdict, Wanted
+from landed.verify.proof.finding import Finding, Verdict, WantedChange
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
@@ -46,13 +46,13 @@ class _ClosestMatch(NamedTuple):
     """The commit of the target that comes closest to the work, and what it lacks."""
 
     position: Position | None  # None if none comes close, or nobody looked
-    lacking: list[Wanted]
+    lacking: list[WantedChange]
 
 
 class _LeftOut(NamedTuple):
     """What merges of the branch's commits left out, and the target still lacks."""
 
-    wanted: list[Wanted]
+    wanted: list[WantedChange]
     merge: Oid | None  # the last that left something out
     base: Oid | None  # where the work begins, counting the first part that lacks any
 
@@ -80,7 +80,7 @@ def explain_no(scope: Scope, tip: Oid, log: SearchLog, in_full: bool) -> Finding
     if log.gave_up:
         notes.append(_GAVE_UP)
     not_found: tuple[Oid, ...] = ()
-    if in_full and scope.kind is Ancestry.NOT_MERGED:
+    if in_full and scope.ancestry is Ancestry.NOT_MERGED:
         not_found = _commits_not_found(scope, log.stage, closest.position)
     no = Finding(
         Verdict.NOT_LANDED,
@@ -101,11 +101,14 @@ def _find_left_out(scope: Scope) -> _LeftOut:
 
     With it goes whatever else they did not bring, as they made no decision about it.
     """
-    wanted: list[Wanted] = []
+    wanted: list[WantedChange] = []
     merge, base, tip = None, scope.branch.net.base, scope.branch.tip
     for part in scope.parts:
         dropped = list(part.later_arrivals(part.dropped, tip))
-        if not dropped or part.replay.first_holding_all(part.at, dropped) is not None:
+        if (
+            not dropped
+            or part.replay.first_holding_all(part.position, dropped) is not None
+        ):
             continue
         absent = part.later_arrivals(part.absent, tip)
         owed = [change for change, has_come in absent.items() if not has_come]
@@ -119,7 +122,7 @@ def _find_left_out(scope: Scope) -> _LeftOut:
 def _discarding_commit(scope: Scope, log: SearchLog) -> Oid | None:
     """Return a commit that landed the work but lost a stage or a take-back, or None."""
     if log.vetoed:
-        if scope.kind is not Ancestry.MERGED:
+        if scope.ancestry is not Ancestry.MERGED:
             return None
         # Once the commits are merged, merging them again cannot bring a take-back.
         return scope.history.commit(scope.history.arrival(scope.branch.tip))
@@ -146,7 +149,7 @@ def _find_closest_match(
             return _ClosestMatch(history.arrival(refusal.by), removed)
         if has_left_out:
             return _ClosestMatch(max(history.arrival(step.at) for step in steps), [])
-    if scope.kind is not Ancestry.NOT_MERGED:
+    if scope.ancestry is not Ancestry.NOT_MERGED:
         return _ClosestMatch(None, [])
     return _estimate_closest_match(scope, log.stage, in_full)
 
@@ -160,12 +163,14 @@ def _estimate_closest_match(
     """
     rest = scope.replay
     if stage:
-        rest = Replay(scope.target, scope.branch.work([stage.end], scope.branch.tip))
+        rest = Replay(
+            scope.target, scope.branch.net_change([stage.end], scope.branch.tip)
+        )
     position = None
     if in_full:
         position = shortfall.closest_position(rest, _start_of_rest(scope, stage))
     absent = [] if position is None else rest.missing(position)
-    lacking = locate_changes(scope.target, absent or rest.work.changes)
+    lacking = locate_changes(scope.target, absent or rest.net.changes)
     return _ClosestMatch(position, lacking)
 
 
@@ -179,19 +184,24 @@ def _commits_not_found(
 ) -> tuple[Oid, ...]:
     """Return the branch's commits after the landed stage that the target lacks."""
     branch = scope.branch
-    landed = set(branch.up_to(stage.end).own) if stage else set()
+    landed = set(branch.earlier_branch(stage.end).own) if stage else set()
     commits = [commit for commit in branch.own if commit not in landed]
     start = _start_of_rest(scope, stage)
     return shortfall.commits_not_found(branch, scope.target, commits, start, closest)
 
 
-def locate_changes(target: TargetFiles, changes: Iterable[Change]) -> list[Wanted]:
+def locate_changes(
+    target: TargetFiles, changes: Iterable[Change]
+) -> list[WantedChange]:
     """List the changes, each with the path that its file had in the target."""
     commit = target.history[target.floor]
-    return [Wanted(change, target.translate(change.path), commit) for change in changes]
+    return [
+        WantedChange(change, target.path_at_floor(change.path), commit)
+        for change in changes
+    ]
 
 
-def set_missing(no: Finding, wanted: Sequence[Wanted]) -> Finding:
+def set_missing(no: Finding, wanted: Sequence[WantedChange]) -> Finding:
     """Return a copy of a no that names these changes and their paths as missing."""
     paths = sorted({each.change.path for each in wanted})
     return no._replace(missing=tuple(paths), wanted=tuple(wanted))

@@ -45,7 +45,7 @@ class Undone(NamedTuple):
     of: int  # of how many changed lines
 
 
-class Wanted(NamedTuple):
+class WantedChange(NamedTuple):
     """A change that the target still needs, and where its file is in the target."""
 
     change: Change
@@ -89,7 +89,7 @@ class Finding:
     # The paths that lost it, if a pull request removed most of the work.
     removed_by_pull_request: tuple[str, ...] = ()
     # The changes behind `missing`.
-    wanted: tuple[Wanted, ...] = ()
+    wanted: tuple[WantedChange, ...] = ()
 
     def __init__(
         self, verdict: Verdict, commit: Oid | None, target: Oid | None, **others: Any
@@ -201,7 +201,7 @@ class Finding:
 
     def describe(self) -> str:
         """Return one line for a person: how the work landed, or what is missing."""
-        landing = short(self.landing)
+        landing = short_id(self.landing)
         if self.verdict is Verdict.LANDED:
             how = "merged" if self.proof is Proof.ANCESTRY else "squashed or rebased"
             if self.via:
@@ -210,7 +210,7 @@ class Finding:
         if self.verdict is Verdict.NO_WORK:
             return "changes nothing"
         if self.verdict is Verdict.REVERTED:
-            return f"landed at {landing}, and {short(self.reverted_by)} undid it"
+            return f"landed at {landing}, and {short_id(self.reverted_by)} undid it"
         if self.verdict is Verdict.UNKNOWN:
             return self.cause
         parts = [f"missing {listing(self.missing)}"]
@@ -219,9 +219,9 @@ class Finding:
         elif self.landing:
             parts.append(f"closest match {landing}")
         if self.landed_up_to:
-            parts.append(f"landed up to {short(self.landed_up_to)}")
+            parts.append(f"landed up to {short_id(self.landed_up_to)}")
         if self.unaccounted and (self.landing or self.landed_up_to):
-            commits = listing(map(short, self.unaccounted), 5)
+            commits = listing(map(short_id, self.unaccounted), 5)
             parts.append(f"commits not found: {commits}")
         return "; ".join(parts)
 
@@ -229,6 +229,6 @@ class Finding:
 _FIELDS = tuple(Finding.__annotations__)  # their names, in the order of the JSON
 
 
-def short(oid: Oid | None) -> str:
+def short_id(oid: Oid | None) -> str:
     """Return the first ten digits of an id, or "nothing" for None."""
     return (oid or "nothing")[:10]

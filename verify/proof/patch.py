@@ -21,7 +21,7 @@ class Patch(NamedTuple):
     edits: bytes = b""  # from the work as it was written to the work as it landed
 
 
-def patch_for(
+def make_patch(
     history: FirstParentHistory, finding: Finding, since: Oid | None
 ) -> Patch:
     """Return what a no lacks, or what a pull request changed in work that it landed.

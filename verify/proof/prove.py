@@ -230,7 +230,7 @@ def check_witness(
     return Yes(checker, work, steps)
 
 
-def unless_lost_in_own_merges(
+def veto_losses_in_own_merges(
     history: FirstParentHistory,
     found: Finding,
     is_exempt: IsExempt | None,

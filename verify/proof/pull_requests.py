@@ -22,17 +22,17 @@ from landed.verify.vetoes.kept_work import find_kept_work
 _ARRIVED = (Verdict.LANDED, Verdict.REVERTED)
 
 
-class Head(NamedTuple):
+class PullRequestHead(NamedTuple):
     """A pull request's last commit, and the ref that it was read from."""
 
     ref: str
     commit: Oid
 
 
-def through_pull_requests(
+def prove_with_pull_requests(
     history: FirstParentHistory,
     direct: Finding,
-    heads: Sequence[Head],
+    heads: Sequence[PullRequestHead],
     is_exempt: IsExempt | None = None,
     is_range: bool = False,
     is_inherited: Callable[[Oid], bool] = lambda _: False,
@@ -60,7 +60,7 @@ class _PullRequestProver:
     def __init__(
         self,
         history: FirstParentHistory,
-        heads: Sequence[Head],
+        heads: Sequence[PullRequestHead],
         work: Work,
         direct: Finding,
     ) -> None:
@@ -147,7 +147,7 @@ class _PullRequestProver:
             if not only_inherited_it:
                 yield self._join_proofs(head, in_head, merged)
 
-    def _prove_in_head(self, head: Head) -> Finding | None:
+    def _prove_in_head(self, head: PullRequestHead) -> Finding | None:
         """Return the finding for as much of the work as landed in the head.
 
         Its base is where that part begins. Return None if none of the work did.
@@ -163,13 +163,15 @@ class _PullRequestProver:
             finding = self._prove(head_history, earlier, base, is_range)
         return finding._replace(base=base) if finding.verdict in _ARRIVED else None
 
-    def _last_shared_commit(self, head: Head) -> Oid | None:
+    def _last_shared_commit(self, head: PullRequestHead) -> Oid | None:
         """Return the last of the work's own commits that the head has too, or None."""
         shared = self.store.merge_bases(self.work.tip, head.commit)
         own = (commit for commit in shared if not self.store.reaches(self.base, commit))
         return next(own, None)
 
-    def _join_proofs(self, head: Head, in_head: Finding, merged: Finding) -> Finding:
+    def _join_proofs(
+        self, head: PullRequestHead, in_head: Finding, merged: Finding
+    ) -> Finding:
         """Return the finding for work that reached a head which reached the target.
 
         `in_head` and `merged` are the findings for the two halves. It is a no if the
@@ -280,6 +282,6 @@ class _PullRequestProver:
             return rest
         later = [head for head in self.heads if store.reaches(head.commit, parent)]
         no = rest._replace(base=start)
-        return through_pull_requests(
+        return prove_with_pull_requests(
             self.history, no, later, self.work.is_exempt, is_range=True
         )

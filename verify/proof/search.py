@@ -23,10 +23,10 @@ from landed.verify.checker.witness import WitnessStep
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.replay.parts import Part
+from landed.verify.replay.parts import MergedPart
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
-from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.subtree import subtree_folder
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import evenly_spaced
 from landed.verify.vetoes.reverts import branch_course, reverting_commit
@@ -54,28 +54,28 @@ def candidate_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     """Yield the witnesses that may show the work's landing, cheapest to find first."""
     branch = scope.branch
     merged = [_merged_part_step(part, branch.tip) for part in scope.parts]
-    if scope.kind is Ancestry.FAST_FORWARDED:
+    if scope.ancestry is Ancestry.FAST_FORWARDED:
         yield CandidateWitness([WitnessStep(branch.start, branch.tip, branch.tip)])
-    elif scope.kind is Ancestry.MERGED:
+    elif scope.ancestry is Ancestry.MERGED:
         yield CandidateWitness(merged)
-    elif scope.kind is Ancestry.NOTHING_TO_LAND:
+    elif scope.ancestry is Ancestry.NOTHING_TO_LAND:
         yield CandidateWitness([scope.replay.step(branch.start, branch.tip, TIP)])
     else:
         for candidate in _unmerged_witnesses(scope):
             yield candidate._replace(steps=[*merged, *candidate.steps])
 
 
-def _merged_part_step(part: Part, tip: Oid) -> WitnessStep:
+def _merged_part_step(part: MergedPart, tip: Oid) -> WitnessStep:
     """Return the step for a merged part of the branch that has this tip.
 
     It is at the merge itself or, if that dropped something, where it was put back.
     """
     dropped = list(part.later_arrivals(part.dropped, tip))
     if dropped:
-        put_back = part.replay.first_holding_all(part.at, dropped)
+        put_back = part.replay.first_holding_all(part.position, dropped)
         if put_back is not None:
             return part.replay.step(part.start, part.end, put_back)
-    return part.replay.step(part.start, part.end, part.at)
+    return part.replay.step(part.start, part.end, part.position)
 
 
 def _unmerged_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
@@ -100,8 +100,8 @@ def _same_tree_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
         if position < scope.start:
             continue
         may_be_a_subtree = twin not in history and not branch.bases
-        if may_be_a_subtree and (folder := folder_of(history, twin)):
-            replay = scope.under(folder).replay
+        if may_be_a_subtree and (folder := subtree_folder(history, twin)):
+            replay = scope.move_into_folder(folder).replay
             yield CandidateWitness([replay.step(None, branch.tip, position)])
         yield CandidateWitness([WitnessStep(branch.start, branch.tip, twin)])
 
@@ -131,7 +131,7 @@ def _staged_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     while stage:
         stages = [*stages, stage]
         yield CandidateWitness(stages, is_whole=False)
-        rest = Replay(scope.target, branch.work([stage.end], branch.tip))
+        rest = Replay(scope.target, branch.net_change([stage.end], branch.tip))
         landing = rest.first_holding_all(scope.history.arrival(stage.at))
         if landing is not None:
             yield CandidateWitness([*stages, rest.step(stage.end, branch.tip, landing)])
@@ -158,9 +158,9 @@ def _next_stage(
             version = history.store.entry(tip, unlanded.path)
             if version == unlanded.new:
                 continue
-        stage = Replay(scope.target, branch.work(bases, tip))
+        stage = Replay(scope.target, branch.net_change(bases, tip))
         unlanded = stage.change_held_nowhere(start)
-        if unlanded or not stage.work:
+        if unlanded or not stage.net:
             continue
         landing = stage.first_holding_all(start)
         if landing is not None and _stage_stands(scope, tip, landing):
@@ -170,7 +170,7 @@ def _next_stage(
 
 def _stage_stands(scope: Scope, tip: Oid, landing: Position) -> bool:
     """Return whether a landed earlier tip owes no take-back, and is not reverted."""
-    earlier = scope.branch.up_to(tip)
+    earlier = scope.branch.earlier_branch(tip)
     found = find_take_backs(earlier, scope.target, scope.start, landing)
     if any(each.undone_at is None for each in found):
         return False
@@ -193,7 +193,7 @@ def _merged_side_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
     touching = {
         position
         for change in evenly_spaced(branch.net.changes, _WATCHED)
-        for position in target.turns(change.path, scope.start)
+        for position in target.version_positions(change.path, scope.start)
     }
     tried = set()
     for merge, commit in history.merged_commits(sorted(touching & merges)):
@@ -204,7 +204,7 @@ def _merged_side_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
         tried.add(versions)
         side = history.other_history(commit)
         floor = side.floor(side.divergence(branch.tip).bases)
-        replay = Replay(TargetFiles(side, floor, target.translate), branch.net)
+        replay = Replay(TargetFiles(side, floor, target.path_at_floor), branch.net)
         position = replay.first_holding_all(floor + 1)
         if position is not None and side.commit(position) not in history:
             yield CandidateWitness([replay.step(branch.start, branch.tip, position)])
@@ -232,9 +232,9 @@ def _likely_versions(
     net, facts = scope.branch.net, scope.history.merger.facts
     versions = []
     for change in net.changes:
-        entry = store.entry(commit, target.translate(change.path))
+        entry = store.entry(commit, target.path_at_floor(change.path))
         if not entry and change.old and change.new:
-            renamed = target.where(change.path, merge - 1)
+            renamed = target.locate(change.path, merge - 1)
             entry = store.entry(commit, renamed) if renamed else None
         if entry != change.new:
             if not entry or not change.new or entry == change.old:

@@ -30,7 +30,7 @@ def closest_position(replay: Replay, start: Position) -> Position | None:
 
     Return None if none has a fair part of it.
     """
-    changes = evenly_spaced(replay.work.changes, _FILES)
+    changes = evenly_spaced(replay.net.changes, _FILES)
     gains: Counter[Position] = Counter()  # by how much each moves the total score
     for change in changes:
         previous = 0
@@ -55,11 +55,11 @@ def _scores(
     """
     target, path = replay.target, change.path
     if not change.new:
-        for position in target.turns(path, start):
+        for position in target.version_positions(path, start):
             yield position, 100 if replay.holds(change, position) else 0
         return
     changed = target.history.merger.facts.line_changes(
-        replay.work.change_since_source(change)
+        replay.net.change_since_source(change)
     )
     # A change that adds nothing is measured by the lines that it removes.
     lines = changed.new_lines or changed.gained or changed.lost
@@ -90,7 +90,9 @@ def commits_not_found(
         """Return whether the target has the change from these parents to this tip."""
         if closest is None:
             return False
-        return _is_found(Replay(target, branch.work(parents, tip)), start, closest)
+        return _is_found(
+            Replay(target, branch.net_change(parents, tip)), start, closest
+        )
 
     not_found: list[Oid] = []
     with target.history.budget.limit(_BUDGET):
@@ -112,12 +114,12 @@ def _is_found(replay: Replay, start: Position, closest: Position) -> bool:
     A change of many files is looked for only at `closest`. The answer is no if there
     are no changes, or once the budget is spent.
     """
-    if replay.target.history.budget.is_spent or not replay.work:
+    if replay.target.history.budget.is_spent or not replay.net:
         return False
-    has_many_files = any(islice(replay.work, _FILES, None))
+    has_many_files = any(islice(replay.net, _FILES, None))
     try:
         if has_many_files:
-            return all(replay.holds(change, closest) for change in replay.work)
+            return all(replay.holds(change, closest) for change in replay.net)
         if replay.change_held_nowhere(start):
             return False
         return replay.first_holding_all(start) is not None

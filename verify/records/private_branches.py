@@ -7,7 +7,7 @@ import re
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 
 _NAME = re.compile(r"private[/-].+-[0-9a-f]{10}(-\d+)?")
 
@@ -24,5 +24,5 @@ def choose_name(repo: Repo, base: str, commit: Oid) -> str:
     """
     # No folder of branches can have the name of a branch.
     prefix = "private-" if "private" in repo.branches else "private/"
-    name = f"{prefix}{base}-{short(commit)}"
+    name = f"{prefix}{base}-{short_id(commit)}"
     return name if repo.branches.get(name) == commit else repo.free_branch_name(name)

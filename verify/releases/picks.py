@@ -8,7 +8,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.ranges import WorkNames, resolve_current_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.releases import landings
 from landed.verify.releases.landed_commits import (
     commits_of_landing,
@@ -62,7 +62,8 @@ def _landings_of(revisions: Revisions, name: str, into: str, target: Oid) -> lis
     for merge in catching_up:
         if has_edits_of_its_own(store, merge):
             raise LandedError(
-                f"the merge {short(merge)} in {name} has edits that a pick would lose",
+                f"the merge {short_id(merge)} in {name} has edits "
+                "that a pick would lose",
                 "rebase that branch, or name its commits one by one",
             )
     listed = landings.in_range(store, start, end)
@@ -99,7 +100,7 @@ def _landings_of_work(
         raise LandedError(no.cause, *no.remedies)
     advice = "land it first"
     if no.base and no.base != no.commit:
-        advice += f", or name its commits: {short(no.base)}..{short(no.commit)}"
+        advice += f", or name its commits: {short_id(no.base)}..{short_id(no.commit)}"
     raise LandedError(f"{name} is not on {trunk}: {no.describe()}", advice)
 
 

@@ -6,7 +6,7 @@ from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.remote.remote import Remote
 
 
@@ -25,7 +25,7 @@ class Case(NamedTuple):
     @property
     def name(self) -> str:
         """Return what messages call the work: its name, or else its short commit id."""
-        return self.tip.name or short(self.tip.commit)
+        return self.tip.name or short_id(self.tip.commit)
 
     @property
     def branch(self) -> str | None:

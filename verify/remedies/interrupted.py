@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from landed.verify.git.repo import Repo
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records import pins
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
@@ -97,7 +97,7 @@ def _find_earlier_test_checkout(repo: Repo) -> LandedError | None:
         commands.append(repo.argv("cherry-pick", f"{tested.commit}..{repo.head}"))
         says += ", with the commits that were made since"
     return LandedError(
-        f"an earlier landed checked out {short(tested.commit)} in {repo.path} "
+        f"an earlier landed checked out {short_id(tested.commit)} in {repo.path} "
         "to test it, and did not go back",
         local(says, *commands),
     )

@@ -10,7 +10,7 @@ from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import Merged, merge_commits, merge_trees
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
-from landed.verify.proof.finding import Finding, short
+from landed.verify.proof.finding import Finding, short_id
 from landed.verify.proof.missing import missing_changes
 
 # It says "revert", or the commit would be taken for an accidental wipe.
@@ -46,13 +46,13 @@ def plan_commits(
             if undoing.conflicts:
                 return None
             latest = store.write_commit(store.commit(undoing.commit).tree, head)
-            message = f"Revert the work, as {short(target)} has"
+            message = f"Revert the work, as {short_id(target)} has"
             planned.append(PlannedCommit(latest, message))
         merge = merge_commits(store, latest, target)
         if merge.conflicts:
             return None
         latest = merge.commit
-        planned.append(PlannedCommit(latest, f"Merge {short(target)}", target))
+        planned.append(PlannedCommit(latest, f"Merge {short_id(target)}", target))
     result = _apply_change(store, latest, old=target, new=restored)
     if result.conflicts:
         return None

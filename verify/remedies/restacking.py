@@ -6,7 +6,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
-from landed.verify.proof.finding import Finding, short
+from landed.verify.proof.finding import Finding, short_id
 from landed.verify.remedies.checkouts import abbreviate
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
@@ -31,7 +31,7 @@ def add_restack_remedies(
     selections = [stack.branches]
     if stack.on_top:
         selections.append(stack.branches + stack.on_top)
-    lower = stack.landed or f"the part up to {short(stack.cut)}"
+    lower = stack.landed or f"the part up to {short_id(stack.cut)}"
     restacks = [
         local(
             f"put {listing(branches)} on {into}, without {lower}, which has landed",

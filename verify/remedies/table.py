@@ -12,7 +12,7 @@ from landed.verify.config.long_lived import is_long_lived
 from landed.verify.destination.base import choose_remote
 from landed.verify.git.run import Oid
 from landed.verify.judge.tips import Role, stash_tips
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.records.private_branches import is_private
 from landed.verify.remedies import checkouts, choices, restacking
 from landed.verify.remedies.case import Case, was_removed_by_pull_request
@@ -327,8 +327,8 @@ def _advice_fields(case: Case) -> dict[str, object]:
         "repo": state.member.name,
         "slot": state.slot.root,
         "pull_request": finding.via,
-        "revert": short(finding.reverted_by),
-        "landing": short(finding.landing),
+        "revert": short_id(finding.reverted_by),
+        "landing": short_id(finding.landing),
     }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from landed.verify.git.repo import Repo
 from landed.verify.git.status import FileStatus
 from landed.verify.judge import checkout_files
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remedies import interrupted
 from landed.verify.remote import cloning
 from landed.verify.support.remedy import Command, Remedy, discards, local
@@ -113,7 +113,7 @@ def update_submodule_remedy(repo: Repo, file: FileStatus) -> Remedy:
     inside = Repo(repo.path / file.path)
     flags = ("-q", "--detach", "--no-overwrite-ignore")
     return local(
-        f"bring {inside.path} up to the recorded {short(file.recorded)}",
+        f"bring {inside.path} up to the recorded {short_id(file.recorded)}",
         *cloning.fetch_missing_commands(inside, file.recorded),
         inside.argv("checkout", *flags, file.recorded),
     )

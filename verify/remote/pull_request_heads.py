@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Store
-from landed.verify.proof.pull_requests import Head
+from landed.verify.proof.pull_requests import PullRequestHead
 from landed.verify.remote import forges
 from landed.verify.remote.remote import Remote
 from landed.verify.remote.transfer import network_timeout
@@ -46,9 +46,11 @@ class RemoteRefs:
         except LandedError as error:
             self.error = error
 
-    def heads(self, refs: Iterable[str]) -> list[Head]:
+    def heads(self, refs: Iterable[str]) -> list[PullRequestHead]:
         """List the head under each of these refs that has been fetched."""
-        return [Head(ref, self.refs[ref]) for ref in refs if ref in self.refs]
+        return [
+            PullRequestHead(ref, self.refs[ref]) for ref in refs if ref in self.refs
+        ]
 
 
 class LocalPullRequestRefs:
@@ -64,7 +66,7 @@ class LocalPullRequestRefs:
         self._walked_to: int | None = None  # the time since which those are known
 
     @cached_property
-    def heads_by_number(self) -> dict[int, list[Head]]:
+    def heads_by_number(self) -> dict[int, list[PullRequestHead]]:
         """Map each pull request's number to the heads that local refs have for it."""
         heads = defaultdict(list)
         folders = [
@@ -75,16 +77,18 @@ class LocalPullRequestRefs:
             for row in repo.quiet("for-each-ref", form, *folders).splitlines():
                 ref, _, commit = row.partition(" ")
                 if number := forges.pull_request_number(ref):
-                    heads[number].append(Head(ref, commit))
+                    heads[number].append(PullRequestHead(ref, commit))
         return dict(heads)
 
-    def list_heads(self, numbers: Iterable[int]) -> list[Head]:
+    def list_heads(self, numbers: Iterable[int]) -> list[PullRequestHead]:
         """List the local heads of the pull requests with these numbers."""
         return [
             head for number in numbers for head in self.heads_by_number.get(number, ())
         ]
 
-    def find_containing_heads(self, commit: Oid, committed: int) -> list[Head]:
+    def find_containing_heads(
+        self, commit: Oid, committed: int
+    ) -> list[PullRequestHead]:
         """List the local heads that have this commit, the nearest first.
 
         `committed` is the commit's time, which limits how much history is read.
@@ -103,7 +107,7 @@ class LocalPullRequestRefs:
         ]
 
     @cached_property
-    def _heads_by_commit(self) -> dict[Oid, list[Head]]:
+    def _heads_by_commit(self) -> dict[Oid, list[PullRequestHead]]:
         """Map each commit to the local heads that point at it."""
         heads = defaultdict(list)
         for head in self.list_heads(self.heads_by_number):

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from landed.verify.git.repo import HEADS, Repo, is_repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.git.store import Store
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.remote import pushing, transfer
 from landed.verify.remote.remote import Remote, is_known_host
 from landed.verify.remote.urls import is_local, resolve_relative, strip_credentials
@@ -104,15 +104,17 @@ def local_url_error(path: str, url: str) -> LandedError:
 def not_pushed_error(repo: Repo, path: str, url: str, commit: Oid) -> LandedError:
     """Return the error for a submodule's commit that `url` lacks, with its remedy."""
     shown = strip_credentials(url)
-    cause = f"the submodule {path} is at {short(commit)}, which {shown} lacks"
+    cause = f"the submodule {path} is at {short_id(commit)}, which {shown} lacks"
     inside = find_checkout(repo, path, commit)
     if not inside:
         return LandedError(
-            cause, f"push {short(commit)} there from the clone that has it"
+            cause, f"push {short_id(commit)} there from the clone that has it"
         )
     # A branch of its own, as nobody has said which of the submodule's should move.
-    branch = f"landed/{short(commit)}"
+    branch = f"landed/{short_id(commit)}"
     named = (name for name in inside.remotes if inside.remotes[name] == url)
     push = pushing.push_argv(Remote(inside, next(named, url)), commit, HEADS + branch)
-    says = f"push {short(commit)} to a new branch {branch} of {strip_credentials(url)}"
+    says = (
+        f"push {short_id(commit)} to a new branch {branch} of {strip_credentials(url)}"
+    )
     return LandedError(cause, publishes(says, push))

@@ -11,16 +11,16 @@ from landed.verify.git.store import Change, Entry
 from landed.verify.support.threads import cached_property
 
 
-class Delta(NamedTuple):
+class CommitChange(NamedTuple):
     """What one of the branch's commits did to one file."""
 
     commit: Oid
     change: Change  # under the path that the file has at the branch's merge base
-    name: str  # the file's path at the tip
+    final_path: str  # the file's path at the tip
     forked_from: Entry | None  # the file at that commit's own merge base
 
     @property
-    def since_the_fork(self) -> Change:
+    def change_since_fork(self) -> Change:
         """Return the file's change from the commit's merge base up to the commit."""
         return self.change._replace(old=self.forked_from)
 
@@ -47,9 +47,9 @@ class Branch:
         self.own = divergence.own  # parents first
         self.is_exempt = is_exempt
         self.is_backport = is_backport
-        self.net = self.work(self.bases, self.tip)
+        self.net = self.net_change(self.bases, self.tip)
 
-    def work(self, bases: Sequence[Oid], tip: Oid) -> NetChange:
+    def net_change(self, bases: Sequence[Oid], tip: Oid) -> NetChange:
         """Return the net change from any bases to any tip, less what is exempt."""
         return NetChange(self.store, bases, tip, self.is_exempt)
 
@@ -58,7 +58,7 @@ class Branch:
         """Return the first of its merge bases, or None for an unrelated history."""
         return next(iter(self.bases), None)
 
-    def up_to(self, commit: Oid) -> "Branch":
+    def earlier_branch(self, commit: Oid) -> "Branch":
         """Return the branch as it was at an earlier tip with the same merge bases."""
         reached = {commit}
         for each in reversed(self.own):
@@ -99,9 +99,9 @@ class Branch:
         return bases
 
     @cached_property
-    def deltas(self) -> list[Delta]:
+    def commit_changes(self) -> list[CommitChange]:
         """List what each own commit did to each file, oldest commit first."""
-        deltas: list[Delta] = []
+        deltas: list[CommitChange] = []
         all_renames: dict[str, str] = {}
         for commit in self.own:
             changes, renames = self._changes_and_renames(commit)
@@ -112,7 +112,7 @@ class Branch:
                 path = self._path_at_base(change.path, commit)
                 forked_from = self.store.entry(base, source)
                 deltas.append(
-                    Delta(commit, change._replace(path=path), path, forked_from)
+                    CommitChange(commit, change._replace(path=path), path, forked_from)
                 )
             for old, new in renames.items():
                 old_path = self._path_at_base(old, commit)
@@ -120,7 +120,7 @@ class Branch:
         if not all_renames:
             return deltas
         return [
-            delta._replace(name=self._path_at_tip(delta.change, all_renames))
+            delta._replace(final_path=self._path_at_tip(delta.change, all_renames))
             for delta in deltas
         ]
 
@@ -132,12 +132,12 @@ class Branch:
         """
         store, parents = self.store, self.store.commit(commit).parents
         if len(parents) > 1:
-            from_last = self.work([parents[-1]], commit)
+            from_last = self.net_change([parents[-1]], commit)
             changes = (
                 c._replace(old=store.entry(parents[0], c.path)) for c in from_last
             )
             return [change for change in changes if change.old != change.new], {}
-        net = self.work(parents, commit)
+        net = self.net_change(parents, commit)
         renames = {source.path: new for new, source in net.rename_sources.items()}
         return list(map(net.change_since_source, net.changes)), renames
 

@@ -18,12 +18,12 @@ from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.subtree import subtree_folder
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
 
-class Part:
+class MergedPart:
     """The commits from `start` to `end`, which one merge brought to the target."""
 
     def __init__(
@@ -43,19 +43,23 @@ class Part:
         self.start = start
         self.end = net.tip
         self.is_range = is_range
-        self.at: Position = history.arrival(self.end)  # of the merge
+        self.position: Position = history.arrival(self.end)  # of the merge
         self._use_folder(folder)
-        if self.absent and not folder and (subtree := folder_of(history, self.end)):
+        if (
+            self.absent
+            and not folder
+            and (subtree := subtree_folder(history, self.end))
+        ):
             self._use_folder(subtree)
 
     def _use_folder(self, folder: str) -> None:
         """Take the part's files to be under this folder, and note what is absent."""
         forks = self.history.bases_before_arrival(self.end)
-        floor = self.history.floor(forks) if forks else self.at - 1
+        floor = self.history.floor(forks) if forks else self.position - 1
         self.folder = folder
         self.target = TargetFiles(self.history, floor, lambda path: folder + path)
         self.replay = Replay(self.target, self.net)
-        self.absent = self.replay.missing(self.at)  # for whatever reason
+        self.absent = self.replay.missing(self.position)  # for whatever reason
 
     @cached_property
     def dropped(self) -> dict[Change, Oid]:
@@ -95,7 +99,7 @@ class Part:
 
     def _is_held_later(self, change: Change) -> bool:
         """Return whether the merge or any later commit of the target holds a change."""
-        return self.replay.next_holding(change, self.at) is not None
+        return self.replay.next_holding(change, self.position) is not None
 
 
 class PartEnds(NamedTuple):
@@ -130,17 +134,17 @@ def find_part_ends(
 
 def make_parts(
     history: FirstParentHistory, ends: Sequence[Oid], is_exempt: IsExempt | None
-) -> list[Part]:
+) -> list[MergedPart]:
     """List the merged part that ends with each of these commits, given oldest first."""
-    parts: list[Part] = []
+    parts: list[MergedPart] = []
     for end in ends:
         bases = history.bases_before_arrival(end)
         net = NetChange(history.store, bases, end, is_exempt)
         start = next(iter(bases), None)
-        parts.append(Part(history, net, start, inherited_folder(bases, parts)))
+        parts.append(MergedPart(history, net, start, inherited_folder(bases, parts)))
     return parts
 
 
-def inherited_folder(bases: Sequence[Oid], parts: Sequence[Part]) -> str:
+def inherited_folder(bases: Sequence[Oid], parts: Sequence[MergedPart]) -> str:
     """Return the subtree folder of the part that ends with one of the bases, or ""."""
     return next((part.folder for part in parts if part.end in bases), "")

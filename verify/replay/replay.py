@@ -34,7 +34,7 @@ _BYTES_FOR_A_UNIT = 4096  # of budget, when they are merged or compared
 _UNITS_FOR_A_PROCESS = 10
 
 
-def makes_exactly(merger: Merger, edit: Change, change: Change) -> bool:
+def edit_makes_change(merger: Merger, edit: Change, change: Change) -> bool:
     """Return whether the target's edit of a file made all of the work's change to it.
 
     This is the checker's test, after a quick no by counting lines.
@@ -49,7 +49,7 @@ class Replay:
     def __init__(self, target: TargetFiles, work: NetChange) -> None:
         """Keep the target's files and the work's net change. Nothing is read yet."""
         self.target = target
-        self.work = work
+        self.net = work
         self._merger = target.history.merger
         # By position, the target's paths for the files that the work adds.
         self._added_paths: dict[Position, set[str | None]] = {}
@@ -65,7 +65,7 @@ class Replay:
             return self._is_renamed_as_asked(change.path, position)
         if not entry:
             return False
-        source = self.work.source_change(change)  # another file, if the work renamed it
+        source = self.net.source_change(change)  # another file, if the work renamed it
         change = change._replace(old=source.old)
         if entry == change.old:
             return False
@@ -77,13 +77,13 @@ class Replay:
 
     def missing(self, position: Position) -> list[Change]:
         """List the work's changes that do not hold at this position."""
-        changes = self.work.changes
+        changes = self.net.changes
         self._merge_together(changes, position)
         return [change for change in changes if not self.holds(change, position)]
 
     def step(self, start: Oid | None, end: Oid, position: Position) -> WitnessStep:
         """Return the step which claims that this work holds at a position."""
-        moved = self.target.moved_paths(self.work.changes, position)
+        moved = self.target.moved_paths(self.net.changes, position)
         return WitnessStep(start, end, self.target.history.commit(position), moved)
 
     def _is_renamed_as_asked(self, path: str, position: Position) -> bool:
@@ -91,12 +91,12 @@ class Replay:
 
         A rename holds the removal of the old path only if the work made it.
         """
-        target, added = self.target, self.work.added
-        renamed = target.where(path, position)
-        if renamed == target.translate(path):
+        target, added = self.target, self.net.added
+        renamed = target.locate(path, position)
+        if renamed == target.path_at_floor(path):
             return False
         if position not in self._added_paths:
-            self._added_paths[position] = {target.where(p, position) for p in added}
+            self._added_paths[position] = {target.locate(p, position) for p in added}
         return renamed in self._added_paths[position]
 
     def _is_made_by_recent_edit(
@@ -113,7 +113,9 @@ class Replay:
         is_text = self._merger.texts.framed_text(change.new)
         if not is_text or not facts.may_show_changes(facts.line_changes(change), entry):
             return False
-        for edited in islice(target.edits_up_to(change.path, position), _RECENT_EDITS):
+        for edited in islice(
+            target.earlier_edit_positions(change.path, position), _RECENT_EDITS
+        ):
             before = target.entry(source, edited - 1)
             edit = Change(change.path, before, target.entry(change.path, edited))
             if self._makes(edit, change):
@@ -126,7 +128,7 @@ class Replay:
         if (edit, change) not in known:
             if self._merger.facts.may_make_all(edit, change):
                 self._pay_for_comparing(edit.new)
-            known[edit, change] = makes_exactly(self._merger, edit, change)
+            known[edit, change] = edit_makes_change(self._merger, edit, change)
         return known[edit, change]
 
     def _pay_for_comparing(self, entry: Entry | None) -> None:
@@ -145,7 +147,7 @@ class Replay:
         The changes are the work's, or those in `only` if it has any.
         """
         # New files come first, as their ids alone rule most positions out.
-        changes = sorted(only or self.work.changes, key=lambda c: bool(c.old))
+        changes = sorted(only or self.net.changes, key=lambda c: bool(c.old))
         if start > TIP or any(self._is_ruled_out(each, start) for each in changes):
             return None
         position, index = start, 0
@@ -163,7 +165,7 @@ class Replay:
 
         It is a quick no, which lists the work's changes only up to the first such one.
         """
-        return next((c for c in self.work if self.next_holding(c, start) is None), None)
+        return next((c for c in self.net if self.next_holding(c, start) is None), None)
 
     def next_holding(
         self, change: Change, start: Position, asked_next: Sequence[Change] = ()
@@ -196,7 +198,7 @@ class Replay:
     def _likely_positions(self, change: Change, start: Position) -> Iterator[Position]:
         """Yield the positions from `start` on that are worth testing for the change."""
         target, texts = self.target, self._merger.texts
-        positions = target.turns(change.path, start)
+        positions = target.version_positions(change.path, start)
         for position in positions:
             if not change.new:
                 yield position
@@ -216,7 +218,7 @@ class Replay:
         self, change: Change, start: Position
     ) -> Iterator[Position]:
         """Yield the positions whose file has all the new lines, and lately got some."""
-        facts, whole = self._merger.facts, self.work.change_since_source(change)
+        facts, whole = self._merger.facts, self.net.change_since_source(change)
         new_lines = facts.line_changes(whole).gained
         edits_since_news = 0
         passed_over = []

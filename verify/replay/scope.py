@@ -30,7 +30,7 @@ from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.parts import (
-    Part,
+    MergedPart,
     find_part_ends,
     inherited_folder,
     make_parts,
@@ -54,11 +54,13 @@ class Ancestry(Enum):
 class Scope(NamedTuple):
     """The work's commits and changes, and where in the target to look for them."""
 
-    kind: Ancestry
+    ancestry: Ancestry
     branch: Branch
     target: TargetFiles
     start: Position  # the first that can have brought any of the work
-    parts: Sequence[Part] = ()  # oldest first; the last is the tip's, if it is merged
+    parts: Sequence[
+        MergedPart
+    ] = ()  # oldest first; the last is the tip's, if it is merged
     inherited: Sequence[Oid] = ()  # merged commits under the work that are not its own
 
     @property
@@ -71,7 +73,7 @@ class Scope(NamedTuple):
         """Return a new replay of the branch's net change on the target."""
         return Replay(self.target, self.branch.net)
 
-    def under(self, folder: str) -> "Scope":
+    def move_into_folder(self, folder: str) -> "Scope":
         """Return the same scope, for work that a subtree merge put in this folder.
 
         The folder ends with a slash, or is "" for no change.
@@ -103,7 +105,7 @@ def find_scope(history: FirstParentHistory, work: Work, fork: FindFork) -> Scope
     target = TargetFiles(history, history.floor(branch.bases))
     start = _first_possible_landing(history, branch.bases)
     scope = Scope(Ancestry.NOT_MERGED, branch, target, start, parts, inherited)
-    return scope.under(inherited_folder(branch.bases, parts))
+    return scope.move_into_folder(inherited_folder(branch.bases, parts))
 
 
 def _first_possible_landing(
@@ -132,7 +134,7 @@ def _merged_parts(
     work: Work,
     commits: Sequence[Oid],
     merged_tip: Oid | None = None,
-) -> tuple[list[Part], list[Oid]]:
+) -> tuple[list[MergedPart], list[Oid]]:
     """Return the work's merged parts at and under the commits, and what it inherited.
 
     The second list has the ends of other people's merged parts, on which it rests.
@@ -221,7 +223,7 @@ def _merged_range_scope(history: FirstParentHistory, work: Work) -> Scope:
         return _fast_forward_scope(history, work.starts[0], work.tip, work.is_exempt)
     divergence = Divergence.read(history.store, work.tip, work.starts)
     branch = _make_branch(history, divergence, work.is_exempt)
-    part = Part(history, branch.net, branch.start, is_range=True)
+    part = MergedPart(history, branch.net, branch.start, is_range=True)
     return Scope(Ancestry.MERGED, branch, part.target, part.target.floor + 1, [part])
 
 
@@ -270,8 +272,8 @@ def _first_lacking(replay: Replay) -> Position | None:
     """
     target = replay.target
     firsts = []
-    for change in replay.work.changes:
-        positions = target.turns(change.path, target.floor)
+    for change in replay.net.changes:
+        positions = target.version_positions(change.path, target.floor)
         first = next((p for p in positions if not replay.holds(change, p)), None)
         if first == target.floor:
             return first + 1

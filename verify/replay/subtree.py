@@ -8,7 +8,7 @@ from landed.verify.git.store import Store
 from landed.verify.git.trees import TREE
 
 
-def folder_of(history: Graph, commit: Oid) -> str:
+def subtree_folder(history: Graph, commit: Oid) -> str:
     """Return the folder, with its slash, into which a merge put the commit's files.
 
     Return "" if every merge between it and the target left them at the root.

@@ -42,7 +42,7 @@ class TargetFiles:
         """
         self.history = history
         self.floor = floor
-        self.translate = translate
+        self.path_at_floor = translate
         # What replays have found. It is kept here, as each commit of a branch has one.
         # For a change, a position from which on no commit holds it:
         self.held_nowhere_from: dict[Change, Position] = {}
@@ -51,22 +51,22 @@ class TargetFiles:
         # For an edit of the target and a change, whether the one makes the other:
         self.edit_makes_change: dict[tuple[Change, Change], bool] = {}
 
-    def where(self, path: str, position: Position) -> str | None:
+    def locate(self, path: str, position: Position) -> str | None:
         """Return the target's path for a file of the work, or None if it is absent."""
-        return self.history.locate(self.translate(path), self.floor, position)
+        return self.history.locate(self.path_at_floor(path), self.floor, position)
 
     def entry(self, path: str, position: Position) -> Entry | None:
         """Return the file's version at a position, under whatever path, or None."""
-        if found := self.history.entry(position, self.translate(path)):
+        if found := self.history.entry(position, self.path_at_floor(path)):
             return found
-        renamed = self.where(path, position)
+        renamed = self.locate(path, position)
         return self.history.entry(position, renamed) if renamed else None
 
     def edit(self, path: str, position: Position) -> Change:
         """Return what the commit at this position did to the file."""
         return Change(path, self.entry(path, position - 1), self.entry(path, position))
 
-    def turns(
+    def version_positions(
         self, path: str, start: Position, last: Position = TIP
     ) -> Iterator[Position]:
         """Yield `start`, and each later position up to `last` that may change the file.
@@ -78,7 +78,9 @@ class TargetFiles:
             self.history.budget.spend()
             yield position
             # A file that is not there may turn up in a folder that has been renamed.
-            awaited = self.where(path, position) or "/" + basename(self.translate(path))
+            awaited = self.locate(path, position) or "/" + basename(
+                self.path_at_floor(path)
+            )
             position = self.history.find_change(awaited, position + 1, last)
 
     def edits(self, path: str, after: Position) -> Iterator[tuple[Position, Change]]:
@@ -86,7 +88,7 @@ class TargetFiles:
 
         Long histories are read in blocks, which grow as the caller goes on asking.
         """
-        later = islice(self.turns(path, after), 1, None)
+        later = islice(self.version_positions(path, after), 1, None)
         entry = self.entry(path, after)
         done = 0
         while block := list(islice(later, min(done // 2 + 1, _READ_AT_ONCE))):
@@ -116,9 +118,9 @@ class TargetFiles:
                 absent |= fewer - facts.find_facts(fewer, edit.new)
             yield AbsentLines(position, edit, len(absent))
 
-    def edits_up_to(self, path: str, last: Position) -> Iterator[Position]:
+    def earlier_edit_positions(self, path: str, last: Position) -> Iterator[Position]:
         """Yield the positions that changed the file, from `last` back to the floor."""
-        while name := self.where(path, last):
+        while name := self.locate(path, last):
             edited = self.history.find_change(name, self.floor + 1, last, latest=True)
             if edited is None:
                 return
@@ -129,8 +131,8 @@ class TargetFiles:
         """Return the work's path and the target's for each file where they differ."""
         moved = []
         for change in changes:
-            found = self.where(change.path, position) if change.new else None
-            target_path = found or self.translate(change.path)
+            found = self.locate(change.path, position) if change.new else None
+            target_path = found or self.path_at_floor(change.path)
             if target_path != change.path:
                 moved.append((change.path, target_path))
         return tuple(moved)

@@ -145,9 +145,9 @@ def _build_result(
     commits = _prove_each_commit(revisions, tip, finding) if each else ()
     if not diff:
         return CheckResult(finding, commits)
-    from landed.verify.proof.patch import patch_for
+    from landed.verify.proof.patch import make_patch
 
-    return CheckResult(finding, commits, patch_for(history, finding, tip.since))
+    return CheckResult(finding, commits, make_patch(history, finding, tip.since))
 
 
 def _add_remedies(revisions: Revisions, tip: Tip, no: Finding) -> Finding:

@@ -11,7 +11,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import short
+from landed.verify.proof.finding import short_id
 from landed.verify.records.claims import Claim, is_stamp, stamped_sha
 from landed.verify.remedies import choices
 from landed.verify.slot.slot import match_name
@@ -83,7 +83,7 @@ class ClaimChecks:
         With the branch gone, the claim is the thing to prove. Otherwise it can only
         warn, and nothing is said of a true one.
         """
-        said = f"{source} says that {short(sha)} landed"
+        said = f"{source} says that {short_id(sha)} landed"
         # The destination is read first, as the commit may be on the remote only.
         where = self._state.destination.places[-1].where
         commit = self._store.find_commit(sha)
@@ -98,7 +98,7 @@ class ClaimChecks:
             is_unknown = assessment.state is WorkState.UNKNOWN
             advice = Remedy("decide whether that commit is work that has to land")
             gather = choices.merge_stray_commit_remedy(
-                self._state, short(commit), commit
+                self._state, short_id(commit), commit
             )
             return self._false_claim_check(
                 Status.UNKNOWN if is_unknown else Status.FAIL,
@@ -166,14 +166,14 @@ class ClaimChecks:
                 continue
             if self._state.judge.copies.dropped_tips([tip]):
                 continue
-            detail = f"{branch} is gone; it was last seen at {short(commit)}"
+            detail = f"{branch} is gone; it was last seen at {short_id(commit)}"
             if assessment.passes:
                 detail += ", which has landed, but it may have moved since"
             else:
                 detail += f": {_describe_failure(assessment)}"
             status = Status.FAIL if is_claimed else Status.UNKNOWN
             create = self._repo.argv("branch", "--", branch, commit)
-            remedy = local(f"make {branch} again, at {short(commit)}", create)
+            remedy = local(f"make {branch} again, at {short_id(commit)}", create)
             yield Check(self._name, "gone", status, detail, (remedy,))
         if claims and not seen and not any(claim.sha for claim in claims):
             detail = (

@@ -10,7 +10,7 @@ from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.policy import Assessment, WorkState
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, short
+from landed.verify.proof.finding import Finding, short_id
 from landed.verify.records import pins
 from landed.verify.remedies import choices, restacking, uncommitted
 from landed.verify.support.remedy import Remedy, discards, local
@@ -151,7 +151,7 @@ class OtherWork:
 
     def _new_branch_remedy(self, commit: Oid) -> Remedy:
         """Return the remedy that keeps a loose commit by making a branch at it."""
-        branch = self._repo.free_branch_name(f"kept-{short(commit)}")
+        branch = self._repo.free_branch_name(f"kept-{short_id(commit)}")
         create = self._repo.argv("branch", "--", branch, commit)
         return local(f"name it {branch}, so that it can be landed or dropped", create)
 
@@ -202,7 +202,9 @@ class OtherWork:
         """Yield a warning for each unlanded commit that a detached HEAD left behind."""
         left = reflog.abandoned_detached_commits(self._repo.reflog("HEAD"))
         for commit in self._loose_commits_at_risk(left):
-            detail = f"{short(commit)} was left on a detached HEAD, and has not landed"
+            detail = (
+                f"{short_id(commit)} was left on a detached HEAD, and has not landed"
+            )
             yield self._make_warning(
                 "detached", detail, self._new_branch_remedy(commit)
             )
@@ -218,7 +220,7 @@ class OtherWork:
         if commits := self._loose_commits_at_risk(kept):
             yield self._make_warning(
                 "jj",
-                f"jj has commits on no branch: {listing(map(short, commits), 5)}",
+                f"jj has commits on no branch: {listing(map(short_id, commits), 5)}",
                 self._new_branch_remedy(commits[0]),
                 Remedy("if they are only old versions, run jj util gc --expire now"),
             )

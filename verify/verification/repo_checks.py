@@ -8,7 +8,7 @@ from landed.verify.judge.documents import Documents
 from landed.verify.judge.policy import Assessment
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Finding, Verdict, short
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.records.claims import Claim
 from landed.verify.remedies import choices, interrupted, uncommitted
 from landed.verify.remedies.case import Case
@@ -166,7 +166,7 @@ class RepoChecks:
         """
         label = tip.name
         if tip.role is Role.PIN:
-            label += f" (pinned at {short(tip.commit)})"
+            label += f" (pinned at {short_id(tip.commit)})"
         verdict = finding.verdict.replace("_", " ")
         reasons = "; ".join([finding.describe(), *finding.notes])
         base = self._destination.base

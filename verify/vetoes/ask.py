@@ -12,7 +12,7 @@ from landed.verify.git.store import Change
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
-from landed.verify.replay.subtree import folder_of
+from landed.verify.replay.subtree import subtree_folder
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.errors import LandedError
@@ -45,9 +45,9 @@ def ask_vetoes(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Object
     last_arrival = max(history.arrival(step.at) for step in steps)
     try:
         with history.budget.limit(BUDGET + _BUDGET_FOR_A_FILE * file_count):
-            if scope.kind is Ancestry.NOTHING_TO_LAND:
+            if scope.ancestry is Ancestry.NOTHING_TO_LAND:
                 return Objections(scope, last_arrival)
-            if scope.kind is Ancestry.NOT_MERGED:
+            if scope.ancestry is Ancestry.NOT_MERGED:
                 return _veto_copied_work(scope, work, steps, last_arrival)
             return _veto_merged_work(scope, work, last_arrival)
     except OutOfBudget:
@@ -67,7 +67,7 @@ def _veto_merged_work(scope: Scope, work: Work, last_arrival: Position) -> Objec
     branch = scope.branch
     landing = scope.history.arrival(branch.tip)
     carrier, taken_back = None, []
-    if scope.kind is Ancestry.MERGED:
+    if scope.ancestry is Ancestry.MERGED:
         carrier = branch.tip
         taken_back = _find_merged_take_backs(scope, landing)
     if objection := _object_to_owed_take_backs(scope, taken_back):
@@ -167,17 +167,17 @@ def _veto_copied_work(
     landing = history.arrival(last_step.at)
     carrier = None if last_step.at in history else last_step.at
     if carrier:
-        folder = folder_of(history, carrier)
+        folder = subtree_folder(history, carrier)
     else:
         folder = _find_subtree_folder(scope, last_step)
     if folder:
-        scope = scope.under(folder)._replace(start=landing)
+        scope = scope.move_into_folder(folder)._replace(start=landing)
 
     owed = _find_evaded_removals(scope.replay, landing)
     for stage in stages:
         arrival = history.arrival(stage.at)
         if reverting_commit(
-            branch_course(branch.up_to(stage.end), scope.target, arrival)
+            branch_course(branch.earlier_branch(stage.end), scope.target, arrival)
         ):
             owed += [c for c in scope.replay.missing(landing) if c not in owed]
     if owed:
@@ -216,9 +216,9 @@ def _find_evaded_removals(replay: Replay, position: Position) -> list[Change]:
     target = replay.target
     return [
         change
-        for change in replay.work.changes
+        for change in replay.net.changes
         if not change.new
-        and not target.history.entry(position, target.translate(change.path))
+        and not target.history.entry(position, target.path_at_floor(change.path))
         and not replay.holds(change, position)
     ]
 

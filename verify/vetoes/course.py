@@ -29,7 +29,7 @@ from landed.verify.remains.fates import FateCounts
 from landed.verify.remains.file import FileRemains
 from landed.verify.remains.measure import WorkFile, is_intact, work_files
 from landed.verify.remains.moves import GainsByFile
-from landed.verify.replay.branch import Delta
+from landed.verify.replay.branch import CommitChange
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
@@ -75,7 +75,7 @@ class Course:
         work: NetChange,
         landing: Position,
         carrier: Oid | None = None,
-        list_deltas: Callable[[], Iterable[Delta]] = tuple,
+        list_deltas: Callable[[], Iterable[CommitChange]] = tuple,
     ) -> None:
         self.target = target
         self.history = target.history
@@ -193,7 +193,7 @@ class FileCourse:
         if self.is_removed:
             entry = self.entry(position)
         else:
-            entry = self._history.entry(position, self._target.translate(self.path))
+            entry = self._history.entry(position, self._target.path_at_floor(self.path))
         return is_intact(self._merger, self.file.measured, entry)
 
     def follow(self, last: Position = TIP) -> FateCounts:
@@ -208,7 +208,7 @@ class FileCourse:
             for position, edit in self._later_edits(self._followed_to):
                 if position > last:
                     break
-                path = self._target.where(self.path, position) or self.path
+                path = self._target.locate(self.path, position) or self.path
                 passed = self._course.target_commit(position)
                 self._follow_commit(passed, edit._replace(path=path))
             self._followed_to = last
@@ -224,10 +224,10 @@ class FileCourse:
         """Return the path at which the target had a file that the work removes."""
         target, landing = self._target, self._landing
         if landing > target.floor:
-            path = target.where(self.path, landing - 1)
+            path = target.locate(self.path, landing - 1)
             if path and not self._history.entry(landing, path):
                 return path
-        return target.translate(self.path)
+        return target.path_at_floor(self.path)
 
     def _later_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that changed the file, with what it did there."""
@@ -254,7 +254,7 @@ class FileCourse:
             return
         path = self.path
         if not self.is_removed and not store.entry(carrier, path):
-            path = self._target.where(self.path, self._landing - 1) or path
+            path = self._target.locate(self.path, self._landing - 1) or path
         entry = file.entry_to_measure(store.entry(carrier, path))
         for passed in self._course.carrying_commits:
             self._history.budget.spend()
@@ -280,8 +280,10 @@ class FileCourse:
             before = target.entry(old_path, position - 1)
             if not before or before == measured.old:
                 continue
-            deltas = (d for d in self._course.list_deltas() if d.name == self.path)
-            drafts = [measured, *(delta.since_the_fork for delta in deltas)]
+            deltas = (
+                d for d in self._course.list_deltas() if d.final_path == self.path
+            )
+            drafts = [measured, *(delta.change_since_fork for delta in deltas)]
             after = target.entry(self.path, position)
             edit = Change(self.path, before, after or target.entry(old_path, position))
             is_the_landing = position == self._landing
@@ -292,7 +294,9 @@ class FileCourse:
 
     def _recent_edits(self, path: str) -> Iterator[Position]:
         """Yield the last few positions up to the landing that changed this path."""
-        return islice(self._target.edits_up_to(path, self._landing), _RECENT_EDITS)
+        return islice(
+            self._target.earlier_edit_positions(path, self._landing), _RECENT_EDITS
+        )
 
     def _follow_commit(self, passed: CourseCommit, edit: Change) -> None:
         """Follow one commit's edit, and add a measurement if it changes what is left.
@@ -350,6 +354,6 @@ class FileCourse:
 
     def _find_entry(self, commit: Oid, path: str) -> Entry | None:
         """Return the file in a commit, at this path or else at its pre-work one."""
-        old_path = self._target.translate(self.file.old_path)
+        old_path = self._target.path_at_floor(self.file.old_path)
         entry = self._store.entry(commit, path) or self._store.entry(commit, old_path)
         return self.file.entry_to_measure(entry)

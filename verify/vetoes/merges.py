@@ -126,7 +126,7 @@ def find_lossy_own_merges(
         bases = _find_start_of_work(branch, carrier, other_side)
         if not bases:
             continue
-        work = branch.work(bases, carrier)
+        work = branch.net_change(bases, carrier)
         if is_all_intact(merger, work, merge):
             continue
         remains = measure(merger, work, merge, other_side)

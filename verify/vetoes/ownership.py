@@ -18,8 +18,8 @@ from typing import NamedTuple
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
-from landed.verify.replay.branch import Branch, Delta
-from landed.verify.replay.replay import Replay, makes_exactly
+from landed.verify.replay.branch import Branch, CommitChange
+from landed.verify.replay.replay import Replay, edit_makes_change
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 
@@ -48,7 +48,9 @@ class Ownership:
         self._replay = Replay(target, branch.net)
         self._is_other_work: dict[Position, bool] = {}  # as each draft asks again
 
-    def is_own_landing(self, position: Position, edit: Change, delta: Delta) -> bool:
+    def is_own_landing(
+        self, position: Position, edit: Change, delta: CommitChange
+    ) -> bool:
         """Return whether the target's commit at this position landed the branch.
 
         That commit made `edit`, which brought the branch's `delta`. It is the branch's
@@ -65,7 +67,9 @@ class Ownership:
         if brings_more and not self._is_after_the_landing(position):
             return True
 
-        same_commit = [d for d in self._branch.deltas if d.commit == delta.commit]
+        same_commit = [
+            d for d in self._branch.commit_changes if d.commit == delta.commit
+        ]
         has_lasting_parts = any(self._is_lasting(each) for each in same_commit)
         if has_lasting_parts and not brings_more:
             return False  # a replay would have brought those
@@ -73,7 +77,7 @@ class Ownership:
         if self._is_replay(position, edit, delta.change, commit_changes):
             return not self._was_split_out(position, delta)
         squashed = self._squash_changes(delta.commit)
-        return self._is_replay(position, edit, delta.since_the_fork, squashed)
+        return self._is_replay(position, edit, delta.change_since_fork, squashed)
 
     def is_later_pull_request(self, position: Position) -> bool:
         """Return whether this commit follows the landing, and changes other files too.
@@ -94,8 +98,8 @@ class Ownership:
             return False
         for path in paths.others:
             unexplained -= {
-                self._target.where(path, position - 1),
-                self._target.where(path, position),
+                self._target.locate(path, position - 1),
+                self._target.locate(path, position),
             }
         return bool(unexplained)
 
@@ -104,8 +108,8 @@ class Ownership:
         """Return the branch's files as those that kept their paths, and the rest."""
         assert self._landing is not None
         paths = _BranchPaths(unmoved=set(), others=set())
-        for path in {delta.change.path for delta in self._branch.deltas}:
-            name = self._target.translate(path)
+        for path in {delta.change.path for delta in self._branch.commit_changes}:
+            name = self._target.path_at_floor(path)
             if all(self._history.entry(end, name) for end in (self._landing, TIP)):
                 paths.unmoved.add(name)
             else:
@@ -128,11 +132,11 @@ class Ownership:
             return True
         return self._merger.facts.may_make_part(edit, net.change_since_source(change))
 
-    def _is_lasting(self, delta: Delta) -> bool:
+    def _is_lasting(self, delta: CommitChange) -> bool:
         """Return whether any of what a commit did to a file is in the net change."""
-        return self._makes_net_change(delta.name, delta.change)
+        return self._makes_net_change(delta.final_path, delta.change)
 
-    def _was_split_out(self, position: Position, delta: Delta) -> bool:
+    def _was_split_out(self, position: Position, delta: CommitChange) -> bool:
         """Return whether the delta's commit landed here alone, as work of its own.
 
         So it did if it came ahead of the work under it, and the branch then dropped it
@@ -145,9 +149,11 @@ class Ownership:
             if self._makes_net_change(path, landed_so_far):
                 return False
         order = {commit: index for index, commit in enumerate(self._branch.own)}
-        deltas = self._branch.deltas
+        deltas = self._branch.commit_changes
         lasting = [order[each.commit] for each in deltas if self._is_lasting(each)]
-        dropped = max(order[each.commit] for each in deltas if each.name == delta.name)
+        dropped = max(
+            order[each.commit] for each in deltas if each.final_path == delta.final_path
+        )
         has_work_under = any(index < order[delta.commit] for index in lasting)
         has_later_work = any(index > dropped for index in lasting)
         return has_work_under and has_later_work
@@ -163,7 +169,7 @@ class Ownership:
 
         Those are everything that the branch did along with that change.
         """
-        if not makes_exactly(self._merger, edit, change):
+        if not edit_makes_change(self._merger, edit, change):
             return False
         return all(self._holds(each, position) for each in all_changes)
 
@@ -171,12 +177,18 @@ class Ownership:
         """Return whether the target has a change here. Any absence is a removal."""
         if change.new:
             return self._replay.holds(change, position)
-        return not self._history.entry(position, self._target.translate(change.path))
+        return not self._history.entry(
+            position, self._target.path_at_floor(change.path)
+        )
 
     def _squash_changes(self, commit: Oid) -> list[Change]:
         """List the net changes of the branch's commits up to and including this one."""
         own = self._branch.own
         squashed = set(own[: own.index(commit) + 1])
-        latest = {d.change.path: d for d in self._branch.deltas if d.commit in squashed}
-        changes = (delta.since_the_fork for delta in latest.values())
+        latest = {
+            d.change.path: d
+            for d in self._branch.commit_changes
+            if d.commit in squashed
+        }
+        changes = (delta.change_since_fork for delta in latest.values())
         return [change for change in changes if change.old != change.new]

@@ -32,7 +32,7 @@ def branch_course(
 
     `carrier` is a commit with the work on a side of the merge there, if any.
     """
-    return Course(target, branch.net, landing, carrier, lambda: branch.deltas)
+    return Course(target, branch.net, landing, carrier, lambda: branch.commit_changes)
 
 
 def reverting_commit(course: Course, is_into_pull_request: bool = False) -> Oid | None:
@@ -82,7 +82,7 @@ def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
     )
     in_altered_files = 0
     for file in course.altered_files:
-        entry = course.history.entry(TIP, course.target.translate(file.path))
+        entry = course.history.entry(TIP, course.target.path_at_floor(file.path))
         new_lines = facts.line_changes(file.file.measured).new_lines
         in_altered_files += len(facts.find_facts(new_lines, entry))
     if in_altered_files >= _CERTAIN_LINES:
@@ -101,7 +101,7 @@ def _has_lasting_lines(course: Course, enough: float) -> bool:
 
     def count_edits(file: FileCourse) -> int:
         """Return how often the file may have changed since the landing, up to a cap."""
-        positions = target.turns(file.path, course.landing)
+        positions = target.version_positions(file.path, course.landing)
         return len(list(islice(positions, _MOST_COUNTED_EDITS)))
 
     lasting = 0

@@ -22,15 +22,15 @@ def find_earlier_stages(scope: Scope, made_here: Collection[Oid]) -> list[Course
     `made_here` are the commits that the reflog shows were made on the branch.
     """
     # The last part of a merged branch is its latest work.
-    parts = scope.parts[:-1] if scope.kind is Ancestry.MERGED else scope.parts
+    parts = scope.parts[:-1] if scope.ancestry is Ancestry.MERGED else scope.parts
     stages = [
-        Course(part.target, part.net, part.at, part.end)
+        Course(part.target, part.net, part.position, part.end)
         for part in parts
         if part.end in made_here or not made_here
     ]
     commits = _find_own_commits_in_bases(scope.branch, made_here)
     stages += _find_fast_forwarded_stages(scope.branch, commits)
-    known_landings = {part.at for part in scope.parts}
+    known_landings = {part.position for part in scope.parts}
     for stage in _find_merged_stages(scope.branch, commits):
         if stage.landing not in known_landings:
             stages.append(stage)
@@ -60,7 +60,7 @@ def _find_fast_forwarded_stages(
         run_commits = [history.commit(position) for position in run]
         start, landing = store.first_parent(run_commits[0]), run[-1]
         if start and all(len(store.commit(each).parents) == 1 for each in run_commits):
-            work = branch.work([start], run_commits[-1])
+            work = branch.net_change([start], run_commits[-1])
             yield Course(TargetFiles(history, landing), work, landing)
 
 
@@ -85,6 +85,6 @@ def _find_merged_stages(branch: Branch, commits: Collection[Oid]) -> Iterator[Co
     for landing, group in groups[-_MOST_STAGES:]:
         parents = {parent for each in group for parent in store.commit(each).parents}
         end, starts = min(group - parents), parents - group
-        work = branch.work(store.merge_bases(end, *starts), end)
+        work = branch.net_change(store.merge_bases(end, *starts), end)
         floor = min(history.floor(history.bases_before_arrival(end)), landing - 1)
         yield Course(TargetFiles(history, floor), work, landing, carrier=end)

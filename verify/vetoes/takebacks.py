@@ -24,8 +24,8 @@ from landed.verify.git.facts import LineChanges
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
-from landed.verify.replay.branch import Branch, Delta
-from landed.verify.replay.replay import Replay, makes_exactly
+from landed.verify.replay.branch import Branch, CommitChange
+from landed.verify.replay.replay import Replay, edit_makes_change
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.ownership import Ownership
@@ -43,7 +43,7 @@ class TakeBack(NamedTuple):
 class _Draft(NamedTuple):
     """A version of a file that the branch went on to change."""
 
-    delta: Delta  # what made it
+    delta: CommitChange  # what made it
     undo: Change  # from that version to the tip's
 
 
@@ -90,9 +90,9 @@ class _TakeBackSearch:
         self._facts = self._merger.facts
         self._replay = Replay(target, branch.net)
         self._ownership = Ownership(branch, target, landing)
-        self._deltas_by_file: dict[str, list[Delta]] = {}
-        for delta in branch.deltas:
-            self._deltas_by_file.setdefault(delta.name, []).append(delta)
+        self._deltas_by_file: dict[str, list[CommitChange]] = {}
+        for delta in branch.commit_changes:
+            self._deltas_by_file.setdefault(delta.final_path, []).append(delta)
 
     # Which drafts are worth a look at the target's history.
 
@@ -121,13 +121,13 @@ class _TakeBackSearch:
 
     def _list_drafts(self) -> Iterator[_Draft]:
         """Yield each version or name of a file that a commit made and the tip lacks."""
-        for delta in self._branch.deltas:
+        for delta in self._branch.commit_changes:
             path, version = delta.change.path, delta.change.new
-            final = self._store.entry(self._net.tip, delta.name)
+            final = self._store.entry(self._net.tip, delta.final_path)
             if final != version:
-                yield _Draft(delta, Change(delta.name, version, final))
+                yield _Draft(delta, Change(delta.final_path, version, final))
             # A name that only earlier commits had has to be gone too.
-            if path != delta.name and path not in self._net.changes_by_path:
+            if path != delta.final_path and path not in self._net.changes_by_path:
                 addition = Change(path, None, version)
                 as_new_file = delta._replace(change=addition, forked_from=None)
                 yield _Draft(as_new_file, addition.inverse)
@@ -150,7 +150,7 @@ class _TakeBackSearch:
                 updated.append(_Draft(draft.delta, undo))
         return updated
 
-    def _find_merged_in(self, delta: Delta) -> Change:
+    def _find_merged_in(self, delta: CommitChange) -> Change:
         """Return the target's edit of a file that the branch merged in after a delta.
 
         It changes nothing unless both the earlier and the present base have the file.
@@ -170,7 +170,7 @@ class _TakeBackSearch:
             return False
         target = self._target
         path, version, final = draft.undo
-        today = self._store.entry(target.history.tip, target.translate(path))
+        today = self._store.entry(target.history.tip, target.path_at_floor(path))
         if today == final or today == target.entry(path, landing):
             return False
         if today == version or not final:
@@ -191,7 +191,9 @@ class _TakeBackSearch:
                 complete = max(complete, order[commit])
         return frozenset(own[complete + 1 :])
 
-    def _find_completing_commit(self, deltas: Sequence[Delta], change: Change) -> Oid:
+    def _find_completing_commit(
+        self, deltas: Sequence[CommitChange], change: Change
+    ) -> Oid:
         """Return the first commit of these deltas whose file has all of the change."""
         *earlier, last = deltas
         for delta in earlier:
@@ -236,13 +238,13 @@ class _TakeBackSearch:
         The branch's rename of the file may have landed or not. A draft that is only an
         earlier name is absent once the file has been renamed.
         """
-        target, path, final_path = self._target, draft.undo.path, draft.delta.name
+        target, path, final_path = self._target, draft.undo.path, draft.delta.final_path
         if path == final_path:
             entry = target.entry(path, position)
             return entry or target.entry(draft.delta.change.path, position)
-        present_path = target.where(path, position)
+        present_path = target.locate(path, position)
         is_renamed = present_path and basename(present_path) != basename(path)
-        if is_renamed or present_path == target.translate(final_path):
+        if is_renamed or present_path == target.path_at_floor(final_path):
             return None
         return target.entry(path, position)
 
@@ -253,7 +255,7 @@ class _TakeBackSearch:
         positions = {
             position
             for path in {draft.undo.path, draft.delta.change.path}
-            for position in self._target.turns(path, first, last)
+            for position in self._target.version_positions(path, first, last)
         }
         for position in sorted(positions):
             before = self._find_entry(draft, position - 1)
@@ -263,7 +265,11 @@ class _TakeBackSearch:
 
     def _may_bring(self, edit: Change, draft: _Draft) -> bool:
         """Return whether the edit makes any of the draft, judged by counting lines."""
-        changes = (draft.delta.change, draft.delta.since_the_fork, draft.undo.inverse)
+        changes = (
+            draft.delta.change,
+            draft.delta.change_since_fork,
+            draft.undo.inverse,
+        )
         return any(self._facts.may_make_part(edit, change) for change in changes)
 
     def _has_brought(self, edit: Change, draft: _Draft, entry: Entry | None) -> bool:
@@ -278,7 +284,7 @@ class _TakeBackSearch:
         if not entry:
             return LineChanges(frozenset(), frozenset())
         facts, final = self._facts, draft.undo.new
-        made = facts.line_changes(draft.delta.since_the_fork)
+        made = facts.line_changes(draft.delta.change_since_fork)
         removed_again = made.gained - facts.find_facts(made.gained, final)
         added_again = facts.find_facts(made.lost, final)
         still_absent = added_again - facts.find_facts(added_again, entry)
@@ -286,7 +292,7 @@ class _TakeBackSearch:
 
     def _count_times_made(self, draft: _Draft) -> int:
         """Count the branch's commits that made some of the draft's change."""
-        deltas = self._deltas_by_file[draft.delta.name]
+        deltas = self._deltas_by_file[draft.delta.final_path]
         return sum(
             self._facts.may_make_part(d.change, draft.delta.change) for d in deltas
         )
@@ -296,14 +302,14 @@ class _TakeBackSearch:
 
         Other people's edits of the file do not settle it.
         """
-        deltas = self._deltas_by_file[draft.delta.name]
+        deltas = self._deltas_by_file[draft.delta.final_path]
         commits = [delta.commit for delta in deltas]
         later_deltas = deltas[commits.index(draft.delta.commit) + 1 :]
         for position, edit in self._list_edits(draft, after + 1, TIP):
             if edit.new == draft.undo.new or self._replay.holds(draft.undo, position):
                 return position
             is_a_replay = any(
-                makes_exactly(self._merger, edit, delta.change)
+                edit_makes_change(self._merger, edit, delta.change)
                 for delta in later_deltas
             )
             if is_a_replay and not self._has_leftovers(draft, edit.new):

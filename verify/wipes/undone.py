@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from landed.verify.git.first_parents import FirstParentHistory
-from landed.verify.proof.finding import Finding, Undone, Verdict, short
+from landed.verify.proof.finding import Finding, Undone, Verdict, short_id
 from landed.verify.support.errors import as_landed_error
 from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.support.text import listing
@@ -35,9 +35,9 @@ def add_later_wipes(
 
 def describe_wipe(wipe: Wipe | Undone) -> str:
     """Return a sentence that says which commit puts back how many lines, and where."""
-    victim = short(wipe.victim) if isinstance(wipe, Wipe) else "the work"
+    victim = short_id(wipe.victim) if isinstance(wipe, Wipe) else "the work"
     share = f"{wipe.lines} of the {wipe.of} lines that {victim} changed"
-    return f"{short(wipe.by)} puts back {share}, in {listing(wipe.paths)}"
+    return f"{short_id(wipe.by)} puts back {share}, in {listing(wipe.paths)}"
 
 
 def restore_remedy(

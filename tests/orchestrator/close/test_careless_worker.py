@@ -35,6 +35,8 @@ class Worker:
         tests = f"! ls bug-* 2>/dev/null && echo * >>{self.passed}"
         self.passed.touch()
         per_repo = self.pick.random() < 0.5
+        if self.story[0] == "in a slot" and not per_repo:
+            tests = f"cd me && {tests}"  # a slot's own steps run beside its repos
         rules = "attempts = 1\narchive = false\n"
         rules += step("tests", "sh", "-c", tests, per_repo=per_repo)
         self.forge.mate_pushes({"landed.toml": rules, "settings.json": "{}\n"})

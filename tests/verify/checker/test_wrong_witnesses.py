@@ -13,7 +13,7 @@ from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.repo import Repo
 from landed.verify.git.store import Store
 from landed.verify.proof import search
-from landed.verify.proof.pull_requests import Head, through_pull_requests
+from landed.verify.proof.pull_requests import PullRequestHead, prove_with_pull_requests
 
 LANDINGS = int(os.environ.get("SABOTAGED", 40))
 PER_REPOSITORY = 20
@@ -62,8 +62,8 @@ def through_another_pull_request(repo, commits, no):
         checker, work = Checker(store, main), Work(tip, pull_request_heads=(head,))
         merged = WitnessStep(store.first_parent(head), head, landing)
         assert Yes(checker, Work(head), [merged])
-        assert not through_pull_requests(
-            FirstParentHistory(store, main), no, [Head("other", head)]
+        assert not prove_with_pull_requests(
+            FirstParentHistory(store, main), no, [PullRequestHead("other", head)]
         )
         if {change.path for change in store.diff(fork, tip)}.isdisjoint(no.missing):
             return  # only a take-back is missing, which is for the vetoes to see
