@@ -136,8 +136,7 @@ class _PrePushRules(PushRules):
             if not self.store.deepen():
                 raise LandedError(
                     f"{short_id(update.new)} shares no history with {update.branch}, "
-                    "so "
-                    "this push would replace all of its commits",
+                    "so this push would replace all of its commits",
                     f"commit the changes on a branch made from {update.branch}",
                     "if all of its history is to be rewritten, a person has to push "
                     "with --no-verify",

@@ -220,7 +220,10 @@ class Close:
         )
 
     def _tips_to_keep(self, repo: Repo) -> list[tuple[str, Oid]]:
-        """List the branch and commit of each pin, and of the branches worked on."""
+        """List the branch and commit of each pin, and of what was worked on.
+
+        Commits that only a detached HEAD has are listed under the name `HEAD`.
+        """
         pinned = {
             (pin.branch, pin.commit) for pin in pins.list_checkout_pins(repo, "open")
         }
@@ -228,6 +231,10 @@ class Close:
         current = {
             (name, tip) for name, tip in repo.branches.items() if name in worked_on
         }
+        if repo.head and not repo.branch and not repo.unfinished_command():
+            named = ("--branches", "--remotes", "--tags")
+            if repo.quiet("rev-list", "--max-count=1", "HEAD", "--not", *named):
+                current.add(("HEAD", repo.head))
         return sorted(pinned | current)
 
     # The progress.

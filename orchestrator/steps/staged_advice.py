@@ -140,8 +140,7 @@ class StagingAdvice:
                 sentences.append(
                     f"The work of {repo.name} reached {repo.state.base} untested, so "
                     f"this ran on {short_id(repo.tested_as)} of that branch. "
-                    "Pull that, "
-                    "and commit the fix on top"
+                    "Pull that, and commit the fix on top"
                 )
         return sentences
 

@@ -35,8 +35,7 @@ def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
     lost = vetoes.losses.whole_files
     notes = [
         f"the merge {short_id(loss.merge)} settled a conflict "
-        "so that nothing is left of "
-        f"the changes to {loss.change.path}"
+        f"so that nothing is left of the changes to {loss.change.path}"
         for loss in lost
     ]
     if removed := vetoes.losses.removed_by_pull_request:

@@ -18,6 +18,7 @@ from landed.verify import api
 
 FIRST = int(os.environ.get("FIRST_WORKER", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("WORKERS", "10")))
+ONCE_FAILED = (433,)  # detached work was abandoned, and a remedy then landed it
 PLACES = ("on main", "on a branch", "in a worktree", "detached", "in a slot")
 MOVES = 7
 
@@ -166,7 +167,7 @@ class Worker:
         assert "tests" in self.forge.remote.read("landed.toml"), self.story
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *ONCE_FAILED}))
 def test_a_careless_worker(tmp_path, seed):
     worker = Worker(tmp_path, seed)
     for _ in range(MOVES):
