@@ -8,6 +8,13 @@ from landed.orchestrator.close.results import CloseComplete
 from landed.orchestrator.tasks import close_all, finding_tasks, states
 from landed.orchestrator.tasks.close_all import CalledClose
 
+_ACTION_IN_WORDS = {
+    "user_input": "needs you",
+    "blocked": "needs you",
+    "verify_recover": "failing",
+    "await_turn": "waiting",
+}
+
 
 def call_and_show(path: Path, json: bool) -> int:
     """Call every open close under a path, and return 1 if any is still open, else 0."""
@@ -31,7 +38,10 @@ def _is_complete(called: CalledClose) -> bool:
 
 
 def _row(called: CalledClose) -> str:
-    """Return a close's `ACTION`, its branch, its folder, and why it is still open."""
+    """Return a close's `ACTION`, its branch, its folder, and why it is still open.
+
+    A terminal gets the action in the words of `landed status`.
+    """
     if not called.answer:
         action, reason = "error", str(called.error)
     else:
@@ -40,6 +50,8 @@ def _row(called: CalledClose) -> str:
         reason = keys.get("REASON") or states.reason_in(keys)
         if _is_complete(called):
             reason = ", ".join(f"{each.repo} {each.commit[:10]}" for each in landed)
+    if sys.stdout.isatty():
+        action = _ACTION_IN_WORDS.get(action, action)
     return f"{action:14} {called.branch or '-'} {called.path}: {reason}"
 
 

@@ -1,6 +1,6 @@
 """Rendering a close's answer as sentences, for a person at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import assert_never
 
@@ -109,7 +109,7 @@ def _result_lines(result: Result) -> Iterator[str]:
 def _judgment_lines(judgment: JudgmentToDo) -> Iterator[str]:
     """Yield the step to do, how to see its change, and how to say that it is done."""
     step = judgment.step
-    where = f", in {step.repo}" if step.repo else ""
+    where = f", in the repo {step.repo}" if step.repo else ""
     yield f"The next step is {step.name}{where}. {judgment.prompt}"
     if judgment.diff_ends:
         folder = shorter_path(step.repo_path) if step.repo_path else "."
@@ -221,25 +221,44 @@ def _completion_lines(complete: CloseComplete) -> Iterator[str]:
     for title, steps in passed_over.items():
         if steps:
             yield f"{title}: {', '.join(steps)}."
-    if complete.archived_in:
-        yield f"The slot is archived in {shorter_path(complete.archived_in)}."
+    if not complete.had_work:
+        yield "There was nothing to land."
+    if attic_folder := complete.archived_in:
+        # A shell that was in the slot has moved with it, and "." would tell it nothing.
+        is_inside = Path.cwd().is_relative_to(attic_folder)
+        shown = attic_folder if is_inside else shorter_path(attic_folder)
+        yield f"The slot is archived in {shown}."
     yield "The close is complete, and verified."
 
 
 def _abandonment_lines(abandoned: CloseAbandoned) -> Iterator[str]:
     """Yield why the close was given up, and the refs that keep its work."""
     yield f"The close is given up, and did not complete: {abandoned.reason}"
-    for ref in abandoned.kept_refs:
-        yield f"The work is kept as {ref}"
+    if abandoned.kept_refs:
+        yield "To get a version of the work back, run git branch NAME REF in its repo:"
+    for kept in abandoned.kept_refs:
+        yield _INDENT + kept.replace(":", ": ", 1)
 
 
 def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
     """Yield what a real call would do, and the command that makes that call."""
     yield "Nothing was changed. The close would:"
-    for action in dry_run.actions:
+    for action in _with_tests_after_rebases(dry_run.actions):
         yield f"  - {_describe_action(action)}"
     yield "To do that, run:"
     yield _command_line(dry_run.next_call)
+
+
+def _with_tests_after_rebases(actions: Sequence[DryRunAction]) -> list[DryRunAction]:
+    """Return the actions as they happen: required commands run on the rebased work."""
+    steps = [action.step_to_run for action in actions]
+    rebases = [i for i, step in enumerate(steps) if step and step.name == "rebase"]
+    end = max(rebases, default=-1) + 1
+
+    def is_a_test(action: DryRunAction) -> bool:
+        return bool(action.step_to_run and action.step_to_run.is_required_command)
+
+    return [*sorted(actions[:end], key=is_a_test), *actions[end:]]
 
 
 def _describe_action(action: DryRunAction) -> str:

@@ -158,9 +158,14 @@ def print_status(status: "CloseStatus") -> None:
         )
     for row in status.rows:
         if row.error:
-            _print_note(console, Status.FAIL, row)
+            _print_note(console, Status.FAIL, f"{row.step} failed: {row.error}")
     if status.next:
         console.print(Text("\nnext: ") + Text(status.next, "cyan"), soft_wrap=True)
+
+
+def _state_in_words(row: "StepStatus") -> str:
+    """Return a step's state for a person. One that gave an error reads "failed"."""
+    return "failed" if row.state == "skipped_error" else row.state
 
 
 def _steps_table(
@@ -170,7 +175,7 @@ def _steps_table(
     table = _table("step", *repos or [""])
     for name in dict.fromkeys(row.name for row in rows):
         cells = {
-            row.repo: _text(row.label, _STEP_COLOURS[row.state])
+            row.repo: _text(_state_in_words(row), _STEP_COLOURS[row.state])
             for row in rows
             if row.name == name
         }

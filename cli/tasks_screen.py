@@ -54,7 +54,10 @@ def watch(read: Callable[[], Sequence[Task]]) -> None:
 
 def _view(tasks: Sequence[Task], width: int) -> Group:
     if not tasks:
-        return Group(Text("There are no tasks: no slot, and no linked worktree."))
+        return Group(
+            Text("This folder has no slot or linked worktree, open or lately ended."),
+            Text("For the tasks of another, run: landed status --all FOLDER"),
+        )
     groups = [(state, list(some)) for state, some in groupby(tasks, lambda t: t.state)]
     name_width = min(
         max(len(_name_of(task)) for task in tasks), _WIDEST_NAME, width // 4

@@ -44,6 +44,9 @@ def run(
             complain(error)
             exit_code = 3
         else:
-            sentence = f"{branch} is given up, and may be deleted. A ref keeps it."
-            say(sentence if sys.stdout.isatty() else f"KEPT={kept}")
+            if sys.stdout.isatty():
+                say(f"{branch} is given up, and may be deleted. This ref keeps it:")
+                say(f"    {kept}")
+            else:
+                say(f"KEPT={kept}")
     raise Exit(exit_code)

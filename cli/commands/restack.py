@@ -50,6 +50,6 @@ def run(
             )
     for moved in moves:
         say(
-            f"{moved.branch} is at {short_id(moved.new)}, "
-            f"and was at {short_id(moved.old)}"
+            f"Moved {moved.branch} from {short_id(moved.old)} "
+            f"to {short_id(moved.new)}, without the commits that have landed."
         )

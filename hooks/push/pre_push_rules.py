@@ -308,7 +308,7 @@ class _PrePushRules(PushRules):
         assert update.new
         forced = push_argv(self.receiver, update.new, update.ref, lease=update.old)
         overrule = argv("env", f"{LEASE}={update.old}", *forced)
-        says = f"discard them, keeping a copy as {copy.name}"
+        says = f"discard the remote's commits, keeping a copy as {copy.name}"
         return [integrate, discards(says, *copy.fetch, overrule)]
 
 

@@ -245,7 +245,8 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     work = landed_work.read({name: repos[name] for name in names})
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
-    close.log("complete", **work._asdict())
+    had_work = bool(progress.worked or work.landed)
+    close.log("complete", **work._asdict(), had_work=had_work)
     if work.landed:
         reverting.give_up_the_reverted_task(close)
 
@@ -257,6 +258,7 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
             original = repos[name].original.path
             warnings.append(f"{name} reached no remote: its work is only in {original}")
     result = CloseComplete(
+        had_work=had_work,
         skipped=progress.keys_in_state(State.SKIPPED),
         failed_and_passed_over=progress.keys_in_state(State.SKIPPED_ERROR),
         forced=progress.keys_in_state(State.FORCED),

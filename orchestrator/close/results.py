@@ -114,6 +114,7 @@ class CloseRefused(NamedTuple):
 class CloseComplete(NamedTuple):
     """The work has landed, and a fresh verification has passed."""
 
+    had_work: bool  # False if it found nothing to land
     # The keys of the steps that did not end as `done`.
     skipped: Sequence[str]
     failed_and_passed_over: Sequence[str]

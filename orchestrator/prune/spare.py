@@ -87,7 +87,7 @@ def _reason_if_work_is_gone(state: RepoState, finding: Finding) -> str | None:
     fork_position: Position = history.floor(history.divergence(finding.base).bases)
     target_files = TargetFiles(history, min(fork_position, landing_position))
     if is_mostly_gone(Course(target_files, work, landing_position)):
-        return "most of its work is gone again"
+        return "it landed, but later commits removed most of its work"
     return None
 
 

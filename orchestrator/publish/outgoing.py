@@ -245,8 +245,10 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     name, pin = repo_state.member.name, rewrites[0].pin
     key = f"work_dropped:{name}"
     paths = listing(sorted({path for each in rewrites for path in each.paths}))
-    pinned = short_id(pin.commit)
-    prompt = f"{pin.branch} in {name} lacks the work pinned at {pinned}: {paths}."
+    prompt = (
+        f"The branch {pin.branch} of {name} has lost changes to {paths}, "
+        f"which it had at {short_id(pin.commit)}."
+    )
     keys = {"PATHS": paths, "RESTORE": format_first_remedy(rewrites[0].remedies)}
     is_emptied = any(each.is_emptied for each in rewrites)
     if may_confirm_dropped_work(close, repo_state) and not is_emptied:

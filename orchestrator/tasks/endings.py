@@ -53,8 +53,11 @@ def latest_by_task(since: datetime | None) -> dict[str, CloseEnding]:
 
 
 def _endings(since: datetime | None) -> Iterator[CloseEnding]:
+    """Yield the endings since that time. A close that found no work has none."""
     for event, state in _STATE_AFTER.items():
         for row in worklog.events({"event": event}, None, since, None):
+            if not row.get("had_work", True):
+                continue
             yield CloseEnding(
                 state,
                 datetime.fromisoformat(row["time"]),

@@ -90,12 +90,19 @@ def of_ending(path: Path, ending: CloseEnding) -> Task:
 
 
 def _as_ended(task: Task, progress: Progress, facts: TaskFacts) -> Task:
-    if facts.ending and facts.ending.close == progress.close:
+    """Return a task whose last close has ended.
+
+    A close that found no work leaves the task as it was before: given up, or empty.
+    """
+    found_no_work = progress.ended is Ending.COMPLETE and not progress.worked
+    if facts.ending and (facts.ending.close == progress.close or found_no_work):
         ended = of_ending(task.path, facts.ending)
         return ended._replace(branch=ended.branch or task.branch, repos=task.repos)
     task = task._replace(since=facts.answered, action=str(progress.ended))
     if progress.ended is Ending.ABANDONED:
         return task._replace(state=TaskState.ABANDONED, reason="it was given up")
+    if found_no_work:
+        return task._replace(reason="its close had nothing to land")
     return task._replace(state=TaskState.LANDED, reason="its close is complete")
 
 

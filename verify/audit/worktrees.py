@@ -76,7 +76,7 @@ def _inspect_recorded(state: RepoState, tree: Worktree, path: Path) -> CheckoutF
     except LandedError as error:
         return CheckoutFolder(path, tree, [], "unreadable", (repair,), error.cause)
     if path == tree.path:
-        look = local("see what to do with them", argv("landed", "verify", path))
+        look = local("see them", argv("git", "-C", path, "status"))
         return CheckoutFolder(path, tree, files, None, (look,) if files else ())
     keep_one = local(f"keep only one of this folder and {tree.path}")
     is_a_copy = tree.path.exists()

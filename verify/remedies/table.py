@@ -284,8 +284,8 @@ TABLE = (
     ),
     RemedyRule(
         _may_have_a_pull_request,
-        "it is pushed, and may be in review: get its pull request merged, or set land "
-        "in landed.toml to say how work lands",
+        "it is pushed, and may be in review: get its pull request merged, or, if "
+        'work lands here without one, put land = "push" in landed.toml',
         choices.land_remedies,
         may_restack=True,
     ),

@@ -63,6 +63,15 @@ def test_work_after_the_end_of_a_close_is_stalled(orchard, kind):
     ] * 2
 
 
+def test_a_close_that_found_no_work_is_no_landing(orchard, kind):
+    unused, given_up = orchard.task(kind, "unused", {}), orchard.task(kind, "given-up")
+    given_up.close("abandon=wrong idea")
+    given_up.repo.git("reset", "-q", "--hard", "HEAD~")
+    assert unused.close()["ACTION"] == given_up.close()["ACTION"] == "complete"
+    assert orchard.states()["given-up"] == "abandoned"
+    assert orchard.states().get("unused", "empty") == "empty"
+
+
 def test_a_worktree_that_has_landed_is_listed_after_it_is_removed(orchard):
     task = orchard.task("worktree", "fees")
     assert task.close()["ACTION"] == "complete"
