@@ -13,7 +13,7 @@ from landed.orchestrator.close.results import (
     LeftOutFile,
 )
 from landed.orchestrator.publish import private, pull_request
-from landed.orchestrator.state import snapshot, untested
+from landed.orchestrator.state import landed_work, snapshot, untested
 from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
@@ -34,14 +34,16 @@ def read_announcements(close: Close, repos: Snapshot) -> Announcements:
             if push := _coming_push(close, state):
                 will_push.append(push)
     left_out = _left_out_files(close.record, repos)
-    return Announcements(will_push, landed_repos(plan, repos), left_out)
+    return Announcements(will_push, landed_repos(close, repos), left_out)
 
 
-def landed_repos(plan: Plan, repos: Snapshot) -> list[LandedRepo]:
+def landed_repos(close: Close, repos: Snapshot) -> list[LandedRepo]:
     """List the repos whose work the last destination has, in the order of landing."""
     landed = []
-    for state in _repos_in_landing_order(plan, repos):
+    for state in _repos_in_landing_order(close.plan, repos):
         with contextlib.suppress(LandedError, OSError):
+            if not landed_work.has_had_work(close, state):
+                continue
             if snapshot.is_published(state) and (commit := _landing_commit(state)):
                 landed.append(LandedRepo(state.member.name, commit))
     return landed

@@ -242,10 +242,11 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     progress.tips = snapshot.tips(repos.values())
     progress.bases = _bases_set_by_into(slot, repos)
     names = close.record.worked or list(repos)
-    work = landed_work.read({name: repos[name] for name in names})
+    with_work = [name for name in names if landed_work.has_had_work(close, repos[name])]
+    work = landed_work.read({name: repos[name] for name in names}, with_work)
+    had_work = bool(with_work)
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
-    had_work = bool(progress.worked or work.landed)
     close.log("complete", **work._asdict(), had_work=had_work)
     if work.landed:
         reverting.give_up_the_reverted_task(close)

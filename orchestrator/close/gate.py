@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from landed.orchestrator.state import logs, scope
+from landed.orchestrator.state import landed_work, logs
 from landed.orchestrator.state.outcomes import BASE_FAILING, BaseFailing, LoggedFailure
 from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import Progress, State
@@ -54,13 +54,8 @@ def _errors_for_work_elsewhere(
         for check in report.having(Status.WARN)
         if check.name in other_work.OTHER_WORK_CHECKS and check.holds_archive
     ]
-
-    def has_landed_work(name: str) -> bool:
-        """Return whether the named repo was pushed, or has had commits of its own."""
-        was_pushed = close.progress.step_state(f"land:{name}").attempts > 0
-        return was_pushed or scope.has_commits(repos[name])
-
-    if not around or any(map(has_landed_work, close.record.worked)):
+    worked = (repos[name] for name in close.record.worked)
+    if not around or any(landed_work.has_had_work(close, repo) for repo in worked):
         return []
     nothing = "this close has nothing to land, and there is work elsewhere"
     return [LandedError(f"{nothing}: {check}", *check.remedies) for check in around]

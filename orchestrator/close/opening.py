@@ -137,7 +137,7 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
             # A batch that has this close is pushed before this, or not at all.
             stack.enter_context(locks.bases_locked(originals))
             tickets.remove(originals, [close.record.close])
-            announcements = Announcements(landed=landed_repos(close.plan, repos))
+            announcements = Announcements(landed=landed_repos(close, repos))
         except locks.Busy:
             raise
         except (LandedError, OSError) as error:

@@ -1,10 +1,11 @@
 """What a close has put on the base, for the worklog. `landed revert` goes by it."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.state import untested
+from landed.orchestrator.state import scope, untested
+from landed.orchestrator.state.stored import Close
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -25,13 +26,27 @@ class LandedWork(NamedTuple):
     originals: dict[str, str]
 
 
-def read(repos: Mapping[str, RepoState]) -> LandedWork:
-    """Return what has landed of these repos' work. What cannot be read is left out."""
+def has_had_work(close: Close, state: RepoState) -> bool:
+    """Return whether the close has pushed a repo, or it has had commits of its own.
+
+    Without that, its branch is only some commit of the base, and nothing has landed.
+    """
+    land = close.progress.step_state(f"land:{state.member.name}")
+    return land.attempts > 0 or scope.has_commits(state)
+
+
+def read(repos: Mapping[str, RepoState], with_work: Container[str]) -> LandedWork:
+    """Return what has landed of the work of the repos that `with_work` names.
+
+    The others get only a base and an original. What cannot be read is left out.
+    """
     work = LandedWork({}, {}, {}, {})
     for name, state in repos.items():
         work.originals[name] = str(state.original.path)
         with contextlib.suppress(LandedError):
             work.bases[name] = state.base
+            if name not in with_work:
+                continue
             finding = untested.landed_finding(state)
             if finding is not None and finding.verdict is Verdict.LANDED:
                 work.landed[name] = finding.landing or state.destination.target

@@ -160,7 +160,7 @@ def _with_commits_from_its_folder(first: CloseEnding) -> CloseEnding:
     if slot.branch != first.branch:
         return first
     with snapshot.read(slot) as repos:
-        return first._replace(**landed_work.read(repos)._asdict())
+        return first._replace(**landed_work.read(repos, repos)._asdict())
 
 
 def _is_a_checkout(first: CloseEnding) -> bool:

@@ -1,0 +1,52 @@
+"""A close lands a piece of work: never a shared branch, and never nothing."""
+
+from forge import Forge
+from kit import Site
+
+
+def without_steps(tmp_path):
+    forge = Forge(tmp_path)
+    forge.mate_pushes({"landed.toml": "step = []\n"})
+    forge.me.git("pull", "-q")
+    return forge
+
+
+def test_a_release_branch_is_not_rebased_onto_main(tmp_path):
+    forge = without_steps(tmp_path)
+    forge.me.git("switch", "-qc", "1.x")
+    forge.me.commit({"VERSION": "1.4.1\n"})
+    forge.me.git("push", "-qu", "origin", "1.x")
+    forge.me.commit({"notes.txt": "for 1.x\n"})
+    main = forge.remote.git("rev-parse", "main")
+    release = forge.me.git("rev-parse", "1.x")
+
+    answer = Site(forge.me.path).close()
+    assert "WRONG_BASE: 1.x in me is a long-lived branch" in answer["FAILURE_1"]
+    assert forge.remote.git("rev-parse", "main") == main
+    assert forge.me.git("rev-parse", "1.x") == release
+
+
+def test_the_work_of_such_a_branch_lands_as_the_remedy_says(tmp_path):
+    forge = without_steps(tmp_path)
+    forge.me.git("switch", "-qc", "release/1.2")
+    forge.me.commit({"VERSION": "1.2\n"})
+    forge.me.git("push", "-q", "origin", "release/1.2")
+    assert "WRONG_BASE" in Site(forge.me.path).close()["FAILURE_1"]
+
+    Site(forge.me.path).close("abandon=wrong branch")
+    forge.me.git("switch", "-qc", "prepare", "main")
+    forge.me.git("cherry-pick", "-x", "release/1.2")
+    assert Site(forge.me.path).close()["ACTION"] == "complete"
+    assert forge.remote.read("VERSION").strip() == "1.2"
+
+
+def test_a_branch_whose_files_were_thrown_away_names_no_landing(tmp_path):
+    forge = without_steps(tmp_path)
+    forge.me.git("switch", "-qc", "draft")
+    forge.me.write({"draft.txt": "draft\n"})
+    assert "LANDED_1" not in Site(forge.me.path).close()
+
+    forge.me.git("clean", "-qf")
+    answer = Site(forge.me.path).close()
+    assert answer["ACTION"] == "complete"
+    assert "LANDED_1" not in answer
