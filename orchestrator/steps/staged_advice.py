@@ -41,16 +41,25 @@ class StagingAdvice:
             sentences = [
                 f"mend the work until this passes in {folder}: {command(*argv)}"
             ]
-        if slot.file and not repo_name:
-            sentences.append(
-                "If it is meant to run inside each repo, the step needs per_repo = true"
-            )
         for name in names:
             setup = self.staged[name].setup
             if setup and name in slot.repos:
                 where = slot.repos[name].path
                 sentences.append(f"First run the setup in {where}: {command(*setup)}")
         sentences += self._explain_what_was_tested()
+        return ". ".join([*sentences, *self.hints_on_the_config(repo_name)])
+
+    def hints_on_the_config(self, repo_name: str) -> list[str]:
+        """List sentences on how the config may be why a command fails in staging.
+
+        They hold whether or not it fails on the base too. The name is empty for a
+        command that ran for the whole slot.
+        """
+        names, sentences = self._names_concerned(repo_name), []
+        if self.close.slot.file and not repo_name:
+            sentences.append(
+                "If it is meant to run inside each repo, the step needs per_repo = true"
+            )
         lacking = [
             path
             for name in names
@@ -60,7 +69,7 @@ class StagingAdvice:
             absent = f"which lacks these ignored files of yours: {listing(lacking, 5)}"
             explanation = self._explain_clean_checkout(absent, names)
             sentences.append(f"If it passes for you, note that {explanation}")
-        return ". ".join(sentences)
+        return sentences
 
     def _advise_on_a_dependent(self, name: str, argv: Sequence[str]) -> list[str]:
         """List sentences on a failure in a repo with no work, which uses one with some.

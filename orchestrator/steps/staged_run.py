@@ -28,6 +28,14 @@ from landed.verify.support.threads import parallel
 _SHORTEST_SETUP_TIMEOUT = 600  # seconds; a step that may take longer raises it
 
 
+class FailedInStaging(CommandFailed):
+    """A command has failed in staging, with hints on how the config may be to blame."""
+
+    def __init__(self, cause: str, advice: str, hints: list[str]) -> None:
+        super().__init__(cause, advice)
+        self.hints = hints
+
+
 class StepFailure(NamedTuple):
     """A required step that has not passed, with the error of its last attempt."""
 
@@ -188,7 +196,8 @@ class _StagedRun:
             raise CannotRun("cannot_run", cause_without_code, advice) from None
         except CommandFailed as failed:
             advice = self.advice.advise_on_failed_command(repo_name, argv)
-            raise CommandFailed(failed.cause, advice) from None
+            hints = self.advice.hints_on_the_config(repo_name)
+            raise FailedInStaging(failed.cause, advice, hints) from None
 
     def _working_folder(self, repo_name: str) -> Path:
         """Return a repo's folder in staging or, with no name, the slot's top there."""

@@ -91,4 +91,4 @@ def test_only_a_terminal_has_a_built_in_step_spelled_out():
     action = results.DryRunAction("run land:app", Step("land", "app"))
     answer = CloseAnswer(results.DryRun([action], AGAIN))
     assert piped(answer) == ["ACTION=dry_run", "WOULD_1=run land:app", NEXT]
-    assert render_sentences(answer)[1] == "  - update the base of app"
+    assert render_sentences(answer)[1] == "  - push app, and prove that it has landed"

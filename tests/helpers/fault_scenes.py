@@ -133,6 +133,8 @@ class Closing(Scene):
             self.original.git("stash", "-q", "--include-untracked")
         if answer.get("REMEDY_1", "").startswith("decide which of these") and saved:
             obey(choice(answer), self.cwd)
+        if "BASE_FAILING" in answer.get("FAILURE_1", ""):  # the fault struck there too
+            landed(["close", "--all", self.path], self.cwd)
         obey(answer.get("REMEDY_1") or answer.get("RESTORE", ""), self.cwd)
         self._assert_only_the_work_is_published(saved)
         return answer["ACTION"] == "complete"

@@ -200,7 +200,7 @@ def test_a_conflict_on_a_branch_that_another_worktree_holds(family, tmp_path):
 
 
 def test_a_close_is_not_blocked_while_someone_is_making_progress(family):
-    family.configure(step("tests", "false", required=True))
+    family.configure(step("tests", "test", "!", "-e", "billing/fees.txt"))
     for attempt in range(4):
         family.clone["billing"].commit({"fees.txt": f"attempt {attempt}\n"})
         answer = family.close()

@@ -150,7 +150,7 @@ def test_an_untested_tree_is_not_pushed_though_the_loop_takes_it_for_tested(
 def test_work_that_was_merged_into_the_original_by_hand_is_tested_as_merged(behind):
     behind.move_main(files={"bug.txt": "bug\n"})
     behind.squash_by_hand(push=False)
-    assert "tests:billing has not passed: exit_1" in behind.close()["FAILURE_1"]
+    assert "tests:billing has not passed" in behind.close()["FAILURE_1"]
     assert not behind.remote["billing"].read("fees.txt")
     assert behind.clone["billing"].git("branch", "--show-current") == BRANCH
 

@@ -191,7 +191,7 @@ class TestACommandThatChangesThings:
 
 class TestAFailure:
     def test_its_remedy_reproduces_it_on_the_rebased_work(self, family, clone):
-        family.configure(required("test ! -e elsewhere.txt"))
+        family.configure(required("test ! -e elsewhere.txt -o ! -e fees.txt"))
         tip = family.work()
         family.move_remote()
         answer = family.close()

@@ -52,6 +52,7 @@ def test_the_agent_tried_to_mark_a_failed_mechanical_step_done(family, tmp_path)
     assert not family.has("fees.txt")
     assert "STATE=closing:review" in run("landed", "status", family.path).stdout
     (tmp_path / "fixed").touch()
+    run("landed", "close", "--all", family.path)  # which tests the base afresh
     assert family.finish()["ACTION"] == "complete"
 
 

@@ -124,11 +124,13 @@ def test_a_terminal_gets_a_line_for_each_branch_and_folds_what_landed(tmp_path):
         shown = in_a_terminal("landed", "audit", desk.path, *flags, NO_COLOR="1")
         return re.sub(r"\x1b\[[\d;]*m", "", shown).splitlines()
 
-    lines = screen()
+    shown = screen()
+    assert max(map(cell_len, shown)) <= 80
+    assert shown[2].startswith("    change")  # a long subject wraps under its row
+    lines = [line for line in shown if not line.startswith("    ")]
     groups = [line.partition(":")[0] for line in lines[:-1] if line[0] != " "]
     assert (groups, len(lines)) == (["only_here", "pushed", "landed"], 6)
-    assert max(map(cell_len, lines)) <= 80
-    assert re.match(r"  feature/.+….+-end +now  1 commit +Test: ", lines[1])
+    assert re.match(r"  feature/.+….+-end +now  1 commit", lines[1])
     assert "1 branch. To remove: landed prune" in lines[4]
     assert any("landed close" in line for line in screen("--verbose"))
 

@@ -34,7 +34,7 @@ class Commits:
 
     def __call__(self, parent, files=None, *merged):
         entries = {path: self.entry(each) for path, each in (files or {}).items()}
-        tree = self.store.trees.edited(self.store.root(parent), entries)
+        tree = self.store.trees.write_edited(self.store.root_tree(parent), entries)
         return self.store.write_commit(tree, *filter(None, (parent, *merged)))
 
     def entry(self, content, mode=b"100644"):
@@ -185,7 +185,7 @@ def test_a_pull_request_is_one_that_the_judge_named(c):
     head, main = c(tip, edited), c(c.root, edited | NEWS)
     steps = (c.root, tip, tip, (), head), (c.root, head, main)
     assert c.accepts(main, Work(tip, pull_request_heads=(head,)), *steps)
-    c.refuses("no review", main, tip, *steps)
+    c.refuses("no pull request", main, tip, *steps)
     c.refuses("reach the tip", main, Work(tip, pull_request_heads=(head,)), steps[0])
 
 
