@@ -178,7 +178,7 @@ def _failure_lines(failed: CloseFailed) -> Iterator[str]:
     yield f"The work has not landed{again}."
     for failure in failed.causes:
         output = last_lines(failure.log) if failure.log else ()
-        yield f"- {without_output(failure.cause) if output else failure.cause}"
+        yield f"- {without_output(failure.cause) if failure.log else failure.cause}"
         yield from (f"  | {line}" for line in output)
         if failure.log:
             yield f"  All of its output is in {failure.log}"
@@ -205,9 +205,9 @@ def _remedy_lines(remedy: Remedy, is_first: bool) -> Iterator[str]:
 
 
 def _refusal_lines(refused: CloseRefused) -> Iterator[str]:
-    """Yield why a call was refused, and the command that shows the present step."""
+    """Yield why a call was refused, and the command that goes on with the close."""
     yield f"Nothing was changed: {refused.reason}"
-    yield "To see where the close stands, run:"
+    yield "Once that is put right, go on with:"
     yield _command_line(refused.next_call)
 
 

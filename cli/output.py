@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import remedy_label
 from landed.verify.support.text import escape
 
 if TYPE_CHECKING:
@@ -49,14 +50,14 @@ def complain(message: object) -> None:
                 f"remedy: {message.remedies[0].shorten_commands(Path.cwd())}",
             ]
         else:
-            lines = [with_remedy(message.cause, message.first_remedy)]
+            lines = [f"{message.cause}; cure: {message.first_remedy}"]
     for line in lines:
         print(f"landed: {escape(line)}", file=sys.stderr)
 
 
 def with_remedy(text: object, remedy: str) -> str:
-    """Return the text with `; cure: ` and the remedy after it, if there is a remedy."""
-    return f"{text}; cure: {remedy}" if remedy else str(text)
+    """Return the text with the remedy and its label after it, if there is one."""
+    return f"{text}; {remedy_label(sys.stdout)}: {remedy}" if remedy else str(text)
 
 
 def counted(count: int, noun: str) -> str:

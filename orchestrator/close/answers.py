@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from landed.orchestrator.close.arguments import CloseArguments
 from landed.orchestrator.close.keys import Keys, render_keys
 from landed.orchestrator.close.results import (
     Announcements,
@@ -86,9 +87,15 @@ def refusal(refused: CallRefused, last_yielded: str, next_call: Command) -> Clos
     )
 
 
-def dry_run(close: Close, actions: Sequence[DryRunAction]) -> CloseAnswer:
-    """Return the answer that lists what a real call would do. Nothing is stored."""
-    return CloseAnswer(DryRun(actions, close.next_argv()))
+def dry_run(
+    close: Close, words: CloseArguments, actions: Sequence[DryRunAction]
+) -> CloseAnswer:
+    """Return the answer that lists what a real call would do. Nothing is stored.
+
+    Its next command is that very call: without its `abandon=`, it would land the work.
+    """
+    answer = [f"{words.verb}={words.value}"] if words.verb else []
+    return CloseAnswer(DryRun(actions, close.next_argv(*answer)))
 
 
 def question(close: Close, ask: Ask, is_heard: bool = True) -> CloseAnswer:

@@ -94,7 +94,7 @@ def _answer_or_refuse(
 def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
     """Do what a parsed call asks for, and return its answer. A refusal is raised."""
     if words.verb == "abandon" and words.dry_run:
-        return answers.dry_run(close, [DryRunAction("abandon the close")])
+        return answers.dry_run(close, words, [DryRunAction("abandon the close")])
     if words.verb == "abandon":
         return opening.abandon(close, words.value)
     try:
@@ -130,7 +130,7 @@ def _go_as_far_as_possible(
             reading.forget()
         effect = opening.admit_answer(close, reading, words)
         if words.dry_run:
-            return answers.dry_run(close, predict_actions(close, reading))
+            return answers.dry_run(close, words, predict_actions(close, reading))
         reconcile.begin_call(close, reading, retests_base=bool(call.retest_before))
         unseen.note_new_commits(close, reading.repos())
         close.unrecorded_words = []

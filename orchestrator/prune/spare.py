@@ -10,6 +10,7 @@ from landed.orchestrator.prune.options import TOO_NEW, PruneOptions
 from landed.orchestrator.state import occupants
 from landed.orchestrator.state.files import read_or_empty
 from landed.verify.audit.lost_worktrees import has_moved
+from landed.verify.git.busy_branches import branches_being_rebased_or_bisected
 from landed.verify.git.message import Message
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.position import Position
@@ -26,13 +27,6 @@ from landed.verify.vetoes.losses import is_mostly_gone
 from landed.verify.wipes.search import find_later_wipes
 from landed.verify.wipes.undone import describe_wipe
 
-# The files in which a rebase or a bisection names the branches that it will return to.
-_FILES_THAT_NAME_BRANCHES = (
-    "rebase-merge/head-name",
-    "rebase-merge/update-refs",
-    "rebase-apply/head-name",
-    "BISECT_START",
-)
 # Branches that something deploys from. Work has not landed by being on one.
 _DEPLOYED = re.compile(
     r"(?i)(pre-?)?prod(uction)?|stag(e|ing)|live|qa|uat|development"
@@ -174,12 +168,8 @@ def branches_in_use(repo: Repo, leaving: Collection[str] = ()) -> dict[str, str]
         if name.startswith(HEADS) and ref.points_to:
             reasons[name.removeprefix(HEADS)] = "it is a symbolic ref"
             reasons[ref.points_to.removeprefix(HEADS)] = "a symbolic ref points to it"
-    for git_dir in (repo.common_dir, *(repo.common_dir / "worktrees").glob("*")):
-        named = "\n".join(
-            read_or_empty(git_dir / file) for file in _FILES_THAT_NAME_BRANCHES
-        )
-        for name in named.split("\n"):
-            reasons[name.removeprefix(HEADS)] = "a rebase or bisection is using it"
+    for name in branches_being_rebased_or_bisected(repo):
+        reasons[name] = "a rebase or bisection is using it"
     if repo.branch and repo.bare:
         reasons[repo.branch] = "it is the repository's HEAD"
     for tree in repo.worktrees():

@@ -53,7 +53,7 @@ def _remedies_for_refusal(refused: PushRefused, outgoing: OutgoingPush) -> list[
         return list(refused.remedies)
     use_pull_request = Remedy(
         f'where {outgoing.branch} is protected, set land = "pr" in landed.toml, '
-        "and call the close with reconfigure=yes"
+        "commit that, and call the close with reconfigure=yes"
     )
     if refused.reason is Refusal.PROTECTED:
         return [use_pull_request]

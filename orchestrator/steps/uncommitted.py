@@ -44,7 +44,8 @@ def _refuse_uncommitted_work(repos: Snapshot, repo_state: RepoState) -> None:
         work = [file for file in work if file.path not in promoted]
     why = "only committed work is tested and pushed"
     if work:
-        cause = f"{why}, and {repo.path} has {listing(file.path for file in work)}"
+        paths = listing(file.path for file in work)
+        cause = f"{why}, and {repo.path} has uncommitted changes: {paths}"
         raise Stuck("UNCOMMITTED", cause, *uncommitted_file_remedies(repo, work))
     for path, flag in repo.hidden_edits().items():
         if flag == "assume-unchanged":  # skip-worktree keeps a local edit on purpose

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from landed.verify.config.long_lived import is_long_lived
 from landed.verify.destination.base import choose_remote
+from landed.verify.git.busy_branches import branches_being_rebased_or_bisected
 from landed.verify.git.run import Oid
 from landed.verify.judge.tips import Role, stash_tips
 from landed.verify.proof.finding import Finding, Verdict, short_id
@@ -36,6 +37,21 @@ def _is_for_another_remote(case: Case) -> bool:
         return False
     home = choose_remote(state.original, state.config)
     return not (home and remote.is_same_as(home))
+
+
+def _is_an_earlier_version(case: Case) -> bool:
+    """Return whether the work is a pin: what an open close once saw on its branch.
+
+    The user may since have taken something out of it on purpose.
+    """
+    return case.tip.role is Role.PIN and not case.is_about_the_checkout
+
+
+def _is_being_rebased(case: Case) -> bool:
+    """Return whether an unfinished rebase or bisection is using the work's branch."""
+    if case.is_about_the_checkout or not case.branch:
+        return False
+    return case.branch in branches_being_rebased_or_bisected(case.state.repo)
 
 
 def _is_given_up(case: Case) -> bool:
@@ -210,6 +226,17 @@ TABLE = (
         _is_for_another_remote,
         "a close does not land on {remote}: decide whether it may have this work",
         choices.other_remote_remedies,
+    ),
+    RemedyRule(
+        _is_an_earlier_version,
+        "an open close keeps this earlier version of its work: finish that close, or "
+        "give it up",
+        lambda _: (),
+    ),
+    RemedyRule(
+        _is_being_rebased,
+        "a rebase or bisection is using {work}: finish or abort that first",
+        lambda _: (),
     ),
     RemedyRule(
         _is_given_up,

@@ -1,7 +1,7 @@
 """A close lands a piece of work: never a shared branch, and never nothing."""
 
 from forge import Forge
-from kit import Site
+from kit import Site, run
 
 
 def without_steps(tmp_path):
@@ -50,3 +50,32 @@ def test_a_branch_whose_files_were_thrown_away_names_no_landing(tmp_path):
     answer = Site(forge.me.path).close()
     assert answer["ACTION"] == "complete"
     assert "LANDED_1" not in answer
+
+
+def test_what_a_dry_run_of_abandon_says_to_run_publishes_nothing(tmp_path):
+    forge = without_steps(tmp_path)
+    forge.me.on("idea").commit({"idea.txt": "idea\n"})
+    answer = Site(forge.me.path).close("dry_run=yes", "abandon=wrong idea")
+    assert "ACTION=abandoned" in run("sh", "-c", answer["NEXT"]).stdout
+    assert not forge.remote.read("idea.txt")
+
+
+def test_the_audit_does_not_offer_to_land_an_earlier_version_of_the_work(tmp_path):
+    forge = Forge(tmp_path)
+    forge.me.on("fees").commit({"secret.txt": "secret\n"})
+    Site(forge.me.path).close()
+    forge.me.git("rm", "-q", "secret.txt")
+    forge.me.commit({"fees.txt": "fees\n"})
+    rows = run("landed", "audit", forge.me.path).stdout.splitlines()
+    (pin,) = (row for row in rows if "refs/landed/open" in row)
+    assert pin.endswith("finish that close, or give it up")
+
+
+def test_the_audit_does_not_begin_a_second_rebase_of_a_branch(tmp_path):
+    forge = without_steps(tmp_path)
+    forge.me.on("fees").commit({"readme.txt": "ours\n"})
+    forge.mate_pushes({"readme.txt": "theirs\n"})
+    assert Site(forge.me.path).close()["CONTEXT"] == "rebase_conflict"
+    rows = run("landed", "audit", forge.me.path).stdout.splitlines()
+    (branch,) = (row for row in rows if " fees: " in row)
+    assert branch.endswith("finish or abort that first")
