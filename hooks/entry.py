@@ -15,16 +15,22 @@ usage: landed-hook pre-push REMOTE URL | pre-receive | pre-commit
 
 
 def shim() -> None:
-    """Installed shims call this, with the hook's name and the hook that runs next."""
+    """Run the git hook that `sys.argv` names, and exit with its code.
+
+    Installed shims call this with the hook's name, the path of the hook that runs next,
+    and git's arguments.
+    """
     hook, then, *args = sys.argv[1:]
     run_as_command(lambda: _git_hook(hook, args, then))
 
 
 def main() -> None:
+    """Run `landed-hook`, ending cleanly on a signal or a closed pipe."""
     run_as_command(_run)
 
 
 def _run() -> None:
+    """Run the hook that `sys.argv` names, or else print the usage and exit 2."""
     hook, *args = sys.argv[1:] or [""]
     if hook in AGENT_HOOKS:
         _agent_hook(hook, args)
@@ -40,6 +46,7 @@ def _run() -> None:
 
 
 def _git_hook(hook: str, args: list[str], then: str = "") -> None:
+    """Run our git hook, then the hook at `then` if ours passes, and exit."""
     from landed.hooks.push.respond import respond
 
     sys.exit(respond(hook, args, then))
@@ -78,6 +85,7 @@ def _run_kept_hook(words: list[str]) -> None:
 
 
 def _agent_hook(hook: str, args: list[str]) -> None:
+    """Answer an agent's start, tool or stop hook, from the event on stdin."""
     from landed.hooks.agents.respond import respond
 
     respond(hook, args)

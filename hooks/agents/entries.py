@@ -145,7 +145,10 @@ def _leaves_parent_empty(settings: Any, keys: jsonc.Keys) -> bool:
 
 
 def with_ours(text: str, agent: Agent, guard: str) -> str:
-    """Return the settings' text with one current entry of ours for each event."""
+    """Return the settings' text with one current entry of ours for each event.
+
+    `guard` becomes the stop hook's `--guard`. The user's own entries stay.
+    """
     wanted = {event: _make_entry(agent, event, guard) for event in agent.hooks}
     present = jsonc.loads(text).get("hooks", {})
     in_place = all(entry in present.get(event, []) for event, entry in wanted.items())
@@ -180,7 +183,10 @@ def hook_program() -> Path:
 
 
 def _make_entry(agent: Agent, event: str, guard: str) -> Json:
-    """Return the JSON entry that makes the agent call our hook at this event."""
+    """Return the JSON entry that makes the agent call our hook at this event.
+
+    `guard` matters only to a stop hook. Any but "close" gets a longer timeout.
+    """
     program = hook_program()
     hook, launcher = agent.hooks[event], _launcher_script(agent, event)
     words = ("/bin/sh", "-c", launcher, str(program), hook, "--agent", agent.name)

@@ -25,7 +25,7 @@ class Event:
     def session(self) -> str:
         """Return the session's id, with that of the subagent or task if there is one.
 
-        It tells apart all that may want to stop.
+        The form is `<session>/<task or subagent>`, so that each has its own stop count.
         """
         session = str(self._first_value("session_id", "sessionId", "conversation_id"))
         part = self._first_value("task_id", "agent_id")
@@ -70,7 +70,10 @@ class Event:
 
     @property
     def background_tasks(self) -> list[str]:
-        """List the kinds of task that a session has running while it stops."""
+        """List the kinds of task that a session has running while it stops.
+
+        The list is empty for any event but "Stop".
+        """
         if self.name != "Stop":
             return []
         return [

@@ -28,7 +28,8 @@ _UNLANDED_STATES = (WorkState.ONLY_HERE, WorkState.DROPPED)
 def unfinished_work(location: Location, guard: str) -> str | None:
     """Return a message listing the work that is not pushed, or has not landed.
 
-    `guard` is "pushed" or "landed". Return None if the guard lets the agent stop.
+    `guard` is "pushed" or "landed". At most five failures are listed. Return None if
+    there are none, or if the slot is archived.
     """
     if location.archived:
         return None
@@ -88,6 +89,7 @@ def _remedy_to_publish(repo_state: RepoState, tip: Tip) -> Remedy:
     """Return the remedy that gets an unpushed tip onto a remote.
 
     A branch of work is pushed under its own name, and the base goes through the close.
+    Any other tip, or a repo with no remote, gets only advice.
     """
     repo, config = repo_state.repo, repo_state.config
     destination = repo_state.destination

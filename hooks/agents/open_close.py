@@ -36,7 +36,10 @@ _HOW_TO_SETTLE = (
 
 
 def working_locations(event: Event) -> Iterator[Location]:
-    """Yield the slot or repository of each folder that the agent works in."""
+    """Yield the slot or repository of each folder that the agent works in.
+
+    A folder that is in neither is passed over.
+    """
     for folder in event.folders:
         try:
             yield Location(Path(folder))

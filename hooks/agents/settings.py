@@ -129,7 +129,7 @@ def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
 
 
 def install_unseen(agent_files: AgentFiles, guard: str) -> Iterator[str]:
-    """Write our hook entries and the skill, but no file that git would show as work.
+    """Write our hook entries and the skill, each only if git would ignore its file.
 
     It is for a new worktree or slot. Yield a warning if the agent gets no hooks there.
     """
@@ -167,7 +167,8 @@ def _hide_from_git(file: InstalledFile) -> bool:
 def _exclude_own_worktrees(agent_files: AgentFiles, excluded: bool) -> None:
     """Exclude the folder in which the agent makes worktrees, or stop excluding it.
 
-    Each of them would otherwise be uncommitted work of the main checkout.
+    Each of them would otherwise be uncommitted work of the main checkout. Nothing is
+    done for the user-wide files, or in a linked worktree.
     """
     root, folder = agent_files.skill.root, agent_files.agent.own_worktrees
     if folder and not agent_files.is_for_user and not Repo(root).linked:
@@ -229,8 +230,9 @@ def _replace_content(file: InstalledFile, text: str) -> Iterator[str]:
 
 
 def _store(file: InstalledFile, text: str) -> None:
-    """Write the file. In a linked worktree, note it if all of its text is ours.
+    """Write the file, and record it as generated if it is all ours in a worktree.
 
+    That is a new file of a linked worktree, or one that is unedited since we wrote it.
     Pruning then knows that the file is no reason to keep the worktree.
     """
     tree = Repo(file.root)

@@ -11,7 +11,10 @@ from landed.verify.support.text import escape
 def reason_to_send_back(event: Event, agent: str, guard: str) -> str | None:
     """Return why the agent may not stop yet, or None to let it stop.
 
-    Each reason is counted, and an agent that has been sent back too often is let go.
+    The reason is an open close or, with none, work that `guard` objects to. Each is
+    counted, and an agent that has been sent back too often is let go. So is one that
+    was interrupted, is built in, or has a subagent running. `agent` only names the file
+    of counts.
     """
     if event.was_interrupted or event.is_from_an_internal_agent:
         return None
@@ -35,7 +38,8 @@ def _why_unfinished(
     """Return a message that says what the agent still has to do here, or None.
 
     That is the next step of an open close or, with none open, whatever the guard asks
-    for. An error while finding out is such a message too.
+    for. A close that waits for a person gives None. An error while finding out is such
+    a message too. `has_background_tasks` changes only the wording.
     """
     try:
         answer = open_close.last_answer(location)

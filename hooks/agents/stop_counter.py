@@ -57,7 +57,8 @@ class StopCounter:
     def may_send_back(self, event: Event, reason: str) -> bool:
         """Count this stop, and return whether it is still within the limits.
 
-        The first stop beyond them is written to the worklog.
+        They are `RETRIES` stops for one reason, and `IN_A_ROW` for any. The first stop
+        beyond them is written to the worklog.
         """
         try:
             excess = self._record_stop(event.session, reason).excess

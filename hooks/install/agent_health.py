@@ -21,7 +21,7 @@ _CODEX_RULE = 'prefix_rule(pattern=["landed", "close"], decision="allow")'
 
 
 def examine(agent_files: AgentFiles) -> HookHealth | None:
-    """Report whether the agent would run our stop hook, and if not, why.
+    """Return a status row: whether the agent would run our stop hook, or why not.
 
     Return None if nothing of ours is installed in these files.
     """

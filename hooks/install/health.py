@@ -65,7 +65,7 @@ _INSTALL_FOR_USER = argv("landed", "hooks", "install", "--global")
 
 
 def examine_repository(repo: Repo) -> list[HookHealth]:
-    """Report whether pre-push would run in each checkout, and pre-receive if wanted.
+    """List a status row for pre-push in each checkout, and for any pre-receive.
 
     A main checkout brings its linked worktrees, as each can have a hooks folder of its
     own. pre-receive is wanted in a bare repository, and where our shim for it is.
@@ -81,7 +81,7 @@ def examine_repository(repo: Repo) -> list[HookHealth]:
 
 
 def examine_user() -> HookHealth:
-    """Report whether the pre-push hook for all of the user's repositories runs."""
+    """Return the status row of the pre-push hook for all of a user's repositories."""
     state = _state_of_config_entry(user_wide.global_git()) or _ABSENT
     if not state.runs and (redirect := user_wide.installed_redirect()):
         state = _state_of_shim(redirect.folder / "pre-push")
@@ -89,7 +89,12 @@ def examine_user() -> HookHealth:
 
 
 def _examine_hook(repo: Repo, hook: str) -> HookHealth:
-    """Report whether git would run our hook in a checkout, however it is installed."""
+    """Return the status row of our hook in a checkout, however it is installed.
+
+    pre-push runs if any one manner of installing it works. If none does, the row gives
+    the fault of the user-wide shim, the config entry or the hook file: the first of
+    those that applies.
+    """
     install = argv("landed", "hooks", "install", repo.path)
     if hook == "pre-receive":
         state = _state_of_hook_file(repo, hook)
@@ -106,7 +111,7 @@ def _examine_hook(repo: Repo, hook: str) -> HookHealth:
 
 
 def _state_of_user_redirect(repo: Repo) -> _HookState | None:
-    """Return whether the user-wide pre-push shim works, and why not.
+    """Return the state of the user-wide pre-push shim: it runs, or why it does not.
 
     Return None if this repository's `core.hooksPath` is not our user-wide folder.
     """
@@ -118,7 +123,7 @@ def _state_of_user_redirect(repo: Repo) -> _HookState | None:
 
 
 def _state_of_config_entry(git: Git) -> _HookState | None:
-    """Return whether `hook.landed` in git's config would run. None if it is unset."""
+    """Return the state of `hook.landed` in git's config, or None if it is unset."""
     section = in_config.SECTION
     script = git("config", "--get", f"{section}.command", ok=(0, 1))
     if not (script and git("config", "--get", f"{section}.event", ok=(0, 1))):
@@ -140,7 +145,7 @@ def _state_through_other_config_hook(repo: Repo) -> _HookState | None:
 
 
 def _state_of_hook_file(repo: Repo, hook: str) -> _HookState:
-    """Return whether the file in the hooks folder would run our hook, and why not."""
+    """Return a state that runs if the hooks folder's file is our shim or calls us."""
     folder = shims.hooks_folder(repo)
     file, shim = folder / hook, shims.shim_path(folder, hook)
     if not file.is_file():
@@ -160,7 +165,7 @@ def _state_of_hook_file(repo: Repo, hook: str) -> _HookState:
 
 
 def _state_of_shim(shim: Path) -> _HookState:
-    """Return whether the file is our shim, is executable, and has its program."""
+    """Return a state that runs if the file is our executable shim, with its program."""
     if not (is_shim(shim) and os.access(shim, os.X_OK)):
         return _HookState(False, f"{shim} has been replaced, or is not executable")
     return _state_of_script(read_or_empty(shim), str(shim))
@@ -169,7 +174,7 @@ def _state_of_shim(shim: Path) -> _HookState:
 def _state_of_script(script: str, where: str) -> _HookState:
     """Return a state that runs unless the program that a shim names is gone.
 
-    `where` says where the script is installed.
+    `where` is only the detail of a state that runs.
     """
     if gone := scripts.missing_program(script):
         return _HookState(

@@ -86,7 +86,10 @@ class Redirect(NamedTuple):
 
     @property
     def _scope(self) -> str:
-        """Return the config scope in which we set `core.hooksPath`."""
+        """Return the config scope in which we set `core.hooksPath`.
+
+        That is "global" for the user, "worktree" if it was set there, and else "local".
+        """
         if self.for_user:
             return "global"
         return "worktree" if self.before.scope == "worktree" else "local"
@@ -121,7 +124,8 @@ class Redirect(NamedTuple):
     def _hooks_to_pass_on(self, former: Path) -> set[str]:
         """Return the names of the hooks that our folder needs a script for.
 
-        `former` is the folder that `core.hooksPath` named before.
+        They are the usual hooks, and those in `former`, which `core.hooksPath` named
+        before. If it was not set, they are the usual and the rare ones.
         """
         usual = set(_USUAL_HOOKS.split())
         if not self.before.value:

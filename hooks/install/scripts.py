@@ -34,7 +34,7 @@ def shim_text(hook: str, then: str, for_user: bool = False) -> str:
     """Return the shell script that starts our hook, without git's arguments.
 
     It ends where those go. `then` is shell text for the path of the hook that runs
-    after ours.
+    after ours. `for_user` only adds `--global` to the script's advice to reinstall.
     """
     return _SHIM.format(
         mark=SIGNATURE,

@@ -97,7 +97,8 @@ def keep_copy(hook: Path, kept: Path) -> None:
 def _belongs_in_config(repo: Repo, hook: str, folder: Path) -> bool:
     """Return whether to install the hook in git's config, and not as a file.
 
-    An older git would ignore it there. So a shim that is in use stays one. So does
+    That is so for pre-push, if this git reads hooks there and `folder` has no shim for
+    it. An older git would ignore the entry, so a shim that is in use stays one. So does
     pre-receive: the git that serves a push need not be the one on our PATH.
     """
     if hook != "pre-push" or is_shim(shim_path(folder, hook)):

@@ -48,7 +48,8 @@ def find_lost_commit(
 ) -> Finding | None:
     """Return the finding for a dropped commit that was never ours, or None.
 
-    It is the oldest such commit whose content the new tip lacks. `ours` are the
+    It is the oldest such commit whose content the new tip lacks. A merge with no edits
+    of its own does not count, nor does a rebased copy of our commit. `ours` are the
     branch's earlier tips, and `surviving` those that the remote keeps.
     """
     old, new = update.old, update.new

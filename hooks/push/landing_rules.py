@@ -37,8 +37,10 @@ def check_push(
 ) -> None:
     """Raise if this commit may not be pushed to a long-lived branch yet.
 
-    `fetch_old_tip` fetches and returns the branch's tip on the remote, or None if the
-    branch is new.
+    It may not if the repo is outside `Covers:`, or an open close has optional steps
+    left. Nor may new work that has not passed the required steps, or that `land = "pr"`
+    sends through a pull request. `fetch_old_tip` fetches and returns the branch's tip
+    on the remote, or None if the branch is new.
     """
     slot, name = state.slot, state.member.name
     if not state.member.covered:
@@ -84,7 +86,11 @@ def _brings_work(state: RepoState, branch: str, commit: Oid) -> bool:
 
 
 def _takes_only_pull_requests(state: RepoState, receiver: Remote, branch: str) -> bool:
-    """Return whether `land = "pr"` forbids pushing to this branch of this remote."""
+    """Return whether `land = "pr"` forbids pushing to this branch of this remote.
+
+    It never does on another remote than the base's, or for the branch that an open
+    close pushes for its pull request.
+    """
     source, slot = state.destination.source, state.slot
     if not (source and receiver.is_same_as(source)):
         return False

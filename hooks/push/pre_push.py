@@ -39,7 +39,10 @@ def judge_push(push: Push, result: HookResult) -> None:
 def _may_be_held_back(repo: Repo, branches: list[Update]) -> bool:
     """Return False if no close, slot or config can object to pushing these branches.
 
-    Erring towards yes only costs time.
+    It is True if a close is open. In a slot, it is True for any branch but the slot's
+    own, or one that may be long-lived. Elsewhere it takes a `landed.toml`, and a branch
+    that may be long-lived by its name or by that file. Erring towards yes only costs
+    time.
     """
     if pins.record_blobs(repo):
         return True

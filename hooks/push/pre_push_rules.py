@@ -130,7 +130,10 @@ class _PrePushRules(PushRules):
             self._check_force_over_foreign_commits(update)
 
     def _check_shared_history(self, update: Update) -> None:
-        """Raise if none of a long-lived branch's commits would be left on it."""
+        """Raise if the branch's old and new tips have no common ancestor.
+
+        A shallow history is deepened first.
+        """
         assert update.old and update.new
         while not self.store.merge_bases(update.old, update.new):
             if not self.store.deepen():
@@ -145,8 +148,8 @@ class _PrePushRules(PushRules):
     def may_drop(self, assessment: Assessment, tip: Oid) -> bool:
         """Return whether the remote's branch may lose this tip without losing work.
 
-        Besides the shared rule, it may if both a local branch and a pull request ref
-        keep the tip.
+        It may if the work has landed, was given up, or is kept by another ref there. It
+        also may if both a local branch and a pull request ref keep the tip.
         """
         if super().may_drop(assessment, tip):
             return True

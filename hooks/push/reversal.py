@@ -27,7 +27,7 @@ class _FilePatch(NamedTuple):
     added: set[str]
 
     def reverses(self, earlier: "_FilePatch") -> bool:
-        """Return whether this patch undoes all or most of an earlier one."""
+        """Return whether this patch undoes 60% or more of an earlier one."""
         if self.new_blob == earlier.old_blob:
             return True
         put_back = len(self.removed & earlier.added) + len(self.added & earlier.removed)
@@ -38,8 +38,8 @@ class _FilePatch(NamedTuple):
 def reverses_a_recent_change(git: Git, fork: Oid, tip: Oid) -> bool:
     """Return whether, in some file, the branch undoes most of a recent commit.
 
-    The recent commits are the last first parents up to `fork`. A branch that changes
-    too many files to look at counts as a yes.
+    Most is 60% of its lines there, and the recent commits are the last 30 first parents
+    up to `fork`. It is also True if the branch changes more than 200 files.
     """
     output = git("diff-tree", "-r", "-z", "--raw", *_PATCH, fork, tip)
     raw, _, patch = output.partition("\0\0")
@@ -67,9 +67,9 @@ def _parse_patch(patch: str) -> Iterator[_FilePatch]:
 
 
 def _significant_lines(hunks: str, sign: str) -> set[str]:
-    """Return the stripped lines that begin with `sign`, but for very short ones.
+    """Return the lines that begin with `sign`, without it and stripped.
 
-    Those tell nothing.
+    Those of fewer than four characters tell nothing, and are left out.
     """
     lines = (line[1:].strip() for line in hunks.split("\n") if line.startswith(sign))
     return {line for line in lines if len(line) >= 4}

@@ -76,7 +76,11 @@ class PushRules(ABC):
         return self.judge.assess_all(tips, pushed=True, explain=False)
 
     def check_deletion(self, branch: str, old: Oid) -> None:
-        """Raise unless the branch's work has landed, is kept, or was given up."""
+        """Raise unless the branch's work has landed, is kept, or was given up.
+
+        A long-lived branch has to have been given up. For work that has landed on
+        another long-lived branch, a note is added to the result.
+        """
         self.fetch_tips({branch: old})
         assessment = self.assess_branch(branch, old)
         if self.may_drop(assessment, old):
@@ -177,7 +181,11 @@ class PushRules(ABC):
     def refuse_stamps_over_unlanded_work(
         self, stamps: Sequence[Oid], advice: str
     ) -> None:
-        """Add a refusal to the result for each stamp whose work has not landed."""
+        """Add a refusal to the result for each stamp whose work has not landed.
+
+        Any long-lived branch will do as the place where it landed. `advice` is the
+        refusal's remedy.
+        """
         tips = [Tip(Role.OTHER, short_id(each), each) for each in stamps]
         for tip, assessment in zip(tips, self.assess_tips(tips), strict=True):
             if not (assessment.passes or assessment.landed_on):

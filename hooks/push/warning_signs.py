@@ -22,7 +22,8 @@ _CLOCK_SKEW = 3600  # seconds
 def find_warnings(push: Push, outgoing: OutgoingCommits) -> list[LandedError]:
     """List the push's warnings: a branch that has landed already, or a likely wipe.
 
-    An error while looking only costs that warning.
+    There are none if more than five branches get new work. An error while looking only
+    costs that warning.
     """
     updates = _updates_with_new_work(push, outgoing)
     if not 0 < len(updates) <= MOST_BRANCHES:
@@ -111,7 +112,8 @@ def _refs_that_may_have(
 ) -> list[str]:
     """List the long-lived refs in which the tip's work may have landed.
 
-    Those have changed at least half of the tip's paths since it was made.
+    Those have changed at least half of the tip's paths since it was made. If one of the
+    refs reaches the tip, they are all listed if it was made here, and else none.
     """
     git = _git_for_reading(push.repo)
     own = _changed_paths(git, "%ct", tip, "--not", *long_lived_refs)

@@ -68,7 +68,9 @@ def _landed_tip(
 ) -> Oid | None:
     """Return the pushed branch's commit up to which it has landed, or None.
 
-    If the tip that was last pushed is known, only that is tried.
+    If the tip that was last pushed is known, only that is tried. Otherwise it is the
+    new tip, the end of a part that has landed, or the merge base. The first and the
+    last count only if they were committed here.
     """
     assert update.new
     if last_pushed:
@@ -88,7 +90,8 @@ def warn_of_wipes(
 ) -> list[LandedError]:
     """Return one warning if an outgoing commit undoes a recent landing, or else none.
 
-    `fork` is where the branch leaves the long-lived branches.
+    To undo it is to wipe its lines, as it seems by accident. `fork` is where the branch
+    leaves the long-lived branches.
     """
     assert update.new
     repo = push.repo

@@ -90,8 +90,8 @@ def unmet_before_push(
 ) -> list[Demand]:
     """List the repo's required steps that have not passed on this commit's tree.
 
-    The receipt of any commit with that tree counts, and so does the open close's
-    progress.
+    `name` is the repo's, and `own` its own config. The receipt of any commit with that
+    tree counts, and so does the open close's progress.
     """
     demands = list_demands(slot, name, slot.config, own)
     if not demands:

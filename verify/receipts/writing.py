@@ -58,7 +58,8 @@ def copy_to_landing(
 def _landed_commits(store: Store, landing: Oid, pushed: Sequence[Oid]) -> list[Oid]:
     """List the commits that a forge made of the pushed ones, ending with `landing`.
 
-    A forge that rebases makes a new commit of each, with the same tree.
+    They are `landing` and the run of first parents under it that have the tree of a
+    pushed commit, as a forge's rebase makes them. There are no more than were pushed.
     """
     trees = {store.commit(each).tree for each in pushed if store.find_commit(each)}
     brought = [landing]

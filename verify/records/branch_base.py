@@ -10,10 +10,12 @@ _VERSION = "1"
 
 
 def key_for(branch: str) -> str:
+    """Return the key in git's config under which a branch's base is recorded."""
     return f"branch.{branch}.landedbase"
 
 
 def value_for(base: str) -> str:
+    """Return the config value that records a base: a format version, then its name."""
     return f"{_VERSION} {base}"
 
 

@@ -93,9 +93,10 @@ def read(path: Path) -> Table | None:
 
 
 def failed_steps(path: Path, close: str | None = None) -> dict[str, LandedError]:
-    """Return the last error of each step that failed, in any close or only in this one.
+    """Map the key of each failed step in the progress file to its last error.
 
-    A required command stays failed while a later call is trying it again.
+    With `close`, the result is empty unless the file is of the close with that id. A
+    required command stays failed while a later call is trying it again.
     """
     table = read(path)
     if not table or close not in (None, table["close"]):

@@ -50,8 +50,8 @@ def _rebased_copies(store: Store, own: list[Oid], candidates: list[Oid]) -> set[
 def commits_of_landing(store: Store, landing: Oid) -> list[Oid]:
     """List the commits that a merge brought, or else the landing itself.
 
-    Picking them one by one would lose whatever was edited in a merge. In that case the
-    landing is listed whole.
+    Merges among them are left out. If any has edits of its own, which picking the
+    commits one by one would lose, only the landing is listed.
     """
     parents = store.commit(landing).parents
     if len(parents) < 2:
@@ -77,7 +77,10 @@ def merges_of_start(store: Store, start: Oid, end: Oid) -> list[Oid]:
 
 
 def has_edits_of_its_own(store: Store, merge: Oid) -> bool:
-    """Return whether a merge settled a conflict, or was edited by hand."""
+    """Return whether a merge settled a conflict, or was edited by hand.
+
+    It is also True for a merge of more than two parents.
+    """
     parents = store.commit(merge).parents
     if len(parents) > 2:
         return True

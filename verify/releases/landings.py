@@ -42,7 +42,7 @@ class Landing(NamedTuple):
 
     @property
     def as_work(self) -> Tip:
-        """Return its change from its first parent, as the judge is asked about it."""
+        """Return a `Tip` for the range from its first parent to this commit."""
         return Tip(Role.BRANCH, "", self.commit, next(iter(self.parents), None))
 
 

@@ -27,7 +27,11 @@ class Picks(NamedTuple):
 
 
 def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -> Picks:
-    """Return the commits by which these names landed, less those that `target` has."""
+    """Return the commits by which these names landed, less those that `target` has.
+
+    Those are listed as skipped. A name is a commit, a range, a branch or a pull
+    request. `into` names the target, and only appears in an error's advice.
+    """
     store = revisions.store
     while revisions.deepen():
         pass
@@ -50,7 +54,12 @@ def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -
 
 
 def _landings_of(revisions: Revisions, name: str, into: str, target: Oid) -> list[Oid]:
-    """List the landings of a range, a branch or a pull request, or else a commit."""
+    """List the landings of a range, a branch or a pull request, or else a commit.
+
+    A range goes without the merges that only catch up with its start or with `target`.
+    Raise if one of the former has edits of its own. `into` only appears in an error's
+    advice.
+    """
     names = WorkNames(revisions)
     if names.is_pull_request(name) or revisions.is_branch(name):
         return _landings_of_work(revisions, names, name, into)
@@ -76,7 +85,8 @@ def _landings_of_work(
 ) -> list[Oid]:
     """List the commits by which a branch or a pull request landed. Raise if it has not.
 
-    The usual base is tried first, and then the other long-lived branches.
+    The usual base is tried first, and then the other long-lived branches. `into` only
+    appears in an error's advice.
     """
     destination = revisions.state.destination
     if destination.is_long_lived(name.removeprefix(f"{destination.remote}/")):

@@ -42,7 +42,10 @@ class Remains(NamedTuple):
 
     @property
     def lost_files(self) -> list[str]:
-        """List the paths in which nothing of the work is left."""
+        """List the paths in which nothing is left that only the work would put there.
+
+        Most of its lines there are gone, and the file would have the rest anyway.
+        """
         return [file.path for file in self.files if file.is_lost]
 
     @property
@@ -125,9 +128,10 @@ def measure(
 
 
 def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
-    """Return whether this version plainly has all of a change. It takes no diff.
+    """Return whether this version is the change's own, or shows all of its lines.
 
-    False means only that it takes a closer look to tell.
+    The latter counts only if the new lines are too many or too long to be chance. It
+    takes no diff, so False means only that it takes a closer look to tell.
     """
     if entry == change.new:
         return True

@@ -93,8 +93,11 @@ def find_moved_lines(
 ) -> set[TextLine]:
     """Return those of the lost lines that these gains have, as they were or ported.
 
-    `old` is their file before the work. Its names do not show a port. Unless they
-    `may_be_edited`, four fifths of them have to be there word for word.
+    All are returned if they were ported, or if at least half are there word for word
+    and the gains have the names in the rest. Failing that, those found word for word
+    are returned if they are 20 or more. Too few to be distinctive count as none. Unless
+    they `may_be_edited`, no port counts, and it takes four fifths for half. `old` is
+    their file before the work. Its names do not show a port.
     """
     if not (lost and gains):
         return set()
@@ -119,7 +122,8 @@ def _is_ported(
 ) -> bool:
     """Return whether one file gained four fifths of the new names in the lost lines.
 
-    A name is new if the `old` version of their file lacks it.
+    They have to be at least six. A name is new if the `old` version of their file lacks
+    it.
     """
     names = find_names(line.as_written for line in lost) - find_names(old.as_written)
     most_kept = max(len(names & gain.names) for gain in gains)
@@ -129,7 +133,8 @@ def _is_ported(
 def is_ported_by_hand(lost: Sequence[TextLine], gains: Sequence[GainedLines]) -> bool:
     """Return whether an existing file gained four fifths of all names in these lines.
 
-    That is how a merge ports work by hand, once its file has moved and been rewritten.
+    They have to be at least twelve. That is how a merge ports work by hand, once its
+    file has moved and been rewritten.
     """
     names = find_names(line.as_written for line in lost)
     kept = (len(names & gain.names) for gain in gains if gain.file_existed)
@@ -138,7 +143,10 @@ def is_ported_by_hand(lost: Sequence[TextLine], gains: Sequence[GainedLines]) ->
 
 
 def are_distinctive(lines: Collection[bytes]) -> bool:
-    """Return whether these lines are too many or too long to turn up by chance."""
+    """Return whether there are at least three lines, or at least 30 bytes in all.
+
+    Less than that could turn up by chance.
+    """
     if len(lines) >= _DISTINCTIVE_LINES:
         return True
     return sum(map(len, lines)) >= _DISTINCTIVE_LETTERS

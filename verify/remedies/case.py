@@ -48,7 +48,11 @@ class Case(NamedTuple):
 
     @property
     def is_backport(self) -> bool:
-        """Return whether the work was made for another branch than the one asked."""
+        """Return whether the work was made for another branch than the one asked.
+
+        It was if `into` is not the base, and the work is a range or was not forked from
+        `into`. It is always False for a question about a checkout.
+        """
         if self.is_about_the_checkout or self.into == self.state.base:
             return False
         if self.tip.since:

@@ -149,8 +149,10 @@ def checkout_to_close(
 ) -> BranchCheckout:
     """Return a checkout in which a close would land this branch or commit alone.
 
-    It is the one that has the branch, or this one after a switch, or a new worktree.
-    The commit gets a new branch if it has none, or if its own is in use elsewhere.
+    It is the one that has the branch, if a close there would land that. Failing that,
+    it is this one after a switch, if it is clean, in no slot and has no open close.
+    Otherwise it is a new worktree. A slot's own branch stays in the slot. The commit
+    gets a new branch if it has none, or if its own is in use elsewhere.
     """
     repo, slot = repo_state.repo, repo_state.slot
     if branch and slot.file and branch == repo_state.branch:

@@ -177,7 +177,11 @@ def can_close_into(case: Case) -> bool:
 
 
 def is_beside_the_work(case: Case) -> bool:
-    """Return whether the checkout's close lands another tip, without this one."""
+    """Return whether the checkout's close lands another tip, without this one.
+
+    That is so if the tip to land does not reach this one, or if this one is the base's.
+    It is False if they are one commit, or there is nothing to land.
+    """
     tip, to_land = case.tip, case.state.tip_to_land
     if not to_land or tip.commit == to_land.commit:
         return False
@@ -277,7 +281,13 @@ def _give_up_remedies(case: Case) -> Remedies:
 
 
 def _checkout_for_the_work(case: Case) -> BranchCheckout:
-    """Return the checkout in which to mend the work, and to close it."""
+    """Return the checkout in which to mend the work, and to close it.
+
+    For a question about one commit, it is one in which a close would land that alone.
+    For one about a checkout, it has the branch that the close would land. If there is
+    none, or that is the base and the work is another commit, it has the branch that the
+    repo's work belongs on.
+    """
     state, tip = case.state, case.tip
     if not case.is_about_the_checkout:
         return checkouts.checkout_to_close(state, case.branch, tip.commit)

@@ -19,7 +19,8 @@ def add_restack_remedies(
     """Return the finding with `landed restack` among its remedies, if that would help.
 
     It helps if the work lies on a part that has landed. It comes first where landing
-    the work would land other branches, or conflict. `into` names the target's branch.
+    the work would land other branches, or conflict. `into` names the target's branch,
+    only for the remedy's description.
     """
     try:
         stack = repo_state.judge.find_stack(work, finding)

@@ -154,7 +154,8 @@ def _rests_on_another_remote(case: Case) -> bool:
 def _has_landed_with_edits(case: Case) -> bool:
     """Return whether the closest landing changes a file of a commit that is not found.
 
-    So it has a part of that commit, and lacks the rest.
+    So it has a part of that commit, and lacks the rest. It is False if the work has
+    landed up to some commit.
     """
     finding, store = case.finding, case.state.store
     if not finding.landing or finding.landed_up_to:
@@ -169,7 +170,10 @@ def _has_landed_with_edits(case: Case) -> bool:
 
 
 def _may_have_a_pull_request(case: Case) -> bool:
-    """Return whether the work was pushed, and no config says how such work lands."""
+    """Return whether the work was pushed, and no config says how such work lands.
+
+    It is False if the work is being closed, or is the target's own branch.
+    """
     state, branch = case.state, case.branch
     if state.config.land or case.is_being_closed or branch == case.into:
         return False

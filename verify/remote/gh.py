@@ -89,8 +89,9 @@ def pull_request_state(folder: Path, url: str) -> str:
 def reason_not_to_merge(folder: Path, url: str, is_just_pushed: bool) -> str | None:
     """Return why not to ask for a pull request's merge now, or None if that is safe.
 
-    `gh pr merge --auto` merges at once unless a rule of the repository holds it back,
-    so it could merge work whose checks do not pass.
+    `gh pr merge --auto` merges at once unless a rule of the repository holds it back.
+    So a failed check or a conflict is a reason, and so are checks that are pending
+    while no rule holds it. With `is_just_pushed`, having no checks counts as pending.
     """
     fields = "mergeStateStatus,statusCheckRollup"
     seen = json.loads(_run_gh(folder, "pr", "view", url, "--json", fields))

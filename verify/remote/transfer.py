@@ -48,7 +48,8 @@ _TRANSFER_FACTOR = 15
 def network_timeout(transfer: bool = False) -> float:
     """Return how many seconds to wait for a remote: `LANDED_TIMEOUT`, or 20.
 
-    A `transfer`, which is a fetch or a push, carries data and gets longer.
+    A `transfer`, which is a fetch or a push, carries data and gets 15 times as long.
+    Raise if the variable is not a positive number.
     """
     typed = os.environ.get("LANDED_TIMEOUT") or "20"
     with contextlib.suppress(ValueError):
@@ -89,7 +90,9 @@ def copy_settings(repo: Repo, git: Git, is_wanted: Callable[[str], bool]) -> Git
 def may_carry(key: str, is_own_host: bool) -> bool:
     """Return whether a repo's setting may be given to a git that contacts some host.
 
-    A repository's own config and credentials go to no host but its remotes'.
+    The host of one of its remotes gets all but those that describe the repository, such
+    as `branch.*`. Any other gets only `http` and `credential` settings that name a URL,
+    so that the repository's credentials do not go there.
     """
     if is_own_host:
         return not key.startswith(_NOT_CARRIED)

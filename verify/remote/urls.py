@@ -140,7 +140,8 @@ def _resolve_ssh_alias(host: str) -> str:
 def is_same_host(one: str, other: str) -> bool:
     """Return whether two URLs are on one server, strictly enough for credentials.
 
-    Another port may be somebody else's server, unless just one URL is a web one.
+    The host names have to match. So do the ports, as another may be somebody else's
+    server, unless just one URL is a web one. A local path gives False.
     """
     first, second = parse(one), parse(other)
     if not (first and second) or first.host.lower() != second.host.lower():
@@ -191,7 +192,11 @@ def _is_same_address(first: Address, second: Address) -> bool:
 
 
 def _is_same_site(host: str, other: str) -> bool:
-    """Return whether two host names belong to one forge."""
+    """Return whether two host names belong to one forge.
+
+    They do if they are equal, if one is the other without its domain, or if one is an
+    ssh, mirror or www host in the other's domain. An IP address has to be equal.
+    """
     if re.fullmatch(r"[\d.]+", host):
         return host == other
     shorter, longer = sorted((host, other), key=len)
@@ -203,7 +208,11 @@ def _is_same_site(host: str, other: str) -> bool:
 
 
 def _may_be_an_alias(address: Address) -> bool:
-    """Return whether an ssh that we cannot ask may take this host for any other."""
+    """Return whether the host may be an ssh alias that we cannot resolve.
+
+    That is a name without dots in an ssh URL, while `GIT_SSH` or `GIT_SSH_COMMAND` is
+    set or there is no `ssh` to ask.
+    """
     import shutil
 
     if address.is_web or not re.fullmatch(r"[\w-]+", address.host):

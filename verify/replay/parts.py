@@ -80,7 +80,7 @@ class MergedPart:
         return {by_whole[change]: merge for change, merge in dropped.items()}
 
     def later_arrivals(self, changes: Iterable[Change], tip: Oid) -> dict[Change, bool]:
-        """Return, for each change, whether the target held it from the merge on.
+        """Map each change to whether the merge or a later target commit has it.
 
         The branch may have gone on to edit the file, up to `tip`. Then either version
         will do, and the key is the one that came, or else the tip's. A change that the

@@ -82,7 +82,7 @@ class Replay:
         return [change for change in changes if not self.holds(change, position)]
 
     def step(self, start: Oid | None, end: Oid, position: Position) -> WitnessStep:
-        """Return the step which claims that this work holds at a position."""
+        """Return the witness step which claims that `start..end` holds here."""
         moved = self.target.moved_paths(self.net.changes, position)
         return WitnessStep(start, end, self.target.history.commit(position), moved)
 
@@ -104,9 +104,10 @@ class Replay:
     ) -> bool:
         """Return whether a recent commit made the change, and none since touched it.
 
-        `source` is the file's path before the work. A second merge cannot tell, as it
-        conflicts if others edited beside the change. It also does if git pairs up
-        repeated lines differently this time.
+        Recent is among the file's last four edits up to this position. `source` is its
+        path before the work. A second merge cannot tell, as it conflicts if others
+        edited beside the change. It also does if git pairs up repeated lines
+        differently this time.
         """
         target, facts = self.target, self._merger.facts
         entry = target.entry(change.path, position)
@@ -196,7 +197,11 @@ class Replay:
         return start >= self.target.held_nowhere_from.get(change, TIP + 1)
 
     def _likely_positions(self, change: Change, start: Position) -> Iterator[Position]:
-        """Yield the positions from `start` on that are worth testing for the change."""
+        """Yield the positions from `start` on that are worth testing for the change.
+
+        They are `start` and those that change the file. For text, only versions that
+        have all of the change's new lines count, once ids alone no longer tell.
+        """
         target, texts = self.target, self._merger.texts
         positions = target.version_positions(change.path, start)
         for position in positions:

@@ -113,7 +113,8 @@ def _first_possible_landing(
 ) -> Position:
     """Return the first position that can have brought work with these merge bases.
 
-    A base that is not a first parent may have come in together with the work.
+    That is the one after their floor. It is the floor itself if a base is not a first
+    parent, as that may have come in together with the work.
     """
     floor = history.floor(bases)
     return floor + 1 if all(base in history for base in bases) else floor

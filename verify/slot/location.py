@@ -14,7 +14,11 @@ OCCUPANTS = ".occupant-pid"
 
 
 def slot_file(folder: Path) -> Path | None:
-    """Return the folder's `.slot` or older `SLOT.md`, or None if it is no slot."""
+    """Return the folder's `.slot` or older `SLOT.md`, or None if it is no slot.
+
+    `SLOT.md` counts only in a folder directly under `slots`, `worktrees` or `attic`. A
+    repository is a slot only if other repositories lie directly in it.
+    """
     names = [".slot"]
     if folder.parent.name in (*SLOT_FOLDERS, ATTIC):  # any folder may have a SLOT.md
         names.append("SLOT.md")
@@ -85,7 +89,12 @@ class Location:
 
     @property
     def family(self) -> Path | None:
-        """Return the family root, where a shared `landed.toml` would be, or None."""
+        """Return the family root, where a shared `landed.toml` would be, or None.
+
+        For a slot, it is the folder that has its `slots` or `worktrees`. For a
+        repository, it is the parent folder if that has `slots`, or is no repository and
+        has a `landed.toml` with the same owner as the checkout.
+        """
         above = self.home.parent
         if self.slot_file:
             return above.parent if above.name in SLOT_FOLDERS else None

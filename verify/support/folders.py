@@ -22,7 +22,7 @@ def staging_folder() -> Path:
 def make_private(folder: Path) -> None:
     """Make a folder that only this user can read, and that git ignores.
 
-    Some people keep their home folder in git.
+    A folder that exists is left as it is. Some people keep their home folder in git.
     """
     if not folder.is_dir():
         folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -60,8 +60,9 @@ def run_streaming(
 ) -> int:
     """Run a command, pass its output to `write` as it comes, and return its status.
 
-    `on_start` is given the process id. If time runs out, the command's children die
-    with it. A job that it leaves in the background is not waited for.
+    `on_start` is given the process id. After `seconds`, the command and its children
+    are killed, and `TimedOut` is raised. A job that it leaves in the background is not
+    waited for.
     """
     child = subprocess.Popen(
         argv,

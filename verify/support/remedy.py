@@ -129,5 +129,5 @@ def remedy_keys(remedies: Sequence[Remedy]) -> dict[str, object]:
 
 
 def remedy_label(stream: TextIO) -> str:
-    """Return the word before a first remedy. For programs it is the key `cure`."""
+    """Return the label of a first remedy: "remedy" on a terminal, and else "cure"."""
     return "remedy" if stream.isatty() else "cure"

@@ -14,9 +14,10 @@ def command(*words: str | os.PathLike[str]) -> str:
 
 
 def harmless_advice(advice: str) -> str:
-    """Return advice that does nothing when it is run, as a comment if need be.
+    """Return the advice, with `# ` in front if a shell could run any of it.
 
-    It may quote a name such as `x; rm -r y`, or begin with a word such as "make".
+    That is if it has a shell operator, as in the name `x; rm -r y`, or if its first
+    word is a program on the PATH, such as "make".
     """
     first_word = advice.partition(" ")[0]
     if set(advice).isdisjoint(";&|<>$`\n") and not shutil.which(first_word):

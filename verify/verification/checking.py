@@ -41,9 +41,10 @@ def check(
     each: bool = False,
     diff: bool = False,
 ) -> CheckResult:
-    """Return whether one commit, range or pull request landed in `into` or the base.
+    """Return the result of proving a commit, range or pull request against `into`.
 
-    Any error gives `unknown`.
+    Without `into`, the target is the base. `each` adds a finding for every commit, and
+    `diff` a patch of what is missing. Any error gives `unknown`.
     """
     (result,) = check_names(path, [rev], into, offline=offline, each=each, diff=diff)
     return result

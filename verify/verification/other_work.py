@@ -60,7 +60,7 @@ class OtherWork:
         return Check(repo, name, Status.WARN, detail, remedies, harmless=harmless)
 
     def _tips_at_risk(self, tips: Sequence[Tip]) -> list[tuple[Tip, Assessment]]:
-        """List the tips that are stranded or unknown, each with its assessment.
+        """List the tips that keep a slot from the archive, with their assessments.
 
         Those that have checks of their own are left out.
         """

@@ -190,7 +190,9 @@ class RepoChecks:
     def _arrival_status(self, place: Place, finding: Finding, last: Finding) -> Status:
         """Return the status for a finding in one place. `last` is the last place's.
 
-        A place that does not decide, and merely lags behind the last, only warns.
+        A yes passes. It only warns if the judge accepts the finding all the same, or if
+        the place does not decide and merely lags behind the last. Anything else fails,
+        or is unknown if the finding is.
         """
         if finding.ok:
             return Status.PASS
@@ -205,8 +207,10 @@ class RepoChecks:
     ) -> tuple[Remedy, ...]:
         """Return the remedies for a tip that one place is not proved to have.
 
-        `last` is its finding in the last place, and `landed_on` another long-lived
-        branch that has it.
+        An unknown finding keeps its own. If the last place has the tip, the remedy
+        brings the original up to date. Otherwise they come from the table of remedies.
+        `last` is the finding in the last place, and `landed_on` another long-lived
+        branch that has the tip.
         """
         if finding.verdict is Verdict.UNKNOWN:
             return finding.remedies

@@ -59,7 +59,8 @@ def verify_path(
     """Return the report on a slot, repository or worktree. An error gives `unknown`.
 
     `branch` adds the branch of that name in every repo to the work that is proved.
-    `named` adds tips, by the path of their repo.
+    `named` adds tips, by the path of their repo. With `strict`, a warning fails it too,
+    and landed work needs receipts for its required commands.
     """
     try:
         slot = Slot(path, overrides)
@@ -192,6 +193,7 @@ def _member_checks(
     """Return all the checks of one repo. An error adds an `unknown` one.
 
     A repo outside `Covers:` gets only warnings, and only for what did not pass.
+    `strict` adds the checks of receipts. The tip of `branch` is appended to `named`.
     """
     checks: list[Check] = []
     try:

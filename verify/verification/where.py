@@ -85,7 +85,11 @@ def _prove(revisions: Revisions, work: Tip, target: Oid) -> Finding:
 
 
 def _has_last_commit(revisions: Revisions, work: Tip, no: Finding) -> bool:
-    """Return whether the branch that lacks this work has its last commit's change."""
+    """Return whether the branch that lacks this work has its last commit's change.
+
+    It is False, with no proof, for a range or a single commit, and if the branch's tip
+    is more than 30 days older than that commit.
+    """
     assert no.target
     parent = revisions.first_parent(work.commit)
     if work.since or not parent or parent == no.base:

@@ -293,7 +293,10 @@ class FileCourse:
                 self.remains.add_other_side(before, (draft.new for draft in drafts))
 
     def _recent_edits(self, path: str) -> Iterator[Position]:
-        """Yield the last few positions up to the landing that changed this path."""
+        """Yield the last eight positions up to the landing that changed this path.
+
+        The latest comes first.
+        """
         return islice(
             self._target.earlier_edit_positions(path, self._landing), _RECENT_EDITS
         )

@@ -78,9 +78,11 @@ def _list_losses(own_merges: Sequence[OwnMerge]) -> list[Loss]:
 def _find_ruinous_merge(
     by_stage: dict[Course, list[Loss]], own_merges: Sequence[OwnMerge]
 ) -> GoneWork | None:
-    """Return the worst merge if merges dropped clean lines or lost most, or else None.
+    """Return the worst loss if merges lost most of the work, or clean lines of it.
 
-    `by_stage` has the losses of each stage of the work, and the latest stage last.
+    Clean lines are those of the latest stage that were in no conflict. The worst merge
+    lost the most lines in one file. Otherwise return None. `by_stage` has the losses of
+    each stage of the work, and the latest stage last.
     """
     *_, latest = by_stage
     losses = [loss for stage_losses in by_stage.values() for loss in stage_losses]
@@ -115,9 +117,11 @@ def _count_all_lines(stages: Collection[Course], own_merges: Sequence[OwnMerge])
 
 
 def _find_revert(stages: Sequence[Course], work: Work) -> GoneWork | None:
-    """Return a revert of the latest stage, or of earlier ones that are most of all.
+    """Return the record of a commit that reverted the work, or None if none did.
 
-    That is None if there is neither. The branch may revert its own earlier stages.
+    A revert of the latest stage, which is the last one, is enough. Reverts of earlier
+    stages count only if those have more than half of all the lines, and then the
+    largest stage's is returned. The branch may revert its own earlier stages.
     """
     *earlier, latest = stages
     if commit := reverting_commit(latest, work.is_into_pull_request):

@@ -60,7 +60,11 @@ def find_merge_losses(course: Course) -> Iterator[Loss]:
 
 
 def _find_last_doubtful_merge(course: Course, file: FileCourse) -> Position | None:
-    """Return the last merge that may have lost any of a file's work, if any may."""
+    """Return the position of the last merge that may have lost a file's work.
+
+    That is a later merge whose edit may undo some of it, or else the landing, if a
+    merge brought the file there altered. With neither, return None.
+    """
     facts, change = course.history.merger.facts, file.file.measured
     for position in sorted(course.later_merges, reverse=True):
         edit = Change(file.path, file.entry(position - 1), file.entry(position))

@@ -38,8 +38,10 @@ def branch_course(
 def reverting_commit(course: Course, is_into_pull_request: bool = False) -> Oid | None:
     """Return the commit that took out nine tenths of the work, or None if none did.
 
-    It also is None if most of the work is back, or was ported. A pull request may
-    remove any part of the work, so if the target is its head, it takes all of it.
+    It also is None if most of the work is back, or was ported. Every line has to be out
+    if more than three commits have built on the work, or with `is_into_pull_request`:
+    the target is then the head of a pull request, which may remove any part of the
+    work.
     """
     if (course.landing == TIP and not course.carrier) or not course.altered_files:
         return None
@@ -123,7 +125,9 @@ def _has_lasting_lines(course: Course, enough: float) -> bool:
 def _find_standing_revert(course: Course, is_into_pull_request: bool) -> Oid | None:
     """Return the commit by which nine tenths were put back, unless most has returned.
 
-    It goes through the measurements of all files, which have been followed to the tip.
+    Otherwise return None. After more than three commits that built on the work, or with
+    `is_into_pull_request`, every line has to be put back. The files must have been
+    followed to the tip.
     """
     total = course.total_lines
     measurements = [each for file in course.files for each in file.measurements]

@@ -19,7 +19,8 @@ _MOST_STAGES = 20  # a branch that is used for ever has been judged many times
 def find_earlier_stages(scope: Scope, made_here: Collection[Oid]) -> list[Course]:
     """List the courses of the branch's parts that landed earlier, oldest first.
 
-    `made_here` are the commits that the reflog shows were made on the branch.
+    Only the last 20 are listed. `made_here` are the commits that the reflog shows were
+    made on the branch. If there are any, other commits make no stage.
     """
     # The last part of a merged branch is its latest work.
     parts = scope.parts[:-1] if scope.ancestry is Ancestry.MERGED else scope.parts

@@ -78,7 +78,11 @@ def find_wipe(
 ) -> Wipe | None:
     """Return the wipe if the culprit seems to undo the victim by accident, or None.
 
-    `concurrent` says that the culprit was begun before the victim landed.
+    It does if it puts back 80% of the victim's lines, and those are at least six or a
+    whole file. 80% of one file is enough if a merge lost them, if it looks like a
+    conflict settled as "ours", or with `concurrent`, which says that the culprit was
+    begun before the victim landed. It is no wipe if the lines were moved or reworded,
+    or if a commit's message says that it is meant.
     """
     shared = sorted(victim.changes.keys() & culprit.changes.keys())
     mostly_put_back = [p for p in shared if _is_mostly_put_back(victim, culprit, p)]
@@ -171,7 +175,8 @@ def _took_its_own_side(
 ) -> bool:
     """Return whether the files lost all the victim's changes, and gained new lines.
 
-    That is what a conflict looks like that was settled as "ours".
+    Those changes have to be at least six lines. That is what a conflict looks like that
+    was settled as "ours".
     """
     made = sum(victim.lines(path).size for path in paths)
     if made < LEAST_LINES or count_put_back(victim, culprit, paths) != made:

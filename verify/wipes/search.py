@@ -24,7 +24,10 @@ _LONGEST_WINDOW = 300
 
 
 def find_later_wipes(history: FirstParentHistory, finding: Finding) -> list[Wipe]:
-    """List the unrepaired wipes of this work by the landings soon after its own."""
+    """List the unrepaired wipes of this work by the 30 landings after its own.
+
+    The list is empty unless the finding's verdict is `landed`.
+    """
     if finding.verdict is not Verdict.LANDED:
         return []
     if not finding.landing or finding.landing == history.tip:
@@ -76,9 +79,11 @@ def find_pending_wipes(
 ) -> list[Wipe]:
     """List the wipes that this tip would make of recent landings, the worst first.
 
-    `began` is a commit that the branch was at when it began. Given that, only later
-    landings count, and one wiped file is enough. Each `by` is a commit of the tip's.
-    `made_here` are the branch's commits, past and present. Their lines are its own.
+    Recent are the last 30 up to the tip's merge base. `began` is a commit that the
+    branch was at when it began. Given that, the landings since then count instead, up
+    to 300, and one wiped file is enough. Each `by` is a commit of the tip's.
+    `made_here` are the branch's commits, past and present. To undo their lines is no
+    wipe.
     """
     store, divergence = history.store, history.divergence(tip)
     if not (divergence.own and divergence.bases):

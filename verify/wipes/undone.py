@@ -17,8 +17,8 @@ def add_later_wipes(
 ) -> Finding:
     """Return the finding with later wipes of its work in `undone`, and their remedies.
 
-    Only a yes is searched, and an error only adds a note. `into` names the target of
-    the history, unless that is the base.
+    Only a yes is searched, and an error only adds a note. `repo` and `into` only go
+    into the remedies' commands. `into` names the target, unless that is the base.
     """
     if finding.verdict is not Verdict.LANDED:
         return finding
