@@ -28,7 +28,10 @@ def parse_age(typed: str) -> timedelta:
 
 
 def as_age(age: timedelta) -> str:
-    """Return a length of time in its largest whole unit, such as `3d` or `40s`."""
+    """Return a length of time in its largest whole unit, such as `3d` or `40s`.
+
+    Weeks are shown as days, and less than a second as `now`.
+    """
     for unit, length in (_UNITS | _SHORTER_UNITS).items():
         if age >= length and unit != "w":
             return f"{age // length}{unit}"

@@ -32,7 +32,7 @@ class AuditRow(NamedTuple):
     remedies: tuple[Remedy, ...] = ()
 
     def __str__(self) -> str:
-        """Return the row as the one line that a pipe gets, with its first remedy."""
+        """Return the row as one line of space-separated text, with its first remedy."""
         audited = self.audited
         text = f"{self.label:11} {self.kind} {self.path} {self.branch}: {self.detail}"
         text += f"; state: {audited.state}"
@@ -44,7 +44,10 @@ class AuditRow(NamedTuple):
 
 
 def audit_rows(audit: Audit) -> list[AuditRow]:
-    """List a row for each branch, worktree and slot, the stranded ones first."""
+    """List a row for each branch, worktree and slot, the stranded ones first.
+
+    A main checkout gets a row only if it has uncommitted files.
+    """
     # A clean main checkout would only repeat its branch's row.
     checkouts = [each for each in audit.checkouts if each.linked or each.uncommitted]
     rows = [

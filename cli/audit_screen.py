@@ -74,16 +74,19 @@ def _is_a_broken_worktree(row: AuditRow) -> bool:
 
 
 def _is_a_branch_outside_slots(row: AuditRow) -> bool:
-    """Return whether a row is a branch that no slot has. Pruning leaves a slot's."""
+    """Return whether a row is a branch of a repository that lies in no slot's folder.
+
+    Pruning leaves the branches of a slot's repositories alone.
+    """
     if not isinstance(row.audited, AuditedBranch):
         return False
     return not any(map(slot_file, row.audited.repo.parents))
 
 
 def _is_worth_showing(row: AuditRow) -> bool:
-    """Return whether a terminal should show a row.
+    """Return False for a clean, intact checkout or a landed base, and else True.
 
-    A clean worktree only repeats its branch, and a base that is pushed is not work.
+    Such a checkout only repeats its branch, and a base that is pushed is not work.
     """
     audited = row.audited
     if isinstance(audited, AuditedCheckout):

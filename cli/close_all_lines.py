@@ -27,11 +27,15 @@ def call_and_show(path: Path, json: bool) -> int:
 
 
 def _is_complete(called: CalledClose) -> bool:
+    """Return whether the close could be called, and answered that it is complete."""
     return called.answer is not None and isinstance(called.answer.result, CloseComplete)
 
 
 def _row(called: CalledClose) -> str:
-    """Return a close's `ACTION`, its branch, its folder, and why it is still open."""
+    """Return a close's `ACTION`, branch, folder and reason, as one line.
+
+    The reason says why it is still open or, if it is complete, which commits landed.
+    """
     if not called.answer:
         action, reason = "error", str(called.error)
     else:

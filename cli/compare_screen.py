@@ -26,7 +26,11 @@ _WIDTH_WITH_AUTHORS = 100
 
 
 def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> None:
-    """Print these rows of a comparison, its counts, and what to do about a no."""
+    """Print the rows in `shown`, and the counts of all the rows in `found`.
+
+    If a landing is missing from a target branch, it also says how to backport one.
+    `target` only appears in the message for an empty comparison.
+    """
     console = Console(highlight=False)
     if shown:
         console.print(_table(shown, console.width >= _WIDTH_WITH_AUTHORS))
@@ -46,7 +50,7 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
 
 
 def _word_for(row: ComparedLanding) -> str:
-    """Return the word with which a row begins."""
+    """Return `ignored` for an ignored row, else its verdict's word, such as `there`."""
     return "ignored" if row.ignored else _WORDS[row.finding.verdict]
 
 
@@ -76,7 +80,7 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
 
 
 def _detail_of(row: ComparedLanding) -> str:
-    """Return what a second line says of a row, or nothing if it needs none."""
+    """Return why a row is ignored, reverted or unknown, or "" for any other row."""
     finding = row.finding
     if row.ignored:
         return row.ignored

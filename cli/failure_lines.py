@@ -14,7 +14,11 @@ _STEP_FAILED = re.compile(
 
 
 def without_output(cause: str) -> str:
-    """Return the cause of a command's failure, less the output that is shown below."""
+    """Shorten a required step's failure to a phrase such as `test failed (exit 1)`.
+
+    If the base fails too, the phrase says that instead. Any other cause comes back as
+    it is.
+    """
     if failed := _STEP_FAILED.match(cause):
         if failed["base"]:
             return f"{failed['step']} fails on {failed['base']} too"
@@ -23,7 +27,10 @@ def without_output(cause: str) -> str:
 
 
 def last_lines(log: Path) -> tuple[str, ...]:
-    """Return the last few lines of a log that say anything, or none if it is gone."""
+    """Return a log's last three lines that have a letter or digit, without colours.
+
+    Only its last 4000 bytes are read. A log that cannot be read has no lines.
+    """
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _LOG_BYTES))

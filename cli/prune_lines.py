@@ -86,10 +86,10 @@ def pruned_lines(outcome: PruneResult, path: Path) -> list[str]:
 
 
 def _undo_command(items: list[PruneItem], path: Path) -> str:
-    """Return the command that undoes the pruning of these items under `path`.
+    """Return the `landed prune --undo` command for these items, pruned under `path`.
 
-    It names their repository if that lies outside, since a folder of worktrees may now
-    hold nothing that leads to it.
+    If all are of one repository outside `path`, it names that instead, since a folder
+    of worktrees may now hold nothing that leads to it.
     """
     repos = {item.repo for item in items}
     if len(repos) == 1 and not items[0].repo.is_relative_to(path):

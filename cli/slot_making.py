@@ -14,7 +14,10 @@ from landed.verify.slot.location import list_repos
 def make_slot(
     originals: Sequence[Path], options: NewSlotOptions, family: Path | None
 ) -> Path:
-    """Make a slot of these originals, and return its folder."""
+    """Make a slot with a clone of each original and our hooks, and return its folder.
+
+    It goes in `slots/` under `family` or, with None, beside the first original.
+    """
     equip = partial(install, hook="pre-push")
     made = create_slot(originals, options, family, equip, complain)
     for warning in equip_slot(made, list_repos(made)):

@@ -166,7 +166,10 @@ def print_status(status: "CloseStatus") -> None:
 def _steps_table(
     rows: "list[StepStatus]", repos: list[str], several_repos: bool
 ) -> Table:
-    """Return a table of the steps' states, with a column for each of these repos."""
+    """Return a table of the steps' states, with a column for each of these repos.
+
+    `several_repos` only adds `(all)` to the name of each step of the whole slot.
+    """
     table = _table("step", *repos or [""])
     for name in dict.fromkeys(row.name for row in rows):
         cells = {

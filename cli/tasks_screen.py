@@ -37,7 +37,7 @@ _REFRESH_SECONDS = 2
 
 
 def show(tasks: Sequence[Task]) -> None:
-    """Print the view once."""
+    """Print the tasks once, under a heading for each state."""
     console = Console(highlight=False)
     console.print(_view(tasks, console.width))
 
@@ -53,6 +53,10 @@ def watch(read: Callable[[], Sequence[Task]]) -> None:
 
 
 def _view(tasks: Sequence[Task], width: int) -> Group:
+    """Return a summary line, and the tasks under a heading for each state.
+
+    The tasks have to be sorted by state. `width` is the terminal's.
+    """
     if not tasks:
         return Group(Text("There are no tasks: no slot, and no linked worktree."))
     groups = [(state, list(some)) for state, some in groupby(tasks, lambda t: t.state)]
@@ -71,7 +75,7 @@ def _view(tasks: Sequence[Task], width: int) -> Group:
 
 
 def _summary(tasks: Sequence[Task]) -> Text:
-    """Return a line such as `12 tasks: 2 need you, 3 under way, 7 landed`."""
+    """Return a line such as `12 tasks: 2 for you, 3 under way, 7 landed`."""
     kinds = {
         "for you": (TaskState.NEEDS_PERSON, TaskState.FAILING, TaskState.STALLED),
         "under way": (TaskState.WAITING, TaskState.RUNNING, TaskState.WORKING),
@@ -84,6 +88,7 @@ def _summary(tasks: Sequence[Task]) -> Text:
 
 
 def _rows(tasks: Sequence[Task], name_width: int) -> Table:
+    """Return a table with each task's name, age and details."""
     table = Table.grid(padding=(0, 1), expand=True)
     table.add_column(width=name_width, overflow="fold")
     table.add_column(width=3, justify="right", no_wrap=True)
@@ -97,7 +102,10 @@ def _rows(tasks: Sequence[Task], name_width: int) -> Table:
 
 
 def _details(task: Task, shown_logs: set[tuple[str, ...]]) -> Iterator[Text]:
-    """Yield the lines beside a task's name. Output that was shown is not repeated."""
+    """Yield a task's reason, the end of its log, and its next command.
+
+    Log lines that are in `shown_logs` are left out, and new ones are added to it.
+    """
     lines = last_lines(task.log) if task.log else ()
     reason = without_output(task.reason) if lines else task.reason
     is_in_full = task.state in _IN_FULL
@@ -113,4 +121,5 @@ def _details(task: Task, shown_logs: set[tuple[str, ...]]) -> Iterator[Text]:
 
 
 def _name_of(task: Task) -> str:
+    """Return a task's branch or, if it has none, its folder's name, escaped."""
     return escape(task.branch or task.path.name)

@@ -34,7 +34,11 @@ class Backport(NamedTuple):
 def backport(
     path: Path, names: Sequence[str], into: str, folder: Path | None = None
 ) -> Backport:
-    """Pick these commits, ranges, branches or pull requests in a new worktree."""
+    """Cherry-pick the named work onto a new branch from `into`, in a new worktree.
+
+    A name is a commit, range, branch or pull request. If `into` lacks nothing, no
+    worktree is made, and the result's `folder` is None. A conflict is left in progress.
+    """
     if folder and os.path.lexists(folder):
         raise LandedError(
             f"{folder} exists already", "close the work there, or move it"
@@ -55,9 +59,10 @@ def backport(
 
 
 def _find_branch(state: RepoState, name: str) -> tuple[str, Oid]:
-    """Return the name and tip of a branch where work lands. Raise if there is none.
+    """Return the name and tip of the remote's branch `name`. Raise if it has none.
 
-    Any name will do, since maintenance branches go by many.
+    With no remote, it is the original's. A prefix such as `origin/` is dropped. The
+    branch need not be long-lived, since maintenance branches go by many names.
     """
     destination = state.destination
     destination.places[-1].require_commit()  # or the remote has not answered

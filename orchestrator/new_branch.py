@@ -11,7 +11,10 @@ from landed.verify.remote.remote import Remote
 
 
 def repository_for(state: RepoState) -> Repo:
-    """Return the repository that gets the worktree. A slot's clone may be archived."""
+    """Return the original, which is the repository that gets the new worktree.
+
+    A slot's clone would not do, as it may be archived.
+    """
     return state.original
 
 

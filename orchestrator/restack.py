@@ -45,7 +45,8 @@ def restack(
 ) -> list[BranchMove]:
     """Rebase the branches' commits after `cut_rev` onto `onto_rev`, and list the moves.
 
-    A branch that no longer has the cut stays, so a second call goes on from there.
+    A branch that no longer has the cut stays, so a second call goes on from there. A
+    branch that `onto_rev` contains stays too. At a conflict it raises, and none moves.
     """
     _refuse_unless_movable(repo, branches)
     cut, onto = resolve_or_fetch(repo, cut_rev), resolve_or_fetch(repo, onto_rev)

@@ -115,6 +115,8 @@ def _older_victims(
     """List the landings, older than all of `wiped`, that the commit wiped as well.
 
     A scan looks back only so far, and a stale tree or a careless merge can be older.
+    The search ends after `WINDOW` landings in a row that were not wiped, but not before
+    the point at which a merge's sides forked.
     """
     oldest = max(wiped, key=lambda each: len(store.commits(commit, [each.tip])))
     culprit = _wiping_change(store, commit, oldest.tip)

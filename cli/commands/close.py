@@ -69,5 +69,5 @@ def run(
 
 
 def _is_an_answer(word: str) -> bool:
-    """Return whether a word is `key=value`, and no folder of such a name."""
+    """Return whether a word contains `=`, and is not a path that exists."""
     return "=" in word and not Path(word).exists()

@@ -70,7 +70,11 @@ def run(
 
 
 def _plain_row(row: "ComparedLanding") -> str:
-    """Return a row for a pipe: the commit, the verdict, `#N` or `-`, and the title."""
+    """Return the short commit, verdict, `#N` or `-`, and title, with spaces between.
+
+    After `; ` comes the reason why the row is ignored, or else any cause of its
+    verdict.
+    """
     landing = row.landing
     number = f"#{landing.pull_request}" if landing.pull_request else "-"
     line = f"{landing.commit[:12]} {row.finding.verdict} {number} {landing.title}"

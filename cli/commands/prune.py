@@ -81,7 +81,10 @@ def run(
 def _print_and_exit(
     outcome: "PruneResult", action: str, json: bool, lines: list[str]
 ) -> NoReturn:
-    """Print the result as JSON or else these lines, and exit with the result's code."""
+    """Print the result as JSON or else these lines, and exit with the result's code.
+
+    `action` is only the value of the JSON key of that name.
+    """
     if json:
         say_json({"schema": 1, "action": action, **outcome.as_json()})
     else:

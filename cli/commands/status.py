@@ -71,7 +71,7 @@ def _show_tasks(path: Path, age: timedelta, watch: bool, json: bool) -> None:
 
 
 def _plain_row(task: "Task") -> str:
-    """Return a row for a pipe: the state, the age, the branch, the folder and why."""
+    """Return a task as `state age branch folder: reason`, padded with spaces."""
     age = as_age(datetime.now(UTC) - task.since) if task.since else "-"
     return f"{task.state:12} {age:>3} {task.branch or '-'} {task.path}: {task.reason}"
 

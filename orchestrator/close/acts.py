@@ -198,7 +198,11 @@ def _record_left_out_files(close: Close, name: str, paths: Sequence[str]) -> Non
 def _try_a_batch(
     close: Close, facts: Facts, candidate: Candidate, call: Call
 ) -> ActResult:
-    """Try to test and land this close together with those that wait behind it."""
+    """Try to test and land this close together with those that wait behind it.
+
+    The limit for the next batch is kept in `call`. The result names every repo as
+    changed if a batch was run, whether or not it landed, and otherwise none.
+    """
     call.tick("batch")
     limit = call.batch_limit or close.slot.config.batch
     if not call.batch_limit:
@@ -209,7 +213,10 @@ def _try_a_batch(
 
 
 def _move_branches(close: Close, facts: Facts, call: Call) -> ActResult:
-    """Bring each branch to the rebased commit that was pushed for it."""
+    """Bring each branch to the rebased commit that was pushed for it.
+
+    If all the work is pushed and no base has to move, the close first leaves the queue.
+    """
     repos = {name: repo.state for name, repo in facts.items()}
     is_all_pushed = not any(repo.is_left_to_push for repo in facts.values())
     moves_a_base = any(
@@ -246,7 +253,10 @@ def _leave_the_queue(close: Close, repos: Snapshot, call: Call) -> None:
 
 
 def _kept_moving_error(close: Close, step: Step) -> LandedError:
-    """Return the error for a step whose input changed again each time it was taken."""
+    """Return the error for a step that had to be taken again and again in one call.
+
+    It says that the base, the work or the documents to promote changed each time.
+    """
     cause = "the base moved again each time that the work was ready to land on it"
     if step.config:
         cause = "the work or its base moved again each time that the step had run"

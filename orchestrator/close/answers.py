@@ -125,7 +125,10 @@ def _listed_detail(ask: Ask, key: str, separator: str = ",") -> list[str]:
 
 
 def _judgment_to_do(close: Close, ask: Ask, times_asked: int) -> JudgmentToDo:
-    """Return the record for a judgment. One that is asked too often is a person's."""
+    """Return the result that asks the caller to do a judgment.
+
+    Once `times_asked` is over three, it has `times_unanswered`, and a person decides.
+    """
     items = [item.removesuffix(":on") for item in _listed_detail(ask, "ITEMS")]
     needs_count = "PRODUCED" in ask.keys
     if items:
@@ -195,7 +198,11 @@ def wait_for_turn(close: Close, waiting: Waiting) -> CloseAnswer:
 
 
 def failure(close: Close, errors: Sequence[LandedError]) -> CloseAnswer:
-    """Count, log and store a failure, and return the answer that gives its remedies."""
+    """Count, log and store a failure, and return the answer that gives its remedies.
+
+    The close is blocked at the third such failure in a row, unless all the errors are
+    of a base that fails its own tests.
+    """
     times = failures.count_failure(close, errors)
     close.log("gate-failed", failures=[error.cause for error in errors], times=times)
     causes = [
@@ -267,7 +274,10 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
 
 
 def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
-    """Return the bases that `into=` set, by repo. A later call finds others afresh."""
+    """Map each repo to its base, if that is neither its trunk nor the `.slot` file's.
+
+    Only `into=` sets such a base. A later call finds the others afresh.
+    """
     slots_base = slot.file.base if slot.file else None
     return {
         name: state.base

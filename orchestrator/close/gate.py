@@ -47,7 +47,8 @@ def _errors_for_work_elsewhere(
 ) -> list[LandedError]:
     """Return an error for each piece of unlanded work outside the close's branches.
 
-    There are none if this close has landed some work. The rest is then only a warning.
+    There are none if a repo of this close was pushed, or has had commits of its own.
+    The other work is then only a warning.
     """
     around = [
         check
@@ -119,7 +120,11 @@ def _first_remedy(remedies: Sequence[Remedy]) -> Remedy | None:
 
 
 def _with_its_log(close: Close, key: str, error: LandedError) -> LandedError:
-    """Return a step's error with the path of its log, if its command is what failed."""
+    """Return a step's error with the path of its log, if its command is what failed.
+
+    That is a `BaseFailing` if the base fails too, and else a `LoggedFailure`. If the
+    command did not run, or its log is gone, the error comes back as it is.
+    """
     log = logs.log_path(close.record.close, key)
     state = close.progress.step_state(key)
     if state.error.startswith(BASE_FAILING):

@@ -76,7 +76,10 @@ def _continue_after_conflicts(record: Record, repos: Snapshot) -> None:
 
 
 def _refuse_another_base(repos: Snapshot, words: CloseArguments) -> None:
-    """Refuse the call if its `base_branch=` is not the base of every repo."""
+    """Refuse the call if its `base_branch=` is not the base of every repo.
+
+    A `base_branch=` that is empty, or the same as `into=`, is not checked.
+    """
     if words.base_branch in ("", words.into):
         return
     bases = sorted({repo_state.base for repo_state in repos.values()})
@@ -131,7 +134,11 @@ def _make_step_ender(
 
 
 def _admit_skip(close: Close, repos: Snapshot, key: str) -> Admitted:
-    """Admit `skip_step=`, for an optional judgment that is the step last yielded."""
+    """Return the effect of `skip_step=`, which records the step as skipped.
+
+    The call is refused unless the step is an optional judgment, and the one last
+    yielded.
+    """
     step = _require_yielded_judgment(close, key, "invalid_skip")
     if step.required or not step.config:
         raise CallRefused("invalid_skip", f"{key} is required", key)
@@ -139,7 +146,11 @@ def _admit_skip(close: Close, repos: Snapshot, key: str) -> Admitted:
 
 
 def _admit_step_done(close: Close, repos: Snapshot, words: CloseArguments) -> Admitted:
-    """Admit `step_done=`, for the judgment that is the step last yielded."""
+    """Return the effect of `step_done=`, and the step whose postcondition must hold.
+
+    The call is refused unless the step is the judgment last yielded, and takes this
+    answer.
+    """
     key = words.value
     step = _require_yielded_judgment(close, key, "invalid_step_done")
     state = close.progress.step_state(key)
@@ -167,9 +178,9 @@ def _objection_to_step_done(
 
 
 def _admit_force_done(close: Close, repos: Snapshot, key: str) -> Admitted:
-    """Admit `force_done=`, for a step that failed or was last yielded.
+    """Return the effect of `force_done=`, and the step whose postcondition must hold.
 
-    A required step is refused.
+    The call is refused unless the step is optional, and has failed or was last yielded.
     """
     step = close.plan.find(key)
     failed = close.progress.step_state(key).state is State.SKIPPED_ERROR
@@ -184,7 +195,10 @@ def _admit_force_done(close: Close, repos: Snapshot, key: str) -> Admitted:
 
 
 def _admit_selection(close: Close, repos: Snapshot, typed: str) -> Admitted:
-    """Admit `sweep_selected=`, if the step last yielded lists all that it names."""
+    """Return the effect of `sweep_selected=`, which deselects the steps not in `typed`.
+
+    The call is refused unless the step last yielded offers every name in `typed`.
+    """
     key = close.progress.last_yielded
     step = _require_yielded_judgment(close, key, "invalid_step_done")
     selectable = step.config.selects if step.config else ()

@@ -48,9 +48,10 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
 
 
 def resume(slot: Slot, began: float, tick: Tick) -> CloseAnswer | None:
-    """Call a close for `landed close --all`, which `began` at that time.
+    """Make one call of a slot's open close with no words, and return its answer.
 
-    Return None if it is no longer open, as no new one may be begun.
+    Return None if it is no longer open, as no new one may be begun. `began` is the Unix
+    time at which `landed close --all` began: a base that failed before is tested again.
     """
     with locked(slot.location.state_dir):
         close = Close(Slot(slot.root))
@@ -155,7 +156,7 @@ def _go_as_far_as_possible(
 def _answer_failure(
     close: Close, words: CloseArguments, errors: Sequence[LandedError]
 ) -> CloseAnswer:
-    """Return the answer for these errors. A dry run stores none, so it is refused."""
+    """Store and return the failure for these errors. In a dry run, raise a refusal."""
     if words.dry_run:
         raise CallRefused("cannot_close", str(errors[0]))
     return answers.failure(close, errors)

@@ -69,7 +69,11 @@ class Next(NamedTuple):
 
 
 def next_step(now: Situation) -> Next:
-    """Return what to do next. When nothing more can be done, that is the gate."""
+    """Return the act to take next, and the steps that it is for.
+
+    Branches to move come first, then the configured steps, the landing, the gate and
+    the final steps. A step that this call has taken five times is given up.
+    """
     if now.has_branches_to_move:
         return Next(Do.MOVE_BRANCHES)
     if now.is_verified:

@@ -24,9 +24,10 @@ from landed.verify.support.errors import LandedError, TimedOut
 
 
 def begin_call(close: Close, reading: Reading, retests_base: bool) -> None:
-    """Make a call's first writes: pin the scope, and give failed steps another go.
+    """Make a call's first writes: store the widened record, and reset failed steps.
 
-    One that fails on the base too waits for other trees, unless `retests_base`.
+    A configured step is reset only after the gate has failed. One that fails on the
+    base too stays failed, unless `retests_base`.
     """
     repos = reading.repos()
     close.store_record(scope.widened_record(close.record, repos, close.slot.branch))
@@ -165,7 +166,7 @@ def _check_the_branches(close: Close, repos: Snapshot) -> None:
 
 
 def _warn_of_another_branch(close: Close, state: RepoState) -> None:
-    """Say which branch will land, if the checkout is on another that has more work."""
+    """Add a warning if the checkout is on another branch, which has unlanded work."""
     work = state.tip_to_land
     if not work:
         return
@@ -226,7 +227,11 @@ def _reset_command_if_outdated(
 def _mark_checks_to_repeat(
     close: Close, facts: Mapping[str, RepoFacts], candidate: Candidate
 ) -> None:
-    """Mark each judgment whose `check` has not passed on the candidate's trees."""
+    """Mark each judgment whose `check` has not passed on the candidate's trees.
+
+    That sets its `recheck`, but only for an answered, required judgment, and only while
+    some work is left to push.
+    """
     repos = {name: repo.state for name, repo in facts.items()}
     is_left_to_push = any(repo.is_left_to_push for repo in facts.values())
     for step in close.plan.required:
@@ -241,9 +246,11 @@ def _mark_checks_to_repeat(
 def _settle_if_pending(
     close: Close, repos: Snapshot, candidate: Candidate, step: Step
 ) -> None:
-    """End a pending step that need not run, or cannot.
+    """Record a pending step as ended, if it need not run or cannot.
 
-    It was deselected, a step that it needs has failed, or a receipt shows its pass.
+    It is skipped if it was deselected, failed if a step that it needs has failed, and
+    done if a receipt shows its pass. One that had failed only because of a step that it
+    needs is pending again once that one is no longer failed.
     """
     steps, state = close.progress.steps, close.progress.step_state(step.key)
     failed = _failed_prerequisite(close, step)

@@ -25,7 +25,11 @@ from landed.verify.support.errors import LandedError
 
 
 def read_rules(slot: Slot, repos: Snapshot) -> rules.CombinedRules:
-    """Return the present rules, and the keys that were passed over as too loose."""
+    """Return the present rules, and the keys that were passed over as too loose.
+
+    They are those on disk, unless the only config is the primary repo's. Then they are
+    those on its base, with the checkout's added if the work has edited the file.
+    """
     on_disk = slot.rules_on_disk()
     primary = repos.get(next(iter(slot.repos)))
     if not (primary and slot.uses_checkout_config):

@@ -68,7 +68,7 @@ class CloseStatus(NamedTuple):
 
 
 def unfinished_steps(plan: Plan, progress: Progress) -> list[str]:
-    """List the keys of the configured steps that still hold up the landing."""
+    """List the keys of configured steps that are pending, or required and not done."""
     states = ((step, progress.step_state(step.key).state) for step in plan.configured)
     return [
         step.key

@@ -99,7 +99,9 @@ def with_new_base(record: Record, new_base: str, moving: list[RepoState]) -> Rec
 def unpin_the_old_base(close: Close, repo_state: RepoState, new_base: str) -> None:
     """Delete the pins of a repo's old base that keep nothing, and log the change.
 
-    The old base is just another branch now. If it has work, verification warns.
+    The old base is just another branch now. If it has work, verification warns. Those
+    are the pins at its present tip, and those whose work has landed. `new_base` only
+    appears in the worklog.
     """
     base = repo_state.base
     needless = [

@@ -173,7 +173,10 @@ def _permissions(path: Path) -> int:
 
 
 def _usual_mode(folder_mode: int, file: _TrackedFile | None) -> int:
-    """Return the mode that git gives a tracked file, or else a folder."""
+    """Return the permissions that a checkout would give a file, or for None a folder.
+
+    They are `folder_mode`, less the execute bits for a file that is not executable.
+    """
     if not file:
         return folder_mode
     return folder_mode & (0o777 if file.mode == _EXECUTABLE else 0o666)

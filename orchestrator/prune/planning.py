@@ -90,7 +90,9 @@ def _obstacle_to_archiving(slot: Slot) -> str | None:
 def _time_of_close(slot: Slot) -> float | None:
     """Return the Unix time at which the slot's files say it closed, or None.
 
-    These are only claims. The archive verifies the slot before it moves it.
+    These are only claims. The archive verifies the slot before it moves it. That is
+    when the progress file of a complete close was written or, with no such file,
+    `.landed`. A sync does not count.
     """
     file, marker = slot.root / PROGRESS, slot.root / MARKER
     if last := progress.load(file):
@@ -234,7 +236,8 @@ class _RepoPlanner:
     def _has_commits_of_its_own(self, tip: Tip) -> bool:
         """Return whether the tip is a branch with work of its own.
 
-        Return False for a branch that was only made from another one.
+        Return False for a branch that was only made from another one. It is False too
+        for a detached HEAD, and for a branch that only follows the base.
         """
         repo, target = self.state.repo, self.state.destination.target
         if tip.role is not Role.BRANCH:

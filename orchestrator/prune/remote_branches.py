@@ -154,7 +154,9 @@ def _local_names_of_counterparts(
 ) -> dict[str, str]:
     """Map the remote's name for each of these local branches to the local name.
 
-    An upstream of another name is often someone else's, so it must be identical.
+    That is the same name, if the remote has it. An upstream of another name is often
+    someone else's, so it counts only if it is at the same commit and no local branch
+    has its name. A branch with neither is left out.
     """
     local_names = {}
     for branch in branches:

@@ -197,7 +197,7 @@ def check_work(work: OutgoingWork, below: Oid) -> None:
 
 
 def ask_about_branch(close: Close, plan: PushPlan) -> None:
-    """Raise the first question that a person has to answer before the branch lands.
+    """Raise the first question that a person has to answer, if the branch poses one.
 
     It may carry another branch, have dropped work, undo others' work, or add a hazard.
     None of that depends on a rebase, so it can be asked at any time.
@@ -273,7 +273,10 @@ def _refuse_unreadable_config(plan: PushPlan, commit: Oid) -> None:
 def _require_passes(
     close: Close, repo_name: str, tree: Oid, passes: Sequence[Pass]
 ) -> list[Pass]:
-    """Return a pass on this tree for each required step. Raise if a step has none."""
+    """Return a pass on this tree for each required step. Raise if a step has none.
+
+    `repo_name` chooses the steps: the repo's own, the slot's, and its dependents'.
+    """
     passes_on_tree = {
         each.step.key: each for each in passes if each.trees.get(repo_name) == tree
     }

@@ -58,7 +58,10 @@ def base_tips(destination: Destination) -> BaseTips:
 
 
 def find_unpushed(repo_state: RepoState, tip: Tip) -> Unpushed:
-    """Return the commits, in the original or under the tip, that must not be pushed."""
+    """Return the commits, in the original or under the tip, that must not be pushed.
+
+    There are none if there is no remote, or the tip of its base is not known.
+    """
     bases = base_tips(repo_state.destination)
     if not bases.remote:
         return Unpushed(on_base=[], under_work=[])
@@ -238,7 +241,10 @@ def _remedies_for_unpushed(
 def _remedies_that_publish(
     remote: Remote, base: str, unpushed: Unpushed
 ) -> list[Remedy]:
-    """List how to push the unpushed commits too. Empty if a forced push removed any."""
+    """List the remedy that publishes the unpushed commits too, as a push or as advice.
+
+    The list is empty if the original's base has any that a forced push removed.
+    """
     if unpushed.removed_on_base:
         return []
     if unpushed.has_diverged:
@@ -250,7 +256,10 @@ def _remedies_that_publish(
 
 
 def _may_be_the_work(repo: Repo, tip: Tip, commits: list[Oid]) -> bool:
-    """Return whether the branch has moved since it was made, and is at one of these."""
+    """Return whether the tip is among `commits`, and its branch was not made there.
+
+    A branch with no reflog counts as having moved there.
+    """
     log = repo.reflog(HEADS + tip.name)
     is_untouched = bool(log) and log[0].commit == tip.commit
     return tip.commit in commits and not is_untouched

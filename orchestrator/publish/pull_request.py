@@ -35,6 +35,8 @@ def choose_branch(close: Close, repo_state: RepoState, tip: Tip) -> PullRequestB
     """Return the remote branch to which an unlanded tip is pushed for a pull request.
 
     Once the pull request from `fees` is merged, later work goes to `fees-2`, and so on.
+    The name is that of the tip's branch. For work on no branch of its own it is the
+    slot's, or else `landed/<close id>`.
     """
     destination = repo_state.destination
     push_remote = close.repo_config(repo_state.member.name).push_remote

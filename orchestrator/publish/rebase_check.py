@@ -54,7 +54,11 @@ def require_only_the_work(close: Close, plan: PushPlan, rebased: Rebased) -> Non
 
 
 def _likely_cause_of_loss(plan: PushPlan) -> str:
-    """Return a clause that says why a rebase without a conflict has lost work."""
+    """Return a clause that says why a rebase without a conflict has lost work.
+
+    It names the first of the work's oldest 20 commits that the base has reverted. With
+    none, it blames a merge driver.
+    """
     judge = plan.repo_state.judge
     for commit in plan.commits[:_SEARCHED_COMMITS]:
         parent = plan.store.first_parent(commit)

@@ -60,7 +60,11 @@ def has_landed_with_a_pass(close: Close, repos: Snapshot, step: Step) -> bool:
 
 
 def write_missing_receipts(close: Close, repos: Snapshot, candidate: Candidate) -> None:
-    """Give a receipt to work that somebody else landed, or warn that it has none."""
+    """Give a receipt to work that somebody else landed, or warn that it has none.
+
+    It gets its pull request's receipt if the trees are the same, or else a new one if
+    the required steps have passed on the base.
+    """
     for name in close.record.worked:
         repo_state, steps = repos[name], close.plan.required_for_repo(name)
         if not steps:

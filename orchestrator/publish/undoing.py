@@ -70,7 +70,10 @@ def ask_if_it_undoes_work(close: Close, plan: PushPlan) -> None:
 def losses_to_confirm(
     undone_commit: Oid, paths: Iterable[str], confirmed: Collection[str]
 ) -> list[str]:
-    """List "<commit> <path>" for each path, or nothing if all those are confirmed."""
+    """List "<commit> <path>" for every path, or nothing if all are in `confirmed`.
+
+    If even one is not, the confirmed ones are listed too.
+    """
     losses = [f"{undone_commit} {escape(path)}" for path in paths]
     return [] if set(losses) <= set(confirmed) else losses
 

@@ -15,7 +15,9 @@ def candidates(turn: Turn, head: str, limit: int) -> tuple[dict[str, Ticket], in
     """Return the waiting closes that may join a batch, and how many of them fit in.
 
     Their tickets are by the closes' ids, first come first. `head` is the close that has
-    the turn, and `limit` the size of the batch with it.
+    the turn, and `limit` the size of the batch with it. If `head` was in the batch that
+    last failed, only the others of that batch may join, and the new batch is at most
+    half its size.
     """
     waiting = turn.other_tickets()
     suspects = tickets.read_failed_batch(turn.originals[0])

@@ -50,7 +50,10 @@ class Turn:
         self._arrival_locks: list[int] = []
 
     def announce_arrival(self, originals: Iterable[Path]) -> None:
-        """Let the close that has the turn know that this one may soon join it."""
+        """Take a shared lock at each original, to show that this close may soon queue.
+
+        The close that has the turn then waits a moment for it before it forms a batch.
+        """
         for original in originals:
             with contextlib.suppress(OSError):
                 handle = os.open(original / _ARRIVAL_LOCK, os.O_RDONLY)
@@ -58,9 +61,9 @@ class Turn:
                 locks.try_to_lock(handle, fcntl.LOCK_SH)
 
     def wait_for_arrivals(self, wanted: int) -> None:
-        """Give closes that are already running a moment to join the queue.
+        """Wait up to two seconds for closes that are running to join the queue.
 
-        It ends when no more are coming, or when `wanted` others are waiting.
+        It ends sooner when no more are coming, or when `wanted` others are waiting.
         """
         deadline = time.monotonic() + _WAIT_FOR_ARRIVALS
         folders = [original / _ARRIVAL_LOCK for original in self.originals]

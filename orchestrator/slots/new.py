@@ -158,7 +158,8 @@ def _draft_path(folder: Path, name: str) -> Path:
 def _open_original(path: Path) -> Repo:
     """Return the repository at a path. Raise if there is none, or its name is unfit.
 
-    A name is unfit if a `.slot` file could not hold it without ambiguity.
+    A `.slot` file would misread a name that is a number, or has a newline or one of
+    `,;:#()`.
     """
     repo = Repo(path.resolve())
     if not is_repo(repo.path):

@@ -74,7 +74,8 @@ def describe_new_slot(
 def list_and_cover_repo(file: SlotFile, name: str) -> None:
     """Add a repo to the `.slot` file's list of repos and to its `Covers:`.
 
-    The rest of the file stays as it was typed.
+    The rest of the file stays as it was typed. A file with no list of repos gets none,
+    and a `Covers:` that does not narrow the scope is left alone.
     """
     with file.path.open(encoding="utf-8") as reading:
         text, newline = reading.read(), reading.newlines

@@ -86,7 +86,7 @@ def run_in_staging(originals: Mapping[str, Repo], job: Callable[[StagingArea], T
     """Do a job in a free area for these originals, and return its result.
 
     If the area is deleted meanwhile, the result means nothing, and the job is done
-    again in another.
+    again in another. The third time that happens, it raises.
     """
     cause = "it was deleted each time"
     for _ in range(_TRIES):

@@ -160,7 +160,8 @@ class StagingCheckout:
         """Wait until a file that we write gets a later second than the last build saw.
 
         Python's bytecode, for one, passes for current if its source has the same size
-        and the same time in whole seconds.
+        and the same time in whole seconds. There is no wait if no tests have run here,
+        or there is no ignored file.
         """
         marker = self.git_dir / _LAST_TESTED
         if not marker.exists():

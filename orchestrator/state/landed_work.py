@@ -40,7 +40,10 @@ def read(repos: Mapping[str, RepoState]) -> LandedWork:
 
 
 def _commits_of(state: RepoState, finding: Finding) -> list[Oid]:
-    """List the commits of the base that brought the work of this finding."""
+    """List the commits of the base that brought the work of this finding.
+
+    They come oldest first, and a stamp on top of the work is not among them.
+    """
     assert finding.commit and finding.target
     unstamped = skip_stamps(state.store, finding.commit)
     if unstamped != finding.commit and unstamped == finding.landing:

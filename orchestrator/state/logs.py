@@ -71,7 +71,7 @@ def remove(path: Path) -> None:
 
 @contextlib.contextmanager
 def set_aside(path: Path) -> Iterator[None]:
-    """Keep a log as it is, though the block runs its step again."""
+    """Move a log away during the block, and then put it back over any new one."""
     aside = path.with_suffix(".aside")
     with contextlib.suppress(OSError):
         path.replace(aside)

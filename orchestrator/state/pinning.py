@@ -128,7 +128,9 @@ def confirm_dropped(
 def give_up_branch(slot: Slot, repo: Repo, branch: str, reason: str) -> str:
     """Give up a branch outside any close, and return the ref that keeps its work.
 
-    It raises if there is no such branch, no reason, or an open close that holds it.
+    It raises if there is no such branch, no reason, or an open close that holds it. The
+    local branch and each remote-tracking one of that name get a ref, and the first is
+    returned. No branch is deleted.
     """
     names = [f"refs/heads/{branch}"]
     names += [f"refs/remotes/{remote}/{branch}" for remote in repo.remotes]

@@ -74,7 +74,11 @@ def record_answer(
 
 
 def has_seen(repos: Snapshot, state: StepState, candidate: Candidate) -> bool:
-    """Return whether a step's command last ran on the candidate's trees."""
+    """Return whether a step's command last ran on the candidate's trees.
+
+    Only the repos in `candidate.deciding` are compared, and the related ones by their
+    commits. It is False for a step that has not run.
+    """
     for name, base in candidate.related.items():
         if state.tips.get(f"{name}:HEAD") != base.commit:
             return False
@@ -116,7 +120,10 @@ def _has_passed(
 
 
 def passes(close: Close, repos: Snapshot, candidate: Candidate) -> list[Pass]:
-    """List the required steps that are done, each with the trees that it ran on."""
+    """List the required steps that are done for this candidate, with the trees of each.
+
+    A step that passed on other work, or whose `check` has to run again, is left out.
+    """
     found = []
     for step in close.plan.required:
         state = close.progress.step_state(step.key)

@@ -46,7 +46,11 @@ def write(state_dir: Path, note: RevertNote) -> None:
 
 
 def give_up_the_reverted_task(close: Close) -> None:
-    """If this close has landed a revert, keep the first task's tips as given up."""
+    """If `landed revert` made this task, record the task that it undoes as given up.
+
+    That task's tips get `abandoned` refs, the worklog gets the event `reverted`, and
+    the note is deleted. The caller has to know that the revert has landed.
+    """
     file = close.slot.location.state_dir / _FILE
     note = _read(file)
     if not note or note.revert_branch != close.slot.branch:

@@ -94,7 +94,11 @@ def follow_pin(
 def missing_after_rebase(
     state: RepoState, rebased: Rebased, left_behind: list[Oid]
 ) -> tuple[str, ...]:
-    """Return the paths in which our rebase has lost too much of the work."""
+    """Return the paths in which our rebase has lost the work. Empty if it has not.
+
+    A loss is most of the work, all that it did to a file, or a line that merges
+    cleanly. The commits `left_behind` are not the work.
+    """
     old, new = rebased.tip, rebased.commit
     if keeps_the_work(state, old, new):
         return ()
@@ -244,7 +248,10 @@ def _look_for_work(
 
 
 def keeps_the_work(repo_state: RepoState, old: Oid, new: Oid) -> bool:
-    """Return whether `new` has the work of `old`, or undoes it in a commit on top."""
+    """Return whether `new` has the work of `old`, with no file of it lost.
+
+    It is True too if `new` descends from `old`, and a later commit reverts the work.
+    """
     finding = _look_for_work(repo_state, old, new)
     if finding.verdict is Verdict.REVERTED:
         return repo_state.store.reaches(new, old)

@@ -104,7 +104,11 @@ def _action(step: StepConfig) -> object:
 
 
 def _has_work(repo_state: RepoState) -> bool:
-    """Return whether anything is left to land, or has landed and was never closed."""
+    """Return whether anything is left to land, or has landed and was never closed.
+
+    An uncommitted file counts too, as does work that landed without its required
+    commands.
+    """
     if any(_is_left_to_land(repo_state, tip) for tip in repo_state.tips):
         return True
     tip = repo_state.tip_to_land

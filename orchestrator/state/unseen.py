@@ -12,7 +12,10 @@ from landed.orchestrator.state.stored import Close
 
 
 def note_new_commits(close: Close, repos: Snapshot) -> None:
-    """Add a note for the final answer if commits came after an optional judgment."""
+    """Add a note for the final answer if commits came after an optional judgment.
+
+    Nothing is added while the step last yielded is still pending.
+    """
     progress = close.progress
     awaited = close.plan.find(progress.last_yielded)
     if awaited and progress.step_state(awaited.key).state is State.PENDING:

@@ -10,7 +10,8 @@ from landed.verify.receipts import demands
 def landed_finding(state: RepoState) -> Finding | None:
     """Return the finding that shows the repo's work at the last destination.
 
-    None means that the work has not landed there.
+    None means that the work has not landed there. It is about the first of the repo's
+    tips that has commits of its own or, with none, the first tip.
     """
     with_work = [tip for tip in state.tips if state.judge.work_start(tip)]
     tips = with_work or state.tips

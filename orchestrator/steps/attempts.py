@@ -31,7 +31,10 @@ def attempt(close: Close, step: Step, act: Callable[[], object]) -> bool:
 
 
 def record_failure(close: Close, step: Step, error: LandedError) -> None:
-    """Record a failed attempt, and give the step up if another one would not help."""
+    """Record a failed attempt, and give the step up if it is the third.
+
+    It is given up at once after a timeout, a `Stuck` or a permanent error of `gh`.
+    """
     count = close.progress.step_state(step.key).attempts + 1
     close.log("step-error", step.key, attempt=count, error=error.cause)
     if count < ATTEMPTS and not isinstance(error, Stuck | TimedOut | PermanentGhError):

@@ -178,7 +178,10 @@ def _refuse_if_merged_elsewhere(close: Close, plan: PushPlan) -> None:
 
 
 def _merged_elsewhere_error(close: Close, plan: PushPlan, what_happened: str) -> Stuck:
-    """Return the error for work that was merged, but that the base does not have."""
+    """Return the error for work that was merged, but that the base does not have.
+
+    `what_happened` is the clause with which its message begins.
+    """
     base = plan.base
     abandon = close.next_argv("abandon=it was merged elsewhere")
     return Stuck(

@@ -176,7 +176,11 @@ def _gather_members(
 def _require_plain_plans(
     close: Close, facts: Mapping[str, RepoFacts]
 ) -> list[PushPlan]:
-    """List each repo's plan in landing order. Raise if one takes more than a rebase."""
+    """List each repo's plan in landing order. Raise if one takes more than a rebase.
+
+    That is so if its work has landed or is pushed, if it has private commits, state
+    files or a merge with edits, or if the original is ahead of the remote.
+    """
     plans = [facts[step.repo].require_plan() for step in close.plan.rebases]
     for plan in plans:
         is_in_already = plan.has_landed or facts[plan.name].pushed_as

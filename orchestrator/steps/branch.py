@@ -24,7 +24,8 @@ def move_to_pushed_rebase(
     """Move the branch to the rebased commit that was pushed, and return any warning.
 
     Unless the move `is_needed`, a branch that the user has switched away from is left
-    alone, and a file in its way is only a warning.
+    alone, and a file in its way is only a warning. Nothing is done if the branch is no
+    longer at the tip that was rebased.
     """
     repo = Repo(repo_state.repo.path)
     if repo.branches.get(tip.name) != rebased.tip:
@@ -82,9 +83,9 @@ def set_and_check_out(
 def _state_files_to_keep(
     repo: Repo, store: Store, commit: Oid, is_state_file: Callable[[str], bool]
 ) -> set[str]:
-    """Return the state files that are edited, or that HEAD has changed since `commit`.
+    """Return the edited state files, and those HEAD changed since it left `commit`.
 
-    Changes count from where the two have forked.
+    There are none in a repo in which work-end keeps no state files.
     """
     if not is_state_file(".plan"):  # work-end keeps none here
         return set()

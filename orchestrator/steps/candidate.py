@@ -38,9 +38,12 @@ def is_rebase_current(repo: RepoFacts, rebased: Rebased | None) -> bool:
 
 
 def _commit_to_test_and_push(repo: RepoFacts, rebased: Rebased | None) -> Oid | None:
-    """Return the commit that has the repo's work as it lands, rebased if it has been.
+    """Return the commit to test and push for a repo: the first of these that applies.
 
-    For a repo with no work, return its base, or None if that is not known.
+    With no work, it is the base's tip, or None if that is not known. Otherwise it is a
+    rebase that is pushed already, the base's commit for work that landed untested,
+    `rebased` if that is current, the original's base if the work was merged only there,
+    or the branch's tip.
     """
     if not (repo.has_work and repo.tip):
         return repo.base

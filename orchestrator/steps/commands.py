@@ -53,7 +53,11 @@ def diff_range(repo_state: RepoState) -> str:
 
 
 def question_for_judgment(close: Close, repos: Snapshot, step: Step) -> Ask:
-    """Return the question that hands a judgment to the caller."""
+    """Return the question that hands a judgment to the caller.
+
+    It has the step's prompt and, if the step is about just one repo, the range to
+    judge.
+    """
     assert step.config
     prompt = step.config.prompt or f"Do {step.name}."
     names = [step.repo] if step.repo else close.record.worked

@@ -38,10 +38,10 @@ def explain_failure(
     failure: StepFailure,
     retest_before: float,
 ) -> StepFailure:
-    """Return the failure as the base's if the base fails too, and else as it is.
+    """Return the failure as BASE_FAILING if the base fails too, and else as it is.
 
-    `steps` are those that were run, in order. A result of the base that was stored
-    before the time `retest_before` is not trusted.
+    This may run the steps on the base. `steps` are those that were run, in order. A
+    result of the base that was stored before the time `retest_before` is not trusted.
     """
     step = failure.step
     if step.is_judgment or not _has_run_and_failed(failure):
@@ -66,7 +66,10 @@ def explain_failure(
 
 
 def _has_run_and_failed(failure: StepFailure) -> bool:
-    """Return False if the command could not start, or `setup` or staging has failed."""
+    """Return True if the step's command itself exited with an error, or timed out.
+
+    It is False if that could not start or changed files, or `setup` or staging failed.
+    """
     error = failure.error
     return isinstance(error, CommandFailed) and error.cause.startswith(
         ("exit_", "timeout")
@@ -83,14 +86,20 @@ def _without_work(repo: RepoFacts) -> RepoFacts:
 def _is_another_state(
     facts: Mapping[str, RepoFacts], candidate: Candidate, base: Candidate
 ) -> bool:
-    """Return whether every base is known, and none has this very work already."""
+    """Return whether a run on `base` would test other trees than `candidate` has.
+
+    It is False if a base is not known, or if some repo's work is pushed already.
+    """
     if any(repo.has_work and not repo.is_left_to_push for repo in facts.values()):
         return False
     return base.trees.keys() == candidate.trees.keys() and base.trees != candidate.trees
 
 
 def _has_receipt(facts: Mapping[str, RepoFacts], step: Step) -> bool:
-    """Return whether a receipt shows that the step has passed on the base's tree."""
+    """Return whether a receipt shows that the step has passed on the base's tree.
+
+    For a step of the whole slot, every repo's base has to have one.
+    """
     if step.repo and step.repo not in facts:
         return False
     for repo in [facts[step.repo]] if step.repo else facts.values():
@@ -153,7 +162,10 @@ def _run_on_the_base(
 
 
 def _error_for(close: Close, base: Candidate, step: Step, cause: str) -> LandedError:
-    """Return the error that says which bases fail, and that the work may wait."""
+    """Return the error that says which bases fail, and that the work may wait.
+
+    It names the base of the step's repo or, for a step of the whole slot, every base.
+    """
     commits = base.staged_commits
     names = [step.repo] if step.repo in commits else list(commits)
     bases = listing(f"{name} at {short_id(commits[name])}" for name in names)

@@ -12,7 +12,10 @@ from landed.verify.records.claims import is_stamp
 
 
 def committed_state_files(plan: PushPlan) -> list[str]:
-    """List the state files that landing the tip as it is would write on the base."""
+    """List the state files that landing the tip as it is would write on the base.
+
+    Those are work-end's notes, such as `.plan`, that the work has added or edited.
+    """
     if plan.has_landed:
         return []
     return [change.path for change in _state_file_changes(plan, plan.tip.commit)]

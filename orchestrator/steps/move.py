@@ -72,7 +72,10 @@ class CheckoutMove(NamedTuple):
 
 
 def fast_forward(repo: Repo, store: Store, new: Oid, is_shared: bool) -> None:
-    """Move the checked-out branch on to a descendant, as `git pull` would."""
+    """Move the checked-out branch on to a descendant, as `git pull` would.
+
+    `is_shared` only changes the advice if files are in the way: they may be anybody's.
+    """
     assert repo.branch and repo.head
     move = CheckoutMove(
         branch=repo.branch,
@@ -95,10 +98,10 @@ def check_out(
     kept_paths: Collection[str] = (),
     is_shared: bool = False,
 ) -> None:
-    """Set a branch to a commit, and check it out.
+    """Set a branch to a commit, and check it out. Raise if a file is in the way.
 
-    The files at `kept_paths` stay on disk as they are. In a shared checkout, such as
-    an original's, the files that are in the way may be anybody's.
+    The files at `kept_paths` stay on disk as they are. `is_shared` only changes the
+    error's advice: in a checkout such as an original's, the files may be anybody's.
     """
     old = repo.branches[branch]
     head = start = repo.head or old
@@ -115,7 +118,11 @@ def check_out(
 
 
 def finish(repo: Repo, is_shared: bool = False) -> None:
-    """Finish a move that failed or was killed, unless the user has moved on since."""
+    """Finish a move that failed or was killed, unless the user has moved on since.
+
+    In that case its record is only deleted. `is_shared` only changes the advice in the
+    error for files that are in the way.
+    """
     if error := interrupted.find_earlier_move(repo):
         raise Stuck("DIRTY", error.cause, *error.remedies)
     if not is_recorded(repo):

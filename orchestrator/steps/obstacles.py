@@ -36,8 +36,9 @@ def refuse_if_in_the_way(
 ) -> None:
     """Raise if making these changes would overwrite a file of the user's.
 
-    In a shared checkout, such as an original's, the files may be anybody's. Those in
-    `written_by_git` are not the user's, but left by a move that was cut short.
+    That is an edited, untracked or ignored one. It also raises if a rebase or the like
+    is unfinished. The files in `written_by_git` do not count, being left by a move that
+    was cut short. `is_shared` only changes the advice: the files may be anybody's.
     """
     refuse_if_unfinished(repo)
     edited, hidden = _edited_paths(repo, changes)

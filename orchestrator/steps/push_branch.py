@@ -49,7 +49,11 @@ def needs_rebase(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
 
 
 def is_pushed(plan: PushPlan, pr_branch: PullRequestBranch) -> bool:
-    """Return whether the tip has been pushed to the pull request's branch."""
+    """Return whether the tip has been pushed to the pull request's branch.
+
+    That is so if the remote's branch has it, or if it is what we last pushed. It is not
+    if the remote lacks the branch, or the user has cut ours back since the last push.
+    """
     remote_tip, last_push = pr_branch.remote_tip, pr_branch.last_push
     if not remote_tip:
         return False
@@ -139,7 +143,8 @@ def _refuse_if_merged_with_edits(plan: PushPlan, merged: LastPush) -> None:
 def _tip_to_overwrite(work: OutgoingWork, pr_branch: PullRequestBranch) -> Oid | None:
     """Return the remote tip that a forced push replaces, or None if none is needed.
 
-    Raise if that tip is not ours to replace.
+    Raise unless that is an earlier tip of ours, or the push has all of its work. A
+    long-lived branch is never overwritten.
     """
     plan, repo_state = work.plan, work.plan.repo_state
     remote_tip = pr_branch.remote_tip

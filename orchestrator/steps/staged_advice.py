@@ -108,7 +108,7 @@ class StagingAdvice:
         return self._explain_clean_checkout(consequence, repo_names)
 
     def advise_on_failed_setup(self, repo_name: str) -> str:
-        """Return what to do when a repo's `setup` command has failed in staging."""
+        """Return the advice to mend a failed `setup`. The name is only quoted in it."""
         return (
             f"make the setup of {repo_name} work in a clean checkout, "
             "by mending the work, or by correcting setup in landed.toml and "

@@ -56,10 +56,10 @@ def _related_names(slot: Slot) -> list[str]:
 
 
 def folder_name(slot: Slot, repo_name: str) -> str:
-    """Return the name of a repo's folder in a staging area.
+    """Return the name of a repo's folder in a staging area, which is usually its own.
 
-    A worktree outside a slot goes by its repository's name, so that all the worktrees
-    of a repository share one warm checkout. That is so even if its close has another.
+    Outside a slot, the first repo goes by its repository's name, unless another repo of
+    the close has that name. So all worktrees of a repository share one warm checkout.
     """
     if slot.file or repo_name != next(iter(slot.repos)):
         return repo_name

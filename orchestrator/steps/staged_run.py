@@ -211,7 +211,10 @@ class _StagedRun:
         return commands.diff_range(repo.state)
 
     def _require_unchanged(self, names: Sequence[str], what_ran: str) -> None:
-        """Raise if HEAD or a tracked file of these repos has been changed."""
+        """Raise if HEAD or a tracked file of these repos has been changed.
+
+        `what_ran` only names the command in the error.
+        """
         changes = parallel(
             lambda name: self.repos[name].changes_since_checkout(), names
         )

@@ -49,7 +49,10 @@ def _read_claims(slot_root: Path) -> dict[str, str]:
 
 
 def is_done(close: Close, repo_state: RepoState) -> bool:
-    """Return whether the repo lacks neither a stamp nor a claim in `.landed`."""
+    """Return False if landed work still lacks its stamp or its claim in `.landed`.
+
+    It is True otherwise, and so also for work that has not landed.
+    """
     return not _branch_to_stamp(repo_state) and not _lacks_claim(close.slot, repo_state)
 
 

@@ -41,7 +41,10 @@ def read(since: datetime | None = None) -> list[CloseEnding]:
 
 
 def latest_by_task(since: datetime | None) -> dict[str, CloseEnding]:
-    """Return each folder's last ending, or none at all if the log cannot be read."""
+    """Return each folder's last ending, or none at all if the log cannot be read.
+
+    A close that completes again does not replace its earlier ending.
+    """
     latest: dict[str, CloseEnding] = {}
     with contextlib.suppress(LandedError):
         for ending in read(since):
@@ -53,6 +56,7 @@ def latest_by_task(since: datetime | None) -> dict[str, CloseEnding]:
 
 
 def _endings(since: datetime | None) -> Iterator[CloseEnding]:
+    """Yield the worklog's completed, abandoned and reverted closes, kind by kind."""
     for event, state in _STATE_AFTER.items():
         for row in worklog.events({"event": event}, None, since, None):
             yield CloseEnding(

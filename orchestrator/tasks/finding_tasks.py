@@ -41,7 +41,10 @@ class Fleet(NamedTuple):
 
 
 def is_family_root(path: Path) -> bool:
-    """Return whether this folder holds slots or repositories, and is neither itself."""
+    """Return whether this folder holds slots or repositories, and is neither itself.
+
+    It is False inside a slot. Inside a repository, only slots make it a family root.
+    """
     path = path.resolve()
     if not path.is_dir() or is_repo(path) or slot_file(path):
         return False
@@ -72,6 +75,7 @@ def find(path: Path) -> Fleet:
 
 
 def _of_family(root: Path) -> Fleet:
+    """Return a family's repositories, with its slots and their worktrees as tasks."""
     repos = [Repo(folder.resolve()) for folder in list_repos(root)]
     originals = [repo for repo in repos if not (repo.path / ".git").is_file()]
     slots = [TaskFolder(slot) for slot in _slots_of(root)]

@@ -39,10 +39,12 @@ def read(fleet: Fleet, since: datetime | None) -> list[Task]:
     tasks += reader.tasks_without_a_folder()
 
     def is_shown(task: Task) -> bool:
+        """Return False for a task that ended before `since`, and else True."""
         is_old = since and task.since and task.since < since
         return not (task.state.has_ended and is_old)
 
     def rank(task: Task) -> tuple[int, float, Path]:
+        """Return a key to sort by state, then oldest first, or newest if ended."""
         seconds = task.since.timestamp() if task.since else 0
         return (
             _ORDER[task.state],
@@ -91,6 +93,7 @@ class _TaskReader:
                 yield states.of_ending(Path(slot), ending)
 
     def _facts_of(self, folder: TaskFolder) -> TaskFacts:
+        """Read a task's branch, progress, running call, agent and unlanded work."""
         path, state_dir = folder.path, folder.state_dir
         bases, branch = set(self._bases), folder.branch
         if folder.repository:
@@ -176,7 +179,11 @@ def _running_call(folder: TaskFolder) -> RunningCall:
 def _with_merges_by_others(
     folders: Sequence[TaskFolder], tasks: Sequence[Task]
 ) -> list[Task]:
-    """Turn into `landed` each worktree that was never closed, and was merged anyway."""
+    """Return the tasks, with each stalled worktree that was merged anyway as `landed`.
+
+    It must have no answer of a close, no open close and no uncommitted files. `folders`
+    and `tasks` are in the same order.
+    """
     asked: dict[Repo, list[str]] = {}
     for folder, task in zip(folders, tasks, strict=True):
         is_unclosed = task.state is TaskState.STALLED and not task.action
@@ -210,6 +217,7 @@ def _has_more_to_do(folder: TaskFolder) -> bool:
 
 
 def _is_archived(folder: TaskFolder) -> bool:
+    """Return whether the task is a slot in the attic."""
     return not folder.repository and folder.path.parent.name == ATTIC
 
 
@@ -222,7 +230,10 @@ def _is_long_archived(folder: TaskFolder, since: datetime | None) -> bool:
 
 
 def _home_of(folder: TaskFolder) -> Path:
-    """Return the folder by which the worklog knows a task, archived or not."""
+    """Return a task's path or, for an archived slot, its path before the archiving.
+
+    The worklog knows the task by that.
+    """
     path = folder.path
     return path.parent.parent / path.name if _is_archived(folder) else path
 

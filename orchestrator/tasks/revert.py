@@ -36,13 +36,20 @@ MakeSlot = Callable[[Sequence[Path], NewSlotOptions, Path | None], Path]
 
 
 class Revert(NamedTuple):
+    """The folder that a revert made, how many commits it undoes, and any conflicts."""
+
     folder: Path
     commits: int
     conflicts: dict[Path, list[str]]  # by the checkout in which git's revert stopped
 
 
 def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
-    """Make a task with `git revert` of all that the named task has landed."""
+    """Make a new task with `git revert` of all that the task `typed` has landed.
+
+    `typed` is a folder, a slot's number, or the branch of a close near `here`. The new
+    task is a slot if that was one or landed in several repos, and else a worktree. A
+    conflict is left in progress, and is in the result.
+    """
     if not reason.strip():
         raise LandedError("the reason is empty", "say why the work is taken back")
     first = _find_landing(typed, here)
@@ -125,7 +132,11 @@ def _find_landing(typed: str, here: Path) -> CloseEnding:
 
 
 def _folders_named(typed: str, numbered: Sequence[Path]) -> list[Path]:
-    """List the folders that a name may mean. A path within a task means no task."""
+    """List the folders that a name may mean: itself as a path, and those in `numbered`.
+
+    It counts as a path if it is a repository or slot, or if it has a `/` and does not
+    exist. A path within a task means no task.
+    """
     path = Path(typed)
     if path.exists() and not (is_repo(path) or slot_file(path.resolve())):
         return list(numbered)
@@ -155,7 +166,11 @@ def _joined(
 
 
 def _with_commits_from_its_folder(first: CloseEnding) -> CloseEnding:
-    """Ask the task itself what it landed. An earlier release did not log that."""
+    """Return the ending with the landed commits read afresh from the task's folder.
+
+    An earlier release did not log them. If the folder is on another branch now, the
+    ending comes back as it is.
+    """
     slot = Slot(existing_path(Path(first.slot)))
     if slot.branch != first.branch:
         return first
@@ -164,14 +179,17 @@ def _with_commits_from_its_folder(first: CloseEnding) -> CloseEnding:
 
 
 def _is_a_checkout(first: CloseEnding) -> bool:
-    """Return whether the task's folder is a worktree, though it lies among slots."""
+    """Return whether the task's folder is itself a git checkout, and so not a slot."""
     return is_repo(Path(first.slot))
 
 
 def _new_slot(
     first: CloseEnding, names: Sequence[str], branch: str, make_slot: MakeSlot
 ) -> Path:
-    """Make a slot of the repos in which the task has landed work, on the same base."""
+    """Make a slot of the repos in which the task has landed work, on the same base.
+
+    If their bases differ, each repo starts from its usual one.
+    """
     bases = {first.bases[name] for name in names}
     base = bases.pop() if len(bases) == 1 else None
     slots = Path(first.slot).parent
@@ -213,7 +231,8 @@ def _tips_of(first: CloseEnding) -> Iterator[RevertedTip]:
 def _revert_commits(repo: Repo, commits: Sequence[Oid], reason: str) -> list[str]:
     """Revert the commits, newest first, and return the paths of a conflict, if any.
 
-    One whose change the base no longer has is passed over.
+    One whose change the base no longer has is passed over. With no conflict, `reason`
+    becomes a `Reason:` trailer of the last new commit.
     """
     start = repo.resolve("HEAD")
     if not all(map(repo.resolve, commits)):

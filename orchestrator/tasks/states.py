@@ -13,12 +13,16 @@ from landed.verify.support.shell import command
 
 
 class RunningCall(NamedTuple):
+    """What a running call of a close is doing, since when, and its command's log."""
+
     doing: str  # the step, or what else it is at
     since: datetime | None
     log: Path | None = None
 
 
 class TaskFacts(NamedTuple):
+    """All that has been read of one task, from which `describe` names its state."""
+
     path: Path
     branch: str | None
     repos: Sequence[str]
@@ -33,7 +37,12 @@ class TaskFacts(NamedTuple):
 
 
 def describe(facts: TaskFacts) -> Task:
-    """Return the task in the first state that fits it."""
+    """Return the task in the first of these states that fits it.
+
+    It is running if a call is. It has ended if its close has, and no work has come
+    since. With a close open, the last answer decides. Otherwise it is working if an
+    agent is there, stalled if it has or had work, and else empty.
+    """
     task = Task(
         facts.path,
         facts.branch,
@@ -90,6 +99,10 @@ def of_ending(path: Path, ending: CloseEnding) -> Task:
 
 
 def _as_ended(task: Task, progress: Progress, facts: TaskFacts) -> Task:
+    """Return the task as landed, reverted or given up, by its last close.
+
+    The worklog's ending is used if it is of that close, and else the progress file.
+    """
     if facts.ending and facts.ending.close == progress.close:
         ended = of_ending(task.path, facts.ending)
         return ended._replace(branch=ended.branch or task.branch, repos=task.repos)
@@ -100,7 +113,12 @@ def _as_ended(task: Task, progress: Progress, facts: TaskFacts) -> Task:
 
 
 def _as_answered(task: Task, answer: Mapping[str, str], facts: TaskFacts) -> Task:
-    """Return a task whose close is open, by that close's last answer."""
+    """Return a task whose close is open, by that close's last answer.
+
+    It is waiting for a turn, a merge or the base, or else needs a person if it is
+    blocked or asks a question, other than a conflict with an agent there. Otherwise it
+    is working if an agent is there, failing after a failure, and else stalled.
+    """
     action = answer.get("ACTION")
     task = task._replace(
         reason=reason_in(answer),
@@ -137,12 +155,17 @@ def reason_in(answer: Mapping[str, str]) -> str:
 
 
 def _as_working(task: Task, facts: TaskFacts) -> Task:
+    """Return the task as working, with a reason that names the agent and its work."""
     so_far = _work_in_words(facts.work) if facts.work else "no work yet"
     reason = f"process {facts.agent}; {so_far}"
     return task._replace(state=TaskState.WORKING, reason=reason)
 
 
 def _work_in_words(work: UnlandedWork) -> str:
+    """Return a phrase that counts the unlanded commits, or else the uncommitted files.
+
+    With neither, it says that the commits were pushed by hand or thrown away.
+    """
     if work.commits:
         return f"{work.commits} unlanded commit{'' if work.commits == 1 else 's'}"
     if work.uncommitted:

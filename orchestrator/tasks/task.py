@@ -23,10 +23,13 @@ class TaskState(StrEnum):
 
     @property
     def has_ended(self) -> bool:
+        """Return whether the task has landed, was reverted, or was given up."""
         return self in (TaskState.LANDED, TaskState.REVERTED, TaskState.ABANDONED)
 
 
 class Task(NamedTuple):
+    """A slot or worktree, with its state and the reason for that."""
+
     path: Path
     branch: str | None  # None if it is detached
     repos: Sequence[str]
@@ -40,5 +43,6 @@ class Task(NamedTuple):
     action: str | None = None  # of its close's last answer
 
     def as_json(self) -> dict[str, object]:
+        """Return the task's fields by name, with `since` in ISO 8601."""
         since = self.since.isoformat(timespec="seconds") if self.since else None
         return {**self._asdict(), "since": since}

@@ -17,6 +17,8 @@ from landed.verify.support.errors import LandedError
 
 
 class UnlandedWork(NamedTuple):
+    """How much work a task has that no base has. It is false if there is none."""
+
     commits: int = 0
     uncommitted: int = 0  # files; they are counted only where there is no commit
     last_change: datetime | None = None
@@ -25,6 +27,7 @@ class UnlandedWork(NamedTuple):
         return bool(self.commits or self.uncommitted)
 
     def joined_with(self, other: "UnlandedWork") -> "UnlandedWork":
+        """Return the sums of the two counts, with the later time of change."""
         times = filter(None, (self.last_change, other.last_change))
         return UnlandedWork(
             self.commits + other.commits,
@@ -46,10 +49,10 @@ def long_lived_names(original: Repo) -> set[str]:
 def read(
     repo: Repo, branch: str | None, bases: Collection[str], settled: Collection[Oid]
 ) -> UnlandedWork:
-    """Count the work of a checkout that none of these branches has.
+    """Count the commits of HEAD and `branch` that none of the fetched `bases` has.
 
-    `settled` are commits that have landed or were given up. Empty commits, such as
-    stamps, do not count.
+    `settled` are commits that have landed or were given up. Merges and empty commits,
+    such as stamps, do not count. Only if no commit does are uncommitted files counted.
     """
     tips = ["HEAD", *([HEADS + branch] if branch else [])]
     if repo.linked:  # then the local branches are the original's, and not this task's
@@ -85,7 +88,10 @@ def has_had_a_commit(repo: Repo) -> bool:
 
 
 def merged_without_a_close(original: Repo, branches: Sequence[str]) -> dict[str, Oid]:
-    """Return the landing of each of these branches that the fetched base has."""
+    """Map each of these branches that has landed to the commit that brought it.
+
+    It goes by the base as it was last fetched, and is empty if that cannot be read.
+    """
     from landed.verify.judge.repo_state import RepoState
     from landed.verify.judge.tips import Role, Tip
     from landed.verify.proof.finding import Verdict
