@@ -34,6 +34,7 @@ def call_and_show(path: Path, json: bool) -> int:
 
 
 def _is_complete(called: CalledClose) -> bool:
+    """Return whether the close could be called, and answered that it is complete."""
     return called.answer is not None and isinstance(called.answer.result, CloseComplete)
 
 
