@@ -12,6 +12,14 @@ from typing import NamedTuple
 from landed.orchestrator.carry import resolve_or_fetch
 from landed.orchestrator.prune.spare import branches_in_use
 from landed.orchestrator.publish.rebase_check import reflog_entry
+from landed.orchestrator.restack_left_out import find_lost_commits
+from landed.orchestrator.restack_stacks import (
+    Rebase,
+    base_tip,
+    find_base,
+    find_stacks,
+    latest_rebases,
+)
 from landed.orchestrator.staging import rebase
 from landed.orchestrator.staging.area import StagingArea, run_in_staging
 from landed.orchestrator.staging.checkout import StagingCheckout
@@ -22,12 +30,11 @@ from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role, Tip
-from landed.verify.proof.finding import Verdict, short_id
+from landed.verify.proof.finding import short_id
 from landed.verify.remedies.restacking import restack_command
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Command, local
+from landed.verify.support.remedy import Command, Remedy, local
 from landed.verify.support.text import did_you_mean, listing
 
 
@@ -40,6 +47,21 @@ class BranchMove(NamedTuple):
     onto: Oid  # what its own commits now lie on
 
 
+class _Plan(NamedTuple):
+    """What a restack has still to move, and where to."""
+
+    cut: Oid
+    onto: Oid
+    tips: dict[str, Oid]
+    # For each branch that has to move: the cut, and then its first parents above that.
+    chains: dict[str, list[Oid]]
+    earlier: list[Rebase]  # of the lower branches that have moved already
+
+    def new_bases(self) -> dict[Oid, Oid]:
+        """Map the cut, and each moved branch's old tip, to what takes its place."""
+        return {each.old: each.new for each in self.earlier} | {self.cut: self.onto}
+
+
 def restack(
     repo: Repo, branches: Sequence[str], cut_rev: str, onto_rev: str
 ) -> list[BranchMove]:
@@ -50,12 +72,13 @@ def restack(
     _refuse_unless_movable(repo, branches)
     cut, onto = resolve_or_fetch(repo, cut_rev), resolve_or_fetch(repo, onto_rev)
     with FetchingStore(repo) as store:
+        plan = _plan_restack(repo, store, branches, cut, onto)
         main = Repo(repo.common_dir)
 
         def rebase_all(area: StagingArea) -> list[BranchMove]:
             """Rebase the branches in the repository's staging checkout."""
             checkout = area.checkout(main.path.name, repo)
-            return _rebase_in_staging(checkout, store, branches, cut, onto)
+            return _rebase_in_staging(checkout, store, plan)
 
         moves = run_in_staging({main.path.name: main}, rebase_all)
         holders = {each.branch: repo.find_checkout(each.branch) for each in moves}
@@ -69,50 +92,26 @@ def restack(
     return moves
 
 
-def restack_current_branch(path: Path) -> list[BranchMove]:
-    """Put the checked-out branch's stack on the base, less the part that has landed.
+def restack_current_branch(path: Path) -> tuple[str, list[BranchMove]]:
+    """Put the checked-out branch's stack on its base, less the part that has landed.
 
-    List the moves, of which there are none if no part has landed without its commits.
+    Return the base's name and the moves. There are no moves if no part has landed
+    without its commits.
     """
     with RepoState.for_path(path) as state:
-        repo, target = state.repo, state.destination.target
-        stacks = _find_stacks(state, target)
-    return [
-        moved
-        for cut, branches in stacks.items()
-        for moved in restack(Repo(repo.path), branches, cut, target)
-    ]
-
-
-def _find_stacks(state: RepoState, target: Oid) -> dict[Oid, list[str]]:
-    """Return the branches to move, by the last commit that they are to leave behind.
-
-    They are the checked-out branch, with those under it and on top of it. If it has
-    landed itself, they are those that were made from it.
-    """
-    repo, judge, branch = state.repo, state.judge, state.repo.branch
-    if not branch or not repo.head or state.destination.is_long_lived(branch):
-        where = f"{branch} is a long-lived branch" if branch else "HEAD is detached"
-        raise LandedError(
-            f"there is no stack here, as {where}", "switch to a branch of the stack"
-        )
-    own = judge.history(target).divergence(repo.head).own
-    names = [branch]
-    if own and judge.prove(Tip(Role.BRANCH, branch, repo.head), target).ok:
-        listed = ("--format=%(refname:lstrip=2)", "--contains", own[0], HEADS)
-        names = repo.git("for-each-ref", *listed).splitlines()
-    stacks: dict[Oid, list[str]] = {}
-    for name in names:
-        tip = Tip(Role.BRANCH, name, repo.branches[name])
-        finding = judge.prove(tip, target)
-        if finding.verdict is Verdict.UNKNOWN:
-            raise LandedError(finding.cause, *finding.remedies)
-        if stack := judge.find_stack(tip, finding):
-            known = stacks.setdefault(stack.cut, [])
-            known += [
-                each for each in stack.branches + stack.on_top if each not in known
-            ]
-    return stacks
+        repo, branch = state.repo, state.repo.branch
+        if not branch or not repo.head or state.destination.is_long_lived(branch):
+            where = f"{branch} is a long-lived branch" if branch else "HEAD is detached"
+            raise LandedError(
+                f"there is no stack here, as {where}", "switch to a branch of the stack"
+            )
+        base = find_base(state, branch)
+        target = base_tip(state, base)
+        stacks = find_stacks(state, branch, base)
+    moves = []
+    for cut, branches in stacks.items():
+        moves += restack(Repo(repo.path), branches, cut, target)
+    return base, moves
 
 
 def _refuse_unless_movable(repo: Repo, branches: Sequence[str]) -> None:
@@ -146,29 +145,41 @@ def _move_branch(
     move.check_out(checkout, store, branch, new, why, is_shared=True)
 
 
-def _rebase_in_staging(
-    checkout: StagingCheckout,
-    store: Store,
-    branches: Sequence[str],
-    cut: Oid,
-    onto: Oid,
-) -> list[BranchMove]:
-    """Rebase each branch in staging, the lowest first, and list where each is to go.
-
-    No branch moves yet. Raise at a conflict, or if the edits of a merge would be lost.
-    """
-    repo = checkout.work_repo
+def _plan_restack(
+    repo: Repo, store: Store, branches: Sequence[str], cut: Oid, onto: Oid
+) -> _Plan:
+    """Return what has still to move. Raise if that would lose any commit."""
     tips = {name: repo.branches[name] for name in branches}
-    # For each branch that has to move: the cut, and then its first parents above that.
     chains = {
         name: [cut, *store.commits(tip, [cut, onto], "--first-parent")]
         for name, tip in tips.items()
         if store.reaches(tip, cut) and not store.reaches(onto, tip)
     }
-    replacements = {**_earlier_rebases(repo, store, branches, cut), cut: onto}
+    earlier = [
+        each
+        for each in _earlier_rebases(repo, store, branches, cut)
+        if any(each.old in chain for chain in chains.values())
+    ]
+    if chains:
+        left_out = _left_out_commits(store, earlier, cut, onto)
+        if lost := find_lost_commits(repo, store, list(chains), left_out, onto):
+            again = restack_command(repo, branches, cut, onto)
+            raise _lost_commits_error(repo, next(iter(chains)), lost, again)
+    return _Plan(cut, onto, tips, chains, earlier)
+
+
+def _rebase_in_staging(
+    checkout: StagingCheckout, store: Store, plan: _Plan
+) -> list[BranchMove]:
+    """Rebase each branch in staging, the lowest first, and list where each is to go.
+
+    No branch moves yet. Raise at a conflict, or if the edits of a merge would be lost.
+    """
+    repo, chains, onto = checkout.work_repo, plan.chains, plan.onto
+    replacements = plan.new_bases()
     moves: list[BranchMove] = []
     for name in sorted(chains, key=lambda name: len(chains[name])):
-        tip = tips[name]
+        tip = plan.tips[name]
         old_base = next(each for each in reversed(chains[name]) if each in replacements)
         new_base = replacements[old_base]
         job = rebase.RebaseJob(tip, new_base, [old_base, onto])
@@ -176,11 +187,16 @@ def _rebase_in_staging(
         if isinstance(result, rebase.Conflict):
             paths = listing(result.paths)
             cause = f"{short_id(result.commit)} of {name} conflicts in {paths}"
+            if remedy := _rebase_whole_stack(repo, store, plan):
+                raise LandedError(f"no branch has moved, as {cause}", remedy)
             commands = [_rebase_command(repo, name, old_base, new_base, moves)]
             if moves:  # the branches below it can move, and git then stops at this one
-                lower = [each.branch for each in moves]
-                commands.insert(0, restack_command(repo, lower, cut, onto))
-            says = f"rebase {name}, settle the conflict, and restack again"
+                lower = [each.branch for each in plan.earlier]
+                lower += [each.branch for each in moves]
+                commands.insert(0, restack_command(repo, lower, plan.cut, onto))
+            says = f"rebase {name}, and settle the conflict"
+            if len(moves) + 1 < len(chains):
+                cause += "; once that is settled, restack again to move the rest"
             raise LandedError(
                 f"no branch has moved, as {cause}", local(says, *commands)
             )
@@ -193,23 +209,81 @@ def _rebase_in_staging(
 
 def _earlier_rebases(
     repo: Repo, store: Store, named: Sequence[str], cut: Oid
-) -> dict[Oid, Oid]:
-    """Map the former tip of each branch that was just rebased off the cut to its new.
+) -> list[Rebase]:
+    """List the rebases that have already taken a branch off the cut.
 
     The reflog tells. A rebase by hand counts only if its branch is one of `named`.
     """
-    repo.read_reflogs(HEADS + name for name in repo.branches)
-    found = {}
-    for name, tip in repo.branches.items():
-        reflog = repo.reflog(HEADS + name)
-        if len(reflog) < 2:
-            continue
-        before, last = reflog[-2:]
-        is_trusted = name in named or last.why.startswith("landed: ")
-        is_a_rebase = "(finish): " in last.why and last.commit == tip
-        if is_trusted and is_a_rebase and not store.reaches(tip, cut):
-            found[before.commit] = tip
-    return found
+    return [
+        each
+        for each in latest_rebases(repo)
+        if (each.branch in named or not each.is_by_hand)
+        and not store.reaches(each.new, cut)
+    ]
+
+
+def _left_out_commits(
+    store: Store, earlier: Sequence[Rebase], cut: Oid, onto: Oid
+) -> list[Oid]:
+    """List the commits that the moving branches will no longer have in any form.
+
+    Besides those up to the cut, an earlier restack of a lower branch may have left out
+    more. What a person left out in a rebase by hand was their decision.
+    """
+    left_out = store.commits(cut, [onto])
+    by_hand = [each.old for each in earlier if each.is_by_hand]
+    for each in earlier:
+        copies = store.commits(each.new, [onto])
+        subjects = {store.commit(commit).subject for commit in copies}
+        for commit in store.commits(each.old, [cut, onto, *by_hand], "--no-merges"):
+            if store.commit(commit).subject not in subjects and commit not in left_out:
+                left_out.append(commit)
+    return left_out
+
+
+def _lost_commits_error(
+    repo: Repo, branch: str, lost: Sequence[Oid], again: Command
+) -> LandedError:
+    """Return the error for commits that would be lost. `again` repeats the restack."""
+    keeper = f"{branch}-up-to-{short_id(lost[-1])}"
+    return LandedError(
+        f"no branch has moved, as {branch} would lose commits that are not proved to "
+        f"have landed, and that nothing else keeps: {listing(map(short_id, lost), 5)}",
+        local(
+            f"keep them on a new branch {keeper}, and restack without them",
+            repo.argv("branch", keeper, lost[-1]),
+            again,
+        ),
+        "to take them along, give --from an earlier commit",
+    )
+
+
+def _rebase_whole_stack(repo: Repo, store: Store, plan: _Plan) -> Remedy | None:
+    """Return one `git rebase --update-refs` that moves all of the plan's branches.
+
+    Return None if it would move other branches too or lose a merge, or if it would
+    pass over a branch, as it does in a fork of the stack or in another worktree.
+    """
+    chains, onto, replacements = plan.chains, plan.onto, plan.new_bases()
+    top = max(chains, key=lambda name: len(chains[name]))
+    old_base = next(each for each in reversed(chains[top]) if each in replacements)
+    commits = store.commits(repo.branches[top], [old_base, onto])
+    updated = {name for name, tip in repo.branches.items() if tip in commits}
+    if len(chains) < 2 or updated != chains.keys():
+        return None
+    if any(len(store.commit(commit).parents) > 1 for commit in commits):
+        return None
+    path = repo.find_checkout(top) or repo.path
+    if any(repo.find_checkout(name) not in (None, path) for name in chains):
+        return None
+    checkout = Repo(path)
+    ends = ("--onto", replacements[old_base], old_base)
+    return local(
+        f"rebase {listing(chains)} together, and settle the conflict",
+        # Git passes over the branch that is checked out when the rebase begins.
+        checkout.argv("switch", "-q", "--no-overwrite-ignore", top),
+        checkout.argv("rebase", "--autostash", "--update-refs", *ends),
+    )
 
 
 def _rebase_command(
@@ -222,7 +296,8 @@ def _rebase_command(
     """
     below = (HEADS + each.branch for each in lower if each.old == old_base)
     checkout = Repo(repo.find_checkout(branch) or repo.path)
-    return checkout.argv("rebase", "--onto", next(below, new_base), old_base, branch)
+    ends = ("--onto", next(below, new_base), old_base)
+    return checkout.argv("rebase", "--autostash", *ends, branch)
 
 
 def _refuse_to_lose_edits(

@@ -39,17 +39,19 @@ def run(
     checkout = enclosing_repo(existing_path(repo))
     if branches and cut and onto:
         moves = restack(checkout, branches, cut, onto)
+        base, left_out = onto, f"the commits up to {cut}"
     elif branches or cut or onto:
         raise BadParameter("give BRANCH, --from and --onto together, or none of them")
     else:
-        moves = restack_current_branch(checkout.path)
+        base, moves = restack_current_branch(checkout.path)
+        left_out = "the commits that have landed"
         if not moves:
             say(
                 f"Nothing to restack: no branch in the stack of {checkout.branch} lies "
-                "on commits that were squashed or rebased into the base."
+                f"on commits that were squashed or rebased into its base, {base}."
             )
     for moved in moves:
         say(
             f"Moved {moved.branch} from {short_id(moved.old)} "
-            f"to {short_id(moved.new)}, without the commits that have landed."
+            f"to {short_id(moved.new)}, on {base}, without {left_out}."
         )
