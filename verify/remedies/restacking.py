@@ -19,8 +19,7 @@ def add_restack_remedies(
     """Return the finding with `landed restack` among its remedies, if that would help.
 
     It helps if the work lies on a part that has landed. It comes first where landing
-    the work would land other branches, or conflict. `into` names the target's branch,
-    only for the remedy's description.
+    the work would land other branches, or conflict. `into` names the target's branch.
     """
     try:
         stack = repo_state.judge.find_stack(work, finding)
@@ -29,6 +28,9 @@ def add_restack_remedies(
     if not stack:
         return finding
     assert finding.target
+    owner = repo_state.judge.owners(work, finding.target).find_owner(stack.cut)
+    if owner.branches and into not in owner.branches:
+        return finding  # it lies on another long-lived branch, and belongs there
     selections = [stack.branches]
     if stack.on_top:
         selections.append(stack.branches + stack.on_top)
