@@ -42,6 +42,8 @@ def test_a_hotfix_stays_off_main_though_main_has_its_base(forge, has_landed_on_m
     if has_landed_on_main:
         forge.mate_pushes({"hot.txt": "hot\n"})
     before = forge.me.on("hot").git("for-each-ref", "refs/heads")
+    if not has_landed_on_main:
+        assert "landed restack" not in forge.landed("check", "hot").stdout
     assert "its base, 1.x" in forge.landed("restack").stdout
     assert forge.me.git("for-each-ref", "refs/heads") == before
 
