@@ -38,6 +38,8 @@ def run(
     with progress("reverting"):
         made = revert(task, reason, HERE, make_slot)
     say(made.folder)
+    for warning in made.warnings:
+        complain(warning)
     close = command("landed", "close", shorter_path(made.folder))
     for checkout, paths in made.conflicts.items():
         complain(

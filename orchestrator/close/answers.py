@@ -1,7 +1,8 @@
 """The one answer that a call gives, and what is stored and logged with it."""
 
+import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from landed.orchestrator.close.keys import Keys, render_keys
 from landed.orchestrator.close.results import (
@@ -243,13 +244,13 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     progress.bases = _bases_set_by_into(slot, repos)
     names = close.record.worked or list(repos)
     with_work = [name for name in names if landed_work.has_had_work(close, repos[name])]
-    work = landed_work.read({name: repos[name] for name in names}, with_work)
+    work = landed_work.read(repos, with_work)
+    work = work._replace(originals={name: work.originals[name] for name in names})
     had_work = bool(with_work)
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
     close.log("complete", **work._asdict(), had_work=had_work)
-    if work.landed:
-        reverting.give_up_the_reverted_task(close)
+    reverting.give_up_the_reverted_task(close, repos)
 
     warnings = list(close.record.notes)
     for check in passed.report.having(Status.WARN):
@@ -280,9 +281,15 @@ def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
 
 
 def abandoned(close: Close, reason: str) -> CloseAnswer:
-    """End the close as abandoned, keep its tips under refs, and return that answer."""
+    """End the close as abandoned, keep its tips under refs, and return that answer.
+
+    The worklog is told what has landed all the same, as in one repo of two.
+    """
+    work: dict[str, Any] = {"originals": landed_work.originals_of(close.slot)}
+    if close.record.tail_started:
+        with contextlib.suppress(LandedError, OSError):
+            work = landed_work.read_unfinished(close.slot)._asdict()
     close.record_ending(Ending.ABANDONED)
     refs = close.release_refs(keep_tips=True)
-    originals = landed_work.originals_of(close.slot)
-    close.log("abandoned", reason=reason, refs=refs, originals=originals)
+    close.log("abandoned", reason=reason, refs=refs, **work)
     return CloseAnswer(CloseAbandoned(reason, refs), close.warnings)

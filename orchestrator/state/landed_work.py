@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.state import scope, untested
+from landed.orchestrator.state import scope, snapshot, untested
 from landed.orchestrator.state.stored import Close
+from landed.verify.git.message import Message
+from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
@@ -24,6 +26,11 @@ class LandedWork(NamedTuple):
     commits: dict[str, list[Oid]]  # all that it came as, oldest first
     bases: dict[str, str]
     originals: dict[str, str]
+    made_elsewhere: dict[
+        str, list[Oid]
+    ]  # those of `commits` that the task did not make
+    # The first commit made on the task's branch. It tells tasks of one name apart.
+    began_with: dict[str, Oid]
 
 
 def has_had_work(close: Close, state: RepoState) -> bool:
@@ -40,18 +47,68 @@ def read(repos: Mapping[str, RepoState], with_work: Container[str]) -> LandedWor
 
     The others get only a base and an original. What cannot be read is left out.
     """
-    work = LandedWork({}, {}, {}, {})
+    work = LandedWork({}, {}, {}, {}, {}, {})
     for name, state in repos.items():
         work.originals[name] = str(state.original.path)
         with contextlib.suppress(LandedError):
             work.bases[name] = state.base
+            made = _commits_made_here(state)
+            if made:
+                work.began_with[name] = made[0]
             if name not in with_work:
                 continue
             finding = untested.landed_finding(state)
             if finding is not None and finding.verdict is Verdict.LANDED:
                 work.landed[name] = finding.landing or state.destination.target
                 work.commits[name] = _commits_of(state, finding)
+                work.made_elsewhere[name] = _not_copies(state, work.commits[name], made)
     return work
+
+
+def read_unfinished(slot: Slot) -> LandedWork:
+    """Return what has landed of a task whose close is not complete. It asks remotes."""
+    with snapshot.read(slot) as repos:
+        with_work = []
+        for name, state in repos.items():
+            with contextlib.suppress(LandedError):
+                if scope.has_commits(state):
+                    with_work.append(name)
+        return read(repos, with_work)
+
+
+def commits_made_on(repo: Repo, branch: str) -> list[Oid]:
+    """List the commits made on a branch since its creation, oldest first."""
+    made: list[Oid] = []
+    for move in repo.reflog(HEADS + branch):
+        if move.why.startswith("branch: Reset to"):  # as by `git switch -C`
+            made = []
+        elif move.made_the_commit:
+            made.append(move.commit)
+    return made
+
+
+def _commits_made_here(state: RepoState) -> list[Oid]:
+    """List the commits that the task has made in a repo, oldest first."""
+    made = commits_made_on(state.repo, state.branch or state.base)
+    if made or not state.repo.linked:
+        return made
+    # A detached worktree gets its branch only after its commits.
+    return [move.commit for move in state.repo.reflog("HEAD") if move.made_the_commit]
+
+
+def _not_copies(state: RepoState, commits: list[Oid], made: list[Oid]) -> list[Oid]:
+    """List the commits that are neither among those made, nor rebased from one."""
+
+    def identity(commit: Oid) -> tuple[str, int, str]:
+        """Return what a rebase keeps of a commit, and a close's squash of the first."""
+        message = Message.read(state.store, commit)
+        return message.author, message.written, message.subject
+
+    others = [commit for commit in commits if commit not in made]
+    if not others:
+        return []
+    ours = set(map(identity, made))
+    return [commit for commit in others if identity(commit) not in ours]
 
 
 def _commits_of(state: RepoState, finding: Finding) -> list[Oid]:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from landed.orchestrator.state import worklog
+from landed.orchestrator.state import reverting, worklog
+from landed.orchestrator.state.reverting import RepoWork
 from landed.orchestrator.tasks.task import TaskState
 from landed.verify.git.run import Oid
 from landed.verify.support.errors import LandedError
@@ -33,6 +34,12 @@ class CloseEnding(NamedTuple):
     commits: Mapping[str, Sequence[Oid]]  # all that it put on the base, oldest first
     bases: Mapping[str, str]
     originals: Mapping[str, str]
+    # These two are as in `LandedWork`. An earlier release logged neither.
+    made_elsewhere: Mapping[str, Sequence[Oid]] = {}
+    began_with: Mapping[str, Oid] | None = None
+    # For a revert: the work, and the base's commit at which it was proved to be undone.
+    undone: Mapping[str, RepoWork] = {}
+    undone_at: Mapping[str, Oid] = {}
 
 
 def read(since: datetime | None = None) -> list[CloseEnding]:
@@ -46,10 +53,56 @@ def latest_by_task(since: datetime | None) -> dict[str, CloseEnding]:
     with contextlib.suppress(LandedError):
         for ending in read(since):
             earlier = latest.get(ending.slot)
-            is_repeated = earlier and ending.close == earlier.close
-            if not (is_repeated and ending.state is TaskState.LANDED):
+            if not earlier or _replaces(ending, earlier):
                 latest[ending.slot] = ending
-    return latest
+    return {slot: _as_it_stands(ending) for slot, ending in latest.items()}
+
+
+def _replaces(ending: CloseEnding, earlier: CloseEnding) -> bool:
+    """Return whether an ending says more of its folder than the one before it."""
+    if ending.undone:
+        return not _has_other_work(earlier, ending)
+    if ending.close != earlier.close:
+        return True
+    if earlier.undone:  # the close was still open when its work was reverted
+        return _has_other_work(ending, earlier)
+    return ending.state is not TaskState.LANDED
+
+
+def _has_other_work(landing: CloseEnding, revert: CloseEnding) -> bool:
+    """Return whether a close has landed commits of its own that a revert left out."""
+    for name, commits in landing.commits.items():
+        own = set(commits).difference(landing.made_elsewhere.get(name, ()))
+        undone = revert.undone[name].commits if name in revert.undone else ()
+        if not own.issubset(undone):
+            return True
+    return False
+
+
+def _as_it_stands(ending: CloseEnding) -> CloseEnding:
+    """Return an ending that does not hide work which is on the base.
+
+    A reverted task whose work is back has landed. An abandoned one names what did land.
+    """
+    if ending.state is TaskState.ABANDONED and ending.landed:
+        places = ", ".join(
+            f"{commit[:10]} on {ending.bases[name]} of {name}"
+            for name, commit in ending.landed.items()
+        )
+        return ending._replace(reason=f"{ending.reason}; partly landed: {places}")
+    back = {
+        name: work
+        for name, work in ending.undone.items()
+        if reverting.is_back(work, ending.undone_at[name])
+    }
+    if not back:
+        return ending
+    return ending._replace(
+        state=TaskState.LANDED,
+        landed={name: work.commits[-1] for name, work in back.items()},
+        commits={name: work.commits for name, work in back.items()},
+        bases={name: work.base for name, work in back.items()},
+    )
 
 
 def _endings(since: datetime | None) -> Iterator[CloseEnding]:
@@ -69,4 +122,8 @@ def _endings(since: datetime | None) -> Iterator[CloseEnding]:
                 row.get("commits", {}),
                 row.get("bases", {}),
                 row.get("originals", {}),
+                row.get("made_elsewhere", {}),
+                row.get("began_with"),
+                {name: RepoWork(*each) for name, each in row.get("undone", {}).items()},
+                row.get("undone_at", {}),
             )

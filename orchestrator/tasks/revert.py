@@ -3,14 +3,16 @@
 It is a slot if the first was one, and otherwise a worktree. Nothing is published.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from landed.orchestrator import new_branch
 from landed.orchestrator.slots.new import NewSlotOptions
 from landed.orchestrator.state import landed_work, reverting, snapshot
-from landed.orchestrator.state.reverting import RevertedTip, RevertNote
+from landed.orchestrator.state.reverting import RepoWork, RevertedTip, RevertNote
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.tasks import endings, finding_tasks
 from landed.orchestrator.tasks.endings import CloseEnding
@@ -29,6 +31,7 @@ from landed.verify.slot.location import (
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, local
+from landed.verify.support.shell import command
 from landed.verify.support.text import did_you_mean, escape, listing
 
 # Makes a slot from these originals, in this family root, and returns its folder.
@@ -39,19 +42,42 @@ class Revert(NamedTuple):
     folder: Path
     commits: int
     conflicts: dict[Path, list[str]]  # by the checkout in which git's revert stopped
+    warnings: list[str]
 
 
 def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
     """Make a task with `git revert` of all that the named task has landed."""
     if not reason.strip():
         raise LandedError("the reason is empty", "say why the work is taken back")
-    first = _find_landing(typed, here)
+    every = endings.read()
+    first, warnings = _find_landing(typed, here, every)
     if not any(first.commits.values()):
         first = _with_commits_from_its_folder(first)
-    names = [name for name, commits in first.commits.items() if commits]
-    if not names:
+    if not any(first.commits.values()):
         cause = f"the close of {typed} has landed no commit that can be told now"
         raise LandedError(cause, "find its commits with git log, and use git revert")
+    work, of_others = _own_work(first, every)
+    if not work:
+        cause = f"{typed} has landed nothing of its own: {'; '.join(of_others)}"
+        raise LandedError(cause, "revert that task, if the change has to go")
+    warnings += [f"{each}, and stays" for each in of_others]
+
+    left: dict[str, list[Oid]] = {}
+    for name, its_work in work.items():
+        with RepoState.for_path(existing_path(Path(its_work.original))) as state:
+            if commits := _commits_to_revert(state, its_work):
+                left[name] = commits
+            warnings += [
+                f"{commit[:10]} of {name} ({state.store.commit(commit).subject}) has "
+                f"the change of {typed}, but was not made there. It is reverted too"
+                for commit in commits
+                if commit in first.made_elsewhere.get(name, ())
+            ]
+    if not left:
+        raise LandedError(
+            f"{typed} has been reverted already", "there is nothing to do"
+        )
+    names = list(left)
 
     branch = f"revert-{first.branch or Path(first.slot).name}"
     was_a_slot = Path(first.slot).parent.name in SLOT_FOLDERS and not _is_a_checkout(
@@ -75,36 +101,85 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
         first.close,
         first.branch,
         dict(first.originals),
-        list(_tips_of(first)),
+        list(_tips_of(first, work)),
+        work,
     )
     reverting.write(slot.location.state_dir, note)
     Worklog(slot)("revert-made", of=first.slot, reason=reason)
     stopped = {
-        repo.path: _revert_commits(repo, first.commits[name], reason)
+        repo.path: _revert_commits(repo, left[name], reason)
         for name, repo in repos.items()
     }
     conflicts = {path: files for path, files in stopped.items() if files}
-    return Revert(folder, sum(len(first.commits[name]) for name in names), conflicts)
+    return Revert(folder, sum(map(len, left.values())), conflicts, warnings)
 
 
-def _find_landing(typed: str, here: Path) -> CloseEnding:
-    """Return all that the named task's closes have landed, as one ending.
+def _commits_to_revert(state: RepoState, work: RepoWork) -> list[Oid]:
+    """List the commits whose work the base still has. Raise if they cannot be read."""
+    state.judge.long_lived_tip(work.base)  # which fetches them
+    try:
+        for commit in work.commits:
+            state.store.commit(commit)
+    except LandedError:
+        cause = f"the base of {work.original} no longer has the task's commits"
+        raise LandedError(cause, "see whether a forced push has removed them") from None
+    return reverting.commits_left(state, work)
+
+
+def _own_work(
+    task: CloseEnding, every: Sequence[CloseEnding]
+) -> tuple[dict[str, RepoWork], list[str]]:
+    """Return a task's work by repo, and a line for each commit that is another task's.
+
+    Two tasks with the same change both land as one commit. That belongs to the task
+    that made it or, if neither did, to the one whose close ended first.
+    """
+    others = [e for e in every if (e.slot, e.branch) != (task.slot, task.branch)]
+    owners: dict[Oid, str] = {}
+    for other in others:
+        for name, commits in other.commits.items():
+            for commit in commits:
+                has_made_it = commit not in other.made_elsewhere.get(name, ())
+                if has_made_it or other.time < task.time:
+                    owners.setdefault(commit, other.branch or other.slot)
+    work, lines = {}, []
+    for name, commits in task.commits.items():
+        theirs = [each for each in task.made_elsewhere.get(name, ()) if each in owners]
+        lines += [f"{each[:10]} of {name} is from {owners[each]}" for each in theirs]
+        if own := [each for each in commits if each not in theirs]:
+            work[name] = RepoWork(task.originals[name], task.bases[name], own)
+    return work, lines
+
+
+def _find_landing(
+    typed: str, here: Path, every: Sequence[CloseEnding]
+) -> tuple[CloseEnding, list[str]]:
+    """Return all that the named task's closes have landed, as one ending, and warnings.
 
     The name is a task's folder, a slot's number, or the branch of a close near `here`.
     """
-    every = endings.read()
     try:
         fleet = finding_tasks.find(here)
         ours = {str(original.path) for original in fleet.originals}
         numbered = [each.path for each in fleet.folders if each.path.name == typed]
+        # A slot's branch is not known before it is read.
+        maybe = [each.path for each in fleet.folders if each.branch in (typed, None)]
     except LandedError:
-        ours, numbered = set(), []
+        ours, numbered, maybe = set(), [], []
     homes = {escape(find_home(path)) for path in _folders_named(typed, numbered)}
+    unfinished: dict[str, CloseEnding] = {}
+    for folder in dict.fromkeys([*maybe, *_folders_named(typed, numbered)]):
+        with contextlib.suppress(LandedError):
+            slot = Slot(existing_path(folder))
+            is_named = slot.branch == typed or escape(slot.location.home) in homes
+            if is_named and (landing := _unfinished_landing(slot, every)):
+                unfinished[landing.slot] = landing
+    every = [*every, *unfinished.values()]
     near = [e for e in every if not ours.isdisjoint(e.originals.values())]
     named = [e for e in near if e.branch == typed] or [
         e for e in every if e.slot in homes
     ]
-    landings = [each for each in named if each.state is TaskState.LANDED]
+    landings = [e for e in named if e.state is TaskState.LANDED or e.landed]
     if not landings:
         others = {each.branch for each in near if each.branch} - {typed}
         raise LandedError(
@@ -117,11 +192,48 @@ def _find_landing(typed: str, here: Path) -> CloseEnding:
         cause = f"{typed} has landed from more than one task: {listing(places)}"
         raise LandedError(cause, "name the folder of the one that is meant")
     last = landings[-1]
-    if any(e.state is TaskState.REVERTED and e.close == last.close for e in named):
-        raise LandedError(
-            f"{typed} has been reverted already", "there is nothing to do"
+    namesakes = [each for each in landings if each.branch == last.branch]
+    its_own = [each for each in namesakes if _is_same_task(each, last)]
+    warnings = []
+    if len(its_own) < len(namesakes) and last.branch not in last.bases.values():
+        warnings.append(
+            f"an earlier task was also called {last.branch}. Its work stays"
         )
-    return _joined([each for each in landings if each.branch == last.branch], named)
+    if not last.state.has_ended:
+        give_up = command("landed", "close", last.slot, "abandon=reverted")
+        warnings.append(
+            f"the close of {typed} is still open, and may land the rest. "
+            f"To give it up: {give_up}"
+        )
+    return _joined(its_own), warnings
+
+
+def _unfinished_landing(slot: Slot, every: Sequence[CloseEnding]) -> CloseEnding | None:
+    """Return what an open or abandoned close has landed, if the worklog lacks that."""
+    home = escape(slot.location.home)
+    logged = [each for each in every if each.slot == home]
+    if slot.record:
+        state, close = TaskState.STALLED, slot.record.close
+    elif logged and logged[-1].state is TaskState.ABANDONED and not logged[-1].landed:
+        state, close = TaskState.ABANDONED, logged[-1].close or ""
+    else:
+        return None
+    work = landed_work.read_unfinished(slot)
+    if not any(work.commits.values()):
+        return None
+    now = datetime.now(UTC)
+    return CloseEnding(state, now, home, close, slot.branch, "", **work._asdict())
+
+
+def _is_same_task(earlier: CloseEnding, last: CloseEnding) -> bool:
+    """Return whether two closes of one folder and branch name are of the same task."""
+    if earlier.close == last.close:
+        return True
+    if last.branch in last.bases.values():  # each close of a base is a task of its own
+        return False
+    if earlier.began_with is None or last.began_with is None:
+        return earlier.began_with == last.began_with
+    return not earlier.began_with.items().isdisjoint(last.began_with.items())
 
 
 def _folders_named(typed: str, numbered: Sequence[Path]) -> list[Path]:
@@ -132,26 +244,24 @@ def _folders_named(typed: str, numbered: Sequence[Path]) -> list[Path]:
     return [path, *numbered] if path.exists() or "/" in typed else list(numbered)
 
 
-def _joined(
-    landings: Sequence[CloseEnding], named: Sequence[CloseEnding]
-) -> CloseEnding:
-    """Return the last of a task's landings, with the commits of its earlier ones too.
-
-    Those from before a revert of the task are left out.
-    """
-    reverts = [each.time for each in named if each.state is TaskState.REVERTED]
-    last = landings[-1]
-    if last.branch in last.bases.values():  # each close of a base is a task of its own
-        return last
+def _joined(landings: Sequence[CloseEnding]) -> CloseEnding:
+    """Return the last of a task's landings, with the commits of the earlier ones."""
     commits: dict[str, list[Oid]] = {}
+    made_elsewhere: dict[str, list[Oid]] = {}
     originals: dict[str, str] = {}
+    bases: dict[str, str] = {}
     for landing in landings:
-        if reverts and landing.time < max(reverts):
-            continue
         originals |= landing.originals
+        bases |= landing.bases
         for name, some in landing.commits.items():
-            commits[name] = list(dict.fromkeys([*commits.get(name, []), *some]))
-    return last._replace(commits=commits, originals=originals)
+            new = [each for each in some if each not in commits.get(name, [])]
+            commits.setdefault(name, []).extend(new)
+            made_elsewhere.setdefault(name, []).extend(
+                each for each in new if each in landing.made_elsewhere.get(name, ())
+            )
+    return landings[-1]._replace(
+        commits=commits, made_elsewhere=made_elsewhere, originals=originals, bases=bases
+    )
 
 
 def _with_commits_from_its_folder(first: CloseEnding) -> CloseEnding:
@@ -191,23 +301,29 @@ def _new_worktree(first: CloseEnding, name: str, wanted_branch: str) -> Repo:
         return new_branch.add_worktree(repo, folder, branch, start, base)
 
 
-def _tips_of(first: CloseEnding) -> Iterator[RevertedTip]:
-    """Yield the task's branch in each repository that still has it."""
-    paths = [Path(each) for each in first.originals.values()]
-    try:
+def _tips_of(first: CloseEnding, names: Collection[str]) -> Iterator[RevertedTip]:
+    """Yield the task's branch in each of the named repos that still has it.
+
+    A branch of that name which a later task has made is left out.
+    """
+    if not first.branch or first.branch in first.bases.values():
+        return
+    paths = [(name, Path(first.originals[name])) for name in names]
+    with contextlib.suppress(LandedError):  # its folder has gone
         location = Location(Path(first.slot))
         if location.slot_file:
-            paths += [location.home / name for name in first.originals]
-    except LandedError:  # its folder has gone
-        pass
-    for path in paths:
+            paths += [(name, location.home / name) for name in names]
+    for name, path in paths:
         try:
-            branches = Repo(existing_path(path)).branches
+            repo = Repo(existing_path(path))
+            tip = repo.branches.get(first.branch)
         except LandedError:
             continue
-        is_work = first.branch in branches and first.branch not in first.bases.values()
-        if first.branch and is_work:
-            yield RevertedTip(str(path), first.branch, branches[first.branch])
+        began_with = (first.began_with or {}).get(name)
+        made = landed_work.commits_made_on(repo, first.branch)
+        is_a_later_task = began_with and made and made[0] != began_with
+        if tip and not is_a_later_task:
+            yield RevertedTip(str(path), first.branch, tip)
 
 
 def _revert_commits(repo: Repo, commits: Sequence[Oid], reason: str) -> list[str]:

@@ -58,3 +58,144 @@ def test_a_name_that_is_no_landed_task_changes_nothing(orchard):
         assert "is no task that has landed" in revert(orchard, name).stderr
     assert set(orchard.states()) == {"fees", "open"}
     assert revert(orchard, "1").returncode == 0
+
+
+def revert_and_close(orchard, name):
+    made = revert(orchard, name)
+    assert made.returncode == 0, made.stderr
+    assert Site(Path(made.stdout.strip())).close()["ACTION"] == "complete"
+    return made
+
+
+def files_of(remote):
+    return set(remote.git("ls-tree", "--name-only", "main").split())
+
+
+def test_a_second_revert_takes_back_what_the_first_left(orchard):
+    task = orchard.task("worktree", "fees")
+    task.repo.commit({"rates.txt": "rates\n" * 50})
+    task.repo.commit({"rates.txt": "higher rates\n" * 50})
+    task.close()
+    made = Repository(revert(orchard, "fees").stdout.strip())
+    made.git("reset", "-q", "--hard", "HEAD~")
+    assert "fees does not count as reverted" in str(Site(made.path).close())
+    assert orchard.states()["fees"] == "landed"
+
+    assert "reverted 1 commit." in revert_and_close(orchard, "fees").stderr
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt"}
+    assert orchard.states()["fees"] == "reverted"
+
+
+def test_a_skipped_revert_of_a_reworded_line_does_not_count(orchard):
+    orchard.task("worktree", "fees", {"book.txt": page({}) + "fee\n"}).close()
+    orchard.original.git("pull", "-q")
+    orchard.publish({"book.txt": page({}) + "a higher fee\n"})
+    made = Repository(revert(orchard, "fees").stdout.strip())
+    made.git("revert", "--skip")
+    Site(made.path).close()
+    assert orchard.states()["fees"] == "landed"
+
+
+def test_a_conflict_with_the_next_line_counts_once_it_is_settled(orchard):
+    orchard.task("worktree", "fees", {"book.txt": page({5: "fee"})}).close()
+    orchard.original.git("pull", "-q")
+    orchard.publish({"book.txt": page({5: "fee", 6: "tax"})})
+    made = Repository(revert(orchard, "fees").stdout.strip())
+    (made.path / "book.txt").write_text(page({6: "tax"}))
+    made.git("commit", "-qa", "--no-edit")
+    assert Site(made.path).close()["ACTION"] == "complete"
+    assert orchard.states()["fees"] == "reverted"
+
+
+def test_work_whose_file_was_renamed_is_still_there(orchard):
+    orchard.task("worktree", "fees").close()
+    orchard.original.git("pull", "-q")
+    orchard.publish({"fees.txt": None, "charges.txt": "fees\n"})
+    assert "reverted already" not in revert(orchard, "fees").stderr
+
+
+def test_work_that_is_back_can_be_reverted_again(orchard, kind):
+    orchard.task(kind, "fees").close()
+    revert_and_close(orchard, "fees")
+    revert_and_close(orchard, "revert-fees")
+    assert orchard.states()["fees"] == "landed"
+    revert_and_close(orchard, "fees")
+    assert "fees.txt" not in files_of(orchard.remote)
+    assert orchard.states()["fees"] == "reverted"
+
+
+def test_only_the_latest_task_of_a_name_is_reverted_with_all_its_closes(orchard):
+    old = orchard.task("worktree", "fix", {"old.txt": "old\n"})
+    old.close()
+    orchard.original.git("worktree", "remove", old.path)
+    orchard.original.git("branch", "-D", "fix")
+    new = orchard.task("worktree", "fix", {"new.txt": "new\n"})
+    new.close()
+    new.repo.commit({"more.txt": "more\n"})
+    new.close()
+    assert "an earlier task" in revert_and_close(orchard, "fix").stderr
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt", "old.txt"}
+
+
+def test_a_later_task_of_the_same_name_is_not_given_up(orchard):
+    old = orchard.task("worktree", "fix")
+    old.close()
+    orchard.original.git("worktree", "remove", old.path)
+    orchard.original.git("branch", "-D", "fix")
+    orchard.task("worktree", "fix", {"new.txt": "new\n"})
+    revert_and_close(orchard, "fix")
+    assert "/abandoned/" not in orchard.original.git("for-each-ref")
+
+
+def test_the_commit_of_another_task_with_the_same_change_stays(orchard):
+    one, two = (orchard.task("worktree", name, {}) for name in ("one", "two"))
+    one.repo.commit({"fees.txt": "fees\n"}, message="by one")
+    two.repo.commit({"fees.txt": "fees\n"}, message="by two")
+    one.close(), two.close()
+    refused = revert(orchard, "two")
+    assert refused.returncode == 3 and "is from one" in refused.stderr
+    revert_and_close(orchard, "one")
+
+
+def test_a_commit_that_no_task_made_is_named(orchard):
+    task = orchard.task("worktree", "fees")
+    orchard.original.commit({"fees.txt": "fees\n"}, message="by a colleague")
+    orchard.original.git("push", "-q")
+    task.close()
+    assert "(by a colleague)" in revert(orchard, "fees").stderr
+
+
+def test_the_squash_of_a_close_is_the_tasks_own(orchard):
+    orchard.configure("squash = true")
+    task = orchard.task("worktree", "fees")
+    task.repo.commit({"rates.txt": "rates\n"})
+    task.close()
+    assert "not made there" not in revert_and_close(orchard, "fees").stderr
+
+
+@pytest.mark.parametrize("is_abandoned_first", [False, True])
+def test_a_half_landed_slot_is_reverted_where_it_landed(orchard, is_abandoned_first):
+    ledger = Repository.start(orchard.root / "ledger")
+    remote = ledger.clone(orchard.root.parent / "ledger.git", "--bare")
+    ledger.git("remote", "add", "origin", remote.path)
+    ledger.git("push", "-qu", "origin", "main")
+    hook = remote.path / "hooks" / "pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    made = orchard.landed("slot", "new", "billing", "ledger", "--branch", "fees")
+    slot = Site(orchard.root / made.stdout.strip())
+    for name in ("billing", "ledger"):
+        Repository(slot.path / name).commit({"fees.txt": "fees\n"})
+    assert slot.close()["ACTION"] == "verify_recover"
+    hook.unlink()
+
+    if is_abandoned_first:
+        slot.close("abandon=refused")
+        assert list(orchard.tasks()["fees"]["landed"]) == ["billing"]
+    made = revert_and_close(orchard, "fees")
+    if not is_abandoned_first:
+        assert "is still open" in made.stderr
+        slot.close("abandon=reverted")
+    assert "fees.txt" not in files_of(orchard.remote) | files_of(remote)
+    assert orchard.states()["fees"] == "reverted"
