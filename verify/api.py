@@ -36,7 +36,8 @@ def check(
 ) -> Finding:
     """Return a finding that says whether `rev`, a commit or a range, landed in `into`.
 
-    Without `into`, the target is the base of the repository's remote, asked now.
+    Without `into`, the target is the base of the repository's remote, asked now. With
+    `offline`, no remote is asked. An error gives the verdict `unknown`.
     """
     return checking.check(Path(repo), rev, into, offline=offline).finding
 
@@ -52,6 +53,9 @@ def verify(
     """Return a report on whether all the work at `path` has reached its destination.
 
     `path` is a slot, a repository or a worktree. With `strict`, a warning fails too.
+    With `offline`, no remote is asked. `config` is a file to use in place of the slot's
+    and the repos' own `landed.toml`, and `covers` stands in for the slot's `Covers:`
+    line.
     """
     from landed.verify.slot.slot import Overrides
     from landed.verify.verification.verifier import verify_path

@@ -210,7 +210,8 @@ def _branch_rows(
 def _other_tips(repo: Repo, base: str, tips: list[Tip], remotes: bool) -> list[Tip]:
     """List open closes' pins, stashes and, if `remotes`, the remote-tracking branches.
 
-    A pin at the commit of one of `tips` is left out.
+    A pin at the commit of one of `tips` is left out, and so are the remotes' HEAD and
+    their branches named `base`.
     """
     known = {tip.commit for tip in tips}
     others = [
@@ -307,7 +308,10 @@ def _detailed_row(
 
 
 def _count_commits(store: Store, finding: Finding) -> int | None:
-    """Return how many commits the work has, or None if its start is not known."""
+    """Count the finding's commits since its base or, if it has none, since its target.
+
+    Return None if it has neither, or names no commit.
+    """
     start = finding.base or finding.target
     if not (start and finding.commit):
         return None
@@ -315,7 +319,10 @@ def _count_commits(store: Store, finding: Finding) -> int | None:
 
 
 def _is_false_stamp(store: Store, tip: Tip, finding: Finding) -> bool:
-    """Return whether the tip is a stamp that claims a landing which never happened."""
+    """Return whether the tip's subject is a stamp's, and its verdict is `not_landed`.
+
+    A stamp that says "superseded" claims no landing, and so is never false.
+    """
     subject = store.commit(tip.commit).subject
     claims_landing = subject.startswith(STAMP) and "superseded" not in subject
     return claims_landing and finding.verdict is Verdict.NOT_LANDED

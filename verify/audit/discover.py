@@ -64,7 +64,9 @@ def discover(path: Path) -> Discovery:
 def _search(root: Path) -> Discovery:
     """Walk the folders under root, and return the checkouts and slots among them.
 
-    It goes inside no repository, but for one at the root that holds slots.
+    It goes inside no repository, but for one at the root that holds slots. Nor does it
+    look in hidden folders, `node_modules` or our staging folder. A bare repository is
+    listed only if it is the root.
     """
     found = Discovery(root, [], [])
     root_has_slots = any((root / name).is_dir() for name in SLOT_FOLDERS)
@@ -116,9 +118,10 @@ def tips_worked_on_in_submodule(submodule: Repo) -> list[Tip]:
 
 
 def _is_local_work(submodule: Repo, tip: Tip) -> bool:
-    """Return whether the tip was committed here, or is a branch that no remote has.
+    """Return whether the tip's commit was made here, or is on no tracking branch.
 
-    Otherwise it is just where the parent, or a fetch, has put one of the refs.
+    A detached HEAD counts only if its commit was made here. Otherwise it is just where
+    the parent repository, or a fetch, has put it.
     """
     is_a_branch = tip.is_branch_of(submodule)
     log = submodule.reflog(HEADS + tip.name if is_a_branch else "HEAD")
@@ -172,6 +175,8 @@ def assess_tips(
     """Return the judge's assessment of each tip, and count each on the tally.
 
     They go in one batch, so that the remote is asked for pull requests only once.
+
+    Only with `explain` does a no name its closest match and the commits not found.
     """
     is_exempt = document_exemption(state)
     tally.expect(len(tips))

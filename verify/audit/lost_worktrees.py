@@ -53,7 +53,8 @@ class LostWorktreeFinder:
     def find(self, repo: Repo, worktrees: Iterable[Path]) -> list[Repo]:
         """List the repository's moved and forgotten worktrees, sorted by path.
 
-        `worktrees` are the paths that git lists, the main checkout first.
+        `worktrees` are the paths that git lists, the main checkout first. It looks
+        among the known checkouts, beside each listed worktree, and in `_USUAL_FOLDERS`.
         """
         main, *linked = worktrees
         folders = {(main / name).resolve() for name in _USUAL_FOLDERS}
@@ -90,7 +91,8 @@ def _lost_worktrees_among(folders: Iterable[Path]) -> list[Repo]:
 def unsaved_files(forgotten: Repo) -> list[str]:
     """List the files of a forgotten worktree whose content its repository lacks.
 
-    It has no index to compare them to.
+    It has no index to compare them to, so any blob with that content counts as a copy.
+    Ignored files and symbolic links are never listed.
     """
     git = forgotten.quiet.with_env(
         GIT_DIR=str(owning_git_dir(forgotten)),

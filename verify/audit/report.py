@@ -103,7 +103,11 @@ class AuditedSlot(NamedTuple):
 
     @property
     def stranded(self) -> bool:
-        """Return whether it fails to verify, and not only as work was given up."""
+        """Return whether a check of the slot fails, other than for work given up.
+
+        That is a failure which keeps it from being archived, or any failure if its
+        repos have stranded work. A slot with no repos is never stranded.
+        """
         if self.empty:
             return False
         failures = self.report.having(Status.FAIL)

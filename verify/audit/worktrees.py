@@ -98,7 +98,11 @@ def _inspect_forgotten(repo: Repo, lost: Repo) -> CheckoutFolder:
 def assess_checkout(
     folder: CheckoutFolder, base: str, assessments: Mapping[Tip, Assessment]
 ) -> AuditedCheckout:
-    """Return a checkout's audit row, from its files and the assessment of its HEAD."""
+    """Return a checkout's audit row, from its files and the assessment of its HEAD.
+
+    Its state is `only_here` if it has uncommitted files. Otherwise it is `unknown` if
+    the folder has an error, or its HEAD is not among `assessments`.
+    """
     tip = head_tip(folder.tree, base) if folder.tree else None
     context = Context()
     if folder.error:

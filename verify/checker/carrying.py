@@ -82,7 +82,12 @@ def _dropped_after(
 def _is_beyond_doubt(
     merger: Merger, crossing: Crossing, path: str, is_original: bool
 ) -> bool:
-    """Return whether a merge took the file as it came, or could only pick a side."""
+    """Return True if this merge cannot have wrongly dropped a change to the file.
+
+    That is so if its result has the very version of the parent with the work. If
+    `is_original`, it is also so where both sides changed a file that is not text, as
+    the merge could then only pick a side.
+    """
     store = merger.store
     carried = store.entry(crossing.carrier, path)
     if carried and carried == store.entry(crossing.merge, path):
@@ -122,7 +127,11 @@ class _Remerge:
             yield from (path for path in paths if not store.entry(commit, path))
 
     def omits(self, path: str, change: Change) -> bool:
-        """Return whether the real merge lacks something that it owed at this path."""
+        """Return whether the real merge lacks what git's own merge brings to this path.
+
+        Lines that conflict may be settled in any way if the commit is the original
+        work. If it is a copy, all of its side's change to the file has to be there.
+        """
         store, crossing = self._store, self._crossing
         taken = store.entry(crossing.merge, path)
         theirs = store.entry(crossing.other, path)

@@ -96,7 +96,8 @@ def _combine_edits(
 def _has_both_sides(stretch: _Expected, found: Sequence[bytes]) -> bool:
     """Return whether `found` has each side's lines in their order, and no other.
 
-    A line that both sides have may be there once.
+    A line that both sides have may be there once. But if the work adds lines, `found`
+    must not be just the other side's lines.
     """
     ours = _select(stretch, _KEPT, _ADDED)
     theirs = _select(stretch, _KEPT, _LOOSE)

@@ -144,7 +144,10 @@ class StepChecker:
     # The steps cover all of the work.
 
     def _forks(self, commit: Oid) -> tuple[Oid, ...]:
-        """Return a commit's merge bases with the target, before any merge of it."""
+        """Return a commit's merge bases with the target.
+
+        If the target has the commit, they are those from just before it arrived.
+        """
         divergence = self.history.divergence(commit)
         if divergence.own:
             return divergence.bases
@@ -193,6 +196,9 @@ class StepChecker:
     ) -> None:
         """Raise unless the step is at the target's tip or at a commit that brought it.
 
+        A commit brought it if its first parent lacks one of the changes, and is at or
+        after each of the `predecessors`.
+
         A range from another branch may undo what the target gets only later. It holds
         in every commit before that, and has landed in none of them.
         """
@@ -209,17 +215,31 @@ class StepChecker:
     # Its files are where it says.
 
     def _check_moves(self, step: WitnessStep, changes: StepChanges) -> None:
-        """Raise unless each moved file has left its old path for one that was free."""
+        """Raise `WitnessRefused` unless the step's moved files really have moved.
+
+        Otherwise a witness could point at any file that happens to hold the change.
+        For each move from `old`, the work's path, to `new`, the target's:
+
+        1. No other file that the step adds or edits ends up at `new`.
+        2. The step's start has no file at `new`.
+        3. The step's commit `at` has no file at `old`.
+
+        A subtree is excused from the third. If the work's README goes to lib/README,
+        the target may well have a README of its own. Once a step has shown that the
+        work is a subtree, that is remembered for later moves and later steps.
+        """
         store = self.store
         paths = [changes.target_path(each) for each in changes.net.changes if each.new]
         require(len(set(paths)) == len(paths), "two paths are moved onto one")
         for old, new in step.moved:
             require(not store.entry(step.start, new), "a file moves to a path in use")
+            # For README and lib/README this is "lib". For other moves it is just `new`.
             folder = new.removesuffix(f"/{old}")
+            # A subtree is a folder with the work's whole tree, or an unrelated history.
             is_a_copy = store.folder(step.at, folder) == store.root_tree(step.end)
             if is_a_copy or not step.start:
                 self._is_subtree = True
-            # What the target has at the old path of a subtree's file is its own.
+            # Only a file that keeps its whole path under that folder is excused.
             is_in_subtree = self._is_subtree and folder != new
             if not is_in_subtree:
                 require(not store.entry(step.at, old), "a moved file has not moved")
@@ -227,11 +247,23 @@ class StepChecker:
     # Every change holds.
 
     def _lacking(self, step: WitnessStep, changes: StepChanges) -> list[Change]:
-        """List the step's changes that did not reach the target where it says."""
+        """List the step's changes that did not reach the target.
+
+        As a rule, they are those that the commit `step.at` does not hold. Two cases
+        differ:
+
+        1. `step.at` is on a side of a merge, and is no first parent of the target. Even
+           if it holds every change, those are lacking that a merge dropped on the way
+           from there to the target.
+        2. The step's own commits were merged, at or before `step.at`. A change that
+           does not hold is then lacking only if a merge dropped it, and the work has
+           not superseded it since.
+        """
         history, every_change = self.history, changes.net.changes
         lacking = changes.lacking(every_change, step.at)
         if step.at not in history:
-            # It is on a side of a merge, from where it has to be carried to the target.
+            # Case 1. A commit with the same tree as the step's end is the work as it
+            # was written. Any other is a copy, for which a conflict excuses no loss.
             if lacking:
                 return lacking
             is_original = self.store.root_tree(step.at) == self.store.root_tree(
@@ -239,8 +271,7 @@ class StepChecker:
             )
             return self._dropped_by_merges(step.at, changes, every_change, is_original)
         if lacking and history.has(step.end) and self._follows(step.at, [step.end]):
-            # The commits themselves were merged. What a conflict or a later commit took
-            # out is for the vetoes to judge, and only what a merge dropped is lacking.
+            # Case 2. The vetoes judge what a conflict or a later commit took out.
             dropped = self._dropped_by_merges(
                 step.end, changes, lacking, is_original=True
             )
@@ -275,7 +306,18 @@ class StepChecker:
     def _is_superseded(
         self, change: Change, step: WitnessStep, changes: StepChanges
     ) -> bool:
-        """Return whether the branch later undid the change, or a later edit holds."""
+        """Return whether later commits of the work make a dropped change needless.
+
+        Suppose that the step changes a file from version 1 to version 2, and a merge
+        dropped that. The answer depends on the version at the work's tip:
+
+            1    True: the work has undone the change itself
+            2    False: the work still wants it
+            3    True only if the change from 1 to 3 holds in `step.at`
+
+        It is False if the work's tip does not descend from the step's end.
+        """
+        # From the file's version before the step to its version at the work's tip.
         latest = change._replace(new=self.store.entry(self.work.tip, change.path))
         if latest == change or not self.store.reaches(self.work.tip, step.end):
             return False

@@ -142,7 +142,7 @@ class Key(NamedTuple):
 
 
 def _base_loosens(nearer: Config, farther: Config) -> bool:
-    """Return whether the nearer base is none of the farther's long-lived branches."""
+    """Return whether the nearer sets a base that is not long-lived for the farther."""
     if not nearer.base:
         return False
     bases = farther.possible_bases
@@ -175,7 +175,7 @@ def _attempts_loosens(nearer: Config, farther: Config) -> bool:
 
 
 def _long_lived_branches_loosen(nearer: Config, farther: Config) -> bool:
-    """Return whether the two do not list the same patterns of long-lived branches.
+    """Return True unless both set `lines`, and to the same patterns in any order.
 
     With one more, work counts as landed on it. With one fewer, it is no longer guarded.
     """

@@ -22,9 +22,9 @@ from landed.verify.support.text import decode
 def read(original: Repo, store: Store, base: str | None = None) -> Config | None:
     """Return the config on the default branch, or None if it has no `landed.toml`.
 
-    No remote is asked, since the file says which remote to ask. The branch is taken as
-    it was last fetched, or else as it is here. `base` stands in for a default branch
-    that cannot be told.
+    No remote is asked, since the file says which remote to ask. The file is read from
+    the tracking ref or, if that gives none, from the local branch. `base` stands in for
+    a default branch that cannot be found, and after that the original's current branch.
     """
     names = [name for name in (*likely_default_branches(original), base) if name]
     if found := _read_as_last_fetched(original, store, names):
@@ -58,11 +58,12 @@ def _read_as_last_fetched(
 
 
 def read_from_base(store: Store, base: str, tips: Sequence[Oid]) -> Config | None:
-    """Return the config at the last of the base's tips, or None if it has no file.
+    """Return the config at the last of the base's tips, or None if there is none.
 
     `tips` are the base's in each place that answered: the original, and then the
-    remote. A first file that has not been pushed yet counts too, since it can only add.
-    `base` is for errors.
+    remote. If the last has no `landed.toml`, the first's counts, provided that the
+    first is ahead of it: a file that is not pushed yet can only add rules. `base`
+    appears only in errors.
     """
     if not tips:
         return None
@@ -122,5 +123,5 @@ def fill_in_settings(shared: Config, own: Config | None) -> Config:
 
 
 def _is_set(shared: Config, name: str) -> bool:
-    """Return whether a key was given in the config's text, or by a caller since."""
+    """Return whether a key is in the config's text, or differs from its default."""
     return name in shared.given or getattr(shared, name) != Config._field_defaults[name]

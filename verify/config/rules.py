@@ -22,10 +22,12 @@ class CombinedRules(NamedTuple):
 def add_up(
     nearer: Config, nearer_name: str, farther: Config, farther_name: str, suffix: str
 ) -> CombinedRules:
-    """Return the rules of two files together. The names are for the warnings.
+    """Return the nearer file's rules, with what the farther file adds to them.
 
-    The files are a slot's and its family's, or a checkout's and its base's. A
-    farther step gets the suffix if a nearer one has its name.
+    The files are a slot's and its family's, or a checkout's and its base's. The farther
+    adds its required steps and its inherited keys. A nearer key that would loosen its
+    rules is left out, with a warning. A farther step gets the suffix if a nearer one
+    has its name. The two files' names appear only in messages.
     """
     settings = _combined_settings(nearer, farther)
     steps = (
@@ -57,7 +59,8 @@ def add_up_settings(nearer: Config, farther: Config) -> Config:
 def _combined_settings(nearer: Config, farther: Config) -> Table:
     """Return the nearer file's keys and values, on top of those that it inherits.
 
-    Keys that would loosen the farther file's rules are left out.
+    Keys that would loosen the farther file's rules are left out, and so is the nearer's
+    `land = "push"`. The values of `keep` and of `depends` are joined.
     """
     looser = _loosening_keys(nearer, farther)
     kept = {key: value for key, value in nearer.settings.items() if key not in looser}
@@ -97,7 +100,8 @@ def own_required_steps(
 ) -> list[StepConfig]:
     """List the required steps that a repo's own file adds to the slot's config.
 
-    They run in that repo. A step that the shared config runs there already is left out.
+    They run in that repo. A step that the shared config runs there already is left out:
+    a `per_repo` one or, if the repo `is_primary`, any of its steps.
     """
     run_there = [step for step in shared.steps if step.per_repo or is_primary]
     return required_steps_to_add(own, shared, "@own", same=run_there)

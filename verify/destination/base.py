@@ -16,7 +16,9 @@ from landed.verify.remote.remote import BranchListing, Remote
 def choose_remote(original: Repo, config: Config) -> Remote | None:
     """Return the remote on which work has to land, without asking any remote.
 
-    That is None if the repository has no remote, or the config says `remote = false`.
+    It is the config's `remote`, or else the one that `find_base_remote` picks for the
+    base. It is None if the repository has no remote, or the config says `remote =
+    false`.
     """
     if config.remote is False:
         return None
@@ -37,8 +39,9 @@ def find_base(
 ) -> str | None:
     """Return the name of the base branch, or None if nothing tells.
 
-    It is the one `named`, or else the remote's default branch, or else main or master.
-    `listing` is the remote's, if it has answered.
+    It is the first of these that is known: the one `named`, the default branch in the
+    remote's `listing`, the one that `refs/remotes/<remote>/HEAD` records, and main or
+    master. `listing` is None or empty if the remote has not answered.
     """
     if named:
         return named

@@ -75,7 +75,8 @@ def _slot_file_base(slot: Slot) -> str | None:
 def _base_of_the_branch(slot: Slot, member: Member) -> str | None:
     """Return the base that a backport or a revert has made the work's branch for.
 
-    A slot has its own say, and so has a config given from outside.
+    Return None if none is recorded, and always in a slot or under a config given from
+    outside, as those name their own base.
     """
     if slot.overrides.config or slot.file or not slot.branch:
         return None
@@ -83,7 +84,10 @@ def _base_of_the_branch(slot: Slot, member: Member) -> str | None:
 
 
 def _require_a_long_lived_branch(branch: str, destination: Destination) -> None:
-    """Raise unless the branch exists and is long-lived."""
+    """Raise unless the branch exists and has the name of a long-lived branch.
+
+    If the remote has listed no branches, only the name is checked.
+    """
     # If the remote gave no answer, its `Place` has that error to report.
     is_remote_silent = destination.remote and not destination.branches
     exists = branch in destination.branches or branch in destination.original.branches
@@ -117,7 +121,12 @@ def _refuse_choosing_the_works_branch(slot: Slot, destination: Destination) -> N
 def _refuse_a_file_that_names_its_own_branch(
     slot: Slot, repo: Repo, destination: Destination, store: Store
 ) -> None:
-    """Raise if a `landed.toml` that goes with the work makes its branch the base."""
+    """Raise if `landed.toml` makes the work's own branch the base.
+
+    A likely default branch, such as main, is allowed. Outside a slot it raises only if
+    the file is the checkout's, the branch was created from another, and the default
+    branch's file does not name the same base.
+    """
     base, original = destination.base, destination.original
     if base != slot.branch or base in likely_default_branches(original):
         return
@@ -140,7 +149,9 @@ def _refuse_a_base_that_only_the_work_names(
 ) -> None:
     """Raise if only the checkout's `landed.toml` names this base.
 
-    The default branch's file has to name it too, or else the file on that base.
+    The default branch's file has to name it too, or else the file on that base. Nothing
+    is raised if the default branch has no file, or if the base is a likely default
+    branch, was given by the caller, or could not be read.
     """
     base, original = destination.base, destination.original
     is_given = slot.overrides.base or not slot.uses_checkout_config

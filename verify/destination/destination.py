@@ -131,6 +131,9 @@ def read_destination(
 
     The remote is asked unless `offline`, and its tip is fetched into the store.
     `chosen_base` takes the place of the usual base.
+
+    Raise if no base can be found. A remote that fails raises nothing otherwise, and its
+    `Place` has the error.
     """
     source = bases.choose_remote(original, config)
     asked = None if offline else source
@@ -205,7 +208,11 @@ def destination_for_target(
 
 
 def destination_for_receiver(repo: Repo, config: Config) -> Destination:
-    """Return the destination of a repository that others push to: its own base."""
+    """Return the destination of a repository that others push to: its own base.
+
+    That is the git setting `landed.base`, or else the config's base, or else its
+    default branch.
+    """
     given = repo.config.get("landed.base") or config.base
     listing = BranchListing(repo.branches, repo.branch)
     base = bases.find_base(repo, given, Remote(repo, "."), listing) or ""

@@ -172,7 +172,9 @@ class LineFacts:
     def may_make_all(self, edit: Change, change: Change) -> bool:
         """Return whether the edit may make all of the change, by counting lines.
 
-        Common lines that come and go are not enough.
+        It has to pass `may_advance`. It also has to add every fact that the change
+        gains, or else leave the file with them all where the change did not show
+        before. So common lines that come and go are not enough.
         """
         if not self.may_advance(edit, change):
             return False
@@ -191,7 +193,8 @@ class LineFacts:
     def keeps_neighbours(self, change: Change, entry: Entry | None) -> bool:
         """Return whether the lines that the change made adjacent are so in this file.
 
-        It is False unless the file and both of the change's versions are text.
+        Only the first `_MOST_NEIGHBOURS` pairs are looked for. It is False unless the
+        file and both of the change's versions are text.
         """
         if not self._texts.can_merge(change.path, change.old, change.new, entry):
             return False

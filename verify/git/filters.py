@@ -87,7 +87,10 @@ def find_failure(
 def smudged_content(
     repo: Repo, name: str, path: str, blob: str, git: Git | None = None
 ) -> bytes:
-    """Return a blob as a checkout would write it. Raise if the filter fails."""
+    """Return a blob as a checkout would write it at `path`.
+
+    Raise if the filter `name` fails. `git` is run in place of the repo's own, if given.
+    """
     keys = (f"filter.{name}.smudge", f"filter.{name}.process")
     has_smudge = any(key in repo.config for key in keys)
     reading = require_filters(git or repo.git, [name], required=has_smudge)

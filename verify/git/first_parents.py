@@ -220,8 +220,9 @@ class FirstParentHistory(Graph):
     ) -> str | None:
         """Return the prefix, such as "new/", to which most of a folder's files moved.
 
-        `tree` is the folder at floor. The prefix is "" for the root, and None if no
-        file can be followed to the position.
+        `tree` is the folder at floor, and only its `_FILES_FOLLOWED` shallowest files
+        are followed. The prefix is "" for the root, and None if no file can be followed
+        to the position.
         """
         names = (change.path for change in self.store.trees.diff(None, tree))
         votes: Counter[str] = Counter()

@@ -202,7 +202,8 @@ class Graph:
     def latest_ancestor(self, commits: Set[Oid]) -> tuple[Oid, ...]:
         """Return, in a tuple, the one of these ancestors that descends from the rest.
 
-        The tuple is empty if there are none, or if it would take a walk to tell.
+        The tuple is empty if there are none, or if there are several and not all are
+        known first parents, as it would then take a walk to tell.
         """
         if len(commits) <= 1:
             return tuple(commits)

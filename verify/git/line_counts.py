@@ -68,7 +68,10 @@ def unshared_lines(old: bytes, new: bytes) -> tuple[list[bytes], list[bytes]]:
 
 
 def is_distinctive(line: bytes) -> bool:
-    """Return whether a line has a word, and is too long to turn up by chance."""
+    """Return whether a line has a word, and is long enough not to turn up by chance.
+
+    That takes `_SHORTEST_LINE` bytes, not counting the space around it.
+    """
     return len(line.strip()) >= _SHORTEST_LINE and bool(_WORD.search(line))
 
 

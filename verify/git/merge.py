@@ -124,11 +124,12 @@ class Merger:
         return self.apply(change, entry) == (entry, True)
 
     def may_hold(self, change: Change, entry: Entry | None) -> bool:
-        """Return whether the file's lines suggest that it holds the change.
+        """Return whether the lines that the change made adjacent are so in this file.
 
-        No merge is run. Adjacent edits conflict, so a clean merge keeps together the
-        lines that a change made neighbours. It is False whenever ids alone can tell,
-        which they can unless there are three different contents.
+        No merge is run. Adjacent edits conflict, so a clean merge keeps such lines
+        together. It is False unless the file and the change's two versions are three
+        different texts, even if the file is the change's own result: ids alone tell
+        then.
         """
         blobs = _blobs_to_merge(change, entry)
         if not blobs:
@@ -143,7 +144,11 @@ class Merger:
         return not is_known and self.may_hold(change, entry)
 
     def cannot_combine(self, change: Change, entry: Entry | None) -> bool:
-        """Return whether these are three different contents, and not all are text."""
+        """Return whether both sides changed a file that git cannot merge line by line.
+
+        That is so if `entry` and the change's two versions are regular files with three
+        different contents, and one is not text.
+        """
         if not _blobs_to_merge(change, entry):
             return False
         return not self.texts.can_merge(change.path, change.old, change.new, entry)

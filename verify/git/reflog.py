@@ -78,7 +78,11 @@ def is_plain_pull(move: ReflogEntry) -> bool:
 
 
 def is_merge_of_a_branch(move: ReflogEntry, remotes: Collection[str]) -> bool:
-    """Return whether the move is a fast-forward to a local branch, and so no pull."""
+    """Return whether the move is a fast-forward by `git merge` of a local name.
+
+    It is False for a full commit id, FETCH_HEAD, `@{...}` or a branch of one of the
+    `remotes`, as those may stand for a pull.
+    """
     merged = re.fullmatch(r"merge (\S+): Fast-forward", move.why)
     if not merged or re.fullmatch(r"[0-9a-f]{40,64}|FETCH_HEAD|.*@\{.*", merged[1]):
         return False

@@ -55,7 +55,8 @@ def _pair_by_lines(
 ) -> dict[str, str]:
     """Return, by a removed file's path, the added file that has most of its lines.
 
-    The most similar are paired first, and no file is paired twice.
+    A pair has to share at least half of the distinct lines of each. The most similar
+    are paired first, and no file is paired twice.
     """
     destinations = dict(_hashed_lines(scratch, added))
     paths_by_line: dict[int, list[str]] = {}

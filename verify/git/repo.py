@@ -108,7 +108,10 @@ class Repo:
         return ("env", "GIT_EDITOR=true", *self.argv(*args))
 
     def command(self, *args: str | Path) -> str:
-        """Return a git command for this repo as shell text, for a sentence."""
+        """Return the text of a git command for this repo, quoted for a shell.
+
+        It is meant for a message, and nothing is run.
+        """
         return command(*self.argv(*args))
 
     @cached_property
@@ -229,7 +232,10 @@ class Repo:
         ]
 
     def free_branch_name(self, wanted: str) -> str:
-        """Return this name or, if a branch or a folder has it, a numbered one."""
+        """Return the first free name of `wanted`, `wanted-2`, `wanted-3` and so on.
+
+        A name is taken if a branch has it, or has it before its first slash.
+        """
         taken = {*self.branches, *(name.partition("/")[0] for name in self.branches)}
         name, number = wanted, 1
         while name in taken:
@@ -282,7 +288,12 @@ class Repo:
         return follows and self.source_branch(branch) == base
 
     def is_where_the_base_was(self, branch: str, base: str) -> bool:
-        """Return whether a branch was made from the base, and last moved to it."""
+        """Return whether a branch was made from the base, and last moved to it.
+
+        By its reflog, the last move went back to its first commit, was a rebase with
+        nothing to replay, named the base and made no commit, or was a plain pull of the
+        base. No commit is compared with the base's tip.
+        """
         log = self.reflog(HEADS + branch)
         if not log or self.source_branch(branch) != base:
             return False

@@ -90,7 +90,11 @@ def execute(
     stdin: bytes = b"",
     timeout: float | None = None,
 ) -> Completed:
-    """Run a program to its end, and return its exit status and its output."""
+    """Run a program to its end, and return its exit status and its output.
+
+    A status other than 0 raises nothing. `timeout` is in seconds, and None means no
+    limit.
+    """
     if timeout is not None:
         return run_limited(argv, cwd, env, stdin, timeout)
     subcommand = next((word for word in argv[1:] if not word.startswith("-")), "")
@@ -105,7 +109,10 @@ def encode_lines(lines: Iterable[str]) -> bytes:
 
 
 def summarise_output(output: bytes) -> str:
-    """Return the last few lines of a program's output, joined by " | ", less hints."""
+    """Return the last six lines of a program's output, joined by " | ".
+
+    Blank lines and git's "hint:" lines are left out.
+    """
     lines = map(str.strip, output[-4000:].decode(errors="replace").splitlines())
     telling = [line for line in lines if line and not line.startswith("hint:")]
     return " | ".join(telling[-6:])

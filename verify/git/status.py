@@ -45,7 +45,10 @@ class FileStatus(NamedTuple):
 
 
 def read(git: Git, only: Sequence[str] = ()) -> list[FileStatus]:
-    """List modified, staged and untracked paths, whatever the user's config hides."""
+    """List modified, staged and untracked paths, whatever the user's config hides.
+
+    If `only` has any paths, nothing outside them is listed.
+    """
     git = git.with_env(GIT_LITERAL_PATHSPECS="1")
     return _parse_status(git("status", *_FLAGS.split(), "--", *only))
 
@@ -76,7 +79,11 @@ def _parse_row(row: str) -> FileStatus:
 
 
 def hidden_edits(git: Git, only: Sequence[str] = ()) -> dict[str, str]:
-    """Return edited files that git was told not to look at, each with its flag."""
+    """Return the edited files that git was told not to look at, each with its flag.
+
+    The flag is "assume-unchanged" or "skip-worktree". If `only` has any paths, nothing
+    outside them is listed.
+    """
     git = git.with_env(GIT_LITERAL_PATHSPECS="1")
     index = git("ls-files", "-svz", "--sparse", "--", *only)
     rows = _HIDDEN_FILE.finditer("\0" + index)

@@ -100,7 +100,8 @@ class Texts:
     def can_merge(self, path: str, *versions: Entry | None) -> bool:
         """Return whether all these versions of a file exist, and are text.
 
-        Raise for text past the size limit, as neither answer would be true.
+        Raise for text past the size limit, as neither answer would be true. `path`
+        appears only in that error.
         """
         large = None
         for entry in versions:

@@ -73,7 +73,8 @@ class CheckoutFiles:
 def is_work(repo: Repo, file: FileStatus, original: Path) -> bool:
     """Return whether an uncommitted path is somebody's work.
 
-    A nested worktree is not, nor a submodule that only lags, nor a link of work-end's.
+    Every path is, except a nested worktree of this repo, a clean submodule that only
+    lags, and a link of work-end's. The last two are work once they are staged.
     """
     if is_repository(repo, file) and file.is_untracked:
         is_own_worktree = Repo(repo.path / file.path).common_dir == repo.common_dir
@@ -132,7 +133,11 @@ def submodule_lags(repo: Repo, file: FileStatus) -> bool:
 
 
 def is_submodule_ahead(repo: Repo, file: FileStatus) -> bool:
-    """Return whether committing a submodule would lose nothing that HEAD records."""
+    """Return whether committing a submodule would lose nothing that HEAD records.
+
+    That is so if it is at or after the recorded commit and does not lag. It is also so
+    if it is new, or is not checked out.
+    """
     head = _submodule_head(repo, file)
     if not head or not file.recorded.strip("0"):
         return True

@@ -69,7 +69,10 @@ class Copies:
         return {tip for tip in tips if self._is_pushed[tip]}
 
     def is_pushed_as_it_is(self, tip: Tip) -> bool:
-        """Return whether its remote branch or a pull request is at this very commit."""
+        """Return whether its remote branch or a pull request is at this very commit.
+
+        If the remote cannot be asked, the answer is False.
+        """
         if self._destination.branches.get(tip.name) == tip.commit:
             return True
         with contextlib.suppress(LandedError):
@@ -104,9 +107,10 @@ class Copies:
     def _reachable_tips(
         self, tips: Collection[Tip], holders: Iterable[Oid]
     ) -> set[Tip]:
-        """Return the tips that some holder commit reaches, or none after an error.
+        """Return the tips that are in the history of any of the `holders` commits.
 
-        Empty commits on top of a tip, such as a stamp, need not be reached.
+        Empty commits on top of a tip, such as a stamp, need not be. After an error the
+        set is empty.
         """
         excluded = [f"^{holder}" for holder in holders]
         if not excluded:

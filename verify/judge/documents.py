@@ -40,7 +40,11 @@ class Documents:
         self._subfolders = repo_state.member.serves or {}  # by project
 
     def is_exempt(self, change: Change) -> bool:
-        """Return whether a change need not land: a state file, or promoted bytes."""
+        """Return whether a change need not land.
+
+        That is so for a state file, and for a file whose new content some project's
+        base has already, at any path.
+        """
         if self._repo_state.files.is_state_change(change):
             return True
         new = change.new

@@ -43,8 +43,9 @@ class Judge(Prover):
     ) -> list[Assessment]:
         """Return the state of each tip's work, with the finding that it rests on.
 
-        Each question is put to a remote once, for all of the tips. Whoever knows that
-        they are `pushed`, or does not care, says so and spares the search for copies.
+        Each question is put to a remote once, for all of the tips. With `pushed`,
+        unlanded tips are taken to be on a remote, which spares the search for copies.
+        `tick` and `explain` are as for `prove_all`.
         """
         findings = self._deciding_findings(tips, is_exempt, tick, explain)
         assessments, noes = {}, {}
@@ -78,13 +79,21 @@ class Judge(Prover):
         return self._prove_arrivals([tip], place, is_exempt)[0]
 
     def accepts(self, finding: Finding) -> bool:
-        """Return whether the gate passes this finding, perhaps with a warning."""
+        """Return whether the gate passes this finding, perhaps with a warning.
+
+        It passes `landed` and `no_work`. It passes `reverted` if the config says
+        `reverted = "warn"`, or if only the branch's earlier work was reverted.
+        """
         if finding.has_earlier_work_reverted:
             return True
         return policy.assess(finding, self._default_context).passes
 
     def has_landed(self, tip: Tip) -> bool:
-        """Return whether the gate accepts the tip in every place that decides."""
+        """Return whether the gate accepts the tip in every place that decides.
+
+        So it is also True for a tip with no work, and for a revert that `accepts` lets
+        pass. It is False if the answer is unknown.
+        """
         places = self.destination.deciding_places
         return all(self.accepts(self.prove_arrival(tip, place)) for place in places)
 

@@ -16,9 +16,10 @@ _RESET = re.compile("reset: |branch: Reset to ")
 
 
 def find_starting_commit(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | None:
-    """Return the commit at which the branch last stood with nothing left to land.
+    """Return the latest commit in the branch's reflog that the target has.
 
-    Failing that, it is where the branch was created. Without a reflog it is None.
+    Resets are passed over. If there is no such commit, it is the one at which the
+    branch was created. Without a reflog it is None.
     """
     log = repo_state.repo.reflog(HEADS + tip.name)
     if not log:
@@ -35,8 +36,9 @@ def find_starting_commit(repo_state: RepoState, tip: Tip, target: Oid) -> Oid | 
 def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | None:
     """Return the other long-lived branch whose commits would land with the work.
 
-    The answer is its name, and those commits. It is None if the work rests on no such
-    branch, or has landed.
+    The answer is its name, and those commits. Of several, it is the one with the most,
+    and in a tie the one that the work was created from. It is None if the work rests on
+    no such branch, or has landed.
     """
     tip, base = repo_state.tip_to_land, repo_state.base
     long_lived = repo_state.destination.long_lived_branches
@@ -84,7 +86,10 @@ def branch_of_another_remote(
 def was_forked_from(repo_state: RepoState, tip: Tip, branch: str) -> bool:
     """Return whether the work was forked from this long-lived branch, and not the base.
 
-    Landing it on that branch must also carry none of the base's own commits.
+    It was if it has commits of that branch that the base lacks. Unless it is the base
+    or was created from that, it also was if its reflog says so, or if it left the base
+    at that branch's tip. In any case, landing it on that branch must carry none of the
+    base's own commits.
     """
     repo, store, base = repo_state.repo, repo_state.store, repo_state.base
     if not {branch, base} <= repo_state.destination.long_lived_branches.keys():

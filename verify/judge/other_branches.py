@@ -66,7 +66,13 @@ class OtherLongLivedBranches:
             yield BranchToTry(name, branch.tip, tips)
 
     def _may_have(self, branch: _BranchSummary, tip: Tip, no: Finding) -> bool:
-        """Return whether the branch's own commits could have brought the tip's work."""
+        """Return whether the branch's own commits could have brought the tip's work.
+
+        They could if they changed a file that is named like one of the work's, if the
+        branch may have renamed such a file, or if a merge discarded the work. They
+        could not if there are none, or if the work rests on more than `_MOST_INHERITED`
+        first parents of the base that the branch lacks.
+        """
         if no.base in branch.too_far or not branch.touched:
             return False
         with contextlib.suppress(LandedError):

@@ -1,6 +1,6 @@
 """Telling whose a commit is: the branch's own, the base's, another's, or private.
 
-The judge and the close ask `Owners.whose`. The pre-push hook has only a push's old
+The judge and the close ask `Owners.find_owner`. The pre-push hook has only a push's old
 commits to ask about, and for those `tips_held_here` is enough.
 
 Much of the answer is the word of reflogs. It says which commits the question is about,
@@ -132,7 +132,13 @@ class Owners:
         self._unlanded_by_pushed_tip: dict[Oid, set[Oid]] = {}
 
     def find_owner(self, commit: Oid) -> CommitOwner:
-        """Return whose a commit is. It is the branch's own unless shown otherwise."""
+        """Return whose a commit is. It is the branch's own unless shown otherwise.
+
+        All commits of a range are its own, and so is one that was made on the branch,
+        unless that is the base and a forced push removed it. Any other may be, in this
+        order, the base's, private, a long-lived branch's, an abandoned branch's, or
+        that of a pushed branch from which this one was created.
+        """
         if self._tip.since:
             return CommitOwner(Owner.OWN)
         if commit in self.made_here and not self._was_purged_from_this_branch(commit):
@@ -203,7 +209,10 @@ class Owners:
     def _owner_of_an_ancestor(self, commit: Oid) -> Owner:
         """Return whose a commit is that the target already has.
 
-        Own commits stay the work after they have become ancestors of the target.
+        One of the target's first parents is the base's. So is one that the tip got from
+        an earlier tip of the base, while one from `_other_branch_tips` is another
+        branch's. Those two are still its own if they rest on a commit that was made on
+        the branch, and so are all the rest.
         """
         if commit in self._target:
             return Owner.BASE

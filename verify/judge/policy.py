@@ -74,9 +74,11 @@ class Assessment(NamedTuple):
         return not self.stranded and self.state is not WorkState.UNKNOWN
 
     def may_delete_remote_branch(self, kept_by_another: bool) -> bool:
-        """Return whether deleting the work's branch on the remote would lose nothing.
+        """Return whether the work's branch on the remote may be deleted.
 
-        `kept_by_another` says that some other ref of the remote has all of it.
+        It may if the work has landed, is empty, was given up or is a tolerated revert.
+        Work that is only pushed needs `kept_by_another`, which says that some other ref
+        of the remote has all of it.
         """
         if self.state is WorkState.PUSHED:
             return kept_by_another
@@ -94,7 +96,12 @@ def assess(finding: Finding, context: Context) -> Assessment:
 
 
 def _work_state(verdict: Verdict, context: Context) -> WorkState:
-    """Return the state of work that has this verdict, given what else is known."""
+    """Return the state of work that has this verdict, given what else is known.
+
+    Uncommitted files outrank every verdict, and give `only_here`. A long-lived branch
+    outranks all but `unknown`. Having been given up outranks `not_landed`, and a revert
+    that is not tolerated.
+    """
     if context.uncommitted:
         return WorkState.ONLY_HERE
     if verdict is Verdict.UNKNOWN:

@@ -134,8 +134,9 @@ class Prover:
         """Return a finding for each tip: has it landed, directly or by a pull request?
 
         Pull requests are fetched once for all of the tips. `tick` is given the name of
-        each tip that is done. Whoever will not show a no, or make its remedies, need
-        not have it explained.
+        each tip that is done. Without `explain` the verdicts come sooner, but a no has
+        no closest match and its `missing` is rough, so it is not fit to show or to make
+        remedies from.
         """
         if len(tips) > 1:
             branches = (tip for tip in tips if tip.is_branch_of(self._repo))
@@ -205,8 +206,9 @@ class Prover:
     def is_merge_of_the_base(self, commit: Oid) -> bool:
         """Return whether a commit merged the base into a branch.
 
-        Once the base is fast-forwarded to it, the graph no longer shows that. Git's
-        own subject for it does, and so do the reflogs of the base.
+        It did if it has git's own subject for such a merge, or if its second parent is
+        in a reflog of the base. The graph no longer shows that once the base is
+        fast-forwarded to it.
         """
         _, parents, subject = self._store.commit(commit)
         if len(parents) < 2:
@@ -390,11 +392,11 @@ class Prover:
         }
 
     def _veto_removal_by_another(self, tip: Tip, finding: Finding) -> Finding:
-        """Turn a yes into a no if somebody else's pull request removed most of it.
+        """Turn a yes into a no if another's pull request removed most of the work.
 
         Any other finding is returned as it is. The work's own pull request may remove
-        that much. It is another's if the work's own branch or pull request ref has
-        stayed where it was.
+        that much. It is taken for another's if the work's remote branch, or some pull
+        request's head, is still at the tip's very commit.
         """
         paths, landing = finding.removed_by_pull_request, finding.landing
         if not (finding.ok and paths and self.copies.is_pushed_as_it_is(tip)):

@@ -37,8 +37,9 @@ def find_hints(
 ) -> list[Hint]:
     """List the pull requests named by the target's commits that touch the work's paths.
 
-    The likeliest come first. Only commits after `floor` count. `changes` and
-    `own_messages` are those of the work.
+    Only commits after `floor` count. Up to `_LIKELY` that make some of the work's
+    changes come first, the likeliest leading, and then up to `_GUESSES` others.
+    `changes` and `own_messages` are those of the work.
     """
     changes = changes[:_PATHS]
     target = TargetFiles(history, floor)

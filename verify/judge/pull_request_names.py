@@ -31,7 +31,8 @@ class NamedPullRequests:
     def parse_number(self, name: str) -> int | None:
         """Return the number in `#5`, `!5`, or a pull request's URL or ref; else None.
 
-        A branch of that name comes first. Raise for the URL of another repository.
+        It is None too if a local branch has that name. Raise for the URL of another
+        repository.
         """
         if name in self._revisions.repo.branches:
             return None

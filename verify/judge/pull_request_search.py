@@ -215,7 +215,10 @@ class PullRequestSearch:
         leads: _Leads,
         heads: Sequence[PullRequestHead],
     ) -> list[PullRequestHead]:
-        """List each head once, and none that has nothing in common with the work."""
+        """List, once each, the heads that may carry the work, as `is_related` tells.
+
+        A head that has not been fetched, or is the work's own tip, is left out.
+        """
         distinct: dict[Oid, PullRequestHead] = {}
         for head in heads:
             if head.commit != leads.direct.commit and self._store.find_commit(
@@ -261,7 +264,10 @@ class PullRequestSearch:
         return wanted
 
     def _may_have_moved(self, branch: str, commit: Oid | None) -> bool:
-        """Return whether the remote has the branch elsewhere, or has not said."""
+        """Return whether the remote's branch of this name may be at another commit.
+
+        It is True if the remote has listed no branches, and False if it lacks this one.
+        """
         listed = self._destination.branches
         if not listed:
             return True

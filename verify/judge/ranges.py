@@ -76,7 +76,11 @@ class WorkNames:
         return NamedPullRequests(self._revisions)
 
     def _pull_request_number(self, name: str) -> int | None:
-        """Return the number of the pull request that a name means, or else None."""
+        """Return the number of the pull request that a name means, or else None.
+
+        A bare number of up to six digits means one, unless it is a branch or a tag or,
+        outside a list, any other local revision.
+        """
         repo = self._revisions.repo
         if _BARE_NUMBER.fullmatch(name) and name not in repo.branches:
             is_here = repo.resolve(f"refs/tags/{name}" if self._in_a_list else name)

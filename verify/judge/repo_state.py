@@ -142,7 +142,8 @@ class RepoState:
     def branch(self) -> str | None:
         """Return the name of the branch for this repo's work, even if it is gone.
 
-        That is None if the work is done on the base, or on no branch.
+        It is the slot's branch, or else the one that is checked out here. It is None if
+        the work is done on the base, or on no branch.
         """
         base, slot = self.base, self.slot
         named, branches = slot.branch, self.repo.branches
@@ -193,8 +194,9 @@ class RepoState:
     def tip_to_land(self) -> Tip | None:
         """Return the one tip that a close lands, or None if there is none.
 
-        It is the work's branch. Once that is done with, it is the local base, if work
-        that has not landed was committed there.
+        It is the work's branch, or the local base if there is no such branch. It is
+        also the local base if that has unlanded work, once the branch has landed and
+        either has its stamp or has no work.
         """
         by_role = {tip.role: tip for tip in self.branch_tips}
         branch, base = by_role.get(Role.BRANCH), by_role.get(Role.BASE)

@@ -282,7 +282,7 @@ class Revisions:
         return self.store.first_parent(commit)
 
     def deepen(self) -> bool:
-        """Fetch more of a shallow history. Return False if it is whole already.
+        """Fetch more of a shallow history and return True, or False if it is whole.
 
         Raise if no more can be had.
         """

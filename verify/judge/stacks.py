@@ -114,7 +114,8 @@ class Stacks:
     def _former_lower_branch(self, lowest: str, cut: Oid) -> str | None:
         """Return the branch from which `lowest` was created, if that was at `cut`.
 
-        The reflog has its name even if it was deleted when it landed.
+        Otherwise return None. The reflog has its name even if it was deleted when it
+        landed.
         """
         log = self._repo.reflog(HEADS + lowest)
         began_there = bool(log) and log[0].commit == cut

@@ -19,9 +19,14 @@ _MOST_SEARCHED = 20  # commits; shorter work gets the search, and its explanatio
 def quick_no(
     store: Store, tip: Oid, target: Oid, is_exempt: IsExempt
 ) -> Finding | None:
-    """Return a no if the work is long, and changes files that the target never has.
+    """Return a no if long work changes files that the target has left untouched.
 
-    Its `missing` has only those files. None means that it takes a proof to tell.
+    Long means more than `_MOST_SEARCHED` commits that the target lacks. A file is
+    untouched if the target has changed none of that name, in any folder, since the
+    merge base. The no's `missing` has only those files.
+
+    None means that it takes a proof to tell. That is always so in a shallow or partial
+    clone, and unless there is exactly one merge base.
     """
     if not store.is_full_clone:
         return None

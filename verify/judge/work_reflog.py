@@ -58,7 +58,9 @@ class WorkReflog:
     def has_only_base_commits(self, has_landed: Callable[[Oid], bool]) -> bool:
         """Return whether the branch was made from the base, and has brought nothing.
 
-        `has_landed` is asked about the last commit that was ever made on the branch.
+        It is True if the branch has never moved, or last moved to the base and has no
+        commit that was made on it. But it is False if `has_landed` is true of the last
+        commit ever made on it, as the branch did then bring work.
         """
         repo, tip = self._repo, self._tip
         if not self._is_whole_work_branch():

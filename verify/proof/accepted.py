@@ -20,9 +20,10 @@ _INHERITED_MERGES = 20  # that are looked at, latest first; each costs a proof
 
 
 def accepted_finding(yes: Yes, vetoes: Objections, explain: bool) -> Finding:
-    """Return the yes for an accepted witness, or a no if the work is gone.
+    """Return the finding for an accepted witness: `landed`, or `no_work` if empty.
 
-    Only with `explain` are there notes on the merges that the work inherited.
+    It is `reverted` or `not_landed` instead if the vetoes found the work gone. Only
+    with `explain` are there notes on the merges that the work inherited.
     """
     if gone := vetoes.losses.gone:
         return _gone_finding(yes, vetoes, gone)
@@ -76,7 +77,11 @@ def _gone_finding(yes: Yes, vetoes: Objections, gone: GoneWork) -> Finding:
 
 
 def _kind_of_proof(scope: Scope, last_step: WitnessStep, landing: Position) -> Proof:
-    """Return the kind of evidence for the last of the work, which came at `landing`."""
+    """Return the kind of evidence for the last of the work, which came at `landing`.
+
+    It is `ancestry` if the tip itself arrived there, `tree` if a commit with the tip's
+    tree did, and otherwise `replay`.
+    """
     history, store, tip = scope.history, scope.history.store, scope.branch.tip
     if scope.ancestry is not Ancestry.NOT_MERGED:
         return Proof.ANCESTRY if landing == history.arrival(tip) else Proof.REPLAY

@@ -136,7 +136,10 @@ def _find_closest_match(
 ) -> _ClosestMatch:
     """Return where the work came closest to landing, and what is lacking there.
 
-    That does not include what merges left out, if `has_left_out` says that any did.
+    That is at a witness that was vetoed, or else at one that was refused for a
+    discarded stage or for what merges left out. Failing those it is estimated from
+    lines, and merged work has none. What merges left out is not listed as lacking.
+    `has_left_out` says that there is some.
     """
     history = scope.history
     if vetoed := log.vetoed:

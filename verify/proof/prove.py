@@ -130,9 +130,10 @@ def _range_starts(store: Store, since: Oid, tip: Oid) -> tuple[Oid, ...]:
 
 
 def _may_have_lost_work(store: Store, tip: Oid, made_here: Collection[Oid]) -> bool:
-    """Return whether a branch has a merge or a rebase in its past.
+    """Return False if `made_here` is one run of non-merge commits up to the tip.
 
-    It has none if the commits that were made on it are one plain run up to its tip.
+    That includes an empty `made_here`. Otherwise return True, as a merge, a rebase or a
+    reset in the branch's past may have lost some of them.
     """
     commit: Oid | None = tip
     count = 0

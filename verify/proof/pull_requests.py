@@ -93,7 +93,10 @@ class _PullRequestProver:
         return best if reverted is None else reverted
 
     def _goes_further(self, one: Finding, other: Finding) -> bool:
-        """Return whether the first no has landed further than the other."""
+        """Return True unless `other` has landed up to the same commit, or a later one.
+
+        Both are noes, and are compared by their `landed_up_to`.
+        """
         assert one.landed_up_to
         earlier = other.landed_up_to
         return not earlier or not self.store.reaches(earlier, one.landed_up_to)

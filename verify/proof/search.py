@@ -68,7 +68,8 @@ def candidate_witnesses(scope: Scope) -> Iterator[CandidateWitness]:
 def _merged_part_step(part: MergedPart, tip: Oid) -> WitnessStep:
     """Return the step for a merged part of the branch that has this tip.
 
-    It is at the merge itself or, if that dropped something, where it was put back.
+    It is at the merge itself. If that dropped something which was put back later, it is
+    at the first commit that has it all again.
     """
     dropped = list(part.later_arrivals(part.dropped, tip))
     if dropped:

@@ -28,7 +28,8 @@ _FAIR_PART = 10  # out of 100; one shared file in a large branch is coincidence
 def closest_position(replay: Replay, start: Position) -> Position | None:
     """Return the first position from `start` on that has the most of the work.
 
-    Return None if none has a fair part of it.
+    At most `_FILES` files are scored, by their lines. Return None if no position
+    averages `_FAIR_PART` out of 100.
     """
     changes = evenly_spaced(replay.net.changes, _FILES)
     gains: Counter[Position] = Counter()  # by how much each moves the total score
