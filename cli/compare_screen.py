@@ -33,7 +33,7 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
     counts = Counter(map(_word_for, found.rows))
     total = counted(len(found.rows), "landing")
     parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    summary = f"{total}: {parts}" if parts else f"No landing since it left {target}"
+    summary = f"{total}: {parts}" if parts else f"No landing to bring to {target}"
     console.print(Text(escape(summary), "bold"))
     if found.exit_code == 1 and found.target_branch:
         backport = command(
@@ -80,6 +80,6 @@ def _detail_of(row: ComparedLanding) -> str:
     finding = row.finding
     if row.ignored:
         return row.ignored
-    if finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
+    if finding.discarded or finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
         return finding.describe()
     return ""

@@ -28,6 +28,11 @@ class ComparedLanding(NamedTuple):
     ignored: str | None  # the reason that `.landed-ignore` gives
 
     @property
+    def is_lacking(self) -> bool:
+        """Return whether the target may lack a change that the source has."""
+        return not self.finding.ok
+
+    @property
     def exit_code(self) -> int:
         """Return the finding's exit code, or 0 if the landing is ignored."""
         return 0 if self.ignored else self.finding.exit_code
@@ -85,6 +90,7 @@ def compare(
     """Judge each landing of the source, or of a range, against the target.
 
     With `patterns`, only the landings that change a matching path are asked about.
+    Without a range, those that the target has merged get a row only if it lost them.
     """
     with Revisions(path, target_name, offline) as revisions:
         store, target = revisions.store, revisions.target.commit
@@ -94,14 +100,23 @@ def compare(
         if not store.merge_bases(source, target):
             cause = f"{source_name} and {target_name} share no history"
             raise LandedError(cause, "name two branches of one project")
+        merged: set[Landing] = set()
+        warnings = []
         if since:
             listed = landings.in_range(store, since, source)
         else:
-            listed = landings.since_parting(store, source, target)
+            parted = landings.since_parting(store, source, target)
+            merged, listed = set(parted.merged), parted.merged + parted.unmerged
+            if parted.has_older:
+                warnings.append(
+                    f"of the landings that were merged into {target_name}, only the "
+                    f"last {landings.MOST_MERGED} were judged. To choose where to "
+                    f"begin, name a range: START..{source_name}"
+                )
         listed = landings.without_merges_of(store, listed, target)
 
         ignored = ignore_file.read(store, target)
-        warnings = ignored.warnings + _unmatched(revisions, ignored, source, listed)
+        warnings += ignored.warnings + _unmatched(revisions, ignored, source, listed)
         if stale_because := revisions.target.stale_because:
             warnings.append(f"{target_name} is as it was last fetched: {stale_because}")
         if patterns:
@@ -121,6 +136,7 @@ def compare(
             )
             for each, finding in zip(listed, findings, strict=True)
         ]
+        rows = [row for row in rows if row.is_lacking or row.landing not in merged]
         return Comparison(source, target, _backport_branch(revisions), rows, warnings)
 
 

@@ -5,6 +5,7 @@ A squash, a rebased commit and a merge are one landing each.
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid, encode_lines
@@ -14,6 +15,7 @@ from landed.verify.remote import forges
 from landed.verify.support.errors import LandedError
 
 MOST_LANDINGS = 5000  # more is a whole history, named by mistake
+MOST_MERGED = 300  # branches that merge each other often parted years ago
 
 _FORMAT = "--format=%H%x00%P%x00%an%x00%s%x00%b"
 _SAYS_ONLY_THAT_IT_MERGES = re.compile(r"Merge (pull request #\d+|branch '.*' into) ")
@@ -57,9 +59,29 @@ def read(store: Store, *revisions: str) -> list[Landing]:
     ]
 
 
-def since_parting(store: Store, source: Oid, target: Oid) -> list[Landing]:
-    """List the source's landings since its first parents left the target's."""
-    return _limited(store, "--exclude-first-parent-only", source, f"^{target}")
+class SinceParting(NamedTuple):
+    """A source's landings since its first parents left a target's, oldest first."""
+
+    merged: list[Landing]  # the latest that a merge has made ancestors of the target
+    unmerged: list[Landing]
+    has_older: bool  # more were merged than are listed
+
+
+def since_parting(store: Store, source: Oid, target: Oid) -> SinceParting:
+    """Return the source's landings since its first parents left the target's.
+
+    A merge may have dropped what it brought, or been reverted, so the merge base is no
+    place to stop.
+    """
+    unmerged = in_range(store, target, source)
+    newest = store.first_parent(unmerged[0].commit) if unmerged else source
+    if not newest:
+        return SinceParting([], unmerged, has_older=False)
+    of_the_target = set(store.git("rev-list", "--first-parent", target).split())
+    older = store.git("rev-list", "--first-parent", f"-{MOST_MERGED + 1}", newest)
+    count = len(list(takewhile(lambda each: each not in of_the_target, older.split())))
+    merged = read(store, "--first-parent", f"-{min(count, MOST_MERGED)}", newest)
+    return SinceParting(merged, unmerged, has_older=count > MOST_MERGED)
 
 
 def in_range(store: Store, start: Oid, end: Oid) -> list[Landing]:

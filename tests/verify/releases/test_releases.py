@@ -8,9 +8,11 @@ from kit import Repository, Site, follow, in_a_terminal, page, run
 
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
-from landed.verify.releases import ignore_file
+from landed.verify.releases import ignore_file, landings
+from landed.verify.releases.compare import compare
 from landed.verify.releases.landed_commits import landed_as
 from landed.verify.remote.forges import pull_request_of_landing
+from landed.verify.support.tally import Tally
 
 
 @pytest.fixture
@@ -160,6 +162,33 @@ def test_a_backport_takes_no_more_of_a_merged_release_branch_than_was_named(forg
     forge.me.git("push", "-q", "origin", "main", "1.x")
     made = Repository(forge.landed("backport", "work", "--into", "0.x").stdout.strip())
     assert made.git("diff", "--name-only", "origin/0.x") == "fees.txt"
+
+
+@pytest.mark.parametrize("how", ["reverted", "dropped"])
+def test_compare_lists_what_a_merge_lost_and_not_what_one_brought(forge, how):
+    lands(forge, "taxes.txt", 4)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+    lands(forge, "fees.txt", 5)
+    if how == "dropped":
+        forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
+    else:
+        forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+        forge.mate.git("revert", "-m1", "--no-edit", "HEAD")
+    lands(forge, "rates.txt", 6)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+    forge.mate.git("push", "-q", "origin", "1.x")
+    code, verdicts = compared(forge)
+    assert (code, list(verdicts)) == (1, [5])
+
+
+def test_compare_says_when_older_merged_landings_were_not_judged(forge, monkeypatch):
+    monkeypatch.setattr(landings, "MOST_MERGED", 1)
+    lands(forge, "taxes.txt", 4)
+    lands(forge, "fees.txt", 5)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
+    found = compare(forge.mate.path, "main", "1.x", [], Tally(lambda *_: None))
+    assert [row.landing.pull_request for row in found.rows] == [5]
+    assert "START..main" in found.warnings[0]
 
 
 def landings_of_work(repo):
