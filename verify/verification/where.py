@@ -26,7 +26,7 @@ class BranchResult(NamedTuple):
 
     branch: str
     finding: Finding
-    released_in: str | None  # the first tag that has the landing
+    released_in: str | None  # the first tag in which the work is proved
     has_last_commit: bool = False  # it lacks the work, but has what `COMMIT^!` names
 
 
@@ -52,17 +52,17 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
     """
     try:
         with Revisions(path, into=None) as revisions:
-            names, findings = WorkNames(revisions), {}
+            names, works, findings = WorkNames(revisions), {}, {}
             work = names.resolve(rev)
             with_last_commit = set()
             for branch, tip in _long_lived_tips(revisions).items():
                 show(branch)
-                its_work = names.resolve(rev, tip)
+                its_work = works[branch] = names.resolve(rev, tip)
                 finding = findings[branch] = _prove(revisions, its_work, tip)
                 may_differ = finding.exit_code == 1 and not names.is_pull_request(rev)
                 if may_differ and _has_last_commit(revisions, its_work, finding):
                     with_last_commit.add(branch)
-            releases = _first_releases(revisions, findings)
+            releases = _first_releases(revisions, works, findings)
             branches = [
                 BranchResult(
                     branch, finding, releases.get(branch), branch in with_last_commit
@@ -113,7 +113,7 @@ def _long_lived_tips(revisions: Revisions) -> dict[str, Oid]:
 
 
 def _first_releases(
-    revisions: Revisions, findings: Mapping[str, Finding]
+    revisions: Revisions, works: Mapping[str, Tip], findings: Mapping[str, Finding]
 ) -> dict[str, str | None]:
     """Map each branch that has the work to the first tag that has it, or to None."""
     landings = {
@@ -125,11 +125,10 @@ def _first_releases(
         return {}
     remote = revisions.remote or Remote(revisions.state.original, ".")
     tags = _fetch_tags(revisions.store, remote)
-    first_tags = {
-        landing: _first_tag(revisions.store, tags, landing)
-        for landing in set(landings.values())
+    return {
+        branch: _first_tag(revisions, tags, works[branch], landing)
+        for branch, landing in landings.items()
     }
-    return {branch: first_tags[landing] for branch, landing in landings.items()}
 
 
 def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
@@ -151,11 +150,22 @@ def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
     return {commits[name]: name for name in names}
 
 
-def _first_tag(store: Store, tags: Mapping[Oid, str], landing: Oid) -> str | None:
-    """Return the earliest of these tags that has the landing, or None if none has."""
+def _first_tag(
+    revisions: Revisions, tags: Mapping[Oid, str], work: Tip, landing: Oid
+) -> str | None:
+    """Return the earliest tag since the landing that has the work, or else None.
+
+    Each takes a proof, as the work may have been reverted when the tag was made.
+    """
     if not tags:
         return None
     asked = encode_lines([*tags, f"^{landing}"])
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
-    later = store.git("rev-list", *flags, stdin=asked).split()
-    return next((tags[commit] for commit in (landing, *later) if commit in tags), None)
+    later = revisions.store.git("rev-list", *flags, stdin=asked).split()
+    for commit in (landing, *later):
+        if commit not in tags:
+            continue
+        (finding,) = revisions.prover.prove_all([work], commit, explain=False)
+        if finding.verdict is Verdict.LANDED:
+            return tags[commit]
+    return None

@@ -191,6 +191,18 @@ def test_compare_says_when_older_merged_landings_were_not_judged(forge, monkeypa
     assert "START..main" in found.warnings[0]
 
 
+def test_where_passes_over_a_tag_made_while_the_work_was_reverted(forge):
+    fix = lands(forge, "fees.txt", 5)
+    picks(forge, fix)
+    forge.mate.git("revert", "--no-edit", "HEAD")
+    forge.mate.git("tag", "v1.1")
+    picks(forge, fix)
+    forge.mate.git("tag", "v1.2")
+    forge.mate.git("push", "-q", "--tags")
+    rows = forge.ask("where", fix)["lines"]
+    assert [row["released_in"] for row in rows] == [None, "v1.2"]
+
+
 def landings_of_work(repo):
     with Revisions(repo.path, "main") as revisions:
         tip, prover = WorkNames(revisions).resolve("work"), revisions.prover
