@@ -47,6 +47,8 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
 
 def _word_for(row: ComparedLanding) -> str:
     """Return the word with which a row begins."""
+    if row.withdrawn_by:
+        return "withdrawn"
     return "ignored" if row.ignored else _WORDS[row.finding.verdict]
 
 
@@ -78,6 +80,8 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
 def _detail_of(row: ComparedLanding) -> str:
     """Return what a second line says of a row, or nothing if it needs none."""
     finding = row.finding
+    if row.withdrawn_by:
+        return f"its own branch reverted it in {short_id(row.withdrawn_by)}"
     if row.ignored:
         return row.ignored
     if finding.discarded or finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):

@@ -45,6 +45,8 @@ def run(
 
     with progress("picking"):
         made = backport(repo, names, into, folder)
+    for warning in made.picks.warnings:
+        complain(warning)
     if skipped := made.picks.skipped:
         complain(f"skipped, as {made.into} has them: {listing(map(short_id, skipped))}")
     if not made.folder:

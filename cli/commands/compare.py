@@ -74,6 +74,8 @@ def _plain_row(row: "ComparedLanding") -> str:
     landing = row.landing
     number = f"#{landing.pull_request}" if landing.pull_request else "-"
     line = f"{landing.commit[:12]} {row.finding.verdict} {number} {landing.title}"
+    if row.withdrawn_by:
+        return f"{line}; withdrawn by {row.withdrawn_by[:12]}"
     if row.ignored:
         return f"{line}; ignored: {row.ignored}"
     return f"{line}; {row.finding.cause}" if row.finding.cause else line

@@ -3,7 +3,7 @@
 Each landing's change is put to the judge, as a range. They share one walk.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.ranges import resolve_current_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.proof.finding import Finding
-from landed.verify.releases import ignore_file, landings
+from landed.verify.releases import ignore_file, landings, reverts
 from landed.verify.releases.ignore_file import IgnoreFile
 from landed.verify.releases.landings import Landing
 from landed.verify.support.errors import LandedError
@@ -26,16 +26,17 @@ class ComparedLanding(NamedTuple):
     landing: Landing
     finding: Finding
     ignored: str | None  # the reason that `.landed-ignore` gives
+    withdrawn_by: Oid | None  # the source's own revert of all of it
 
     @property
     def is_lacking(self) -> bool:
         """Return whether the target may lack a change that the source has."""
-        return not self.finding.ok
+        return not (self.finding.ok or self.withdrawn_by)
 
     @property
     def exit_code(self) -> int:
-        """Return the finding's exit code, or 0 if the landing is ignored."""
-        return 0 if self.ignored else self.finding.exit_code
+        """Return the finding's exit code, or 0 if the row is ignored or withdrawn."""
+        return 0 if self.ignored or self.withdrawn_by else self.finding.exit_code
 
     def as_json(self) -> dict[str, object]:
         """Return the row as `compare --json` prints it."""
@@ -48,6 +49,7 @@ class ComparedLanding(NamedTuple):
             "verdict": finding.verdict,
             "missing": finding.missing,
             "ignored": self.ignored,
+            "withdrawn_by": self.withdrawn_by,
             "landing": finding.landing,
             "cause": finding.cause,
         }
@@ -128,16 +130,33 @@ def compare(
         findings = revisions.prover.prove_all(
             works, target, tick=tally.tick, explain=False
         )
-        rows = [
-            ComparedLanding(
-                each,
-                finding,
-                ignored.reason_for(each) if finding.exit_code == 1 else None,
-            )
-            for each, finding in zip(listed, findings, strict=True)
-        ]
+        rows = _rows(revisions, dict(zip(listed, findings, strict=True)), source, ignored)
         rows = [row for row in rows if row.is_lacking or row.landing not in merged]
         return Comparison(source, target, _backport_branch(revisions), rows, warnings)
+
+
+def _rows(
+    revisions: Revisions,
+    findings: Mapping[Landing, Finding],
+    source: Oid,
+    ignored: IgnoreFile,
+) -> list[ComparedLanding]:
+    """Return a row for each finding, with whatever excuses a no."""
+    noes = [each.commit for each, found in findings.items() if found.exit_code == 1]
+    withdrawn = {
+        commit: revert
+        for commit, revert in reverts.find(revisions, noes, source).items()
+        if reverts.leaves_nothing(revisions.store, revert, commit)
+    }
+    return [
+        ComparedLanding(
+            each,
+            finding,
+            ignored.reason_for(each) if finding.exit_code == 1 else None,
+            withdrawn.get(each.commit),
+        )
+        for each, finding in findings.items()
+    ]
 
 
 def _backport_branch(revisions: Revisions) -> str | None:

@@ -9,13 +9,14 @@ from landed.verify.judge.ranges import WorkNames, resolve_current_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short_id
-from landed.verify.releases import landings
+from landed.verify.releases import landings, reverts
 from landed.verify.releases.landed_commits import (
     commits_of_landing,
     has_edits_of_its_own,
     landed_as,
     merges_of_start,
 )
+from landed.verify.releases.long_lived_tips import usual_base_first
 from landed.verify.support.errors import LandedError
 
 
@@ -24,6 +25,7 @@ class Picks(NamedTuple):
 
     commits: list[Oid]  # in order; a merge stands for its change from its first parent
     skipped: list[Oid]  # those that the target has already
+    warnings: list[str]
 
 
 def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -> Picks:
@@ -35,7 +37,7 @@ def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -
         each for name in names for each in _landings_of(revisions, name, into, target)
     ]
     in_order = _oldest_first(store, list(dict.fromkeys(named)))
-    picks = Picks([], [])
+    picks = Picks([], [], [])
     for landing, finding in _judged(revisions, in_order, target):
         parts = commits_of_landing(store, landing)
         if _is_not_needed(store, landing, finding, picks.commits):
@@ -46,7 +48,38 @@ def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -
                 picks.skipped.append(commit)
             elif commit not in picks.commits:
                 picks.commits.append(commit)
+    needed = [
+        each
+        for each in in_order
+        if not set(picks.commits).isdisjoint(commits_of_landing(store, each))
+    ]
+    picks.warnings.extend(_warnings_of_reverts(revisions, needed, into))
     return picks
+
+
+def _warnings_of_reverts(
+    revisions: Revisions, commits: Sequence[Oid], into: str
+) -> list[str]:
+    """Return a warning for each commit that is picked without its branch's revert.
+
+    Its branch is the first long-lived one that has it, beginning with the usual base.
+    """
+    store, warnings = revisions.store, []
+    remaining = list(commits)
+    for branch, tip in usual_base_first(revisions):
+        if branch == into:
+            continue
+        its_own = [each for each in remaining if store.reaches(tip, each)]
+        for commit, revert in reverts.find(revisions, its_own, tip).items():
+            if revert not in commits:
+                warnings.append(
+                    f"{short_id(commit)} is picked, though {branch} has reverted it "
+                    f"in {short_id(revert)}"
+                )
+        remaining = [each for each in remaining if each not in its_own]
+        if not remaining:
+            break
+    return warnings
 
 
 def _landings_of(revisions: Revisions, name: str, into: str, target: Oid) -> list[Oid]:
@@ -85,10 +118,8 @@ def _landings_of_work(
             f"name commits or a range of it. landed compare {name} {into} lists them",
         )
     trunk = destination.trunk
-    others = sorted(destination.long_lived_branches.keys() - {trunk})
     noes = []
-    for branch in (trunk, *others):
-        tip = revisions.state.judge.long_lived_tip(branch)
+    for _, tip in usual_base_first(revisions):
         work = names.resolve(name, tip)
         finding = revisions.prover.prove(work, tip)
         if finding.verdict is Verdict.LANDED:
@@ -98,7 +129,7 @@ def _landings_of_work(
     no = noes[0]
     if no.verdict is Verdict.UNKNOWN:
         raise LandedError(no.cause, *no.remedies)
-    advice = "land it first"
+    advice = "land it again" if no.verdict is Verdict.REVERTED else "land it first"
     if no.base and no.base != no.commit:
         advice += f", or name its commits: {short_id(no.base)}..{short_id(no.commit)}"
     raise LandedError(f"{name} is not on {trunk}: {no.describe()}", advice)

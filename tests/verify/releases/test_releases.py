@@ -203,6 +203,23 @@ def test_where_passes_over_a_tag_made_while_the_work_was_reverted(forge):
     assert [row["released_in"] for row in rows] == [None, "v1.2"]
 
 
+def test_a_fix_that_its_own_branch_reverted_is_not_missing(forge):
+    fix = lands(forge, "fees.txt", 5)
+    forge.mate.git("revert", "--no-edit", fix)
+    forge.mate.git("push", "-q", "origin", "main")
+    assert compared(forge) == (0, {5: "not_landed", None: "no_work"})
+    shown = on_a_terminal(forge, "compare", "origin/main", "origin/1.x")
+    assert "1 withdrawn" in shown and "backport" not in shown
+    assert "main has reverted it" in forge.landed("backport", fix, "--into", "1.x").stderr
+
+
+def test_a_fix_of_which_a_revert_left_a_line_is_still_missing(forge):
+    forge.mate_pushes({"fees.txt": page(), "rates.txt": "rates\n"}, message="Fees (#5)")
+    forge.mate.git("rm", "-q", "fees.txt")
+    forge.mate_pushes({}, message="Take most of it back")
+    assert compared(forge)[0] == 1
+
+
 def landings_of_work(repo):
     with Revisions(repo.path, "main") as revisions:
         tip, prover = WorkNames(revisions).resolve("work"), revisions.prover
