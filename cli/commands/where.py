@@ -56,7 +56,7 @@ def _lines(reach: "WhereResult", fold: bool) -> list[str]:
     if folded:
         lines.append(f"not on {', '.join(folded)}")
     notes = (note for each in rows for note in each.finding.notes)
-    lines += (f"note: {note}" for note in dict.fromkeys(notes))
+    lines += (f"note: {note}" for note in dict.fromkeys([*reach.notes, *notes]))
     if others := [each.branch for each in reach.branches if each.has_last_commit]:
         ask = command("landed", "where", f"{short_id(reach.commit)}^!")
         lines.append(
@@ -94,6 +94,7 @@ def _as_json(reach: "WhereResult") -> dict[str, object]:
         "schema": 1,
         "commit": reach.commit,
         "lines": branches,
+        "notes": list(reach.notes),
         "cause": error.cause if error else "",
         "cure": error.first_remedy if error else "",
     }

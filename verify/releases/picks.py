@@ -17,6 +17,7 @@ from landed.verify.releases.landed_commits import (
     merges_of_start,
 )
 from landed.verify.releases.long_lived_tips import usual_base_first
+from landed.verify.releases.numbered_landings import landing_in_place_of
 from landed.verify.support.errors import LandedError
 
 
@@ -85,6 +86,8 @@ def _warnings_of_reverts(
 def _landings_of(revisions: Revisions, name: str, into: str, target: Oid) -> list[Oid]:
     """List the landings of a range, a branch or a pull request, or else a commit."""
     names = WorkNames(revisions)
+    if landing := landing_in_place_of(revisions, names, name):
+        return [landing]
     if names.is_pull_request(name) or revisions.is_branch(name):
         return _landings_of_work(revisions, names, name, into)
     end, start = resolve_current_range(revisions, name)

@@ -1,7 +1,7 @@
 """`landed where`: which long-lived branches have this work, and since which release?"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.judge.untouched import quick_no
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Finding, Verdict, short_id
+from landed.verify.releases.numbered_landings import landing_in_place_of
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError, as_landed_error
 
@@ -36,6 +37,7 @@ class WhereResult(NamedTuple):
     commit: Oid | None
     branches: list[BranchResult]  # the base first, then the newest version first
     error: LandedError | None = None
+    notes: Sequence[str] = ()
 
     @property
     def exit_code(self) -> int:
@@ -53,6 +55,13 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
     try:
         with Revisions(path, into=None) as revisions:
             names, works, findings = WorkNames(revisions), {}, {}
+            notes = []
+            if landing := landing_in_place_of(revisions, names, rev):
+                notes.append(
+                    f"{rev} has no ref, so that was about {short_id(landing)}, "
+                    "whose message has its number"
+                )
+                rev = f"{landing}^!"
             work = names.resolve(rev)
             with_last_commit = set()
             for branch, tip in _long_lived_tips(revisions).items():
@@ -69,7 +78,7 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
                 )
                 for branch, finding in findings.items()
             ]
-            return WhereResult(work.commit, branches)
+            return WhereResult(work.commit, branches, notes=notes)
     except Exception as error:
         return WhereResult(None, [], as_landed_error(error))
 

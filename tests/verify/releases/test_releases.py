@@ -220,6 +220,19 @@ def test_a_fix_of_which_a_revert_left_a_line_is_still_missing(forge):
     assert compared(forge)[0] == 1
 
 
+def test_a_number_that_compare_prints_serves_without_a_pull_request_ref(forge):
+    picks(forge, lands(forge, "fees.txt", 5))
+    lands(forge, "taxes.txt", 55)
+    answer = forge.ask("where", "#5")
+    assert [row["verdict"] for row in answer["lines"]] == ["landed", "landed"]
+    assert "has no ref" in answer["notes"][0]
+    made = Repository(forge.landed("backport", "#55", "--into", "1.x").stdout.strip())
+    assert made.git("diff", "--name-only", "origin/1.x") == "taxes.txt"
+    assert "no pull request 6" in forge.ask("where", "#6")["cause"]
+    lands(forge, "rates.txt", 5)
+    assert "several landings" in forge.ask("where", "#5")["cause"]
+
+
 def landings_of_work(repo):
     with Revisions(repo.path, "main") as revisions:
         tip, prover = WorkNames(revisions).resolve("work"), revisions.prover

@@ -1,0 +1,54 @@
+"""Finding a pull request by the number in its landing, if the remote keeps no ref."""
+
+from landed.verify.git.run import Oid
+from landed.verify.judge.pull_request_names import NamedPullRequests
+from landed.verify.judge.ranges import WorkNames
+from landed.verify.judge.revisions import Revisions
+from landed.verify.proof.finding import short_id
+from landed.verify.releases import landings
+from landed.verify.releases.long_lived_tips import usual_base_first
+from landed.verify.remote import forges
+from landed.verify.support.errors import LandedError
+from landed.verify.support.text import listing
+
+
+def landing_in_place_of(
+    revisions: Revisions, names: WorkNames, name: str
+) -> Oid | None:
+    """Return the landing that stands for a pull request which has no ref, or None.
+
+    It is taken from the first long-lived branch with a landing of that number, as a
+    backport keeps the number too. Raise if that branch has several.
+    """
+    if not names.is_pull_request(name):
+        return None
+    number = NamedPullRequests(revisions).parse_number(name)
+    if number is None:
+        number = int(name)
+    if _has_a_head(revisions, names, name, number):
+        return None
+    while revisions.deepen():
+        pass
+    mentions = ("--first-parent", "--fixed-strings", f"--grep={number}")
+    for branch, tip in usual_base_first(revisions):
+        listed = landings.read(revisions.store, *mentions, tip)
+        found = [each.commit for each in listed if each.pull_request == number]
+        if len(found) > 1:
+            raise LandedError(
+                f"{name} has no ref, and several landings on {branch} have its "
+                f"number: {listing(map(short_id, found))}",
+                f"name one of them, as in '{short_id(found[-1])}^!'",
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _has_a_head(revisions: Revisions, names: WorkNames, name: str, number: int) -> bool:
+    """Return whether the pull request's head exists. Raise if the remote is silent."""
+    try:
+        names.resolve(name)
+    except LandedError:
+        remote, refs = revisions.remote, forges.pull_request_refs(number)
+        return bool(remote and remote.fetch_existing(revisions.store, refs))
+    return True
