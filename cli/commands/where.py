@@ -35,7 +35,8 @@ def run(rev: Rev = "HEAD", repo: RepoPath = HERE, json: Json = False) -> None:
 def _lines(reach: "WhereResult", fold: bool) -> list[str]:
     """Return a line for each branch, and then the notes.
 
-    With `fold`, several branches that simply lack the work share one line.
+    With `fold`, as on a terminal, several branches that simply lack the work share one
+    line, and another names those that were not asked.
     """
     from landed.verify.proof.finding import Verdict, short_id
     from landed.verify.support.shell import command
@@ -55,6 +56,11 @@ def _lines(reach: "WhereResult", fold: bool) -> list[str]:
     ]
     if folded:
         lines.append(f"not on {', '.join(folded)}")
+    if fold and reach.not_asked:
+        lines.append(
+            f"not asked: {listing(reach.not_asked, 5)}. "
+            "`lines` in landed.toml says which branches are long-lived."
+        )
     notes = (note for each in rows for note in each.finding.notes)
     lines += (f"note: {note}" for note in dict.fromkeys([*reach.notes, *notes]))
     if others := [each.branch for each in reach.branches if each.has_last_commit]:

@@ -38,6 +38,7 @@ class WhereResult(NamedTuple):
     branches: list[BranchResult]  # the base first, then the newest version first
     error: LandedError | None = None
     notes: Sequence[str] = ()
+    not_asked: Sequence[str] = ()  # the branches that are not long-lived
 
     @property
     def exit_code(self) -> int:
@@ -78,7 +79,9 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
                 )
                 for branch, finding in findings.items()
             ]
-            return WhereResult(work.commit, branches, notes=notes)
+            others = revisions.state.destination.branches.keys() - findings.keys()
+            not_asked = sorted(others - {work.name}, key=_version_key)
+            return WhereResult(work.commit, branches, None, notes, not_asked)
     except Exception as error:
         return WhereResult(None, [], as_landed_error(error))
 

@@ -233,6 +233,15 @@ def test_a_number_that_compare_prints_serves_without_a_pull_request_ref(forge):
     assert "several landings" in forge.ask("where", "#5")["cause"]
 
 
+def test_where_names_the_branches_that_it_did_not_ask(forge):
+    fix = lands(forge, "fees.txt", 5)
+    forge.remote.git("branch", "lts", "main")
+    assert "not asked: lts" in on_a_terminal(forge, "where", fix)
+    (forge.me.path / "landed.toml").write_text('lines = ["*.x", "lts"]\n')
+    asked = {row["branch"] for row in forge.ask("where", fix)["lines"]}
+    assert asked == {"main", "1.x", "lts"}
+
+
 def landings_of_work(repo):
     with Revisions(repo.path, "main") as revisions:
         tip, prover = WorkNames(revisions).resolve("work"), revisions.prover
