@@ -128,9 +128,11 @@ def compare(
         tally.expect(len(listed))
         works = [each.as_work for each in listed]
         findings = revisions.prover.prove_all(
-            works, target, tick=tally.tick, explain=False
+            works, target, ignore_file.is_change_to_it, tick=tally.tick, explain=False
         )
-        rows = _rows(revisions, dict(zip(listed, findings, strict=True)), source, ignored)
+        rows = _rows(
+            revisions, dict(zip(listed, findings, strict=True)), source, ignored
+        )
         rows = [row for row in rows if row.is_lacking or row.landing not in merged]
         return Comparison(source, target, _backport_branch(revisions), rows, warnings)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
+from landed.verify.git.trees import Change
 from landed.verify.releases.landings import Landing
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import decode
@@ -26,6 +27,10 @@ _ENTRY = re.compile(
     r"(?:[#!](?P<number>[0-9]{1,9})|(?P<commit>[0-9a-fA-F]{7,64})(?:\^!)?)"
     r"(?:[\s,;:=|]+|$)(?:[-–—#]\s+)?"
     r"(?P<reason>.*)"
+)
+# A reason that begins like this is the rest of a list, as in `#3, #4 features`.
+_ANOTHER_NAME = re.compile(
+    r"(?:(?:and|to|[&/+])\s*)?(?:[#!][0-9]+|(?=[a-fA-F]*[0-9])[0-9a-fA-F]{7,64})\b"
 )
 
 
@@ -42,7 +47,7 @@ class IgnoreFile(NamedTuple):
     """What a `.landed-ignore` says."""
 
     entries: list[IgnoreEntry]
-    warnings: list[str]  # about the lines that ignore nothing
+    warnings: list[str]  # about the lines that ignore less than they seem to
 
     def reason_for(self, landing: Landing) -> str | None:
         """Return why this landing is meant to be missing, or None if it is not."""
@@ -53,6 +58,11 @@ class IgnoreFile(NamedTuple):
             if number is not None and entry.pull_request == number:
                 return entry.reason
         return None
+
+
+def is_change_to_it(change: Change) -> bool:
+    """Return whether a change is to this file, which each branch keeps for itself."""
+    return change.path == NAME
 
 
 def read(store: Store, commit: Oid) -> IgnoreFile:
@@ -86,6 +96,9 @@ def parse(text: str) -> IgnoreFile:
             entries.append(
                 IgnoreEntry(number, None, found["commit"].lower(), found["reason"])
             )
+        if found and _ANOTHER_NAME.match(found["reason"]):
+            advice = "give each a line of its own"
+            warnings.append(f"{NAME}:{number}: only the first name counts: {advice}")
     return IgnoreFile(entries, warnings)
 
 

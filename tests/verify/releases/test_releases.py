@@ -210,7 +210,9 @@ def test_a_fix_that_its_own_branch_reverted_is_not_missing(forge):
     assert compared(forge) == (0, {5: "not_landed", None: "no_work"})
     shown = on_a_terminal(forge, "compare", "origin/main", "origin/1.x")
     assert "1 withdrawn" in shown and "backport" not in shown
-    assert "main has reverted it" in forge.landed("backport", fix, "--into", "1.x").stderr
+    assert (
+        "main has reverted it" in forge.landed("backport", fix, "--into", "1.x").stderr
+    )
 
 
 def test_a_fix_of_which_a_revert_left_a_line_is_still_missing(forge):
@@ -227,7 +229,7 @@ def test_a_number_that_compare_prints_serves_without_a_pull_request_ref(forge):
     assert [row["verdict"] for row in answer["lines"]] == ["landed", "landed"]
     assert "has no ref" in answer["notes"][0]
     made = Repository(forge.landed("backport", "#55", "--into", "1.x").stdout.strip())
-    assert made.git("diff", "--name-only", "origin/1.x") == "taxes.txt"
+    assert made.git("diff", "--name-only", "HEAD~") == "taxes.txt"
     assert "no pull request 6" in forge.ask("where", "#6")["cause"]
     lands(forge, "rates.txt", 5)
     assert "several landings" in forge.ask("where", "#5")["cause"]
@@ -240,6 +242,29 @@ def test_where_names_the_branches_that_it_did_not_ask(forge):
     (forge.me.path / "landed.toml").write_text('lines = ["*.x", "lts"]\n')
     asked = {row["branch"] for row in forge.ask("where", fix)["lines"]}
     assert asked == {"main", "1.x", "lts"}
+
+
+@pytest.mark.parametrize("line", ["#3, #4 new", "#3 and #4 new", "#3 3f9c2a1 new"])
+def test_a_line_that_names_several_landings_is_reported(line):
+    (warning,) = ignore_file.parse(f"{line}\n#5 defaced, see #6\n").warnings
+    assert ":1: only the first" in warning
+
+
+def test_the_ignore_file_is_not_missing_from_the_other_branch(forge):
+    picks(forge, lands(forge, "fees.txt", 5))
+    start = forge.mate.id()
+    forge.mate_pushes({".landed-ignore": "# Nothing yet\n"}, "1.x")
+    words = ("compare", f"{start}..origin/1.x", "origin/main")
+    assert forge.landed(*words).returncode == 0
+    forge.mate_pushes({".landed-ignore": "# None\n", "rates.txt": "rates\n"}, "1.x")
+    assert forge.landed(*words).returncode == 1
+
+
+def test_where_says_nothing_of_a_pull_request_that_was_not_asked_about(forge):
+    forge.offer({"fees.txt": "fees\n", "news.txt": "news\n"})
+    forge.merge(5)
+    forge.mate_pushes({"fees.txt": "fees\n"}, "1.x", "Fees (#9)")
+    assert "pull request 9" not in forge.landed("where", "#5").stdout
 
 
 def landings_of_work(repo):
