@@ -216,10 +216,12 @@ def test_a_fix_that_its_own_branch_reverted_is_not_missing(forge):
 
 
 def test_a_fix_of_which_a_revert_left_a_line_is_still_missing(forge):
-    forge.mate_pushes({"fees.txt": page(), "rates.txt": "rates\n"}, message="Fees (#5)")
-    forge.mate.git("rm", "-q", "fees.txt")
-    forge.mate_pushes({}, message="Take most of it back")
-    assert compared(forge)[0] == 1
+    edits = {number: f"fee {number}" for number in range(5, 25)}
+    fix = forge.mate_pushes({"book.txt": page({**edits, 35: "kept"})})
+    forge.mate_pushes({"book.txt": page({35: "kept"})})
+    assert forge.check(f"{fix}^!").verdict == "reverted"
+    row = forge.ask("compare", "origin/main", "origin/1.x")["landings"][0]
+    assert (row["verdict"], row["withdrawn_by"]) == ("not_landed", None)
 
 
 def test_a_number_that_compare_prints_serves_without_a_pull_request_ref(forge):
