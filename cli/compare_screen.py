@@ -37,7 +37,7 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
     counts = Counter(map(_word_for, found.rows))
     total = counted(len(found.rows), "landing")
     parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    summary = f"{total}: {parts}" if parts else f"No landing since it left {target}"
+    summary = f"{total}: {parts}" if parts else f"No landing to bring to {target}"
     console.print(Text(escape(summary), "bold"))
     if found.exit_code == 1 and found.target_branch:
         backport = command(
@@ -50,7 +50,9 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
 
 
 def _word_for(row: ComparedLanding) -> str:
-    """Return `ignored` for an ignored row, else its verdict's word, such as `there`."""
+    """Return `withdrawn`, `ignored`, or else the word for a row's verdict."""
+    if row.withdrawn_by:
+        return "withdrawn"
     return "ignored" if row.ignored else _WORDS[row.finding.verdict]
 
 
@@ -82,8 +84,10 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
 def _detail_of(row: ComparedLanding) -> str:
     """Return why a row is ignored, reverted or unknown, or "" for any other row."""
     finding = row.finding
+    if row.withdrawn_by:
+        return f"its own branch reverted it in {short_id(row.withdrawn_by)}"
     if row.ignored:
         return row.ignored
-    if finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
+    if finding.discarded or finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
         return finding.describe()
     return ""

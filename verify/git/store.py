@@ -15,7 +15,7 @@ from landed.verify.git.trees import Change as Change
 from landed.verify.git.trees import Entry as Entry
 from landed.verify.support.errors import LandedError
 
-_WALKS = 8  # answers of git that are kept, as the checker asks what the search did
+_WALKS = 8  # how many of git's walks of history are kept, to be asked again
 _LINKS = re.compile(rb"tree (\w+)\n((?:parent \w+\n)*)")
 
 

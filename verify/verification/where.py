@@ -1,7 +1,7 @@
 """`landed where`: which long-lived branches have this work, and since which release?"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.judge.untouched import quick_no
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Finding, Verdict, short_id
+from landed.verify.releases.numbered_landings import landing_in_place_of
 from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError, as_landed_error
 
@@ -26,7 +27,7 @@ class BranchResult(NamedTuple):
 
     branch: str
     finding: Finding
-    released_in: str | None  # the first tag that has the landing
+    released_in: str | None  # the first tag in which the work is proved
     has_last_commit: bool = False  # it lacks the work, but has what `COMMIT^!` names
 
 
@@ -36,6 +37,8 @@ class WhereResult(NamedTuple):
     commit: Oid | None
     branches: list[BranchResult]  # the base first, then the newest version first
     error: LandedError | None = None
+    notes: Sequence[str] = ()
+    not_asked: Sequence[str] = ()  # the branches that are not long-lived
 
     @property
     def exit_code(self) -> int:
@@ -52,24 +55,36 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
     """
     try:
         with Revisions(path, into=None) as revisions:
-            names, findings = WorkNames(revisions), {}
+            names, works, findings = WorkNames(revisions), {}, {}
+            notes = []
+            if landing := landing_in_place_of(revisions, names, rev):
+                notes.append(
+                    f"{rev} has no ref, so that was about {short_id(landing)}, "
+                    "whose message has its number"
+                )
+                rev = f"{landing}^!"
             work = names.resolve(rev)
             with_last_commit = set()
             for branch, tip in _long_lived_tips(revisions).items():
                 show(branch)
-                its_work = names.resolve(rev, tip)
-                finding = findings[branch] = _prove(revisions, its_work, tip)
+                its_work = works[branch] = names.resolve(rev, tip)
+                finding = _prove(revisions, its_work, tip)
+                if names.is_pull_request(rev):
+                    finding = _without_notes_on_other_pull_requests(finding)
+                findings[branch] = finding
                 may_differ = finding.exit_code == 1 and not names.is_pull_request(rev)
                 if may_differ and _has_last_commit(revisions, its_work, finding):
                     with_last_commit.add(branch)
-            releases = _first_releases(revisions, findings)
+            releases = _first_releases(revisions, works, findings)
             branches = [
                 BranchResult(
                     branch, finding, releases.get(branch), branch in with_last_commit
                 )
                 for branch, finding in findings.items()
             ]
-            return WhereResult(work.commit, branches)
+            others = revisions.state.destination.branches.keys() - findings.keys()
+            not_asked = sorted(others - {work.name}, key=_version_key)
+            return WhereResult(work.commit, branches, None, notes, not_asked)
     except Exception as error:
         return WhereResult(None, [], as_landed_error(error))
 
@@ -82,6 +97,16 @@ def _prove(revisions: Revisions, work: Tip, target: Oid) -> Finding:
         if no is not None:
             return no
     return revisions.prover.prove(work, target)
+
+
+def _without_notes_on_other_pull_requests(finding: Finding) -> Finding:
+    """Return the finding without its notes on pull requests that have no ref.
+
+    The one that was asked about has a ref, so they are about others.
+    """
+    unseen = "could not look at pull request "
+    notes = tuple(note for note in finding.notes if not note.startswith(unseen))
+    return finding._replace(notes=notes)
 
 
 def _has_last_commit(revisions: Revisions, work: Tip, no: Finding) -> bool:
@@ -117,7 +142,7 @@ def _long_lived_tips(revisions: Revisions) -> dict[str, Oid]:
 
 
 def _first_releases(
-    revisions: Revisions, findings: Mapping[str, Finding]
+    revisions: Revisions, works: Mapping[str, Tip], findings: Mapping[str, Finding]
 ) -> dict[str, str | None]:
     """Map each branch that has the work to the first tag that has it, or to None."""
     landings = {
@@ -129,11 +154,10 @@ def _first_releases(
         return {}
     remote = revisions.remote or Remote(revisions.state.original, ".")
     tags = _fetch_tags(revisions.store, remote)
-    first_tags = {
-        landing: _first_tag(revisions.store, tags, landing)
-        for landing in set(landings.values())
+    return {
+        branch: _first_tag(revisions, tags, works[branch], landing)
+        for branch, landing in landings.items()
     }
-    return {branch: first_tags[landing] for branch, landing in landings.items()}
 
 
 def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
@@ -155,11 +179,22 @@ def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
     return {commits[name]: name for name in names}
 
 
-def _first_tag(store: Store, tags: Mapping[Oid, str], landing: Oid) -> str | None:
-    """Return the earliest of these tags that has the landing, or None if none has."""
+def _first_tag(
+    revisions: Revisions, tags: Mapping[Oid, str], work: Tip, landing: Oid
+) -> str | None:
+    """Return the earliest tag since the landing that has the work, or else None.
+
+    Each takes a proof, as the work may have been reverted when the tag was made.
+    """
     if not tags:
         return None
     asked = encode_lines([*tags, f"^{landing}"])
     flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
-    later = store.git("rev-list", *flags, stdin=asked).split()
-    return next((tags[commit] for commit in (landing, *later) if commit in tags), None)
+    later = revisions.store.git("rev-list", *flags, stdin=asked).split()
+    for commit in (landing, *later):
+        if commit not in tags:
+            continue
+        (finding,) = revisions.prover.prove_all([work], commit, explain=False)
+        if finding.verdict is Verdict.LANDED:
+            return tags[commit]
+    return None

@@ -8,9 +8,11 @@ from kit import Repository, Site, follow, in_a_terminal, page, run
 
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
-from landed.verify.releases import ignore_file
+from landed.verify.releases import ignore_file, landings
+from landed.verify.releases.compare import compare
 from landed.verify.releases.landed_commits import landed_as
 from landed.verify.remote.forges import pull_request_of_landing
+from landed.verify.support.tally import Tally
 
 
 @pytest.fixture
@@ -160,6 +162,111 @@ def test_a_backport_takes_no_more_of_a_merged_release_branch_than_was_named(forg
     forge.me.git("push", "-q", "origin", "main", "1.x")
     made = Repository(forge.landed("backport", "work", "--into", "0.x").stdout.strip())
     assert made.git("diff", "--name-only", "origin/0.x") == "fees.txt"
+
+
+@pytest.mark.parametrize("how", ["reverted", "dropped"])
+def test_compare_lists_what_a_merge_lost_and_not_what_one_brought(forge, how):
+    lands(forge, "taxes.txt", 4)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+    lands(forge, "fees.txt", 5)
+    if how == "dropped":
+        forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
+    else:
+        forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+        forge.mate.git("revert", "-m1", "--no-edit", "HEAD")
+    lands(forge, "rates.txt", 6)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "main")
+    forge.mate.git("push", "-q", "origin", "1.x")
+    code, verdicts = compared(forge)
+    assert (code, list(verdicts)) == (1, [5])
+
+
+def test_compare_says_when_older_merged_landings_were_not_judged(forge, monkeypatch):
+    monkeypatch.setattr(landings, "MOST_MERGED", 1)
+    lands(forge, "taxes.txt", 4)
+    lands(forge, "fees.txt", 5)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
+    found = compare(forge.mate.path, "main", "1.x", [], Tally(lambda *_: None))
+    assert [row.landing.pull_request for row in found.rows] == [5]
+    assert "START..main" in found.warnings[0]
+
+
+def test_where_passes_over_a_tag_made_while_the_work_was_reverted(forge):
+    fix = lands(forge, "fees.txt", 5)
+    picks(forge, fix)
+    forge.mate.git("revert", "--no-edit", "HEAD")
+    forge.mate.git("tag", "v1.1")
+    picks(forge, fix)
+    forge.mate.git("tag", "v1.2")
+    forge.mate.git("push", "-q", "--tags")
+    rows = forge.ask("where", fix)["lines"]
+    assert [row["released_in"] for row in rows] == [None, "v1.2"]
+
+
+def test_a_fix_that_its_own_branch_reverted_is_not_missing(forge):
+    fix = lands(forge, "fees.txt", 5)
+    forge.mate.git("revert", "--no-edit", fix)
+    forge.mate.git("push", "-q", "origin", "main")
+    assert compared(forge) == (0, {5: "not_landed", None: "no_work"})
+    shown = on_a_terminal(forge, "compare", "origin/main", "origin/1.x")
+    assert "1 withdrawn" in shown and "backport" not in shown
+    assert (
+        "main has reverted it" in forge.landed("backport", fix, "--into", "1.x").stderr
+    )
+
+
+def test_a_fix_of_which_a_revert_left_a_line_is_still_missing(forge):
+    edits = {number: f"fee {number}" for number in range(5, 25)}
+    fix = forge.mate_pushes({"book.txt": page({**edits, 35: "kept"})})
+    forge.mate_pushes({"book.txt": page({35: "kept"})})
+    assert forge.check(f"{fix}^!").verdict == "reverted"
+    row = forge.ask("compare", "origin/main", "origin/1.x")["landings"][0]
+    assert (row["verdict"], row["withdrawn_by"]) == ("not_landed", None)
+
+
+def test_a_number_that_compare_prints_serves_without_a_pull_request_ref(forge):
+    picks(forge, lands(forge, "fees.txt", 5))
+    lands(forge, "taxes.txt", 55)
+    answer = forge.ask("where", "#5")
+    assert [row["verdict"] for row in answer["lines"]] == ["landed", "landed"]
+    assert "has no ref" in answer["notes"][0]
+    made = Repository(forge.landed("backport", "#55", "--into", "1.x").stdout.strip())
+    assert made.git("diff", "--name-only", "HEAD~") == "taxes.txt"
+    assert "no pull request 6" in forge.ask("where", "#6")["cause"]
+    lands(forge, "rates.txt", 5)
+    assert "several landings" in forge.ask("where", "#5")["cause"]
+
+
+def test_where_names_the_branches_that_it_did_not_ask(forge):
+    fix = lands(forge, "fees.txt", 5)
+    forge.remote.git("branch", "lts", "main")
+    assert "not asked: lts" in on_a_terminal(forge, "where", fix)
+    (forge.me.path / "landed.toml").write_text('lines = ["*.x", "lts"]\n')
+    asked = {row["branch"] for row in forge.ask("where", fix)["lines"]}
+    assert asked == {"main", "1.x", "lts"}
+
+
+@pytest.mark.parametrize("line", ["#3, #4 new", "#3 and #4 new", "#3 3f9c2a1 new"])
+def test_a_line_that_names_several_landings_is_reported(line):
+    (warning,) = ignore_file.parse(f"{line}\n#5 defaced, see #6\n").warnings
+    assert ":1: only the first" in warning
+
+
+def test_the_ignore_file_is_not_missing_from_the_other_branch(forge):
+    picks(forge, lands(forge, "fees.txt", 5))
+    start = forge.mate.id()
+    forge.mate_pushes({".landed-ignore": "# Nothing yet\n"}, "1.x")
+    words = ("compare", f"{start}..origin/1.x", "origin/main")
+    assert forge.landed(*words).returncode == 0
+    forge.mate_pushes({".landed-ignore": "# None\n", "rates.txt": "rates\n"}, "1.x")
+    assert forge.landed(*words).returncode == 1
+
+
+def test_where_says_nothing_of_a_pull_request_that_was_not_asked_about(forge):
+    forge.offer({"fees.txt": "fees\n", "news.txt": "news\n"})
+    forge.merge(5)
+    forge.mate_pushes({"fees.txt": "fees\n"}, "1.x", "Fees (#9)")
+    assert "pull request 9" not in forge.landed("where", "#5").stdout
 
 
 def landings_of_work(repo):
