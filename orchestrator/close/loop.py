@@ -65,7 +65,8 @@ def _answer_or_refuse(
 ) -> CloseAnswer:
     """Log and parse a call, and return its answer, which may be a refusal.
 
-    `resumed_at` is when `landed close --all` began, if this is one of its calls.
+    `resumed_at` is when `landed close --all` began, if this is one of its calls. A dry
+    run is not logged.
     """
     is_logged = not arguments.is_dry_run(typed)
     if is_logged:

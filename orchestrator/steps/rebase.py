@@ -26,7 +26,7 @@ def rebase_in_area(
     """Put the plan's commits on `onto`, and return the new tip or the conflict.
 
     They are then squashed, if the plan says so. `folder` is the repo's in the area. The
-    original has the new tip afterwards.
+    original gets the new commits as objects, and none of its branches moves.
     """
     repo = plan.repo_state.repo
     try:

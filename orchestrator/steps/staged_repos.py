@@ -37,7 +37,10 @@ class StagedRepo(NamedTuple):
 
 
 def run_in_area(slot: Slot, job: Callable[[StagingArea], T]) -> T:
-    """Do a job in a staging area with room for each repo, and return its result."""
+    """Do a job in a staging area, and return its result.
+
+    The area has room for the slot's repos, and for those that `[depends]` ties to them.
+    """
     originals: dict[str, Repo] = {}
     for name, repo in slot.repos.items():
         # If the repo is covered, the error has been reported already.

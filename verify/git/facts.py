@@ -132,10 +132,11 @@ class LineFacts:
         )
 
     def may_show_changes(self, lines: LineChanges, entry: Entry | None) -> bool:
-        """Return whether the file has every gained fact.
+        """Return whether a version of a file could hold a change, going by its lines.
 
-        Lost lines may be there, as others may have put them elsewhere. But if the
-        change only loses facts, at least one of those has to be gone.
+        It has to have every line, and any mode, that the change brought. Lines that the
+        change removed may be there, as others may have put them elsewhere. But if the
+        change only removes lines, at least one of those has to be gone.
         """
         if not lines.gained:
             return not lines.lost or self.find_facts(lines.lost, entry) != lines.lost

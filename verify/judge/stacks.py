@@ -49,6 +49,7 @@ class Stacks:
         """Return the tip's stack if a lower part of it has landed, and otherwise None.
 
         `no` is the tip's finding. The stack is cut at the highest part that has landed.
+        Only a branch's present tip can have a stack.
         """
         if no.verdict is not Verdict.NOT_LANDED or no.discarded or tip.since:
             return None

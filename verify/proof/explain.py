@@ -178,7 +178,11 @@ def _estimate_closest_match(
 
 
 def _start_of_rest(scope: Scope, stage: WitnessStep | None) -> Position:
-    """Return the first position that can hold the work after a stage, or all of it."""
+    """Return the position in the target from which to search for the rest of the work.
+
+    That is where `stage`, the part that has landed, arrived. With no such part, it is
+    the start of the scope.
+    """
     return scope.history.arrival(stage.at) if stage else scope.start
 
 

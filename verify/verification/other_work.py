@@ -156,7 +156,10 @@ class OtherWork:
         return local(f"name it {branch}, so that it can be landed or dropped", create)
 
     def _loose_commits_at_risk(self, commits: Sequence[Oid]) -> list[Oid]:
-        """List those of these commits that are at risk, and on no branch or pin."""
+        """List those of these commits whose work would be lost with this checkout.
+
+        Any that a local branch reaches, or a tip that was checked already, is left out.
+        """
         if not commits:
             return []
         named = [*self._repo.branches.values(), *self._checked]

@@ -251,7 +251,11 @@ class _TakeBackSearch:
     def _list_edits(
         self, draft: _Draft, first: Position, last: Position
     ) -> Iterator[tuple[Position, Change]]:
-        """Yield the target's edits of the draft's file in this span, oldest first."""
+        """Yield the target's edits of one file between two positions, oldest first.
+
+        The file is that of `draft`, a change that the branch made and took back. It is
+        followed under both of its names, and reported under the later one.
+        """
         positions = {
             position
             for path in {draft.undo.path, draft.delta.change.path}

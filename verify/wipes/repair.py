@@ -122,8 +122,9 @@ def _filter_telling(lines: Iterable[bytes]) -> list[bytes]:
 
 
 def _was_wiped(hunk: Hunk, wiped: set[bytes], present: Counter[bytes]) -> bool:
-    """Return whether a hunk has a `wiped` line, and not all that it adds is `present`.
+    """Return whether a hunk adds or removes a `wiped` line, and is not there now.
 
+    It is there if all that it adds is `present`. Short lines are not matched.
     A hunk of only short lines goes with the rest, unless it is still there.
     """
     added = _filter_telling(hunk.added) or hunk.added
