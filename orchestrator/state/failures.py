@@ -35,7 +35,7 @@ def count_failure(close: Close, errors: Sequence[LandedError]) -> int:
 
 
 def _signs_of_activity(slot: Slot) -> Iterator[object]:
-    """Yield values that change when somebody commits or edits in a covered repo."""
+    """Yield each covered repo's tips, and the names and sizes of its dirty files."""
     for member in slot.covered:
         repo = Repo(member.repo.path)
         with contextlib.suppress(LandedError):  # a damaged repo is one of the failures

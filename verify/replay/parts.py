@@ -53,7 +53,10 @@ class MergedPart:
             self._use_folder(subtree)
 
     def _use_folder(self, folder: str) -> None:
-        """Take the part's files to be under this folder, and note what is absent."""
+        """Replay the part as if its files lay under this folder of the target.
+
+        `absent` then has those of its changes that the target lacks at the merge.
+        """
         forks = self.history.bases_before_arrival(self.end)
         floor = self.history.floor(forks) if forks else self.position - 1
         self.folder = folder
@@ -114,8 +117,9 @@ def find_part_ends(
     commits: Sequence[Oid],
     is_wanted: Callable[[Oid], bool],
 ) -> PartEnds:
-    """Return the ends of the merged parts at and under these ancestors of the target.
+    """Return the commits that merges brought to the target, at and under `commits`.
 
+    Each is the last commit of a merged part. They come in two lists, by `is_wanted`.
     The walk stops at the target's first parents, and at each end that is not wanted.
     """
     wanted: list[Oid] = []

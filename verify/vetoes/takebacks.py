@@ -207,7 +207,12 @@ class _TakeBackSearch:
     # What became of one draft in the target.
 
     def follow_draft(self, draft: _Draft) -> Iterator[TakeBack]:
-        """Yield a take-back for each time that the branch's landing brought a draft."""
+        """Follow a change that the branch made and later undid, through the target.
+
+        Each time that the branch's landing brought that change, yield the undoing that
+        is then owed, and where it landed if it did. That stops at the number of times
+        that the branch made the change.
+        """
         ownership, times_brought = self._ownership, 0
         for position, edit in self._list_edits(draft, self._first, self._last):
             if not self._may_bring(edit, draft):
@@ -302,7 +307,7 @@ class _TakeBackSearch:
         )
 
     def _find_undoing(self, draft: _Draft, after: Position) -> Position | None:
-        """Return the later position at which the draft's take-back landed, or None.
+        """Return where the target got the branch's undoing of this change, or None.
 
         Other people's edits of the file do not settle it.
         """
