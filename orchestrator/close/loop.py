@@ -8,6 +8,7 @@ from landed.orchestrator.close import (
     acts,
     answers,
     arguments,
+    new_commits,
     opening,
     reconcile,
     rules,
@@ -18,7 +19,7 @@ from landed.orchestrator.close.arguments import CloseArguments
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.dry_run import predict_actions
 from landed.orchestrator.close.gate import GateFailed
-from landed.orchestrator.close.next_step import next_step
+from landed.orchestrator.close.next_step import Do, next_step
 from landed.orchestrator.close.results import DryRunAction, WaitForTurn
 from landed.orchestrator.staging import area
 from landed.orchestrator.state import logs, snapshot, unseen
@@ -29,6 +30,9 @@ from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.verification.verifier import Tick
+
+# The acts that may commit on the work's branch.
+_COMMITTING = (Do.PROMOTE, Do.RUN_IN_THE_CHECKOUT)
 
 
 def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
@@ -100,6 +104,8 @@ def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
     try:
         with Reading(close) as reading:
             opening.prepare_call(close, words)
+            if call.is_unattended:
+                _pass_over_if_moved(close, reading)
             call.turn.announce_arrival(snapshot.original_git_dirs(reading.repos()))
             rules.adopt_the_destinations_rules(close, reading)
             rules.warn_of_edits(close, reading.repos())
@@ -120,6 +126,13 @@ def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
         call.turn.release_locks()
 
 
+def _pass_over_if_moved(close: Close, reading: Reading) -> None:
+    """Refuse the call if a branch has moved. The close's last answer then stands."""
+    if error := new_commits.find_error(close, reading.repos()):
+        reason = f"passed over: {error.cause}; to land it, run {close.next_command()}"
+        raise CallRefused("tip_moved", reason)
+
+
 def _go_as_far_as_possible(
     close: Close, reading: Reading, words: CloseArguments, call: Call
 ) -> CloseAnswer:
@@ -138,18 +151,33 @@ def _go_as_far_as_possible(
             reconcile.follow_new_work(close, reading.repos())
             effect()
             reading.forget()
-        while True:
-            now = reconcile.read_situation(close, reading, call)
-            outcome = acts.carry_out(close, reading, call, next_step(now))
-            if outcome.answer:
-                return outcome.answer
-            reading.forget(outcome.changed)
+        return _take_steps(close, reading, call)
     except Ask as ask:
         return answers.question(close, ask)
     except GateFailed as failed:
         return _answer_failure(close, words, failed.errors)
     except (LandedError, OSError) as error:
         return _answer_failure(close, words, [as_landed_error(error)])
+
+
+def _take_steps(close: Close, reading: Reading, call: Call) -> CloseAnswer:
+    """Take steps until one has an answer to return.
+
+    An unattended call stops at commits that somebody else makes while it runs.
+    """
+    may_have_committed = False
+    while True:
+        if call.is_unattended and not (may_have_committed or call.is_verified):
+            new_commits.refuse_any(close, reading.repos_without_facts())
+        act = next_step(reconcile.read_situation(close, reading, call))
+        may_have_committed = act.do in _COMMITTING
+        if call.is_unattended and may_have_committed:
+            with snapshot.read(close.slot) as repos:  # later, all would pass for ours
+                new_commits.refuse_any(close, repos)
+        outcome = acts.carry_out(close, reading, call, act)
+        if outcome.answer:
+            return outcome.answer
+        reading.forget(outcome.changed)
 
 
 def _answer_failure(

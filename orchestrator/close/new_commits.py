@@ -1,0 +1,45 @@
+"""Keeping `landed close --all` from landing commits that nobody has asked to land.
+
+Each call pins the tips that it works on, before it tests them. So the pins say where
+the last call left the branches, even if it was killed.
+"""
+
+from landed.orchestrator.state import pushed
+from landed.orchestrator.state.outcomes import Stuck
+from landed.orchestrator.state.snapshot import Snapshot
+from landed.orchestrator.state.stored import Close
+from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
+from landed.verify.proof.finding import short_id
+from landed.verify.records.claims import skip_stamps
+
+
+def find_error(close: Close, repos: Snapshot) -> Stuck | None:
+    """Return an error if a branch is not where the close has left it, and else None."""
+    for name, state in repos.items():
+        for tip in state.branch_tips:
+            if tip.role is Role.OTHER or _is_known_to_the_close(state, tip):
+                continue
+            cause = (
+                f"{tip.name} of {name} has moved to {short_id(tip.commit)}, "
+                "which no call of this close has asked to land"
+            )
+            return Stuck("TIP_MOVED", cause, close.call_again_remedy())
+    return None
+
+
+def refuse_any(close: Close, repos: Snapshot) -> None:
+    """Raise if a branch is not where the close has left it."""
+    if error := find_error(close, repos):
+        raise error
+
+
+def _is_known_to_the_close(state: RepoState, tip: Tip) -> bool:
+    """Return whether a tip is pinned, is the close's own rebase, or is published."""
+    commit = skip_stamps(state.store, tip.commit)
+    known = {pin.commit for pin in state.pins if pin.branch in (tip.name, "HEAD")}
+    known.update(rebased.commit for rebased in pushed.recorded_rebases(state))
+    if tip.commit in known or commit in known:
+        return True
+    published = state.destination.places[-1].commit
+    return bool(published and state.store.reaches(published, commit))
