@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landed.verify.support.errors import LandedError
+from landed.verify.support.shell import path_argument
 from landed.verify.support.text import escape
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def counted(count: int, noun: str) -> str:
 
 def shorter_path(path: Path) -> str:
     """Return a path as relative to here or as it is given, whichever is shorter."""
-    return min(os.path.relpath(path), str(path), key=len)
+    return min(map(path_argument, (os.path.relpath(path), str(path))), key=len)
 
 
 def say_report(report: "Report") -> None:

@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from landed.verify.support.shell import command, harmless_advice
+from landed.verify.support.shell import command, harmless_advice, path_argument
 
 Command = tuple[str, ...]
 
@@ -82,14 +82,8 @@ def _shorten_command(words: Command, folder: Path) -> Command:
 
 
 def _shorten_path(path: str, folder: Path) -> str:
-    """Return an absolute path as a relative one from the folder, if that is shorter.
-
-    It stays absolute if it could otherwise be taken for an option or a `key=value`.
-    """
-    relative = os.path.relpath(path, folder)
-    if relative.startswith("-") or "=" in relative:
-        return path
-    return min(path, relative, key=len)
+    """Return an absolute path as a relative one from the folder, if that is shorter."""
+    return min(path, path_argument(os.path.relpath(path, folder)), key=len)
 
 
 def argv(*words: str | os.PathLike[str]) -> Command:

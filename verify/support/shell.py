@@ -13,6 +13,12 @@ def command(*words: str | os.PathLike[str]) -> str:
     return " ".join(_quoted(os.fspath(word)) for word in words)
 
 
+def path_argument(path: str) -> str:
+    """Return a path, with `./` if it could be taken for an option or a `key=value`."""
+    is_ambiguous = path.startswith("-") or "=" in path.partition("/")[0]
+    return f"./{path}" if is_ambiguous else path
+
+
 def harmless_advice(advice: str) -> str:
     """Return advice that does nothing when it is run, as a comment if need be.
 
