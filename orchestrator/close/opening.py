@@ -138,6 +138,12 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
             stack.enter_context(locks.bases_locked(originals))
             tickets.remove(originals, [close.record.close])
             announcements = Announcements(landed=landed_repos(close, repos))
+            for repo in (state.repo for state in repos.values()):
+                if verb := repo.unfinished_command():
+                    close.warn(
+                        f"a {verb} is still unfinished in {repo.path}; finish it, or "
+                        f"give it up with {repo.command(verb, '--abort')}"
+                    )
         except locks.Busy:
             raise
         except (LandedError, OSError) as error:

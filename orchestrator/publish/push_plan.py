@@ -18,6 +18,7 @@ from landed.verify.records.pins import Record
 from landed.verify.remedies import choices
 from landed.verify.remedies.case import Case, was_removed_by_pull_request, was_undone
 from landed.verify.remedies.table import add_remedies
+from landed.verify.remedies.uncommitted import unfinished_command_remedies
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import argv, discards
 from landed.verify.support.text import listing
@@ -163,6 +164,10 @@ def require_tip_to_land(record: Record, repo_state: RepoState) -> Tip:
             discards("give up this close, and keep the old work under a ref", abandon),
         )
     if not repo_state.tip_to_land:
+        repo = repo_state.repo
+        if verb := repo.unfinished_command():  # a rebase leaves HEAD on no branch
+            cause = f"a {verb} is unfinished in {repo.path}"
+            raise Stuck("DIRTY", cause, *unfinished_command_remedies(repo, verb))
         gather = choices.merge_stray_commit_remedy(
             repo_state, "HEAD", repo_state.repo.head or "HEAD"
         )
