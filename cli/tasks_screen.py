@@ -110,7 +110,9 @@ def _details(task: Task, shown_logs: set[tuple[str, ...]]) -> Iterator[Text]:
         shown_logs.add(lines)
         for line in lines[-1:] if task.state is TaskState.RUNNING else lines:
             yield Text(f"| {escape(line)}", "dim", no_wrap=True, overflow="ellipsis")
-    if task.next:
+    if task.next and not task.next.startswith("landed "):
+        yield Text(escape(task.next), "cyan")
+    elif task.next:
         *verb, _ = task.next.split(" ", 2)
         yield Text(escape(command(*verb, shorter_path(task.path))), "cyan")
 

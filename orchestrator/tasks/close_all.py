@@ -9,6 +9,7 @@ from typing import NamedTuple
 from landed.orchestrator.close import loop
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.state import locks
+from landed.orchestrator.tasks import lost_folders
 from landed.orchestrator.tasks.finding_tasks import Fleet, TaskFolder
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
@@ -42,6 +43,10 @@ def call_each(fleet: Fleet, progress: ShowProgress) -> Iterator[CalledClose]:
             )
         if called:
             yield called
+    for folder in filter(lost_folders.has_open_close, fleet.lost):
+        yield CalledClose(
+            folder.path, folder.branch, None, lost_folders.as_error(folder)
+        )
 
 
 def _call(

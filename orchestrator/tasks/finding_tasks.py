@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
 from landed.verify.slot.location import (
+    ATTIC,
     PROGRESS,
     Location,
     existing_path,
@@ -38,6 +39,8 @@ class Fleet(NamedTuple):
 
     originals: Sequence[Repo]
     folders: Sequence[TaskFolder]
+    # Worktrees that only git still lists, and slots without their `.slot` file.
+    lost: Sequence[TaskFolder] = ()
 
 
 def is_family_root(path: Path) -> bool:
@@ -68,7 +71,8 @@ def find(path: Path) -> Fleet:
     original = find_original(enclosing_repo(path), in_slot=False)
     name, family = original.path.name, original.path.parent
     slots = [TaskFolder(slot) for slot in _slots_of(family) if is_repo(slot / name)]
-    return Fleet([original], [*slots, *_checkouts_of(original)])
+    slots += [each for each in _lost_slots_of(family) if is_repo(each.path / name)]
+    return _as_fleet([original], [*slots, *_checkouts_of(original)])
 
 
 def _of_family(root: Path) -> Fleet:
@@ -76,7 +80,32 @@ def _of_family(root: Path) -> Fleet:
     originals = [repo for repo in repos if not (repo.path / ".git").is_file()]
     slots = [TaskFolder(slot) for slot in _slots_of(root)]
     listed = parallel(lambda repo: list(_checkouts_of(repo)), originals)
-    return Fleet(originals, [*slots, *(each for some in listed for each in some)])
+    checkouts = [each for some in listed for each in some]
+    return _as_fleet(originals, [*slots, *_lost_slots_of(root), *checkouts])
+
+
+def _as_fleet(originals: Sequence[Repo], folders: Sequence[TaskFolder]) -> Fleet:
+    """Return a fleet of these folders, with those that are lost set apart."""
+    whole, lost = [], []
+    for folder in folders:
+        if is_repo(folder.path) if folder.repository else slot_file(folder.path):
+            whole.append(folder)
+        else:
+            lost.append(folder)
+    return Fleet(originals, whole, lost)
+
+
+def _lost_slots_of(family: Path) -> Iterator[TaskFolder]:
+    """Yield the folders among a family's live slots that have clones but no `.slot`."""
+    for folder in slot_folders(family):
+        if folder.name == ATTIC:
+            continue
+        for child in sorted(folder.iterdir()):
+            is_a_draft = child.name.startswith(".")
+            if is_a_draft or is_repo(child) or slot_file(child):
+                continue
+            if any(map(Path.is_dir, child.glob("*/.git"))):
+                yield TaskFolder(child.resolve())
 
 
 def _slots_of(family: Path) -> list[Path]:
@@ -96,5 +125,5 @@ def _checkouts_of(original: Repo) -> Iterator[TaskFolder]:
         yield TaskFolder(original.path, original, main.branch, main.head)
     for tree in linked:
         is_part_of_a_slot = slot_file(tree.path.parent)
-        if is_repo(tree.path) and not is_part_of_a_slot:
+        if not is_part_of_a_slot:
             yield TaskFolder(tree.path, original, tree.branch, tree.head)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from landed.orchestrator.state import locks, logs, occupants, progress, worklog
 from landed.orchestrator.state.progress import Ending, Progress
-from landed.orchestrator.tasks import endings, states, unlanded
+from landed.orchestrator.tasks import endings, lost_folders, states, unlanded
 from landed.orchestrator.tasks.endings import CloseEnding
 from landed.orchestrator.tasks.finding_tasks import Fleet, TaskFolder
 from landed.orchestrator.tasks.states import RunningCall, TaskFacts
@@ -36,7 +36,8 @@ def read(fleet: Fleet, since: datetime | None) -> list[Task]:
     folders = [each for each in fleet.folders if not _is_long_archived(each, since)]
     tasks = parallel(reader.task_in, folders)
     tasks = _with_merges_by_others(folders, tasks)
-    tasks += reader.tasks_without_a_folder()
+    lost = list(filter(None, parallel(reader.lost_task_in, fleet.lost)))
+    tasks += [*lost, *reader.tasks_without_a_folder([task.path for task in lost])]
 
     def is_shown(task: Task) -> bool:
         is_old = since and task.since and task.since < since
@@ -72,19 +73,23 @@ class _TaskReader:
                 raise folder.error
             return states.describe(self._facts_of(folder))
         except Exception as error:
-            return Task(
-                folder.path,
-                folder.branch,
-                [folder.repository.path.name] if folder.repository else [],
-                TaskState.NEEDS_PERSON,
-                f"it cannot be read: {as_landed_error(error).cause}",
-                since=None,
-                next=command("landed", "verify", folder.path),
-            )
+            return _unreadable_task(folder, error)
 
-    def tasks_without_a_folder(self) -> Iterator[Task]:
-        """Yield the tasks of these repositories that have ended, and were removed."""
+    def lost_task_in(self, folder: TaskFolder) -> Task | None:
+        """Return the task of a lost folder, or None if nothing is left of it to do."""
+        try:
+            return lost_folders.task_in(folder, self._bases)
+        except Exception as error:
+            task = _unreadable_task(folder, error)
+            return task._replace(next=lost_folders.as_error(folder).first_remedy)
+
+    def tasks_without_a_folder(self, listed: Collection[Path]) -> Iterator[Task]:
+        """Yield the tasks of these repositories that have ended, and were removed.
+
+        Those that are `listed` already are left out.
+        """
         present = {escape(_home_of(folder)) for folder in self._fleet.folders}
+        present.update(map(escape, listed))
         ours = {str(original.path) for original in self._fleet.originals}
         for slot, ending in self._endings.items():
             if slot not in present and not ours.isdisjoint(ending.originals.values()):
@@ -130,6 +135,10 @@ class _TaskReader:
             work,
             is_unknown and any(map(unlanded.has_had_a_commit, repos.values())),
             made,
+            found_no_work=kept is not None and _found_no_work(kept, ending),
+            has_moved=kept is not None
+            and not kept.ended
+            and any(_has_unpinned_work(repo, branch, bases) for repo in repos.values()),
         )
 
     def _agent_in(self, folder: TaskFolder) -> int | None:
@@ -141,6 +150,43 @@ class _TaskReader:
             if is_at_the_top or (not folder.repository and place.parent == folder.path):
                 return pid
         return None
+
+
+def _unreadable_task(folder: TaskFolder, error: Exception) -> Task:
+    """Return a task that needs a person, as reading it has raised this error."""
+    return Task(
+        folder.path,
+        folder.branch,
+        [folder.repository.path.name] if folder.repository else [],
+        TaskState.NEEDS_PERSON,
+        f"it cannot be read: {as_landed_error(error).cause}",
+        since=None,
+        next=command("landed", "verify", folder.path),
+    )
+
+
+def _found_no_work(kept: Progress, ending: CloseEnding | None) -> bool:
+    """Return whether a close is complete, and had nothing to land.
+
+    Its progress also counts uncommitted files that were thrown away later, so the
+    worklog has the last word.
+    """
+    if kept.ended is not Ending.COMPLETE or (ending and ending.close == kept.close):
+        return False
+    with contextlib.suppress(LandedError):
+        asked = {"event": "complete", "close": kept.close}
+        if rows := list(worklog.events(asked, None, None, None)):
+            return not any(row.get("had_work", kept.worked) for row in rows)
+    return not kept.worked
+
+
+def _has_unpinned_work(repo: Repo, branch: str | None, bases: Collection[str]) -> bool:
+    """Return whether a task's branch has unlanded commits that no pin of it has."""
+    tip = repo.branches.get(branch or "")
+    pinned = [pin.commit for pin in pins.list_checkout_pins(repo, "open")]
+    if not tip or tip in pinned:
+        return False
+    return bool(unlanded.count_commits(repo, [tip], bases, pinned))
 
 
 def _settled_commits(
@@ -204,8 +250,10 @@ def _with_merges_by_others(
 
 
 def _has_more_to_do(folder: TaskFolder) -> bool:
-    """Return whether a worktree has uncommitted files, or a close that is open."""
+    """Return whether a worktree has uncommitted files, or anything half done."""
     checkout = Repo(folder.path)
+    if checkout.unfinished_command():
+        return True
     return bool(checkout.dirty_paths() or pins.record_blobs(checkout))
 
 

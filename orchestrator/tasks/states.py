@@ -30,6 +30,8 @@ class TaskFacts(NamedTuple):
     work: UnlandedWork  # after a close has ended, only what has come since
     has_had_a_commit: bool
     made: datetime | None
+    found_no_work: bool  # its last close is complete, and had nothing to land
+    has_moved: bool  # its close is open, and a branch has work that it has not pinned
 
 
 def describe(facts: TaskFacts) -> Task:
@@ -60,7 +62,7 @@ def describe(facts: TaskFacts) -> Task:
     if facts.work or facts.has_had_a_commit:
         return task._replace(
             state=TaskState.STALLED,
-            reason=f"{_work_in_words(facts.work)}, and nobody is closing it",
+            reason=f"{work_in_words(facts.work)}, and nobody is closing it",
             since=facts.work.last_change or facts.made,
             next=command("landed", "close", facts.path),
         )
@@ -94,7 +96,7 @@ def _as_ended(task: Task, progress: Progress, facts: TaskFacts) -> Task:
 
     A close that found no work leaves the task as it was before: given up, or empty.
     """
-    found_no_work = progress.ended is Ending.COMPLETE and not progress.worked
+    found_no_work = facts.found_no_work
     if facts.ending and (facts.ending.close == progress.close or found_no_work):
         ended = of_ending(task.path, facts.ending)
         return ended._replace(branch=ended.branch or task.branch, repos=task.repos)
@@ -117,13 +119,18 @@ def _as_answered(task: Task, answer: Mapping[str, str], facts: TaskFacts) -> Tas
         next=command("landed", "close", task.path),
     )
     is_a_conflict = answer.get("CONTEXT") == "rebase_conflict"
-    if action == "await_turn" or answer.get("WAITING") == "yes":
+    is_waiting = action == "await_turn" or answer.get("WAITING") == "yes"
+    if is_waiting and facts.has_moved:  # so `landed close --all` passes it over
+        task = task._replace(reason="it has commits that its close has not seen")
+    if facts.work.unfinished and not is_a_conflict:
+        task = task._replace(reason=work_in_words(facts.work))
+    if is_waiting and not (facts.has_moved or facts.work.unfinished):
         return task._replace(state=TaskState.WAITING)
     if action in ("blocked", "user_input") and not (is_a_conflict and facts.agent):
         return task._replace(state=TaskState.NEEDS_PERSON)
     if facts.agent:
         return task._replace(state=TaskState.WORKING, next=None)
-    if action == "verify_recover":
+    if action == "verify_recover" and not is_waiting:
         return task._replace(state=TaskState.FAILING)
     return task._replace(state=TaskState.STALLED)
 
@@ -144,12 +151,15 @@ def reason_in(answer: Mapping[str, str]) -> str:
 
 
 def _as_working(task: Task, facts: TaskFacts) -> Task:
-    so_far = _work_in_words(facts.work) if facts.work else "no work yet"
+    so_far = work_in_words(facts.work) if facts.work else "no work yet"
     reason = f"process {facts.agent}; {so_far}"
     return task._replace(state=TaskState.WORKING, reason=reason)
 
 
-def _work_in_words(work: UnlandedWork) -> str:
+def work_in_words(work: UnlandedWork) -> str:
+    """Return the most pressing thing about a task's work, in a few words."""
+    if work.unfinished:
+        return f"git {work.unfinished} is unfinished"
     if work.commits:
         return f"{work.commits} unlanded commit{'' if work.commits == 1 else 's'}"
     if work.uncommitted:

@@ -5,11 +5,12 @@ asked only about worktrees that may have been merged without a close.
 """
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from landed.verify.config import long_lived
+from landed.verify.git import reflog
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid, encode_lines
 from landed.verify.slot import work_end
@@ -20,9 +21,10 @@ class UnlandedWork(NamedTuple):
     commits: int = 0
     uncommitted: int = 0  # files; they are counted only where there is no commit
     last_change: datetime | None = None
+    unfinished: str | None = None  # the git command that has stopped half-way
 
     def __bool__(self) -> bool:
-        return bool(self.commits or self.uncommitted)
+        return bool(self.commits or self.uncommitted or self.unfinished)
 
     def joined_with(self, other: "UnlandedWork") -> "UnlandedWork":
         times = filter(None, (self.last_change, other.last_change))
@@ -30,6 +32,7 @@ class UnlandedWork(NamedTuple):
             self.commits + other.commits,
             self.uncommitted + other.uncommitted,
             max(times, default=None),
+            self.unfinished or other.unfinished,
         )
 
 
@@ -53,7 +56,20 @@ def read(
     """
     tips = ["HEAD", *([HEADS + branch] if branch else [])]
     if repo.linked:  # then the local branches are the original's, and not this task's
-        settled = [*settled, *(HEADS + name for name in bases if name != branch)]
+        settled = [*settled, *local_bases(bases, branch)]
+    work = count_commits(repo, tips, bases, settled) or _uncommitted(repo)
+    return work._replace(unfinished=repo.unfinished_command())
+
+
+def local_bases(bases: Collection[str], branch: str | None) -> list[str]:
+    """List the local refs of these bases, but for the task's own branch."""
+    return [HEADS + name for name in bases if name != branch]
+
+
+def count_commits(
+    repo: Repo, tips: Sequence[str], bases: Collection[str], settled: Iterable[Oid]
+) -> UnlandedWork:
+    """Count the commits of these tips that are not settled, and in no fetched base."""
     asked = encode_lines([*tips, *(f"^{each}" for each in settled)])
     fetched = (f"--remotes=*/{name}" for name in bases)
     flags = ("--ignore-missing", "--no-merges", "--full-history", "--timestamp")
@@ -63,7 +79,7 @@ def read(
     times = [int(row.split()[0]) for row in listed.splitlines()]
     if times:
         return UnlandedWork(len(times), 0, datetime.fromtimestamp(max(times), UTC))
-    return _uncommitted(repo)
+    return UnlandedWork()
 
 
 def _uncommitted(repo: Repo) -> UnlandedWork:
@@ -85,7 +101,10 @@ def has_had_a_commit(repo: Repo) -> bool:
 
 
 def merged_without_a_close(original: Repo, branches: Sequence[str]) -> dict[str, Oid]:
-    """Return the landing of each of these branches that the fetched base has."""
+    """Return the landing of each of these branches that the fetched base has.
+
+    A branch with no commits of its own is only some commit of the base, and has none.
+    """
     from landed.verify.judge.repo_state import RepoState
     from landed.verify.judge.tips import Role, Tip
     from landed.verify.proof.finding import Verdict
@@ -102,9 +121,19 @@ def merged_without_a_close(original: Repo, branches: Sequence[str]) -> dict[str,
         here = [name for name in branches if name in original.branches]
         tips = [Tip(Role.BRANCH, name, original.branches[name]) for name in here]
         findings = state.judge.prove_all(tips, original.refs[ref].id, explain=False)
-        return {
-            name: finding.landing
-            for name, finding in zip(here, findings, strict=True)
-            if finding.verdict is Verdict.LANDED and finding.landing
-        }
+        landings = {}
+        for tip, finding in zip(tips, findings, strict=True):
+            if finding.verdict is not Verdict.LANDED or not finding.landing:
+                continue
+            is_in_the_base = state.store.reaches(original.refs[ref].id, tip.commit)
+            if not is_in_the_base or _has_own_commits(original, tip.name):
+                landings[tip.name] = finding.landing
+        return landings
     return {}
+
+
+def _has_own_commits(repo: Repo, branch: str) -> bool:
+    """Return whether a branch's reflog shows commits that were made on it, and kept."""
+    log = repo.reflog(HEADS + branch)
+    is_past_its_fork = reflog.fork_point(log) not in (None, repo.branches[branch])
+    return is_past_its_fork or bool(reflog.overtaken_commit(log))

@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 
-from kit import contents, in_a_terminal, page, run, step
+from kit import Repository, contents, in_a_terminal, page, run, step
 
 
 def live_agent(task, kind):
@@ -136,3 +137,77 @@ def test_the_view_fits_80_columns_and_shows_reasons_as_text(orchard):
     assert max(map(len, plain.splitlines())) <= 80
     assert "tests:billing failed (exit 1)" in plain and "| tested book.txt" in plain
     assert "[red]no[/red] \\x1b[2J" in plain
+
+
+def test_an_unfinished_revert_is_named_and_an_aborted_one_has_not_landed(orchard, kind):
+    for line in ("one", "two"):
+        orchard.publish({"book.txt": page({5: line})})
+    orchard.publish({"news.txt": "news\n"})
+    task = orchard.task(kind, "undo", {})
+    run("git", "revert", "--no-edit", "HEAD", "HEAD~2", cwd=task.repo.path)
+    assert "git revert is unfinished" in orchard.tasks()["undo"]["reason"]
+    task.repo.git("revert", "--abort")
+    assert orchard.states() == {"undo": "stalled"}
+
+
+def test_a_close_whose_files_were_thrown_away_is_no_landing(orchard, kind):
+    orchard.configure("archive = false")
+    task = orchard.task(kind, "idle", {})
+    task.repo.write({"draft.txt": "draft\n"})
+    assert task.close()["ACTION"] == "verify_recover"
+    task.repo.git("clean", "-fq")
+    assert task.close()["ACTION"] == "complete"
+    assert orchard.states() == {"idle": "empty"}
+
+
+def test_a_lost_folder_with_work_needs_a_person_and_comes_back(orchard, kind):
+    orchard.configure("archive = false")
+    empty, done = orchard.task(kind, "empty", {}), orchard.task(kind, "done")
+    unclosed, failing = orchard.task(kind, "unclosed"), orchard.task(kind, "failing")
+    failing.repo.commit({"bug.txt": "bug\n"})
+    done.close(), failing.close()
+    for task in (empty, done, unclosed, failing):
+        if kind == "slot":
+            (task.path / ".slot").unlink()
+        else:
+            shutil.rmtree(task.path)
+    assert orchard.states() == {
+        "unclosed": "needs_person",
+        "failing": "needs_person",
+        "done": "landed",
+    }
+    assert orchard.landed("close", "--all").returncode == 1
+
+    for task in orchard.tasks().values():
+        assert run("sh", "-c", task["next"] or ":", cwd=orchard.root).returncode == 0
+    failing.repo.git("revert", "--no-edit", "HEAD")
+    assert unclosed.close()["ACTION"] == failing.close()["ACTION"] == "complete"
+    assert orchard.remote.git("show", "main:unclosed.txt") == "unclosed"
+
+
+def test_a_rebase_that_outlives_its_close_is_named(orchard, kind):
+    task = orchard.task(kind, "fees", {"book.txt": page({5: "ours"})})
+    orchard.publish({"book.txt": page({5: "theirs"})})
+    assert task.close()["CONTEXT"] == "rebase_conflict"
+    assert "rebase --abort" in task.close("abandon=later")["WARNING_1"]
+    assert "git rebase is unfinished" in str(orchard.tasks())
+    answer = task.close()
+    assert "a rebase is unfinished" in answer["FAILURE_1"]
+    assert "NO_BRANCH" not in str(answer)
+
+    task.repo.write({"book.txt": page({5: "ours and theirs"})})
+    task.repo.git("add", "book.txt")
+    run("env", "GIT_EDITOR=true", "git", "rebase", "--continue", cwd=task.repo.path)
+    assert task.close()["ACTION"] == "complete"
+
+
+def test_the_next_command_works_for_a_folder_that_looks_like_an_option(orchard):
+    for number, name in enumerate(("a=b", "-d")):
+        path = orchard.root / name
+        orchard.original.git("worktree", "add", "-q", "-b", f"work-{number}", path)
+        Repository(path).commit({f"{number}.txt": "work\n"})
+    view = f"cd {orchard.root} && landed status"
+    shown = in_a_terminal("sh", "-c", view, NO_COLOR="1")
+    for typed in re.findall(r"landed close [^\s\x1b]+", shown):
+        run("sh", "-c", typed, cwd=orchard.root)
+    assert set(orchard.states().values()) == {"landed"}
