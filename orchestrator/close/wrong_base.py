@@ -17,10 +17,7 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
     """Raise WRONG_BASE if the work would carry another long-lived branch's commits."""
     name = repo_state.member.name
     tip, base = repo_state.tip_to_land, repo_state.base
-    if not tip:
-        return
-    _refuse_a_long_lived_branch(close, repo_state, tip)
-    if not (carried := lineage.carried_long_lived_branch(repo_state)):
+    if not tip or not (carried := lineage.carried_long_lived_branch(repo_state)):
         return
     source, commits = carried
     pinning.expect_rebase_leaving_out(close, repo_state, tip.commit, commits[-1])
@@ -40,28 +37,6 @@ def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
         cause,
         publishes(f"land {tip.name} on {source}", close.next_argv(f"into={source}")),
         f"to land it on {base}, rebase only its own commits onto {base}",
-    )
-
-
-def _refuse_a_long_lived_branch(close: Close, repo_state: RepoState, tip: Tip) -> None:
-    """Raise WRONG_BASE if the work is itself one of the remote's long-lived branches.
-
-    Pushing it to the base would rebase commits that others share, and publish all of
-    them there. It may be offered in a pull request, and a slot's branch is its work.
-    """
-    name, base = repo_state.member.name, repo_state.base
-    if tip.name == base or tip.name not in repo_state.destination.long_lived_branches:
-        return
-    if close.slot.file and tip.name == close.slot.branch:
-        return
-    if close.lands_by_pull_request(name) or repo_state.judge.has_landed(tip):
-        return
-    raise Stuck(
-        "WRONG_BASE",
-        f"{tip.name} in {name} is a long-lived branch, and a close would rebase all "
-        f"of it onto {base}",
-        f"give this close up with abandon=REASON. Then update {tip.name} with git "
-        f"push, or cherry-pick its work onto a new branch from {base} and close that",
     )
 
 

@@ -15,10 +15,10 @@ from landed.verify.support.text import listing
 def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
     """Raise a question if commits of another branch, or rebased copies, would land."""
     tip, destination = plan.tip, plan.repo_state.destination
-    is_long_lived = (
-        tip.name != plan.base and tip.name in destination.long_lived_branches
-    )
-    if is_long_lived or plan.has_landed:
+    if plan.has_landed:
+        return
+    if tip.name != plan.base and tip.name in destination.long_lived_branches:
+        _ask_about_a_long_lived_branch(close, plan)
         return
     carried = _carried_commits(plan, close.record.may_carry.get(plan.name, []))
     if not carried:
@@ -53,6 +53,27 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
         "CONFIRM": close.next_command(f"step_done={key}"),
     }
     raise Ask(key, prompt, keys, "carries_branch", " ".join(newest))
+
+
+def _ask_about_a_long_lived_branch(close: Close, plan: PushPlan) -> None:
+    """Raise a question before a branch such as `1.x` is itself pushed to the base.
+
+    Whoever closes there may only mean to update that branch. It is asked once, and not
+    for a pull request, nor for the branch that a slot was made for.
+    """
+    branch = plan.tip.name
+    if close.lands_by_pull_request(plan.name) or close.record.may_carry.get(plan.name):
+        return
+    if close.slot.file and branch == close.slot.branch:
+        return
+    key = f"carries_branch:{plan.name}"
+    prompt = (
+        f"{branch} in {plan.name} is a long-lived branch, and the close would bring "
+        f"all of it to {plan.base}. A person has to say whether that was meant. "
+        f"To update {branch} itself, give this close up, and run git push."
+    )
+    keys = {"BRANCHES": branch, "CONFIRM": close.next_command(f"step_done={key}")}
+    raise Ask(key, prompt, keys, "carries_branch", plan.tip.commit)
 
 
 def confirm(close: Close, name: str) -> None:

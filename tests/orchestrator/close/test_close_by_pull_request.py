@@ -251,9 +251,9 @@ class TestReleaseBranches:
 
     def test_a_release_branch_itself_can_be_closed(self, family):
         self.cut(family)
-        assert (
-            Site(family.colleague().on(RELEASE).path).finish()["ACTION"] == "complete"
-        )
+        site = Site(family.colleague().on(RELEASE).path)
+        follow(site.finish()["CONFIRM"])
+        assert site.finish()["ACTION"] == "complete"
         assert family.remote["billing"].read("VERSION")
 
     def test_the_base_is_pinned_with_the_close(self, family):

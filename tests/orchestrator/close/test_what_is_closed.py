@@ -1,4 +1,4 @@
-"""A close lands a piece of work: never a shared branch, and never nothing."""
+"""A close lands a piece of work: a shared branch or nothing at all is no such thing."""
 
 from forge import Forge
 from kit import Site, run
@@ -11,7 +11,7 @@ def without_steps(tmp_path):
     return forge
 
 
-def test_a_release_branch_is_not_rebased_onto_main(tmp_path):
+def test_a_release_branch_is_not_rebased_onto_main_unasked(tmp_path):
     forge = without_steps(tmp_path)
     forge.me.git("switch", "-qc", "1.x")
     forge.me.commit({"VERSION": "1.4.1\n"})
@@ -21,23 +21,9 @@ def test_a_release_branch_is_not_rebased_onto_main(tmp_path):
     release = forge.me.git("rev-parse", "1.x")
 
     answer = Site(forge.me.path).close()
-    assert "WRONG_BASE: 1.x in me is a long-lived branch" in answer["FAILURE_1"]
+    assert "1.x in me is a long-lived branch" in answer["PROMPT"]
     assert forge.remote.git("rev-parse", "main") == main
     assert forge.me.git("rev-parse", "1.x") == release
-
-
-def test_the_work_of_such_a_branch_lands_as_the_remedy_says(tmp_path):
-    forge = without_steps(tmp_path)
-    forge.me.git("switch", "-qc", "release/1.2")
-    forge.me.commit({"VERSION": "1.2\n"})
-    forge.me.git("push", "-q", "origin", "release/1.2")
-    assert "WRONG_BASE" in Site(forge.me.path).close()["FAILURE_1"]
-
-    Site(forge.me.path).close("abandon=wrong branch")
-    forge.me.git("switch", "-qc", "prepare", "main")
-    forge.me.git("cherry-pick", "-x", "release/1.2")
-    assert Site(forge.me.path).close()["ACTION"] == "complete"
-    assert forge.remote.read("VERSION").strip() == "1.2"
 
 
 def test_a_branch_whose_files_were_thrown_away_names_no_landing(tmp_path):
