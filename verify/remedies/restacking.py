@@ -29,7 +29,8 @@ def add_restack_remedies(
         return finding
     assert finding.target
     owner = repo_state.judge.owners(work, finding.target).find_owner(stack.cut)
-    if owner.branches and into not in owner.branches:
+    long_lived = list(filter(repo_state.destination.is_long_lived, owner.branches))
+    if long_lived and into not in long_lived:
         return finding  # it lies on another long-lived branch, and belongs there
     selections = [stack.branches]
     if stack.on_top:
