@@ -38,6 +38,9 @@ def isolation(home):
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_EDITOR": "true",
         "LANDED_WORKLOG": str(home / "log.db"),
+        # Under `make test`, a scene's own make would print other words.
+        "MAKELEVEL": "0",
+        "MAKEFLAGS": "",
     }
 
 
