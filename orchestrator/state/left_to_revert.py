@@ -13,7 +13,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry, Store
 
 
-class Remains(NamedTuple):
+class LeftToRevert(NamedTuple):
     """What a base still has of some commits' work."""
 
     commits: list[Oid]  # those that are not proved to be undone, oldest first
@@ -27,7 +27,7 @@ class _Edit(NamedTuple):
     change: Change
 
 
-def read_remains(store: Store, commits: Sequence[Oid], tip: Oid) -> Remains:
+def read_remains(store: Store, commits: Sequence[Oid], tip: Oid) -> LeftToRevert:
     """Return what the tip still has of these commits' work, file by file.
 
     A file's change is undone if taking it out again would alter nothing. Whatever is
@@ -59,7 +59,9 @@ def read_remains(store: Store, commits: Sequence[Oid], tip: Oid) -> Remains:
         has_an_intact_file = has_an_intact_file or merger.holds(change, entry)
     if remaining:  # reverting only some of these would bring a change back
         remaining |= cancelled_out
-    return Remains([each for each in commits if each in remaining], has_an_intact_file)
+    return LeftToRevert(
+        [each for each in commits if each in remaining], has_an_intact_file
+    )
 
 
 def _edits_by_path(merger: Merger, commits: Sequence[Oid]) -> dict[str, list[_Edit]]:
