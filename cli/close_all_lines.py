@@ -7,6 +7,7 @@ from landed.cli.output import counted, progress, say, say_json
 from landed.orchestrator.close.results import CloseComplete
 from landed.orchestrator.tasks import close_all, finding_tasks, states
 from landed.orchestrator.tasks.close_all import CalledClose
+from landed.verify.proof.finding import short_id
 
 _ACTION_IN_WORDS = {
     "user_input": "needs you",
@@ -50,7 +51,9 @@ def _row(called: CalledClose) -> str:
         action = "waiting" if keys.get("WAITING") else keys["ACTION"]
         reason = keys.get("REASON") or states.reason_in(keys)
         if _is_complete(called):
-            reason = ", ".join(f"{each.repo} {each.commit[:10]}" for each in landed)
+            reason = ", ".join(
+                f"{each.repo} {short_id(each.commit)}" for each in landed
+            )
     if sys.stdout.isatty():
         action = _ACTION_IN_WORDS.get(action, action)
     return f"{action:14} {called.branch or '-'} {called.path}: {reason}"

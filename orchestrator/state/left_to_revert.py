@@ -49,7 +49,7 @@ def read_remains(store: Store, commits: Sequence[Oid], tip: Oid) -> LeftToRevert
             if renamed and renamed not in edits_by_path:
                 path = renamed
         entry = store.entry(tip, path)
-        if merger.holds(_inverse(change), entry):
+        if merger.holds(change.inverse, entry):
             continue
         if _has_lines_as_before(merger, change, entry) and _has_a_revert(
             store, edits, tip, path
@@ -74,7 +74,7 @@ def _edits_by_path(merger: Merger, commits: Sequence[Oid]) -> dict[str, list[_Ed
             edits = by_path.setdefault(change.path, [])
             if edits and edits[-1].change.new != change.old:  # others came between
                 so_far = _net_change(merger, edits)
-                if merger.holds(_inverse(so_far), change.old):
+                if merger.holds(so_far.inverse, change.old):
                     edits.clear()
             edits.append(_Edit(commit, change))
     return by_path
@@ -88,15 +88,10 @@ def _net_change(merger: Merger, edits: Sequence[_Edit]) -> Change:
     first, last = edits[0].change, edits[-1].change
     before = last.new
     for edit in reversed(edits):
-        before, is_clean = merger.apply(_inverse(edit.change), before)
+        before, is_clean = merger.apply(edit.change.inverse, before)
         if not is_clean:
             return Change(last.path, first.old, last.new)
     return Change(last.path, before, last.new)
-
-
-def _inverse(change: Change) -> Change:
-    """Return the change that undoes this one."""
-    return Change(change.path, change.new, change.old)
 
 
 def _has_lines_as_before(merger: Merger, change: Change, entry: Entry | None) -> bool:

@@ -18,6 +18,7 @@ from landed.orchestrator.state.stored import Close, update_refs
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import short_id
 from landed.verify.records import pins
 from landed.verify.slot.location import existing_path
 from landed.verify.support.errors import LandedError
@@ -91,7 +92,7 @@ def _prove_undone(work: RepoWork, repos: Snapshot) -> Oid:
             path = existing_path(Path(work.original))
             state = stack.enter_context(RepoState.for_path(path))
         if left := commits_left(state, work):
-            commits = listing([commit[:10] for commit in left])
+            commits = listing([short_id(commit) for commit in left])
             cause = f"the work of {commits} is not undone on {work.base}"
             raise LandedError(cause, "revert it again")
         return state.judge.long_lived_tip(work.base)

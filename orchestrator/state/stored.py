@@ -231,10 +231,9 @@ class Close:
         current = {
             (name, tip) for name, tip in repo.branches.items() if name in worked_on
         }
-        if repo.head and not repo.branch and not repo.unfinished_command():
-            named = ("--branches", "--remotes", "--tags")
-            if repo.quiet("rev-list", "--max-count=1", "HEAD", "--not", *named):
-                current.add(("HEAD", repo.head))
+        is_detached = not repo.branch and not repo.unfinished_command()
+        if repo.head and is_detached and repo.commits_only_on_head():
+            current.add(("HEAD", repo.head))
         return sorted(pinned | current)
 
     # The progress.

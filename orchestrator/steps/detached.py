@@ -59,8 +59,7 @@ def give_branch(close: Close) -> None:
 def _own_commits(repo: Repo) -> set[Oid]:
     """Return the commits that were made in this worktree, or that only its HEAD has."""
     made_here = {move.commit for move in repo.reflog("HEAD") if move.made_the_commit}
-    named = ("--branches", "--remotes", "--tags")
-    return made_here.union(repo.quiet("rev-list", "HEAD", "--not", *named).split())
+    return made_here.union(repo.commits_only_on_head())
 
 
 def _commit_under_the_work(repo: Repo) -> Oid | None:

@@ -12,6 +12,7 @@ from landed.orchestrator.state import reverting, worklog
 from landed.orchestrator.state.reverting import RepoWork
 from landed.orchestrator.tasks.task import TaskState
 from landed.verify.git.run import Oid
+from landed.verify.proof.finding import short_id
 from landed.verify.support.errors import LandedError
 
 _STATE_AFTER = {
@@ -89,7 +90,7 @@ def _as_it_stands(ending: CloseEnding) -> CloseEnding:
     """
     if ending.state is TaskState.ABANDONED and ending.landed:
         places = ", ".join(
-            f"{commit[:10]} on {ending.bases[name]} of {name}"
+            f"{short_id(commit)} on {ending.bases[name]} of {name}"
             for name, commit in ending.landed.items()
         )
         return ending._replace(reason=f"{ending.reason}; partly landed: {places}")

@@ -15,6 +15,7 @@ from landed.orchestrator.tasks.task import Task, TaskState
 from landed.orchestrator.tasks.unlanded import UnlandedWork
 from landed.verify.config.long_lived import USUAL_BASES
 from landed.verify.git.repo import Repo
+from landed.verify.proof.finding import short_id
 from landed.verify.records import branch_base, pins
 from landed.verify.slot import slotfile
 from landed.verify.slot.location import ATTIC, PROGRESS, list_repos, slot_file
@@ -247,7 +248,7 @@ def _with_merges_by_others(
             seconds = int(original.quiet("log", "-1", "--format=%ct", landing))
             task = task._replace(
                 state=TaskState.LANDED,
-                reason=f"{landing[:10]}, by a merge outside any close",
+                reason=f"{short_id(landing)}, by a merge outside any close",
                 since=datetime.fromtimestamp(seconds, UTC),
                 landed={original.path.name: landing},
                 next=None,

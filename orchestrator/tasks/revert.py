@@ -20,6 +20,7 @@ from landed.orchestrator.tasks.task import TaskState
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.proof.finding import short_id
 from landed.verify.remedies import checkouts
 from landed.verify.slot.location import (
     SLOT_FOLDERS,
@@ -75,8 +76,8 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
             if commits := _commits_to_revert(state, its_work):
                 left[name] = commits
             warnings += [
-                f"{commit[:10]} of {name} ({state.store.commit(commit).subject}) has "
-                f"the change of {typed}, but was not made there. It is reverted too"
+                f"{short_id(commit)} of {name} ({state.store.commit(commit).subject}) "
+                f"has the change of {typed}, but was not made there. It is reverted too"
                 for commit in commits
                 if commit in first.made_elsewhere.get(name, ())
             ]
@@ -152,7 +153,9 @@ def _own_work(
     work, lines = {}, []
     for name, commits in task.commits.items():
         theirs = [each for each in task.made_elsewhere.get(name, ()) if each in owners]
-        lines += [f"{each[:10]} of {name} is from {owners[each]}" for each in theirs]
+        lines += [
+            f"{short_id(each)} of {name} is from {owners[each]}" for each in theirs
+        ]
         if own := [each for each in commits if each not in theirs]:
             work[name] = RepoWork(task.originals[name], task.bases[name], own)
     return work, lines

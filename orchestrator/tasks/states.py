@@ -9,6 +9,7 @@ from landed.orchestrator.state.progress import Ending, Progress
 from landed.orchestrator.tasks.endings import CloseEnding
 from landed.orchestrator.tasks.task import Task, TaskState
 from landed.orchestrator.tasks.unlanded import UnlandedWork
+from landed.verify.proof.finding import short_id
 from landed.verify.support.shell import command
 
 
@@ -83,7 +84,7 @@ def of_ending(path: Path, ending: CloseEnding) -> Task:
     reason = ending.reason
     if ending.state is TaskState.LANDED:
         places = (
-            f"{commit[:10]} on {ending.bases.get(name, 'the base')} of {name}"
+            f"{short_id(commit)} on {ending.bases.get(name, 'the base')} of {name}"
             for name, commit in ending.landed.items()
         )
         reason = ", ".join(places) or "its close is complete"

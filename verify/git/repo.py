@@ -231,6 +231,11 @@ class Repo:
             for answer in answers.split("\n")
         ]
 
+    def commits_only_on_head(self) -> list[Oid]:
+        """List the commits of HEAD that no branch, remote-tracking ref or tag has."""
+        named = ("--branches", "--remotes", "--tags")
+        return self.quiet("rev-list", "HEAD", "--not", *named).split()
+
     def free_branch_name(self, wanted: str) -> str:
         """Return the first free name of `wanted`, `wanted-2`, `wanted-3` and so on.
 
