@@ -27,6 +27,9 @@ from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 
+# Arrivals that are confirmed with a git process each. For more, all history is read.
+_MOST_ARRIVALS_CHECKED = 16
+
 
 class Divergence(NamedTuple):
     """Where a tip left the target's history: its merge bases, and its commits since."""
@@ -71,6 +74,7 @@ class Graph:
         self._children: dict[Oid, list[Oid]] = {}  # of ancestors with no position
         self._by_tree: dict[Oid, list[Oid]] = {}
         self._arrivals: dict[Oid, Position] = {}
+        self._arrivals_checked = 0
         # Of the other tips that were read: those that proved to be ancestors, and the
         # parents of the commits that the rest have and the target lacks.
         self._merged_tips: set[Oid] = set()
@@ -230,7 +234,12 @@ class Graph:
         if ancestor in self._positions:
             return position
         before = self[position - 1]
-        if before and self._unread and self.store.reaches(before, ancestor):
+        if not (before and self._unread):
+            return position
+        # A path to an earlier position may lead through commits that were not read.
+        self._arrivals_checked += 1
+        is_worth_reading_all = self._arrivals_checked > _MOST_ARRIVALS_CHECKED
+        if is_worth_reading_all or self.store.reaches(before, ancestor):
             self._read_descendants(None)
             return self._earliest_known_descendant(ancestor)
         return position

@@ -162,6 +162,13 @@ class Store(Scratch):
         """
         if one in others:
             return (one,)
+        # Most questions are about a commit and its parent, and take no walk.
+        if len(others) == 1:
+            (other,) = others
+            if one in self.commit(other).parents:
+                return (one,)
+            if other in self.commit(one).parents:
+                return (other,)
         key = (one, *others)
         if others and key not in self._bases:
             listed = self.walk("merge-base", "--all", *key, ok=(0, 1))
@@ -177,8 +184,10 @@ class Store(Scratch):
 
         The flags go to `git rev-list`.
         """
+        if exclude and not flags and self.commit(tip).parents == tuple(exclude):
+            return [tip]
         order = ("--topo-order", "--reverse")
-        return self.git("rev-list", *order, *flags, tip, "--not", *exclude).split()
+        return self.walk("rev-list", *order, *flags, tip, "--not", *exclude).split()
 
     def latest_shared_first_parent(self, commit: Oid, tip: Oid) -> Oid | None:
         """Return the latest of a commit and its first parents that the tip has."""
