@@ -120,13 +120,13 @@ class FileRemains:
 
         may_go = _prefer_uncommon(present, self._baseline.old_lines)
         may_go |= {each.text for each in self._removed if each.is_back}
-        if not may_go.isdisjoint(map(strip_layout, edit.lost)):
+        if not may_go.isdisjoint(strip_layout(edit.lost)):
             return True
         may_return = _prefer_uncommon(absent, self._baseline.old_lines)
         if removed:
             may_return |= _prefer_uncommon(removed, self._new_lines)
             may_return.update(self._baseline.their_lines)
-        return not may_return.isdisjoint(map(strip_layout, edit.gained))
+        return not may_return.isdisjoint(strip_layout(edit.gained))
 
     def follow(self, entry: Entry | None) -> list[TextLine]:
         """Move on to this version, and list the added lines that just left the file."""

@@ -14,7 +14,7 @@ from landed.verify.support.halving import matching_length
 
 _LAYOUT = b" \t\r\f\v'\"`"
 # A line that has a word, and is no conflict marker.
-_COUNTED_LINE = re.compile(rb"(?!<{7} |>{7} )[^\w\x80-\xff]*[\w\x80-\xff]")
+_COUNTED_LINE = re.compile(rb"(?m)^(?!<{7} |>{7} )[^\w\x80-\xff\n]*[\w\x80-\xff].*")
 _NAME = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]+")
 _NO_TEXT = b"\0"  # begins a line that stands for a mode, or for a whole binary file
 
@@ -45,8 +45,8 @@ class FileVersion:
             self.as_written = [_NO_TEXT + entry.mode, *text.split(b"\n")]
             self.lines = list(self.as_written)
         else:
-            self.as_written = list(filter(_COUNTED_LINE.match, text.split(b"\n")))
-            self.lines = list(map(strip_layout, self.as_written))
+            self.as_written = _COUNTED_LINE.findall(text)
+            self.lines = strip_layout(self.as_written)
         if not (text and self.lines):
             whole_file = _NO_TEXT + entry.id.encode()
             self.as_written.append(whole_file)
@@ -104,9 +104,9 @@ class FileVersion:
         return {0, *accumulate(len(_unwrap([line])) for line in self.lines)}
 
 
-def strip_layout(line: bytes) -> bytes:
-    """Return the line without white space, quotes, and trailing `,` and `;`."""
-    return line.translate(None, _LAYOUT).rstrip(b",;")
+def strip_layout(lines: Iterable[bytes]) -> list[bytes]:
+    """Return the lines without white space, quotes, and trailing `,` and `;`."""
+    return [line.translate(None, _LAYOUT).rstrip(b",;") for line in lines]
 
 
 def is_rewrapped(hunk: Hunk) -> bool:
