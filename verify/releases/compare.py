@@ -102,23 +102,17 @@ def compare(
         if not store.merge_bases(source, target):
             cause = f"{source_name} and {target_name} share no history"
             raise LandedError(cause, "name two branches of one project")
-        merged: set[Landing] = set()
-        warnings = []
+        merged: list[Landing] = []
         if since:
             listed = landings.in_range(store, since, source)
         else:
-            parted = landings.since_parting(store, source, target)
-            merged, listed = set(parted.merged), parted.merged + parted.unmerged
-            if parted.has_older:
-                warnings.append(
-                    f"of the landings that were merged into {target_name}, only the "
-                    f"last {landings.MOST_MERGED} were judged. To choose where to "
-                    f"begin, name a range: START..{source_name}"
-                )
+            merged, unmerged = landings.since_parting(store, source, target)
+            merged = landings.touching_differences(store, merged, source, target)
+            listed = merged + unmerged
         listed = landings.without_merges_of(store, listed, target)
 
         ignored = ignore_file.read(store, target)
-        warnings += ignored.warnings + _unmatched(revisions, ignored, source, listed)
+        warnings = ignored.warnings + _unmatched(revisions, ignored, source, listed)
         if stale_because := revisions.target.stale_because:
             warnings.append(f"{target_name} is as it was last fetched: {stale_because}")
         if patterns:
@@ -133,7 +127,8 @@ def compare(
         rows = _rows(
             revisions, dict(zip(listed, findings, strict=True)), source, ignored
         )
-        rows = [row for row in rows if row.is_lacking or row.landing not in merged]
+        quiet = set(merged)
+        rows = [row for row in rows if row.is_lacking or row.landing not in quiet]
         return Comparison(source, target, _backport_branch(revisions), rows, warnings)
 
 
@@ -145,11 +140,7 @@ def _rows(
 ) -> list[ComparedLanding]:
     """Return a row for each finding, with whatever excuses a no."""
     noes = [each.commit for each, found in findings.items() if found.exit_code == 1]
-    withdrawn = {
-        commit: revert
-        for commit, revert in reverts.find(revisions, noes, source).items()
-        if reverts.leaves_nothing(revisions.store, revert, commit)
-    }
+    withdrawn = reverts.find_withdrawals(revisions, noes, source)
     return [
         ComparedLanding(
             each,

@@ -9,13 +9,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid, encode_lines
-from landed.verify.git.store import Store
+from landed.verify.git.store import Change, Store
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.remote import forges
 from landed.verify.support.errors import LandedError
 
 MOST_LANDINGS = 5000  # more is a whole history, named by mistake
-MOST_MERGED = 300  # branches that merge each other often parted years ago
 
 _FORMAT = "--format=%H%x00%P%x00%an%x00%s%x00%b"
 _SAYS_ONLY_THAT_IT_MERGES = re.compile(r"Merge (pull request #\d+|branch '.*' into) ")
@@ -62,9 +61,8 @@ def read(store: Store, *revisions: str) -> list[Landing]:
 class SinceParting(NamedTuple):
     """A source's landings since its first parents left a target's, oldest first."""
 
-    merged: list[Landing]  # the latest that a merge has made ancestors of the target
+    merged: list[Landing]  # those that a merge has made ancestors of the target
     unmerged: list[Landing]
-    has_older: bool  # more were merged than are listed
 
 
 def since_parting(store: Store, source: Oid, target: Oid) -> SinceParting:
@@ -76,28 +74,33 @@ def since_parting(store: Store, source: Oid, target: Oid) -> SinceParting:
     unmerged = in_range(store, target, source)
     newest = store.first_parent(unmerged[0].commit) if unmerged else source
     if not newest:
-        return SinceParting([], unmerged, has_older=False)
-    of_the_target = set(store.git("rev-list", "--first-parent", target).split())
-    older = store.git("rev-list", "--first-parent", f"-{MOST_MERGED + 1}", newest)
-    count = len(list(takewhile(lambda each: each not in of_the_target, older.split())))
-    merged = read(store, "--first-parent", f"-{min(count, MOST_MERGED)}", newest)
-    return SinceParting(merged, unmerged, has_older=count > MOST_MERGED)
+        return SinceParting([], unmerged)
+    of_the_target = _first_parents(store, target)
+    older = store.git("rev-list", "--first-parent", newest).split()
+    count = len(list(takewhile(lambda each: each not in of_the_target, older)))
+    _require_few_enough(count + len(unmerged))
+    return SinceParting(read(store, "--first-parent", f"-{count}", newest), unmerged)
+
+
+def _first_parents(store: Store, tip: Oid) -> set[Oid]:
+    """Return the tip and all of its first parents."""
+    return set(store.git("rev-list", "--first-parent", tip).split())
 
 
 def in_range(store: Store, start: Oid, end: Oid) -> list[Landing]:
-    """List the landings of `start..end`."""
-    return _limited(store, end, f"^{start}")
+    """List the landings of `start..end`. Raise if there are too many."""
+    found = read(store, "--first-parent", f"-{MOST_LANDINGS + 1}", end, f"^{start}")
+    _require_few_enough(len(found))
+    return found
 
 
-def _limited(store: Store, *revisions: str) -> list[Landing]:
-    """List the first parents for these revisions. Raise if there are too many."""
-    found = read(store, "--first-parent", f"-{MOST_LANDINGS + 1}", *revisions)
-    if len(found) > MOST_LANDINGS:
+def _require_few_enough(count: int) -> None:
+    """Raise if this many landings are more than the limit."""
+    if count > MOST_LANDINGS:
         raise LandedError(
             f"there are more than {MOST_LANDINGS} landings, which is the limit",
             "name a range of them, as in v1.0..main",
         )
-    return found
 
 
 def without_merges_of(
@@ -113,10 +116,12 @@ def without_merges_of(
     listed = store.git("rev-list", "--parents", "--stdin", stdin=asked)
     rows = map(str.split, listed.splitlines())
     unmerged = {commit: parents for commit, *parents in rows}
-    of_the_target = set(store.git("rev-list", "--first-parent", target).split())
-    of_the_source = set(
-        store.git("rev-list", "--first-parent", landings[-1].commit).split()
-    )
+    plain_commits = {commit for commit, parents in unmerged.items() if len(parents) < 2}
+    sides = {side for landing in landings for side in landing.parents[1:]}
+    if sides <= plain_commits:  # as in most histories, of which no more need be read
+        return list(landings)
+    of_the_target = _first_parents(store, target)
+    of_the_source = _first_parents(store, landings[-1].commit)
 
     def brings_only_the_target(merge: Landing) -> bool:
         """Return whether its side has only the target's commits, and merges."""
@@ -149,3 +154,26 @@ def touching(
     flags = ("-r", "-s", "--root", "--stdin")
     changed = set(store.git("diff-tree", *flags, "--", *patterns, stdin=pairs).split())
     return [each for each in landings if each.commit in changed]
+
+
+def touching_differences(
+    store: Store, landings: Sequence[Landing], source: Oid, target: Oid
+) -> list[Landing]:
+    """Keep the landings that change a file of which the two tips may differ.
+
+    Of the others, the target has just as much as the source. A file that neither tip
+    has may differ, as both may have renamed it.
+    """
+
+    def may_differ(change: Change) -> bool:
+        """Return False if both tips have the same version of the changed file."""
+        entry = store.entry(source, change.path)
+        if entry != store.entry(target, change.path):
+            return True
+        return bool(change.new) and not entry
+
+    return [
+        each
+        for each in landings
+        if any(map(may_differ, store.commit_changes(each.commit)))
+    ]

@@ -1,6 +1,7 @@
 """A release manager compares two branches, and brings over what one of them lacks."""
 
 import json
+import subprocess
 
 import pytest
 from forge import Forge
@@ -12,6 +13,7 @@ from landed.verify.releases import ignore_file, landings
 from landed.verify.releases.compare import compare
 from landed.verify.releases.landed_commits import landed_as
 from landed.verify.remote.forges import pull_request_of_landing
+from landed.verify.support.errors import LandedError
 from landed.verify.support.tally import Tally
 
 
@@ -181,14 +183,34 @@ def test_compare_lists_what_a_merge_lost_and_not_what_one_brought(forge, how):
     assert (code, list(verdicts)) == (1, [5])
 
 
-def test_compare_says_when_older_merged_landings_were_not_judged(forge, monkeypatch):
-    monkeypatch.setattr(landings, "MOST_MERGED", 1)
+def test_compare_finds_a_loss_under_hundreds_of_merged_landings(forge):
+    lands(forge, "taxes.txt", 4)
+    forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
+    stream = "".join(
+        "commit refs/heads/main\ncommitter - <> 1900000000 +0000\ndata 4\nmore\n"
+        + ("" if number else "from refs/heads/main^0\n")
+        + f"M 644 inline more/{number}\ndata 4\n{number:04}\n"
+        for number in range(350)
+    )
+    subprocess.run(
+        ["git", "fast-import", "--quiet"],
+        cwd=forge.mate.path,
+        input=stream.encode(),
+        check=True,
+    )
+    forge.mate.git("merge", "-q", "--no-edit", "main")
+    found = compare(forge.mate.path, "main", "1.x", [], Tally())
+    assert [row.landing.pull_request for row in found.rows] == [4]
+    assert found.exit_code == 1
+
+
+def test_compare_refuses_more_merged_landings_than_its_limit(forge, monkeypatch):
+    monkeypatch.setattr(landings, "MOST_LANDINGS", 1)
     lands(forge, "taxes.txt", 4)
     lands(forge, "fees.txt", 5)
     forge.mate.on("1.x").git("merge", "-q", "--no-edit", "-s", "ours", "main")
-    found = compare(forge.mate.path, "main", "1.x", [], Tally(lambda *_: None))
-    assert [row.landing.pull_request for row in found.rows] == [5]
-    assert "START..main" in found.warnings[0]
+    with pytest.raises(LandedError, match="more than 1 landings"):
+        compare(forge.mate.path, "main", "1.x", [], Tally())
 
 
 def test_where_passes_over_a_tag_made_while_the_work_was_reverted(forge):
