@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from landed.verify.config.long_lived import is_long_lived, likely_default_branches
@@ -137,12 +137,17 @@ class NamedPullRequests:
             HEADS + name for name, tip in branches if not self._store.find_commit(tip)
         ]
 
-    def _read_first_parents(self, *tips: Oid) -> set[Oid]:
-        """Return these tips and all their first parents, deepening a shallow clone."""
+    def _read_first_parents(self, *tips: Oid) -> dict[Oid, Oid | None]:
+        """Map these tips, and all their first parents, to the first parent of each.
+
+        A shallow clone is deepened for that.
+        """
         while self._store.deepen():
             pass
-        walk = ("rev-list", "--first-parent", "--ignore-missing", "--stdin")
-        return set(self._store.git(*walk, stdin=encode_lines(tips)).split())
+        flags = ("--first-parent", "--parents", "--ignore-missing", "--stdin")
+        listed = self._store.git("rev-list", *flags, stdin=encode_lines(tips))
+        rows = map(str.split, listed.splitlines())
+        return {commit: next(iter(parents), None) for commit, *parents in rows}
 
     def _start_on_another_branch(self, head: Oid, target: Oid) -> Oid | None:
         """Return the commit at which the head left a long-lived branch, not the target.
@@ -153,12 +158,12 @@ class NamedPullRequests:
         store, long_lived = self._store, self._long_lived_branches.values()
         if set(long_lived) <= {target}:
             return None
-        on_the_target = self._first_parents(target)
-        on_any_branch = self._first_parents(target, *long_lived)
+        on_any_branch = self._first_parents(*sorted({target, *long_lived}))
+        on_the_target = set(_follow(on_any_branch, target))
         met: list[Oid] = []  # the commits of those that it was forked from, or merged
         commit: Oid | None = head
         while commit and commit not in on_any_branch:
-            met += on_any_branch.intersection(store.commit(commit).parents)
+            met += on_any_branch.keys() & store.commit(commit).parents
             commit = store.first_parent(commit)
         if on_the_target.issuperset(met):
             return None
@@ -166,3 +171,11 @@ class NamedPullRequests:
         if len(latest) == 1 and latest[0] not in on_the_target:
             return latest[0]
         return None
+
+
+def _follow(first_parents: Mapping[Oid, Oid | None], tip: Oid) -> Iterator[Oid]:
+    """Yield the tip and its first parents, latest first."""
+    commit: Oid | None = tip
+    while commit:
+        yield commit
+        commit = first_parents.get(commit)

@@ -68,10 +68,7 @@ def where(path: Path, rev: str, show: Callable[[str], None]) -> WhereResult:
             for branch, tip in _long_lived_tips(revisions).items():
                 show(branch)
                 its_work = works[branch] = names.resolve(rev, tip)
-                finding = _prove(revisions, its_work, tip)
-                if names.is_pull_request(rev):
-                    finding = _without_notes_on_other_pull_requests(finding)
-                findings[branch] = finding
+                finding = findings[branch] = _prove(revisions, its_work, tip)
                 may_differ = finding.exit_code == 1 and not names.is_pull_request(rev)
                 if may_differ and _has_last_commit(revisions, its_work, finding):
                     with_last_commit.add(branch)
@@ -97,16 +94,6 @@ def _prove(revisions: Revisions, work: Tip, target: Oid) -> Finding:
         if no is not None:
             return no
     return revisions.prover.prove(work, target)
-
-
-def _without_notes_on_other_pull_requests(finding: Finding) -> Finding:
-    """Return the finding without its notes on pull requests that have no ref.
-
-    The one that was asked about has a ref, so they are about others.
-    """
-    unseen = "could not look at pull request "
-    notes = tuple(note for note in finding.notes if not note.startswith(unseen))
-    return finding._replace(notes=notes)
 
 
 def _has_last_commit(revisions: Revisions, work: Tip, no: Finding) -> bool:
