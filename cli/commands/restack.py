@@ -31,7 +31,7 @@ def run(
 
     It pushes nothing, and at a conflict it moves none of them.
     """
-    from landed.orchestrator.restack import restack, restack_current_branch
+    from landed.orchestrator.restack.restack import restack, restack_current_branch
     from landed.verify.git.repo import enclosing_repo
     from landed.verify.proof.finding import short_id
     from landed.verify.slot.location import existing_path

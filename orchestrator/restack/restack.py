@@ -12,8 +12,8 @@ from typing import NamedTuple
 from landed.orchestrator.carry import resolve_or_fetch
 from landed.orchestrator.prune.spare import branches_in_use
 from landed.orchestrator.publish.rebase_check import reflog_entry
-from landed.orchestrator.restack_left_out import find_lost_commits
-from landed.orchestrator.restack_stacks import (
+from landed.orchestrator.restack.left_out import find_lost_commits
+from landed.orchestrator.restack.stacks import (
     Rebase,
     base_tip,
     find_base,

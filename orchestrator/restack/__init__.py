@@ -1,0 +1,1 @@
+"""`landed restack`: rebasing a stack of branches once its bottom has landed."""
