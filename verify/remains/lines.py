@@ -1,14 +1,16 @@
 """A version of a file as the lines that are compared, which ignore its layout."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 from landed.verify.git import line_diff
+from landed.verify.git.line_counts import unshared_lines
 from landed.verify.git.line_diff import Hunk
-from landed.verify.git.store import Entry
+from landed.verify.git.store import Change, Entry
 from landed.verify.git.texts import Texts
 from landed.verify.support.halving import matching_length
 
@@ -102,6 +104,24 @@ class FileVersion:
     def _line_boundaries(self) -> set[int]:
         """Return the offsets in the unwrapped text at which lines begin or end."""
         return {0, *accumulate(len(_unwrap([line])) for line in self.lines)}
+
+
+def find_gained_lines(texts: Texts, change: Change) -> list[TextLine]:
+    """List the lines that a change's new version has more often than its old one.
+
+    Layout is ignored. Of two texts, only the paragraphs that differ are split.
+    """
+    old_text, new_text = texts.text(change.old), texts.text(change.new)
+    if old_text and new_text and _COUNTED_LINE.search(new_text):
+        unshared = unshared_lines(old_text, new_text)
+        before, written = (list(filter(_COUNTED_LINE.match, each)) for each in unshared)
+        old_lines, new_lines = strip_layout(before), strip_layout(written)
+    else:
+        old_lines = FileVersion(texts, change.old, is_exact=False).lines
+        new = FileVersion(texts, change.new, is_exact=False)
+        new_lines, written = new.lines, new.as_written
+    gained = Counter(new_lines) - Counter(old_lines)
+    return [line for line in map(TextLine, new_lines, written) if line.text in gained]
 
 
 def strip_layout(lines: Iterable[bytes]) -> list[bytes]:

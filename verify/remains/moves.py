@@ -1,14 +1,18 @@
 """Finding lines that have left their place among those that files have gained."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from landed.verify.git.net_change import NetChange
-from landed.verify.git.store import Change, Entry
+from landed.verify.git.store import Change
 from landed.verify.git.texts import Texts
-from landed.verify.remains.lines import FileVersion, TextLine, find_names
+from landed.verify.remains.lines import (
+    FileVersion,
+    TextLine,
+    find_gained_lines,
+    find_names,
+)
 
 # Less than this could turn up again by chance, as `try:` and `return None` do.
 _DISTINCTIVE_LINES = 3
@@ -62,13 +66,17 @@ class GainsByFile:
 
     def _read_gain(self, change: Change) -> GainedLines:
         """Return the lines that a change adds, less those that the work explains."""
-        old, new = self._read(change.old), self._read(change.new)
-        gained = set(Counter(new.lines) - Counter(old.lines))
-        if own := self._work.changes_by_path.get(change.path):
-            gained.difference_update(self._read(own.new).lines)
-        gained -= self._lines_removed_by_the_work
-        lines = map(TextLine, new.lines, new.as_written)
-        gained_lines = [line for line in lines if line.text in gained]
+        gained_lines = [
+            line
+            for line in find_gained_lines(self._texts, change)
+            if line.text not in self._lines_removed_by_the_work
+        ]
+        own = self._work.changes_by_path.get(change.path)
+        if own and gained_lines:
+            of_the_work = set(FileVersion(self._texts, own.new, is_exact=False).lines)
+            gained_lines = [
+                line for line in gained_lines if line.text not in of_the_work
+            ]
         return GainedLines.collect(gained_lines, file_existed=bool(change.old))
 
     @cached_property
@@ -76,13 +84,9 @@ class GainsByFile:
         """Return every line that the work removes from any of its files."""
         removed: set[bytes] = set()
         for change in map(self._work.change_since_source, self._work.changes):
-            old, new = self._read(change.old), self._read(change.new)
-            removed.update(Counter(old.lines) - Counter(new.lines))
+            lost = find_gained_lines(self._texts, change.inverse)
+            removed.update(line.text for line in lost)
         return removed
-
-    def _read(self, entry: Entry | None) -> FileVersion:
-        """Return a version of a file as its lines without their layout."""
-        return FileVersion(self._texts, entry, is_exact=False)
 
 
 def find_moved_lines(

@@ -154,7 +154,7 @@ def _find_start_of_work(
     """
     store, start = branch.store, branch.start
     bases = store.merge_bases(carrier, other_side)
-    if not start or not store.reaches(carrier, start):
+    if not start or start == other_side or not store.reaches(carrier, start):
         return bases
     if any(store.reaches(base, start) for base in bases):
         return bases
