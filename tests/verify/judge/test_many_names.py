@@ -242,7 +242,11 @@ def test_a_signal_ends_the_helpers_and_their_programs(tmp_path, send, number):
         send(command.pid, number)
         output, _ = command.communicate(timeout=60)
         assert (output, command.returncode) == (b"", 128 + number)
-        assert run("ps", "-o", "pid=", "-p", ",".join(pids)).stdout == ""
+        # A program whose helper died first is listed until the system has reaped it.
+        deadline = time.monotonic() + 30
+        while left := run("ps", "-o", "pid=", "-p", ",".join(pids)).stdout:
+            assert time.monotonic() < deadline, left
+            time.sleep(0.02)
     assert not list((tmp_path / "temporary").iterdir())
 
 
