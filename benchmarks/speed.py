@@ -16,7 +16,15 @@ import time
 from pathlib import Path
 from statistics import median
 
-from history import borrow, git, request_heads, sample, set_branches, squash_merges
+from history import (
+    borrow,
+    git,
+    merge_commits,
+    request_heads,
+    sample,
+    set_branches,
+    squash_merges,
+)
 from installs import OURS as BIN
 
 MACHETE = [BIN / "git-machete", "status", "--squash-merge-detection=exact"]
@@ -103,7 +111,13 @@ def unmerged(clone, folder, options):
 
 def unmerged_requests(clone, options):
     """Requests that no commit names, from among those merged 1,000 commits ago."""
-    numbers = sorted(merge.number for merge in squash_merges(clone, OLD)[:200])
+    main = git(
+        clone, "rev-list", "-1", "--first-parent", f"--before={options.before}", "HEAD"
+    )
+    merges = {merge.landing: merge.number for merge in squash_merges(clone, 0)}
+    merges |= {merge.landing: merge.number for merge in merge_commits(clone)}
+    old = git(clone, "rev-list", "--first-parent", f"--skip={OLD}", main).split()
+    numbers = sorted([merges[commit] for commit in old if commit in merges][:200])
     oldest, newest = numbers[20], numbers[-1]  # a few were open for years
     named = set(re.findall(r"#(\d+)", git(clone, "log", "--format=%s")))
     form = "--format=%(refname) %(objectname)"
@@ -114,7 +128,7 @@ def unmerged_requests(clone, options):
         if oldest <= int(number) <= newest and number not in named
     ]
     chosen = dict(random.Random(1).sample(heads, min(options.unmerged, len(heads))))
-    return git(clone, "rev-parse", "HEAD"), chosen
+    return main, chosen
 
 
 def check_out(repo, main, heads):
@@ -195,6 +209,7 @@ def main():
     add("--audit-rounds", type=int, default=1, help="pairs of each audit")
     add("--merged", type=int, default=200, help="merged branches to audit")
     add("--unmerged", type=int, default=30, help="old unmerged branches to audit")
+    add("--before", default="now", metavar="DATE", help="main as it was, for those")
     add("--heads", type=int, default=1000, help="requests to check for the spread")
     options = parser.parse_args()
     options.against = options.against and options.against.absolute()
