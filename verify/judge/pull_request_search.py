@@ -306,11 +306,13 @@ class PullRequestSearch:
         named = [hint.number for hint in likely if hint.landing == landing]
         if self._remote.heads(_refs_of_numbers(named)) or self._local.list_heads(named):
             return []
-        unseen = f"pull request {named[0]}, which {short_id(landing)} names"
-        if self._destination.offline:
-            return [f"could not look at {unseen}: no remote is asked offline"]
         why = f"its ref is gone from {self._destination.remote}, or hidden"
-        return [f"could not look at {unseen}: {why}"]
+        if self._destination.offline:
+            why = "no remote is asked offline"
+        return [
+            f"{short_id(landing)} has a part of this work, and names pull request "
+            f"{named[0]}, which could not be looked at: {why}"
+        ]
 
 
 def note_failed_search(no: Finding, error: LandedError) -> Finding:

@@ -284,11 +284,12 @@ def test_the_ignore_file_is_not_missing_from_the_other_branch(forge):
     assert forge.landed(*words).returncode == 1
 
 
-def test_where_says_nothing_of_a_pull_request_that_was_not_asked_about(forge):
+def test_where_says_why_it_names_another_pull_request(forge):
     forge.offer({"fees.txt": "fees\n", "news.txt": "news\n"})
     forge.merge(5)
     forge.mate_pushes({"fees.txt": "fees\n"}, "1.x", "Fees (#9)")
-    assert "pull request 9" not in forge.landed("where", "#5").stdout
+    said = forge.landed("where", "#5").stdout
+    assert "has a part of this work, and names pull request 9" in said
 
 
 def landings_of_work(repo):
