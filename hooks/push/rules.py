@@ -197,9 +197,10 @@ class PushRules(ABC):
 def is_named_after(name: str, branch: str) -> bool:
     """Return whether `name` is the branch's name, or that with a suffix like `-2`.
 
-    A local copy is given such a numbered name.
+    A local copy is given such a numbered name, or one with dashes for its slashes.
     """
-    return bool(re.fullmatch(rf"{re.escape(branch)}(-\d+)?", name))
+    stems = (branch, branch.replace("/", "-"))
+    return any(re.fullmatch(rf"{re.escape(stem)}(-\d+)?", name) for stem in stems)
 
 
 def refusal(harm: str, finding: Finding, remedies: Remedies) -> LandedError:

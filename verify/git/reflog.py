@@ -95,9 +95,19 @@ def is_only_creation(log: Sequence[ReflogEntry], sources: Collection[str]) -> bo
     return len(log) == 1 and log[0].why in creations
 
 
-def mentions_branch(move: ReflogEntry, branch: str) -> bool:
-    """Return whether the move's message names this branch, or a remote's copy of it."""
-    return bool(re.search(rf"[ /]{re.escape(branch)}(:|$)", move.why))
+def mentions_branch(move: ReflogEntry, branch: str, remotes: Collection[str]) -> bool:
+    """Return whether the move's command named this branch, or a remote's copy of it.
+
+    A commit's subject does not count, and nor does a branch such as `feature/<branch>`.
+    """
+    command, _, detail = move.why.partition(": ")
+    named = command.split()[1:][-1:]  # as in "merge main" or "pull origin main"
+    if not move.made_the_commit:
+        named += detail.split()[-1:]  # as in "reset: moving to main"
+    spellings = {branch}
+    for ref in (f"heads/{branch}", *(f"remotes/{each}/{branch}" for each in remotes)):
+        spellings |= {f"refs/{ref}", ref, ref.partition("/")[2]}
+    return not spellings.isdisjoint(named)
 
 
 def creation_source(

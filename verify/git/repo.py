@@ -239,9 +239,14 @@ class Repo:
     def free_branch_name(self, wanted: str) -> str:
         """Return the first free name of `wanted`, `wanted-2`, `wanted-3` and so on.
 
-        A name is taken if a branch has it, or has it before its first slash.
+        A name is taken if a branch has it, or lies in a folder of that name. No number
+        frees `a/b` while there is a branch `a`, so that becomes `a-b`.
         """
-        taken = {*self.branches, *(name.partition("/")[0] for name in self.branches)}
+        if not self.branches.keys().isdisjoint(_folders_of_branch(wanted)):
+            wanted = wanted.replace("/", "-")
+        taken = set(self.branches)
+        for branch in self.branches:
+            taken.update(_folders_of_branch(branch))
         name, number = wanted, 1
         while name in taken:
             number += 1
@@ -289,7 +294,7 @@ class Repo:
     def has_only_followed(self, branch: str, base: str) -> bool:
         """Return whether a branch was made from the base, and only ever moved to it."""
         moves = self.reflog(HEADS + branch)[1:]
-        follows = all(reflog.mentions_branch(move, base) for move in moves)
+        follows = all(reflog.mentions_branch(move, base, self.remotes) for move in moves)
         return follows and self.source_branch(branch) == base
 
     def is_where_the_base_was(self, branch: str, base: str) -> bool:
@@ -304,10 +309,11 @@ class Repo:
             return False
         last = log[-1]
         tracks_it = self.config.get(f"branch.{branch}.merge") == HEADS + base
+        names_it = reflog.mentions_branch(last, base, self.remotes)
         return (
             last.commit == log[0].commit
             or reflog.is_rebase_of_nothing(last)
-            or (not last.made_the_commit and reflog.mentions_branch(last, base))
+            or (not last.made_the_commit and names_it)
             or (tracks_it and reflog.is_plain_pull(last))
         )
 
@@ -364,6 +370,12 @@ class Repo:
         """List the repository's worktrees, the main one first."""
         listed = self.git("worktree", "list", "--porcelain", "-z")
         return [_parse_worktree(record) for record in listed.split("\0\0")[:-1]]
+
+
+def _folders_of_branch(name: str) -> list[str]:
+    """List the folders that a branch's name lies in: `a` and `a/b` for `a/b/c`."""
+    parts = name.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def _parse_worktree(record: str) -> Worktree:

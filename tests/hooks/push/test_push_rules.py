@@ -60,6 +60,16 @@ def test_a_branch_never_fetched_is_kept_first_and_given_up_only_second(family, p
     assert not refusal(plain, ":spike")
 
 
+def test_the_local_copy_gets_a_name_that_git_allows(family, plain):
+    colleague = family.colleague().on("spike/one")
+    colleague.commit({"spike.txt": "x\n"})
+    colleague.git("push", "origin", "spike/one")
+    plain.git("branch", "spike")
+    follow(remedies(refusal(plain, ":spike/one"))[0])
+    follow(remedies(refusal(plain, ":spike/one"))[-1])
+    assert not refusal(plain, ":spike/one")
+
+
 def test_pre_receive_names_the_push_that_gives_a_branch_up(family):
     hooks("install", family.remote["billing"].path)
     family.work()
