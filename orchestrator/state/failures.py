@@ -11,6 +11,10 @@ from landed.verify.git.repo import Repo
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError
 
+# What differs between failures that are alike: each call rebases to new commits, which
+# a server may quote, and each run of the tests takes another time.
+_VARIES = re.compile(r"\b[0-9a-f]{7,64}\b|\d+")
+
 
 def count_failure(close: Close, errors: Sequence[LandedError]) -> int:
     """Note a failure in the progress, and return how often it has come in a row.
@@ -23,9 +27,9 @@ def count_failure(close: Close, errors: Sequence[LandedError]) -> int:
         progress.ended = Ending.UNOPENED
         if close.stored_progress and close.stored_progress.ended is Ending.UNOPENED:
             last = close.stored_progress
-    # Without their numbers, since a test run that fails alike takes another time.
-    causes = [re.sub(r"\d+", "", error.cause) for error in errors]
-    done = progress.keys_in_state(State.DONE)
+    causes = [_VARIES.sub("", error.cause) for error in errors]
+    # Sorted, since a step that each call takes again moves to the end of the progress.
+    done = sorted(progress.keys_in_state(State.DONE))
     situation = (causes, done, list(_signs_of_activity(close.slot)))
     digest = hashlib.sha256(ascii(situation).encode()).hexdigest()
     times = last.gate_failures + 1 if digest == last.gate_failure else 1

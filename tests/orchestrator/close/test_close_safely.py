@@ -199,6 +199,20 @@ def test_a_conflict_on_a_branch_that_another_worktree_holds(family, tmp_path):
     assert family.close()["CONFLICTS"] == "book.txt"
 
 
+def test_a_rejected_push_of_rebased_work_is_blocked_at_the_third_call(
+    family, monkeypatch
+):
+    family.configure(step("tests", "true"))
+    family.work()
+    family.move_main()
+    script(family.remote["billing"].path / "hooks/pre-receive", "cat; exit 1")
+    actions = []
+    for day in (1, 2, 3):  # so that the server quotes another commit each time
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2026-01-0{day}T12:00:00")
+        actions.append(family.close()["ACTION"])
+    assert actions == ["verify_recover", "verify_recover", "blocked"]
+
+
 def test_a_close_is_not_blocked_while_someone_is_making_progress(family):
     family.configure(step("tests", "test", "!", "-e", "billing/fees.txt"))
     for attempt in range(4):
