@@ -105,14 +105,13 @@ def _find_or_open_pull_request(
     try:
         known = _pull_requests_of_branch(plan, pr_branch).find()
         if known and known.state == "OPEN":
-            url = known.url
-        elif may_open:
-            url = _open_pull_request(plan, pr_branch)
-        else:
+            return known.url
+        if not may_open:
             close.warn(
                 f"{plan.name} has no open pull request yet for auto_merge to merge"
             )
             return ""
+        url = _open_pull_request(plan, pr_branch)
     except LandedError as error:
         close.warn(f"no pull request was opened for {plan.name}: {error}")
         return ""

@@ -47,6 +47,7 @@ def test_a_pull_request_is_opened_once_and_a_failure_only_warns(family, forge):
     (request,) = forge.requests
     assert (request["headRefName"], request["baseRefName"]) == (BRANCH, "main")
     assert "fees.txt" in request["title"]
+    assert family.events().count("request-opened") == 1
 
 
 @needs_gh
