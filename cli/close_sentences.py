@@ -1,6 +1,6 @@
 """Rendering a close's answer as sentences, for a person at a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import assert_never
 
@@ -241,28 +241,28 @@ def _abandonment_lines(abandoned: CloseAbandoned) -> Iterator[str]:
 
 
 def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
-    """Yield what a real call would do, and the command that makes that call."""
+    """Yield what a real call would do, any remedy for its stop, and what to run."""
     yield "Nothing was changed. The close would:"
-    for action in _with_tests_after_rebases(dry_run.actions):
+    for action in dry_run.actions:
         yield f"  - {_describe_action(action)}"
-    yield "To do that, run:"
-    yield _command_line(dry_run.next_call)
-
-
-def _with_tests_after_rebases(actions: Sequence[DryRunAction]) -> list[DryRunAction]:
-    """Return the actions as they happen: required commands run on the rebased work."""
-    steps = [action.step_to_run for action in actions]
-    rebases = [i for i, step in enumerate(steps) if step and step.name == "rebase"]
-    end = max(rebases, default=-1) + 1
-
-    def is_a_test(action: DryRunAction) -> bool:
-        return bool(action.step_to_run and action.step_to_run.is_required_command)
-
-    return [*sorted(actions[:end], key=is_a_test), *actions[end:]]
+    error = dry_run.actions[-1].error
+    if not (error and error.remedies):
+        yield "To do that, run:"
+        yield _command_line(dry_run.next_call)
+        return
+    for index, remedy in enumerate(error.remedies):
+        yield from _remedy_lines(remedy, is_first=index == 0)
+    if not _ends_with_a_close(error.remedies[0]):
+        yield "Then run:"
+        yield _command_line(dry_run.next_call)
 
 
 def _describe_action(action: DryRunAction) -> str:
     """Return an action of a dry run in words, with a built-in step spelled out."""
+    if action.error:
+        return f"stop: {action.error.cause}"
+    if action.question:
+        return f"stop and ask: {action.question}"
     step = action.step_to_run
     if step and not step.config:
         return _BUILT_IN_STEPS[step.name].format(repo=step.repo)

@@ -96,6 +96,8 @@ def dry_run(
     Its next command is that very call: without its `abandon=`, it would land the work.
     """
     answer = [f"{words.verb}={words.value}"] if words.verb else []
+    if words.produced is not None:
+        answer.append(f"produced={words.produced}")
     return CloseAnswer(DryRun(actions, close.next_argv(*answer)))
 
 

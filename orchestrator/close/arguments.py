@@ -70,7 +70,8 @@ def is_dry_run(words: Sequence[str]) -> bool:
 
     A dry run that cannot be parsed must not be logged either.
     """
-    return any(word.lower() == "dry_run=yes" for word in words)
+    pairs = (word.lower().partition("=") for word in words)
+    return any(key == "dry_run" and value.strip() == "yes" for key, _, value in pairs)
 
 
 def limiting_words(words: Sequence[str]) -> list[str]:

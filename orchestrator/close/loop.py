@@ -21,6 +21,7 @@ from landed.orchestrator.close.dry_run import predict_actions
 from landed.orchestrator.close.gate import GateFailed
 from landed.orchestrator.close.next_step import Do, next_step
 from landed.orchestrator.close.results import DryRunAction, WaitForTurn
+from landed.orchestrator.close.unsaved import UnsavedClose
 from landed.orchestrator.staging import area
 from landed.orchestrator.state import logs, snapshot, unseen
 from landed.orchestrator.state.locks import Busy, locked
@@ -43,7 +44,8 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
     path = arguments.path_to_close(words)
     try:
         with locked(Location(path).state_dir):
-            return _answer_or_refuse(Close(Slot(path)), words, tick)
+            load = UnsavedClose if arguments.is_dry_run(words) else Close
+            return _answer_or_refuse(load(Slot(path)), words, tick)
     except Busy as busy:
         refusal = CallRefused("busy", str(busy))
     except Exception as error:
@@ -145,7 +147,8 @@ def _go_as_far_as_possible(
             reading.forget()
         effect = opening.admit_answer(close, reading, words)
         if words.dry_run:
-            return answers.dry_run(close, words, predict_actions(close, reading))
+            actions = predict_actions(close, reading, words, effect)
+            return answers.dry_run(close, words, actions)
         reconcile.begin_call(close, reading, retests_base=bool(call.retest_before))
         unseen.note_new_commits(close, reading.repos())
         close.unrecorded_words = []

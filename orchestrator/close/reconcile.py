@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from landed.orchestrator.close import postconditions, wrong_base
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Situation
+from landed.orchestrator.close.unsaved import UnsavedClose
 from landed.orchestrator.publish import outgoing, private, receipts
 from landed.orchestrator.state import pinning, required, scope, snapshot
 from landed.orchestrator.state.outcomes import BASE_FAILING
@@ -148,10 +149,11 @@ def _check_the_branches(close: Close, repos: Snapshot) -> None:
     That is so if it has stopped at a conflict, was forked from another base, or has
     dropped work. This also notes private commits under it.
     """
+    may_write = not isinstance(close, UnsavedClose)
     for name in close.record.worked:
         if name not in repos:
             continue
-        conflict.refuse_if_cut_short(repos[name].repo)
+        conflict.refuse_if_cut_short(repos[name].repo, may_write)
         if question := conflict.question_if_stopped(
             close.record, name, repos[name].repo
         ):

@@ -12,6 +12,7 @@ from landed.orchestrator.close.status import StepStatus
 from landed.orchestrator.state.outcomes import Context
 from landed.orchestrator.state.plan import Step
 from landed.verify.git.run import Oid
+from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, Remedy
 
 
@@ -135,6 +136,9 @@ class DryRunAction(NamedTuple):
 
     description: str
     step_to_run: Step | None = None  # if that is what it would do
+    # If the close would stop here, one of these says why.
+    error: LandedError | None = None
+    question: str | None = None  # for a person
 
 
 class DryRun(NamedTuple):

@@ -121,6 +121,11 @@ def question_if_stopped(record: Record, name: str, repo: Repo) -> Ask | None:
     return Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 
+def is_settled(record: Record, name: str, repo: Repo) -> bool:
+    """Return whether our rebase or merge has stopped here, with no conflict left."""
+    return bool(_stopped_command(record, name, repo)) and not _unmerged_paths(repo)
+
+
 def continue_after_resolution(record: Record, repo_state: RepoState) -> None:
     """Commit the user's resolution, and continue the close's stopped rebase or merge.
 
@@ -188,14 +193,18 @@ def _take_state_files_from_the_stash(
         git("stash", "drop", "-q")
 
 
-def refuse_if_cut_short(repo: Repo) -> None:
-    """Raise if a rebase or merge of ours was cut short, and left anything behind."""
+def refuse_if_cut_short(repo: Repo, may_write: bool = True) -> None:
+    """Raise if a rebase or merge of ours was cut short, and left anything behind.
+
+    If it left nothing, its record is deleted, provided that we `may_write`.
+    """
     if not _has_rebase_record(repo):
         return
     if not repo.unfinished_command() and _recorded_paths(repo).isdisjoint(
         repo.dirty_paths()
     ):
-        files.delete(repo.git_dir / pins.REBASE_FILE)
+        if may_write:
+            files.delete(repo.git_dir / pins.REBASE_FILE)
     elif error := interrupted.find_interrupted_change(repo):
         raise Stuck("DIRTY", error.cause, *error.remedies)
 

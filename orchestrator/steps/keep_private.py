@@ -1,5 +1,7 @@
 """`keep_private=REPO`: moving the original's unpushed commits off its base."""
 
+from typing import NamedTuple
+
 from landed.orchestrator.publish import private
 from landed.orchestrator.publish.private import Unpushed
 from landed.orchestrator.state.stored import Close
@@ -10,10 +12,18 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import short_id
 from landed.verify.records import private_branches
 from landed.verify.support.text import listing
+
+
+class _CommitsToKeep(NamedTuple):
+    """What `keep_private=` has to do in one repo."""
+
+    tip: Tip  # of the work
+    unpushed: Unpushed
+    commits: list[Oid]  # those that stay private
 
 
 def move_to_private_branch(close: Close, repo_state: RepoState) -> None:
@@ -22,21 +32,15 @@ def move_to_private_branch(close: Close, repo_state: RepoState) -> None:
     The rebase then leaves out any that lie under the work. Nothing is done if some of
     the work lies under them.
     """
-    tip, store, base = repo_state.tip_to_land, repo_state.store, repo_state.base
-    if not tip:
+    found = _find_commits_to_keep(close, repo_state)
+    if not found:
         return
-    unpushed = private.find_unpushed(repo_state, tip)
-    seen_before = close.record.unpushed.get(repo_state.member.name, [])
-    pulled = _pulled_into_the_clones_base(repo_state, seen_before)
-    if not (unpushed.is_in_the_way or pulled):
-        return
-    if private.has_work_below(repo_state, tip, unpushed.under_work):
-        return  # the landing will say that this takes a person
+    tip, unpushed, commits = found
+    store, base = repo_state.store, repo_state.base
 
     switch_to(repo_state, tip)
     bases = private.base_tips(repo_state.destination)
     assert bases.remote
-    commits = list(dict.fromkeys([*_private_commits(repo_state, unpushed), *pulled]))
     _record_as_private(close, repo_state, commits)
     if bases.original and (unpushed.on_base or unpushed.has_diverged):
         original = Repo(repo_state.original.path)
@@ -46,6 +50,40 @@ def move_to_private_branch(close: Close, repo_state: RepoState) -> None:
     clones_base = clone.branches.get(base)
     if clones_base and clones_base in commits and tip.role is Role.BRANCH:
         _rewind_base(clone, store, base, clones_base, bases.remote)
+
+
+def assume_moved(close: Close, repo_state: RepoState) -> list[Oid]:
+    """List the commits that would stay private, and have a dry run go on that way.
+
+    No branch moves: `repo_state` is only told where the original's base would be.
+    """
+    found = _find_commits_to_keep(close, repo_state)
+    if not found:
+        return []
+    _record_as_private(close, repo_state, found.commits)
+    destination = repo_state.destination
+    original, remote = destination.places
+    if original.commit and (found.unpushed.on_base or found.unpushed.has_diverged):
+        pushed = repo_state.store.merge_bases(original.commit, destination.target)
+        rewound = original._replace(commit=pushed[0] if pushed else destination.target)
+        repo_state.destination = destination._replace(places=(rewound, remote))
+    return found.commits
+
+
+def _find_commits_to_keep(close: Close, repo_state: RepoState) -> _CommitsToKeep | None:
+    """Return the commits to keep private, or None if nothing is to be done."""
+    tip = repo_state.tip_to_land
+    if not tip:
+        return None
+    unpushed = private.find_unpushed(repo_state, tip)
+    seen_before = close.record.unpushed.get(repo_state.member.name, [])
+    pulled = _pulled_into_the_clones_base(repo_state, seen_before)
+    if not (unpushed.is_in_the_way or pulled):
+        return None
+    if private.has_work_below(repo_state, tip, unpushed.under_work):
+        return None  # the landing will say that this takes a person
+    commits = list(dict.fromkeys([*_private_commits(repo_state, unpushed), *pulled]))
+    return _CommitsToKeep(tip, unpushed, commits)
 
 
 def _pulled_into_the_clones_base(

@@ -80,15 +80,22 @@ def refuse_if_base_cannot_move(repo_state: RepoState, to: Oid) -> None:
 
     A move of that checkout which was cut short is finished first.
     """
+    if checkout := checkout_with_branch(repo_state.original, repo_state.base):
+        move.finish(checkout, is_shared=checkout.path != repo_state.repo.path)
+        refuse_if_files_hold_the_base(repo_state, to)
+
+
+def refuse_if_files_hold_the_base(repo_state: RepoState, to: Oid) -> None:
+    """Raise if the checkout of the original's base has files in the way of `to`.
+
+    This only reads, and so passes over a checkout whose last move was cut short.
+    """
     checkout = checkout_with_branch(repo_state.original, repo_state.base)
-    if not checkout:
+    if not checkout or checkout.head == to or move.is_recorded(checkout):
         return
     is_shared = checkout.path != repo_state.repo.path
-    move.finish(checkout, is_shared)
-    checkout = Repo(checkout.path)
-    if checkout.head != to:
-        changes = repo_state.store.diff(checkout.head, to)
-        obstacles.refuse_if_in_the_way(checkout, repo_state.store, changes, is_shared)
+    changes = repo_state.store.diff(checkout.head, to)
+    obstacles.refuse_if_in_the_way(checkout, repo_state.store, changes, is_shared)
 
 
 def fast_forward(repo_state: RepoState, to: Oid) -> None:

@@ -294,7 +294,9 @@ class Repo:
     def has_only_followed(self, branch: str, base: str) -> bool:
         """Return whether a branch was made from the base, and only ever moved to it."""
         moves = self.reflog(HEADS + branch)[1:]
-        follows = all(reflog.mentions_branch(move, base, self.remotes) for move in moves)
+        follows = all(
+            reflog.mentions_branch(move, base, self.remotes) for move in moves
+        )
         return follows and self.source_branch(branch) == base
 
     def is_where_the_base_was(self, branch: str, base: str) -> bool:

@@ -391,8 +391,9 @@ def test_a_dry_run_changes_nothing_and_runs_nothing(family, tmp_path):
     family.diverge()
     before = contents(tmp_path)
     answer = family.close("dry_run=yes")
-    assert (answer["ACTION"], answer["WOULD_1"]) == ("dry_run", "run tests")
-    assert "DIVERGED_MAIN" in answer["WOULD_2"]
+    assert answer["ACTION"] == "dry_run"
+    assert "DIVERGED_MAIN" in answer["WOULD_1"]
+    assert "run tests" in family.close("dry_run=yes", "keep_private=billing").values()
     assert family.close("dry_run=yes", "abandon=x")["ACTION"] == "dry_run"
     assert contents(tmp_path) == before
     assert family.events() == []
