@@ -47,10 +47,10 @@ def _encode_remedies(remedies: Sequence[Remedy]) -> str:
     """Return the remedies as JSON. If that is too long, advice takes their place."""
     import json
 
-    text = json.dumps(remedies)
+    text = json.dumps([(each.says, each.effect, each.commands) for each in remedies])
     if len(text) <= _REMEDY_LIMIT:
         return text
-    return json.dumps([Remedy("another call of the close shows what to do")])
+    return _encode_remedies([Remedy("another call of the close shows what to do")])
 
 
 def _decode_remedies(text: str) -> tuple[Remedy, ...]:

@@ -22,12 +22,21 @@ class Effect(StrEnum):
     DISCARDS = "discards"
 
 
+class AdvicePart(NamedTuple):
+    """One sentence of longer advice, without its full stop, and any commands in it."""
+
+    says: str
+    commands: tuple[Command, ...] = ()
+
+
 class Remedy(NamedTuple):
     """One thing that the user can do: its description, its effect and its commands."""
 
     says: str  # what goes where
     effect: Effect = Effect.LOCAL
     commands: tuple[Command, ...] = ()  # none, if it takes a person
+    # The advice of `says` in parts, for a terminal. These are not stored or in JSON.
+    parts: tuple[AdvicePart, ...] = ()
 
     def __str__(self) -> str:
         """Return the commands as one line for a shell, or the advice if it has none."""
@@ -56,7 +65,8 @@ class Remedy(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         """Return the remedy as a JSON object, with `says`, `effect` and `commands`."""
-        return {**self._asdict(), "says": self.says if self.commands else str(self)}
+        says = self.says if self.commands else str(self)
+        return {"says": says, "effect": self.effect, "commands": self.commands}
 
 
 def _shorten_command(words: Command, folder: Path) -> Command:
@@ -104,6 +114,17 @@ def publishes(says: str, *commands: Command) -> Remedy:
 def discards(says: str, *commands: Command) -> Remedy:
     """Return a remedy that is marked as throwing work away."""
     return Remedy(says, Effect.DISCARDS, commands)
+
+
+def advice_in_parts(*parts: AdvicePart) -> Remedy:
+    """Return advice of several sentences, which a terminal shows line by line."""
+    sentences = [
+        f"{part.says}: {local(part.says, *part.commands)}"
+        if part.commands
+        else part.says
+        for part in parts
+    ]
+    return Remedy(". ".join(sentences), parts=parts)
 
 
 def format_first_remedy(remedies: Sequence[Remedy]) -> str:
