@@ -1,11 +1,11 @@
 """Rendering a close's answer as sentences, for a person at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import assert_never
 
-from landed.cli.failure_lines import last_lines, without_output
-from landed.cli.output import counted, shorter_path
+from landed.cli.failure_lines import last_lines, without_code, without_output
+from landed.cli.output import COMMAND_INDENT, counted, shorter_path
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.results import (
     Announcements,
@@ -24,10 +24,10 @@ from landed.orchestrator.close.results import (
 from landed.verify.proof.finding import short_id
 from landed.verify.slot.location import Location
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import Command, Effect, Remedy
+from landed.verify.support.remedy import AdvicePart, Command, Effect, Remedy, local
 from landed.verify.support.shell import command
 
-_INDENT = "    "  # of a command on a line of its own
+_ANSWERS_OUT_OF_TURN = ("invalid_step_done", "invalid_skip", "invalid_force_done")
 _BUILT_IN_STEPS = {
     "promote": "copy the documents into the project",
     "rebase": "rebase the work of {repo}",
@@ -65,7 +65,7 @@ def shorten_close_command(text: str) -> str:
 
 def _command_line(words: Command) -> str:
     """Return a command as an indented line to copy, without a path that is needless."""
-    return _INDENT + shorten_close_command(command(*words))
+    return COMMAND_INDENT + shorten_close_command(command(*words))
 
 
 def _announcement_lines(announcements: Announcements) -> Iterator[str]:
@@ -139,10 +139,10 @@ def _question_lines(question: QuestionForPerson) -> Iterator[str]:
             yield f"{title}: {detail}"
     if question.restore:
         yield "To put the work back, run:"
-        yield _INDENT + shorten_close_command(question.restore)
+        yield COMMAND_INDENT + shorten_close_command(question.restore)
     if question.confirm:
         yield "If it was meant, run:"
-        yield _INDENT + shorten_close_command(question.confirm)
+        yield COMMAND_INDENT + shorten_close_command(question.confirm)
         yield "If not, mend the branch and run:"
     else:
         yield "To go on, run:"
@@ -172,42 +172,71 @@ def _turn_wait_lines(wait: WaitForTurn) -> Iterator[str]:
 
 def _failure_lines(failed: CloseFailed) -> Iterator[str]:
     """Yield each cause of a failure with its remedies, and what to run after them."""
-    again = ", for the same reason as before" if failed.is_blocked else ""
+    again = (
+        ", and has failed in this way three times or more" if failed.is_blocked else ""
+    )
     if failed.waits_for_the_base:
         again = ": the base fails its own tests, and the close waits for it"
     yield f"The work has not landed{again}."
     for failure in failed.causes:
         output = last_lines(failure.log) if failure.log else ()
-        yield f"- {without_output(failure.cause) if failure.log else failure.cause}"
+        shorten = without_output if failure.log else without_code
+        yield f"- {shorten(failure.cause)}"
         yield from (f"  | {line}" for line in output)
         if failure.log:
             yield f"  All of its output is in {failure.log}"
         for index, remedy in enumerate(failure.remedies):
             yield from _remedy_lines(remedy, is_first=index == 0)
-    if not _ends_with_a_close(failed.causes[-1].remedies[0]):
+    yield from _next_call_lines(failed.causes[-1].remedies[0], failed.next_call)
+
+
+def _next_call_lines(remedy: Remedy, next_call: Command) -> Iterator[str]:
+    """Yield the call to make after a remedy, unless that ends with one itself."""
+    if remedy.commands and remedy.commands[-1][:2] == ("landed", "close"):
+        return
+    offered = [words for part in remedy.parts for words in part.commands]
+    if any("reconfigure=yes" in words for words in offered):
+        yield "Or, if landed.toml stays as it is, run:"
+    else:
         yield "Then run:"
-        yield _command_line(failed.next_call)
-
-
-def _ends_with_a_close(remedy: Remedy) -> bool:
-    """Return whether the last command of a remedy is `landed close`."""
-    return bool(remedy.commands) and remedy.commands[-1][:2] == ("landed", "close")
+    yield _command_line(next_call)
 
 
 def _remedy_lines(remedy: Remedy, is_first: bool) -> Iterator[str]:
     """Yield what a remedy does, and its commands. A later one begins with "Or"."""
-    if not remedy.commands:
-        yield f"  {'Remedy' if is_first else 'Or'}: {remedy.says}"
+    if remedy.commands:
+        effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
+        yield f"  {'To' if is_first else 'Or, to'} {remedy.says}{effect}:"
+        yield _commands_line(remedy.commands)
         return
-    effect = "" if remedy.effect is Effect.LOCAL else f" (this {remedy.effect})"
-    yield f"  {'To' if is_first else 'Or, to'} {remedy.says}{effect}:"
-    yield f"{_INDENT}{remedy.shorten_commands(Path.cwd())}"
+    label = "Remedy: " if is_first else "Or: "
+    for part in remedy.parts or [AdvicePart(remedy.says)]:
+        if part.commands:
+            yield f"  {label}{part.says}:"
+            yield _commands_line(part.commands)
+        else:
+            yield f"  {label}{part.says}{'.' if remedy.parts else ''}"
+        label = ""
+
+
+def _commands_line(commands: Sequence[Command]) -> str:
+    """Return commands as one indented line, as they would be typed from here."""
+    texts = []
+    for words in commands:
+        text = shorten_close_command(command(*words))
+        if text == command(*words):
+            text = str(local("", words).shorten_commands(Path.cwd()))
+        texts.append(text)
+    return COMMAND_INDENT + " && ".join(texts)
 
 
 def _refusal_lines(refused: CloseRefused) -> Iterator[str]:
     """Yield why a call was refused, and the command that goes on with the close."""
     yield f"Nothing was changed: {refused.reason}"
-    yield "Once that is put right, go on with:"
+    if refused.code in _ANSWERS_OUT_OF_TURN:
+        yield "To be asked for the next step, run:"
+    else:
+        yield "Once that is put right, go on with:"
     yield _command_line(refused.next_call)
 
 
@@ -237,7 +266,7 @@ def _abandonment_lines(abandoned: CloseAbandoned) -> Iterator[str]:
     if abandoned.kept_refs:
         yield "To get a version of the work back, run git branch NAME REF in its repo:"
     for kept in abandoned.kept_refs:
-        yield _INDENT + kept.replace(":", ": ", 1)
+        yield COMMAND_INDENT + kept.replace(":", ": ", 1)
 
 
 def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
@@ -252,15 +281,13 @@ def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
         return
     for index, remedy in enumerate(error.remedies):
         yield from _remedy_lines(remedy, is_first=index == 0)
-    if not _ends_with_a_close(error.remedies[0]):
-        yield "Then run:"
-        yield _command_line(dry_run.next_call)
+    yield from _next_call_lines(error.remedies[0], dry_run.next_call)
 
 
 def _describe_action(action: DryRunAction) -> str:
     """Return an action of a dry run in words, with a built-in step spelled out."""
     if action.error:
-        return f"stop: {action.error.cause}"
+        return f"stop: {without_code(action.error.cause)}"
     if action.question:
         return f"stop and ask: {action.question}"
     step = action.step_to_run

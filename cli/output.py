@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from landed.verify.git.run import split_quoted_output
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import remedy_label
+from landed.verify.support.remedy import Remedy, remedy_label
 from landed.verify.support.shell import path_argument
 from landed.verify.support.text import escape
 
 if TYPE_CHECKING:
     from landed.verify.verification.report import Report
 
+COMMAND_INDENT = "    "  # of a command on a line of its own
 _BAR_WIDTH = 24
 
 
@@ -26,8 +28,19 @@ def prepare_stdout() -> None:
 
 
 def say(*lines: object) -> None:
-    """Print each value as one line, with its control characters escaped."""
-    sys.stdout.write("".join(f"{escape(line)}\n" for line in lines))
+    """Print each value as one line, with its control characters escaped.
+
+    On a terminal, output of git's that a value quotes gets its own lines back.
+    """
+    texts = [escape(line) for line in lines]
+    if sys.stdout.isatty():
+        texts = [each for text in texts for each in _split_unless_a_command(text)]
+    sys.stdout.write("".join(f"{text}\n" for text in texts))
+
+
+def _split_unless_a_command(text: str) -> list[str]:
+    """Return text as lines for a terminal. An indented command has to stay whole."""
+    return [text] if text.startswith(COMMAND_INDENT) else split_quoted_output(text)
 
 
 def say_json(value: object) -> None:
@@ -43,17 +56,23 @@ def complain(message: object) -> None:
     An error's remedy follows it, on a terminal in a line of its own.
     """
     _show_status_line("")
-    lines = [str(message)]
-    if isinstance(message, LandedError) and message.remedies:
-        if sys.stderr.isatty():
-            lines = [
-                message.cause,
-                f"remedy: {message.remedies[0].shorten_commands(Path.cwd())}",
-            ]
-        else:
-            lines = [f"{message.cause}; cure: {message.first_remedy}"]
+    if not (isinstance(message, LandedError) and message.remedies):
+        cause, remedy = str(message), None
+    else:
+        cause, remedy = message.cause, message.remedies[0]
+    if sys.stderr.isatty():
+        lines = split_quoted_output(f"landed: {cause}")
+        if remedy:
+            lines.append(f"landed: remedy: {remedy_in_a_line(remedy)}")
+    else:
+        lines = [f"landed: {cause}; cure: {remedy}" if remedy else f"landed: {cause}"]
     for line in lines:
-        print(f"landed: {escape(line)}", file=sys.stderr)
+        print(escape(line), file=sys.stderr)
+
+
+def remedy_in_a_line(remedy: Remedy) -> str:
+    """Return a remedy for a person: its commands as typed from here, or its advice."""
+    return str(remedy.shorten_commands(Path.cwd())) if remedy.commands else remedy.says
 
 
 def with_remedy(text: object, remedy: str) -> str:

@@ -25,6 +25,7 @@ from landed.orchestrator.steps.staged_run import FailedInStaging, StepFailure
 from landed.verify.proof.finding import short_id
 from landed.verify.receipts import demands
 from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import AdvicePart, advice_in_parts
 from landed.verify.support.text import listing
 
 _STORED_AS = "base-1"  # in the folder of logs; the number is the format's version
@@ -62,7 +63,7 @@ def explain_failure(
     with contextlib.suppress(OSError):
         shutil.copyfile(stored, log)
     close.log("base-failing", step.key, commits=dict(base.commits))
-    return failure._replace(error=_error_for(close, base, failure, cause))
+    return failure._replace(error=_error_for(base, failure, cause))
 
 
 def _has_run_and_failed(failure: StepFailure) -> bool:
@@ -161,22 +162,22 @@ def _run_on_the_base(
     return cause
 
 
-def _error_for(
-    close: Close, base: Candidate, failure: StepFailure, cause: str
-) -> LandedError:
+def _error_for(base: Candidate, failure: StepFailure, cause: str) -> LandedError:
     """Return the error that says which bases fail, and that the work may wait."""
     step, commits = failure.step, base.staged_commits
     names = [step.repo] if step.repo in commits else list(commits)
     bases = listing(f"{name} at {short_id(commits[name])}" for name in names)
-    advice = (
+    mend_the_base = AdvicePart(
         "the base has to be mended first, unless the cause is this machine. Leave "
-        f"this work as it is, or add the fix to it. Then run {close.next_command()}. "
-        "To test the base afresh and go on with every close that waits, run "
-        "landed close --all"
+        "this work as it is, or add the fix to it"
+    )
+    retest = AdvicePart(
+        "To test the base afresh and go on with every close that waits, run",
+        (("landed", "close", "--all"),),
     )
     hints = failure.error.hints if isinstance(failure.error, FailedInStaging) else []
     return CommandFailed(
         f"{BASE_FAILING}: it also fails without this work, on the base of {bases}: "
         f"{cause}",
-        ". ".join([advice, *hints]),
+        advice_in_parts(mend_the_base, retest, *hints),
     )

@@ -212,7 +212,7 @@ def _move_head(repo: Repo, commit: Oid, words: Sequence[str], action: str) -> No
     if done.returncode and repo.resolve("HEAD") != commit:
         first_line, _, rest = done.stderr.partition(b"\n")
         said = " | ".join(filter(None, map(summarise_output, (first_line, rest))))
-        raise GitFailed(said or f"git {words[0]} was stopped")
+        raise GitFailed(f"git {words[0]} failed: {said or 'it was stopped'}")
 
 
 def _stage_kept_files(repo: Repo, store: Store, move: CheckoutMove) -> None:

@@ -16,8 +16,16 @@ from landed.orchestrator.steps.staged_repos import StagedRepo
 from landed.verify.proof.finding import short_id
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import depends
-from landed.verify.support.shell import command
+from landed.verify.support.remedy import (
+    AdvicePart,
+    Command,
+    Remedy,
+    advice_in_parts,
+    local,
+)
 from landed.verify.support.text import listing
+
+_CLEAN_CHECKOUT = "tests run in a clean checkout"
 
 
 @dataclass(frozen=True)
@@ -28,93 +36,99 @@ class StagingAdvice:
     facts: Mapping[str, RepoFacts]  # of the covered repos, by name
     staged: Mapping[str, StagedRepo]  # all that were checked out, by name
 
-    def advise_on_failed_command(self, repo_name: str, argv: Sequence[str]) -> str:
-        """Return how to see the failure in the user's checkout, and what staging lacks.
+    def advise_on_failed_command(
+        self, repo_name: str, argv: Sequence[str]
+    ) -> list[Remedy]:
+        """List the remedies for a command that has failed.
 
-        The name is empty for a command that ran for the whole slot.
+        The first says how to see the failure in the user's checkout, and what staging
+        lacks. The name is empty for a command that ran for the whole slot.
         """
-        slot, names = self.close.slot, self._names_concerned(repo_name)
+        slot, choices = self.close.slot, []
         if repo_name and repo_name not in self.close.record.worked:
-            sentences = self._advise_on_a_dependent(repo_name, argv)
+            used = listing(self._worked_repos_used_by(repo_name))
+            mend = f"{repo_name} depends on {used}, so mend the work until this passes"
+            where = f"on the base of {repo_name}"
+            choices = self._choices_to_change_a_dependent(repo_name)
         else:
-            folder = slot.repos[repo_name].path if repo_name else slot.root
-            sentences = [
-                f"mend the work until this passes in {folder}: {command(*argv)}"
-            ]
-        for name in names:
+            mend = "mend the work until this passes"
+            where = f"in {slot.repos[repo_name].path if repo_name else slot.root}"
+        parts = [AdvicePart(f"{mend} {where}", (tuple(argv),))]
+        for name in self._names_concerned(repo_name):
             setup = self.staged[name].setup
             if setup and name in slot.repos:
-                where = slot.repos[name].path
-                sentences.append(f"First run the setup in {where}: {command(*setup)}")
-        sentences += self._explain_what_was_tested()
-        return ". ".join([*sentences, *self.hints_on_the_config(repo_name)])
+                first = f"First run the setup in {slot.repos[name].path}"
+                parts.append(AdvicePart(first, (tuple(setup),)))
+        parts += self._explain_what_was_tested()
+        parts += self.hints_on_the_config(repo_name)
+        return [advice_in_parts(*parts), *choices]
 
-    def hints_on_the_config(self, repo_name: str) -> list[str]:
+    def hints_on_the_config(self, repo_name: str) -> list[AdvicePart]:
         """List sentences on how the config may be why a command fails in staging.
 
         They hold whether or not it fails on the base too. The name is empty for a
         command that ran for the whole slot.
         """
-        names, sentences = self._names_concerned(repo_name), []
+        names, parts = self._names_concerned(repo_name), []
         if self.close.slot.file and not repo_name:
-            sentences.append(
-                "If it is meant to run inside each repo, the step needs per_repo = true"
-            )
+            hint = "If it is meant to run inside each repo, the step needs"
+            parts.append(AdvicePart(f"{hint} per_repo = true"))
         lacking = [
             path
             for name in names
             for path in environment.ignored_but_not_staged(self.staged[name].checkout)
         ]
         if lacking:
-            absent = f"which lacks these ignored files of yours: {listing(lacking, 5)}"
-            explanation = self._explain_clean_checkout(absent, names)
-            sentences.append(f"If it passes for you, note that {explanation}")
-        return sentences
+            hint = (
+                f"If it passes for you, note that {_CLEAN_CHECKOUT}, "
+                f"which lacks these ignored files of yours: {listing(lacking, 5)}"
+            )
+            parts += [AdvicePart(hint), *self._how_to_prepare_staging(names)]
+        return parts
 
-    def _advise_on_a_dependent(self, name: str, argv: Sequence[str]) -> list[str]:
-        """List sentences on a failure in a repo with no work, which uses one with some.
-
-        They say how to get that repo, to see the failure or to change it too.
-        """
-        slot = self.close.slot
-        used = [
+    def _worked_repos_used_by(self, dependent: str) -> list[str]:
+        """List the repos with work on which the named one depends."""
+        return [
             each
             for each in self.close.record.worked
-            if name in depends.find_dependents(slot, [each])
-        ]
-        mend = (
-            f"{name} depends on {listing(used)}, so mend the work until this passes "
-            f"on the base of {name}: {command(*argv)}"
-        )
-        if name in self.facts:
-            return [
-                mend,
-                f"If {name} has to change too, do so in {slot.repos[name].path}",
-            ]
-        original = self.staged[name].checkout.original.path
-        if slot.file:
-            add = command("landed", "slot", "add", original, "--slot", slot.root)
-            return [mend, f"To run or change {name} beside the work, run: {add}"]
-        ours = self.staged[next(iter(slot.repos))].checkout.original.path
-        new = command("landed", "slot", "new", ours, original, "--branch", "NAME")
-        return [
-            mend,
-            f"If {name} has to change too, first land a change there that works with "
-            f"both versions, or move the work to a slot that has both repos: {new}",
+            if dependent in depends.find_dependents(self.close.slot, [each])
         ]
 
-    def advise_on_missing_program(self, repo_name: str, program: str) -> str:
+    def _choices_to_change_a_dependent(self, name: str) -> list[Remedy]:
+        """List the ways to change a repo that has no work, and uses one with some."""
+        slot = self.close.slot
+        if name in self.facts:
+            return [Remedy(f"change {name} too, in {slot.repos[name].path}")]
+        original = self.staged[name].checkout.original.path
+        if slot.file:
+            add = ("landed", "slot", "add", str(original), "--slot", str(slot.root))
+            return [local(f"run or change {name} beside the work", add)]
+        ours = self.staged[next(iter(slot.repos))].checkout.original.path
+        new = ("landed", "slot", "new", str(ours), str(original), "--branch", "NAME")
+        return [
+            Remedy(f"first land a change in {name} that works with both versions"),
+            advice_in_parts(
+                AdvicePart("move the work to a slot with both repos", (new,))
+            ),
+        ]
+
+    def advise_on_missing_program(self, repo_name: str, program: str) -> Remedy:
         """Return how to have a program installed that could not be started in staging.
 
         The name is empty for a command that ran for the whole slot.
         """
-        absent = f"where {program} was not found or could not be started"
-        return self._explain_clean_checkout(absent, self._names_concerned(repo_name))
+        why = (
+            f"{_CLEAN_CHECKOUT}, where {program} was not found or could not be started"
+        )
+        how = self._how_to_prepare_staging(self._names_concerned(repo_name))
+        return advice_in_parts(AdvicePart(why), *how)
 
-    def advise_on_editable_install(self, repo_names: Sequence[str]) -> str:
+    def advise_on_editable_install(self, repo_names: Sequence[str]) -> Remedy:
         """Return how to give these repos a virtualenv of their own in staging."""
-        consequence = "which needs a virtualenv of its own"
-        return self._explain_clean_checkout(consequence, repo_names)
+        why = f"{_CLEAN_CHECKOUT}, which needs a virtualenv of its own"
+        return advice_in_parts(
+            AdvicePart(why), *self._how_to_prepare_staging(repo_names)
+        )
 
     def advise_on_failed_setup(self, repo_name: str) -> str:
         """Return the advice to mend a failed `setup`. The name is only quoted in it."""
@@ -128,62 +142,63 @@ class StagingAdvice:
         """List just this repo's name or, if it is empty, those of all staged repos."""
         return [repo_name] if repo_name else list(self.staged)
 
-    def _explain_what_was_tested(self) -> list[str]:
+    def _explain_what_was_tested(self) -> list[AdvicePart]:
         """List sentences on how to get the tested commits, where the user lacks them.
 
         They may be rebased ones, or the base's if the work had landed untested.
         """
-        sentences = []
-        rebases = [
-            _commands_to_rebase(repo.plan)
-            for name, repo in self.facts.items()
-            if repo.plan
-            and repo.needs_rebase
-            and repo.plan.store.changes(repo.plan.tip.commit, self.staged[name].commit)
-        ]
+        parts = []
+        rebases: list[Command] = []
+        for name, repo in self.facts.items():
+            plan, tested = repo.plan, self.staged[name].commit
+            if (
+                plan
+                and repo.needs_rebase
+                and plan.store.changes(plan.tip.commit, tested)
+            ):
+                rebases += _commands_to_rebase(plan)
         if rebases:
-            how = ", and ".join(rebases)
-            sentences.append(f"It failed on the rebased work, which you get with {how}")
+            says = "It failed on the rebased work, which you get with"
+            parts.append(AdvicePart(says, tuple(rebases)))
         for repo in self.facts.values():
             if repo.tested_as:
-                sentences.append(
+                says = (
                     f"The work of {repo.name} reached {repo.state.base} untested, so "
                     f"this ran on {short_id(repo.tested_as)} of that branch. "
                     "Pull that, and commit the fix on top"
                 )
-        return sentences
+                parts.append(AdvicePart(says))
+        return parts
 
-    def _explain_clean_checkout(self, consequence: str, names: Sequence[str]) -> str:
-        """Return the text that tests run in a clean checkout, and how to prepare one.
-
-        `consequence` is a clause on what that has meant for the repos of these names.
-        """
+    def _how_to_prepare_staging(self, names: Sequence[str]) -> list[AdvicePart]:
+        """List sentences on how to give these repos' tests what they need there."""
         repos = [self.staged[name] for name in names]
         if any(repo.setup for repo in repos):
             how = "Have setup in landed.toml install what they need"
         else:
             example = _example_setup(repos[0].checkout.path)
             how = f"To install what they need, begin landed.toml with setup = {example}"
-        return (
-            f"tests run in a clean checkout, {consequence}. {how}. To have an ignored "
-            f"file copied there, list it in {included_files.LIST_FILE}. Commit your "
-            f"edits, and then run: {self.close.next_command('reconfigure=yes')}"
-        )
+        listed_in = included_files.LIST_FILE
+        reconfigure = self.close.next_argv("reconfigure=yes")
+        return [
+            AdvicePart(how),
+            AdvicePart(f"To have an ignored file copied there, list it in {listed_in}"),
+            AdvicePart("Commit your edits, and then run", (reconfigure,)),
+        ]
 
 
-def _commands_to_rebase(plan: PushPlan) -> str:
-    """Return the commands with which a user gets the rebased work in their checkout."""
+def _commands_to_rebase(plan: PushPlan) -> list[Command]:
+    """List the commands with which a user gets the rebased work in their checkout."""
     repo, original = plan.repo_state.repo, plan.repo_state.original
     if plan.merges_the_base:
-        rebase = repo.command("merge", plan.onto)
+        rebase = repo.argv("merge", plan.onto)
     elif plan.left_behind:
-        rebase = repo.command("rebase", "--onto", plan.onto, plan.left_behind[-1])
+        rebase = repo.argv("rebase", "--onto", plan.onto, plan.left_behind[-1])
     else:
-        rebase = repo.command("rebase", plan.onto)
+        rebase = repo.argv("rebase", plan.onto)
     if repo.resolve(plan.onto):
-        return rebase
-    fetch = command(*Remote(repo, str(original.path)).fetch_argv(plan.onto))
-    return f"{fetch}, then {rebase}"
+        return [rebase]
+    return [Remote(repo, str(original.path)).fetch_argv(plan.onto), rebase]
 
 
 def _example_setup(checkout: Path) -> str:

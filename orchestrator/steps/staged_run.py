@@ -21,6 +21,7 @@ from landed.orchestrator.steps.commands import CannotRun, CommandFailed, Invocat
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_advice import StagingAdvice
 from landed.verify.support.errors import LandedError, as_landed_error
+from landed.verify.support.remedy import AdvicePart, Remedy
 from landed.verify.support.shell import command
 from landed.verify.support.text import listing
 from landed.verify.support.threads import parallel
@@ -31,8 +32,10 @@ _SHORTEST_SETUP_TIMEOUT = 600  # seconds; a step that may take longer raises it
 class FailedInStaging(CommandFailed):
     """A command has failed in staging, with hints on how the config may be to blame."""
 
-    def __init__(self, cause: str, advice: str, hints: list[str]) -> None:
-        super().__init__(cause, advice)
+    def __init__(
+        self, cause: str, remedies: list[Remedy], hints: list[AdvicePart]
+    ) -> None:
+        super().__init__(cause, *remedies)
         self.hints = hints
 
 
@@ -195,9 +198,9 @@ class _StagedRun:
             advice = self.advice.advise_on_missing_program(repo_name, argv[0])
             raise CannotRun("cannot_run", cause_without_code, advice) from None
         except CommandFailed as failed:
-            advice = self.advice.advise_on_failed_command(repo_name, argv)
+            remedies = self.advice.advise_on_failed_command(repo_name, argv)
             hints = self.advice.hints_on_the_config(repo_name)
-            raise FailedInStaging(failed.cause, advice, hints) from None
+            raise FailedInStaging(failed.cause, remedies, hints) from None
 
     def _working_folder(self, repo_name: str) -> Path:
         """Return a repo's folder in staging or, with no name, the slot's top there."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from landed.verify.git import reflog, status
 from landed.verify.git.reflog import ReflogEntry
-from landed.verify.git.run import Git, Oid, encode_lines, environment
+from landed.verify.git.run import Git, Oid, encode_lines, environment, summarise_output
 from landed.verify.git.status import FileStatus
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Command, argv, local
@@ -171,8 +171,9 @@ class Repo:
         wanted = (f"refs/{name}" for name in _NAMESPACES)
         done = self.git.call("for-each-ref", f"--format={_REF_FORMAT}", *wanted)
         if re.search(rb"broken ref refs/(heads|landed)/", done.stderr):
+            said = summarise_output(done.stderr)
             raise LandedError(
-                f"{self.path}: {os.fsdecode(done.stderr).strip()}",
+                f"{self.path}: git for-each-ref failed: {said}",
                 local("find the damage", self.argv("fsck")),
             )
         refs = {}

@@ -49,6 +49,7 @@ _RUNNING_HOOKS = frozenset(
     | {"rebase", "reset", "stash", "symbolic-ref", "update-index", "update-ref"}
     | {"worktree"}
 )
+_BEFORE_QUOTED_OUTPUT = re.compile(r"\b(?:git|gh)(?: [a-z-]+){1,2} failed: ")
 
 
 def own_environment() -> dict[str, str]:
@@ -116,6 +117,22 @@ def summarise_output(output: bytes) -> str:
     lines = map(str.strip, output[-4000:].decode(errors="replace").splitlines())
     telling = [line for line in lines if line and not line.startswith("hint:")]
     return " | ".join(telling[-6:])
+
+
+def split_quoted_output(text: str) -> list[str]:
+    """Return a message as lines for a person, with the output that it quotes set off.
+
+    That undoes `summarise_output`. An error is stored and piped as one line, so its
+    words are all that show where the quotation begins.
+    """
+    # A remedy that follows may have " | " in a command, and has to stay whole.
+    message, label, remedy = text.partition("; remedy: ")
+    start = _BEFORE_QUOTED_OUTPUT.search(message)
+    if not start or " | " not in message[start.end() :]:
+        return [text]
+    quoted = [f"  | {line}" for line in message[start.end() :].split(" | ")]
+    quoted[-1] += label + remedy
+    return [message[: start.end()].rstrip(), *quoted]
 
 
 class GitFailed(LandedError):

@@ -1,10 +1,8 @@
 """With `[depends]`, work also has to pass the commands of the repos that use it."""
 
-import shlex
-
 import pytest
 from fleets import Fleet
-from kit import Repository, Site, follow, run, script, step
+from kit import Repository, Site, choice, follow, in_a_terminal, run, script, step
 
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.queue.turn import Turn
@@ -56,11 +54,24 @@ def test_the_remedy_brings_the_broken_dependent_into_the_slot(fleet):
     answer = one.close()
     assert "tests:app" in answer["FAILURE_1"]
     assert not fleet.has("one.txt", "lib")
-    add = shlex.split(answer["REMEDY_1"].partition("run: ")[2])
-    app = Repository(follow(shlex.join(add)).strip())
+    app = Repository(follow(choice(answer)).strip())
     app.commit({"needs.txt": "lib/one.txt\n"})
     assert one.close()["ACTION"] == "complete"
     assert fleet.remote["app"].read("needs.txt") == "lib/one.txt\n"
+
+
+def test_a_terminal_gets_each_command_of_that_remedy_on_a_line(fleet):
+    one = breaking_slot(fleet)
+    fleet.move_remote("lib")
+    shown = in_a_terminal("sh", "-c", 'cd "$0" && landed close', one.path).splitlines()
+    first = next(n for n, line in enumerate(shown) if "Remedy:" in line)
+    sentences, commands = shown[first::2], shown[first + 1 :: 2]
+    assert "app depends on lib" in sentences[0]
+    assert all(line.endswith(":") and len(line) < 90 for line in sentences)
+    assert all(line.startswith("    ") for line in commands)
+    assert commands[-1] == "    landed close"
+    assert run("sh", "-c", commands[-2], cwd=one.path).returncode == 0
+    assert (one.path / "app").is_dir()
 
 
 def test_a_plain_worktree_is_held_to_its_dependents(fleet):
@@ -69,7 +80,7 @@ def test_a_plain_worktree_is_held_to_its_dependents(fleet):
     tree.commit({"readme.txt": None, "new.txt": "new\n"})
     answer = Site(tree.path).close()
     assert "tests:app" in answer["FAILURE_1"]
-    assert "landed slot new" in answer["REMEDY_1"]
+    assert "landed slot new" in answer["CHOICE_1_2"]
     tree.commit({"readme.txt": "lib\n"})
     assert Site(tree.path).close()["ACTION"] == "complete"
 

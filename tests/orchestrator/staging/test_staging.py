@@ -196,9 +196,7 @@ class TestAFailure:
         family.move_remote()
         answer = family.close()
         assert (clone.id(), "FAILURE_2" in answer) == (tip, False)
-        follow(
-            answer["REMEDY_1"].partition("you get with ")[2].replace(", then", " &&")
-        )
+        follow(answer["REMEDY_1"].partition("you get with: ")[2])
         assert (clone.path / "elsewhere.txt").exists()
 
     def test_its_log_has_both_ends_of_long_output(self, family, monkeypatch):
