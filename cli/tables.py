@@ -10,7 +10,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from landed.cli.failure_lines import without_code
+from landed.verify.git.run import split_quoted_output
 from landed.verify.proof.finding import short_id
+from landed.verify.slot.location import slot_file
 from landed.verify.support.remedy import Effect, Remedy
 from landed.verify.support.text import escape
 from landed.verify.verification.report import Check, Report, Status
@@ -35,9 +38,9 @@ _STEP_COLOURS = {
 _SYMBOLS = {Status.PASS: "✓", Status.WARN: "!", Status.FAIL: "✗", Status.UNKNOWN: "?"}
 _STATE_IN_WORDS = {
     "active": "no close has begun",
-    "closing:review": "a step of landed.toml is still to do",
-    "closing:verified": "the steps are done, and nothing is pushed yet",
-    "closing:promoted": "the steps are done, and nothing is pushed yet",
+    "closing:review": "a step is still to do",
+    "closing:verified": "nothing is pushed yet",
+    "closing:promoted": "nothing is pushed yet",
     "closing:pushed": "the work has not landed yet",
     "closing:merged": "the work has landed",
     "closing:stamped": "the work has landed, and its branch is closed",
@@ -60,6 +63,11 @@ def _text(words: object, style: str = "") -> Text:
     return Text(escape(words), style)
 
 
+def error_text(words: object) -> Text:
+    """Return words as escaped text, in which quoted output of git's has its lines."""
+    return Text("\n".join(split_quoted_output(escape(words))))
+
+
 def _table(*headings: str) -> Table:
     """Return an empty table with these column headings, in our plain style."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -78,7 +86,7 @@ def _print_note(console: Console, status: Status, words: object) -> None:
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
-    grid.add_row(_text(_SYMBOLS[status], _CHECK_COLOURS[status]), _text(words))
+    grid.add_row(_text(_SYMBOLS[status], _CHECK_COLOURS[status]), error_text(words))
     _print_after_a_blank_line(console, grid)
 
 
@@ -101,29 +109,52 @@ def print_remedies(console: Console, remedies: Sequence[Remedy], indent: int) ->
 def print_report(report: Report) -> None:
     """Print a verification as a table, then each failure and warning with remedies."""
     console = Console(highlight=False)
-    if (table := _destinations_table(report.checks)).row_count:
+    in_slot = slot_file(report.path) is not None
+    if (table := _destinations_table(report.checks, in_slot)).row_count:
         console.print(table)
     unpassed = report.having(Status.FAIL, Status.UNKNOWN) + report.having(Status.WARN)
-    for check, following in zip(unpassed, [*unpassed[1:], None], strict=False):
-        _print_note(console, check.status, check)
-        # One remedy often clears several lines: show it after the last of them.
-        if following is None or following.remedies != check.remedies:
-            print_remedies(console, check.remedies, indent=2)
+    # One remedy often clears several checks, so it is shown once, after them all.
+    by_remedies: dict[tuple[Remedy, ...], list[Check]] = {}
+    for check in unpassed:
+        if in_slot or not _is_said_of_the_remote_too(check, unpassed):
+            by_remedies.setdefault(check.remedies, []).append(check)
+    for remedies, checks in by_remedies.items():
+        for check in checks:
+            _print_note(console, check.status, check)
+        print_remedies(console, remedies, indent=2)
     console.print()
 
 
-def _destinations_table(checks: Sequence[Check]) -> Table:
-    """Return a table with a row for each tip: do the original and remote have it?"""
+def _is_said_of_the_remote_too(check: Check, checks: Sequence[Check]) -> bool:
+    """Return whether a check of the local base only repeats one of the remote's."""
+    if check.name != "original":
+        return False
+    return any(
+        other.name == "remote"
+        and (other.repo, other.tip) == (check.repo, check.tip)
+        and (other.status, other.remedies) == (check.status, check.remedies)
+        for other in checks
+    )
+
+
+def _destinations_table(checks: Sequence[Check], in_slot: bool) -> Table:
+    """Return a table with a row for each tip: do the original and remote have it?
+
+    Outside a slot, the original is just the repository that one is in.
+    """
     rows: dict[_VerifiedWork, dict[str, Check]] = {}
     for check in checks:
         if check.finding is not None:
             work = _VerifiedWork(check.repo, check.tip, check.finding.commit)
             rows.setdefault(work, {})[check.name] = check
-    table = _table("repo", "work", "original", "remote")
+    local = "in the original" if in_slot else "landed locally"
+    remote = "on the remote" if in_slot else "landed on the remote"
+    table = _table("repo", "work", local, remote)
     for work, by_place in rows.items():
-        original = _destination_cell(by_place.get("original"))
-        remote = _destination_cell(by_place.get("remote"))
-        table.add_row(_text(work.repo), _text(work.tip), original, remote)
+        cells = [
+            _destination_cell(by_place.get(each)) for each in ("original", "remote")
+        ]
+        table.add_row(_text(work.repo), _text(work.tip), *cells)
     return table
 
 
@@ -141,9 +172,7 @@ def _destination_cell(check: Check | None) -> Text:
 def print_status(status: "CloseStatus") -> None:
     """Print a close's state, a grid of its steps by repo, and the next command."""
     console = Console(highlight=False)
-    console.print(
-        Text("state: ") + Text(_STATE_IN_WORDS.get(status.state, status.state), "bold")
-    )
+    console.print(Text("state: ") + Text(_close_state_in_words(status), "bold"))
     repos = list(dict.fromkeys(row.repo for row in status.rows if row.repo))
     several_repos = len(repos) > 1
     if status.rows:
@@ -158,9 +187,23 @@ def print_status(status: "CloseStatus") -> None:
         )
     for row in status.rows:
         if row.error:
-            _print_note(console, Status.FAIL, f"{row.step} failed: {row.error}")
+            error = without_code(row.error)
+            _print_note(console, Status.FAIL, f"{row.step} failed: {error}")
+    if to_settle := status.conflict or status.question:
+        _print_note(console, Status.WARN, to_settle)
     if status.next:
         console.print(Text("\nnext: ") + Text(status.next, "cyan"), soft_wrap=True)
+
+
+def _close_state_in_words(status: "CloseStatus") -> str:
+    """Return where a close stands, for a person. What has stopped it comes first."""
+    if status.conflict:
+        return "the close has stopped at a conflict"
+    if status.question:
+        return "the close waits for a decision"
+    if status.next and any(row.error for row in status.rows):
+        return "a step has failed"
+    return _STATE_IN_WORDS.get(status.state, status.state)
 
 
 def _state_in_words(row: "StepStatus") -> str:

@@ -1,5 +1,6 @@
 """Where a close stands, as recorded. Reading it changes nothing and asks no remote."""
 
+import contextlib
 from typing import NamedTuple
 
 from landed.orchestrator.state import progress as progress_store
@@ -7,6 +8,7 @@ from landed.orchestrator.state.plan import Plan, make_plan
 from landed.orchestrator.state.progress import Ending, Progress, State
 from landed.verify.slot.location import PROGRESS
 from landed.verify.slot.slot import Slot
+from landed.verify.support.errors import LandedError
 
 # The state that a close has reached once every step of these names has ended.
 _LIFECYCLE = (
@@ -56,6 +58,9 @@ class CloseStatus(NamedTuple):
     state: str  # such as `active`, `closing:review` or `idle`
     rows: list[StepStatus]
     next: str = ""  # the command that the last answer gave to go on
+    # For a terminal: what a person has to settle before the close can go on.
+    conflict: str = ""
+    question: str = ""
 
     def as_json(self) -> dict[str, object]:
         """Return what `landed status --json` prints."""
@@ -126,4 +131,25 @@ def recorded_close(slot: Slot) -> tuple[Plan, Progress] | None:
 def read_status(slot: Slot) -> CloseStatus:
     """Return the status of a slot's open or last close. With none, it is `active`."""
     found = recorded_close(slot)
-    return summarise(*found) if found else CloseStatus("active", [])
+    if not found:
+        return CloseStatus("active", [])
+    plan, progress = found
+    status = summarise(plan, progress)._replace(conflict=_describe_conflicts(slot))
+    # A conflict may have been settled or aborted since, so that is read from git.
+    if progress.answer.get("CONTEXT", "") not in ("", "rebase_conflict"):
+        status = status._replace(question=progress.answer.get("PROMPT", ""))
+    return status
+
+
+def _describe_conflicts(slot: Slot) -> str:
+    """Return what to do about each rebase of the open close that has stopped, or ""."""
+    if not (slot.record and slot.record.replays):
+        return ""
+    from landed.orchestrator.steps import conflict  # which is slow to import
+
+    prompts = []
+    for name in slot.record.replays.keys() & slot.repos.keys():
+        with contextlib.suppress(LandedError, OSError):  # the next call reports that
+            if ask := conflict.question_if_stopped(slot.record, name, slot.repos[name]):
+                prompts.append(ask.prompt)
+    return " ".join(sorted(prompts))

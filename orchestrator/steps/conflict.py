@@ -116,8 +116,10 @@ def question_if_stopped(record: Record, name: str, repo: Repo) -> Ask | None:
     if not verb:
         return None
     paths = listing(_unmerged_paths(repo))
-    todo = f"Settle the conflicts in {paths}, and `git add` them. " if paths else ""
-    prompt = f"The {verb} in {repo.path} has stopped. {todo}The next call goes on."
+    todo = "No conflict is left in it."
+    if paths:
+        todo = f"Settle the conflicts in {paths}, and `git add` them."
+    prompt = f"The {verb} in {repo.path} has stopped. {todo}"
     return Ask(f"rebase:{name}", prompt, {"CONFLICTS": paths}, "rebase_conflict")
 
 
