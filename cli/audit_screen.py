@@ -15,7 +15,7 @@ from rich.text import Text
 from landed.cli.ages import as_age
 from landed.cli.audit_lines import AuditRow, audit_rows
 from landed.cli.output import counted, shorter_path
-from landed.cli.tables import print_remedies
+from landed.cli.tables import error_text, print_remedies
 from landed.verify.audit.report import Audit, AuditedBranch, AuditedCheckout
 from landed.verify.judge.policy import WorkState
 from landed.verify.proof.finding import Verdict, short_id
@@ -149,12 +149,10 @@ class _Screen:
         detail = row.detail if self.verbose else _brief_detail(row)
         start = Text.assemble("  ", name, " ", (facts, "dim"), " ")
         if self.verbose or start.cell_len + cell_len(detail) <= self.console.width:
-            self.print(start + Text(escape(detail)))
+            self.print(start + error_text(detail))
         else:
             self.print(start)
-            self.console.print(
-                Padding(Text(escape(detail)), (0, 0, 0, 4), expand=False)
-            )
+            self.console.print(Padding(error_text(detail), (0, 0, 0, 4), expand=False))
         if not self.verbose:
             return
         if isinstance(audited, AuditedBranch) and audited.subject:
