@@ -1,5 +1,6 @@
 """`landed log`"""
 
+import sys
 from datetime import datetime
 from typing import Annotated
 
@@ -35,6 +36,7 @@ def run(
     ] = None,
 ) -> None:
     """Show the worklog, oldest first. It outlives the slot."""
+    from landed.cli import log_lines
     from landed.orchestrator.state import worklog
     from landed.verify.slot.location import find_home
 
@@ -49,10 +51,10 @@ def run(
     if everywhere:
         hidden.remove("slot")
     for row in worklog.events(equal, issue, since, limit):
+        details = {key: row[key] for key in row if row[key] and key not in hidden}
         if json:
             say_json(row)
+        elif sys.stdout.isatty():
+            say(*log_lines.terminal_lines(row, details))
         else:
-            details = [
-                f"{key}={row[key]}" for key in row if row[key] and key not in hidden
-            ]
-            say(" ".join([str(row["time"]), str(row["event"]), *details]))
+            say(log_lines.piped_line(row, details))
