@@ -25,7 +25,10 @@ from landed.verify.support.text import listing
 
 def remedy_to_close(root: Path) -> Remedy:
     """Return the remedy that runs `landed close` on this slot or repository."""
-    return publishes("land the work through the close", argv("landed", "close", root))
+    return publishes(
+        "take the steps of landed.toml, and land the work",
+        argv("landed", "close", root),
+    )
 
 
 def check_push(
@@ -59,7 +62,10 @@ def check_push(
             )
         steps += _unpassed_required_steps(state, branch, commit, old_tip)
     if steps:
-        cause = f"{short_id(commit)} has not passed {listing(steps)}"
+        cause = (
+            f"{short_id(commit)} has not passed {listing(steps)}, "
+            f"which {branch} requires"
+        )
         if slot.record:
             cause = f"a close is open and has not finished {listing(steps)}"
         raise LandedError(cause, *_remedies_to_land(state, receiver, branch, commit))

@@ -33,7 +33,8 @@ def respond(hook: str, args: list[str], then: str) -> int:
             from landed.verify.remote.lfs import upload_for_hook
 
             status = upload_for_hook(args, stdin)
-    result.report()
+    # A server's hook always writes to a pipe, though whoever pushes reads it.
+    result.report(is_for_a_person=hook == "pre-receive" or sys.stderr.isatty())
     return 1 if result.refusals else status
 
 

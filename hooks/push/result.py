@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from landed.verify.git.run import split_quoted_output
 from landed.verify.support.errors import LandedError, as_landed_error
-from landed.verify.support.remedy import remedy_label
 from landed.verify.support.text import escape
 
 
@@ -28,28 +28,38 @@ class HookResult:
         except Exception as error:
             self.refusals.append(as_landed_error(error))
 
-    def report(self) -> None:
+    def report(self, is_for_a_person: bool) -> None:
         """Print the refusals to stderr or, with none, the warnings and notes."""
-        if self.refusals:
-            _print_errors("refused", self.refusals)
-            return
-        _print_errors("warning", self.warnings)
-        for note in self.notes:
-            _print_line("note", note)
+        kind = "refused" if self.refusals else "warning"
+        errors = {str(each): each for each in self.refusals or self.warnings}
+        render = _lines_for_a_person if is_for_a_person else _lines_for_a_program
+        lines = [line for error in errors.values() for line in render(kind, error)]
+        if not self.refusals:
+            lines += [f"landed: note: {note}" for note in self.notes]
+        for line in lines:
+            print(escape(line), file=sys.stderr)
 
 
-def _print_errors(kind: str, errors: list[LandedError]) -> None:
-    """Print each distinct error to stderr under the label `kind`, with remedies."""
-    for error in {str(each): each for each in errors}.values():
-        _print_line(kind, error.cause)
-        for number, remedy in enumerate(error.remedies):
-            if remedy.commands:
-                _print_line("or" if number else "advice", remedy.says)
-                _print_line("with" if number else remedy_label(sys.stderr), remedy)
-            else:
-                _print_line("or" if number else remedy_label(sys.stderr), remedy)
+def _lines_for_a_person(kind: str, error: LandedError) -> list[str]:
+    """Return an error under the label `kind`, and its remedies with their commands."""
+    lines = split_quoted_output(f"landed: {kind}: {error.cause}")
+    for number, remedy in enumerate(error.remedies):
+        says = f"landed: {'or' if number else 'remedy'}: {remedy.says}"
+        lines += [f"{says}:", f"    {remedy}"] if remedy.commands else [says]
+    return lines
 
 
-def _print_line(label: str, text: object) -> None:
-    """Print `landed: <label>: <text>` to stderr, with control characters escaped."""
-    print(escape(f"landed: {label}: {text}"), file=sys.stderr)
+def _lines_for_a_program(kind: str, error: LandedError) -> list[str]:
+    """Return an error and its remedies as `landed: <label>: <text>` lines.
+
+    As in every pipe, `cure` has the first remedy in a form that a shell may be given.
+    """
+    lines = [f"landed: {kind}: {error.cause}"]
+    for number, remedy in enumerate(error.remedies):
+        if not remedy.commands:
+            lines.append(f"landed: {'or' if number else 'cure'}: {remedy}")
+        elif number:
+            lines += [f"landed: or: {remedy.says}", f"landed: with: {remedy}"]
+        else:
+            lines += [f"landed: to: {remedy.says}", f"landed: cure: {remedy}"]
+    return lines
