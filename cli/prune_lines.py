@@ -1,9 +1,10 @@
 """The lines that `landed prune` prints."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from landed.cli.output import counted, shorter_path, with_remedy
+from landed.cli.output import counted, remedy_in_a_line, shorter_path, with_remedy
 from landed.orchestrator.prune.items import (
     ItemKind,
     PruneItem,
@@ -19,8 +20,20 @@ def _noun(kind: ItemKind) -> str:
     return kind.replace("_", " ")
 
 
-def _item_line(verb: str, item: PruneItem) -> str:
-    """Return an item's line: the verb, its kind and name, why, and any remedy."""
+def _item_lines(verb: str, items: Sequence[PruneItem]) -> list[str]:
+    """Return a line for each item. A terminal gets a remedy in a line of its own."""
+    lines = []
+    for item in items:
+        text = _describe_item(verb, item)
+        if item.remedies and sys.stdout.isatty():
+            lines += [text, f"  remedy: {remedy_in_a_line(item.remedies[0])}"]
+        else:
+            lines.append(with_remedy(text, format_first_remedy(item.remedies)))
+    return lines
+
+
+def _describe_item(verb: str, item: PruneItem) -> str:
+    """Return the verb, an item's kind and name, and why."""
     if item.kind in (ItemKind.BRANCH, ItemKind.REMOTE_BRANCH):
         name = f"{item.remote}/{item.name}" if item.remote else item.name
         if not Path.cwd().is_relative_to(item.repo):
@@ -28,7 +41,7 @@ def _item_line(verb: str, item: PruneItem) -> str:
     else:
         name = shorter_path(Path(item.name))
     why = f": {item.why}" if item.why else ""
-    return with_remedy(f"{verb:7} {_noun(item.kind)} {name}{why}", _first_remedy(item))
+    return f"{verb:7} {_noun(item.kind)} {name}{why}"
 
 
 def _first_remedy(item: PruneItem) -> str:
@@ -54,15 +67,15 @@ def plan_lines(plan: PruneResult) -> list[str]:
     verbs = {ItemKind.SLOT: "archive"}
     lines = []
     for item in plan.items:
-        lines.append(_item_line(verbs.get(item.kind, "remove"), item))
+        lines += _item_lines(verbs.get(item.kind, "remove"), [item])
         lines += (
             f"          and for good, its ignored {name}" for name in item.ignored
         )
     remotes = {item.remote: item.url for item in plan.items if item.url}
     return [
         *lines,
-        *(_item_line("spare", item) for item in plan.spared),
-        *(_item_line("unknown", item) for item in plan.unknown),
+        *_item_lines("spare", plan.spared),
+        *_item_lines("unknown", plan.unknown),
         *(
             f"Branches of {name} are deleted from {url}"
             for name, url in remotes.items()
@@ -73,12 +86,16 @@ def plan_lines(plan: PruneResult) -> list[str]:
 def dry_run_lines(plan: PruneResult) -> list[str]:
     """Return the plan's lines, and a last one that says that nothing was pruned."""
     how = f"Nothing was changed. Add --yes to prune {_counts_by_kind(plan.items)}."
-    return [*plan_lines(plan), how if plan.items else "There is nothing to prune."]
+    if not plan.items:
+        how = "There is nothing to prune."
+        if plan.unknown:
+            how = "Nothing can be pruned while that is unknown."
+    return [*plan_lines(plan), how]
 
 
 def pruned_lines(outcome: PruneResult, path: Path) -> list[str]:
     """Return the lines after pruning: any failures, the totals, and how to undo it."""
-    failures = [_item_line("failed", item) for item in outcome.failed]
+    failures = _item_lines("failed", outcome.failed)
     if not outcome.items:
         return [*failures, "Nothing was pruned."]
     undo = _undo_command(outcome.items, path.resolve())
@@ -99,9 +116,9 @@ def _undo_command(items: list[PruneItem], path: Path) -> str:
 
 def undo_lines(outcome: PruneResult) -> list[str]:
     """Return the lines after `--undo`: what was restored, what failed, what is left."""
-    lines = [_item_line("restore", item) for item in outcome.items]
-    lines += [_item_line("failed", item) for item in outcome.failed]
-    lines += [_item_line("unknown", item) for item in outcome.unknown]
+    lines = _item_lines("restore", outcome.items)
+    lines += _item_lines("failed", outcome.failed)
+    lines += _item_lines("unknown", outcome.unknown)
     if outcome.items:
         lines.append(f"Restored {_counts_by_kind(outcome.items)}.")
     if outcome.failed:

@@ -35,7 +35,7 @@ def run(
     Each call gives one answer, and the command to run after acting on it.
     Piped, the answer is KEY=value lines.
 
-    step_done=STEP, skip_step=STEP  answer the step last yielded
+    step_done=STEP, skip_step=STEP  answer the step last asked for
     sweep_selected=A,B              choose among its ITEMS
     force_done=STEP                 record a failed step as done by hand
     conflict_resolved=yes           go on after a rebase conflict

@@ -96,13 +96,13 @@ def _require_yielded_judgment(close: Close, key: str, code: str) -> Step:
     plan, last = close.plan, close.progress.last_yielded
     named = [step for step in plan.steps if key in (step.key, step.name)]
     if not all(step.is_judgment for step in named):
-        reason = f"{key} is mechanical: the close runs it and records how it ended"
+        reason = f"{key} takes no answer: the close runs it itself"
         raise CallRefused(code, reason, key)
     if not last:
-        raise CallRefused(code, "no step has been yielded", key)
+        raise CallRefused(code, "the close has not asked for any step yet", key)
     step = plan.find(key)
     if not step or key != last:
-        raise CallRefused(code, f"the step last yielded is {last}, not {key}", key)
+        raise CallRefused(code, f"the close last asked for {last}, not {key}", key)
     return step
 
 
@@ -171,7 +171,7 @@ def _objection_to_step_done(
     if step.config.selects:
         return "is answered with sweep_selected="
     if state.state is State.PENDING and not state.attempts:
-        return "has to be done again, and has not been yielded since"
+        return "has to be done again, and has not been asked for since"
     if step.config.produced and produced is None:
         return "needs produced=N, the number of its findings, which may be 0"
     return None
@@ -185,7 +185,7 @@ def _admit_force_done(close: Close, repos: Snapshot, key: str) -> Admitted:
     step = close.plan.find(key)
     failed = close.progress.step_state(key).state is State.SKIPPED_ERROR
     if not step or not (failed or key == close.progress.last_yielded):
-        reason = f"{key} is neither the step last yielded nor one that failed"
+        reason = f"{key} is neither the step last asked for nor one that failed"
         raise CallRefused("invalid_force_done", reason, key)
     if step.required:
         raise CallRefused("invalid_force_done", f"{key} is required", key)
@@ -231,7 +231,7 @@ def _admit_confirmation(close: Close, repos: Snapshot, key: str) -> Callable[[],
     question, _, name = key.partition(":")
     if key != close.progress.last_yielded or name not in repos:
         raise CallRefused(
-            "invalid_step_done", f"{key} is not the step last yielded", key
+            "invalid_step_done", f"{key} is not the question last asked", key
         )
     if question == "work_dropped":
         return _admit_dropping(close, repos[name], key)
