@@ -133,7 +133,6 @@ def _turn_back_the_clock(home, hours):
 def maintained(home):
     """Four pull requests have landed on main since 1.x was cut, and it has one."""
     repo = published(home / "shop", home)
-    repo.commit({"landed.toml": "step = []\n"})
     repo.git("branch", "1.x")
     requests = {
         11: "Fix the rounding of VAT",
