@@ -13,7 +13,7 @@ from landed.orchestrator.close.results import (
     LeftOutFile,
 )
 from landed.orchestrator.publish import private, pull_request
-from landed.orchestrator.state import landed_work, snapshot, untested
+from landed.orchestrator.state import landed_work, pinning, snapshot, untested
 from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
@@ -44,9 +44,24 @@ def landed_repos(close: Close, repos: Snapshot) -> list[LandedRepo]:
         with contextlib.suppress(LandedError, OSError):
             if not landed_work.has_had_work(close, state):
                 continue
+            if _has_work_beside_the_tip(close.record, state):
+                continue
             if snapshot.is_published(state) and (commit := _landing_commit(state)):
                 landed.append(LandedRepo(state.member.name, commit))
     return landed
+
+
+def _has_work_beside_the_tip(record: Record, state: RepoState) -> bool:
+    """Return whether the tip to land lacks work, so that its landing says too little.
+
+    The branch may have lost pinned work. Or there is no branch, and the base stands in
+    for it while a detached HEAD has the work.
+    """
+    if pinning.dropped_pins(record, state):
+        return True
+    if state.repo.branch or state.branch:
+        return False
+    return not all(map(state.judge.has_landed, state.branch_tips))
 
 
 def _repos_in_landing_order(plan: Plan, repos: Snapshot) -> list[RepoState]:

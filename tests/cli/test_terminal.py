@@ -120,3 +120,28 @@ def test_prune_does_not_say_that_there_is_nothing_if_it_cannot_tell(shop, remote
     *_, remedy, last = shown(shop, "landed prune")
     assert remedy == "  remedy: git ls-remote -- origin"
     assert "unknown" in last
+
+
+def test_work_that_was_reset_away_is_not_said_to_have_landed(shop):
+    shop.write({"notes.txt": "so that the close stops\n"})
+    Site(shop.path).close()
+    shop.write({"notes.txt": None})
+    shop.git("reset", "-q", "--hard", "main")
+    answer = Site(shop.path).close()
+    assert (answer["CONTEXT"], "LANDED_1" in answer) == ("work_dropped", False)
+
+
+@pytest.mark.parametrize("flag", ["", "--dry-run"])
+def test_work_on_a_detached_head_is_not_said_to_have_landed(shop, flag):
+    shop.git("switch", "-q", "--detach")
+    shop.commit({"more.txt": "more\n"})
+    said = "\n".join(shown(shop, f"landed close {flag}"))
+    assert "has landed" not in said.replace("prove that it has landed", "")
+    assert "git switch" in said
+
+
+def test_a_dry_run_does_not_say_that_a_merged_pull_request_is_pushed(shop):
+    shop.on("main").commit({"landed.toml": 'land = "pr"\nstep = []\n'})
+    shop.git("push", "-q")
+    shop.on("fees").git("rebase", "-q", "main")
+    assert "  - prove that shop has landed" in shown(shop, "landed close --dry-run")
