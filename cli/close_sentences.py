@@ -1,6 +1,6 @@
 """Rendering a close's answer as sentences, for a person at a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import assert_never
 
@@ -272,8 +272,10 @@ def _abandonment_lines(abandoned: CloseAbandoned) -> Iterator[str]:
 def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
     """Yield what a real call would do, any remedy for its stop, and what to run."""
     yield "Nothing was changed. The close would:"
+    steps = [action.step_to_run for action in dry_run.actions if action.step_to_run]
+    merged = {step.repo for step in steps if step.name == "await_merge"}
     for action in dry_run.actions:
-        yield f"  - {_describe_action(action)}"
+        yield f"  - {_describe_action(action, merged)}"
     error = dry_run.actions[-1].error
     if not (error and error.remedies):
         yield "To do that, run:"
@@ -284,13 +286,18 @@ def _dry_run_lines(dry_run: DryRun) -> Iterator[str]:
     yield from _next_call_lines(error.remedies[0], dry_run.next_call)
 
 
-def _describe_action(action: DryRunAction) -> str:
-    """Return an action of a dry run in words, with a built-in step spelled out."""
+def _describe_action(action: DryRunAction, merged: Collection[str]) -> str:
+    """Return an action of a dry run in words, with a built-in step spelled out.
+
+    `merged` has the repos that land by the merge of a pull request, and not by a push.
+    """
     if action.error:
         return f"stop: {without_code(action.error.cause)}"
     if action.question:
         return f"stop and ask: {action.question}"
     step = action.step_to_run
     if step and not step.config:
+        if step.name == "land" and step.repo in merged:
+            return f"prove that {step.repo} has landed"
         return _BUILT_IN_STEPS[step.name].format(repo=step.repo)
     return action.description

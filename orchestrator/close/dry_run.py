@@ -21,6 +21,7 @@ from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.pushed import Rebased
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import (
+    branch,
     candidate,
     conflict,
     detached,
@@ -219,11 +220,15 @@ class _Prediction:
             original.refuse_if_files_hold_the_base(plan.repo_state, new_base)
 
     def _refuse_if_the_gate_would_fail(self) -> None:
-        """Raise if a step would stay failed, or if work is uncommitted."""
+        """Raise if a step would stay failed, or work is uncommitted or detached."""
         plan = self.close.plan
         for step in (*plan.required, *plan.rebases, *plan.pull_request_pushes):
             state = self.close.progress.step_state(step.key)
             if state.state is State.SKIPPED_ERROR:
                 self.step = step
                 raise LandedError(state.error, *state.remedies)
+        if not self._new_branch:
+            for repo_state in self.reading.repos().values():
+                if any(tip.name == "HEAD" for tip in repo_state.branch_tips):
+                    branch.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
         uncommitted.refuse_any(self.reading.repos())
