@@ -11,6 +11,7 @@ from typing import NamedTuple
 from landed.verify.config.long_lived import is_long_lived
 from landed.verify.destination.base import choose_remote
 from landed.verify.git.busy_branches import branches_being_rebased_or_bisected
+from landed.verify.git.repo import Repo, is_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.tips import Role, stash_tips
 from landed.verify.proof.finding import Finding, Verdict, short_id
@@ -52,6 +53,21 @@ def _is_being_rebased(case: Case) -> bool:
     if case.is_about_the_checkout or not case.branch:
         return False
     return case.branch in branches_being_rebased_or_bisected(case.state.repo)
+
+
+def _is_half_way(case: Case) -> bool:
+    """Return whether the work is the detached HEAD at which a git command has stopped.
+
+    A rebase has then picked only some of the branch's commits.
+    """
+    if case.branch:
+        return False
+    folders = (
+        worktree.path
+        for worktree in case.state.repo.worktrees()
+        if worktree.head == case.tip.commit and not worktree.branch
+    )
+    return any(is_repo(each) and Repo(each).unfinished_command() for each in folders)
 
 
 def _is_given_up(case: Case) -> bool:
@@ -240,6 +256,11 @@ TABLE = (
     RemedyRule(
         _is_being_rebased,
         "a rebase or bisection is using {work}: finish or abort that first",
+        lambda _: (),
+    ),
+    RemedyRule(
+        _is_half_way,
+        "a git command has stopped half-way at {work}: finish or abort that first",
         lambda _: (),
     ),
     RemedyRule(

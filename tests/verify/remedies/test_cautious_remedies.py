@@ -125,3 +125,15 @@ def test_a_push_keeps_the_rules_of_the_tip_that_it_replaces(family):
     clone.git("pull", "-q", "origin", "main")
     clone.commit({"bug.txt": "bug\n"})
     assert "has not passed tests" in refusal(clone, "HEAD:main")
+
+
+def test_half_of_a_stopped_rebase_is_never_offered_for_landing(forge):
+    forge.me.git("switch", "-qc", "work")
+    forge.me.commit({"first.txt": "first\n"})
+    forge.me.commit({"both.txt": "mine\n"})
+    forge.mate_pushes({"both.txt": "theirs\n"})
+    forge.me.attempt("pull", "--rebase", "origin", "main")
+    no = forge.me.check("HEAD", into="origin/main")
+    assert no.missing == ("first.txt",)
+    assert [remedy.commands for remedy in no.remedies] == [()]
+    assert "finish or abort" in no.cure
