@@ -61,5 +61,5 @@ def _lines_for_a_program(kind: str, error: LandedError) -> list[str]:
         elif number:
             lines += [f"landed: or: {remedy.says}", f"landed: with: {remedy}"]
         else:
-            lines += [f"landed: to: {remedy.says}", f"landed: cure: {remedy}"]
+            lines += [f"landed: advice: {remedy.says}", f"landed: cure: {remedy}"]
     return lines
