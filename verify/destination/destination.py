@@ -291,6 +291,6 @@ def _remote_place(
     try:
         remote.fetch_missing_branches(store, {base: branches[base]})
     except LandedError as error:
-        retry = local("make this work", remote.fetch_argv())
+        retry = local("fetch by hand, and mend what git reports", remote.fetch_argv())
         return place._replace(error=type(error)(error.cause, retry))
     return place._replace(commit=branches[base])

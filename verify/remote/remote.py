@@ -168,7 +168,10 @@ class Remote:
 
     def unreachable_error(self, what: str, error: LandedError) -> LandedError:
         """Return an error that says `what` cannot be reached, with a command to try."""
-        retry = local("make this work", self.repo.argv("ls-remote", "--", self.label))
+        retry = local(
+            "check the network, the URL and your credentials, until git can list it",
+            self.repo.argv("ls-remote", "--", self.label),
+        )
         return type(error)(f"{what} cannot be reached: {error.cause}", retry)
 
     def may_have(self, store: Scratch, commits: Collection[Oid]) -> bool:
