@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from landed.orchestrator.close import answers
+from landed.orchestrator.close import answers, new_commits
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.gate import pass_gate
@@ -81,6 +81,8 @@ def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActRe
             retest = call.retest_before
             if required_steps.run_and_record(close, facts, candidate, steps, retest):
                 batches.clear_suspects_if_to_blame(call.turn, close.record.close)
+        case Do.PROMOTE if call.is_unattended:
+            raise new_commits.promotion_error(close)
         case Do.PROMOTE:
             attempt(close, steps[0], partial(promote.promote, close, repos))
         case Do.TAKE_TURN:

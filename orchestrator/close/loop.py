@@ -19,7 +19,7 @@ from landed.orchestrator.close.arguments import CloseArguments
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.dry_run import predict_actions
 from landed.orchestrator.close.gate import GateFailed
-from landed.orchestrator.close.next_step import Do, next_step
+from landed.orchestrator.close.next_step import next_step
 from landed.orchestrator.close.results import DryRunAction, WaitForTurn
 from landed.orchestrator.staging import area
 from landed.orchestrator.state import logs, snapshot, unseen
@@ -30,9 +30,6 @@ from landed.verify.slot.location import Location
 from landed.verify.slot.slot import Slot
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.verification.verifier import Tick
-
-# The acts that may commit on the work's branch.
-_COMMITTING = (Do.PROMOTE, Do.RUN_IN_THE_CHECKOUT)
 
 
 def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
@@ -165,17 +162,12 @@ def _go_as_far_as_possible(
 def _take_steps(close: Close, reading: Reading, call: Call) -> CloseAnswer:
     """Take steps until one has an answer to return.
 
-    An unattended call stops at commits that somebody else makes while it runs.
+    An unattended call stops at any new commit, before `read_situation` would pin it.
     """
-    may_have_committed = False
     while True:
-        if call.is_unattended and not (may_have_committed or call.is_verified):
+        if call.is_unattended and not call.is_verified:
             new_commits.refuse_any(close, reading.repos_without_facts())
         act = next_step(reconcile.read_situation(close, reading, call))
-        may_have_committed = act.do in _COMMITTING
-        if call.is_unattended and may_have_committed:
-            with snapshot.read(close.slot) as repos:  # later, all would pass for ours
-                new_commits.refuse_any(close, repos)
         outcome = acts.carry_out(close, reading, call, act)
         if outcome.answer:
             return outcome.answer

@@ -1,7 +1,13 @@
 """Keeping `landed close --all` from landing commits that nobody has asked to land.
 
-Each call pins the tips that it works on, before it tests them. So the pins say where
-the last call left the branches, even if it was killed.
+The invariant is that only a call by the close's owner adds to its work. Such a call
+pins the tips that it works on before it tests them, so the pins say what was asked for,
+even if the call was killed. A call by `close --all` goes on only while each branch is
+at its pin, or at the close's own rebase of that.
+
+There is no exception for a commit that appears during an optional command. Git cannot
+tell it from an agent's, and the command may itself have committed an agent's drafts.
+For the same reason such a call promotes no documents.
 """
 
 from landed.orchestrator.state import pushed
@@ -34,10 +40,16 @@ def refuse_any(close: Close, repos: Snapshot) -> None:
         raise error
 
 
+def promotion_error(close: Close) -> Stuck:
+    """Return the error that leaves the promoting of documents to the close's owner."""
+    cause = "there are documents to promote, and close --all commits nothing"
+    return Stuck("NOT_PROMOTED", cause, close.call_again_remedy())
+
+
 def _is_known_to_the_close(state: RepoState, tip: Tip) -> bool:
     """Return whether a tip is pinned, is the close's own rebase, or is published."""
     commit = skip_stamps(state.store, tip.commit)
-    known = {pin.commit for pin in state.pins if pin.branch in (tip.name, "HEAD")}
+    known = {pin.commit for pin in state.pins if pin.branch == tip.name}
     known.update(rebased.commit for rebased in pushed.recorded_rebases(state))
     if tip.commit in known or commit in known:
         return True

@@ -3,6 +3,9 @@
 import subprocess
 import time
 
+import pytest
+from kit import run, script, step
+
 
 def waiting_for_the_base(orchard, kind):
     """Return a task whose close met a failing base, which has been mended since."""
@@ -63,3 +66,64 @@ def test_a_killed_close_is_resumed_unless_it_has_a_later_commit(orchard, kind):
     orchard.landed("close", "--all")
     assert orchard.states() == {"fees": "landed", "drafted": "stalled"}
     assert "draft.txt" not in published(orchard)
+
+
+def with_an_optional_command(orchard, command):
+    """Add a command that runs in the task's own checkout, once the tests pass."""
+    keys = {"required": False, "per_repo": True, "needs": ["tests"]}
+    orchard.configure(more=step("notify", "sh", "-c", command, **keys))
+
+
+def test_a_commit_that_is_made_during_an_optional_command_is_not_landed(orchard, kind):
+    with_an_optional_command(orchard, "touch draft.txt; git add .; git commit -m WIP")
+    task = waiting_for_the_base(orchard, kind)
+    for _ in range(2):
+        done = orchard.landed("close", "--all")
+        assert done.returncode == 1 and "fees of billing has moved" in done.stdout
+    assert "draft.txt" not in published(orchard)
+    assert task.close()["ACTION"] == "complete"
+
+
+def test_an_optional_command_that_commits_nothing_runs(orchard, kind):
+    ran = orchard.root.parent / "ran"
+    with_an_optional_command(orchard, f"touch {ran}")
+    waiting_for_the_base(orchard, kind)
+    assert not ran.exists()
+    assert orchard.landed("close", "--all").returncode == 0
+    assert ran.exists()
+
+
+def test_a_commit_that_was_first_seen_on_a_detached_head_is_not_landed(orchard):
+    task = orchard.task("slot", "fees")
+    orchard.publish({"bug.txt": "bug\n"})
+    assert task.close()["WAITING"] == "yes"
+    task.repo.git("switch", "-q", "--detach")
+    task.repo.commit({"draft.txt": "draft\n"})
+    orchard.landed("close", "--all")
+    task.repo.git("switch", "-q", "-C", "fees")
+    orchard.publish({"bug.txt": None})
+    assert orchard.landed("close", "--all").returncode == 1
+    assert "draft.txt" not in published(orchard)
+
+
+@pytest.mark.parametrize("does_an_agent_commit", [False, True])
+def test_a_later_document_is_not_promoted(family, does_an_agent_commit):
+    notes, billing = family.add_workspace(), family.clone["billing"]
+    tests = step("tests", "test", "!", "-e", "bug.txt", per_repo=True)
+    family.configure(f'attempts = 1\n[promote]\nspecs = "docs"\n{tests}')
+    tip = family.work()
+    family.move_main(files={"bug.txt": "bug\n"})
+    assert family.close()["WAITING"] == "yes"
+    family.move_main(files={"bug.txt": None})
+    notes.write({"specs/draft.md": "half a thought\n"})
+    if does_an_agent_commit:
+        commit = 'rm "$0"; touch draft.txt; git add draft.txt; git commit -m WIP'
+        script(
+            billing.path / ".git/hooks/post-commit", f"unset GIT_INDEX_FILE; {commit}"
+        )
+
+    done = run("landed", "close", "--all", family.path)
+    assert not family.has("draft.txt") and not family.has("docs/draft.md")
+    assert done.returncode == 1 and "NOT_PROMOTED" in done.stdout
+    assert billing.id() == tip
+    assert family.close()["ACTION"] == "complete" and family.has("docs/draft.md")
