@@ -25,7 +25,7 @@ from landed.orchestrator.close.results import (
 )
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
-from landed.orchestrator.state import failures, landed_work, reverting, snapshot
+from landed.orchestrator.state import failures, landed_work, snapshot
 from landed.orchestrator.state.outcomes import (
     Ask,
     BaseFailing,
@@ -264,7 +264,6 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
     close.log("complete", **work._asdict(), had_work=had_work)
-    reverting.give_up_the_reverted_task(close, repos)
 
     warnings = list(close.record.notes)
     for check in passed.report.having(Status.WARN):
