@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from landed.orchestrator.close import answers, new_commits
+from landed.orchestrator.close import answers, new_commits, reverted_task
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.gate import pass_gate
@@ -16,7 +16,7 @@ from landed.orchestrator.publish.outgoing import OutgoingWork
 from landed.orchestrator.queue import batches
 from landed.orchestrator.queue.tickets import Ticket
 from landed.orchestrator.staging.rebase import Conflict
-from landed.orchestrator.state import locks, reverting, snapshot
+from landed.orchestrator.state import locks, snapshot
 from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.progress import State, StepState
 from landed.orchestrator.state.pushed import Rebased
@@ -115,7 +115,7 @@ def carry_out(close: Close, reading: Reading, call: Call, chosen: Next) -> ActRe
             _take_final_steps(close, repos, steps)
         case Do.COMPLETE:
             passed = _verify_landing(close, facts, candidate, call)
-            reverting.give_up_the_reverted_task(close, repos)
+            reverted_task.give_up(close, repos)
             return ActResult(answer=answers.complete(close, repos, passed))
     # While a command ran, the user may have committed, and others may have pushed.
     return ActResult(changed=list(repos))

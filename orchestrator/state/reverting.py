@@ -83,7 +83,7 @@ def is_back(work: RepoWork, undone_at: Oid) -> bool:
     return False
 
 
-def _prove_undone(work: RepoWork, repos: Snapshot) -> Oid:
+def _prove_undone_in_repo(work: RepoWork, repos: Snapshot) -> Oid:
     """Return the base's tip, at which the work is undone. Raise if it is not."""
     with contextlib.ExitStack() as stack:
         by_original = {str(each.original.path): each for each in repos.values()}
@@ -98,19 +98,17 @@ def _prove_undone(work: RepoWork, repos: Snapshot) -> Oid:
         return state.judge.long_lived_tip(work.base)
 
 
-def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
-    """If this close is of a revert, log the first task as reverted and keep its tips.
+def prove_undone(
+    close: Close, repos: Snapshot, note: RevertNote
+) -> dict[str, Oid] | None:
+    """Return each repo's base tip, at which the first task's work is undone.
 
-    Unless its work is proved to be undone in every repo, only warn of what is left.
+    If any of the work is left, warn of that and return None.
     """
-    file = close.slot.location.state_dir / _FILE
-    note = _read(file)
-    if not note or note.revert_branch != close.slot.branch:
-        return
     undone_at = {}
     for name, work in note.work.items():
         try:
-            undone_at[name] = _prove_undone(work, repos)
+            undone_at[name] = _prove_undone_in_repo(work, repos)
         except LandedError as error:
             task = note.branch or note.slot
             again = command("landed", "revert", task, "--reason", note.reason)
@@ -119,7 +117,14 @@ def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
                 f"remedy: {again}"
             )
     if len(undone_at) < len(note.work):
-        return
+        return None
+    return undone_at
+
+
+def record_as_reverted(
+    close: Close, note: RevertNote, undone_at: Mapping[str, Oid]
+) -> None:
+    """Log the first task as reverted, keep its tips under refs, and delete the note."""
     refs = []
     for tip in note.tips:
         with contextlib.suppress(LandedError):  # its folder has been deleted since
@@ -142,7 +147,15 @@ def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
         undone_at=undone_at,
         by=str(close.slot.location.home),
     )
-    file.unlink()
+    (close.slot.location.state_dir / _FILE).unlink()
+
+
+def read_note(close: Close) -> RevertNote | None:
+    """Return the note of a revert's close, or None if the close is of other work."""
+    note = _read(close.slot.location.state_dir / _FILE)
+    if note and note.revert_branch == close.slot.branch:
+        return note
+    return None
 
 
 def _read(file: Path) -> RevertNote | None:

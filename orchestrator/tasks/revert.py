@@ -212,8 +212,8 @@ def _find_landing(
     if not last.state.has_ended:
         give_up = command("landed", "close", last.slot, "abandon=reverted")
         warnings.append(
-            f"the close of {typed} is still open, and may land the rest. "
-            f"To give it up: {give_up}"
+            f"the close of {typed} is still open, and may land the rest until the "
+            f"revert has landed. To give it up now: {give_up}"
         )
     return _joined(its_own), warnings
 

@@ -173,8 +173,8 @@ def test_the_squash_of_a_close_is_the_tasks_own(orchard):
     assert "not made there" not in revert_and_close(orchard, "fees").stderr
 
 
-@pytest.mark.parametrize("is_abandoned_first", [False, True])
-def test_a_half_landed_slot_is_reverted_where_it_landed(orchard, is_abandoned_first):
+def half_landed_slot(orchard):
+    """Return a slot that has landed in billing, and ledger's remote, which refused."""
     ledger = Repository.start(orchard.root / "ledger")
     remote = ledger.clone(orchard.root.parent / "ledger.git", "--bare")
     ledger.git("remote", "add", "origin", remote.path)
@@ -189,13 +189,40 @@ def test_a_half_landed_slot_is_reverted_where_it_landed(orchard, is_abandoned_fi
         Repository(slot.path / name).commit({"fees.txt": "fees\n"})
     assert slot.close()["ACTION"] == "verify_recover"
     hook.unlink()
+    return slot, remote
 
+
+@pytest.mark.parametrize("is_abandoned_first", [False, True])
+def test_a_half_landed_slot_is_reverted_where_it_landed(orchard, is_abandoned_first):
+    slot, remote = half_landed_slot(orchard)
     if is_abandoned_first:
         slot.close("abandon=refused")
         assert list(orchard.tasks()["fees"]["landed"]) == ["billing"]
     made = revert_and_close(orchard, "fees")
-    if not is_abandoned_first:
-        assert "is still open" in made.stderr
-        slot.close("abandon=reverted")
+    assert ("is still open" in made.stderr) != is_abandoned_first
+
+    called = orchard.landed("close", "--all")
+    assert (called.returncode, called.stdout) == (0, "")
     assert "fees.txt" not in files_of(orchard.remote) | files_of(remote)
-    assert orchard.states()["fees"] == "reverted"
+    task = orchard.tasks()["fees"]
+    assert (task["state"], task["next"]) == ("reverted", None)
+    ledger = Repository(slot.path / "ledger")
+    assert ledger.git("for-each-ref", "--points-at=fees", "refs/landed/abandoned")
+
+
+def test_a_revert_that_undoes_nothing_leaves_the_first_close_open(orchard):
+    half_landed_slot(orchard)
+    made = Path(revert(orchard, "fees").stdout.strip())
+    Repository(made / "billing").git("reset", "-q", "--hard", "HEAD~")
+    assert "fees does not count as reverted" in str(Site(made).close())
+    assert orchard.states()["fees"] == "failing"
+
+
+def test_a_later_close_in_the_same_folder_stays_open(orchard):
+    task = orchard.task("worktree", "fees")
+    task.close()
+    made = Site(Path(revert(orchard, "fees").stdout.strip()))
+    task.repo.commit({"bug.txt": "bug\n"})
+    assert task.close()["ACTION"] == "verify_recover"
+    assert made.close()["ACTION"] == "complete"
+    assert orchard.states()["fees"] == "failing"
