@@ -296,15 +296,16 @@ def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
     }
 
 
-def abandoned(close: Close, reason: str) -> CloseAnswer:
+def abandoned(close: Close, repos: Snapshot, reason: str) -> CloseAnswer:
     """End the close as abandoned, keep its tips under refs, and return that answer.
 
-    The worklog is told what has landed all the same, as in one repo of two.
+    The worklog is told what has landed all the same, as in one repo of two. `repos` is
+    empty if they could not be read.
     """
     work: dict[str, Any] = {"originals": landed_work.originals_of(close.slot)}
-    if close.record.tail_started:
+    if repos and close.record.tail_started:
         with contextlib.suppress(LandedError, OSError):
-            work = landed_work.read_unfinished(close.slot)._asdict()
+            work = landed_work.read_unfinished(repos)._asdict()
     close.record_ending(Ending.ABANDONED)
     refs = close.release_refs(keep_tips=True)
     close.log("abandoned", reason=reason, refs=refs, **work)

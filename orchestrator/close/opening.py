@@ -130,6 +130,7 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
     An error in a repo is only a warning, so that a close can always be given up.
     """
     announcements = Announcements()
+    repos: Snapshot = {}
     with contextlib.ExitStack() as stack:
         try:
             repos = stack.enter_context(snapshot.read(close.slot))
@@ -148,4 +149,5 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
             raise
         except (LandedError, OSError) as error:
             close.warn(as_landed_error(error).cause)
-        return answers.abandoned(close, reason)._replace(announcements=announcements)
+        answer = answers.abandoned(close, repos, reason)
+        return answer._replace(announcements=announcements)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from landed.orchestrator.state import scope, snapshot, untested
+from landed.orchestrator.state import scope, untested
 from landed.orchestrator.state.stored import Close
 from landed.verify.git.message import Message
 from landed.verify.git.repo import HEADS, Repo
@@ -65,15 +65,14 @@ def read(repos: Mapping[str, RepoState], with_work: Container[str]) -> LandedWor
     return work
 
 
-def read_unfinished(slot: Slot) -> LandedWork:
-    """Return what has landed of a task whose close is not complete. It asks remotes."""
-    with snapshot.read(slot) as repos:
-        with_work = []
-        for name, state in repos.items():
-            with contextlib.suppress(LandedError):
-                if scope.has_commits(state):
-                    with_work.append(name)
-        return read(repos, with_work)
+def read_unfinished(repos: Mapping[str, RepoState]) -> LandedWork:
+    """Return what has landed of a task whose close is not complete."""
+    with_work = []
+    for name, state in repos.items():
+        with contextlib.suppress(LandedError):
+            if scope.has_commits(state):
+                with_work.append(name)
+    return read(repos, with_work)
 
 
 def commits_made_on(repo: Repo, branch: str) -> list[Oid]:

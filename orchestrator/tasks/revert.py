@@ -228,7 +228,8 @@ def _unfinished_landing(slot: Slot, every: Sequence[CloseEnding]) -> CloseEnding
         state, close = TaskState.ABANDONED, logged[-1].close or ""
     else:
         return None
-    work = landed_work.read_unfinished(slot)
+    with snapshot.read(slot) as repos:
+        work = landed_work.read_unfinished(repos)
     if not any(work.commits.values()):
         return None
     now = datetime.now(UTC)

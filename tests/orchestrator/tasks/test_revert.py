@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from kit import Repository, Site, page
+from kit import Repository, Site, page, run
 
 
 def revert(orchard, name):
@@ -226,3 +226,10 @@ def test_a_later_close_in_the_same_folder_stays_open(orchard):
     assert task.close()["ACTION"] == "verify_recover"
     assert made.close()["ACTION"] == "complete"
     assert orchard.states()["fees"] == "failing"
+
+
+def test_giving_up_a_half_landed_slot_asks_each_remote_once(orchard, tmp_path):
+    slot, _ = half_landed_slot(orchard)
+    trace = tmp_path / "trace"
+    run("landed", "close", slot.path, "abandon=refused", GIT_TRACE=str(trace))
+    assert trace.read_text().count("built-in: git ls-remote") == 2
