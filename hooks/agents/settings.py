@@ -131,7 +131,7 @@ def install(agent_files: AgentFiles, guard: str | None) -> Iterator[str]:
 def install_unseen(agent_files: AgentFiles, guard: str) -> Iterator[str]:
     """Write our hook entries and the skill, each only if git would ignore its file.
 
-    It is for a new worktree or slot. Yield a warning if the agent gets no hooks there.
+    It is for a worktree or a slot. Yield a warning if the agent gets no hooks there.
     """
     agent, settings, skill = agent_files.agent, agent_files.settings, agent_files.skill
     _exclude_own_worktrees(agent_files, True)
@@ -151,16 +151,31 @@ def install_unseen(agent_files: AgentFiles, guard: str) -> Iterator[str]:
     )
 
 
-def _hide_from_git(file: InstalledFile) -> bool:
-    """Exclude the file if possible, and return whether git would overlook it.
+def update_unseen(agent_files: AgentFiles) -> None:
+    """Bring our hook entries and the skill up to date in files that git ignores."""
+    agent, settings, skill = agent_files.agent, agent_files.settings, agent_files.skill
+    is_outdated = read_or_empty(skill.path) != read_or_empty(SKILL)
+    if is_outdated and _is_our_skill(skill) and _hide_from_git(skill):
+        _store(skill, read_or_empty(SKILL))
+    if settings in agent_files.settings_with_our_hooks():
+        before = entries.read_settings(settings.path, agent)
+        after = entries.with_ours(before, agent, agent_files.guard)
+        if after != before and _hide_from_git(settings):
+            _store(settings, after)
 
-    Git sees a file that is tracked, is behind a link, or that `.gitignore` lets in.
+
+def _hide_from_git(file: InstalledFile) -> bool:
+    """Exclude the file if it is new, and return whether git would overlook it.
+
+    Git sees a file that is tracked, is behind a link, or that `.gitignore` lets in. One
+    that is there already and not ignored is somebody's uncommitted work.
     """
     if file.path.resolve() != file.root.resolve() / file.name or file.is_tracked:
         return False
     if not is_repo(file.root):
         return True
-    _set_excluded(file, True)
+    if not file.path.exists():
+        _set_excluded(file, True)
     return generated_files.is_ignored(Repo(file.root), file.name)
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from landed.hooks.agents import entries, jsonc
@@ -58,6 +58,25 @@ def examine(agent_files: AgentFiles) -> HookHealth | None:
     if current != agent_files.agent.hooks.keys():
         return health(True, f"{detail}, but out of date", reinstall)
     return health(True, detail)
+
+
+def examine_worktree(
+    agent_files: AgentFiles, with_hooks: Collection[AgentFiles]
+) -> HookHealth | None:
+    """Return the row of a linked worktree, which ought to have its checkout's hooks.
+
+    `with_hooks` are the other places that have our hooks. Return None if the worktree
+    has none and needs none, as its main checkout lacks them or the user's hold there.
+    """
+    agent, tree = agent_files.agent, Repo(agent_files.skill.root)
+    if row := examine(agent_files):
+        return row._replace(todo=())  # the main checkout's row has those
+    main = AgentFiles.in_folder(agent, tree.common_dir.parent)
+    if main not in with_hooks or AgentFiles.for_user(agent) in with_hooks:
+        return None
+    detail = "this worktree lacks the hooks of its main checkout"
+    remedies = (_remedy_to_reinstall(main),)
+    return HookHealth(tree.path, f"{agent.name} stop hook", False, detail, remedies)
 
 
 def manual_tasks(agent_files: AgentFiles) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Giving a new worktree or slot the agents' hooks of the folders that it comes from.
+"""Giving a worktree or a new slot the agents' hooks of the folders that it comes from.
 
 An error here is a warning, since the worktree or slot has been made and can be used.
 """
@@ -21,6 +21,25 @@ def equip_worktree(tree: Repo) -> Iterator[str]:
     """Give a worktree the hooks of its main checkout, and yield any warnings."""
     if tree.linked:
         yield from _copy_hooks([tree.worktrees()[0].path], [tree.path])
+
+
+def equip_existing_worktree(place: AgentFiles, guard: str | None) -> Iterator[str]:
+    """Install or update one agent's hooks in a linked worktree, and yield messages.
+
+    With no guard, it keeps its own, or else gets that of its main checkout. Only files
+    that git ignores are written, as an agent there may commit whatever git shows.
+    """
+    tree = Repo(place.skill.root)
+    try:
+        if not guard and place.entries():
+            guard = place.guard
+        elif not guard:
+            guard = AgentFiles.in_folder(place.agent, tree.worktrees()[0].path).guard
+        warnings = list(settings.install_unseen(place, guard))
+        settings.update_unseen(place)
+    except (LandedError, OSError) as error:
+        warnings = [_warning(place.agent, tree.path, error)]
+    yield from warnings or [f"installed {place.agent.title}'s hooks in {tree.path}"]
 
 
 def equip_slot(root: Path, new_clones: Iterable[Path]) -> Iterator[str]:
@@ -59,11 +78,16 @@ def _copy_hooks(sources: Sequence[Path], targets: Sequence[Path]) -> Iterator[st
                 place = AgentFiles.in_folder(agent, target)
                 yield from settings.install_unseen(place, guard)
         except (LandedError, OSError) as error:
-            cause = as_landed_error(error).cause
-            yield (
-                f"{agent.title}'s hooks were not installed: {cause}; correct that, "
-                f"and run `landed hooks install --agent {agent.name}` in {targets[0]}"
-            )
+            yield _warning(agent, targets[0], error)
+
+
+def _warning(agent: Agent, folder: Path, error: Exception) -> str:
+    """Return the warning that an error has kept an agent's hooks out of a folder."""
+    cause = as_landed_error(error).cause
+    return (
+        f"{agent.title}'s hooks were not installed: {cause}; correct that, "
+        f"and run `landed hooks install --agent {agent.name}` in {folder}"
+    )
 
 
 def _strictest_guard(agent: Agent, folders: Iterable[Path]) -> str | None:

@@ -68,13 +68,17 @@ class InstallScope(NamedTuple):
         ]
 
     def list_inherited_files(self, agent_names: Iterable[str]) -> list[AgentFiles]:
-        """List each agent's files in the linked worktrees of the main checkouts."""
+        """List each agent's files in the linked worktrees of the main checkouts.
+
+        A worktree that is in scope itself, as in a family root, is left out.
+        """
+        in_scope = {repo.path for repo in self.repos}
         agents = [AGENTS[name] for name in dict.fromkeys(agent_names)]
         return [
             AgentFiles.in_folder(agent, tree.path)
             for repo in self.main_checkouts
             for tree in repo.worktrees()[1:]
-            if is_repo(tree.path)
+            if is_repo(tree.path) and tree.path not in in_scope
             for agent in agents
         ]
 

@@ -46,6 +46,7 @@ def run(
     from landed.hooks.agents import settings
     from landed.hooks.install import (
         agent_health,
+        inheritance,
         managers,
         post_checkout,
         shims,
@@ -77,5 +78,7 @@ def run(
                 say(caveat)
             if agent and not repo.linked:
                 say(f"installed {post_checkout.install(repo)}")
+        for place in scope.list_inherited_files(agent or ()):
+            say(*inheritance.equip_existing_worktree(place, guard))
     tasks = (task for place in places for task in agent_health.manual_tasks(place))
     say(*(f"to do: {task}" for task in dict.fromkeys(tasks)))

@@ -30,6 +30,10 @@ def run(
     else:
         places += InstallScope.for_path(path, for_user=True).list_agent_files(AgentName)
     found += filter(None, map(agent_health.examine, places))
+    with_hooks = [place for place in places if place.settings_with_our_hooks()]
+    for place in scope.list_inherited_files(AgentName):
+        if row := agent_health.examine_worktree(place, with_hooks):
+            found.append(row)
 
     if json:
         say_json({"schema": 1, "hooks": [each.as_json() for each in found]})

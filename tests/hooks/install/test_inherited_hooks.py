@@ -206,3 +206,75 @@ def test_damaged_settings_of_an_original_are_a_warning_for_a_new_slot(family):
     family.original["billing"].write({".gemini/settings.json": "landed-hook {"})
     made = run("landed", "slot", "new", "billing", "-bx", cwd=family.root / "orchard")
     assert made.returncode == 0 and "invalid JSON" in made.stderr
+
+
+def stop_hooks(folder):
+    """Whether each stop hook would run, by the name of its checkout's folder."""
+    rows = json.loads(hooks("status", folder, "--json"))["hooks"]
+    stops = [row for row in rows if row["hook"].endswith("stop hook")]
+    return {os.path.basename(row["checkout"]): row["runs"] for row in stops}
+
+
+def test_an_existing_worktree_gets_the_hooks_until_they_are_uninstalled(main):
+    tree, gone = add_worktree(main), add_worktree(main, "gone")
+    shutil.rmtree(gone.path)
+    hooks("install", main.path, *EVERY_AGENT, "--guard", "pushed")
+    assert guards_in(tree.path) == dict.fromkeys(AGENTS, "pushed")
+    assert tree.git("status", "--porcelain") == "" and not gone.path.exists()
+    hooks("install", main.path, *EVERY_AGENT, "--guard", "landed")
+    assert guards_in(tree.path) == dict.fromkeys(AGENTS, "landed")
+    hooks("uninstall", main.path)
+    assert tree.git("status", "--porcelain", "--ignored") == ""
+    assert stop_hooks(main.path) == {}
+
+
+def test_status_names_a_worktree_that_lacks_the_hooks(family):
+    root = family.root / "orchard"
+    tree = Repository(family.root / "fees")
+    family.original["billing"].git("worktree", "add", "-q", tree.path)
+    hooks("install", root, "--agent", "claude", "--guard", "landed")
+    assert stop_hooks(root)["fees"] is True
+    shutil.rmtree(tree.path / ".claude")
+    assert stop_hooks(root)["fees"] is False
+    hooks("install", root, "--agent", "claude")
+    assert guards_in(tree.path) == {"claude": "landed"}
+
+
+def test_a_worktree_keeps_its_own_settings_and_its_own_guard(main):
+    mine, strict = add_worktree(main), add_worktree(main, "strict")
+    hooks("install", strict.path, "--agent", "claude", "--guard", "landed")
+    settings = mine.path / AGENTS["claude"].settings
+    mine.write({settings: '{"model": "mine"}\n'})
+    hooks("install", main.path, "--agent", "claude")
+    assert guards_in(mine.path) == {"claude": "close"}
+    assert guards_in(strict.path) == {"claude": "landed"}
+    assert json.loads(settings.read_text())["model"] == "mine"
+    hooks("uninstall", main.path)
+    assert settings.read_text() == '{"model": "mine"}\n'
+
+
+@pytest.mark.parametrize("text", ["{}\n", "landed-hook {"])
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_worktrees_settings_that_git_shows_are_left_alone(main, is_committed, text):
+    files = {".gemini/settings.json": text}
+    tree = add_worktree(main)
+    main.write({".gemini/settings.json": "{}\n"})
+    tree.write(files)
+    if is_committed:
+        tree.commit()
+    before = tree.git("status", "--porcelain", "-uall")
+    assert "Gemini's hooks were not" in hooks("install", main.path, "--agent=gemini")
+    assert (tree.path / ".gemini/settings.json").read_text() == text
+    assert tree.git("status", "--porcelain", "-uall") == before
+    assert stop_hooks(main.path)["fees"] is False
+
+
+def test_installing_again_updates_the_hooks_of_a_worktree(main):
+    hooks("install", main.path, "--agent", "claude")
+    settings = add_worktree(main).path / AGENTS["claude"].settings
+    current = json.loads(settings.read_text())
+    older = {"hooks": {"Stop": current["hooks"]["Stop"]}}
+    settings.write_text(json.dumps(older))
+    assert "out of date" in hooks("status", main.path)
+    hooks("install", main.path, "--agent", "claude")
+    assert json.loads(settings.read_text()) == current
