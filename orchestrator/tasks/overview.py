@@ -7,7 +7,13 @@ from pathlib import Path
 
 from landed.orchestrator.state import locks, logs, occupants, progress, worklog
 from landed.orchestrator.state.progress import Ending, Progress
-from landed.orchestrator.tasks import endings, lost_folders, states, unlanded
+from landed.orchestrator.tasks import (
+    endings,
+    lost_folders,
+    states,
+    unlanded,
+    worktree_commits,
+)
 from landed.orchestrator.tasks.endings import CloseEnding
 from landed.orchestrator.tasks.finding_tasks import Fleet, TaskFolder
 from landed.orchestrator.tasks.states import RunningCall, TaskFacts
@@ -15,8 +21,10 @@ from landed.orchestrator.tasks.task import Task, TaskState
 from landed.orchestrator.tasks.unlanded import UnlandedWork
 from landed.verify.config.long_lived import USUAL_BASES
 from landed.verify.git.repo import Repo
+from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short_id
 from landed.verify.records import branch_base, pins
+from landed.verify.records.pins import PinKind
 from landed.verify.slot import slotfile
 from landed.verify.slot.location import ATTIC, PROGRESS, list_repos, slot_file
 from landed.verify.support.errors import LandedError, as_landed_error
@@ -68,6 +76,13 @@ class _TaskReader:
         for original in fleet.originals:
             with contextlib.suppress(LandedError):  # its tasks will say so
                 self._bases |= unlanded.long_lived_names(original)
+        self._counts: dict[Repo, Mapping[Oid, UnlandedWork]] = {}
+        for original in fleet.originals:
+            its_own = (each for each in fleet.folders if each.repository is original)
+            if heads := [each.head for each in its_own if each.head]:
+                with contextlib.suppress(LandedError):  # each task then asks for itself
+                    counts = worktree_commits.count(original, heads, self._bases)
+                    self._counts[original] = counts
 
     def task_in(self, folder: TaskFolder) -> Task:
         """Return the task in a folder. One that cannot be read needs a person."""
@@ -100,17 +115,18 @@ class _TaskReader:
 
     def _facts_of(self, folder: TaskFolder) -> TaskFacts:
         """Read a task's branch, progress, running call, agent and unlanded work."""
-        path, state_dir = folder.path, folder.state_dir
+        path = folder.path
         bases, branch = set(self._bases), folder.branch
         if folder.repository:
-            repos = {folder.repository.path.name: Repo(path)}
-            made = _time_of(path / ".git")
+            checkout = Repo(path)
+            repos = {folder.repository.path.name: checkout}
+            state_dir, made = checkout.git_dir, _time_of(path / ".git")
             if branch and (base := branch_base.read(folder.repository, branch)):
                 bases.add(base)
         else:
             file = slotfile.read(slot_file(path) or path / ".slot")
             repos = {each.name: Repo(each) for each in list_repos(path)}
-            branch, made = file.branch, _time_of(file.path)
+            branch, state_dir, made = file.branch, path, _time_of(file.path)
             bases.update(filter(None, [file.base]))
 
         kept = progress.load(state_dir / PROGRESS)
@@ -123,9 +139,10 @@ class _TaskReader:
         work = UnlandedWork()
         if not (kept and kept.ended and _is_archived(folder)):
             for name, repo in repos.items():
-                settled = _settled_commits(name, repo, kept, ending)
-                work = work.joined_with(unlanded.read(repo, branch, bases, settled))
-        agent = self._agent_in(folder)
+                settled = _settled_commits(folder, name, repo, kept, ending)
+                its_work = self._work_in(folder, repo, branch, bases, settled)
+                work = work.joined_with(its_work)
+        agent = self._agent_in(folder, state_dir)
         is_unknown = not (work or kept or agent)
         return TaskFacts(
             path,
@@ -142,12 +159,37 @@ class _TaskReader:
             found_no_work=kept is not None and _found_no_work(kept, ending),
             has_moved=kept is not None
             and not kept.ended
-            and any(_has_unpinned_work(repo, branch, bases) for repo in repos.values()),
+            and any(
+                _has_unpinned_work(folder, repo, branch, bases)
+                for repo in repos.values()
+            ),
         )
 
-    def _agent_in(self, folder: TaskFolder) -> int | None:
+    def _work_in(
+        self,
+        folder: TaskFolder,
+        repo: Repo,
+        branch: str | None,
+        bases: Collection[str],
+        settled: Collection[Oid],
+    ) -> UnlandedWork:
+        """Return the unlanded work in one of a task's repos, as `unlanded.read` does.
+
+        A worktree's commits have been counted already, unless it is a special case.
+        """
+        original, head = folder.repository, folder.head
+        is_ordinary = repo.linked and branch == folder.branch and branch not in bases
+        if original in self._counts and head and is_ordinary:
+            commits = self._counts[original][head]
+            if not commits or head in settled:
+                return unlanded.with_the_checkout(repo, UnlandedWork())
+            if not settled and bases == self._bases:
+                return unlanded.with_the_checkout(repo, commits)
+        return unlanded.read(repo, branch, bases, settled)
+
+    def _agent_in(self, folder: TaskFolder, state_dir: Path) -> int | None:
         """Return the id of an agent's process that works in this task, if one does."""
-        if recorded := occupants.recorded_pids(folder.state_dir):
+        if recorded := occupants.recorded_pids(state_dir):
             return recorded[0]
         for place, pid in self._agents.items():
             is_at_the_top = place == folder.path
@@ -184,23 +226,39 @@ def _found_no_work(kept: Progress, ending: CloseEnding | None) -> bool:
     return not kept.worked
 
 
-def _has_unpinned_work(repo: Repo, branch: str | None, bases: Collection[str]) -> bool:
+def _has_unpinned_work(
+    folder: TaskFolder, repo: Repo, branch: str | None, bases: Collection[str]
+) -> bool:
     """Return whether a task's branch has unlanded commits that no pin of it has."""
-    tip = repo.branches.get(branch or "")
-    pinned = [pin.commit for pin in pins.list_checkout_pins(repo, "open")]
+    tip = (folder.repository or repo).branches.get(branch or "")
+    pinned = _pinned_commits(folder, repo, "open")
     if not tip or tip in pinned:
         return False
     return bool(unlanded.count_commits(repo, [tip], bases, pinned))
 
 
+def _pinned_commits(folder: TaskFolder, repo: Repo, kind: PinKind) -> list[Oid]:
+    """List the commits that a task's closes have pinned in one of its repos.
+
+    A worktree's are among its repository's refs, which are read once for them all.
+    """
+    prefix = pins.checkout_prefix(repo, kind)
+    refs = (folder.repository or repo).refs_with_prefix(prefix)
+    return [commit for name, commit in refs.items() if "/tips/" in name]
+
+
 def _settled_commits(
-    name: str, repo: Repo, kept: Progress | None, ending: CloseEnding | None
+    folder: TaskFolder,
+    name: str,
+    repo: Repo,
+    kept: Progress | None,
+    ending: CloseEnding | None,
 ) -> Collection[str]:
     """Return the commits of a repo that its last close has landed, or given up."""
     if not kept:
         return []
     if kept.ended is Ending.ABANDONED:
-        return [pin.commit for pin in pins.list_checkout_pins(repo, "abandoned")]
+        return _pinned_commits(folder, repo, "abandoned")
     landed = [ending.landed[name]] if ending and name in ending.landed else []
     return [*landed, *kept.tips.values()]
 

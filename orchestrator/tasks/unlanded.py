@@ -28,6 +28,13 @@ class UnlandedWork(NamedTuple):
     def __bool__(self) -> bool:
         return bool(self.commits or self.uncommitted or self.unfinished)
 
+    @classmethod
+    def of_commits(cls, times: Collection[int]) -> "UnlandedWork":
+        """Return the work that consists of commits made at these Unix times."""
+        if not times:
+            return cls()
+        return cls(len(times), 0, datetime.fromtimestamp(max(times), UTC))
+
     def joined_with(self, other: "UnlandedWork") -> "UnlandedWork":
         """Return the sums of the two counts, with the later time of change."""
         times = filter(None, (self.last_change, other.last_change))
@@ -60,7 +67,12 @@ def read(
     tips = ["HEAD", *([HEADS + branch] if branch else [])]
     if repo.linked:  # then the local branches are the original's, and not this task's
         settled = [*settled, *local_bases(bases, branch)]
-    work = count_commits(repo, tips, bases, settled) or _uncommitted(repo)
+    return with_the_checkout(repo, count_commits(repo, tips, bases, settled))
+
+
+def with_the_checkout(repo: Repo, commits: UnlandedWork) -> UnlandedWork:
+    """Add any unfinished command and, if there is no commit, the uncommitted files."""
+    work = commits or _uncommitted(repo)
     return work._replace(unfinished=repo.unfinished_command())
 
 
@@ -73,16 +85,31 @@ def count_commits(
     repo: Repo, tips: Sequence[str], bases: Collection[str], settled: Iterable[Oid]
 ) -> UnlandedWork:
     """Count the commits of these tips that are not settled, and in no fetched base."""
+    return UnlandedWork.of_commits(commit_times(repo, tips, bases, settled).values())
+
+
+def commit_times(
+    repo: Repo, tips: Sequence[str], bases: Collection[str], settled: Iterable[Oid]
+) -> dict[Oid, int]:
+    """Map each unlanded commit that is neither a merge nor empty to its Unix time."""
+    flags = ("--no-merges", "--full-history", "--timestamp")
+    rows = map(str.split, rev_list(repo, tips, bases, settled, flags, paths=["."]))
+    return {commit: int(seconds) for seconds, commit in rows}
+
+
+def rev_list(
+    repo: Repo,
+    tips: Sequence[str],
+    bases: Collection[str],
+    settled: Iterable[Oid],
+    flags: Sequence[str],
+    paths: Sequence[str] = (),
+) -> list[str]:
+    """List git's rows for the tips' commits, less the settled and the bases' ones."""
     asked = encode_lines([*tips, *(f"^{each}" for each in settled)])
     fetched = (f"--remotes=*/{name}" for name in bases)
-    flags = ("--ignore-missing", "--no-merges", "--full-history", "--timestamp")
-    listed = repo.quiet(
-        "rev-list", *flags, "--stdin", "--not", *fetched, "--", ".", stdin=asked
-    )
-    times = [int(row.split()[0]) for row in listed.splitlines()]
-    if times:
-        return UnlandedWork(len(times), 0, datetime.fromtimestamp(max(times), UTC))
-    return UnlandedWork()
+    words = ("--ignore-missing", *flags, "--stdin", "--not", *fetched, "--", *paths)
+    return repo.quiet("rev-list", *words, stdin=asked).splitlines()
 
 
 def _uncommitted(repo: Repo) -> UnlandedWork:
