@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from landed.orchestrator.close import opening
-from landed.orchestrator.state import locks, reverting
-from landed.orchestrator.state.reverting import RevertNote
+from landed.orchestrator.state import locks, revert_note, reverting
+from landed.orchestrator.state.revert_note import RevertNote
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
 from landed.verify.slot.location import Location
@@ -19,8 +19,8 @@ def give_up(close: Close, repos: Snapshot) -> None:
     Raise `Busy` if a call of that task's close does not end, so that this one is called
     again.
     """
-    note = reverting.read_note(close)
-    if not note:
+    note = revert_note.read(close.slot.location.state_dir)
+    if not note or note.revert_branch != close.slot.branch:
         return
     undone_at = reverting.prove_undone(close, repos, note)
     if undone_at is None:

@@ -1,4 +1,4 @@
-"""The note by which a task that `landed revert` made knows which task it undoes.
+"""Proving that a revert has undone a task, and recording that.
 
 The worklog says which commits a task has landed. Only git's objects say whether their
 work is still on the base, and `read_remains` is the one place that asks them. The first
@@ -6,13 +6,12 @@ task counts as reverted, and so as given up, once nothing remains in any of its 
 """
 
 import contextlib
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from landed.orchestrator.state import files
+from landed.orchestrator.state import revert_note
 from landed.orchestrator.state.left_to_revert import read_remains
+from landed.orchestrator.state.revert_note import RepoWork, RevertNote
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close, update_refs
 from landed.verify.git.repo import Repo, is_repo
@@ -24,42 +23,6 @@ from landed.verify.slot.location import existing_path
 from landed.verify.support.errors import LandedError
 from landed.verify.support.shell import command
 from landed.verify.support.text import listing
-
-_FILE = ".close-reverts"  # beside the progress file
-_VERSION = 1
-
-
-class RevertedTip(NamedTuple):
-    """The first task's branch in one repository, as it was when the revert was made."""
-
-    repo: str  # the repository's path
-    branch: str
-    commit: Oid
-
-
-class RepoWork(NamedTuple):
-    """What a task has landed in one repository."""
-
-    original: str  # the repository's path
-    base: str
-    commits: Sequence[Oid]  # oldest first
-
-
-class RevertNote(NamedTuple):
-    revert_branch: str  # the new task's
-    reason: str
-    slot: str  # the first task, as the worklog names it
-    close: str | None
-    branch: str | None
-    originals: dict[str, str]
-    tips: Sequence[RevertedTip]
-    work: Mapping[str, RepoWork]  # all that has to be undone, by the repo's name
-
-
-def write(state_dir: Path, note: RevertNote) -> None:
-    """Store the note in the new task."""
-    fields = {"version": _VERSION, **note._asdict()}
-    files.replace(state_dir / _FILE, json.dumps(fields).encode())
 
 
 def commits_left(state: RepoState, work: RepoWork) -> list[Oid]:
@@ -147,25 +110,4 @@ def record_as_reverted(
         undone_at=undone_at,
         by=str(close.slot.location.home),
     )
-    (close.slot.location.state_dir / _FILE).unlink()
-
-
-def read_note(close: Close) -> RevertNote | None:
-    """Return the note of a revert's close, or None if the close is of other work."""
-    note = _read(close.slot.location.state_dir / _FILE)
-    if note and note.revert_branch == close.slot.branch:
-        return note
-    return None
-
-
-def _read(file: Path) -> RevertNote | None:
-    """Return the note in a file, or None if it has none that can be read."""
-    try:
-        fields = json.loads(file.read_bytes())
-        if fields.pop("version") > _VERSION:
-            return None
-        tips = [RevertedTip(*each) for each in fields.pop("tips")]
-        work = {name: RepoWork(*each) for name, each in fields.pop("work").items()}
-        return RevertNote(**fields, tips=tips, work=work)
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
+    revert_note.delete(close.slot.location.state_dir)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from landed.orchestrator.state import reverting, worklog
-from landed.orchestrator.state.reverting import RepoWork
+from landed.orchestrator.state import worklog
+from landed.orchestrator.state.revert_note import RepoWork
 from landed.orchestrator.tasks.task import TaskState
 from landed.verify.git.run import Oid
 from landed.verify.proof.finding import short_id
@@ -94,6 +94,10 @@ def _as_it_stands(ending: CloseEnding) -> CloseEnding:
             for name, commit in ending.landed.items()
         )
         return ending._replace(reason=f"{ending.reason}; partly landed: {places}")
+    if not ending.undone:
+        return ending
+    from landed.orchestrator.state import reverting  # which loads the whole judge
+
     back = {
         name: work
         for name, work in ending.undone.items()

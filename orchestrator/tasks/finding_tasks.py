@@ -54,7 +54,7 @@ def is_family_root(path: Path) -> bool:
     if any(slot_file(each) for each in path.parents):
         return False
     is_in_a_repository = any(map(is_repo, path.parents))
-    return bool(_slots_of(path) or (list_repos(path) and not is_in_a_repository))
+    return bool((list_repos(path) and not is_in_a_repository) or _slots_of(path))
 
 
 def find(path: Path) -> Fleet:
@@ -106,7 +106,7 @@ def _lost_slots_of(family: Path) -> Iterator[TaskFolder]:
             continue
         for child in sorted(folder.iterdir()):
             is_a_draft = child.name.startswith(".")
-            if is_a_draft or is_repo(child) or slot_file(child):
+            if is_a_draft or slot_file(child) or is_repo(child):
                 continue
             if any(map(Path.is_dir, child.glob("*/.git"))):
                 yield TaskFolder(child.resolve())

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from landed.orchestrator import new_branch
 from landed.orchestrator.slots.new import NewSlotOptions
-from landed.orchestrator.state import landed_work, reverting, snapshot
-from landed.orchestrator.state.reverting import RepoWork, RevertedTip, RevertNote
+from landed.orchestrator.state import landed_work, revert_note, reverting, snapshot
+from landed.orchestrator.state.revert_note import RepoWork, RevertedTip, RevertNote
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.tasks import endings, finding_tasks
 from landed.orchestrator.tasks.endings import CloseEnding
@@ -112,7 +112,7 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
         list(_tips_of(first, work)),
         work,
     )
-    reverting.write(slot.location.state_dir, note)
+    revert_note.write(slot.location.state_dir, note)
     Worklog(slot)("revert-made", of=first.slot, reason=reason)
     stopped = {
         repo.path: _revert_commits(repo, left[name], reason)

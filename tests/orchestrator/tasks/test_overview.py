@@ -211,3 +211,30 @@ def test_the_next_command_works_for_a_folder_that_looks_like_an_option(orchard):
     for typed in re.findall(r"landed close [^\s\x1b]+", shown):
         run("sh", "-c", typed, cwd=orchard.root)
     assert set(orchard.states().values()) == {"landed"}
+
+
+def test_each_worktree_counts_its_own_commits(orchard):
+    lower = orchard.task("worktree", "lower")
+    upper = orchard.task("worktree", "upper", {})
+    upper.repo.git("merge", "-q", "lower")
+    upper.repo.commit(message="an empty commit")
+    upper.repo.commit({"upper.txt": "upper\n"})
+    orchard.original.commit({"unpushed.txt": "unpushed\n"})
+    upper.repo.git("merge", "-q", "--no-edit", "main")
+    lower.repo.commit({"more.txt": "more\n"})
+    lower.repo.commit({"still-more.txt": "more\n"})
+    detached = orchard.task("worktree", "detached")
+    detached.repo.git("switch", "-q", "--detach")
+    counts = {name: task["commits"] for name, task in orchard.tasks().items()}
+    assert counts == {"lower": 3, "upper": 2, None: 1}
+
+
+def test_more_worktrees_with_commits_start_no_more_git_processes(orchard, tmp_path):
+    processes = []
+    for number in range(3):
+        orchard.task("worktree", f"unclosed-{number}")
+        orchard.task("worktree", f"failing-{number}", {"bug.txt": "bug\n"}).close()
+        trace = tmp_path / f"trace-{number}"
+        run("landed", "status", orchard.root, GIT_TRACE=str(trace))
+        processes.append(trace.read_text().count("built-in: git"))
+    assert processes[1] == processes[2]
