@@ -1,7 +1,9 @@
 """Which commits of a task still have to be reverted, by git's objects alone.
 
 A verdict of `reverted` is not enough for that: it allows a little of the work to be
-left, and a rollback has to take out all of it.
+left, and a rollback has to take out all of it. Neither is `remains.measure`, which
+finds every line gone while the work's indentation, a brace or a file's mode is still
+there, or while the line that the work replaced has not come back.
 """
 
 from collections import Counter
