@@ -95,9 +95,12 @@ class Progress:
         return [key for key, step in self.steps.items() if step.state is state]
 
 
-def load(path: Path) -> Progress | None:
-    """Read a progress file. Return None if it is absent, damaged or edited."""
-    table = progress_file.read(path)
+def load(path: Path, with_steps: bool = True) -> Progress | None:
+    """Read a progress file. Return None if it is absent, damaged or edited.
+
+    One that is read without its steps is only to be shown, and never saved.
+    """
+    table = progress_file.read(path, with_steps)
     if table is None:
         return None
     del table["checksum"], table["version"]

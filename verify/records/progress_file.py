@@ -4,6 +4,7 @@ It is a claim, so verification takes only warnings from it.
 """
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ _REMEDY_LIMIT = 30_000
 # TOML cannot hold a name that is not UTF-8, so its odd bytes go to a private plane.
 _STORED_AS = {0xDC80 + byte: 0x10FE80 + byte for byte in range(128)}
 _STANDS_FOR = {stored: byte for byte, stored in _STORED_AS.items()}
+# A step's table as we write it: a header, and every line up to the next header.
+_STEP_TABLE = re.compile(r"^\[steps\..*\n(?:(?!\[).*\n)*", re.MULTILINE)
 
 
 def checksum_line(body: str) -> str:
@@ -63,11 +66,11 @@ def _decode_remedies(text: str) -> tuple[Remedy, ...]:
     )
 
 
-def read(path: Path) -> Table | None:
+def read(path: Path, with_steps: bool = True) -> Table | None:
     """Return the file's table, or None if it is absent, damaged or edited.
 
     In either version, each step comes with `Remedy` objects. Raise if a newer landed
-    wrote the file.
+    wrote the file. The steps are most of it, so it is quicker to read without them.
     """
     if not path.is_file():
         return None
@@ -75,7 +78,8 @@ def read(path: Path) -> Table | None:
 
     try:
         text = read_text(path)
-        table = tomllib.loads(text.translate(_STANDS_FOR))
+        wanted = text if with_steps else _STEP_TABLE.sub("", text)
+        table = tomllib.loads(wanted.translate(_STANDS_FOR))
     except (LandedError, OSError, ValueError, RecursionError):
         return None
     body = text.partition("\n")[2]
@@ -83,7 +87,7 @@ def read(path: Path) -> Table | None:
         return None
     if table.get("version") not in (1, VERSION):
         raise LandedError(f"a newer landed wrote {path}", "upgrade landed")
-    for step in table["steps"].values():
+    for step in table.setdefault("steps", {}).values():
         if table["version"] == 1:
             advice = step.pop("cure")  # it kept only the first remedy, as text
             step["remedies"] = (Remedy(advice),) if advice else ()
