@@ -36,7 +36,9 @@ else:
             return value
 
 
-def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def parallel(
+    function: Callable[[T], R], items: Sequence[T], workers: int = _WORKERS
+) -> list[R]:
     """Return `function(item)` for each item, in order, computed in threads.
 
     One item needs no pool, whose import costs five git calls.
@@ -45,7 +47,7 @@ def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [function(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(_WORKERS) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(function, items))
 
 
