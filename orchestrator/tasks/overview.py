@@ -1,6 +1,7 @@
 """Where each task stands, as recorded. This asks no remote, and writes nothing."""
 
 import contextlib
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,9 +31,11 @@ from landed.verify.slot.location import ATTIC, PROGRESS, list_repos, slot_file
 from landed.verify.support.errors import LandedError, as_landed_error
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape
-from landed.verify.support.threads import parallel
+from landed.verify.support.threads import parallel, run_in_background
 
 _ORDER = {state: rank for rank, state in enumerate(TaskState)}
+# No remote is waited for, so more threads would only get in each other's way.
+_THREADS = min((os.cpu_count() or 1) + 1, 12)
 
 
 def read(fleet: Fleet, since: datetime | None) -> list[Task]:
@@ -43,8 +46,7 @@ def read(fleet: Fleet, since: datetime | None) -> list[Task]:
     """
     reader = _TaskReader(fleet, since)
     folders = [each for each in fleet.folders if not _is_long_archived(each, since)]
-    tasks = parallel(reader.task_in, folders)
-    tasks = _with_merges_by_others(folders, tasks)
+    tasks = _read_tasks(reader, folders)
     lost = list(filter(None, parallel(reader.lost_task_in, fleet.lost)))
     tasks += [*lost, *reader.tasks_without_a_folder([task.path for task in lost])]
 
@@ -77,12 +79,15 @@ class _TaskReader:
             with contextlib.suppress(LandedError):  # its tasks will say so
                 self._bases |= unlanded.long_lived_names(original)
         self._counts: dict[Repo, Mapping[Oid, UnlandedWork]] = {}
-        for original in fleet.originals:
-            its_own = (each for each in fleet.folders if each.repository is original)
-            if heads := [each.head for each in its_own if each.head]:
-                with contextlib.suppress(LandedError):  # each task then asks for itself
-                    counts = worktree_commits.count(original, heads, self._bases)
-                    self._counts[original] = counts
+        parallel(self._count_commits_of_worktrees, fleet.originals)
+
+    def _count_commits_of_worktrees(self, original: Repo) -> None:
+        """Count the commits of a repository's worktrees, for `_work_in` to look up."""
+        its_own = (each for each in self._fleet.folders if each.repository is original)
+        if heads := [each.head for each in its_own if each.head]:
+            with contextlib.suppress(LandedError):  # each task then asks for itself
+                counts = worktree_commits.count(original, heads, self._bases)
+                self._counts[original] = counts
 
     def task_in(self, folder: TaskFolder) -> Task:
         """Return the task in a folder. One that cannot be read needs a person."""
@@ -129,7 +134,7 @@ class _TaskReader:
             branch, state_dir, made = file.branch, path, _time_of(file.path)
             bases.update(filter(None, [file.base]))
 
-        kept = progress.load(state_dir / PROGRESS)
+        kept = progress.load(state_dir / PROGRESS, with_steps=False)
         if kept:
             bases.update(kept.bases.values())
         if kept and not kept.ended and not branch:  # it may be in a rebase
@@ -196,6 +201,28 @@ class _TaskReader:
             if is_at_the_top or (not folder.repository and place.parent == folder.path):
                 return pid
         return None
+
+
+def _read_tasks(reader: _TaskReader, folders: Sequence[TaskFolder]) -> list[Task]:
+    """List the tasks in these folders, those of worktrees first.
+
+    Reading slots is mostly waiting for git, so the search for worktrees that were
+    merged, which mostly computes, runs meanwhile.
+    """
+    worktrees = [each for each in folders if each.repository]
+    slots = [each for each in folders if not each.repository]
+    in_worktrees = parallel(reader.task_in, worktrees, _THREADS)
+    in_slots: list[Task] = []
+
+    def read_slots() -> None:
+        """Add each slot's task to `in_slots`."""
+        in_slots.extend(parallel(reader.task_in, slots, _THREADS))
+
+    with run_in_background(read_slots):
+        in_worktrees = _with_merges_by_others(worktrees, in_worktrees)
+    if len(in_slots) < len(slots):  # the system has refused to start more threads
+        in_slots = list(map(reader.task_in, slots))
+    return [*in_worktrees, *in_slots]
 
 
 def _unreadable_task(folder: TaskFolder, error: Exception) -> Task:
