@@ -208,6 +208,8 @@ def test_a_half_landed_slot_is_reverted_where_it_landed(orchard, is_abandoned_fi
     assert (task["state"], task["next"]) == ("reverted", None)
     ledger = Repository(slot.path / "ledger")
     assert ledger.git("for-each-ref", "--points-at=fees", "refs/landed/abandoned")
+    assert slot.close()["ACTION"] != "complete"
+    assert "fees.txt" not in files_of(orchard.remote) | files_of(remote)
 
 
 def test_a_revert_that_undoes_nothing_leaves_the_first_close_open(orchard):
