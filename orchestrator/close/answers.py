@@ -25,7 +25,7 @@ from landed.orchestrator.close.results import (
 )
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
-from landed.orchestrator.state import failures, landed_work, reverting, snapshot
+from landed.orchestrator.state import failures, landed_work, snapshot
 from landed.orchestrator.state.outcomes import (
     Ask,
     BaseFailing,
@@ -266,7 +266,6 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     close.record_ending(Ending.COMPLETE)
     close.release_refs()
     close.log("complete", **work._asdict(), had_work=had_work)
-    reverting.give_up_the_reverted_task(close, repos)
 
     warnings = list(close.record.notes)
     for check in passed.report.having(Status.WARN):
@@ -299,15 +298,16 @@ def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
     }
 
 
-def abandoned(close: Close, reason: str) -> CloseAnswer:
+def abandoned(close: Close, repos: Snapshot, reason: str) -> CloseAnswer:
     """End the close as abandoned, keep its tips under refs, and return that answer.
 
-    The worklog is told what has landed all the same, as in one repo of two.
+    The worklog is told what has landed all the same, as in one repo of two. `repos` is
+    empty if they could not be read.
     """
     work: dict[str, Any] = {"originals": landed_work.originals_of(close.slot)}
-    if close.record.tail_started:
+    if repos and close.record.tail_started:
         with contextlib.suppress(LandedError, OSError):
-            work = landed_work.read_unfinished(close.slot)._asdict()
+            work = landed_work.read_unfinished(repos)._asdict()
     close.record_ending(Ending.ABANDONED)
     refs = close.release_refs(keep_tips=True)
     close.log("abandoned", reason=reason, refs=refs, **work)

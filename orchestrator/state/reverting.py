@@ -1,4 +1,4 @@
-"""The note by which a task that `landed revert` made knows which task it undoes.
+"""Proving that a revert has undone a task, and recording that.
 
 The worklog says which commits a task has landed. Only git's objects say whether their
 work is still on the base, and `read_remains` is the one place that asks them. The first
@@ -6,13 +6,12 @@ task counts as reverted, and so as given up, once nothing remains in any of its 
 """
 
 import contextlib
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from landed.orchestrator.state import files
+from landed.orchestrator.state import revert_note
 from landed.orchestrator.state.left_to_revert import read_remains
+from landed.orchestrator.state.revert_note import RepoWork, RevertNote
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close, update_refs
 from landed.verify.git.repo import Repo, is_repo
@@ -24,42 +23,6 @@ from landed.verify.slot.location import existing_path
 from landed.verify.support.errors import LandedError
 from landed.verify.support.shell import command
 from landed.verify.support.text import listing
-
-_FILE = ".close-reverts"  # beside the progress file
-_VERSION = 1
-
-
-class RevertedTip(NamedTuple):
-    """The first task's branch in one repository, as it was when the revert was made."""
-
-    repo: str  # the repository's path
-    branch: str
-    commit: Oid
-
-
-class RepoWork(NamedTuple):
-    """What a task has landed in one repository."""
-
-    original: str  # the repository's path
-    base: str
-    commits: Sequence[Oid]  # oldest first
-
-
-class RevertNote(NamedTuple):
-    revert_branch: str  # the new task's
-    reason: str
-    slot: str  # the first task, as the worklog names it
-    close: str | None
-    branch: str | None
-    originals: dict[str, str]
-    tips: Sequence[RevertedTip]
-    work: Mapping[str, RepoWork]  # all that has to be undone, by the repo's name
-
-
-def write(state_dir: Path, note: RevertNote) -> None:
-    """Store the note in the new task."""
-    fields = {"version": _VERSION, **note._asdict()}
-    files.replace(state_dir / _FILE, json.dumps(fields).encode())
 
 
 def commits_left(state: RepoState, work: RepoWork) -> list[Oid]:
@@ -83,7 +46,7 @@ def is_back(work: RepoWork, undone_at: Oid) -> bool:
     return False
 
 
-def _prove_undone(work: RepoWork, repos: Snapshot) -> Oid:
+def _prove_undone_in_repo(work: RepoWork, repos: Snapshot) -> Oid:
     """Return the base's tip, at which the work is undone. Raise if it is not."""
     with contextlib.ExitStack() as stack:
         by_original = {str(each.original.path): each for each in repos.values()}
@@ -98,19 +61,17 @@ def _prove_undone(work: RepoWork, repos: Snapshot) -> Oid:
         return state.judge.long_lived_tip(work.base)
 
 
-def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
-    """If this close is of a revert, log the first task as reverted and keep its tips.
+def prove_undone(
+    close: Close, repos: Snapshot, note: RevertNote
+) -> dict[str, Oid] | None:
+    """Return each repo's base tip, at which the first task's work is undone.
 
-    Unless its work is proved to be undone in every repo, only warn of what is left.
+    If any of the work is left, warn of that and return None.
     """
-    file = close.slot.location.state_dir / _FILE
-    note = _read(file)
-    if not note or note.revert_branch != close.slot.branch:
-        return
     undone_at = {}
     for name, work in note.work.items():
         try:
-            undone_at[name] = _prove_undone(work, repos)
+            undone_at[name] = _prove_undone_in_repo(work, repos)
         except LandedError as error:
             task = note.branch or note.slot
             again = command("landed", "revert", task, "--reason", note.reason)
@@ -119,7 +80,14 @@ def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
                 f"remedy: {again}"
             )
     if len(undone_at) < len(note.work):
-        return
+        return None
+    return undone_at
+
+
+def record_as_reverted(
+    close: Close, note: RevertNote, undone_at: Mapping[str, Oid]
+) -> None:
+    """Log the first task as reverted, keep its tips under refs, and delete the note."""
     refs = []
     for tip in note.tips:
         with contextlib.suppress(LandedError):  # its folder has been deleted since
@@ -142,17 +110,4 @@ def give_up_the_reverted_task(close: Close, repos: Snapshot) -> None:
         undone_at=undone_at,
         by=str(close.slot.location.home),
     )
-    file.unlink()
-
-
-def _read(file: Path) -> RevertNote | None:
-    """Return the note in a file, or None if it has none that can be read."""
-    try:
-        fields = json.loads(file.read_bytes())
-        if fields.pop("version") > _VERSION:
-            return None
-        tips = [RevertedTip(*each) for each in fields.pop("tips")]
-        work = {name: RepoWork(*each) for name, each in fields.pop("work").items()}
-        return RevertNote(**fields, tips=tips, work=work)
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
+    revert_note.delete(close.slot.location.state_dir)

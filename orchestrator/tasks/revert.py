@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from landed.orchestrator import new_branch
 from landed.orchestrator.slots.new import NewSlotOptions
-from landed.orchestrator.state import landed_work, reverting, snapshot
-from landed.orchestrator.state.reverting import RepoWork, RevertedTip, RevertNote
+from landed.orchestrator.state import landed_work, revert_note, reverting, snapshot
+from landed.orchestrator.state.revert_note import RepoWork, RevertedTip, RevertNote
 from landed.orchestrator.state.worklog import Worklog
 from landed.orchestrator.tasks import endings, finding_tasks
 from landed.orchestrator.tasks.endings import CloseEnding
@@ -112,7 +112,7 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
         list(_tips_of(first, work)),
         work,
     )
-    reverting.write(slot.location.state_dir, note)
+    revert_note.write(slot.location.state_dir, note)
     Worklog(slot)("revert-made", of=first.slot, reason=reason)
     stopped = {
         repo.path: _revert_commits(repo, left[name], reason)
@@ -212,8 +212,8 @@ def _find_landing(
     if not last.state.has_ended:
         give_up = command("landed", "close", last.slot, "abandon=reverted")
         warnings.append(
-            f"the close of {typed} is still open, and may land the rest. "
-            f"To give it up: {give_up}"
+            f"the close of {typed} is still open, and may land the rest until the "
+            f"revert has landed. To give it up now: {give_up}"
         )
     return _joined(its_own), warnings
 
@@ -228,7 +228,8 @@ def _unfinished_landing(slot: Slot, every: Sequence[CloseEnding]) -> CloseEnding
         state, close = TaskState.ABANDONED, logged[-1].close or ""
     else:
         return None
-    work = landed_work.read_unfinished(slot)
+    with snapshot.read(slot) as repos:
+        work = landed_work.read_unfinished(repos)
     if not any(work.commits.values()):
         return None
     now = datetime.now(UTC)
