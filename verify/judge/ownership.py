@@ -21,6 +21,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.tips import Tip
 from landed.verify.records import pins
 from landed.verify.records.private_branches import is_private
+from landed.verify.remote.remote import Remote
 from landed.verify.support.errors import LandedError
 from landed.verify.support.threads import cached_property
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from landed.verify.destination.destination import Destination
 
 _REWRITE = re.compile(r".*\(finish\): |landed: ")
+_FOLLOWS_THE_REMOTE = re.compile(r"clone: from .*|pull\b.*: Fast-forward")
 _LATEST_REWRITES = 20  # each costs a process, and older ones have been rewritten since
 
 
@@ -97,6 +99,20 @@ def _past_and_present_tips(repo: Repo, ref: str) -> set[Oid]:
     return {repo.refs[ref].id, *(entry.commit for entry in repo.reflog(ref))}
 
 
+def _tracked_tips(remote: Remote, branch: str) -> set[Oid]:
+    """Return each commit at which the tracking ref of a remote's branch has been."""
+    repo, tracking = remote.repo, f"refs/remotes/{remote.name}/{branch}"
+    if tracking not in repo.refs:
+        return set()
+    log = repo.reflog(tracking)
+    tips = {repo.refs[tracking].id, *(entry.commit for entry in log)}
+    if log:
+        # A clone writes no entry, so its commit is just the first one's old value.
+        asked = ("rev-parse", "-q", "--verify", f"{tracking}@{{{len(log)}}}")
+        tips.update(repo.quiet(*asked, ok=(0, 1, 128)).split())
+    return tips
+
+
 def _commits_made_in_other_checkouts(repo: Repo) -> set[Oid]:
     """Return the commits that other worktrees made, even those that are now removed."""
     linked = (repo.common_dir / "worktrees").glob("*")
@@ -145,7 +161,7 @@ class Owners:
             return CommitOwner(Owner.OWN)
         if commit not in self._unlanded_commits and self._target.has(commit):
             return CommitOwner(self._owner_of_an_ancestor(commit))
-        if commit in self._commits_removed_from_the_base:
+        if commit in self.commits_removed_from_the_base:
             return CommitOwner(Owner.BASE)
         if commit in self._private_commits or commit in self._known_private():
             return CommitOwner(Owner.PRIVATE)
@@ -162,6 +178,20 @@ class Owners:
     def is_inherited(self, commit: Oid) -> bool:
         """Return whether the commit lies under the tip without being its own work."""
         return self.find_owner(commit).owner is not Owner.OWN
+
+    def is_stale_copy_of_the_base(self) -> bool:
+        """Return whether the tip is a clone's base that a forced push has left behind.
+
+        It has only ever been cloned and pulled, so none of its commits is work. The
+        target has to be the remote's base.
+        """
+        destination, log = self._destination, self._reflog
+        is_a_clone = self._repo.common_dir != destination.original.common_dir
+        if not (is_a_clone and self._tip.name == destination.base and log):
+            return False
+        if not all(_FOLLOWS_THE_REMOTE.fullmatch(entry.why) for entry in log):
+            return False
+        return self._tip.commit in self.commits_removed_from_the_base
 
     @cached_property
     def made_here(self) -> set[Oid]:
@@ -270,28 +300,25 @@ class Owners:
 
     @cached_property
     def _former_base_tips(self) -> set[Oid]:
-        """Return each commit at which the tracking ref of the remote's base has been.
+        """Return each commit at which a tracking ref of the remote's base has been.
 
-        A commit that was only ever on a local base is not among them. There are none if
-        the tip has no reflog.
+        A slot's clone fetches for itself, so its tracking refs count beside the
+        original's. A commit that was only ever on a local base is not among them. There
+        are none if the tip has no reflog.
         """
         if not self._reflog:
             return set()
         try:
-            destination = self._destination
+            source, base = self._destination.source, self._destination.base
         except LandedError:
             return set()
-        original, remote = destination.original, destination.remote
-        tracking = f"refs/remotes/{remote}/{destination.base}"
-        if not remote or tracking not in original.refs:
+        if not source:
             return set()
-        log = original.reflog(tracking)
-        tips = {original.refs[tracking].id, *(entry.commit for entry in log)}
-        if log:
-            # A clone writes no entry, so its commit is just the first one's old value.
-            asked = ("rev-parse", "-q", "--verify", f"{tracking}@{{{len(log)}}}")
-            tips.update(original.quiet(*asked, ok=(0, 1, 128)).split())
-        return tips
+        remotes = [source]
+        if self._repo.common_dir != source.repo.common_dir:
+            of_the_clone = (Remote(self._repo, name) for name in self._repo.remotes)
+            remotes += filter(source.is_same_as, of_the_clone)
+        return {tip for remote in remotes for tip in _tracked_tips(remote, base)}
 
     # Commits that the target lacks.
 
@@ -303,10 +330,10 @@ class Owners:
             is_the_base = self._tip.name == self._destination.base
         except LandedError:
             return False
-        return is_the_base and commit in self._commits_removed_from_the_base
+        return is_the_base and commit in self.commits_removed_from_the_base
 
     @cached_property
-    def _commits_removed_from_the_base(self) -> set[Oid]:
+    def commits_removed_from_the_base(self) -> set[Oid]:
         """Return the commits that a forced push has taken off the remote's base.
 
         There are none unless the target is that base as it is now.

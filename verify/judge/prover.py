@@ -274,8 +274,20 @@ class Prover:
                 finding = prove(history, tip.commit, just_made=True)
             elif entries := work.entries_before_the_pull():
                 finding = self._prove_work_before_the_pull(tip, entries, question)
+        elif finding.verdict is Verdict.NOT_LANDED and self._is_stale_base(tip):
+            finding = prove(history, tip.commit, since=tip.commit)  # an empty range
         self._direct_findings[tip, question] = finding
         return finding
+
+    def _is_stale_base(self, tip: Tip) -> bool:
+        """Return whether the tip is a clone's base, left behind by a forced push."""
+        if tip.name != self._base or tip.since:
+            return False
+        try:
+            on_the_remote = self.destination.target
+            return self.owners(tip, on_the_remote).is_stale_copy_of_the_base()
+        except LandedError:
+            return False
 
     def _remembered_finding(self, tip: Tip, question: _Question) -> Finding | None:
         """Return an earlier direct finding that answers this question, if there is one.
