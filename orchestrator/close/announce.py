@@ -96,7 +96,8 @@ def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
         if found.remote_tip:
             there_already.append(found.remote_tip)
     commits = set(store.commits(tip.commit, there_already))
-    commits -= set(private.find_unpushed(state, tip).under_work)
+    unpushed = private.find_unpushed(state, tip)
+    commits -= {*unpushed.under_work, *unpushed.removed}
     count = sum(not is_stamp(store, commit) for commit in commits)
     if close.squashes(name):
         count = min(count, 1)

@@ -29,7 +29,7 @@ from landed.orchestrator.steps import (
     original,
     uncommitted,
 )
-from landed.verify.git.merge import merge_commits
+from landed.verify.git.merge import Merged, merge_commits, merge_trees
 from landed.verify.proof.finding import short_id
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
@@ -195,7 +195,7 @@ class _Prediction:
         self._add_step(Step("rebase", step.repo))  # `step` may be a `push`
         if not plan:
             return
-        merged = merge_commits(plan.store, plan.onto, plan.tip.commit)
+        merged = _merge_in_place_of_the_rebase(plan)
         self._call.rebased[plan.name] = Rebased(
             plan.tip.commit, plan.onto, merged.commit
         )
@@ -232,3 +232,12 @@ class _Prediction:
                 if any(tip.name == "HEAD" for tip in repo_state.branch_tips):
                     branch.refuse_to_leave_commits(repo_state, repo_state.tip_to_land)
         uncommitted.refuse_any(self.reading.repos())
+
+
+def _merge_in_place_of_the_rebase(plan: PushPlan) -> Merged:
+    """Merge the work into the base, less any one run of commits that is left behind."""
+    store, tip = plan.store, plan.tip.commit
+    if len(plan.left_behind) != 1:
+        return merge_commits(store, plan.onto, tip)
+    trees = (store.commit(each).tree for each in (*plan.left_behind, plan.onto, tip))
+    return merge_trees(store, *trees)
