@@ -35,7 +35,7 @@ def timed(repo, *argv):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(argv, cwd=repo, capture_output=True, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if not done.stdout:
+    if done.returncode and not done.stdout:
         sys.exit(f"{argv}: {done.stderr}")
     seconds = after.ru_utime - before.ru_utime + after.ru_stime - before.ru_stime
     return done.stdout, seconds
