@@ -5,7 +5,7 @@ No verdict depends on any of this, so it makes do with samples and counts of lin
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
@@ -115,13 +115,17 @@ def _is_found(replay: Replay, start: Position, closest: Position) -> bool:
     A change of many files is looked for only at `closest`. The answer is no if there
     are no changes, or once the budget is spent.
     """
-    if replay.target.history.budget.is_spent or not replay.net:
+    if replay.target.history.budget.is_spent:
         return False
-    has_many_files = any(islice(replay.net, _FILES, None))
+    changes = iter(replay.net)  # listed only as far as needed, and once
+    first_changes = list(islice(changes, _FILES + 1))
+    if not first_changes:
+        return False
     try:
-        if has_many_files:
-            return all(replay.holds(change, closest) for change in replay.net)
-        if replay.change_held_nowhere(start):
+        if len(first_changes) > _FILES:
+            every_change = chain(first_changes, changes)
+            return all(replay.holds(change, closest) for change in every_change)
+        if any(replay.next_holding(each, start) is None for each in first_changes):
             return False
         return replay.first_holding_all(start) is not None
     except OutOfBudget:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -124,9 +124,12 @@ def find_gained_lines(texts: Texts, change: Change) -> list[TextLine]:
     return [line for line in map(TextLine, new_lines, written) if line.text in gained]
 
 
-def strip_layout(lines: Iterable[bytes]) -> list[bytes]:
+def strip_layout(lines: Collection[bytes]) -> list[bytes]:
     """Return the lines without white space, quotes, and trailing `,` and `;`."""
-    return [line.translate(None, _LAYOUT).rstrip(b",;") for line in lines]
+    if not lines:
+        return []
+    text = b"\n".join(lines).translate(None, _LAYOUT)  # far quicker than line by line
+    return [line.rstrip(b",;") for line in text.split(b"\n")]
 
 
 def is_rewrapped(hunk: Hunk) -> bool:
