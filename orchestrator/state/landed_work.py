@@ -9,6 +9,7 @@ from landed.orchestrator.state.stored import Close
 from landed.verify.git.message import Message
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
+from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict
@@ -95,19 +96,19 @@ def _commits_made_here(state: RepoState) -> list[Oid]:
     return [move.commit for move in state.repo.reflog("HEAD") if move.made_the_commit]
 
 
+def copy_identity(store: Store, commit: Oid) -> tuple[str, int, str]:
+    """Return what a rebase keeps of a commit, and a close's squash of the first."""
+    message = Message.read(store, commit)
+    return message.author, message.written, message.subject
+
+
 def _not_copies(state: RepoState, commits: list[Oid], made: list[Oid]) -> list[Oid]:
     """List the commits that are neither among those made, nor rebased from one."""
-
-    def identity(commit: Oid) -> tuple[str, int, str]:
-        """Return what a rebase keeps of a commit, and a close's squash of the first."""
-        message = Message.read(state.store, commit)
-        return message.author, message.written, message.subject
-
     others = [commit for commit in commits if commit not in made]
     if not others:
         return []
-    ours = set(map(identity, made))
-    return [commit for commit in others if identity(commit) not in ours]
+    ours = {copy_identity(state.store, commit) for commit in made}
+    return [each for each in others if copy_identity(state.store, each) not in ours]
 
 
 def _commits_of(state: RepoState, finding: Finding) -> list[Oid]:

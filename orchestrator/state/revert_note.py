@@ -37,6 +37,8 @@ class RevertNote(NamedTuple):
     originals: dict[str, str]
     tips: Sequence[RevertedTip]
     work: Mapping[str, RepoWork]  # all that has to be undone, by the repo's name
+    # The base's commits that `work` has only a part of, as the rest is another task's.
+    shared: Mapping[str, Sequence[Oid]] = {}
 
 
 def write(state_dir: Path, note: RevertNote) -> None:

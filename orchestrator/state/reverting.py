@@ -108,6 +108,7 @@ def record_as_reverted(
         refs=refs,
         undone=note.work,
         undone_at=undone_at,
+        shared=note.shared,
         by=str(close.slot.location.home),
     )
     revert_note.delete(close.slot.location.state_dir)

@@ -41,6 +41,7 @@ class CloseEnding(NamedTuple):
     # For a revert: the work, and the base's commit at which it was proved to be undone.
     undone: Mapping[str, RepoWork] = {}
     undone_at: Mapping[str, Oid] = {}
+    shared: Mapping[str, Sequence[Oid]] = {}  # as in `RevertNote`
 
 
 def read(since: datetime | None = None) -> list[CloseEnding]:
@@ -78,7 +79,7 @@ def _has_other_work(landing: CloseEnding, revert: CloseEnding) -> bool:
     for name, commits in landing.commits.items():
         own = set(commits).difference(landing.made_elsewhere.get(name, ()))
         undone = revert.undone[name].commits if name in revert.undone else ()
-        if not own.issubset(undone):
+        if not own.issubset([*undone, *revert.shared.get(name, ())]):
             return True
     return False
 
@@ -107,7 +108,10 @@ def _as_it_stands(ending: CloseEnding) -> CloseEnding:
         return ending
     return ending._replace(
         state=TaskState.LANDED,
-        landed={name: work.commits[-1] for name, work in back.items()},
+        landed={
+            name: (ending.shared.get(name) or work.commits)[-1]
+            for name, work in back.items()
+        },
         commits={name: work.commits for name, work in back.items()},
         bases={name: work.base for name, work in back.items()},
     )
@@ -134,4 +138,5 @@ def _endings(since: datetime | None) -> Iterator[CloseEnding]:
                 row.get("began_with"),
                 {name: RepoWork(*each) for name, each in row.get("undone", {}).items()},
                 row.get("undone_at", {}),
+                row.get("shared", {}),
             )

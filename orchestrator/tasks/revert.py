@@ -14,7 +14,8 @@ from landed.orchestrator.slots.new import NewSlotOptions
 from landed.orchestrator.state import landed_work, revert_note, reverting, snapshot
 from landed.orchestrator.state.revert_note import RepoWork, RevertedTip, RevertNote
 from landed.orchestrator.state.worklog import Worklog
-from landed.orchestrator.tasks import endings, finding_tasks
+from landed.orchestrator.steps.original import fetch_commit
+from landed.orchestrator.tasks import endings, finding_tasks, shared_commits
 from landed.orchestrator.tasks.endings import CloseEnding
 from landed.orchestrator.tasks.task import TaskState
 from landed.verify.git.repo import Repo, is_repo
@@ -48,6 +49,15 @@ class Revert(NamedTuple):
     warnings: list[str]
 
 
+class _OwnWork(NamedTuple):
+    """What a revert has to undo, by the repo's name, and what to say of other tasks."""
+
+    work: dict[str, RepoWork]
+    shared: dict[str, list[Oid]]  # as in `RevertNote`
+    of_others: list[str]  # a line for each commit that is left, as it is another task's
+    warnings: list[str]
+
+
 def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
     """Make a new task with `git revert` of all that the task `typed` has landed.
 
@@ -64,11 +74,13 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
     if not any(first.commits.values()):
         cause = f"the close of {typed} has landed no commit that can be told now"
         raise LandedError(cause, "find its commits with git log, and use git revert")
-    work, of_others = _own_work(first, every)
+    own = _own_work(first, every)
+    work = own.work
     if not work:
-        cause = f"{typed} has landed nothing of its own: {'; '.join(of_others)}"
+        cause = f"{typed} has landed no commit of its own: {'; '.join(own.of_others)}"
         raise LandedError(cause, "revert that task, if the change has to go")
-    warnings += [f"{each}, and stays" for each in of_others]
+    warnings += [f"{each}, and stays" for each in own.of_others]
+    warnings += own.warnings
 
     left: dict[str, list[Oid]] = {}
     for name, its_work in work.items():
@@ -101,6 +113,10 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
         repos = {name: _new_worktree(first, name, branch)}
         folder = repos[name].path
 
+    for name in own.shared.keys() & repos.keys():  # its parts are not on the base
+        for commit in left[name]:
+            fetch_commit(commit, Repo(Path(first.originals[name])), repos[name])
+
     slot = Slot(folder)
     note = RevertNote(
         slot.branch or branch,
@@ -111,6 +127,7 @@ def revert(typed: str, reason: str, here: Path, make_slot: MakeSlot) -> Revert:
         dict(first.originals),
         list(_tips_of(first, work)),
         work,
+        own.shared,
     )
     revert_note.write(slot.location.state_dir, note)
     Worklog(slot)("revert-made", of=first.slot, reason=reason)
@@ -134,31 +151,97 @@ def _commits_to_revert(state: RepoState, work: RepoWork) -> list[Oid]:
     return reverting.commits_left(state, work)
 
 
-def _own_work(
-    task: CloseEnding, every: Sequence[CloseEnding]
-) -> tuple[dict[str, RepoWork], list[str]]:
-    """Return a task's work by repo, and a line for each commit that is another task's.
+def _own_work(task: CloseEnding, every: Sequence[CloseEnding]) -> _OwnWork:
+    """Return a task's work, less that of other tasks, or else with a warning of it.
 
     Two tasks with the same change both land as one commit. That belongs to the task
-    that made it or, if neither did, to the one whose close ended first.
+    that made it or, if neither did, to the one whose close ended first. Of a squash of
+    several tasks, each has the commits that it made.
     """
     others = [e for e in every if (e.slot, e.branch) != (task.slot, task.branch)]
-    owners: dict[Oid, str] = {}
-    for other in others:
-        for name, commits in other.commits.items():
-            for commit in commits:
-                has_made_it = commit not in other.made_elsewhere.get(name, ())
-                if has_made_it or other.time < task.time:
-                    owners.setdefault(commit, other.branch or other.slot)
-    work, lines = {}, []
+    own = _OwnWork({}, {}, [], [])
     for name, commits in task.commits.items():
-        theirs = [each for each in task.made_elsewhere.get(name, ()) if each in owners]
-        lines += [
-            f"{short_id(each)} of {name} is from {owners[each]}" for each in theirs
-        ]
-        if own := [each for each in commits if each not in theirs]:
-            work[name] = RepoWork(task.originals[name], task.bases[name], own)
-    return work, lines
+        to_revert = []
+        for commit in commits:
+            to_revert += _own_part(task, others, name, commit, own)
+        if to_revert:
+            own.work[name] = RepoWork(task.originals[name], task.bases[name], to_revert)
+    return own
+
+
+def _own_part(
+    task: CloseEnding,
+    others: Sequence[CloseEnding],
+    name: str,
+    commit: Oid,
+    own: _OwnWork,
+) -> list[Oid]:
+    """List what to revert for one landed commit: itself, the task's part, or nothing.
+
+    What there is to say about other tasks is added to `own`.
+    """
+    label = f"{short_id(commit)} of {name}"
+    sharers = [
+        other
+        for other in others
+        if any(commit in commits for commits in other.commits.values())
+    ]
+    names = [other.branch or other.slot for other in sharers]
+    is_made_elsewhere = commit in task.made_elsewhere.get(name, ())
+    part = None
+    if sharers or is_made_elsewhere or len(task.commits[name]) == 1:
+        part, unclosed = _read_part(task, name, commit)
+        names = list(dict.fromkeys([*names, *unclosed]))
+
+    if part and not part.is_whole and names:
+        own.shared.setdefault(name, []).append(commit)
+        own.warnings.append(
+            f"{label} also has the work of {listing(names)}, which stays"
+        )
+        return part.commits
+    if is_made_elsewhere:
+        for other in sharers:
+            has_made_it = not any(
+                commit in commits for commits in other.made_elsewhere.values()
+            )
+            if has_made_it or other.time < task.time:
+                own.of_others.append(f"{label} is from {other.branch or other.slot}")
+                return []
+    if names:
+        own.warnings.append(
+            f"{label} also has the work of {listing(names)}, which is reverted with it"
+        )
+    elif part and not part.is_whole:
+        own.warnings.append(
+            f"{label} differs from the commits of {task.branch}, and may have "
+            "the work of others. All of it is reverted"
+        )
+    return [commit]
+
+
+def _read_part(
+    task: CloseEnding, name: str, commit: Oid
+) -> tuple[shared_commits.TaskPart | None, list[str]]:
+    """Return the task's part of a commit, and the other branches that began it.
+
+    The part is None if it cannot be told, as when the task's branch has been deleted.
+    Its commits are fetched into the original, where the revert is proved.
+    """
+    # A slot's own clone comes last, and only its reflog has the task's commits.
+    for tip in reversed(list(_tips_of(task, [name]))):
+        with (
+            contextlib.suppress(LandedError),
+            RepoState.for_path(existing_path(Path(tip.repo))) as state,
+        ):
+            state.judge.long_lived_tip(task.bases[name])  # which fetches the commit
+            part = shared_commits.find_part(state, tip.branch, commit)
+            if part and not part.is_whole:
+                for each in part.commits:
+                    fetch_commit(each, state.repo, state.original)
+            began = shared_commits.branches_that_began(state.repo, state.store, commit)
+            not_others = (tip.branch, task.bases[name])
+            return part, [branch for branch in began if branch not in not_others]
+    return None, []
 
 
 def _find_landing(

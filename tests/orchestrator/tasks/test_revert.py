@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from kit import Repository, Site, page, run
+from tasks import Task
 
 
 def revert(orchard, name):
@@ -171,6 +172,56 @@ def test_the_squash_of_a_close_is_the_tasks_own(orchard):
     task.repo.commit({"rates.txt": "rates\n"})
     task.close()
     assert "not made there" not in revert_and_close(orchard, "fees").stderr
+
+
+def squashed_stack(orchard, kind="worktree"):
+    """Land `upper` and, in the same commit, `lower`, on which it is stacked."""
+    orchard.configure("squash = true")
+    lower = orchard.task(kind, "lower")
+    path = orchard.root.parent / "upper"
+    if kind == "slot":
+        upper = orchard.task(kind, "upper", {})
+        upper.repo.git("pull", "-q", "--ff-only", lower.repo.path, "lower")
+    else:
+        lower.repo.git("worktree", "add", "-q", "-b", "upper", path)
+        upper = Task(path, path)
+    upper.repo.commit({"upper.txt": "upper\n"}, message="the upper work")
+    assert upper.close()["ACTION"] == "complete"
+    return lower, upper
+
+
+@pytest.mark.parametrize("goes, stays", [("lower", "upper"), ("upper", "lower")])
+def test_of_a_squash_of_two_tasks_only_the_named_one_goes(orchard, goes, stays):
+    lower, _ = squashed_stack(orchard)
+    lower.close()
+    assert f"work of {stays}, which stays" in revert_and_close(orchard, goes).stderr
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt", f"{stays}.txt"}
+    states = orchard.states()
+    assert (states[goes], states[stays]) == ("reverted", "landed")
+    assert "reverted already" in revert(orchard, goes).stderr
+    revert_and_close(orchard, stays)
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt"}
+
+
+def test_the_part_of_a_squash_that_a_slot_made_is_reverted_alone(orchard):
+    lower, _ = squashed_stack(orchard, "slot")
+    lower.close()
+    revert_and_close(orchard, "lower")
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt", "upper.txt"}
+
+
+def test_the_lower_task_of_a_squash_stays_though_it_was_never_closed(orchard):
+    squashed_stack(orchard)
+    assert "work of lower, which stays" in revert_and_close(orchard, "upper").stderr
+    assert files_of(orchard.remote) == {"book.txt", "readme.txt", "lower.txt"}
+
+
+def test_a_squash_that_cannot_be_parted_names_the_other_task(orchard):
+    lower, _ = squashed_stack(orchard)
+    lower.close()
+    orchard.original.git("worktree", "remove", lower.path)
+    orchard.original.git("branch", "-D", "lower")
+    assert "work of upper, which is reverted with it" in revert(orchard, "lower").stderr
 
 
 def half_landed_slot(orchard):
