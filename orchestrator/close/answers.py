@@ -25,7 +25,7 @@ from landed.orchestrator.close.results import (
 )
 from landed.orchestrator.close.status import summarise
 from landed.orchestrator.queue.turn import Waiting
-from landed.orchestrator.state import failures, landed_work, snapshot
+from landed.orchestrator.state import earlier_landings, failures, landed_work, snapshot
 from landed.orchestrator.state.outcomes import (
     Ask,
     BaseFailing,
@@ -268,6 +268,7 @@ def complete(close: Close, repos: Snapshot, passed: Passed) -> CloseAnswer:
     close.log("complete", **work._asdict(), had_work=had_work)
 
     warnings = list(close.record.notes)
+    warnings += earlier_landings.warnings_of_reverted(close, repos, work)
     for check in passed.report.having(Status.WARN):
         warnings.append(f"{check}; remedy: {check.cure}")
     for name in close.record.worked or repos:

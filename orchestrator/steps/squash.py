@@ -12,7 +12,9 @@ from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.verify.git.message import rebase_identity
 from landed.verify.git.run import Git, Oid
-from landed.verify.records.claims import is_stamp
+from landed.verify.git.store import Store
+from landed.verify.records.claims import STAMP, is_stamp
+from landed.verify.remedies.reapplying import PREPARATION
 from landed.verify.remote.remote import Remote
 
 _CO_AUTHOR = re.compile(r"\nCo-authored-by:[ \t]*(.*?) *<(.+)>[ \t]*$", re.I | re.M)
@@ -57,11 +59,20 @@ def _work_commits(plan: PushPlan, tip: Oid, onto: Oid) -> list[Oid]:
     """
     store = plan.store
     commits = store.commits(tip, [onto, *plan.left_behind], "--no-merges")
-    described = [each for each in commits if not is_stamp(store, each)]
+    work = [each for each in commits if not is_stamp(store, each)]
+    described = [each for each in work if _says_what_it_does(store, each)] or work
     if described:
         # A commit with no message has no subject to give, so it goes last.
         return sorted(described, key=lambda each: not rebase_identity(store, each)[1])
     return store.commits(tip, [onto], "--merges")[:1] or [tip]
+
+
+def _says_what_it_does(store: Store, commit: Oid) -> bool:
+    """Return False for a subject of ours that would misdescribe the squashed work.
+
+    Those are the first step of `landed restore`, and a stamp that was amended.
+    """
+    return not store.commit(commit).subject.startswith((PREPARATION, STAMP))
 
 
 def _read_message(git: Git, commit: Oid) -> _AuthoredMessage:

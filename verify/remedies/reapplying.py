@@ -15,6 +15,8 @@ from landed.verify.proof.missing import missing_changes
 
 # It says "revert", or the commit would be taken for an accidental wipe.
 MESSAGE = "Reapply work that was reverted or left out"
+# How the subject begins of the commit that only prepares a branch for that one.
+PREPARATION = "Revert the work, as "
 
 
 class PlannedCommit(NamedTuple):
@@ -46,7 +48,7 @@ def plan_commits(
             if undoing.conflicts:
                 return None
             latest = store.write_commit(store.commit(undoing.commit).tree, head)
-            message = f"Revert the work, as {short_id(target)} has"
+            message = f"{PREPARATION}{short_id(target)} has"
             planned.append(PlannedCommit(latest, message))
         merge = merge_commits(store, latest, target)
         if merge.conflicts:

@@ -224,6 +224,27 @@ def test_a_squash_that_cannot_be_parted_names_the_other_task(orchard):
     assert "work of upper, which is reverted with it" in revert(orchard, "lower").stderr
 
 
+@pytest.mark.parametrize("squash", ["true", "false"])
+def test_restoring_a_task_names_what_its_earlier_close_landed(orchard, kind, squash):
+    orchard.configure(f"squash = {squash}\narchive = false")
+    task = orchard.task(kind, "fees")
+    task.close()
+    task.repo.commit({"rates.txt": "rates\n"})
+    assert "still lacks" not in str(task.close())
+    revert_and_close(orchard, "fees")
+
+    restore = task.close()["CHOICE_1_1"].partition("origin: ")[2]
+    said = run("sh", "-c", restore, cwd=orchard.root).stdout
+    assert "rates.txt" in files_of(orchard.remote), said
+    assert orchard.remote.git("log", "-1", "--format=%s", "main").startswith("Reapply")
+    if "fees.txt" not in files_of(orchard.remote):
+        (warning,) = (line for line in said.splitlines() if "in fees.txt" in line)
+        run("sh", "-c", warning.partition("close again: ")[2], cwd=orchard.root)
+        last = task.close()
+        assert last["ACTION"] == "complete" and "still lacks" not in str(last)
+    assert {"fees.txt", "rates.txt"} <= files_of(orchard.remote)
+
+
 def half_landed_slot(orchard):
     """Return a slot that has landed in billing, and ledger's remote, which refused."""
     ledger = Repository.start(orchard.root / "ledger")
