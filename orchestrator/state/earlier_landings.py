@@ -29,10 +29,14 @@ def warnings_of_reverted(close: Close, repos: Snapshot, now: LandedWork) -> list
     for name, commits in now.commits.items():
         with contextlib.suppress(LandedError):
             landings = _earlier_landings(close, name, now)
-            own = set(commits).union(*landings)
+            # A merge of the base only passes on a revert that somebody else made.
+            own = {
+                commit
+                for commit in set(commits).union(*landings)
+                if len(repos[name].store.commit(commit).parents) < 2
+            }
             for landing in landings:
-                if not set(landing).issubset(commits):  # or else the gate has judged it
-                    warnings += _warning(repos[name], landing, own)
+                warnings += _warning(repos[name], landing, own)
     return list(dict.fromkeys(warnings))
 
 
