@@ -1,10 +1,13 @@
 """Finding the tasks of a family or a repository, with one git process for each repo."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.orchestrator.state import worklog
 from landed.verify.git.repo import Repo, enclosing_repo, is_repo
+from landed.verify.records import pins
 from landed.verify.slot.location import (
     ATTIC,
     PROGRESS,
@@ -27,6 +30,8 @@ class TaskFolder(NamedTuple):
     branch: str | None = None  # the one that a worktree has checked out
     head: str | None = None
     error: LandedError | None = None  # why a repository's worktrees cannot be listed
+    # For a worktree that git has removed, the id of the close that was open there.
+    removed_during: str | None = None
 
     @property
     def state_dir(self) -> Path:
@@ -39,7 +44,8 @@ class Fleet(NamedTuple):
 
     originals: Sequence[Repo]
     folders: Sequence[TaskFolder]
-    # Worktrees that only git still lists, and slots without their `.slot` file.
+    # Worktrees that only git still lists or that were removed during a close, and slots
+    # without their `.slot` file.
     lost: Sequence[TaskFolder] = ()
 
 
@@ -92,7 +98,9 @@ def _as_fleet(originals: Sequence[Repo], folders: Sequence[TaskFolder]) -> Fleet
     """Return a fleet of these folders, with those that are lost set apart."""
     whole, lost = [], []
     for folder in folders:
-        if is_repo(folder.path) if folder.repository else slot_file(folder.path):
+        if folder.removed_during:
+            lost.append(folder)
+        elif is_repo(folder.path) if folder.repository else slot_file(folder.path):
             whole.append(folder)
         else:
             lost.append(folder)
@@ -131,3 +139,39 @@ def _checkouts_of(original: Repo) -> Iterator[TaskFolder]:
         is_part_of_a_slot = slot_file(tree.path.parent)
         if not is_part_of_a_slot:
             yield TaskFolder(tree.path, original, tree.branch, tree.head)
+    checked_out = {tree.branch for tree in (main, *linked)}
+    for folder in _removed_during_a_close(original):
+        if not folder.branch or folder.branch not in checked_out:
+            yield folder
+
+
+def _removed_during_a_close(original: Repo) -> list[TaskFolder]:
+    """List the worktrees that git has forgotten, though their closes still pin work."""
+    try:
+        pinned = pins.list_repository_pins(original, "open")
+    except LandedError:  # the repository's other tasks will say so
+        return []
+    removed: dict[str, TaskFolder] = {}
+    for pin in pinned:
+        name, close = pin.worktree, pin.close
+        if not name or (original.common_dir / "worktrees" / name).exists():
+            continue
+        if close in removed and removed[close].branch:
+            continue
+        removed[close] = TaskFolder(
+            _logged_folder(close) or original.path.parent / name,
+            original,
+            None if pin.branch == "HEAD" else pin.branch,
+            original.branches.get(pin.branch, pin.commit),
+            removed_during=close,
+        )
+    # A slot's worktree is part of the slot's task.
+    return [each for each in removed.values() if not slot_file(each.path)]
+
+
+def _logged_folder(close: str) -> Path | None:
+    """Return the folder in which a close ran, or None if the worklog does not tell."""
+    with contextlib.suppress(LandedError):
+        for row in worklog.events({"close": close}, None, None, limit=1):
+            return Path(row["slot"])
+    return None

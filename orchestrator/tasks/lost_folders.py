@@ -9,11 +9,12 @@ from landed.orchestrator.tasks import states, unlanded
 from landed.orchestrator.tasks.finding_tasks import TaskFolder
 from landed.orchestrator.tasks.task import Task, TaskState
 from landed.orchestrator.tasks.unlanded import UnlandedWork
+from landed.verify.config.long_lived import USUAL_BASES
 from landed.verify.git.repo import Repo
 from landed.verify.records import branch_base, pins
 from landed.verify.slot.location import PROGRESS, list_repos
 from landed.verify.support.errors import LandedError
-from landed.verify.support.remedy import argv, local
+from landed.verify.support.remedy import Command, argv, local
 
 
 def task_in(folder: TaskFolder, bases: Collection[str]) -> Task | None:
@@ -34,7 +35,7 @@ def task_in(folder: TaskFolder, bases: Collection[str]) -> Task | None:
         for repo in repos:
             found = unlanded.read(repo, None, bases, _settled_commits(repo, last))
             work = work.joined_with(found)
-    if not (work or has_open_close(folder)):
+    if not work and (folder.removed_during or not has_open_close(folder)):
         return None
     error = as_error(folder)
     left = states.work_in_words(work) if work else "its close is open"
@@ -51,7 +52,13 @@ def task_in(folder: TaskFolder, bases: Collection[str]) -> Task | None:
 
 
 def has_open_close(folder: TaskFolder) -> bool:
-    """Return whether the last close of a lost task has not ended."""
+    """Return whether the last close of a lost task has not ended.
+
+    Nobody can end that of a removed worktree, so it counts only while work is unlanded.
+    """
+    if folder.removed_during and folder.repository:
+        bases = {*USUAL_BASES, *unlanded.long_lived_names(folder.repository)}
+        return bool(_work_of_a_worktree(folder, folder.repository, bases, None))
     last = _last_close(folder)
     return last is not None and not last.ended
 
@@ -62,6 +69,9 @@ def as_error(folder: TaskFolder) -> LandedError:
     if not folder.repository:
         touch = argv("touch", path / ".slot")
         return LandedError("its .slot file is gone", local("cover every repo", touch))
+    if folder.removed_during:
+        add = local("add it again", _command_to_add(folder, folder.repository))
+        return LandedError("its worktree was removed while its close was open", add)
     repair = folder.repository.argv("worktree", "repair")
     if path.is_dir():
         return LandedError("its .git file is gone", local("write it again", repair))
@@ -73,6 +83,18 @@ def as_error(folder: TaskFolder) -> LandedError:
         argv("git", "-C", path, "checkout-index", "--all", "-u"),
     )
     return LandedError("its folder was deleted or moved", restore)
+
+
+def _command_to_add(folder: TaskFolder, original: Repo) -> Command:
+    """Return the command that makes a removed worktree again, with its work."""
+    assert folder.head
+    if not folder.branch:
+        return original.argv("worktree", "add", "--detach", folder.path, folder.head)
+    if folder.branch in original.branches:
+        return original.argv("worktree", "add", folder.path, folder.branch)
+    return original.argv(
+        "worktree", "add", "-b", folder.branch, folder.path, folder.head
+    )
 
 
 def _work_of_a_worktree(

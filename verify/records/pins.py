@@ -41,6 +41,17 @@ class Pin(NamedTuple):
     branch: str  # or HEAD
     commit: Oid
 
+    @property
+    def worktree(self) -> str | None:
+        """Return git's name for the pin's linked worktree, or None for a main one."""
+        checkout = self.ref.removeprefix(ROOT).split("/")[1]
+        return None if checkout == "main" else checkout.removeprefix("worktree-")
+
+    @property
+    def close(self) -> str:
+        """Return the id of the close that made the pin."""
+        return self.ref.removeprefix(ROOT).split("/")[2]
+
 
 class Record(NamedTuple):
     """What a close must remember even if its progress file is lost.

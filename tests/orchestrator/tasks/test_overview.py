@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 
+import pytest
 from kit import Repository, contents, in_a_terminal, page, run, step
 
 
@@ -183,6 +184,35 @@ def test_a_lost_folder_with_work_needs_a_person_and_comes_back(orchard, kind):
     failing.repo.git("revert", "--no-edit", "HEAD")
     assert unclosed.close()["ACTION"] == failing.close()["ACTION"] == "complete"
     assert orchard.remote.git("show", "main:unclosed.txt") == "unclosed"
+
+
+@pytest.mark.parametrize("is_the_branch_deleted", [False, True])
+def test_a_worktree_removed_during_its_close_stays_in_view(
+    orchard, is_the_branch_deleted
+):
+    task = orchard.task("worktree", "fees")
+    orchard.publish({"bug.txt": "bug\n"})
+    assert task.close()["ACTION"] == "verify_recover"
+    orchard.original.git("worktree", "remove", task.path)
+    if is_the_branch_deleted:
+        orchard.original.git("branch", "-D", "fees")
+    orchard.publish({"bug.txt": None})
+    assert orchard.states() == {"fees": "needs_person"}
+    called = orchard.landed("close", "--all")
+    assert called.returncode == 1 and "worktree was removed" in called.stdout
+
+    assert run("sh", "-c", orchard.tasks()["fees"]["next"]).returncode == 0
+    assert orchard.landed("close", "--all").returncode == 0
+    assert orchard.states() == {"fees": "landed"}
+
+
+def test_a_removed_worktree_whose_work_was_merged_needs_nobody(orchard):
+    task = orchard.task("worktree", "fees", {"bug.txt": "bug\n"})
+    assert task.close()["ACTION"] == "verify_recover"
+    orchard.original.git("worktree", "remove", task.path)
+    orchard.original.git("push", "-q", "origin", "fees:main")
+    assert orchard.states() == {}
+    assert orchard.landed("close", "--all").returncode == 0
 
 
 def test_a_rebase_that_outlives_its_close_is_named(orchard, kind):
