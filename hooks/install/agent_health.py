@@ -79,6 +79,26 @@ def examine_worktree(
     return HookHealth(tree.path, f"{agent.name} stop hook", False, detail, remedies)
 
 
+def examine_slot(
+    agent_files: AgentFiles, with_hooks: Collection[AgentFiles], family: Path
+) -> HookHealth | None:
+    """Return the row of a folder in a slot, which ought to have its family's hooks.
+
+    `with_hooks` are the other places that have our hooks. Return None if the folder has
+    none and needs none, as the family root lacks them or the user's hold there.
+    """
+    agent = agent_files.agent
+    if row := examine(agent_files):
+        return row
+    root = AgentFiles.in_folder(agent, family)
+    if root not in with_hooks or AgentFiles.for_user(agent) in with_hooks:
+        return None
+    detail = "this slot lacks the hooks of its family root"
+    remedies = (_remedy_to_reinstall(root),)
+    hook = f"{agent.name} stop hook"
+    return HookHealth(agent_files.skill.root, hook, False, detail, remedies)
+
+
 def manual_tasks(agent_files: AgentFiles) -> Iterator[str]:
     """Yield what the user has to do by hand for the hooks to work, as sentences.
 

@@ -3,7 +3,7 @@
 An error here is a warning, since the worktree or slot has been made and can be used.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from landed.hooks.agents import settings
@@ -11,6 +11,7 @@ from landed.hooks.agents.entries import GUARDS
 from landed.hooks.agents.kinds import AGENTS, Agent
 from landed.hooks.agents.settings import AgentFiles
 from landed.hooks.install import post_checkout, shims
+from landed.hooks.install.scope import InstallScope
 from landed.verify.git.repo import Repo
 from landed.verify.slot.location import Location, list_repos
 from landed.verify.slot.original import find_original
@@ -30,16 +31,42 @@ def equip_existing_worktree(place: AgentFiles, guard: str | None) -> Iterator[st
     that git ignores are written, as an agent there may commit whatever git shows.
     """
     tree = Repo(place.skill.root)
+    yield from _equip_existing(place, guard, lambda: [tree.worktrees()[0].path])
+
+
+def equip_existing_slots(
+    family: InstallScope, agent_names: Sequence[str], guard: str | None
+) -> Iterator[str]:
+    """Install or update the agents' hooks in a family's slots, and yield messages.
+
+    With no guard, each folder keeps its own, or else gets the strictest in the family.
+    The clones get the git hooks that those of a new slot get.
+    """
+    if not agent_names:
+        return
+    sources = [place.skill.root for place in family.list_agent_files(agent_names)]
+    for place in family.list_slot_files(agent_names):
+        yield from _equip_existing(place, guard, lambda: sources)
+    for slot in family.list_slots():
+        _install_git_hooks(slot.main_checkouts)
+
+
+def _equip_existing(
+    place: AgentFiles, guard: str | None, list_sources: Callable[[], Iterable[Path]]
+) -> Iterator[str]:
+    """Install or update one agent's hooks in files that git ignores, and say so.
+
+    With no guard, the place keeps its own, or else gets the strictest of the sources.
+    """
+    agent, folder = place.agent, place.skill.root
     try:
-        if not guard and place.entries():
-            guard = place.guard
-        elif not guard:
-            guard = AgentFiles.in_folder(place.agent, tree.worktrees()[0].path).guard
-        warnings = list(settings.install_unseen(place, guard))
+        if not guard and not place.entries():
+            guard = _strictest_guard(agent, list_sources())
+        warnings = list(settings.install_unseen(place, guard or place.guard))
         settings.update_unseen(place)
     except (LandedError, OSError) as error:
-        warnings = [_warning(place.agent, tree.path, error)]
-    yield from warnings or [f"installed {place.agent.title}'s hooks in {tree.path}"]
+        warnings = [_warning(agent, folder, error)]
+    yield from warnings or [f"installed {agent.title}'s hooks in {folder}"]
 
 
 def equip_slot(root: Path, new_clones: Iterable[Path]) -> Iterator[str]:
@@ -55,7 +82,12 @@ def equip_slot(root: Path, new_clones: Iterable[Path]) -> Iterator[str]:
         sources.append(family)
     clones = list_repos(root)
     yield from _copy_hooks(sources, [root, *clones])
-    for clone in map(Repo, clones):
+    _install_git_hooks(map(Repo, clones))
+
+
+def _install_git_hooks(clones: Iterable[Repo]) -> None:
+    """Install pre-push and post-checkout in those clones that have an agent's hooks."""
+    for clone in clones:
         if not clone.linked and has_agent_hooks(clone.path):
             shims.install(clone, "pre-push")
             post_checkout.install(clone)

@@ -11,6 +11,7 @@ from landed.hooks.install import shims
 from landed.orchestrator.state import locks
 from landed.verify.git.repo import Repo, is_repo
 from landed.verify.slot.location import (
+    ATTIC,
     PROGRESS,
     Location,
     existing_path,
@@ -38,6 +39,12 @@ class InstallScope(NamedTuple):
         folders = list_repos(location.root) if location.slot_file else [location.root]
         return cls(location.root, [Repo(folder) for folder in folders])
 
+    @property
+    def repos_with_those_of_slots(self) -> list[Repo]:
+        """List the repositories in scope and, for a family, the clones in its slots."""
+        clones = (repo for slot in self.list_slots() for repo in slot.main_checkouts)
+        return [*self.repos, *clones]
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold a lock on each git folder and hooks folder that may be changed.
@@ -45,7 +52,8 @@ class InstallScope(NamedTuple):
         Another install would take our shim for the user's hook, or the reverse.
         """
         folders = set() if self.root else {Path.home()}
-        for repo in self.repos:  # repositories can share a folder of hooks
+        # Repositories can share a folder of hooks.
+        for repo in self.repos_with_those_of_slots:
             folders |= {repo.common_dir, shims.folder_in_use(repo)}
         with ExitStack() as held:
             for folder in sorted({each.resolve() for each in folders if each.is_dir()}):
@@ -80,6 +88,32 @@ class InstallScope(NamedTuple):
             for tree in repo.worktrees()[1:]
             if is_repo(tree.path) and tree.path not in in_scope
             for agent in agents
+        ]
+
+    def list_slot_files(self, agent_names: Iterable[str]) -> list[AgentFiles]:
+        """List each agent's files in a family's slots, their repos and worktrees.
+
+        Those that `list_inherited_files` has are left out.
+        """
+        names = list(agent_names)
+        inherited = self.list_inherited_files(names)
+        return [
+            place
+            for slot in self.list_slots()
+            for place in slot.list_agent_files(names) + slot.list_inherited_files(names)
+            if place not in inherited
+        ]
+
+    def list_slots(self) -> list["InstallScope"]:
+        """List the scope of each live slot, if this is the scope of a family root."""
+        if not self.root or not _checkouts_of_family(self.root):
+            return []
+        folders = (each for each in slot_folders(self.root) if each.name != ATTIC)
+        children = sorted(child for folder in folders for child in folder.iterdir())
+        return [
+            InstallScope.for_path(child, for_user=False)
+            for child in children
+            if slot_file(child) and not child.name.startswith(".")  # not half made
         ]
 
     @property

@@ -80,5 +80,6 @@ def run(
                 say(f"installed {post_checkout.install(repo)}")
         for place in scope.list_inherited_files(agent or ()):
             say(*inheritance.equip_existing_worktree(place, guard))
+        say(*inheritance.equip_existing_slots(scope, agent or (), guard))
     tasks = (task for place in places for task in agent_health.manual_tasks(place))
     say(*(f"to do: {task}" for task in dict.fromkeys(tasks)))

@@ -19,11 +19,15 @@ def run(
     for_user: ForUser = False,
 ) -> None:
     """Tell whether git and each agent would run our hooks, and if not, why."""
-    from landed.hooks.install import agent_health, health
+    from landed.hooks.install import agent_health, health, inheritance
     from landed.hooks.install.scope import InstallScope
 
     scope = InstallScope.for_path(path, for_user)
-    found = [each for repo in scope.repos for each in health.examine_repository(repo)]
+    # The clones in slots are given pre-push along with an agent's hooks.
+    clones = (repo for slot in scope.list_slots() for repo in slot.main_checkouts)
+    equipped = [repo for repo in clones if inheritance.has_agent_hooks(repo.path)]
+    repos = [*scope.repos, *equipped]
+    found = [each for repo in repos for each in health.examine_repository(repo)]
     places = scope.list_agent_files(AgentName)
     if for_user:
         found.append(health.examine_user())
@@ -34,6 +38,12 @@ def run(
     for place in scope.list_inherited_files(AgentName):
         if row := agent_health.examine_worktree(place, with_hooks):
             found.append(row)
+    for place in scope.list_slot_files(AgentName):
+        assert scope.root
+        if row := agent_health.examine_slot(place, with_hooks, scope.root):
+            found.append(row)
+    # A worktree in a family root is found there, and again through its repository.
+    found = list(dict.fromkeys(found))
 
     if json:
         say_json({"schema": 1, "hooks": [each.as_json() for each in found]})

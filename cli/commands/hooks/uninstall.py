@@ -20,19 +20,19 @@ def run(path: SlotPath = HERE, agent: Agents = None, for_user: ForUser = False) 
     scope = InstallScope.for_path(path, for_user)
     places = scope.list_agent_files(agent or AgentName)
     places += scope.list_inherited_files(agent or AgentName)
+    places += scope.list_slot_files(agent or AgentName)
+    repos = scope.repos_with_those_of_slots
     for place in places:
         place.entries()  # settings that cannot be read stop us before we begin
     with scope.locked():
         done = [line for place in places for line in settings.uninstall(place)]
         removed = []
-        for repo in scope.repos:
+        for repo in repos:
             if agent and (repo.linked or inheritance.has_agent_hooks(repo.path)):
                 continue  # new worktrees still have hooks to get
             removed += post_checkout.uninstall(repo)
         if not agent:
             removed += user_wide.uninstall() if for_user else []
-            removed += [
-                where for repo in scope.repos for where in shims.uninstall(repo)
-            ]
+            removed += [where for repo in repos for where in shims.uninstall(repo)]
         done += [f"removed our hook: {where}" for where in removed]
     say(*done or ["nothing of ours is installed"])

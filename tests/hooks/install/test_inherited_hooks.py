@@ -165,11 +165,35 @@ def test_a_family_root_has_install_status_and_uninstall(family):
     hooks("install", root, "--agent", "claude", "--guard", "landed")
     rows = json.loads(hooks("status", root, "--check", "--json"))["hooks"]
     folders = {row["checkout"] for row in rows if row["hook"] == "claude stop hook"}
-    assert folders == {str(root / name) for name in ("", "billing", "ledger")}
+    tops, names = (root, root / "slots/7"), ("", "billing", "ledger")
+    assert folders == {str(top / name) for top in tops for name in names}
     hooks("uninstall", root)
     assert contents(root) == before
     hooks("install", root, "--agent", "claude", "--guard", "landed")
     assert guards_in(add_worktree(billing).path) == {"claude": "landed"}
+
+
+def test_a_family_root_covers_the_slots_that_exist_already(family):
+    root = family.root / "orchard"
+    run("landed", "slot", "new", "billing", "-b", "tax", cwd=root)
+    slot = root / "slots/8"
+    hooks("install", root, "--agent", "claude", "--guard", "landed")
+    assert guards_in(slot) == guards_in(slot / "billing") == {"claude": "landed"}
+    assert Repository(slot / "billing").git("status", "--porcelain") == ""
+    assert f"active pre-push in {slot / 'billing'}" in hooks("status", root, "--check")
+
+    shutil.rmtree(slot / ".claude")
+    assert stop_hooks(root)["8"] is False
+    hooks("install", root, "--agent", "claude")
+    assert guards_in(slot) == {"claude": "landed"}
+    hooks("uninstall", root)
+    assert guards_in(slot) == guards_in(slot / "billing") == {}
+
+
+def test_status_has_one_row_for_a_worktree_in_the_family_root(family):
+    tree = add_worktree(family.original["billing"])
+    said = hooks("status", family.root / "orchard")
+    assert said.count(f"pre-push in {tree.path}:") == 1
 
 
 def test_a_family_in_the_home_folder_leaves_the_users_hooks_alone(tmp_path):
