@@ -38,19 +38,19 @@ def run(
     """Show the worklog, oldest first. It outlives the slot."""
     from landed.cli import log_lines
     from landed.orchestrator.state import worklog
-    from landed.verify.slot.location import find_home
+    from landed.orchestrator.tasks import finding_tasks, history
 
+    folders = None if everywhere else history.logged_folders(path)
     equal = {
-        "slot": None if everywhere else find_home(path),
         "event": event,
         "repo": repo,
         "branch": branch,
         "step": step,
     }
     hidden = set(worklog.COLUMNS) - {"repo", "step"}
-    if everywhere:
+    if everywhere or finding_tasks.is_family_root(path):
         hidden.remove("slot")
-    for row in worklog.events(equal, issue, since, limit):
+    for row in worklog.events(equal, issue, since, limit, folders):
         details = {key: row[key] for key in row if row[key] and key not in hidden}
         if json:
             say_json(row)

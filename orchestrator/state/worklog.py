@@ -124,14 +124,18 @@ def events(
     issue: str | None,
     since: datetime | None,
     limit: int | None,
+    folders: Sequence[str] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield the events that match, oldest first, each with its columns and details.
 
     `equal` gives the values that columns must have. `limit` keeps only the newest.
+    `folders` keeps only the events of those, named as by `list_folders`.
     """
     conditions = {
         f"{name} = ?": escape(equal[name]) for name in COLUMNS if equal.get(name)
     }
+    if folders is not None:
+        conditions["slot IN (SELECT value FROM json_each(?))"] = json.dumps(folders)
     if issue:
         conditions["instr(',' || issue || ',', ',' || ? || ',')"] = issue.lstrip("#")
     if since:
@@ -143,8 +147,23 @@ def events(
         for _, *row, detail in _select(query, [*conditions.values(), limit or -1]):
             yield {**json.loads(detail), **dict(zip(COLUMNS, row, strict=True))}
     except sqlite3.Error as error:
-        cause = f"the worklog {database_path()} cannot be read: {error}"
-        raise LandedError(cause, "move it aside") from None
+        raise _as_unreadable(error) from None
+
+
+def list_folders() -> list[str]:
+    """List the slots and checkouts that have any event."""
+    try:
+        return [
+            row[0] for row in _select("SELECT DISTINCT slot FROM events", []) if row[0]
+        ]
+    except sqlite3.Error as error:
+        raise _as_unreadable(error) from None
+
+
+def _as_unreadable(error: sqlite3.Error) -> LandedError:
+    """Return the error that says that the worklog cannot be read."""
+    cause = f"the worklog {database_path()} cannot be read: {error}"
+    return LandedError(cause, "move it aside")
 
 
 def reason_for_giving_up(branch: str) -> str | None:
