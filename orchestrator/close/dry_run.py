@@ -12,7 +12,7 @@ from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Do, Next, next_step
 from landed.orchestrator.close.results import DryRunAction
 from landed.orchestrator.close.unsaved import UnsavedClose
-from landed.orchestrator.publish import outgoing
+from landed.orchestrator.publish import amended_stamps, outgoing
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.state import required
 from landed.orchestrator.state.outcomes import Ask
@@ -213,6 +213,7 @@ class _Prediction:
             uncommitted.refuse_any(self.reading.repos())
         if not plan:
             return
+        amended_stamps.refuse_any(plan)
         outgoing.ask_about_branch(self.close, plan)
         if step.name == "land" and not self.close.lands_by_pull_request(step.repo):
             pushed = candidate.choose(facts, self._call.rebased).commits[step.repo]

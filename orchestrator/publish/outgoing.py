@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from landed.orchestrator.publish import (
+    amended_stamps,
     carrying,
     hazards,
     rebase_check,
@@ -185,6 +186,7 @@ def check_work(work: OutgoingWork, below: Oid) -> None:
             f"{plan.tip.name} still has the private {listing(map(short_id, private))}"
         )
         raise LandedError(cause, close.call_again_remedy())
+    amended_stamps.refuse_any(plan)
     ask_about_branch(close, plan)
     unfiltered.refuse_unfiltered_files(plan)
     if work.is_rebased:
