@@ -172,7 +172,11 @@ def require_tip_to_land(record: Record, repo_state: RepoState) -> Tip:
             repo_state, "HEAD", repo_state.repo.head or "HEAD"
         )
         name = repo_state.member.name
-        cause = f"{name} has neither the slot's branch nor {repo_state.base}"
+        cause = f"{name} is on no branch that this close lands"
+        if repo_state.branch:
+            cause = f"the branch {repo_state.branch} of {name} was renamed or deleted"
+        if repo.branch:
+            cause += f", and {repo.branch} is checked out"
         raise Stuck("NO_BRANCH", cause, gather)
     return repo_state.tip_to_land
 
