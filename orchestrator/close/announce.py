@@ -18,8 +18,10 @@ from landed.orchestrator.state.plan import Plan
 from landed.orchestrator.state.progress import State
 from landed.orchestrator.state.snapshot import Snapshot
 from landed.orchestrator.state.stored import Close
+from landed.orchestrator.steps import detached
 from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
+from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
 from landed.verify.records.claims import is_stamp, skip_stamps
 from landed.verify.records.pins import Record
@@ -76,6 +78,8 @@ def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
     None means that nothing is left to push, or that the destination did not answer.
     """
     name, tip, store = state.member.name, state.tip_to_land, state.store
+    if not tip and state.repo.head and (new_branch := detached.branch_to_give(close)):
+        tip = Tip(Role.BRANCH, new_branch, state.repo.head)  # only in a dry run
     last = state.destination.places[-1]
     if not tip or not last.commit:
         return None
