@@ -186,7 +186,11 @@ def _own_part(
         for other in others
         if any(commit in commits for commits in other.commits.values())
     ]
-    names = [other.branch or other.slot for other in sharers]
+    names = [
+        other.branch or other.slot
+        for other in sharers
+        if not _only_carried(other, commit)
+    ]
     is_made_elsewhere = commit in task.made_elsewhere.get(name, ())
     part = None
     if sharers or is_made_elsewhere or len(task.commits[name]) == 1:
@@ -217,6 +221,14 @@ def _own_part(
             "the work of others. All of it is reverted"
         )
     return [commit]
+
+
+def _only_carried(task: CloseEnding, commit: Oid) -> bool:
+    """Return whether a close took this commit along, under others that are its own."""
+    return any(
+        commit in carried and len(carried) < len(task.commits[name])
+        for name, carried in task.made_elsewhere.items()
+    )
 
 
 def _read_part(

@@ -216,6 +216,18 @@ def test_the_lower_task_of_a_squash_stays_though_it_was_never_closed(orchard):
     assert files_of(orchard.remote) == {"book.txt", "readme.txt", "lower.txt"}
 
 
+def test_a_stack_that_was_not_squashed_shares_no_commit(orchard):
+    lower = orchard.task("worktree", "lower")
+    path = orchard.root.parent / "upper"
+    lower.repo.git("worktree", "add", "-q", "-b", "upper", path)
+    upper = Task(path, path)
+    upper.repo.commit({"upper.txt": "upper\n"})
+    orchard.publish({"news.txt": "news\n"})
+    upper.close(), lower.close()
+    assert "also has the work" not in revert_and_close(orchard, "lower").stderr
+    assert files_of(orchard.remote) & {"lower.txt", "upper.txt"} == {"upper.txt"}
+
+
 def test_a_squash_that_cannot_be_parted_names_the_other_task(orchard):
     lower, _ = squashed_stack(orchard)
     lower.close()
