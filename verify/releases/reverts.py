@@ -1,6 +1,6 @@
 """Landings that their own branch has reverted, and that no other branch needs."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.merge import merge_trees
@@ -11,6 +11,8 @@ from landed.verify.git.store import Store
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
+from landed.verify.remains.lines import FileVersion, find_gained_lines, find_names
+from landed.verify.remains.moves import GainedLines
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.errors import LandedError
@@ -38,7 +40,44 @@ def find_withdrawals(
         commit: revert
         for commit, revert in find(revisions, candidates, tip).items()
         if _leaves_nothing(revisions.store, revert, commit)
+        and not may_have_moved(history, commit, revert)
     }
+
+
+def may_have_moved(history: FirstParentHistory, landing: Oid, revert: Oid) -> bool:
+    """Return whether a reverted landing's lines may live on elsewhere in the history.
+
+    They may if a file of the tip has gained half of the lines that the landing added to
+    one file. They also may if the revert itself gave a file half of the new names in
+    those lines, as it does when it adapts them to their new place.
+
+    The judge takes a short line that turns up elsewhere for chance. That is the safe
+    side for a verdict, but here it would excuse a fix that is missing.
+    """
+    store, texts = history.store, history.merger.texts
+
+    def gains(old: Oid | None, new: Oid) -> list[GainedLines]:
+        """List what each file has gained from one commit to the other."""
+        changes = [change for change in store.changes(old, new) if change.new]
+        store.fetch_missing_versions(changes)
+        return [GainedLines.collect(find_gained_lines(texts, c)) for c in changes]
+
+    by_the_revert = gains(store.first_parent(revert), revert)
+    by_the_tip = gains(store.first_parent(landing), history.tip)
+    for change in store.commit_changes(landing):
+        added = GainedLines.collect(find_gained_lines(texts, change))
+        old_version = FileVersion(texts, change.old, is_exact=False)
+        new_names = added.names - find_names(old_version.as_written)
+        if any(_has_half(gain.lines, added.lines) for gain in by_the_tip):
+            return True
+        if any(_has_half(gain.names, new_names) for gain in by_the_revert):
+            return True
+    return False
+
+
+def _has_half(found: Set[bytes], sought: Set[bytes]) -> bool:
+    """Return whether anything is sought, and at least half of it is found."""
+    return bool(sought) and 2 * len(found & sought) >= len(sought)
 
 
 def _may_be_undone(history: FirstParentHistory, landing: Oid) -> bool:
