@@ -9,7 +9,7 @@ from landed.verify.judge.ranges import WorkNames, resolve_current_range
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Finding, Verdict, short_id
-from landed.verify.releases import landings, reverts
+from landed.verify.releases import landings, lost_parts, reverts
 from landed.verify.releases.landed_commits import (
     commits_of_landing,
     has_edits_of_its_own,
@@ -19,6 +19,7 @@ from landed.verify.releases.landed_commits import (
 from landed.verify.releases.long_lived_tips import usual_base_first
 from landed.verify.releases.numbered_landings import landing_in_place_of
 from landed.verify.support.errors import LandedError
+from landed.verify.support.shell import command
 
 
 class Picks(NamedTuple):
@@ -26,6 +27,7 @@ class Picks(NamedTuple):
 
     commits: list[Oid]  # in order; a merge stands for its change from its first parent
     skipped: list[Oid]  # those that the target has already
+    partly_gone: list[Oid]  # those that it has, but for a part; each gets a warning
     warnings: list[str]
 
 
@@ -42,15 +44,27 @@ def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -
         each for name in names for each in _landings_of(revisions, name, into, target)
     ]
     in_order = _oldest_first(store, list(dict.fromkeys(named)))
-    picks = Picks([], [], [])
+    picks = Picks([], [], [], [])
+
+    def pass_over(commit: Oid, finding: Finding, parts: Sequence[Oid]) -> None:
+        """Record a commit as skipped, or warn if the target has lost a part of it."""
+        # A later one of the named commits may be what took that part out.
+        source = in_order[-1] if store.reaches(in_order[-1], commit) else commit
+        history = revisions.prover.history
+        if notes := lost_parts.describe(finding, history(source), history(target)):
+            picks.partly_gone.append(commit)
+            picks.warnings.append(_warning_of_lost_parts(store, commit, notes, into))
+        else:
+            picks.skipped.extend(parts)
+
     for landing, finding in _judged(revisions, in_order, target):
         parts = commits_of_landing(store, landing)
         if _is_not_needed(store, landing, finding, picks.commits):
-            picks.skipped.extend(parts)
+            pass_over(landing, finding, parts)
             continue
         for commit, its_finding in _judged(revisions, parts, target):
             if _is_not_needed(store, commit, its_finding, picks.commits):
-                picks.skipped.append(commit)
+                pass_over(commit, its_finding, [commit])
             elif commit not in picks.commits:
                 picks.commits.append(commit)
     needed = [
@@ -60,6 +74,20 @@ def choose(revisions: Revisions, names: Sequence[str], into: str, target: Oid) -
     ]
     picks.warnings.extend(_warnings_of_reverts(revisions, needed, into))
     return picks
+
+
+def _warning_of_lost_parts(
+    store: Store, commit: Oid, notes: Sequence[str], into: str
+) -> str:
+    """Return a warning that says what is gone of a commit, and how to bring it back."""
+    is_merge = len(store.commit(commit).parents) > 1
+    flags = ["-x", "-m", "1"] if is_merge else ["-x"]
+    pick = command("git", "cherry-pick", *flags, short_id(commit))
+    return (
+        f"{short_id(commit)} is not picked, as it has landed on {into}, "
+        f"but {'; '.join(notes)}. "
+        f"To bring that back, fetch, and run this on a new branch from {into}: {pick}"
+    )
 
 
 def _warnings_of_reverts(
