@@ -50,7 +50,8 @@ def run(
     if skipped := made.picks.skipped:
         complain(f"skipped, as {made.into} has them: {listing(map(short_id, skipped))}")
     if not made.folder:
-        complain(f"there is nothing to bring to {made.into}")
+        if not made.picks.partly_gone:
+            complain(f"there is nothing to bring to {made.into}")
         raise Exit(1)
     say(made.folder)
     close = command("landed", "close", shorter_path(made.folder))
