@@ -9,14 +9,16 @@ ignores nothing, so a mistake in it can only leave a no standing.
 """
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.git.trees import Change
+from landed.verify.proof.finding import short_id
 from landed.verify.releases.landings import Landing
 from landed.verify.support.errors import LandedError
-from landed.verify.support.text import decode
+from landed.verify.support.text import decode, listing
 
 NAME = ".landed-ignore"
 
@@ -58,6 +60,32 @@ class IgnoreFile(NamedTuple):
             if number is not None and entry.pull_request == number:
                 return entry.reason
         return None
+
+    def without_ambiguous(self, landings: Collection[Landing]) -> "IgnoreFile":
+        """Return this with a warning in place of each line that fits several landings.
+
+        A follow-up may carry the number of the pull request that it mends, and whoever
+        wrote the line may never have seen it.
+        """
+        commits_by_number: dict[int, list[Oid]] = {}
+        for landing in landings:
+            if (number := landing.pull_request) is not None:
+                commits_by_number.setdefault(number, []).append(landing.commit)
+        entries, warnings = [], list(self.warnings)
+        for entry in self.entries:
+            commits = []
+            if entry.pull_request is not None:
+                commits = commits_by_number.get(entry.pull_request, [])
+            if len(commits) < 2:
+                entries.append(entry)
+                continue
+            cause = (
+                f"several landings name #{entry.pull_request}: "
+                f"{listing(map(short_id, commits))}. "
+                "Name the commits that are meant, each in a line of its own"
+            )
+            warnings.append(warning_about(entry.line_number, cause))
+        return IgnoreFile(entries, warnings)
 
 
 def is_change_to_it(change: Change) -> bool:

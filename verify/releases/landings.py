@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from landed.verify.git.merge import merge_commits
 from landed.verify.git.run import Oid, encode_lines
 from landed.verify.git.store import Change, Store
 from landed.verify.judge.tips import Role, Tip
@@ -75,16 +76,16 @@ def since_parting(store: Store, source: Oid, target: Oid) -> SinceParting:
     newest = store.first_parent(unmerged[0].commit) if unmerged else source
     if not newest:
         return SinceParting([], unmerged)
-    of_the_target = _first_parents(store, target)
-    older = store.git("rev-list", "--first-parent", newest).split()
+    of_the_target = set(first_parents(store, target))
+    older = first_parents(store, newest)
     count = len(list(takewhile(lambda each: each not in of_the_target, older)))
     _require_few_enough(count + len(unmerged))
     return SinceParting(read(store, "--first-parent", f"-{count}", newest), unmerged)
 
 
-def _first_parents(store: Store, tip: Oid) -> set[Oid]:
-    """Return the tip and all of its first parents."""
-    return set(store.git("rev-list", "--first-parent", tip).split())
+def first_parents(store: Store, tip: Oid) -> list[Oid]:
+    """List the tip and all of its first parents, newest first."""
+    return store.git("rev-list", "--first-parent", tip).split()
 
 
 def in_range(store: Store, start: Oid, end: Oid) -> list[Landing]:
@@ -120,8 +121,8 @@ def without_merges_of(
     sides = {side for landing in landings for side in landing.parents[1:]}
     if sides <= plain_commits:  # as in most histories, of which no more need be read
         return list(landings)
-    of_the_target = _first_parents(store, target)
-    of_the_source = _first_parents(store, landings[-1].commit)
+    of_the_target = set(first_parents(store, target))
+    of_the_source = set(first_parents(store, landings[-1].commit))
 
     def brings_only_the_target(merge: Landing) -> bool:
         """Return whether its side has only the target's commits, and merges."""
@@ -140,6 +141,31 @@ def without_merges_of(
         return meets_the_target
 
     return [each for each in landings if not brings_only_the_target(each)]
+
+
+def edits_beside_conflicts(store: Store, merge: Landing) -> list[str]:
+    """List the files that had no conflict in a merge, and that its author changed.
+
+    A file that was taken whole from one parent is left out, as it has nothing new. The
+    list is empty for a merge of more than two parents.
+    """
+    if len(merge.parents) != 2:
+        return []
+    ours, theirs = merge.parents
+    new_versions = [
+        change
+        for change in store.changes(ours, merge.commit)
+        if change.new != store.entry(theirs, change.path)
+    ]
+    if not new_versions:
+        return []
+    by_git = merge_commits(store, ours, theirs)
+    return [
+        change.path
+        for change in new_versions
+        if change.path not in by_git.conflicts
+        and change.new != store.entry(by_git.commit, change.path)
+    ]
 
 
 def touching(
