@@ -1,27 +1,25 @@
 """`landed compare` on a terminal: a row for each landing, and a count of each kind."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from landed.cli.output import counted
+from landed.cli.compare_text import summary, word_for
 from landed.verify.proof.finding import Verdict, short_id
 from landed.verify.releases import ignore_file
 from landed.verify.releases.compare import ComparedLanding, Comparison
 from landed.verify.support.shell import command
 from landed.verify.support.text import escape
 
-_WORDS = {
-    Verdict.NOT_LANDED: "missing",
-    Verdict.REVERTED: "reverted",
-    Verdict.UNKNOWN: "unknown",
-    Verdict.LANDED: "there",
-    Verdict.NO_WORK: "no change",
+_COLOURS = {
+    "missing": "red",
+    "reverted": "red",
+    "unknown": "yellow",
+    "partial": "yellow",
+    "there": "green",
 }
-_COLOURS = {"missing": "red", "reverted": "red", "unknown": "yellow", "there": "green"}
 _WIDTH_WITH_AUTHORS = 100
 
 
@@ -34,11 +32,7 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
     console = Console(highlight=False)
     if shown:
         console.print(_table(shown, console.width >= _WIDTH_WITH_AUTHORS))
-    counts = Counter(map(_word_for, found.rows))
-    total = counted(len(found.rows), "landing")
-    parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    summary = f"{total}: {parts}" if parts else f"No landing to bring to {target}"
-    console.print(Text(escape(summary), "bold"))
+    console.print(Text(escape(summary(found, target)), "bold"))
     if found.exit_code == 1 and found.target_branch:
         backport = command(
             "landed", "backport", "COMMIT", "--into", found.target_branch
@@ -47,13 +41,6 @@ def show(found: Comparison, shown: Sequence[ComparedLanding], target: str) -> No
         console.print(
             Text(f"If one is meant to be missing, list it in {ignore_file.NAME} there.")
         )
-
-
-def _word_for(row: ComparedLanding) -> str:
-    """Return `withdrawn`, `ignored`, or else the word for a row's verdict."""
-    if row.withdrawn_by:
-        return "withdrawn"
-    return "ignored" if row.ignored else _WORDS[row.finding.verdict]
 
 
 def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
@@ -65,7 +52,7 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
     if with_authors:
         table.add_column(no_wrap=True, max_width=20)
     for row in rows:
-        landing, word = row.landing, _word_for(row)
+        landing, word = row.landing, word_for(row)
         number = f"#{landing.pull_request}" if landing.pull_request else ""
         cells = [
             Text(word, _COLOURS.get(word, "dim")),
@@ -82,7 +69,7 @@ def _table(rows: Sequence[ComparedLanding], with_authors: bool) -> Table:
 
 
 def _detail_of(row: ComparedLanding) -> str:
-    """Return why a row is ignored, reverted or unknown, or "" for any other row."""
+    """Return why a row is ignored, reverted or unknown, or else what is gone of it."""
     finding = row.finding
     if row.withdrawn_by:
         return f"its own branch reverted it in {short_id(row.withdrawn_by)}"
@@ -90,4 +77,4 @@ def _detail_of(row: ComparedLanding) -> str:
         return row.ignored
     if finding.discarded or finding.verdict in (Verdict.REVERTED, Verdict.UNKNOWN):
         return finding.describe()
-    return ""
+    return "; ".join(row.notes)

@@ -1,15 +1,12 @@
 """`landed compare`"""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from landed.cli.options import HERE, Json, RepoPath, branch_names
-from landed.cli.output import complain, progress_bar, say, say_json
-
-if TYPE_CHECKING:
-    from landed.verify.releases.compare import ComparedLanding
+from landed.cli.output import complain, progress_bar, say_json
 
 EXAMPLES = [
     "compare origin/main origin/1.x",
@@ -57,7 +54,7 @@ def run(
         found = compare(repo, source, target, paths or [], Tally(draw), offline)
     for warning in found.warnings:
         complain(warning)
-    shown = [row for row in found.rows if show_all or row.exit_code]
+    shown = [row for row in found.rows if show_all or row.needs_attention]
     if json:
         say_json(found.as_json())
     elif sys.stdout.isatty():
@@ -65,21 +62,7 @@ def run(
 
         compare_screen.show(found, shown, target)
     else:
-        say(*map(_plain_row, shown))
+        from landed.cli import compare_text
+
+        compare_text.show(found, shown, target)
     raise Exit(found.exit_code)
-
-
-def _plain_row(row: "ComparedLanding") -> str:
-    """Return the short commit, verdict, `#N` or `-`, and title, with spaces between.
-
-    After `; ` comes the reason why the row is ignored, or else any cause of its
-    verdict.
-    """
-    landing = row.landing
-    number = f"#{landing.pull_request}" if landing.pull_request else "-"
-    line = f"{landing.commit[:12]} {row.finding.verdict} {number} {landing.title}"
-    if row.withdrawn_by:
-        return f"{line}; withdrawn by {row.withdrawn_by[:12]}"
-    if row.ignored:
-        return f"{line}; ignored: {row.ignored}"
-    return f"{line}; {row.finding.cause}" if row.finding.cause else line
