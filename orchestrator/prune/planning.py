@@ -144,7 +144,7 @@ class _RepoPlanner:
         if assessment.state is WorkState.DROPPED:
             why = _GIVEN_UP
         else:
-            why = f"landed in {assessment.landed_on or self.state.base}"
+            why = f"landed in {assessment.landed_on or self.state.judge.base_for(tip)}"
         return PruneItem(kind, self.repo.path, name, tip.commit, branch, why=why)
 
     def _may_go(self, tip: Tip, assessment: Assessment) -> bool:
@@ -239,12 +239,12 @@ class _RepoPlanner:
         Return False for a branch that was only made from another one. It is False too
         for a detached HEAD, and for a branch that only follows the base.
         """
-        repo, target = self.state.repo, self.state.destination.target
+        repo, judge = self.state.repo, self.state.judge.for_tip(tip)
         if tip.role is not Role.BRANCH:
             return False
         if commits_made_on_branch(tip.name, repo, self.state.store):
             return True
-        history = self.state.judge.history(target)
+        history = judge.history(judge.destination.target)
         follows_the_base = history.has(tip.commit) and tip.commit in history
         return repo.source_branch(tip.name) in (None, tip.name) and not follows_the_base
 

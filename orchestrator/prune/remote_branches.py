@@ -81,7 +81,7 @@ def _plan_for_remote(
     found = PruneResult()
     stack_roots = cache(partial(_stack_roots, store, receiver, tips, long_lived_tips))
     assessments = state.judge.assess_all(asked, pushed=True, explain=False)
-    for name, assessment in zip(names, assessments, strict=True):
+    for name, work, assessment in zip(names, asked, assessments, strict=True):
         tip, branch, finding = tips[name], local_names.get(name), assessment.finding
         item = PruneItem(
             ItemKind.REMOTE_BRANCH,
@@ -90,7 +90,7 @@ def _plan_for_remote(
             tip,
             branch,
             remote.label,
-            f"landed in {assessment.landed_on or state.base}",
+            f"landed in {assessment.landed_on or state.judge.base_for(work)}",
             url=receiver.address,
         )
         if assessment.may_prune or (branch and tip == repo.branches[branch]):

@@ -201,9 +201,8 @@ def _branch_rows(
             with_explanation = assessment._replace(finding=explained[tip])
             rows.append(_detailed_row(state, tip, with_explanation, options))
         else:
-            rows.append(
-                AuditedBranch(state.repo.path, tip.name, assessment, state.base)
-            )
+            base = state.judge.base_for(tip)
+            rows.append(AuditedBranch(state.repo.path, tip.name, assessment, base))
     return rows
 
 
@@ -249,10 +248,11 @@ def _reassess_against_tracking_refs(
     for tip, assessment in assessments.items():
         if assessment.state is not WorkState.LANDED:
             continue
-        branch = assessment.landed_on or state.base
+        judge = state.judge.for_tip(tip)
+        branch = assessment.landed_on or judge.destination.base
         fetched = state.original.refs.get(f"refs/remotes/{remote}/{branch}")
         if fetched:
-            finding = state.judge.prove(tip, fetched.id, document_exemption(state))
+            finding = judge.prove(tip, fetched.id, document_exemption(state))
         else:
             cause = f"{branch} of {remote} has never been fetched"
             finding = Finding.unknown(
@@ -282,13 +282,13 @@ def _detailed_row(
     Only stranded and given-up work gets remedies. Commits are counted only for the
     states that the options name.
     """
-    finding = assessment.finding
-    row = AuditedBranch(state.repo.path, tip.name, assessment, state.base)
+    finding, base = assessment.finding, state.judge.base_for(tip)
+    row = AuditedBranch(state.repo.path, tip.name, assessment, base)
     if assessment.stranded or assessment.state is WorkState.DROPPED:
         from landed.verify.remedies.case import Case
         from landed.verify.remedies.table import add_remedies
 
-        finding = add_remedies(Case(state, tip, finding, state.base))
+        finding = add_remedies(Case(state, tip, finding, base))
         row = row._replace(
             assessment=assessment._replace(finding=finding),
             false_stamp=_is_false_stamp(state.store, tip, finding),

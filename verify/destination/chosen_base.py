@@ -51,7 +51,7 @@ def choose_destination(
     else:
         _refuse_a_default_that_is_the_slots_branch(slot, destination)
     is_a_copy = bool(slot.file) and original is not member.repo
-    return destination._replace(every_place_decides=is_a_copy)
+    return destination._replace(every_place_decides=is_a_copy, chosen_for=slot.branch)
 
 
 def _pinned_base(slot: Slot, member: Member) -> str | None:

@@ -47,6 +47,7 @@ class Destination(NamedTuple):
     long_lived_branches: Mapping[str, Oid]  # in the last place, the base included
     offline: bool = False
     every_place_decides: bool = False  # as in a slot; otherwise the local base may lag
+    chosen_for: str | None = None  # the work's branch, whose base this is in any case
 
     @property
     def remote(self) -> str | None:
@@ -76,6 +77,10 @@ class Destination(NamedTuple):
             return self.places
         return (self.places[-1],)
 
+    def qualified_name(self, branch: str) -> str:
+        """Return a name like `origin/1.x` for `--into`; with no remote, just `1.x`."""
+        return f"{self.remote}/{branch}" if self.remote else branch
+
     def is_long_lived(self, branch: str) -> bool:
         """Return whether this is the name of the base or another long-lived branch."""
         return branch == self.base or long_lived.is_long_lived(
@@ -103,6 +108,22 @@ class Destination(NamedTuple):
         if self.source and not self.offline:
             self.source.fetch_missing_branches(store, tips)
         return tips
+
+    def with_base(self, store: Store, base: str) -> "Destination":
+        """Return this destination with another base, whose tip is fetched if absent.
+
+        The remote is not asked for its branches again.
+        """
+        places = [_original_place(self.original, self.source, base)]
+        branches: Mapping[str, Oid] = self.original.branches
+        if self.source and not self.offline:
+            branches = self.branches
+            if branches:
+                places.append(_remote_place(store, self.source, base, branches))
+            else:
+                places.append(self.places[-1])  # with the error of a silent remote
+        other = self._replace(base=base, places=tuple(places), chosen_for=None)
+        return _fill_in_long_lived_branches(other, branches)
 
     def other_push_remotes(self, repo: Repo, branch: str) -> list[Remote]:
         """List the repositories that a branch is pushed to, such as a fork.

@@ -3,9 +3,12 @@
 The judge tries the base, then the pull requests, then the other long-lived branches. Of
 work that none of them has, it finds out whether it was pushed or given up. `policy.py`
 names the state, and `prover.py` makes each proof.
+
+A branch that was made for a certain base, as a backport is, is judged against that base
+alone. That `main` has the same change says nothing about it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,6 +21,9 @@ from landed.verify.judge.prover import Prover
 from landed.verify.judge.tips import Tip
 from landed.verify.judge.work_reflog import reflog_fork_point
 from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.records import branch_base
+from landed.verify.support.errors import LandedError
+from landed.verify.support.remedy import local
 from landed.verify.support.threads import cached_property
 
 if TYPE_CHECKING:  # work that has landed needs neither of these
@@ -47,6 +53,102 @@ class Judge(Prover):
         unlanded tips are taken to be on a remote, which spares the search for copies.
         `tick` and `explain` are as for `prove_all`.
         """
+        assessments = {}
+        for tip in tips:
+            try:
+                self.for_tip(tip)
+            except LandedError as error:
+                unknown = Finding.unknown(error, tip.commit)
+                assessments[tip] = policy.assess(unknown, self._default_context)
+                tick(tip.name)
+        with_a_base = [tip for tip in tips if tip not in assessments]
+        for judge, its_tips in self._group_by_judge(with_a_base).items():
+            assessments |= judge._assess_against_the_base(
+                its_tips, is_exempt, tick, pushed, explain
+            )
+        return [assessments[tip] for tip in tips]
+
+    def for_tip(self, tip: Tip) -> "Judge":
+        """Return the judge whose base is the one on which this tip has to land.
+
+        That is this judge, unless the tip's branch was made for another base. The
+        checkout's own branch is an exception, as the destination was chosen for it, and
+        a caller may have overruled the record. Raise if the record cannot be read, or
+        names a branch that is gone.
+        """
+        if tip.name == self.destination.chosen_for:
+            return self
+        base = self.recorded_base(tip)
+        if base is None or base == self.destination.base:
+            return self
+        remote_branches = self.destination.branches
+        if remote_branches and base not in remote_branches:
+            key = branch_base.key_for(self._branch_of(tip))
+            raise LandedError(
+                f"{tip.name} was made for {base}, "
+                f"and {self.destination.remote} has no such branch now",
+                f"decide whether {tip.name} is still wanted",
+                local(
+                    "judge it like any other branch",
+                    self._repo.argv("config", "--unset", key),
+                ),
+            )
+        if base not in self._judges_by_base:
+            destination = self.destination.with_base(self._store, base)
+            self._judges_by_base[base] = Judge(
+                self._store, self._repo, base, lambda: destination, self._is_exempt
+            )
+        return self._judges_by_base[base]
+
+    def base_for(self, tip: Tip) -> str:
+        """Return the name of the branch that the tip is judged against.
+
+        If `for_tip` cannot tell, the tip is `unknown`, and this is the usual name.
+        """
+        try:
+            return self.for_tip(tip).destination.base
+        except LandedError:
+            return self.destination.base
+
+    def recorded_base(self, tip: Tip) -> str | None:
+        """Return the base that the tip's branch was made for, if one is recorded."""
+        branch = self._branch_of(tip)
+        return branch_base.read(self._repo, branch) if branch else None
+
+    def explain_noes(
+        self, findings: Mapping[Tip, Finding], is_exempt: IsExempt | None = None
+    ) -> dict[Tip, Finding]:
+        """Return these findings, with each no explained by the judge of its base."""
+        noes = [tip for tip, finding in findings.items() if finding.exit_code == 1]
+        explained = dict(findings)
+        for judge, tips in self._group_by_judge(noes).items():
+            its_noes = {tip: findings[tip] for tip in tips}
+            explained |= Prover.explain_noes(judge, its_noes, is_exempt)
+        return explained
+
+    def _branch_of(self, tip: Tip) -> str:
+        """Return the tip's name without that of a remote: `fix` for `origin/fix`."""
+        remote, _, branch = tip.name.partition("/")
+        if tip.name not in self._repo.branches and remote in self._repo.remotes:
+            return branch
+        return tip.name
+
+    def _group_by_judge(self, tips: Iterable[Tip]) -> "dict[Judge, list[Tip]]":
+        """Return the tips, grouped by the judge of the base that they land on."""
+        groups: dict[Judge, list[Tip]] = {}
+        for tip in tips:
+            groups.setdefault(self.for_tip(tip), []).append(tip)
+        return groups
+
+    def _assess_against_the_base(
+        self,
+        tips: Sequence[Tip],
+        is_exempt: IsExempt | None,
+        tick: Callable[[str], object],
+        pushed: bool,
+        explain: bool,
+    ) -> dict[Tip, Assessment]:
+        """Return the assessment of each tip, all of which land on this judge's base."""
         findings = self._deciding_findings(tips, is_exempt, tick, explain)
         assessments, noes = {}, {}
         for tip, finding in findings.items():
@@ -67,7 +169,7 @@ class Judge(Prover):
                 pushed=tip in on_remotes, dropped=tip in dropped
             )
             assessments[tip] = policy.assess(noes[tip], context)
-        return [assessments[tip] for tip in tips]
+        return assessments
 
     def prove_arrival(
         self, tip: Tip, place: Place, is_exempt: IsExempt | None = None
@@ -94,8 +196,12 @@ class Judge(Prover):
         So it is also True for a tip with no work, and for a revert that `accepts` lets
         pass. It is False if the answer is unknown.
         """
-        places = self.destination.deciding_places
-        return all(self.accepts(self.prove_arrival(tip, place)) for place in places)
+        try:
+            judge = self.for_tip(tip)
+        except LandedError:
+            return False
+        places = judge.destination.deciding_places
+        return all(judge.accepts(judge.prove_arrival(tip, place)) for place in places)
 
     def work_start(self, tip: Tip) -> Oid | None:
         """Return the commit on which the tip's work begins, whether or not it landed.
@@ -141,6 +247,11 @@ class Judge(Prover):
                 self._store, self._repo, target, destination.is_long_lived, has_landed
             )
         return self._stacks_by_target[target].find_stack(tip, no)
+
+    @cached_property
+    def _judges_by_base(self) -> "dict[str, Judge]":
+        """Return the cache of the judges for other bases, which is empty at first."""
+        return {}
 
     @cached_property
     def _stacks_by_target(self) -> "dict[Oid, Stacks]":
@@ -202,7 +313,11 @@ class Judge(Prover):
     def _find_landings_on_other_branches(
         self, noes: dict[Tip, Finding], is_exempt: IsExempt | None
     ) -> dict[Tip, Assessment]:
-        """Return the assessment of each tip that is on another long-lived branch."""
+        """Return the assessment of each tip that is on another long-lived branch.
+
+        A branch that was made for a certain base does not land by being on another.
+        """
+        noes = {tip: no for tip, no in noes.items() if not self.recorded_base(tip)}
         if not noes:
             return {}
         landed: dict[Tip, Assessment] = {}

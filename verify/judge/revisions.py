@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from landed.verify.git.repo import HEADS, enclosing_repo
 from landed.verify.git.run import Oid
 from landed.verify.judge.prover import Prover
+from landed.verify.judge.tips import Tip
 from landed.verify.remote.store import FetchingStore
 from landed.verify.slot.location import existing_path
 from landed.verify.support.errors import LandedError
@@ -115,6 +116,23 @@ class Revisions:
         if self.into is None:
             return self.state.judge
         return Prover(self.store, self.repo, self.target_name, self._named_destination)
+
+    def prover_for(self, tip: Tip) -> Prover:
+        """Return `prover`, or the judge of the base that the tip's branch was made for.
+
+        A target that was named goes before that base.
+        """
+        if self.into is None:
+            return self.state.judge.for_tip(tip)
+        return self.prover
+
+    def target_for(self, tip: Tip) -> NamedTarget:
+        """Return the target that goes with `prover_for`."""
+        usual, prover = self.target, self.prover_for(tip)
+        if prover is self.prover:
+            return usual
+        destination = prover.destination
+        return NamedTarget(destination.target, destination.base)
 
     def _named_destination(self) -> "Destination":
         """Return a destination whose base is the target that was named."""

@@ -47,6 +47,13 @@ class Case(NamedTuple):
         return lineage.branch_of_another_remote(self.state, self.tip, self.target)
 
     @property
+    def is_made_for_the_target(self) -> bool:
+        """Return whether the work is a branch whose recorded base is `into`."""
+        if not self.branch or self.tip.since:
+            return False
+        return self.state.judge.recorded_base(self.tip) == self.into
+
+    @property
     def is_backport(self) -> bool:
         """Return whether the work was made for another branch than the one asked.
 
@@ -54,6 +61,8 @@ class Case(NamedTuple):
         `into`. It is always False for a question about a checkout.
         """
         if self.is_about_the_checkout or self.into == self.state.base:
+            return False
+        if self.is_made_for_the_target:
             return False
         if self.tip.since:
             return True

@@ -167,7 +167,7 @@ def can_close_into(case: Case) -> bool:
         destination = state.destination
     except LandedError:
         return False
-    if branch == destination.base:
+    if branch == destination.base or case.is_made_for_the_target:
         return True
     if not destination.is_long_lived(branch):
         return False

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from landed.verify.git.run import Oid
+from landed.verify.judge.prover import Prover
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
@@ -43,8 +45,9 @@ def check(
 ) -> CheckResult:
     """Return the result of proving a commit, range or pull request against `into`.
 
-    Without `into`, the target is the base. `each` adds a finding for every commit, and
-    `diff` a patch of what is missing. Any error gives `unknown`.
+    Without `into`, the target is the base that the branch was made for, or else the
+    usual one. `each` adds a finding for every commit, and `diff` a patch of what is
+    missing. Any error gives `unknown`.
     """
     (result,) = check_names(path, [rev], into, offline=offline, each=each, diff=diff)
     return result
@@ -99,14 +102,25 @@ def _check_tips(
     each: bool,
     diff: bool,
 ) -> dict[Tip, CheckResult]:
-    """Prove these tips together against the target, and return each one's result."""
-    prover, target = revisions.prover, revisions.target.commit
+    """Return each tip's result. Those that have one target are proved together."""
+    findings: dict[Tip, Finding] = {}
+    tips_by_target: dict[tuple[Prover, Oid], list[Tip]] = {}
+    _ = revisions.target  # raise now if it is unknown, and not once for each tip
+    for tip in tips:
+        try:
+            prover, target = revisions.prover_for(tip), revisions.target_for(tip).commit
+        except LandedError as error:
+            findings[tip] = Finding.unknown(error, tip.commit)
+        else:
+            tips_by_target.setdefault((prover, target), []).append(tip)
     if tally:
-        tally.expect(len(tips))
-        proved = prover.prove_all(tips, target, tick=tally.tick)
-    else:
-        proved = prover.prove_all(tips, target)
-    findings = dict(zip(tips, proved, strict=True))
+        tally.expect(len(tips) - len(findings))
+    for (prover, target), group in tips_by_target.items():
+        if tally:
+            proved = prover.prove_all(group, target, tick=tally.tick)
+        else:
+            proved = prover.prove_all(group, target)
+        findings.update(zip(group, proved, strict=True))
 
     def complete(tip: Tip) -> CheckResult:
         """Return the tip's whole result, or `unknown` after an error."""
@@ -132,15 +146,19 @@ def _build_result(
 
     A yes is searched for later wipes, and a no gets its remedies.
     """
-    target = revisions.target
-    history = revisions.prover.history(target.commit)
-    if target.stale_because:
-        note = f"{revisions.into} is as it was last fetched: {target.stale_because}"
+    if stale_because := revisions.target.stale_because:
+        note = f"{revisions.into} is as it was last fetched: {stale_because}"
         finding = finding._replace(stale=True, notes=(note, *finding.notes))
     if finding.verdict is Verdict.UNKNOWN:
         return CheckResult(finding)
+    prover, target = revisions.prover_for(tip), revisions.target_for(tip)
+    history, into = prover.history(target.commit), revisions.into
+    if prover is not revisions.prover:
+        into = prover.destination.qualified_name(prover.destination.base)
+        note = f"{tip.name} was made for {target.name}, so that is the target"
+        finding = finding._replace(notes=(note, *finding.notes))
     if finding.ok:
-        finding = add_later_wipes(history, finding, revisions.repo.path, revisions.into)
+        finding = add_later_wipes(history, finding, revisions.repo.path, into)
     else:
         finding = _add_remedies(revisions, tip, finding)
     commits = _prove_each_commit(revisions, tip, finding) if each else ()
@@ -157,7 +175,7 @@ def _add_remedies(revisions: Revisions, tip: Tip, no: Finding) -> Finding:
     from landed.verify.remedies.table import add_remedies
 
     try:
-        state, target = revisions.state, revisions.target
+        state, target = revisions.state, revisions.target_for(tip)
         into = target.name or state.base
         return add_remedies(Case(state, tip, no, into, target.remote))
     except LandedError as error:
@@ -173,7 +191,8 @@ def _prove_each_commit(
     A commit's work is what it changes from its first parent. `whole` is the finding for
     all of them together.
     """
-    store, prover, target = revisions.store, revisions.prover, revisions.target.commit
+    store, prover = revisions.store, revisions.prover_for(tip)
+    target = revisions.target_for(tip).commit
     if start := tip.since or whole.base:
         commits = store.commits(tip.commit, [start])
     else:

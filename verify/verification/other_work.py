@@ -119,9 +119,8 @@ class OtherWork:
         One that lies on top of the work is the next part of it, and is never dropped.
         """
         state = self._state
-        if restacks := restacking.add_restack_remedies(
-            state, tip, no, state.base
-        ).remedies:
+        base = state.judge.base_for(tip)
+        if restacks := restacking.add_restack_remedies(state, tip, no, base).remedies:
             return restacks
         made: set[Oid] = set()
         for work in state.branch_tips:
