@@ -150,6 +150,8 @@ def merged_without_a_close(original: Repo, branches: Sequence[str]) -> dict[str,
             return {}
         here = [name for name in branches if name in original.branches]
         tips = [Tip(Role.BRANCH, name, original.branches[name]) for name in here]
+        # That the usual base has a backport's change says nothing about the backport.
+        tips = [tip for tip in tips if state.judge.recorded_base(tip) in (None, base)]
         findings = state.judge.prove_all(tips, original.refs[ref].id, explain=False)
         landings = {}
         for tip, finding in zip(tips, findings, strict=True):
