@@ -1,7 +1,7 @@
 """`landed where`: which long-lived branches have this work, and since which release?"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -132,18 +132,18 @@ def _first_releases(
     revisions: Revisions, works: Mapping[str, Tip], findings: Mapping[str, Finding]
 ) -> dict[str, str | None]:
     """Map each branch that has the work to the first tag that has it, or to None."""
-    landings = {
-        branch: finding.landing
+    yeses = {
+        branch: finding
         for branch, finding in findings.items()
         if finding.verdict is Verdict.LANDED and finding.landing
     }
-    if not landings:
+    if not yeses:
         return {}
     remote = revisions.remote or Remote(revisions.state.original, ".")
     tags = _fetch_tags(revisions.store, remote)
     return {
-        branch: _first_tag(revisions, tags, works[branch], landing)
-        for branch, landing in landings.items()
+        branch: _first_tag(revisions, tags, works[branch], yes)
+        for branch, yes in yeses.items()
     }
 
 
@@ -167,21 +167,45 @@ def _fetch_tags(store: Store, remote: Remote) -> dict[Oid, str]:
 
 
 def _first_tag(
-    revisions: Revisions, tags: Mapping[Oid, str], work: Tip, landing: Oid
+    revisions: Revisions, tags: Mapping[Oid, str], work: Tip, yes: Finding
 ) -> str | None:
-    """Return the earliest tag since the landing that has the work, or else None.
+    """Return the earliest tag that has the work which `yes` found, or else None.
 
     Each takes a proof, as the work may have been reverted when the tag was made.
     """
     if not tags:
         return None
-    asked = encode_lines([*tags, f"^{landing}"])
-    flags = ("--ancestry-path", "--date-order", "--reverse", "--stdin")
-    later = revisions.store.git("rev-list", *flags, stdin=asked).split()
-    for commit in (landing, *later):
-        if commit not in tags:
-            continue
+    for commit in _tags_worth_a_proof(revisions.store, tags.keys(), yes):
         (finding,) = revisions.prover.prove_all([work], commit, explain=False)
         if finding.verdict is Verdict.LANDED:
             return tags[commit]
     return None
+
+
+def _tags_worth_a_proof(store: Store, tagged: Set[Oid], yes: Finding) -> list[Oid]:
+    """List the tagged commits that may have released the work, oldest first.
+
+    Those are the landing, its descendants, and the commits that merges have brought to
+    the branch since the work began. A fix is often released from a maintenance branch,
+    and only then merged.
+    """
+    landing, branch_tip = yes.landing, yes.target
+    assert landing and branch_tip
+
+    def walk(*flags: str, revisions: Sequence[str]) -> list[Oid]:
+        """Return what `git rev-list` lists for these revisions."""
+        asked = encode_lines(revisions)
+        return store.git("rev-list", *flags, "--stdin", stdin=asked).split()
+
+    start = yes.base if yes.base != yes.commit else None
+    start = start or store.first_parent(landing)
+    too_old = [f"^{start}"] if start else []
+    descendants = walk("--ancestry-path", revisions=[*tagged, f"^{landing}"])
+    on_the_branch = walk(revisions=[branch_tip, *too_old])
+    first_parents = walk("--first-parent", revisions=[branch_tip, *too_old])
+    merged_in = set(on_the_branch).difference(first_parents)
+    candidates = tagged & {landing, *descendants, *merged_in}
+    if not candidates:
+        return []
+    oldest_first = walk("--date-order", "--reverse", revisions=sorted(candidates))
+    return [commit for commit in oldest_first if commit in candidates]
