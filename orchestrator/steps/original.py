@@ -98,8 +98,23 @@ def refuse_if_files_hold_the_base(repo_state: RepoState, to: Oid) -> None:
     obstacles.refuse_if_in_the_way(checkout, repo_state.store, changes, is_shared)
 
 
+def _track_the_remote(original: Repo, branch: str, remote: Remote | None) -> None:
+    """Make the remote's branch the upstream of a branch that is about to be created.
+
+    `git branch --set-upstream-to` would refuse in a clone of a single branch. An
+    upstream that is set already stays.
+    """
+    if not (remote and remote.is_named) or f"branch.{branch}.merge" in original.config:
+        return
+    original.git("config", "--local", f"branch.{branch}.remote", remote.name)
+    original.git("config", "--local", f"branch.{branch}.merge", HEADS + branch)
+
+
 def fast_forward(repo_state: RepoState, to: Oid) -> None:
-    """Fast-forward the original's base to this commit, with any checkout of it."""
+    """Fast-forward the original's base to this commit, with any checkout of it.
+
+    If the original has no such branch, it is created, and tracks the remote's.
+    """
     original, base = Repo(repo_state.original.path), repo_state.base
     store, old = repo_state.store, original.branches.get(base)
     if old and store.reaches(old, to):
@@ -108,6 +123,8 @@ def fast_forward(repo_state: RepoState, to: Oid) -> None:
         raise Stuck("TIP_MOVED", f"{base} of {original.path} moved during this call")
     cause = f"{base} of {original.path} was not moved"
     try:
+        if not old:
+            _track_the_remote(original, base, repo_state.destination.source)
         if checkout := checkout_with_branch(original, base):
             is_shared = checkout.path != repo_state.repo.path
             move.fast_forward(checkout, store, to, is_shared)
