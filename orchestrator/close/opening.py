@@ -121,6 +121,7 @@ def apply_into(close: Close, words: CloseArguments, repos: Snapshot) -> None:
             if tip := repo_state.tip_to_land:
                 branch.switch_to(repo_state, tip)
             wrong_base.unpin_the_old_base(close, repo_state, new_base)
+            wrong_base.correct_the_recorded_base(repo_state, new_base)
     close.use_record(wrong_base.with_new_base(close.record, new_base, moving))
 
 

@@ -8,12 +8,43 @@ from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict, short_id
+from landed.verify.records import branch_base
 from landed.verify.records.pins import Record
 from landed.verify.support.remedy import publishes
 from landed.verify.support.text import did_you_mean, listing
 
 
 def refuse_wrong_base(close: Close, repo_state: RepoState) -> None:
+    """Raise WRONG_BASE if the work was forked from another long-lived branch."""
+    _refuse_to_carry_another_branch(close, repo_state)
+    _ask_which_base_is_meant(close, repo_state)
+
+
+def _ask_which_base_is_meant(close: Close, repo_state: RepoState) -> None:
+    """Raise WRONG_BASE if only the reflog says that the work is for another branch.
+
+    It could land on either, so nothing is asked once somebody has named its base.
+    """
+    tip, base, slot_file = repo_state.tip_to_land, repo_state.base, close.slot.file
+    if not tip or close.record.into == base or (slot_file and slot_file.base):
+        return
+    if repo_state.judge.recorded_base(tip) == base:
+        return
+    source = lineage.other_branch_created_from(repo_state)
+    if not source:
+        return
+    raise Stuck(
+        "WRONG_BASE",
+        f"{tip.name} in {repo_state.member.name} was created from {source}, "
+        f"and this close would land it on {base}",
+        f"decide which it is meant for, and call the close with into={source} or "
+        f"into={base}",
+        publishes(f"land {tip.name} on {source}", close.next_argv(f"into={source}")),
+        publishes(f"land {tip.name} on {base}", close.next_argv(f"into={base}")),
+    )
+
+
+def _refuse_to_carry_another_branch(close: Close, repo_state: RepoState) -> None:
     """Raise WRONG_BASE if the work would carry another long-lived branch's commits."""
     name = repo_state.member.name
     tip, base = repo_state.tip_to_land, repo_state.base
@@ -92,8 +123,18 @@ def with_new_base(record: Record, new_base: str, moving: list[RepoState]) -> Rec
         for each in moving
     ]
     bases = {**record.bases, **{each.member.name: new_base for each in moving}}
-    into = new_base if moving else record.into
-    return record._replace(bases=bases, into=into, notes=[*record.notes, *notes])
+    return record._replace(bases=bases, into=new_base, notes=[*record.notes, *notes])
+
+
+def correct_the_recorded_base(repo_state: RepoState, new_base: str) -> None:
+    """Record the new base for the work's branch, if it was made for another.
+
+    Otherwise other commands would go on judging it against the old one.
+    """
+    tip = repo_state.tip_to_land
+    if tip and repo_state.judge.recorded_base(tip):
+        key, value = branch_base.key_for(tip.name), branch_base.value_for(new_base)
+        repo_state.repo.git("config", "--local", key, value)
 
 
 def unpin_the_old_base(close: Close, repo_state: RepoState, new_base: str) -> None:

@@ -52,6 +52,24 @@ def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | 
     return (likeliest, carried[likeliest]) if carried[likeliest] else None
 
 
+def other_branch_created_from(repo_state: RepoState) -> str | None:
+    """Return the other long-lived branch that the work's branch was created from.
+
+    Only the reflog shows this while that branch has no commit that the base lacks. It
+    is None if the work has landed, or has since been moved onto the base.
+    """
+    tip, base = repo_state.tip_to_land, repo_state.base
+    if not tip or tip.role is not Role.BRANCH:
+        return None
+    long_lived = repo_state.destination.long_lived_branches
+    source = repo_state.repo.source_branch(tip.name)
+    if not source or source == base or source not in long_lived:
+        return None
+    if tip.name in long_lived or repo_state.judge.has_landed(tip):
+        return None
+    return source if was_forked_from(repo_state, tip, source) else None
+
+
 def branch_of_another_remote(
     repo_state: RepoState, tip: Tip, target: Oid
 ) -> str | None:

@@ -64,7 +64,7 @@ class Record(NamedTuple):
     bases: Mapping[str, str] = {}  # the branch that the work lands on
     own_configs: Mapping[str, str] = {}  # the text of the repo's own landed.toml
     mode: Mode = "close"
-    into: str = ""  # the long-lived branch that was made the base
+    into: str = ""  # the long-lived branch that `into=` last named as the base
     unpushed: Mapping[str, list[Oid]] = {}  # the original's commits, under the work
     private: Mapping[str, list[Oid]] = {}  # those that were chosen to stay unpushed
     left_out: Mapping[str, list[str]] = {}  # state files taken out of the commits

@@ -68,6 +68,21 @@ def test_the_pushed_copy_of_a_backport_has_the_same_base(forge):
     assert forge.remote.read("fees.txt", BRANCH)
 
 
+def test_a_close_that_changes_the_base_changes_it_for_every_command(forge):
+    tree = backport(forge)
+    tree.git("reset", "-q", "--hard", "origin/main")
+    tree.commit({"taxes.txt": "taxes\n"})
+    site = Site(tree.path)
+    assert site.finish(site.close("into=main"))["ACTION"] == "complete"
+    assert forge.check(BRANCH).verdict == "landed"
+
+
+def test_the_view_does_not_call_an_open_backport_landed(forge):
+    backport(forge)
+    (task,) = forge.ask("status", "--all")["tasks"]
+    assert task["state"] == "stalled"
+
+
 def test_offline_a_backport_is_not_proved_against_main(forge):
     backport(forge)
     assert audited(forge.me.path, "--offline")["state"] == "unknown"
