@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from landed.cli.options import HERE, Into, Json, branch_names
+from landed.cli.options import HERE, Json, branch_names
 from landed.cli.output import counted, progress, say, say_json
 from landed.verify.support.remedy import format_first_remedy, remedy_label
 from landed.verify.support.text import listing
@@ -26,7 +26,15 @@ def run(
     path: Annotated[
         Path, Argument(metavar="[PATH]", help="The repository.", show_default=False)
     ] = HERE,
-    into: Into = None,
+    into: Annotated[
+        str | None,
+        Option(
+            metavar="REV",
+            help="The target. Default: the remote's base branch, asked now. "
+            "A scan takes the long-lived branch that is checked out, if any.",
+            autocompletion=branch_names,
+        ),
+    ] = None,
     last: Annotated[
         int, Option(metavar="N", min=1, help="How many landings to look at.")
     ] = 300,
@@ -81,7 +89,7 @@ def _say_suspects(found: "Suspects") -> None:
     else:
         culprits = {suspect.wipe.by for suspect in found.undone}
         suspects = counted(len(culprits), "suspect") if culprits else "no suspect"
-        say(f"{suspects} in {counted(found.landings, 'landing')}")
+        say(f"{suspects} in {counted(found.landings, 'landing')} of {found.branch}")
 
 
 def _say_suspect(suspect: "Suspect") -> None:

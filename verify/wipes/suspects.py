@@ -1,9 +1,11 @@
 """What `landed undone` answers: the suspects among a target's last landings."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from landed.verify.config.long_lived import is_long_lived
 from landed.verify.git.run import Oid
 from landed.verify.judge.revisions import Revisions
 from landed.verify.support.errors import LandedError, as_landed_error
@@ -49,6 +51,7 @@ class Suspects(NamedTuple):
     skipped: Sequence[str] = ()  # paths past the size limit
     stale_because: str = ""  # why the remote could not be asked for the target
     error: LandedError | None = None  # why the scan is not complete
+    branch: str | None = None  # the target's name, without that of any remote
 
     @property
     def exit_code(self) -> int:
@@ -78,6 +81,7 @@ class Suspects(NamedTuple):
         return {
             "schema": 1,
             "target": self.target,
+            "branch": self.branch,
             "landings": self.landings,
             "undone": [suspect.as_json() for suspect in self.undone],
             "repaired": [suspect.as_json() for suspect in self.repaired],
@@ -89,14 +93,38 @@ class Suspects(NamedTuple):
         }
 
 
+def _checked_out_long_lived_branch(path: Path) -> str | None:
+    """Return a name like `origin/1.x` if such a branch is checked out, or else None.
+
+    It is None for the base, and in a slot, whose branch is work whatever its name. No
+    remote is asked.
+    """
+    with Revisions(path, None, offline=True) as revisions:
+        state, branch = revisions.state, revisions.repo.branch
+        if not branch or state.slot.file:
+            return None
+        # Perhaps only the remote can name the base, as in a clone of one branch.
+        with contextlib.suppress(LandedError):
+            if branch == state.base:
+                return None
+        if not is_long_lived(branch, state.config.base or "", state.config.lines):
+            return None
+        name = f"{revisions.remote.name}/{branch}" if revisions.remote else branch
+        was_pushed = f"refs/remotes/{name}" in state.repo.refs
+        return name if was_pushed else branch
+
+
 def find_suspects(
     path: Path, into: str | None, last: int, show_progress: Callable[[int], None]
 ) -> Suspects:
-    """Scan the `last` landings of `into`, or of the base, in the repository at `path`.
+    """Scan the `last` landings of a branch, in the repository at `path`.
 
+    That is `into`, or else the long-lived branch that is checked out, or else the base.
     An error is returned in the answer, and never raised.
     """
     try:
+        if into is None:
+            into = _checked_out_long_lived_branch(path)
         with Revisions(path, into) as revisions:
             store, target = revisions.store, revisions.target
             found = scan(store, target.commit, last, show_progress)
@@ -122,6 +150,7 @@ def find_suspects(
                 skipped=sorted(found.skipped),
                 stale_because=target.stale_because,
                 error=found.error,
+                branch=revisions.target_name,
             )
     except Exception as error:
         return Suspects(error=as_landed_error(error))
