@@ -112,15 +112,19 @@ def long_lived_branch_remedies(case: Case) -> Remedies:
     """Return the choices for work that is a long-lived branch itself.
 
     One pushes it under its own name, if it is the original's and has unpushed commits.
-    The other lands all of its history on the target.
+    The other lands all of its history on the target. Where a close would refuse that,
+    as from `main` to `1.x`, the choice is to list what the target lacks.
     """
     state, branch, commit = case.state, case.name, case.tip.commit
     destination = state.destination
-    checkout = checkouts.checkout_to_close(state, branch, commit)
-    into = _into_argument(state.destination.trunk, case.into)
-    everything = checkout.prepend_setup(
-        close_remedy(state, checkout.path, f"all of {branch}", into)
-    )
+    if case.is_backport:
+        everything = _compare_remedy(case)
+    else:
+        checkout = checkouts.checkout_to_close(state, branch, commit)
+        into = _into_argument(state.destination.trunk, case.into)
+        everything = checkout.prepend_setup(
+            close_remedy(state, checkout.path, f"all of {branch}", into)
+        )
     is_the_original = state.repo.common_dir == state.original.common_dir
     is_pushed = destination.long_lived_branches.get(branch) == commit
     if not destination.source or not is_the_original or is_pushed:
@@ -264,6 +268,15 @@ def restore_missing_remedy(
 
 
 # The parts of those.
+
+
+def _compare_remedy(case: Case) -> Remedy:
+    """Return the remedy that lists the landings of the work which the target lacks."""
+    target = case.state.destination.qualified_name(case.into)
+    compare = argv(
+        "landed", "compare", case.name, target, "--repo", case.state.repo.path
+    )
+    return local(f"list what {case.into} lacks, for a backport", compare)
 
 
 def _give_up_remedies(case: Case) -> Remedies:
