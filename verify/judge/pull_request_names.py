@@ -19,6 +19,10 @@ from landed.verify.support.threads import cached_property
 _PREFIXED_NUMBER = re.compile(r"[#!]([0-9]{1,9})")
 
 
+class NoPullRequestRef(LandedError):
+    """The remote has answered, and has no ref for a pull request of that number."""
+
+
 class NamedPullRequests:
     """Turns the names of pull requests into numbers, and those into tips to prove."""
 
@@ -105,7 +109,7 @@ class NamedPullRequests:
             raise self._remote_refs.error
         label = self._require_remote().label
         cause = f"{label} has no pull request {number}, or keeps no ref for it"
-        raise LandedError(cause, "see whether that is an issue's number")
+        raise NoPullRequestRef(cause, "see whether that is an issue's number")
 
     # Its own change.
 

@@ -22,13 +22,19 @@ def landing_in_place_of(
     """
     if not names.is_pull_request(name):
         return None
-    number = NamedPullRequests(revisions).parse_number(name)
-    if number is None:
-        number = int(name)
-    if _has_a_head(revisions, names, name, number):
+    if _has_a_head(revisions, names, name, _parse_number(revisions, name)):
         return None
     while revisions.deepen():
         pass
+    return find_numbered_landing(revisions, name)
+
+
+def find_numbered_landing(revisions: Revisions, name: str) -> Oid | None:
+    """Return the landing whose message has this pull request's number, or None.
+
+    A shallow clone is not deepened. Raise as `landing_in_place_of` does.
+    """
+    number = _parse_number(revisions, name)
     mentions = ("--first-parent", "--fixed-strings", f"--grep={number}")
     for branch, tip in usual_base_first(revisions):
         listed = landings.read(revisions.store, *mentions, tip)
@@ -42,6 +48,12 @@ def landing_in_place_of(
         if found:
             return found[0]
     return None
+
+
+def _parse_number(revisions: Revisions, name: str) -> int:
+    """Return the number in a name that is known to be a pull request's."""
+    number = NamedPullRequests(revisions).parse_number(name)
+    return int(name) if number is None else number
 
 
 def _has_a_head(revisions: Revisions, names: WorkNames, name: str, number: int) -> bool:

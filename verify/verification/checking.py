@@ -13,10 +13,10 @@ from landed.verify.judge.prover import Prover
 from landed.verify.judge.ranges import WorkNames
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Tip
-from landed.verify.proof.finding import Finding, Verdict
+from landed.verify.proof.finding import Finding, Verdict, short_id
 from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
-from landed.verify.support.remedy import Remedy
+from landed.verify.support.remedy import Remedy, argv, local
 from landed.verify.wipes.undone import add_later_wipes
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ def check_names(
                 try:
                     tips[name] = work_names.resolve(name)
                 except Exception as error:
-                    results[name] = _unknown_result(error)
+                    explained = _point_to_numbered_landing(revisions, name, error)
+                    results[name] = _unknown_result(explained)
             if tips:
                 distinct = list(dict.fromkeys(tips.values()))
                 by_tip = _check_tips(revisions, distinct, tally, each=each, diff=diff)
@@ -92,6 +93,33 @@ def check_names(
         for name in names:
             results.setdefault(name, _unknown_result(error, tips.get(name)))
     return [results[name] for name in names]
+
+
+def _point_to_numbered_landing(
+    revisions: Revisions, name: str, error: Exception
+) -> Exception:
+    """Return the error for a name, adding the commit that may stand for a missing ref.
+
+    That commit is not judged in its place, since a number in a message is only a claim.
+    """
+    from landed.verify.judge.pull_request_names import NoPullRequestRef
+    from landed.verify.releases.numbered_landings import find_numbered_landing
+
+    if not isinstance(error, NoPullRequestRef):
+        return error
+    try:
+        landing = find_numbered_landing(revisions, name)
+    except LandedError:
+        return error
+    if not landing:
+        return error
+    change = f"{short_id(landing)}^!"
+    into = ("--into", revisions.into) if revisions.into else ()
+    ask = argv("landed", "check", change, *into, "--repo", revisions.repo.path)
+    return LandedError(
+        f"{error.cause}; a commit's message has that number, so try '{change}'",
+        local("check that commit's change", ask),
+    )
 
 
 def _check_tips(
