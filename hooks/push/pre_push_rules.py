@@ -278,7 +278,7 @@ class _PrePushRules(PushRules):
         """
         if assessment.passes or assessment.landed_on:
             return assessment
-        base = self.destination.base
+        base = self.judge.base_for(tip)
         fork_tip = self.receiver_branches().get(base)
         if fork_tip is None or fork_tip == self.destination.places[-1].commit:
             return assessment

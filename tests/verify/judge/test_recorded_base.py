@@ -83,6 +83,17 @@ def test_the_view_does_not_call_an_open_backport_landed(forge):
     assert task["state"] == "stalled"
 
 
+@pytest.mark.parametrize("remote", ["origin", "fork"])
+def test_a_push_may_not_delete_a_backport_that_only_main_has(forge, remote):
+    fork = forge.remote.clone(forge.root / "fork.git", "--bare")
+    forge.mate_pushes({"taxes.txt": "taxes\n"})  # so that the two mains differ
+    forge.me.git("remote", "add", "fork", str(fork.path))
+    backport(forge).git("push", "-q", remote, BRANCH)
+    forge.landed("hooks", "install")
+    refused = forge.me.attempt("push", remote, f":{BRANCH}")
+    assert "would lose work that has not landed" in refused.stderr
+
+
 def test_offline_a_backport_is_not_proved_against_main(forge):
     backport(forge)
     assert audited(forge.me.path, "--offline")["state"] == "unknown"
