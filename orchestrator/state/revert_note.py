@@ -29,6 +29,8 @@ class RepoWork(NamedTuple):
 
 
 class RevertNote(NamedTuple):
+    """Which task a revert undoes, why, and all that the task had landed."""
+
     revert_branch: str  # the new task's
     reason: str
     slot: str  # the first task, as the worklog names it

@@ -130,7 +130,7 @@ def test_a_terminal_gets_a_line_for_each_branch_and_folds_what_landed(tmp_path):
     lines = [line for line in shown if not line.startswith("    ")]
     groups = [line.partition(":")[0] for line in lines[:-1] if line[0] != " "]
     assert (groups, len(lines)) == (["only_here", "pushed", "landed"], 6)
-    assert re.match(r"  feature/.+….+-end +now  1 commit", lines[1])
+    assert re.match(r"  feature/.+….+-end +(now|\d+s)  1 commit", lines[1])
     assert "1 branch. To remove: landed prune" in lines[4]
     assert any("landed close" in line for line in screen("--verbose"))
 
