@@ -55,7 +55,7 @@ class Texts:
     def read_ahead(self, entries: Iterable[Entry | None]) -> None:
         """Read the small ones of these files in one batch, and cache their texts."""
         oids = {entry.id for entry in entries if entry and entry.is_file}
-        unread = oids - self._not_text - self._cache.keys()
+        unread = [oid for oid in oids - self._not_text if oid not in self._cache]
         if len(unread) > 1:
             limit = min(_SMALL_TEXT, LARGEST_TEXT)
             for oid, content in self._store.read_small(unread, limit).items():

@@ -11,7 +11,7 @@ from landed.verify.git.store import Store
 from landed.verify.judge.revisions import Revisions
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
-from landed.verify.remains.lines import FileVersion, find_gained_lines, find_names
+from landed.verify.remains.lines import FileVersion, find_gained_lines
 from landed.verify.remains.moves import GainedLines
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.target import TargetFiles
@@ -60,14 +60,14 @@ def may_have_moved(history: FirstParentHistory, landing: Oid, revert: Oid) -> bo
         """List what each file has gained from one commit to the other."""
         changes = [change for change in store.changes(old, new) if change.new]
         store.fetch_missing_versions(changes)
-        return [GainedLines.collect(find_gained_lines(texts, c)) for c in changes]
+        return [GainedLines(find_gained_lines(texts, c)) for c in changes]
 
     by_the_revert = gains(store.first_parent(revert), revert)
     by_the_tip = gains(store.first_parent(landing), history.tip)
     for change in store.commit_changes(landing):
-        added = GainedLines.collect(find_gained_lines(texts, change))
+        added = GainedLines(find_gained_lines(texts, change))
         old_version = FileVersion(texts, change.old, is_exact=False)
-        new_names = added.names - find_names(old_version.as_written)
+        new_names = added.names - old_version.names
         if any(_has_half(gain.lines, added.lines) for gain in by_the_tip):
             return True
         if any(_has_half(gain.names, new_names) for gain in by_the_revert):

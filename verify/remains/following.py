@@ -171,7 +171,7 @@ def _find_returned_lines(
     if not (gone and unclaimed):
         return {}
     lost = [added.line for added in gone.values()]
-    gained = GainedLines.collect([diff.later.line(index) for index in unclaimed])
+    gained = GainedLines([diff.later.line(index) for index in unclaimed])
     # Away from their place, common lines are as likely to be somebody else's.
     is_in_place = any(diff.find_touching_hunk(added.gap) for added in gone.values())
     if is_in_place and all(line.text in gained.lines for line in lost):

@@ -54,6 +54,11 @@ class FileVersion:
             self.as_written.append(whole_file)
             self.lines.append(whole_file)
 
+    @cached_property
+    def names(self) -> set[bytes]:
+        """Return the identifiers and words that are anywhere in this version."""
+        return find_names(self.as_written)
+
     def line(self, index: int) -> TextLine:
         """Return the line that has this index among the compared lines."""
         return TextLine(self.lines[index], self.as_written[index])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
 
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.store import Change
@@ -22,19 +21,18 @@ _PORTED_NAMES = 6  # that a port to other syntax has to keep
 _PORTED_OLD_NAMES = 12  # the same, if the file had them before the work too
 
 
-class GainedLines(NamedTuple):
+class GainedLines:
     """The lines that one file has gained, and the names in them."""
 
-    lines: frozenset[bytes]
-    names: frozenset[bytes]
-    file_existed: bool
+    def __init__(self, lines: Sequence[TextLine], file_existed: bool = True) -> None:
+        self.lines = frozenset(line.text for line in lines)
+        self.file_existed = file_existed
+        self._as_written = [line.as_written for line in lines]
 
-    @classmethod
-    def collect(cls, lines: Sequence[TextLine], file_existed: bool = True) -> Self:
-        """Make the record of these gained lines, with the names found in them."""
-        texts = frozenset(line.text for line in lines)
-        names = find_names(line.as_written for line in lines)
-        return cls(texts, frozenset(names), file_existed)
+    @cached_property
+    def names(self) -> set[bytes]:
+        """Return the identifiers and words in the lines."""
+        return find_names(self._as_written)
 
 
 class GainsByFile:
@@ -77,7 +75,7 @@ class GainsByFile:
             gained_lines = [
                 line for line in gained_lines if line.text not in of_the_work
             ]
-        return GainedLines.collect(gained_lines, file_existed=bool(change.old))
+        return GainedLines(gained_lines, file_existed=bool(change.old))
 
     @cached_property
     def _lines_removed_by_the_work(self) -> set[bytes]:
@@ -129,7 +127,9 @@ def _is_ported(
     They have to be at least six. A name is new if the `old` version of their file lacks
     it.
     """
-    names = find_names(line.as_written for line in lost) - find_names(old.as_written)
+    names = find_names(line.as_written for line in lost) - old.names
+    if len(names) < _PORTED_NAMES:
+        return False
     most_kept = max(len(names & gain.names) for gain in gains)
     return most_kept >= _PORTED_NAMES and 5 * most_kept >= 4 * len(names)
 

@@ -50,6 +50,9 @@ class TargetFiles:
         self.first_held_from: dict[tuple[Change, Position], Position] = {}
         # For an edit of the target and a change, whether the one makes the other:
         self.edit_makes_change: dict[tuple[Change, Change], bool] = {}
+        # Those replays go through the same few files again and again.
+        self._entries: dict[tuple[str, Position], Entry | None] = {}
+        self._next_changes: dict[tuple[str, Position, Position], Position | None] = {}
 
     def locate(self, path: str, position: Position) -> str | None:
         """Return the target's path for a file of the work, or None if it is absent."""
@@ -57,6 +60,13 @@ class TargetFiles:
 
     def entry(self, path: str, position: Position) -> Entry | None:
         """Return the file's version at a position, under whatever path, or None."""
+        key = path, position
+        if key not in self._entries:
+            self._entries[key] = self._find_entry(path, position)
+        return self._entries[key]
+
+    def _find_entry(self, path: str, position: Position) -> Entry | None:
+        """Look up the file's version at a position, following renames if need be."""
         if found := self.history.entry(position, self.path_at_floor(path)):
             return found
         renamed = self.locate(path, position)
@@ -77,11 +87,19 @@ class TargetFiles:
         while position is not None and position <= last:
             self.history.budget.spend()
             yield position
-            # A file that is not there may turn up in a folder that has been renamed.
-            awaited = self.locate(path, position) or "/" + basename(
-                self.path_at_floor(path)
-            )
-            position = self.history.find_change(awaited, position + 1, last)
+            key = path, position, last
+            if key not in self._next_changes:
+                self._next_changes[key] = self._find_next_change(path, position, last)
+            position = self._next_changes[key]
+
+    def _find_next_change(
+        self, path: str, after: Position, last: Position
+    ) -> Position | None:
+        """Return the next position up to `last` that may change the file, or None."""
+        awaited = self.locate(path, after)
+        if not awaited:  # it may yet turn up, in a folder that has been renamed
+            awaited = "/" + basename(self.path_at_floor(path))
+        return self.history.find_change(awaited, after + 1, last)
 
     def edits(self, path: str, after: Position) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that may change the file, and what it did to it.
