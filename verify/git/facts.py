@@ -60,6 +60,7 @@ class LineFacts:
         self._texts = texts
         self._new_neighbours = lru_cache(4096)(self._find_new_neighbours)
         self._line_changes = lru_cache(4096)(self._find_line_changes)
+        self._has_line = lru_cache(4096)(self._search_for_line)
         self._counts: dict[tuple[Entry | None, Entry | None], LineChanges] = {}
         self._cached_lines = 0
 
@@ -75,11 +76,15 @@ class LineFacts:
         """Return those of the facts (lines, a mode or an id) that this file has."""
         if not facts or not entry:
             return set()
-        text = self._texts.framed_text(entry) or b""
         found = {fact for fact in self._mode_and_id_facts(entry) if fact in facts}
-        if len(facts) > _MOST_SEARCHED:
-            return found.union(filter(facts.__contains__, text.split(b"\n")))
-        return found.union(line for line in facts if b"\n%s\n" % line in text)
+        if len(facts) <= _MOST_SEARCHED:
+            return found.union(line for line in facts if self._has_line(entry, line))
+        text = self._texts.framed_text(entry) or b""
+        return found.union(filter(facts.__contains__, text.split(b"\n")))
+
+    def _search_for_line(self, entry: Entry, line: bytes) -> bool:
+        """Return whether the file is text, and has this line."""
+        return b"\n%s\n" % line in (self._texts.framed_text(entry) or b"")
 
     def _mode_and_id_facts(self, entry: Entry | None) -> list[bytes]:
         """List the facts that are not lines: a file's mode and, if not text, its id."""

@@ -21,6 +21,7 @@ is checked.
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from landed.verify.git.position import TIP, Position
@@ -29,6 +30,8 @@ from landed.verify.git.store import Store
 
 # Arrivals that are confirmed with a git process each. For more, all history is read.
 _MOST_ARRIVALS_CHECKED = 16
+# One proof asks about the same few tips many times, and each may have many commits.
+_CACHED_DIVERGENCES = 8
 
 
 class Divergence(NamedTuple):
@@ -79,6 +82,7 @@ class Graph:
         # parents of the commits that the rest have and the target lacks.
         self._merged_tips: set[Oid] = set()
         self._own_parents: dict[Oid, list[Oid]] = {}
+        self._divergence = lru_cache(_CACHED_DIVERGENCES)(self._find_divergence)
 
     def __getitem__(self, position: Position) -> Oid | None:
         """Return the commit at a position, or None below the root or the part read."""
@@ -175,6 +179,10 @@ class Graph:
 
     def divergence(self, tip: Oid) -> Divergence:
         """Return a tip's merge bases with the target, and the commits it has since."""
+        return self._divergence(tip)
+
+    def _find_divergence(self, tip: Oid) -> Divergence:
+        """Read what is needed of a tip and of the target, and return its divergence."""
         self.read_tips([tip])
         own, shared = self._own_commits(tip)
         for commit in sorted(shared):
