@@ -4,8 +4,10 @@ Only lines whose place is as it was before the work count. Code that is deleted 
 with what surrounds it has been superseded, and not reverted.
 """
 
+from functools import partial
 from itertools import groupby, islice
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from landed.verify.git.line_counts import net_lines
 from landed.verify.git.position import TIP, Position
@@ -23,6 +25,14 @@ _MOST_FOLLOW_UPS = 3
 # Files compared, and edits counted in each, to choose the one to follow first.
 _SAMPLED_FILES = 10
 _MOST_COUNTED_EDITS = 100
+_EARLY_EDITS = (10, 20, 40, 80)  # of one file, after which follow-ups are counted
+
+
+class _Standing(NamedTuple):
+    """What the commits up to some position have done to the work."""
+
+    revert: Oid | None  # the commit that took it out, unless it has come back
+    follow_ups: int  # commits that changed the work's lines, and put none back
 
 
 def branch_course(
@@ -51,14 +61,19 @@ def reverting_commit(course: Course, is_into_pull_request: bool = False) -> Oid 
     enough = sum(sizes.values()) / 5
     if _is_mostly_at_the_tip(course, sizes) or _has_lasting_lines(course, enough):
         return None
+    if _is_soon_built_on(course, is_into_pull_request):
+        # One line decides, so a long and busy file, such as a lock file, can wait.
+        files, enough = sorted(course.files, key=partial(_count_versions, course)), 0
+    else:
+        files = sorted(course.files, key=lambda file: sizes[file], reverse=True)
     never_put_back = 0
-    for file in sorted(course.files, key=lambda file: sizes[file], reverse=True):
+    for file in files:
         total = file.follow().total
         put_back = (each.counts.put_back for each in file.measurements)
         never_put_back += total - max(put_back, default=0)
         if never_put_back > enough:
             return None
-    commit = _find_standing_revert(course, is_into_pull_request)
+    commit = _find_standing(course, TIP, is_into_pull_request).revert
     if not commit or _is_ported_to_namesakes(course):
         return None
     return commit
@@ -100,14 +115,9 @@ def _has_lasting_lines(course: Course, enough: float) -> bool:
     It takes no diff, and looks only at a few files, the least edited first.
     """
     target, facts = course.target, course.history.merger.facts
-
-    def count_edits(file: FileCourse) -> int:
-        """Return how often the file may have changed since the landing, up to a cap."""
-        positions = target.version_positions(file.path, course.landing)
-        return len(list(islice(positions, _MOST_COUNTED_EDITS)))
-
+    sample = evenly_spaced(course.files, _SAMPLED_FILES)
     lasting = 0
-    for file in sorted(evenly_spaced(course.files, _SAMPLED_FILES), key=count_edits):
+    for file in sorted(sample, key=partial(_count_versions, course)):
         new_lines = facts.line_changes(file.file.measured).new_lines
         kept = facts.find_facts(new_lines, file.entry(course.landing))
         if not kept:
@@ -122,20 +132,66 @@ def _has_lasting_lines(course: Course, enough: float) -> bool:
     return False
 
 
-def _find_standing_revert(course: Course, is_into_pull_request: bool) -> Oid | None:
-    """Return the commit by which nine tenths were put back, unless most has returned.
+def _count_versions(course: Course, file: FileCourse) -> int:
+    """Return how many versions the file may have had since the landing, up to a cap."""
+    positions = course.target.version_positions(file.path, course.landing)
+    return len(list(islice(positions, _MOST_COUNTED_EDITS)))
 
-    Otherwise return None. After more than three commits that built on the work, or with
-    `is_into_pull_request`, every line has to be put back. The files must have been
-    followed to the tip.
+
+def _is_soon_built_on(course: Course, is_into_pull_request: bool) -> bool:
+    """Return whether the first commits after the landing build on the work.
+
+    If more than three do, and none reverts it, a later revert has to take out every
+    line. The files are followed a stretch at a time. The answer is no if they have too
+    few edits for that to pay, as they are then quick to follow to the tip.
+    """
+    for edits in _EARLY_EDITS:
+        last = _position_after_edits(course, edits)
+        if last == TIP:
+            return False
+        for file in course.files:
+            file.follow(last)
+        standing = _find_standing(course, last, is_into_pull_request)
+        if standing.revert:
+            return False
+        if standing.follow_ups > _MOST_FOLLOW_UPS:
+            return True
+    return False
+
+
+def _position_after_edits(course: Course, edits: int) -> Position:
+    """Return where one of the work's files has first had this many edits, or the tip.
+
+    Only a few files are looked at.
+    """
+    first = TIP
+    for file in evenly_spaced(course.altered_files, _SAMPLED_FILES):
+        positions = course.target.version_positions(file.path, course.landing, first)
+        first = next(islice(positions, edits, None), first)
+    return first
+
+
+def _find_standing(
+    course: Course, last: Position, is_into_pull_request: bool
+) -> _Standing:
+    """Return how the work stands at a position, to which its files have been followed.
+
+    It is reverted once nine tenths are put back, unless most has returned since. After
+    more than three commits that built on the work, or with `is_into_pull_request`,
+    every line has to be put back.
     """
     total = course.total_lines
-    measurements = [each for file in course.files for each in file.measurements]
+    measurements = [
+        each
+        for file in course.files
+        for each in file.measurements
+        if each.after.position <= last
+    ]
     measurements.sort(key=lambda each: each.after.order)
     put_back_by_path: dict[str, int] = {}
     revert = None
     removed_by_pull_request = 0  # lines that a revert thus need not remove
-    follow_ups = 0  # commits that have changed the work's lines, and put none back
+    follow_ups = 0
     for passed, in_its_files in groupby(measurements, key=lambda each: each.after):
         put_back_before = sum(put_back_by_path.values())
         for each in in_its_files:
@@ -152,7 +208,7 @@ def _find_standing_revert(course: Course, is_into_pull_request: bool) -> Oid | N
             revert = None
         elif not left or (is_a_tenth_left and follow_ups <= _MOST_FOLLOW_UPS):
             revert = revert or passed.commit
-    return revert
+    return _Standing(revert, follow_ups)
 
 
 def _is_ported_to_namesakes(course: Course) -> bool:
