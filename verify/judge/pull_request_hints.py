@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.message import Message
 from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
@@ -30,19 +29,16 @@ class Hint(NamedTuple):
 
 
 def find_hints(
-    history: FirstParentHistory,
-    changes: Sequence[Change],
-    own_messages: Sequence[Message],
-    floor: Position,
+    target: TargetFiles, changes: Sequence[Change], own_messages: Sequence[Message]
 ) -> list[Hint]:
     """List the pull requests named by the target's commits that touch the work's paths.
 
-    Only commits after `floor` count. Up to `_LIKELY` that make some of the work's
+    Only those after its floor count. Up to `_LIKELY` that make some of the work's
     changes come first, the likeliest leading, and then up to `_GUESSES` others.
     `changes` and `own_messages` are those of the work.
     """
     changes = changes[:_PATHS]
-    target = TargetFiles(history, floor)
+    history, floor = target.history, target.floor
     touched: dict[Position, list[Change]] = defaultdict(list)
     for change in changes:
         # The first of these positions is the floor itself.

@@ -19,6 +19,7 @@ from landed.verify.proof.pull_requests import PullRequestHead, prove_with_pull_r
 from landed.verify.remote.forges import pull_request_number, pull_request_refs
 from landed.verify.remote.pull_request_heads import LocalPullRequestRefs, RemoteRefs
 from landed.verify.remote.remote import Remote
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.support.cores import map_on_every_core
 from landed.verify.support.errors import LandedError, as_landed_error
 
@@ -174,7 +175,8 @@ class PullRequestSearch:
             for change in store.diff(direct.base, commit)
             if not (is_exempt and is_exempt(change))
         ]
-        hints = find_hints(history, changes, messages, history.floor(divergence.bases))
+        target = files_since_forks(history, divergence.bases, commit)
+        hints = find_hints(target, changes, messages)
         if direct.base in divergence.own:
             # The target lacks the range's start, so this is about a backport. Its
             # pull request would have made some of the same changes.

@@ -26,8 +26,8 @@ from landed.verify.proof.explain import (
 )
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.replay.branch import Branch
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.replay.scope import FindFork, Scope, find_scope
-from landed.verify.replay.target import TargetFiles
 from landed.verify.support.budget import OutOfBudget
 from landed.verify.support.errors import as_landed_error
 from landed.verify.vetoes.ask import Objections, ask_vetoes
@@ -257,5 +257,5 @@ def veto_losses_in_own_merges(
         last_had=gone.work.tip,
         discarded=True,
     )
-    target = TargetFiles(history, history.floor(divergence.bases))
+    target = files_since_forks(history, divergence.bases, found.commit)
     return set_missing(no, locate_changes(target, gone.changes))

@@ -17,6 +17,7 @@ from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.subtree import subtree_folder
 from landed.verify.replay.target import TargetFiles
@@ -58,9 +59,12 @@ class MergedPart:
         `absent` then has those of its changes that the target lacks at the merge.
         """
         forks = self.history.bases_before_arrival(self.end)
-        floor = self.history.floor(forks) if forks else self.position - 1
         self.folder = folder
-        self.target = TargetFiles(self.history, floor, lambda path: folder + path)
+        if forks and not folder:
+            self.target = files_since_forks(self.history, forks, self.end)
+        else:
+            floor = self.history.floor(forks) if forks else self.position - 1
+            self.target = TargetFiles(self.history, floor, lambda path: folder + path)
         self.replay = Replay(self.target, self.net)
         self.absent = self.replay.missing(self.position)  # for whatever reason
 

@@ -29,6 +29,7 @@ from landed.verify.git.net_change import IsExempt, NetChange
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.replay.branch import Branch
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.replay.parts import (
     MergedPart,
     find_part_ends,
@@ -102,7 +103,7 @@ def find_scope(history: FirstParentHistory, work: Work, fork: FindFork) -> Scope
     if stamped := _stamped_commit(branch, fork):
         return _ancestor_scope(history, work, stamped, fork)
     parts, inherited = _merged_parts(history, work, branch.bases)
-    target = TargetFiles(history, history.floor(branch.bases))
+    target = files_since_forks(history, branch.bases, work.tip)
     start = _first_possible_landing(history, branch.bases)
     scope = Scope(Ancestry.NOT_MERGED, branch, target, start, parts, inherited)
     return scope.move_into_folder(inherited_folder(branch.bases, parts))
@@ -243,8 +244,8 @@ def _backport_scope(
         raise store.too_shallow_error()
     divergence = Divergence.read(store, work.tip, work.starts)
     branch = Branch(history, divergence, work.is_exempt, is_backport=True)
-    floor = history.floor(forks)
-    target = TargetFiles(history, floor, _make_path_at_fork(branch.net, forks))
+    path_at_fork = _make_path_at_fork(branch.net, forks)
+    target = files_since_forks(history, forks, work.tip, path_at_fork)
     start = _first_lacking(Replay(target, branch.net))
     if start is None:
         return Scope(Ancestry.NOTHING_TO_LAND, branch, target, TIP)

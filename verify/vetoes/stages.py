@@ -9,6 +9,7 @@ from itertools import groupby
 from landed.verify.git.position import Position
 from landed.verify.git.run import Oid, encode_lines
 from landed.verify.replay.branch import Branch
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
 from landed.verify.vetoes.course import Course
@@ -87,5 +88,5 @@ def _find_merged_stages(branch: Branch, commits: Collection[Oid]) -> Iterator[Co
         parents = {parent for each in group for parent in store.commit(each).parents}
         end, starts = min(group - parents), parents - group
         work = branch.net_change(store.merge_bases(end, *starts), end)
-        floor = min(history.floor(history.bases_before_arrival(end)), landing - 1)
-        yield Course(TargetFiles(history, floor), work, landing, carrier=end)
+        target = files_since_forks(history, history.bases_before_arrival(end), end)
+        yield Course(target, work, landing, carrier=end)
