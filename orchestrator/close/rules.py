@@ -44,7 +44,7 @@ def read_rules(slot: Slot, repos: Snapshot) -> rules.CombinedRules:
         str(primary.repo.path / CONFIG),
         bases_own,
         f"{CONFIG} on {primary.base}",
-        "@own",
+        rules.BASE_SUFFIX,
     )
 
 
@@ -150,7 +150,8 @@ def _refuse_fewer_required_steps(slot: Slot, record: Record, new: Config) -> Non
     kept = {(step.name, step.per_repo) for step in new.steps if step.required}
     for step in slot.config.steps:
         is_dropped = step.required and (step.name, step.per_repo) not in kept
-        if is_dropped and step.name.removesuffix("@own") not in steps_of_the_base:
+        name_on_the_base = step.name.removesuffix(rules.BASE_SUFFIX)
+        if is_dropped and name_on_the_base not in steps_of_the_base:
             raise LandedError(
                 f"the required step {step.name} cannot be dropped",
                 "a person has to abandon this close, and begin another",

@@ -11,6 +11,9 @@ from landed.verify.config.config import KEYS, Config, Depends, StepConfig
 from landed.verify.config.config_text import Table
 from landed.verify.support.errors import LandedError
 
+# For a step of the base's file, when the work has changed the one of that name.
+BASE_SUFFIX = ".base"
+
 
 class CombinedRules(NamedTuple):
     """The config that two files add up to, and warnings about what was passed over."""
@@ -104,7 +107,16 @@ def own_required_steps(
     a `per_repo` one or, if the repo `is_primary`, any of its steps.
     """
     run_there = [step for step in shared.steps if step.per_repo or is_primary]
+    run_there += [_without_the_base_suffix(step) for step in run_there]
     return required_steps_to_add(own, shared, "@own", same=run_there)
+
+
+def _without_the_base_suffix(step: StepConfig) -> StepConfig:
+    """Return a step as the base's file has it, if `add_up` has renamed it."""
+    return step._replace(
+        name=step.name.removesuffix(BASE_SUFFIX),
+        needs=tuple(need.removesuffix(BASE_SUFFIX) for need in step.needs),
+    )
 
 
 def commands_of_a_dependent(
