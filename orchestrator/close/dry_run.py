@@ -6,7 +6,7 @@ succeed, unless the repos already show that it cannot. No command or push is tri
 
 from collections.abc import Callable
 
-from landed.orchestrator.close import reconcile
+from landed.orchestrator.close import other_branch, reconcile
 from landed.orchestrator.close.arguments import CloseArguments
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Do, Next, next_step
@@ -71,6 +71,7 @@ class _Prediction:
     def follow(self, words: CloseArguments, answer: Callable[[], None]) -> None:
         """List every action, or raise the error or question that would end them."""
         close, reading = self.close, self.reading
+        other_branch.refuse_to_guess(close, reading.repos())
         if self._new_branch:
             self._add(f"give the worktree the branch {self._new_branch}")
         reconcile.begin_call(close, reading, retests_base=words.verb == "reconfigure")

@@ -1,6 +1,7 @@
 """The close: read, decide and act, until there is an answer to give."""
 
 import contextlib
+import os
 import time
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from landed.orchestrator.close import (
     arguments,
     new_commits,
     opening,
+    other_branch,
     reconcile,
     rules,
 )
@@ -46,7 +48,11 @@ def close(words: Sequence[str], tick: Tick = lambda _: None) -> CloseAnswer:
     except Busy as busy:
         refusal = CallRefused("busy", str(busy))
     except Exception as error:
-        refusal = CallRefused("cannot_close", str(as_landed_error(error)))
+        reason = str(as_landed_error(error))
+        if not os.path.lexists(path):  # it may be a branch's name, or half of an answer
+            reason += "; the close lands the branch that is checked out there, and "
+            reason += "its other words are KEY=VALUE"
+        refusal = CallRefused("cannot_close", reason)
     return answers.refusal(refusal, "", ("landed", "close", *words))
 
 
@@ -139,6 +145,8 @@ def _go_as_far_as_possible(
 ) -> CloseAnswer:
     """Apply the caller's words, then take steps until one has an answer to return."""
     try:
+        if not (words.dry_run or call.is_unattended):
+            other_branch.refuse_to_guess(close, reading.repos())
         if words.into:
             opening.apply_into(close, words, reading.repos())
             reading.forget()

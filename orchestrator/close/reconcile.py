@@ -4,7 +4,7 @@ import contextlib
 import copy
 from collections.abc import Mapping
 
-from landed.orchestrator.close import postconditions, wrong_base
+from landed.orchestrator.close import other_branch, postconditions, wrong_base
 from landed.orchestrator.close.call import Call, Reading
 from landed.orchestrator.close.next_step import Situation
 from landed.orchestrator.close.unsaved import UnsavedClose
@@ -19,8 +19,6 @@ from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps import attempts, conflict
 from landed.orchestrator.steps import candidate as candidates
 from landed.orchestrator.steps.facts import RepoFacts
-from landed.verify.judge.repo_state import RepoState
-from landed.verify.judge.tips import Role
 from landed.verify.support.errors import LandedError, TimedOut
 
 
@@ -161,23 +159,10 @@ def _check_the_branches(close: Close, repos: Snapshot) -> None:
             raise question
         wrong_base.refuse_wrong_base(close, repos[name])
         private.record_unpushed(close, repos[name])
-        _warn_of_another_branch(close, repos[name])
+        other_branch.warn(close, repos[name])
     for state in repos.values():
         if outgoing.may_confirm_dropped_work(close, state):
             outgoing.ask_if_work_is_dropped(close, state)
-
-
-def _warn_of_another_branch(close: Close, state: RepoState) -> None:
-    """Add a warning if the checkout is on another branch, which has unlanded work."""
-    work = state.tip_to_land
-    if not work:
-        return
-    for tip in state.branch_tips:
-        is_another = tip.role is Role.OTHER and tip.commit != work.commit
-        if is_another and not state.judge.has_landed(tip):
-            close.warn(
-                f"this close lands {work.name}, though the checkout is on {tip.name}"
-            )
 
 
 def _start_the_landing_steps(

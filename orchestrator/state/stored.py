@@ -222,12 +222,16 @@ class Close:
     def _tips_to_keep(self, repo: Repo) -> list[tuple[str, Oid]]:
         """List the branch and commit of each pin, and of what was worked on.
 
-        Commits that only a detached HEAD has are listed under the name `HEAD`.
+        That includes whatever a slot has checked out. Elsewhere, a branch that was
+        switched to after the close began is other work. Commits that only a detached
+        HEAD has are listed under the name `HEAD`.
         """
         pinned = {
             (pin.branch, pin.commit) for pin in pins.list_checkout_pins(repo, "open")
         }
-        worked_on = (self.slot.branch, repo.branch)
+        worked_on = {self.slot.branch, *(branch for branch, _ in pinned)}
+        if self.slot.file or not self.was_open:
+            worked_on.add(repo.branch)
         current = {
             (name, tip) for name, tip in repo.branches.items() if name in worked_on
         }
