@@ -64,7 +64,10 @@ def print_audit(audit: Audit, folded: Collection[WorkState], verbose: bool) -> N
         for row in group:
             screen.print_row(row)
     needs_hint = audit.exit_code and not verbose
-    hint = "  (--verbose shows what to do)" if needs_hint else ""
+    hints = ["--verbose shows what to do"] if needs_hint else []
+    if unjudged := sum(row.audited.state is WorkState.UNKNOWN for row in rows):
+        hints.insert(0, f"{unjudged} more could not be judged")
+    hint = f"  ({'; '.join(hints)})" if hints else ""
     screen.print(Text.assemble(f"STRANDED={audit.stranded_count}", (hint, "dim")))
 
 

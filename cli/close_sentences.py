@@ -45,7 +45,7 @@ def render_sentences(answer: CloseAnswer) -> list[str]:
     return [
         *_announcement_lines(answer.announcements),
         *(f"Warning: {warning}" for warning in answer.warnings),
-        *_result_lines(answer.result),
+        *_result_lines(answer.result, has_landed=bool(answer.announcements.landed)),
     ]
 
 
@@ -75,15 +75,18 @@ def _announcement_lines(announcements: Announcements) -> Iterator[str]:
     for push in announcements.will_push:
         commits = counted(push.commits, "commit")
         yield (
-            f"This close will push {commits} of {push.repo} "
+            f"This close will push {commits} of {push.work} in {push.repo} "
             f"to {push.branch} of {push.remote}."
         )
     for file in announcements.left_out:
         yield f"Left off the base: {file.repo} {file.path}"
 
 
-def _result_lines(result: Result) -> Iterator[str]:
-    """Return the lines that say what the call came to, whichever kind of result."""
+def _result_lines(result: Result, has_landed: bool) -> Iterator[str]:
+    """Return the lines that say what the call came to, whichever kind of result.
+
+    `has_landed` says that the lines before them tell of some work that has.
+    """
     match result:
         case JudgmentToDo():
             return _judgment_lines(result)
@@ -94,7 +97,7 @@ def _result_lines(result: Result) -> Iterator[str]:
         case WaitForTurn():
             return _turn_wait_lines(result)
         case CloseFailed():
-            return _failure_lines(result)
+            return _failure_lines(result, has_landed)
         case CloseRefused():
             return _refusal_lines(result)
         case CloseComplete():
@@ -170,14 +173,15 @@ def _turn_wait_lines(wait: WaitForTurn) -> Iterator[str]:
     yield _command_line(wait.next_call)
 
 
-def _failure_lines(failed: CloseFailed) -> Iterator[str]:
+def _failure_lines(failed: CloseFailed, has_landed: bool) -> Iterator[str]:
     """Yield each cause of a failure with its remedies, and what to run after them."""
     again = (
         ", and has failed in this way three times or more" if failed.is_blocked else ""
     )
     if failed.waits_for_the_base:
         again = ": the base fails its own tests, and the close waits for it"
-    yield f"The work has not landed{again}."
+    outcome = "The close is not complete" if has_landed else "The work has not landed"
+    yield f"{outcome}{again}."
     for failure in failed.causes:
         output = last_lines(failure.log) if failure.log else ()
         shorten = without_output if failure.log else without_code

@@ -50,7 +50,9 @@ def run(
     hidden = set(worklog.COLUMNS) - {"repo", "step"}
     if everywhere or finding_tasks.is_family_root(path):
         hidden.remove("slot")
+    is_empty = True
     for row in worklog.events(equal, issue, since, limit, folders):
+        is_empty = False
         details = {key: row[key] for key in row if row[key] and key not in hidden}
         if json:
             say_json(row)
@@ -58,3 +60,5 @@ def run(
             say(*log_lines.terminal_lines(row, details))
         else:
             say(log_lines.piped_line(row, details))
+    if is_empty and not json and sys.stdout.isatty():
+        say("The worklog has no events to show.")

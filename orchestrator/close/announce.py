@@ -56,10 +56,15 @@ def landed_repos(close: Close, repos: Snapshot) -> list[LandedRepo]:
 def _has_work_beside_the_tip(record: Record, state: RepoState) -> bool:
     """Return whether the tip to land lacks work, so that its landing says too little.
 
-    The branch may have lost pinned work. Or there is no branch, and the base stands in
-    for it while a detached HEAD has the work.
+    The branch may have lost pinned work, or have uncommitted files and no commit yet.
+    Or there is no branch, and the base stands in for it while a detached HEAD has the
+    work.
     """
     if pinning.dropped_pins(record, state):
+        return True
+    tip = state.tip_to_land
+    is_new_branch = tip and tip.role is Role.BRANCH and not state.judge.work_start(tip)
+    if is_new_branch and state.files.uncommitted(state.files.first_status):
         return True
     if state.repo.branch or state.branch:
         return False
@@ -105,7 +110,7 @@ def _coming_push(close: Close, state: RepoState) -> ComingPush | None:
     count = sum(not is_stamp(store, commit) for commit in commits)
     if close.squashes(name):
         count = min(count, 1)
-    return ComingPush(name, count, remote, branch)
+    return ComingPush(name, count, remote, branch, tip.name)
 
 
 def _landing_commit(state: RepoState) -> Oid | None:

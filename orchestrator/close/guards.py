@@ -101,6 +101,8 @@ def _require_yielded_judgment(close: Close, key: str, code: str) -> Step:
     if not last:
         raise CallRefused(code, "the close has not asked for any step yet", key)
     step = plan.find(key)
+    if last.startswith(f"{key}:"):
+        raise CallRefused(code, f"name the step with its repo, as {last}", key)
     if not step or key != last:
         raise CallRefused(code, f"the close last asked for {last}, not {key}", key)
     return step

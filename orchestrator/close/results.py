@@ -167,7 +167,8 @@ class ComingPush(NamedTuple):
     repo: str
     commits: int
     remote: str  # its name, or the original's path if there is no remote
-    branch: str
+    branch: str  # the one that is pushed to
+    work: str  # the branch that has the commits
 
 
 class LandedRepo(NamedTuple):

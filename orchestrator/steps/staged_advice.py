@@ -4,6 +4,7 @@ It ran on the rebased work and in a clean checkout, so it may well pass in their
 advice says how to see the failure there, and what staging lacks.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,6 +118,14 @@ class StagingAdvice:
 
         The name is empty for a command that ran for the whole slot.
         """
+        if " " in program and "/" not in program.split()[0]:
+            words = json.dumps(program.split(), ensure_ascii=False)
+            split = f"no shell reads a command, so write its words apart: {words}"
+            reconfigure = self.close.next_argv("reconfigure=yes")
+            return advice_in_parts(
+                AdvicePart(split),
+                AdvicePart("Commit your edit, and then run", (reconfigure,)),
+            )
         why = (
             f"{_CLEAN_CHECKOUT}, where {program} was not found or could not be started"
         )

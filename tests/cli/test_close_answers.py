@@ -25,7 +25,7 @@ def piped(answer):
 
 def test_a_wait_for_the_turn_with_warnings_and_announcements():
     announcements = results.Announcements(
-        will_push=[results.ComingPush("app", 2, "origin", "main")],
+        will_push=[results.ComingPush("app", 2, "origin", "main", "fees")],
         landed=[results.LandedRepo("lib", "a" * 40)],
         left_out=[results.LeftOutFile("app", ".plan")],
     )
@@ -46,7 +46,7 @@ def test_a_wait_for_the_turn_with_warnings_and_announcements():
     ]
     assert render_sentences(answer) == [
         "The work of lib has landed as aaaaaaaaaa.",
-        "This close will push 2 commits of app to main of origin.",
+        "This close will push 2 commits of fees in app to main of origin.",
         "Left off the base: app .plan",
         "Warning: mind",
         "This close has 1 close ahead of it, "

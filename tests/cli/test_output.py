@@ -175,7 +175,7 @@ def test_on_a_terminal_the_close_speaks_in_sentences(family, monkeypatch):
     family.configure("")
     assert "would:" in said("dry_run=yes")
     shown = said()
-    assert "will push 2 commits of billing to main of origin" in shown
+    assert "2 commits of issue-12-late-fees in billing to main of origin" in shown
     for _ in ("review", "docs", "handoff"):
         _, _, answer = shown.splitlines()[-1].split()
         shown = said(answer)
@@ -186,4 +186,4 @@ def test_a_number_in_a_repos_name_is_not_taken_for_its_commits(family):
     shop = family.remote["billing"].clone(family.root / "shop 2")
     shop.on("topic").commit({"fees.txt": "fees\n"})
     shown = in_a_terminal("landed", "close", shop.path)
-    assert "will push 1 commit of shop 2 to main of origin." in shown
+    assert "will push 1 commit of topic in shop 2 to main of origin." in shown

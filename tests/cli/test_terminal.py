@@ -145,3 +145,20 @@ def test_a_dry_run_does_not_say_that_a_merged_pull_request_is_pushed(shop):
     shop.git("push", "-q")
     shop.on("fees").git("rebase", "-q", "main")
     assert "  - prove that shop has landed" in shown(shop, "landed close --dry-run")
+
+
+def test_a_command_in_one_string_is_shown_as_it_should_be(shop):
+    shop.on("main").commit({"landed.toml": "step = []\n"})
+    shop.git("push", "-q")
+    shop.on("more").commit({"landed.toml": step("tests", "make test")})
+    assert '["make", "test"]' in " ".join(shown(shop, "landed close"))
+
+
+def test_a_new_branch_with_only_uncommitted_files_has_not_landed(shop):
+    shop.on("main").on("draft").write({"draft.txt": "draft\n"})
+    assert shown(shop, "landed close")[0] == "The work has not landed."
+
+
+def test_an_audit_that_could_judge_nothing_does_not_end_on_a_bare_zero(shop):
+    shop.git("remote", "set-url", "origin", shop.path.parent / "gone.git")
+    assert "could not be judged" in shown(shop, "landed audit")[-1]

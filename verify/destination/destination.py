@@ -166,6 +166,8 @@ def read_destination(
             remote_error = error
 
     trunk = bases.find_base(original, config.base, source, listing)
+    if not (trunk or remote_error or original.branches or listing.branches):
+        raise LandedError(f"{original.path} has no commits yet", "make a first commit")
     if not trunk:
         raise remote_error or LandedError(
             f"{original.path} has no branch main or master",

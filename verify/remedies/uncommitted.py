@@ -138,7 +138,8 @@ def unfinished_command_remedies(repo: Repo, verb: str) -> tuple[Remedy, ...]:
     )
     files = repo.status()
     if conflicted := [file.path for file in files if file.unmerged]:
-        return _settle_conflicts_advice(repo, conflicted), abort
+        settle = _settle_conflicts_advice(repo, conflicted).says
+        return Remedy(f"{settle}; then run git {verb} --continue"), abort
 
     advice = Remedy(f"finish the {verb} in {repo.path}, or give it up")
     nothing_is_staged = not any(file.is_staged for file in files)
