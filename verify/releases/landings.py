@@ -188,15 +188,13 @@ def touching_differences(
     """Keep the landings that change a file of which the two tips may differ.
 
     Of the others, the target has just as much as the source. A file that neither tip
-    has may differ, as both may have renamed it.
+    has may differ, as either may have it under another name.
     """
 
     def may_differ(change: Change) -> bool:
         """Return False if both tips have the same version of the changed file."""
         entry = store.entry(source, change.path)
-        if entry != store.entry(target, change.path):
-            return True
-        return bool(change.new) and not entry
+        return not entry or entry != store.entry(target, change.path)
 
     return [
         each

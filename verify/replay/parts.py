@@ -61,7 +61,8 @@ class MergedPart:
         forks = self.history.bases_before_arrival(self.end)
         self.folder = folder
         if forks and not folder:
-            self.target = files_since_forks(self.history, forks, self.end)
+            start = self.start if self.is_range else None
+            self.target = files_since_forks(self.history, forks, self.end, start)
         else:
             floor = self.history.floor(forks) if forks else self.position - 1
             self.target = TargetFiles(self.history, floor, lambda path: folder + path)

@@ -25,7 +25,7 @@ from typing import NamedTuple
 from landed.verify.checker.witness import Work
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.graph import Divergence
-from landed.verify.git.net_change import IsExempt, NetChange
+from landed.verify.git.net_change import IsExempt
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.replay.branch import Branch
@@ -37,7 +37,7 @@ from landed.verify.replay.parts import (
     make_parts,
 )
 from landed.verify.replay.replay import Replay
-from landed.verify.replay.target import TargetFiles, same_path
+from landed.verify.replay.target import TargetFiles
 
 # Returns the commit at which the work begins, or None if that is not known.
 FindFork = Callable[[], Oid | None]
@@ -244,27 +244,11 @@ def _backport_scope(
         raise store.too_shallow_error()
     divergence = Divergence.read(store, work.tip, work.starts)
     branch = Branch(history, divergence, work.is_exempt, is_backport=True)
-    path_at_fork = _make_path_at_fork(branch.net, forks)
-    target = files_since_forks(history, forks, work.tip, path_at_fork)
+    target = files_since_forks(history, forks, work.tip, branch.net.base)
     start = _first_lacking(Replay(target, branch.net))
     if start is None:
         return Scope(Ancestry.NOTHING_TO_LAND, branch, target, TIP)
     return Scope(Ancestry.NOT_MERGED, branch, target, start)
-
-
-def _make_path_at_fork(net: NetChange, forks: tuple[Oid, ...]) -> Callable[[str], str]:
-    """Return a function that gives the path which a file of a range had at the fork.
-
-    The range's own branch may have renamed files since it parted from the target.
-    """
-    store = net.store
-    if not (forks and net.base):
-        return same_path
-    edited = (change.path for change in net.changes if change.old)
-    if all(store.entry(forks[0], path) for path in edited):
-        return same_path
-    older = {new: old for old, new in store.renames(forks[0], net.base).items()}
-    return lambda path: older.get(path, path)
 
 
 def _first_lacking(replay: Replay) -> Position | None:

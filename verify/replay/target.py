@@ -149,8 +149,14 @@ class TargetFiles:
         """Return the work's path and the target's for each file where they differ."""
         moved = []
         for change in changes:
-            found = self.locate(change.path, position) if change.new else None
+            found = self.locate(change.path, position)
+            if not change.new:
+                found = None if found else self._last_name(change.path, position)
             target_path = found or self.path_at_floor(change.path)
             if target_path != change.path:
                 moved.append((change.path, target_path))
         return tuple(moved)
+
+    def _last_name(self, path: str, removal: Position) -> str | None:
+        """Return a file's path just before this position, or None if it had none."""
+        return self.locate(path, removal - 1) if removal > self.floor else None

@@ -86,6 +86,11 @@ class Course:
         self._gains: dict[Oid, GainsByFile] = {}
 
     @cached_property
+    def since_landing(self) -> TargetFiles:
+        """Return the target's files, by the paths that they have at the landing."""
+        return TargetFiles(self.history, self.landing)
+
+    @cached_property
     def files(self) -> "list[FileCourse]":
         """List the course of each file that the work changes."""
         return [FileCourse(self, file) for file in work_files(self.work)]
@@ -182,13 +187,14 @@ class FileCourse:
         """Return the file at a position from the landing on, or None if absent."""
         if not self.is_removed:
             return self._target.entry(self.path, position)
-        entry = self._history.entry(position, self._removed_path)
+        entry = self._course.since_landing.entry(self._removed_path, position)
         return self.file.entry_to_measure(entry)
 
     def is_intact(self, position: Position) -> bool:
         """Return whether the file plainly has all of the work at this position.
 
-        It takes no diff, and does not look for the file under a later name.
+        It takes no diff. Only a removed file is looked for under a later name, as any
+        other that has lost its name is not intact anyway.
         """
         if self.is_removed:
             entry = self.entry(position)
@@ -221,11 +227,16 @@ class FileCourse:
 
     @cached_property
     def _removed_path(self) -> str:
-        """Return the path at which the target had a file that the work removes."""
+        """Return the path at which the target had a file that the work removes.
+
+        If the work only renames the file, then a name that the target gave it, and that
+        it still has, is no old name.
+        """
         target, landing = self._target, self._landing
-        if landing > target.floor:
-            path = target.locate(self.path, landing - 1)
-            if path and not self._history.entry(landing, path):
+        if landing > target.floor and (path := target.locate(self.path, landing - 1)):
+            work = self._course.work
+            is_renamed = self.file.measured != self.file.change or path in work.added
+            if not (is_renamed and self._history.entry(landing, path)):
                 return path
         return target.path_at_floor(self.path)
 
@@ -234,12 +245,11 @@ class FileCourse:
         if not self.is_removed:
             yield from self._target.edits(self.path, after)
             return
-        position = self._history.find_change(self._removed_path, after + 1, TIP)
-        while position is not None:
-            self._history.budget.spend()
+        since_landing = self._course.since_landing
+        positions = since_landing.version_positions(self._removed_path, after)
+        for position in islice(positions, 1, None):
             old, new = self.entry(position - 1), self.entry(position)
             yield position, Change(self.path, old, new)
-            position = self._history.find_change(self._removed_path, position + 1, TIP)
 
     def _follow_to_the_landing(self) -> None:
         """Follow the file from the work's version to the one that landed.
