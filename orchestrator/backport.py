@@ -14,6 +14,7 @@ from landed.verify.git.repo import Repo
 from landed.verify.git.run import GitFailed, Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.revisions import Revisions
+from landed.verify.records import branch_base
 from landed.verify.releases import picks
 from landed.verify.releases.picks import Picks
 from landed.verify.remedies import checkouts
@@ -88,7 +89,7 @@ def _branch_name(names: Sequence[str], into: str) -> str:
         _, number = page
         first = str(number)
     label = re.sub(r"\W+", "-", first, flags=re.ASCII).strip("-")[:40]
-    return f"backport-{label}-to-{into.replace('/', '-')}"
+    return branch_base.backport_name(label, into)
 
 
 def _cherry_pick(tree: Repo, commits: Sequence[Oid]) -> list[str]:

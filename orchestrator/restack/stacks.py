@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
+from landed.verify.judge.lineage import find_root_branch
 from landed.verify.judge.ownership import commits_made_on_branch
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
 from landed.verify.proof.finding import Verdict
-from landed.verify.records import branch_base
 from landed.verify.support.errors import LandedError
 
 
@@ -54,7 +54,7 @@ def find_base(state: RepoState, branch: str) -> str:
         name: len(under.intersection(store.commits(other, [target], "--first-parent")))
         for name, other in others.items()
     }
-    source = _recorded_base(state, branch)
+    source = find_root_branch(state, branch)
     likeliest = max(others, key=lambda name: (inherited[name], name == source))
     shared = store.merge_bases(tip, target)
     is_only_on_it = all(store.reaches(others[likeliest], each) for each in shared)
@@ -66,18 +66,6 @@ def find_base(state: RepoState, branch: str) -> str:
     is_base_chosen = state.base != destination.trunk  # by a slot, or for a backport
     is_recorded = likeliest == source and is_only_on_it and not is_base_chosen
     return likeliest if inherited[likeliest] or is_recorded else state.base
-
-
-def _recorded_base(state: RepoState, branch: str) -> str | None:
-    """Follow the branches that each was created from, and return the long-lived one."""
-    seen = set()
-    name: str | None = branch
-    while name and name not in seen:
-        if state.destination.is_long_lived(name):
-            return name
-        seen.add(name)
-        name = branch_base.read(state.repo, name) or state.repo.source_branch(name)
-    return None
 
 
 def find_stacks(state: RepoState, branch: str, base: str) -> dict[Oid, list[str]]:

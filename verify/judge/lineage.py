@@ -10,6 +10,7 @@ from landed.verify.git.run import Oid, encode_lines
 from landed.verify.judge.ownership import commits_made_here
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Role, Tip
+from landed.verify.records import branch_base
 from landed.verify.remote.remote import Remote
 
 _RESET = re.compile("reset: |branch: Reset to ")
@@ -53,21 +54,64 @@ def carried_long_lived_branch(repo_state: RepoState) -> tuple[str, list[Oid]] | 
 
 
 def other_branch_created_from(repo_state: RepoState) -> str | None:
-    """Return the other long-lived branch that the work's branch was created from.
+    """Return the other long-lived branch that the work's stack was created from.
 
-    Only the reflog shows this while that branch has no commit that the base lacks. It
-    is None if the work has landed, or has since been moved onto the base.
+    No unlanded commit shows this while that branch has none that the base lacks. It is
+    None if the work has landed, or has since been moved onto the base.
     """
     tip, base = repo_state.tip_to_land, repo_state.base
     if not tip or tip.role is not Role.BRANCH:
         return None
     long_lived = repo_state.destination.long_lived_branches
-    source = repo_state.repo.source_branch(tip.name)
+    source = find_root_branch(repo_state, tip.name)
     if not source or source == base or source not in long_lived:
         return None
     if tip.name in long_lived or repo_state.judge.has_landed(tip):
         return None
     return source if was_forked_from(repo_state, tip, source) else None
+
+
+def find_root_branch(repo_state: RepoState, branch: str) -> str | None:
+    """Return the long-lived branch at the bottom of a branch's stack, or None.
+
+    It follows what each branch was made for, or created from. A deleted branch no
+    longer says, and then the name of a backport's branch or the graph may.
+    """
+    repo, destination = repo_state.repo, repo_state.destination
+    seen: list[str] = []
+    name: str | None = branch
+    while name and name not in seen:
+        if destination.is_long_lived(name):
+            return name
+        seen.append(name)
+        name = branch_base.read(repo, name) or repo.source_branch(name)
+    for base in destination.long_lived_branches:
+        if branch_base.is_named_for(seen[-1], base):
+            return base
+    return _branch_with_the_fork(repo_state, branch)
+
+
+def _branch_with_the_fork(repo_state: RepoState, branch: str) -> str | None:
+    """Return the long-lived branch whose first parents have a branch's fork, or None.
+
+    It is None if the base's own have it. Otherwise a merge brought it to the base.
+    """
+    store, judge, base = repo_state.store, repo_state.judge, repo_state.base
+    others = sorted(repo_state.destination.long_lived_branches.keys() - {base})
+    tip, target = (
+        repo_state.repo.branches.get(branch),
+        repo_state.destination.places[-1],
+    )
+    if not (others and tip and target.commit):
+        return None
+    fork = store.latest_shared_first_parent(tip, target.commit)
+    if not fork or fork in judge.history(target.commit):
+        return None
+    for name, its_tip in repo_state.destination.long_lived_tips(store, others).items():
+        history = judge.history(its_tip)
+        if history.has(fork) and fork in history:
+            return name
+    return None
 
 
 def branch_of_another_remote(
@@ -105,9 +149,9 @@ def was_forked_from(repo_state: RepoState, tip: Tip, branch: str) -> bool:
     """Return whether the work was forked from this long-lived branch, and not the base.
 
     It was if it has commits of that branch that the base lacks. Unless it is the base
-    or was created from that, it also was if its reflog says so, or if it left the base
-    at that branch's tip. In any case, landing it on that branch must carry none of the
-    base's own commits.
+    or was created from that, it also was if its stack began there, or if it left the
+    base at that branch's tip. In any case, landing it on that branch must carry none of
+    the base's own commits.
     """
     repo, store, base = repo_state.repo, repo_state.store, repo_state.base
     if not {branch, base} <= repo_state.destination.long_lived_branches.keys():
@@ -119,10 +163,13 @@ def was_forked_from(repo_state: RepoState, tip: Tip, branch: str) -> bool:
         return False
     if branch in _inherited_commits_by_branch(repo_state, tip):
         return True
-    source = repo.source_branch(tip.name) if tip.is_branch_of(repo) else None
+    is_a_branch = tip.is_branch_of(repo)
+    source = repo.source_branch(tip.name) if is_a_branch else None
     if tip.role is Role.BASE or source == base:
         return False
-    return source == branch or shared_with_base == (branch_tip,)
+    if source == branch or shared_with_base == (branch_tip,):
+        return True
+    return is_a_branch and find_root_branch(repo_state, tip.name) == branch
 
 
 def _inherited_commits_by_branch(

@@ -17,8 +17,9 @@ def landing_in_place_of(
 ) -> Oid | None:
     """Return the landing that stands for a pull request which has no ref, or None.
 
-    It is taken from the first long-lived branch with a landing of that number, as a
-    backport keeps the number too. Raise if that branch has several.
+    It is taken from the first long-lived branch with a landing of that number. A
+    backport keeps the number too, and so counts only if no branch has another. Raise if
+    a branch has several.
     """
     if not names.is_pull_request(name):
         return None
@@ -36,18 +37,21 @@ def find_numbered_landing(revisions: Revisions, name: str) -> Oid | None:
     """
     number = _parse_number(revisions, name)
     mentions = ("--first-parent", "--fixed-strings", f"--grep={number}")
+    backports = []
     for branch, tip in usual_base_first(revisions):
         listed = landings.read(revisions.store, *mentions, tip)
-        found = [each.commit for each in listed if each.pull_request == number]
+        numbered = [each for each in listed if each.pull_request == number]
+        found = [each.commit for each in numbered]
         if len(found) > 1:
             raise LandedError(
                 f"{name} has no ref, and several landings on {branch} have its "
                 f"number: {listing(map(short_id, found))}",
                 f"name one of them, as in '{short_id(found[-1])}^!'",
             )
-        if found:
+        if found and "(cherry picked from commit " not in numbered[0].body:
             return found[0]
-    return None
+        backports += found
+    return next(iter(backports), None)
 
 
 def _parse_number(revisions: Revisions, name: str) -> int:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from landed.verify.config.long_lived import is_long_lived
 from landed.verify.git.run import Oid
 from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
@@ -45,6 +46,21 @@ class Case(NamedTuple):
         Landing the work would publish that branch's commits too.
         """
         return lineage.branch_of_another_remote(self.state, self.tip, self.target)
+
+    @property
+    def is_another_long_lived_branch(self) -> bool:
+        """Return whether the work is a long-lived branch, other than the target.
+
+        Neither a range nor the branch of a slot counts.
+        """
+        state, branch = self.state, self.branch
+        is_the_slots = state.slot.file and branch == state.branch
+        if not branch or branch == self.into or is_the_slots or self.tip.since:
+            return False
+        destination = state.destination
+        return branch in destination.long_lived_branches and is_long_lived(
+            branch, destination.trunk, state.config.lines
+        )
 
     @property
     def is_made_for_the_target(self) -> bool:

@@ -282,13 +282,13 @@ def _compare_remedy(case: Case) -> Remedy:
 def _give_up_remedies(case: Case) -> Remedies:
     """Return the remedy that abandons the work's close, or else drops its branch.
 
-    There is none if the work has no branch of its own.
+    There is none if the work has no branch of its own, or is a long-lived one.
     """
     state = case.state
     if case.is_being_closed:
         abandon = argv("landed", "close", state.slot.root, "abandon=not needed")
         return (local("give this close up, keeping its work under a ref", abandon),)
-    if not case.branch or case.branch == case.into:
+    if not case.branch or case.branch == case.into or case.is_another_long_lived_branch:
         return ()
     return (drop_remedy(state, case.branch),)
 
@@ -299,9 +299,12 @@ def _checkout_for_the_work(case: Case) -> BranchCheckout:
     For a question about one commit, it is one in which a close would land that alone.
     For one about a checkout, it has the branch that the close would land. If there is
     none, or that is the base and the work is another commit, it has the branch that the
-    repo's work belongs on.
+    repo's work belongs on. A long-lived branch is mended on a new branch, since it
+    must not get the target's commits.
     """
     state, tip = case.state, case.tip
+    if case.is_another_long_lived_branch:
+        return checkouts.checkout_to_close(state, None, tip.commit)
     if not case.is_about_the_checkout:
         return checkouts.checkout_to_close(state, case.branch, tip.commit)
     to_land = state.tip_to_land

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from landed.verify.git.repo import Repo
 from landed.verify.git.run import Oid
+from landed.verify.judge import lineage
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Finding, short_id
@@ -32,6 +33,8 @@ def add_restack_remedies(
     long_lived = list(filter(repo_state.destination.is_long_lived, owner.branches))
     if long_lived and into not in long_lived:
         return finding  # it lies on another long-lived branch, and belongs there
+    if _was_made_for_another_branch(repo_state, work, into):
+        return finding
     selections = [stack.branches]
     if stack.on_top:
         selections.append(stack.branches + stack.on_top)
@@ -49,6 +52,16 @@ def add_restack_remedies(
         remedies = (*finding.remedies, *restacks)
     notes = [f"it lies on {stack.landed}, which has landed"] if stack.landed else []
     return finding._replace(remedies=remedies, notes=(*finding.notes, *notes))
+
+
+def _was_made_for_another_branch(repo_state: RepoState, work: Tip, into: str) -> bool:
+    """Return whether the work's stack began on another long-lived branch."""
+    if not work.is_branch_of(repo_state.repo):
+        return False
+    root = lineage.find_root_branch(repo_state, work.name)
+    if not root or root == into:
+        return False
+    return lineage.was_forked_from(repo_state, work, root)
 
 
 def restack_command(

@@ -8,7 +8,6 @@ every other case it is advice, and the commands follow it as choices.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from landed.verify.config.long_lived import is_long_lived
 from landed.verify.destination.base import choose_remote
 from landed.verify.git.busy_branches import branches_being_rebased_or_bisected
 from landed.verify.git.repo import Repo, is_repo
@@ -103,18 +102,8 @@ def _is_for_a_local_branch(case: Case) -> bool:
 
 
 def _is_long_lived_itself(case: Case) -> bool:
-    """Return whether the work is a long-lived branch, other than the target.
-
-    Neither a range nor the branch of a slot counts.
-    """
-    state, branch = case.state, case.branch
-    is_the_slots = state.slot.file and branch == state.branch
-    if not branch or branch == case.into or is_the_slots or case.tip.since:
-        return False
-    destination = state.destination
-    return branch in destination.long_lived_branches and is_long_lived(
-        branch, destination.trunk, state.config.lines
-    )
+    """Return whether the work is a long-lived branch, other than the target."""
+    return case.is_another_long_lived_branch
 
 
 def _has_landed_on_another_branch(case: Case) -> bool:
