@@ -19,6 +19,7 @@ from landed.verify.git.run import Oid
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import Finding, Proof, Verdict
 from landed.verify.records import pins
+from landed.verify.replay.floor_paths import files_since_forks
 from landed.verify.replay.target import TargetFiles
 from landed.verify.slot.location import slot_file
 from landed.verify.support.text import listing
@@ -78,8 +79,10 @@ def _reason_if_work_is_gone(state: RepoState, finding: Finding) -> str | None:
         state.store, [finding.base], finding.commit, state.files.is_state_change
     )
     landing_position: Position = history.arrival(finding.landing)
-    fork_position: Position = history.floor(history.divergence(finding.base).bases)
-    target_files = TargetFiles(history, min(fork_position, landing_position))
+    forks = history.divergence(finding.base).bases
+    target_files = files_since_forks(history, forks, finding.commit, finding.base)
+    if target_files.floor > landing_position:
+        target_files = TargetFiles(history, landing_position)
     if is_mostly_gone(Course(target_files, work, landing_position)):
         return "it landed, but later commits removed most of its work"
     return None

@@ -4,6 +4,8 @@ The verdict is `reverted` only once nine tenths are gone. A revert that keeps a 
 changelog line may be less than that, and a release manager still has to hear of it.
 """
 
+from collections.abc import Mapping
+
 from landed.verify.git.first_parents import FirstParentHistory
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
@@ -78,8 +80,9 @@ def _find_undone_files(
     if not suspects:
         return {}
 
-    in_target = _follow(target, work, finding.landing)
-    in_source = _follow(source, work, commit)
+    moved = {old: new for step in finding.witness or () for old, new in step.moved}
+    in_target = _follow(target, work, finding.landing, moved)
+    in_source = _follow(source, work, commit, moved={})
     undone: dict[Oid, list[str]] = {}
     for path, file in in_target.items():
         if path not in suspects:
@@ -91,11 +94,15 @@ def _find_undone_files(
 
 
 def _follow(
-    history: FirstParentHistory, work: NetChange, landing: Oid
+    history: FirstParentHistory, work: NetChange, landing: Oid, moved: Mapping[str, str]
 ) -> dict[str, FileCourse]:
-    """Return, by its path, the course of each of the work's files since it landed."""
+    """Return, by its path, the course of each of the work's files since it landed.
+
+    `moved` has the paths under which files landed, where they are not the work's.
+    """
     position = history.arrival(landing)
-    course = Course(TargetFiles(history, position), work, position)
+    files = TargetFiles(history, position, lambda path: moved.get(path, path))
+    course = Course(files, work, position)
     return {file.path: file for file in course.files}
 
 

@@ -81,6 +81,15 @@ class FileRemains:
             gone_lines=frozenset(n for n, is_gone in enumerate(are_gone) if is_gone),
         )
 
+    @property
+    def is_anchored(self) -> bool:
+        """Return whether anything ties the work to the present version's file.
+
+        That is an added line which is still there, or the place of a removed one.
+        """
+        is_present = (added.present_index is not None for added in self._added)
+        return bool(self._removed) or any(is_present)
+
     def add_other_side(
         self, entry: Entry | None, drafts: Iterable[Entry | None] = ()
     ) -> None:

@@ -56,6 +56,24 @@ class GainsByFile:
         """List what each changed file has gained, other than the one at this path."""
         return [gain for path, gain in self._by_path.items() if path != except_path]
 
+    def find_new_home(self, lost: Sequence[TextLine], edit: Change) -> str | None:
+        """Return the one other file to which an edit moved these lines, or None.
+
+        It has gained each word for word. So that this is no chance, the lines that it
+        shares with all that the edit removed have to be distinctive.
+        """
+        wanted = {line.text for line in lost}
+        homes = [
+            path
+            for path, gain in self._by_path.items()
+            if path != edit.path and wanted <= gain.lines
+        ]
+        if len(homes) != 1:
+            return None
+        removed = {line.text for line in find_gained_lines(self._texts, edit.inverse)}
+        shared = removed & self._by_path[homes[0]].lines
+        return homes[0] if are_distinctive(shared) else None
+
     @cached_property
     def _by_path(self) -> dict[str, GainedLines]:
         """Map the path of each added or edited file to the lines that it gained."""

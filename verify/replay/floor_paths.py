@@ -54,7 +54,7 @@ def files_since_forks(
         The target's rename is left out if the work has a file of the new name, as it
         does if it made that rename too.
         """
-        at_fork = follow(path, start, forks[0]) if start else path
+        at_fork = follow(path, start, forks[0]) if start and forks else path
         for fork in forks:
             newer = follow(at_fork, fork, at_floor)
             if newer != at_fork and (newer == path or not store.entry(tip, newer)):

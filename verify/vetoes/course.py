@@ -62,6 +62,13 @@ class FileMeasurement(NamedTuple):
     dropped_lines: frozenset[int]  # those of the lost lines that had merged cleanly
 
 
+class _FollowedFile(NamedTuple):
+    """A file of the target: its path at the floor of `files`, which follows renames."""
+
+    files: TargetFiles
+    path: str
+
+
 class Course:
     """Some work that reached the target at `landing`, to be followed from there on.
 
@@ -182,6 +189,8 @@ class FileCourse:
         self._merger = course.history.merger
         self._store = course.history.store
         self._followed_to: Position | None = None
+        # Once the work's lines have moved to another file, that one is followed.
+        self._present = _FollowedFile(course.target, self.path)
 
     def entry(self, position: Position) -> Entry | None:
         """Return the file at a position from the landing on, or None if absent."""
@@ -210,15 +219,25 @@ class FileCourse:
         if self._followed_to is None:
             self._follow_to_the_landing()
             self._followed_to = self._landing
-        if self._followed_to < last:
-            for position, edit in self._later_edits(self._followed_to):
-                if position > last:
-                    break
-                path = self._target.locate(self.path, position) or self.path
-                passed = self._course.target_commit(position)
-                self._follow_commit(passed, edit._replace(path=path))
-            self._followed_to = last
+        while self._followed_to < last:
+            self._followed_to = self._follow_one_file(self._followed_to, last)
         return self.remains.counts
+
+    def _follow_one_file(self, after: Position, last: Position) -> Position:
+        """Follow the edits up to `last`, or until the lines move to another file.
+
+        Return the position that was reached.
+        """
+        followed = self._present
+        for position, edit in self._later_edits(after):
+            if position > last:
+                break
+            path = followed.files.locate(followed.path, position) or followed.path
+            passed = self._course.target_commit(position)
+            self._follow_commit(passed, edit._replace(path=path))
+            if self._present is not followed:
+                return position
+        return last
 
     @cached_property
     def remains(self) -> FileRemains:
@@ -243,7 +262,7 @@ class FileCourse:
     def _later_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that changed the file, with what it did there."""
         if not self.is_removed:
-            yield from self._target.edits(self.path, after)
+            yield from self._present.files.edits(self._present.path, after)
             return
         since_landing = self._course.since_landing
         positions = since_landing.version_positions(self._removed_path, after)
@@ -333,6 +352,12 @@ class FileCourse:
         if lost_lines := remains.follow(edit.new):
             was_renamed = not self._store.entry(passed.parent, edit.path)
             gained = self._course.gained_lines(passed)
+            may_go_on = passed.position > self._landing and not remains.is_anchored
+            if may_go_on and (home := gained.find_new_home(lost_lines, edit)):
+                remains = self.remains = before.copy()
+                remains.follow(self._store.entry(passed.commit, home))
+                files = TargetFiles(self._history, passed.position)
+                self._present = _FollowedFile(files, home)
             gains = gained.gains(except_path=edit.path if was_renamed else None)
             remains.credit_moved_lines(gains, lost_lines)
 

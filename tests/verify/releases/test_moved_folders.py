@@ -94,3 +94,26 @@ def test_a_merge_may_carry_a_fix_between_two_new_folders(app):
     app.git("merge", "-q", "--no-commit", "-s", "ours", "1.x")
     fix(app, "edit", "src")
     assert app.check(f"{commit}^!").verdict == "landed"
+
+
+def test_a_fix_is_followed_into_the_file_that_is_split_off(app):
+    commit = fix(app, "edit", "lib")
+    app.on("1.x").git("cherry-pick", "-x", commit)
+    lines = FIXES["edit"]["fees.py"].splitlines(keepends=True)
+    top, rest = "".join(lines[:12]), "".join(lines[12:])
+    app.commit({"lib/fees.py": rest, "lib/top.py": top})
+    assert verdicts(app, "main", "1.x") == {commit: "landed"}
+    app.commit({"lib/top.py": top.replace("fixed", "fees 5")})
+    assert verdicts(app, "main", "1.x") == {commit: "reverted"}
+
+
+def test_a_part_that_is_undone_in_the_other_folder_is_noted(app):
+    tax = FILES["lib/tax.py"].replace("tax 5", "a far longer fix of the tax")
+    move(app)
+    edits = {"fees.py": FIXES["edit"]["fees.py"], "tax.py": tax}
+    app.commit({f"src/{name}": text for name, text in edits.items()})
+    app.on("1.x").commit({f"lib/{name}": text for name, text in edits.items()})
+    app.commit({"lib/tax.py": FILES["lib/tax.py"]})
+    said = run("landed", "compare", "main", "1.x", "--json", cwd=app.path).stdout
+    (note,) = json.loads(said)["landings"][-1]["notes"]
+    assert note.endswith("undid the changes to src/tax.py")
