@@ -136,7 +136,12 @@ def restore(repo: Repo, rev: str, base_rev: str | None, target_rev: str) -> None
     base = resolve_or_fetch(repo, base_rev) if base_rev else None
     with FetchingStore(repo) as store:
         history = FirstParentHistory(store, target)
-        finding = prove(history, resolve_or_fetch(repo, rev), lambda: base)
+        finding = prove(
+            history,
+            resolve_or_fetch(repo, rev),
+            lambda: base,
+            is_inherited=lambda commit: bool(base and store.reaches(base, commit)),
+        )
         if finding.verdict is Verdict.UNKNOWN:
             raise LandedError(finding.cause, *finding.remedies)
         if finding.ok:

@@ -63,6 +63,13 @@ def _refuse_to_carry_another_branch(close: Close, repo_state: RepoState) -> None
             f"a person has to say whether it is meant for {source} or for {base}, "
             "and rebase only its own commits onto that",
         )
+    if repo_state.judge.recorded_base(tip) == base:  # and since rebased, by habit
+        raise Stuck(
+            "WRONG_BASE",
+            cause,
+            f"it was made for {base}, so rebase only its own commits onto {base}, or "
+            "reset it to an entry of its reflog",
+        )
     raise Stuck(
         "WRONG_BASE",
         cause,

@@ -29,6 +29,8 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
     branches = list(
         dict.fromkeys(name for commit in newest for name in carried[commit].branches)
     )
+    starting_commits = plan.repo_state.judge.owners(tip, plan.target).starting_commits
+    how = "has merged in" if set(commits).isdisjoint(starting_commits) else "began on"
     if plan.store.reaches(tip.commit, commits[-1]):
         pinning.expect_rebase_leaving_out(
             close, plan.repo_state, tip.commit, commits[-1]
@@ -42,7 +44,7 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
         began_on += f" of {destination.source.label}"
     key = f"carries_branch:{plan.name}"
     prompt = (
-        f"{tip.name} in {plan.name} began on {began_on}, "
+        f"{tip.name} in {plan.name} {how} {began_on}, "
         f"and would bring its commits to {plan.base}: "
         f"{listing(map(short_id, commits), 5)}. "
         "A person has to say whether that was meant. "
@@ -98,7 +100,8 @@ def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, CommitOw
     """Map other branches' commits that would land, rebased or not, to their owners.
 
     The parents come first. The `confirmed` commits and their ancestors are left out.
-    So is a branch that was merged in on purpose, unless it was given up.
+    So is a branch that was merged in on purpose, unless it was given up, or is a
+    long-lived one that would reach a maintenance branch.
     """
     store = plan.store
     owners = plan.repo_state.judge.owners(plan.tip, plan.target)
@@ -129,6 +132,10 @@ def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, CommitOw
 
     carried = {}
     began_with = set(owners.starting_commits)
+    destination = plan.repo_state.destination
+    unwelcome = set(destination.long_lived_branches)
+    if plan.base == destination.trunk:  # into which the others are merged forward
+        unwelcome.clear()
     for commit in candidates:
         if commit in excluded or not would_land(commit):
             continue
@@ -138,7 +145,11 @@ def _carried_commits(plan: PushPlan, confirmed: list[Oid]) -> dict[Oid, CommitOw
             for name in whose.branches
             if not _is_slots_own_branch(name, plan.repo_state.branch)
         )
-        is_asked_about = whose.is_given_up or commit in began_with
+        is_asked_about = (
+            whose.is_given_up
+            or commit in began_with
+            or not unwelcome.isdisjoint(other_branches)
+        )
         if whose.owner is Owner.ANOTHER_BRANCH and other_branches and is_asked_about:
             carried[commit] = whose._replace(branches=other_branches)
     return carried

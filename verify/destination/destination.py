@@ -1,6 +1,6 @@
 """Where work has to arrive: the original's base, then its remote's, asked now."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import Literal, NamedTuple
 
 from landed.verify.config import long_lived
@@ -120,6 +120,7 @@ class Destination(NamedTuple):
             branches = self.branches
             if branches:
                 places.append(_remote_place(store, self.source, base, branches))
+                places = _advise_if_gone(places, base, self.original, branches)
             else:
                 places.append(self.places[-1])  # with the error of a silent remote
         other = self._replace(base=base, places=tuple(places), chosen_for=None)
@@ -184,6 +185,7 @@ def read_destination(
         places.append(Place("remote", asked.address, error=remote_error))
     elif asked:
         places.append(_remote_place(store, asked, base, listing.branches))
+        places = _advise_if_gone(places, base, original, listing.branches)
     destination = Destination(
         original,
         config,
@@ -293,6 +295,22 @@ def _original_place(original: Repo, remote: Remote | None, base: str) -> Place:
     fetch = remote.fetch_argv(f"{HEADS}{base}:{HEADS}{base}")
     remedy = local(f"make it from {base} of {remote.name}", fetch)
     return place._replace(error=LandedError(cause, remedy))
+
+
+def _advise_if_gone(
+    places: list[Place], base: str, original: Repo, remote_branches: Container[str]
+) -> list[Place]:
+    """Return the places, with other advice if none has the base to fetch or to push."""
+    if base in original.branches or base in remote_branches:
+        return places
+    advice = (
+        f"correct the name {base}, or, if that branch was deleted, decide whether the "
+        "work is still wanted, and cherry-pick it onto a branch that is left"
+    )
+    return [
+        place._replace(error=place.error and LandedError(place.error.cause, advice))
+        for place in places
+    ]
 
 
 def _remote_place(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from forge import Forge
-from kit import Repository, Site, follow, run
+from kit import Repository, Site, follow, page, run
 
 
 @pytest.fixture
@@ -85,3 +85,60 @@ def test_a_number_means_the_fix_and_not_its_copy_on_main(forge):
     forge.me.on("main").git("cherry-pick", "-x", fix)
     forge.me.git("push", "-q", "origin", "main", "1.x")
     assert f"that was about {fix[:10]}" in forge.landed("where", "#7").stdout
+
+
+@pytest.fixture
+def backport(forge):
+    """The worktree of a backport that has not landed, beside a main with more."""
+    release(forge, "1.0.1")
+    forge.me.commit({"feature.txt": "feature\n"})
+    fix = forge.me.commit({"fix.txt": "fix\n"})
+    forge.me.git("push", "-q", "origin", "main")
+    return Repository(forge.landed("backport", fix, "--into", "1.x").stdout.strip())
+
+
+def test_a_backport_that_has_pulled_main_is_asked_about(forge, backport):
+    backport.git("pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
+    assert Site(backport.path).close()["CONTEXT"] == "carries_branch"
+    assert forge.remote.read("feature.txt", "1.x") is None
+
+
+def test_one_that_was_rebased_on_main_is_not_sent_there(backport):
+    backport.git("rebase", "-q", "origin/main")
+    answer = Site(backport.path).close()
+    assert answer["FAILURE_1"].startswith("WRONG_BASE")
+    assert "EFFECT_1" not in answer
+
+
+def test_a_base_that_is_gone_is_neither_fetched_nor_pushed(forge, backport):
+    forge.me.git("branch", "-qD", "1.x")
+    forge.me.git("push", "-q", "origin", ":1.x")
+    answer = Site(backport.path).close()
+    assert answer["REMEDY_1"].startswith("correct the name 1.x")
+    assert not [key for key in answer if key.startswith(("EFFECT", "CHOICE"))]
+
+
+def test_a_fix_is_pruned_though_main_has_renamed_its_file(forge):
+    release(forge, "1.0.1")
+    forge.me.git("mv", "book.txt", "tome.txt")
+    forge.me.git("commit", "-qm", "Rename the book")
+    forge.me.on("1.x").on("fix").commit({"book.txt": page({5: "fixed"})})
+    forge.me.on("1.x").git("merge", "-q", "fix")
+    forge.me.on("main").git("push", "-q", "origin", "1.x")
+    merge_forward(forge)
+    assert "remove  branch fix" in forge.landed("prune").stdout
+
+
+def test_a_fix_that_a_merge_lost_is_restored_beside_work_that_stands(forge):
+    forge.me.on("1.x").commit({"big.txt": page().replace("row", "big")})
+    forge.me.on("fix").commit({"book.txt": page({5: "fixed"})})
+    forge.me.on("1.x").git("merge", "-q", "fix")
+    forge.me.git("push", "-q", "origin", "1.x")
+    forge.me.on("main").commit({"book.txt": page({5: "theirs"})})
+    assert forge.me.attempt("merge", "1.x").returncode
+    forge.me.commit({"book.txt": page()})
+    forge.me.git("push", "-q", "origin", "main")
+    restore = forge.check("fix").remedies[1]
+    follow(str(restore._replace(commands=restore.commands[:-1])))
+    assert "fixed" in forge.me.read("book.txt", "fix")
+    assert forge.me.id("fix~^2") == forge.me.id("main")
