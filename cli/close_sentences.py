@@ -71,7 +71,8 @@ def _command_line(words: Command) -> str:
 def _announcement_lines(announcements: Announcements) -> Iterator[str]:
     """Yield what has landed, what will be pushed, and which files are left out."""
     for landed in announcements.landed:
-        yield f"The work of {landed.repo} has landed as {short_id(landed.commit)}."
+        work = f"{landed.work} in {landed.repo}"
+        yield f"The work of {work} has landed as {short_id(landed.commit)}."
     for push in announcements.will_push:
         commits = counted(push.commits, "commit")
         yield (
@@ -147,6 +148,8 @@ def _question_lines(question: QuestionForPerson) -> Iterator[str]:
         yield "If it was meant, run:"
         yield COMMAND_INDENT + shorten_close_command(question.confirm)
         yield "If not, mend the branch and run:"
+    elif question.restore:
+        yield "Then run:"
     else:
         yield "To go on, run:"
     yield _command_line(question.next_call)

@@ -49,7 +49,8 @@ def landed_repos(close: Close, repos: Snapshot) -> list[LandedRepo]:
             if _has_work_beside_the_tip(close.record, state):
                 continue
             if snapshot.is_published(state) and (commit := _landing_commit(state)):
-                landed.append(LandedRepo(state.member.name, commit))
+                branch = state.branch or state.base
+                landed.append(LandedRepo(state.member.name, commit, branch))
     return landed
 
 

@@ -299,9 +299,12 @@ def _bases_set_by_into(slot: Slot, repos: Snapshot) -> dict[str, str]:
     }
 
 
-def abandoned(close: Close, repos: Snapshot, reason: str) -> CloseAnswer:
-    """End the close as abandoned, keep its tips under refs, and return that answer.
+def abandoned(
+    close: Close, repos: Snapshot, reason: str, keep_tips: bool
+) -> CloseAnswer:
+    """End the close as abandoned, and return that answer.
 
+    With `keep_tips`, refs go on keeping its tips.
     The worklog is told what has landed all the same, as in one repo of two. `repos` is
     empty if they could not be read.
     """
@@ -310,6 +313,6 @@ def abandoned(close: Close, repos: Snapshot, reason: str) -> CloseAnswer:
         with contextlib.suppress(LandedError, OSError):
             work = landed_work.read_unfinished(repos)._asdict()
     close.record_ending(Ending.ABANDONED)
-    refs = close.release_refs(keep_tips=True)
+    refs = close.release_refs(keep_tips)
     close.log("abandoned", reason=reason, refs=refs, **work)
     return CloseAnswer(CloseAbandoned(reason, refs), close.warnings)

@@ -36,7 +36,7 @@ def find_error(close: Close, repos: Snapshot) -> Stuck | None:
                 close.call_again_remedy(),
             )
         for tip in state.branch_tips:
-            if tip.role is Role.OTHER or _is_known_to_the_close(state, tip):
+            if tip.role is Role.OTHER or is_known_to_the_close(state, tip):
                 continue
             cause = (
                 f"{tip.name} of {name} has moved to {short_id(tip.commit)}, "
@@ -74,7 +74,7 @@ def _work_forced_off_the_base(state: RepoState) -> list[Oid]:
     return [commit for commit in dict.fromkeys(work) if commit in removed]
 
 
-def _is_known_to_the_close(state: RepoState, tip: Tip) -> bool:
+def is_known_to_the_close(state: RepoState, tip: Tip) -> bool:
     """Return whether a tip is pinned, is the close's own rebase, or is published."""
     commit = skip_stamps(state.store, tip.commit)
     known = {pin.commit for pin in state.pins if pin.branch == tip.name}

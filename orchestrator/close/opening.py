@@ -3,7 +3,13 @@
 import contextlib
 from collections.abc import Callable
 
-from landed.orchestrator.close import answers, guards, postconditions, wrong_base
+from landed.orchestrator.close import (
+    answers,
+    guards,
+    other_branch,
+    postconditions,
+    wrong_base,
+)
 from landed.orchestrator.close.announce import landed_repos
 from landed.orchestrator.close.answers import CloseAnswer
 from landed.orchestrator.close.arguments import CloseArguments
@@ -27,10 +33,11 @@ from landed.verify.support.errors import LandedError, as_landed_error
 def prepare_call(close: Close, words: CloseArguments) -> None:
     """Get a close ready for a call, before its repos are read.
 
-    This takes the call's mode, raises if the scope is wrong, finishes what a killed
-    call left half done, gives a detached worktree a branch, and resumes a complete
-    close that has no new work.
+    This follows a renamed branch, takes the call's mode, raises if the scope is wrong,
+    finishes what a killed call left half done, gives a detached worktree a branch, and
+    resumes a complete close that has no new work.
     """
+    other_branch.follow_rename(close)
     close.unrecorded_words = [f"into={words.into}"] if words.into else []
     close.record = close.record._replace(mode=words.mode or close.record.mode)
     if errors := close.slot.scope_errors() + close.slot.missing_repo_errors():
@@ -125,9 +132,10 @@ def apply_into(close: Close, words: CloseArguments, repos: Snapshot) -> None:
     close.use_record(wrong_base.with_new_base(close.record, new_base, moving))
 
 
-def abandon(close: Close, reason: str) -> CloseAnswer:
+def abandon(close: Close, reason: str, keep_tips: bool = True) -> CloseAnswer:
     """Give up the close: leave the queue, keep its tips, and return the answer.
 
+    Tips that have all landed need no keeping, and would only pass for given up.
     An error in a repo is only a warning, so that a close can always be given up.
     """
     announcements = Announcements()
@@ -150,5 +158,5 @@ def abandon(close: Close, reason: str) -> CloseAnswer:
             raise
         except (LandedError, OSError) as error:
             close.warn(as_landed_error(error).cause)
-        answer = answers.abandoned(close, repos, reason)
+        answer = answers.abandoned(close, repos, reason, keep_tips)
         return answer._replace(announcements=announcements)

@@ -176,6 +176,7 @@ class LandedRepo(NamedTuple):
 
     repo: str
     commit: Oid
+    work: str  # the branch that has landed
 
 
 class LeftOutFile(NamedTuple):

@@ -256,6 +256,11 @@ def ask_if_work_is_dropped(close: Close, repo_state: RepoState) -> None:
     if may_confirm_dropped_work(close, repo_state) and not is_emptied:
         prompt += " A person has to say whether that was meant."
         keys["CONFIRM"] = close.next_command(f"step_done={key}")
+    else:
+        prompt += (
+            " If a person threw it away on purpose, they can end this close with "
+            "abandon=REASON, and begin another."
+        )
     raise Ask(key, prompt, keys, "work_dropped", fingerprint_rewrites(rewrites))
 
 

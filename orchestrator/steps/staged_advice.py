@@ -11,9 +11,11 @@ from pathlib import Path
 
 from landed.orchestrator.publish.push_plan import PushPlan
 from landed.orchestrator.staging import environment, included_files
+from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_repos import StagedRepo
+from landed.verify.config.rules import BASE_SUFFIX
 from landed.verify.proof.finding import short_id
 from landed.verify.remote.remote import Remote
 from landed.verify.slot import depends
@@ -38,7 +40,7 @@ class StagingAdvice:
     staged: Mapping[str, StagedRepo]  # all that were checked out, by name
 
     def advise_on_failed_command(
-        self, repo_name: str, argv: Sequence[str]
+        self, step: Step, repo_name: str, argv: Sequence[str]
     ) -> list[Remedy]:
         """List the remedies for a command that has failed.
 
@@ -61,16 +63,23 @@ class StagingAdvice:
                 first = f"First run the setup in {slot.repos[name].path}"
                 parts.append(AdvicePart(first, (tuple(setup),)))
         parts += self._explain_what_was_tested()
-        parts += self.hints_on_the_config(repo_name)
+        parts += self.hints_on_the_config(step, repo_name)
         return [advice_in_parts(*parts), *choices]
 
-    def hints_on_the_config(self, repo_name: str) -> list[AdvicePart]:
+    def hints_on_the_config(self, step: Step, repo_name: str) -> list[AdvicePart]:
         """List sentences on how the config may be why a command fails in staging.
 
         They hold whether or not it fails on the base too. The name is empty for a
         command that ran for the whole slot.
         """
         names, parts = self._names_concerned(repo_name), []
+        if step.name.endswith(BASE_SUFFIX):
+            hint = (
+                "This is the step as landed.toml has it on the base, which work that "
+                "edits the step has to pass too. If it cannot, a person has to review "
+                "the work and push it to the base by hand"
+            )
+            parts.append(AdvicePart(hint))
         if self.close.slot.file and not repo_name:
             hint = "If it is meant to run inside each repo, the step needs"
             parts.append(AdvicePart(f"{hint} per_repo = true"))

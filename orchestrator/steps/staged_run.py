@@ -198,8 +198,8 @@ class _StagedRun:
             advice = self.advice.advise_on_missing_program(repo_name, argv[0])
             raise CannotRun("cannot_run", cause_without_code, advice) from None
         except CommandFailed as failed:
-            remedies = self.advice.advise_on_failed_command(repo_name, argv)
-            hints = self.advice.hints_on_the_config(repo_name)
+            remedies = self.advice.advise_on_failed_command(step, repo_name, argv)
+            hints = self.advice.hints_on_the_config(step, repo_name)
             raise FailedInStaging(failed.cause, remedies, hints) from None
 
     def _working_folder(self, repo_name: str) -> Path:

@@ -26,7 +26,7 @@ def piped(answer):
 def test_a_wait_for_the_turn_with_warnings_and_announcements():
     announcements = results.Announcements(
         will_push=[results.ComingPush("app", 2, "origin", "main", "fees")],
-        landed=[results.LandedRepo("lib", "a" * 40)],
+        landed=[results.LandedRepo("lib", "a" * 40, "fees")],
         left_out=[results.LeftOutFile("app", ".plan")],
     )
     wait = results.WaitForTurn(1, "/other", 42, 59.6, AGAIN)
@@ -45,7 +45,7 @@ def test_a_wait_for_the_turn_with_warnings_and_announcements():
         NEXT,
     ]
     assert render_sentences(answer) == [
-        "The work of lib has landed as aaaaaaaaaa.",
+        "The work of fees in lib has landed as aaaaaaaaaa.",
         "This close will push 2 commits of fees in app to main of origin.",
         "Left off the base: app .plan",
         "Warning: mind",

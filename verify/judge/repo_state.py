@@ -196,10 +196,12 @@ class RepoState:
 
         It is the work's branch, or the local base if there is no such branch. It is
         also the local base if that has unlanded work, once the branch has landed and
-        either has its stamp or has no work.
+        either has its stamp or has no work. Private commits of the base never are.
         """
         by_role = {tip.role: tip for tip in self.branch_tips}
         branch, base = by_role.get(Role.BRANCH), by_role.get(Role.BASE)
+        if base and self._is_base_beside_the_work and not self.judge.has_landed(base):
+            return branch
         if not (branch and base):
             return branch or base
         if self.judge.has_landed(base) or not self.judge.has_landed(branch):
@@ -207,3 +209,14 @@ class RepoState:
         has_work = self.judge.work_start(branch)
         awaits_its_stamp = has_work and not is_stamp(self.store, branch.commit)
         return branch if awaits_its_stamp else base
+
+    @property
+    def _is_base_beside_the_work(self) -> bool:
+        """Return whether the local base is the original's, and not what is worked on.
+
+        It is worked on if it is checked out, or the close began on it. In a slot's
+        clone, it has only what was done for that slot.
+        """
+        if self.repo.common_dir != self.original.common_dir:
+            return False
+        return self.base not in (self.repo.branch, self.slot.branch)

@@ -64,6 +64,12 @@ def land_or_drop_remedies(case: Case) -> Remedies:
     return (*land_remedies(case), *_give_up_remedies(case))
 
 
+def abandon_remedies(case: Case) -> Remedies:
+    """Return the one remedy that gives up the open close."""
+    abandon = argv("landed", "close", case.state.slot.root, "abandon=not needed")
+    return (local("give this close up, keeping its work under a ref", abandon),)
+
+
 def merge_target_remedies(case: Case) -> Remedies:
     """Return three choices: merge the target in, do that and close, or give up.
 
@@ -154,10 +160,12 @@ def unpushed_base_remedies(case: Case) -> Remedies:
     base catches up with its remote, or they are landed.
     """
     state, to_land = case.state, case.state.tip_to_land
-    assert to_land
-    if state.judge.prove(to_land, case.tip.commit).verdict is Verdict.LANDED:
-        # They are the work, which somebody merged by hand.
-        return (close_remedy(state, state.slot.root, case.name),)
+    if to_land and not state.judge.has_landed(to_land):
+        on_the_base = state.judge.prove(to_land, case.tip.commit)
+        if on_the_base.verdict is Verdict.LANDED:  # somebody merged the work by hand
+            return (close_remedy(state, state.slot.root, case.name),)
+    if state.slot.record:  # which has pinned them, and has to be told
+        return *keep_private_remedies(case), *land_remedies(case)
     return update_original_remedy(state), *land_remedies(case)
 
 
@@ -286,8 +294,7 @@ def _give_up_remedies(case: Case) -> Remedies:
     """
     state = case.state
     if case.is_being_closed:
-        abandon = argv("landed", "close", state.slot.root, "abandon=not needed")
-        return (local("give this close up, keeping its work under a ref", abandon),)
+        return abandon_remedies(case)
     if not case.branch or case.branch == case.into or case.is_another_long_lived_branch:
         return ()
     return (drop_remedy(state, case.branch),)

@@ -127,12 +127,22 @@ def _is_outside_covers(case: Case) -> bool:
 def _is_unpushed_on_the_originals_base(case: Case) -> bool:
     """Return whether the tip is the original's own base, beside the branch to land.
 
-    That base must not be checked out anywhere.
+    That base must not be checked out anywhere. There need be no branch to land.
     """
     state, tip = case.state, case.tip
-    if not _is_beside_the_checkouts_work(case) or tip.role is not Role.BASE:
+    if not case.is_about_the_checkout or tip.role is not Role.BASE:
+        return False
+    if state.tip_to_land and not choices.is_beside_the_work(case):
         return False
     return state.original is state.repo and not state.repo.find_checkout(tip.name)
+
+
+def _is_all_that_a_close_could_land(case: Case) -> bool:
+    """Return whether the tip is such a base, beside an open close with no work."""
+    state = case.state
+    if not (state.slot.record and _is_unpushed_on_the_originals_base(case)):
+        return False
+    return not (state.tip_to_land and state.judge.work_start(state.tip_to_land))
 
 
 def _is_the_originals_private_work(case: Case) -> bool:
@@ -294,6 +304,12 @@ TABLE = (
         _is_outside_covers,
         "add {repo} to the Covers line of {slot}, and close the slot",
         lambda _: (),
+    ),
+    RemedyRule(
+        _is_all_that_a_close_could_land,
+        "decide whether the commits on {work} may be published: this close has no work "
+        "of its own, so give it up, and to land them, switch to {work} and close there",
+        choices.abandon_remedies,
     ),
     RemedyRule(
         _is_unpushed_on_the_originals_base, None, choices.unpushed_base_remedies

@@ -33,3 +33,10 @@ def test_it_cannot_get_past_the_version_of_the_base(forge):
     forge.me.commit({"bug": "bug\n"})
     assert "tests.base" in Site(forge.me.path).close()["FAILURE_1"]
     assert forge.remote.read("bug") is None
+
+
+def test_the_remedy_says_whose_step_has_failed(forge):
+    forge.me.commit({"bug": "bug\n"})
+    assert (
+        "as landed.toml has it on the base" in Site(forge.me.path).close()["REMEDY_1"]
+    )
