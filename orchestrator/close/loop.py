@@ -113,10 +113,6 @@ def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
             opening.prepare_call(close, words)
             if call.is_unattended:
                 _pass_over_if_moved(close, reading)
-            elif not words.verb and other_branch.has_only_to_end(
-                close, reading.repos()
-            ):
-                return _go_on_to_the_next_branch(close, words, call)
             call.turn.announce_arrival(snapshot.original_git_dirs(reading.repos()))
             rules.adopt_the_destinations_rules(close, reading)
             rules.warn_of_edits(close, reading.repos())
@@ -135,25 +131,6 @@ def _run_call(close: Close, words: CloseArguments, call: Call) -> CloseAnswer:
         return _answer_failure(close, words, [as_landed_error(error)])
     finally:
         call.turn.release_locks()
-
-
-def _go_on_to_the_next_branch(
-    close: Close, words: CloseArguments, call: Call
-) -> CloseAnswer:
-    """End an open close whose work has landed, and answer for a new one in its place.
-
-    It is not called complete, as no gate can pass beside other unlanded work.
-    """
-    old, new = close.record.branch, close.slot.primary.branch or "HEAD"
-    if words.dry_run:
-        ending = f"end the close of {old}, which has landed, and begin one of {new}"
-        return answers.dry_run(close, words, [DryRunAction(ending)])
-    opening.abandon(close, f"it has landed, and {new} is next", keep_tips=False)
-    following = Close(Slot(close.slot.root))
-    following.warn(
-        f"the close of {old} was still open; it has ended, as that has landed"
-    )
-    return _run_call(following, words, call)
 
 
 def _pass_over_if_moved(close: Close, reading: Reading) -> None:

@@ -132,14 +132,15 @@ def apply_into(close: Close, words: CloseArguments, repos: Snapshot) -> None:
     close.use_record(wrong_base.with_new_base(close.record, new_base, moving))
 
 
-def abandon(close: Close, reason: str, keep_tips: bool = True) -> CloseAnswer:
+def abandon(close: Close, reason: str) -> CloseAnswer:
     """Give up the close: leave the queue, keep its tips, and return the answer.
 
-    Tips that have all landed need no keeping, and would only pass for given up.
+    A close that has landed and been left keeps none, or they would pass for given up.
     An error in a repo is only a warning, so that a close can always be given up.
     """
     announcements = Announcements()
     repos: Snapshot = {}
+    keep_tips = True
     with contextlib.ExitStack() as stack:
         try:
             repos = stack.enter_context(snapshot.read(close.slot))
@@ -148,6 +149,7 @@ def abandon(close: Close, reason: str, keep_tips: bool = True) -> CloseAnswer:
             stack.enter_context(locks.bases_locked(originals))
             tickets.remove(originals, [close.record.close])
             announcements = Announcements(landed=landed_repos(close, repos))
+            keep_tips = not other_branch.has_landed_and_been_left(close, repos)
             for repo in (state.repo for state in repos.values()):
                 if verb := repo.unfinished_command():
                     close.warn(

@@ -30,14 +30,15 @@ def follow_rename(close: Close) -> None:
         close.use_record(close.record._replace(branch=repo.branch))
 
 
-def has_only_to_end(close: Close, repos: Snapshot) -> bool:
+def has_landed_and_been_left(close: Close, repos: Snapshot) -> bool:
     """Return whether all of an open close has landed, and there is other work to land.
 
-    That is usual once a pull request is merged. Its required steps must have passed.
+    That is usual once a pull request is merged. The close does not then end by itself,
+    as whoever repeats its last command would go on to publish the other work.
     """
     state = _checkout_of_an_open_close(close, repos)
     other = _find_other_work(state) if state else None
-    if not other or (close.plan.required and not close.record.tail_started):
+    if not other:
         return False
     return all(
         tip == other or each.judge.has_landed(tip)
@@ -61,6 +62,15 @@ def refuse_to_guess(close: Close, repos: Snapshot) -> None:
         return
     here = repo.branch or "a detached HEAD"
     abandon = argv("landed", "close", close.slot.root, f"abandon=went on to {here}")
+    if has_landed_and_been_left(close, repos):
+        raise Stuck(
+            "OTHER_BRANCH",
+            f"{name} has landed, but its close is open, and the checkout is on {here}",
+            f"decide whether {here} is ready to land, and if so end that close first",
+            local(
+                f"end the close of {name}, so that the next one lands {here}", abandon
+            ),
+        )
     choices = [local(f"give up the close of {name}, and keep its commits", abandon)]
     if name in repo.branches:
         back = checkouts.find_or_switch_checkout(repo, name, repo.branches[name])

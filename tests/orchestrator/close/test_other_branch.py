@@ -92,7 +92,11 @@ def test_the_next_branch_follows_a_merged_pull_request(tmp_path, is_deleted):
     forge.me.on("main").git("pull", "-q")
     if is_deleted:
         forge.me.git("branch", "-qD", "work")
-    answer = go_on_to(forge, "fees").close()
+    site = go_on_to(forge, "fees")
+    assert "work has landed" in site.close()["FAILURE_1"]
+    assert "fees" not in forge.remote.git("branch")
+    run("sh", "-c", choice(site.close()))
+    answer = site.close()
     assert (answer["WAITING"], answer["BRANCH"]) == ("yes", "fees")
     assert not forge.me.git("for-each-ref", "refs/landed/abandoned")
 
