@@ -32,6 +32,7 @@ from landed.verify.remains.moves import GainsByFile
 from landed.verify.replay.branch import CommitChange
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
+from landed.verify.vetoes.removed_files import RemovedFiles
 
 # A file's last edits up to the landing, among which the first of the work is sought.
 _RECENT_EDITS = 8
@@ -90,12 +91,8 @@ class Course:
         self.landing = landing
         self.carrier = carrier
         self.list_deltas = list_deltas
+        self.removed_files = RemovedFiles(target, work, landing)
         self._gains: dict[Oid, GainsByFile] = {}
-
-    @cached_property
-    def since_landing(self) -> TargetFiles:
-        """Return the target's files, by the paths that they have at the landing."""
-        return TargetFiles(self.history, self.landing)
 
     @cached_property
     def files(self) -> "list[FileCourse]":
@@ -196,7 +193,7 @@ class FileCourse:
         """Return the file at a position from the landing on, or None if absent."""
         if not self.is_removed:
             return self._target.entry(self.path, position)
-        entry = self._course.since_landing.entry(self._removed_path, position)
+        entry = self._course.removed_files.entry(self._removed_path, position)
         return self.file.entry_to_measure(entry)
 
     def is_intact(self, position: Position) -> bool:
@@ -246,27 +243,16 @@ class FileCourse:
 
     @cached_property
     def _removed_path(self) -> str:
-        """Return the path at which the target had a file that the work removes.
-
-        If the work only renames the file, then a name that the target gave it, and that
-        it still has, is no old name.
-        """
-        target, landing = self._target, self._landing
-        if landing > target.floor and (path := target.locate(self.path, landing - 1)):
-            work = self._course.work
-            is_renamed = self.file.measured != self.file.change or path in work.added
-            if not (is_renamed and self._history.entry(landing, path)):
-                return path
-        return target.path_at_floor(self.path)
+        """Return the path at which the target had a file that the work removes."""
+        return self._course.removed_files.path_at_landing(self.file)
 
     def _later_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that changed the file, with what it did there."""
         if not self.is_removed:
             yield from self._present.files.edits(self._present.path, after)
             return
-        since_landing = self._course.since_landing
-        positions = since_landing.version_positions(self._removed_path, after)
-        for position in islice(positions, 1, None):
+        removed_files = self._course.removed_files
+        for position in removed_files.later_positions(self._removed_path, after):
             old, new = self.entry(position - 1), self.entry(position)
             yield position, Change(self.path, old, new)
 

@@ -117,3 +117,13 @@ def test_a_part_that_is_undone_in_the_other_folder_is_noted(app):
     said = run("landed", "compare", "main", "1.x", "--json", cwd=app.path).stdout
     (note,) = json.loads(said)["landings"][-1]["notes"]
     assert note.endswith("undid the changes to src/tax.py")
+
+
+def test_a_rename_that_is_made_again_after_a_revert_has_landed(app):
+    fix(app.on("work"), "rename", "lib")
+    app.squash()
+    app.git("revert", "--no-edit", "HEAD")
+    app.git("revert", "--no-edit", "HEAD")
+    assert app.check().verdict == "landed"
+    move(app)
+    assert app.check().verdict == "landed"
