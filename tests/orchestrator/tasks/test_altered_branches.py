@@ -34,12 +34,13 @@ def test_a_squash_takes_no_subject_from_an_amended_stamp(orchard):
     assert orchard.remote.git("show", "main:fees.txt") == "higher fees"
 
 
-def test_a_branch_renamed_during_its_close_is_named(orchard):
+def test_a_close_goes_on_with_a_branch_that_was_renamed(orchard):
     task = orchard.task("worktree", "fees", {"bug.txt": "bug\n"})
     task.close()
     task.repo.git("branch", "-m", "charges")
-    failure = task.close()["FAILURE_1"]
-    assert "fees of billing was renamed or deleted, and charges is checked" in failure
+    task.repo.commit({"bug.txt": None, "fees.txt": "fees\n"})
+    assert task.close()["ACTION"] == "complete"
+    assert orchard.remote.git("show", "main:fees.txt") == "fees"
 
 
 def test_a_dry_run_on_a_detached_head_says_what_it_will_push(orchard):
