@@ -115,6 +115,10 @@ class TestWhatTheTestsSee:
     def test_a_file_that_is_older_than_its_attribute(self, family, clone):
         family.move_main(files={"dos.txt": "one\r\n"})
         clone.git("pull", "-q", "local", "main")
+        # Git reads a file again if it is as new as the index, and would call it edited.
+        for checkout in (clone, family.original["billing"]):
+            os.utime(checkout.path / "dos.txt", (0, 1))
+            checkout.git("update-index", "--refresh")
         mate = family.colleague()
         mate.write({".gitattributes": "*.txt text\n"})
         mate.git("add", ".gitattributes")
