@@ -36,10 +36,13 @@ def find_numbered_landing(revisions: Revisions, name: str) -> Oid | None:
     A shallow clone is not deepened. Raise as `landing_in_place_of` does.
     """
     number = _parse_number(revisions, name)
-    mentions = ("--first-parent", "--fixed-strings", f"--grep={number}")
+    first_parents = ("--first-parent", "--exclude-first-parent-only")
+    mentions = (*first_parents, "--fixed-strings", f"--grep={number}")
     backports = []
+    searched: list[str] = []  # the history that branches share is read once
     for branch, tip in usual_base_first(revisions):
-        listed = landings.read(revisions.store, *mentions, tip)
+        listed = landings.read(revisions.store, *mentions, tip, *searched)
+        searched.append(f"^{tip}")
         numbered = [each for each in listed if each.pull_request == number]
         found = [each.commit for each in numbered]
         if len(found) > 1:
