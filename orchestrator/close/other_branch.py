@@ -37,7 +37,9 @@ def has_landed_and_been_left(close: Close, repos: Snapshot) -> bool:
     as whoever repeats its last command would go on to publish the other work.
     """
     state = _checkout_of_an_open_close(close, repos)
-    other = _find_other_work(state) if state else None
+    if not (state and state.repo.branch):  # no branch would keep a detached HEAD's work
+        return False
+    other = _find_other_work(state)
     if not other:
         return False
     return all(

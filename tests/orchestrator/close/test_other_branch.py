@@ -128,3 +128,12 @@ def test_a_close_with_no_work_does_not_take_the_bases_commits_for_it(forge, wher
     forge.me.on("main")
     assert site.close()["ACTION"] == "complete"
     assert published(forge) == {"secret.txt", "fees.txt"}
+
+
+def test_giving_up_keeps_commits_that_only_a_detached_head_has(tmp_path):
+    me = Forge(tmp_path).me
+    me.git("switch", "-q", "--detach")
+    work = me.commit({"fees.txt": "fees\n"})
+    Site(me.path).close()
+    Site(me.path).close("abandon=later")
+    assert work in me.git("for-each-ref", "refs/landed/abandoned")
