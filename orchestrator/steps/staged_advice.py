@@ -127,9 +127,10 @@ class StagingAdvice:
 
         The name is empty for a command that ran for the whole slot.
         """
-        if " " in program and "/" not in program.split()[0]:
-            words = json.dumps(program.split(), ensure_ascii=False)
-            split = f"no shell reads a command, so write its words apart: {words}"
+        words = program.split()
+        if len(words) > 1 and "/" not in words[0]:
+            as_toml = json.dumps(words, ensure_ascii=False)
+            split = f"no shell reads a command, so write its words apart: {as_toml}"
             reconfigure = self.close.next_argv("reconfigure=yes")
             return advice_in_parts(
                 AdvicePart(split),

@@ -167,7 +167,8 @@ def read_destination(
             remote_error = error
 
     trunk = bases.find_base(original, config.base, source, listing)
-    if not (trunk or remote_error or original.branches or listing.branches):
+    has_commits = original.head or original.branches or listing.branches
+    if not (trunk or remote_error or has_commits):
         raise LandedError(f"{original.path} has no commits yet", "make a first commit")
     if not trunk:
         raise remote_error or LandedError(
