@@ -1,5 +1,6 @@
 """What can become of a line that the work changed, and the records that hold that."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -34,9 +35,19 @@ class AddedLine(NamedTuple):
 class RemovedLine(NamedTuple):
     """A line that the work removed with nothing in its place, and if it is back."""
 
-    text: bytes
+    text: bytes  # as it stands, or last stood
     gap: int  # how many lines of the present version are above where it stood
     is_back: bool = False
+
+
+class Departed(NamedTuple):
+    """What an edit took out of a file, which another file may have gained.
+
+    Both map the number of one of the work's lines to the text that has left.
+    """
+
+    added: dict[int, set[bytes]]  # the line itself
+    places: dict[int, set[bytes]]  # the lines that show where a removed one stood
 
 
 class FateCounts(NamedTuple):
@@ -72,3 +83,16 @@ class FateCounts(NamedTuple):
     def is_lost(self) -> bool:
         """Return whether most is gone, and the rest would be there without the work."""
         return self.gone > self.holding and self.holding == self.held_anyway
+
+
+def add_up(path: str, parts: Sequence[FateCounts]) -> FateCounts:
+    """Return the counts for all of a file's changes, given those for its parts."""
+    return FateCounts(
+        path,
+        kept=sum(part.kept for part in parts),
+        reworded=sum(part.reworded for part in parts),
+        put_back=sum(part.put_back for part in parts),
+        swept_away=sum(part.swept_away for part in parts),
+        held_anyway=sum(part.held_anyway for part in parts),
+        gone_lines=frozenset().union(*(part.gone_lines for part in parts)),
+    )

@@ -16,6 +16,9 @@ Say that the work adds three lines, and that two later commits edit the file:
 Had `tax = rate()` come from the other side of a merge, which `add_other_side` tells,
 it would be no rewording, and `tax = 2` would be put back. The rules for one such step
 are in `following.py`.
+
+If some of the lines move to another file, `split_off` hands them to a second
+`FileRemains`, which follows that file. A line is counted by only one of the two.
 """
 
 import copy
@@ -26,7 +29,13 @@ from typing import Self
 from landed.verify.git.facts import LineChanges
 from landed.verify.git.store import Change, Entry
 from landed.verify.git.texts import Texts
-from landed.verify.remains.fates import AddedLine, Fate, FateCounts, RemovedLine
+from landed.verify.remains.fates import (
+    AddedLine,
+    Departed,
+    Fate,
+    FateCounts,
+    RemovedLine,
+)
 from landed.verify.remains.following import (
     Baseline,
     follow_added_lines,
@@ -60,6 +69,8 @@ class FileRemains:
         self._added: list[AddedLine] = []
         self._removed: list[RemovedLine] = []
         self._mark_all_kept()
+        # The lines that are counted here. They are numbered with the added ones first.
+        self.numbers = frozenset(range(len(self._added) + len(self._removed)))
 
     def copy(self) -> Self:
         """Return a copy that can follow other versions without affecting this one."""
@@ -68,27 +79,37 @@ class FileRemains:
     @property
     def counts(self) -> FateCounts:
         """Return how many of the work's lines have each fate in the present version."""
-        fates = Counter(added.fate for added in self._added)
-        are_back = [removed.is_back for removed in self._removed]
-        are_gone = [added.is_gone for added in self._added] + are_back
+        added, removed = self._own_added(), self._own_removed()
+        fates = Counter(each.fate for each in added.values())
+        are_back = {number for number, each in removed.items() if each.is_back}
+        are_gone = {number for number, each in added.items() if each.is_gone}
         return FateCounts(
             self._path,
-            kept=fates[Fate.KEPT] + are_back.count(False),
+            kept=fates[Fate.KEPT] + len(removed) - len(are_back),
             reworded=fates[Fate.REWORDED],
-            put_back=fates[Fate.PUT_BACK] + are_back.count(True),
+            put_back=fates[Fate.PUT_BACK] + len(are_back),
             swept_away=fates[Fate.SWEPT_AWAY],
             held_anyway=self._count_held_anyway(),
-            gone_lines=frozenset(n for n, is_gone in enumerate(are_gone) if is_gone),
+            gone_lines=frozenset(are_gone | are_back),
         )
 
-    @property
-    def is_anchored(self) -> bool:
-        """Return whether anything ties the work to the present version's file.
+    def _own_added(self) -> dict[int, AddedLine]:
+        """Return, by their numbers, the added lines that are counted here."""
+        return {n: each for n, each in enumerate(self._added) if n in self.numbers}
 
-        That is an added line which is still there, or the place of a removed one.
+    def _own_removed(self) -> dict[int, RemovedLine]:
+        """Return, by their numbers, the removed lines that are counted here."""
+        numbered = enumerate(self._removed, len(self._added))
+        return {n: each for n, each in numbered if n in self.numbers}
+
+    def _find_landmarks(self, removed: RemovedLine) -> set[bytes]:
+        """Return the present lines that show where a removed line's place is.
+
+        They are those above and below it, or the line itself if it is back.
         """
-        is_present = (added.present_index is not None for added in self._added)
-        return bool(self._removed) or any(is_present)
+        if removed.is_back:
+            return {removed.text}
+        return set(self._present.lines[max(removed.gap - 1, 0) : removed.gap + 1])
 
     def add_other_side(
         self, entry: Entry | None, drafts: Iterable[Entry | None] = ()
@@ -121,15 +142,17 @@ class FileRemains:
         """
         if self._is_exact:
             return True
-        present = {a.line.text for a in self._added if a.present_index is not None}
-        absent = {a.line.text for a in self._added if a.present_index is None}
-        removed = {each.text for each in self._removed}
+        added, own_removed = self._own_added().values(), self._own_removed().values()
+        present = {each.line.text for each in added if each.present_index is not None}
+        absent = {each.line.text for each in added if each.present_index is None}
+        removed = {each.text for each in own_removed}
         if present & removed:  # the work moves lines, which no count of them shows
             return True
 
-        may_go = _prefer_uncommon(present, self._baseline.old_lines)
-        may_go |= {each.text for each in self._removed if each.is_back}
-        if not may_go.isdisjoint(strip_layout(edit.lost)):
+        lost = set(strip_layout(edit.lost))
+        if lost & _prefer_uncommon(present, self._baseline.old_lines):
+            return True
+        if lost and any(self._find_landmarks(each) <= lost for each in own_removed):
             return True
         may_return = _prefer_uncommon(absent, self._baseline.old_lines)
         if removed:
@@ -159,9 +182,51 @@ class FileRemains:
         self._present = later
         return [
             now.line
-            for before, now in zip(added_before, self._added, strict=True)
-            if now.present_index is None and before.present_index is not None
+            for number, now in self._own_added().items()
+            if now.present_index is None
+            and added_before[number].present_index is not None
         ]
+
+    def find_departed(self, before: Self) -> Departed:
+        """Return the lines, and the places of lines, that have left since `before`."""
+        added = {
+            number: {each.line.text}
+            for number, each in before._own_added().items()
+            if each.present_index is not None
+            and self._added[number].present_index is None
+        }
+        places: dict[int, set[bytes]] = {}
+        if own_removed := before._own_removed():
+            lost = set(Counter(before._present.lines) - Counter(self._present.lines))
+            for number, each in own_removed.items():
+                landmarks = before._find_landmarks(each)
+                if landmarks and landmarks <= lost:
+                    places[number] = landmarks
+        return Departed(added, places)
+
+    def split_off(self, numbers: Set[int], before: Self, home: Entry | None) -> Self:
+        """Stop counting these lines, and return what follows them in another file.
+
+        `before` is this object as it was before they moved there.
+        """
+        self.numbers -= numbers
+        part = before.copy()
+        part.numbers = frozenset(numbers)
+        part.follow(home)
+        # What that file had anyway is no return of a removed line.
+        part._removed = [
+            now._replace(text=earlier.text, is_back=earlier.is_back)
+            for earlier, now in zip(before._removed, part._removed, strict=True)
+        ]
+        return part
+
+    def mark_as_back(self, lines: Set[bytes]) -> set[int]:
+        """Count the removed lines with these texts as back. Return their numbers."""
+        self._removed = [
+            each._replace(is_back=True) if each.text in lines else each
+            for each in self._removed
+        ]
+        return {n for n, each in self._own_removed().items() if each.text in lines}
 
     def credit_moved_lines(
         self, gains: Sequence[GainedLines], sought: Sequence[TextLine] | None = None
@@ -171,7 +236,7 @@ class FileRemains:
         Only the lines in `sought` are looked for, or else all that are gone.
         """
         if sought is None:
-            sought = [each.line for each in self._added if each.is_gone]
+            sought = [each.line for each in self._own_added().values() if each.is_gone]
         found = find_moved_lines(sought, gains, self._baseline.old)
         if not self._present.entry and is_ported_by_hand(sought, gains):
             found = set(sought)
@@ -223,11 +288,12 @@ class FileRemains:
     def _count_held_anyway(self) -> int:
         """Count the kept changes that the file would have without the work too."""
         baseline = self._baseline
-        kept = (each.line.text for each in self._added if each.fate is Fate.KEPT)
+        added, removed = self._own_added().values(), self._own_removed().values()
+        kept = (each.line.text for each in added if each.fate is Fate.KEPT)
         count = sum(t in baseline.old_lines or t in baseline.their_lines for t in kept)
         if baseline.other_sides:
             latest_side = set(baseline.other_sides[-1].lines)
-            still_removed = (each.text for each in self._removed if not each.is_back)
+            still_removed = (each.text for each in removed if not each.is_back)
             count += sum(text not in latest_side for text in still_removed)
         return count
 

@@ -30,8 +30,9 @@ def follow_removed_line(
 ) -> RemovedLine:
     """Return a line that the work removed as it is after the diff: back, or absent.
 
-    The other side's edit of the line counts as the line. `has_twin` says that the
-    work's version has the same text elsewhere, so that it is back only where it stood.
+    An edit of the line, by the other side or once it is back, counts as the line.
+    `has_twin` says that the work's version has the same text elsewhere, so that it is
+    back only where it stood.
     """
     text, gap = removed.text, diff.later_gap(removed.gap)
     was_edited_by_them = text in baseline.edited_by_them
@@ -39,8 +40,11 @@ def follow_removed_line(
         spellings = {text}
         if was_edited_by_them:
             spellings.update(baseline.their_lines)
-        is_removed_again = not spellings.isdisjoint(diff.removed - diff.added)
-        return RemovedLine(text, gap, is_back=not is_removed_again)
+        if spellings.isdisjoint(diff.removed - diff.added):
+            return RemovedLine(text, gap, is_back=True)
+        if rewording := diff.find_rewording(text):
+            return RemovedLine(rewording, gap, is_back=True)
+        return RemovedLine(text, gap)
     if diff.claim(text, near=removed.gap if has_twin else None) is not None:
         return RemovedLine(text, gap, is_back=True)
     has_their_edit = was_edited_by_them and (

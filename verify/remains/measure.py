@@ -14,6 +14,7 @@ from landed.verify.git.store import Change, Entry, Store
 from landed.verify.remains.fates import FateCounts
 from landed.verify.remains.file import FileRemains
 from landed.verify.remains.moves import GainsByFile, are_distinctive
+from landed.verify.remains.survivors import Survivors
 
 # Stands for any file at the old name of one that the work renamed, which is one line.
 # As a gitlink, it has no content to be read.
@@ -78,6 +79,10 @@ class WorkFile(NamedTuple):
             return path
         return store.renames(before, after).get(path, path)
 
+    def list_names(self, latest: str) -> list[str]:
+        """List the paths that the file has had, beginning with its latest."""
+        return list(dict.fromkeys([latest, self.change.path, self.old_path]))
+
     def find_entry(self, store: Store, commit: Oid, path: str) -> Entry | None:
         """Return the file in a commit, at this path or else at its pre-work one."""
         entry = store.entry(commit, path) or store.entry(commit, self.old_path)
@@ -110,6 +115,7 @@ def measure(
     """
     store = merger.store
     gains = GainsByFile(merger.texts, work, lambda: store.changes(other_side, commit))
+    survivors = Survivors(merger, work)
     files = []
     for file in work_files(work):
         remains = FileRemains(merger.texts, file.measured)
@@ -119,6 +125,9 @@ def measure(
         if lost_lines and not word_for_word:
             new_name = path if path != file.change.path else None
             remains.credit_moved_lines(gains.gains(except_path=new_name))
+        paths = file.list_names(path)
+        for lines in survivors.find(file.measured, paths, other_side, commit).values():
+            remains.mark_as_back(lines)
         counts = remains.counts
         if word_for_word:
             swept_away = counts.swept_away + counts.reworded
@@ -141,12 +150,18 @@ def is_intact(merger: Merger, change: Change, entry: Entry | None) -> bool:
     return merger.facts.shows_changes(line_changes, entry)
 
 
-def is_all_intact(merger: Merger, work: NetChange, commit: Oid) -> bool:
-    """Return whether the commit plainly has all of the work. It takes no diff."""
-    store = merger.store
-    return all(
-        is_intact(
-            merger, work.change_since_source(change), store.entry(commit, change.path)
-        )
-        for change in work.changes
-    )
+def is_all_intact(
+    merger: Merger, work: NetChange, commit: Oid, other_side: Oid
+) -> bool:
+    """Return whether the commit plainly has all of the work. It seldom takes a diff.
+
+    `other_side` is as for `measure`.
+    """
+    survivors = Survivors(merger, work)
+    for change in work.changes:
+        whole = work.change_since_source(change)
+        if not is_intact(merger, whole, merger.store.entry(commit, change.path)):
+            return False
+        if survivors.find(whole, [change.path], other_side, commit):
+            return False
+    return True

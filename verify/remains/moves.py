@@ -6,6 +6,7 @@ from functools import cached_property
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.store import Change
 from landed.verify.git.texts import Texts
+from landed.verify.remains.fates import Departed
 from landed.verify.remains.lines import (
     FileVersion,
     TextLine,
@@ -16,7 +17,7 @@ from landed.verify.remains.lines import (
 # Less than this could turn up again by chance, as `try:` and `return None` do.
 _DISTINCTIVE_LINES = 3
 _DISTINCTIVE_LETTERS = 30
-_CERTAIN_LINES = 20  # so many do not, whatever the other lines are
+CERTAIN_LINES = 20  # so many do not, whatever the other lines are
 _PORTED_NAMES = 6  # that a port to other syntax has to keep
 _PORTED_OLD_NAMES = 12  # the same, if the file had them before the work too
 
@@ -56,35 +57,70 @@ class GainsByFile:
         """List what each changed file has gained, other than the one at this path."""
         return [gain for path, gain in self._by_path.items() if path != except_path]
 
-    def find_new_home(self, lost: Sequence[TextLine], edit: Change) -> str | None:
-        """Return the one other file to which an edit moved these lines, or None.
+    def find_new_homes(self, departed: Departed, edit: Change) -> dict[str, set[int]]:
+        """Return the other files to which an edit moved lines, each with their numbers.
 
-        It has gained each word for word. So that this is no chance, the lines that it
-        shares with all that the edit removed have to be distinctive.
+        Such a file has gained them word for word. So that this is no chance, the lines
+        that it shares with all that the edit removed have to be distinctive. Lines that
+        two files have gained have no home, and no added line has unless all have.
         """
-        wanted = {line.text for line in lost}
-        homes = [
-            path
-            for path, gain in self._by_path.items()
-            if path != edit.path and wanted <= gain.lines
-        ]
-        if len(homes) != 1:
-            return None
+        if not (departed.added or departed.places):
+            return {}
+        held = {
+            path: numbers
+            for path in self._all_gained
+            if path != edit.path and (numbers := self._find_held(departed, path))
+        }
+        if not held:
+            return {}
         removed = {line.text for line in find_gained_lines(self._texts, edit.inverse)}
-        shared = removed & self._by_path[homes[0]].lines
-        return homes[0] if are_distinctive(shared) else None
+        homes: dict[str, set[int]] = {}
+        placed: set[int] = set()
+        for path in sorted(held, key=lambda path: len(held[path]), reverse=True):
+            numbers = held[path] - placed
+            shared = removed.intersection(line.text for line in self._all_gained[path])
+            if not numbers or not are_distinctive(shared):
+                continue
+            placed |= numbers
+            if not any(numbers <= held[other] for other in held if other != path):
+                homes[path] = numbers
+        if departed.added.keys() <= set().union(*homes.values()):
+            return homes
+        return {
+            path: numbers - departed.added.keys() for path, numbers in homes.items()
+        }
+
+    def _find_held(self, departed: Departed, path: str) -> set[int]:
+        """Return the numbers of the departed lines and places that a file gained."""
+        unexplained = self._by_path[path].lines
+        everything = {line.text for line in self._all_gained[path]}
+        added = {n for n, lines in departed.added.items() if lines <= unexplained}
+        return added | {
+            n for n, lines in departed.places.items() if lines <= everything
+        }
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        """List the changes that add or edit a file."""
+        return [change for change in self._list_changes() if change.new]
+
+    @cached_property
+    def _all_gained(self) -> dict[str, list[TextLine]]:
+        """Map the path of each added or edited file to every line that it gained."""
+        return {
+            each.path: find_gained_lines(self._texts, each) for each in self._changes
+        }
 
     @cached_property
     def _by_path(self) -> dict[str, GainedLines]:
-        """Map the path of each added or edited file to the lines that it gained."""
-        changes = self._list_changes()
-        return {each.path: self._read_gain(each) for each in changes if each.new}
+        """Map the same paths to the gained lines that the work does not explain."""
+        return {each.path: self._read_gain(each) for each in self._changes}
 
     def _read_gain(self, change: Change) -> GainedLines:
         """Return the lines that a change adds, less those that the work explains."""
         gained_lines = [
             line
-            for line in find_gained_lines(self._texts, change)
+            for line in self._all_gained[change.path]
             if line.text not in self._lines_removed_by_the_work
         ]
         own = self._work.changes_by_path.get(change.path)
@@ -127,7 +163,7 @@ def find_moved_lines(
     if not are_distinctive([line.text for line in same]):
         return set()
     others = set(lost).difference(same)
-    if len(same) >= _CERTAIN_LINES or not others:
+    if len(same) >= CERTAIN_LINES or not others:
         return set(same)
 
     # Other work has the same common lines, but not the same names in the rest.

@@ -45,6 +45,13 @@ class VersionDiff:
                 return index
         return None
 
+    def find_rewording(self, text: bytes) -> bytes | None:
+        """Return what took a line's place in a hunk that replaces line for line."""
+        for hunk in self.hunks:
+            if text in hunk.removed and len(hunk.added) == len(hunk.removed):
+                return hunk.added[hunk.removed.index(text)]
+        return None
+
     def unclaimed_indexes(self) -> list[int]:
         """List the indexes of the added lines that have not been claimed."""
         return [

@@ -46,7 +46,9 @@ def ask_vetoes(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Object
     try:
         with history.budget.limit(BUDGET + _BUDGET_FOR_A_FILE * file_count):
             if scope.ancestry is Ancestry.NOTHING_TO_LAND:
-                return Objections(scope, last_arrival)
+                at_the_tip = branch_course(scope.branch, scope.target, TIP)
+                owed = [file.file.change for file in at_the_tip.files if file.survivors]
+                return Objections(scope, last_arrival, owed)
             if scope.ancestry is Ancestry.NOT_MERGED:
                 return _veto_copied_work(scope, work, steps, last_arrival)
             return _veto_merged_work(scope, work, last_arrival)
@@ -173,7 +175,16 @@ def _veto_copied_work(
     if folder:
         scope = scope.move_into_folder(folder)._replace(start=landing)
 
+    course = branch_course(branch, scope.target, landing, carrier)
     owed = _find_evaded_removals(scope.replay, landing)
+    for file in course.files:
+        if not file.survivors or file.file.change in owed:
+            continue
+        removal = file.find_removal_of_survivors()
+        if removal is None:
+            owed.append(file.file.change)
+        else:
+            last_arrival = max(last_arrival, removal)
     for stage in stages:
         arrival = history.arrival(stage.at)
         if reverting_commit(
@@ -185,9 +196,7 @@ def _veto_copied_work(
     taken_back = find_take_backs(branch, scope.target, scope.start, landing)
     if objection := _object_to_owed_take_backs(scope, taken_back):
         return objection
-    losses = find_losses(
-        scope, work, branch_course(branch, scope.target, landing, carrier)
-    )
+    losses = find_losses(scope, work, course)
     return Objections(scope, _find_completion(taken_back, last_arrival), losses=losses)
 
 

@@ -16,8 +16,9 @@ carrier, and its course begins at the landing.
 `reverts.py` and `merges.py` draw their conclusions from those measurements.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import merge
+from itertools import repeat
 from typing import NamedTuple
 
 from landed.verify.git.net_change import NetChange
@@ -25,17 +26,17 @@ from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.remains.clean import find_dropped_lines
-from landed.verify.remains.fates import FateCounts
+from landed.verify.remains.fates import FateCounts, add_up
 from landed.verify.remains.file import FileRemains
 from landed.verify.remains.measure import WorkFile, is_intact, work_files
-from landed.verify.remains.moves import GainsByFile
+from landed.verify.remains.moves import GainedLines, GainsByFile
+from landed.verify.remains.survivors import LinesByPath, Survivors
 from landed.verify.replay.branch import CommitChange
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
+from landed.verify.vetoes.overruled import find_overruled_versions
 from landed.verify.vetoes.removed_files import RemovedFiles
 
-# A file's last edits up to the landing, among which the first of the work is sought.
-_RECENT_EDITS = 8
 _UNITS_FOR_A_DIFF = 10  # of budget
 
 
@@ -63,11 +64,16 @@ class FileMeasurement(NamedTuple):
     dropped_lines: frozenset[int]  # those of the lost lines that had merged cleanly
 
 
-class _FollowedFile(NamedTuple):
-    """A file of the target: its path at the floor of `files`, which follows renames."""
+class _Part:
+    """Some of the work's lines from one file, and the file in which they are now."""
 
-    files: TargetFiles
-    path: str
+    def __init__(
+        self, remains: FileRemains, files: TargetFiles, path: str, position: Position
+    ) -> None:
+        self.remains = remains
+        self.files = files
+        self.path = path  # at the floor of `files`, which follows renames
+        self.followed_to = position
 
 
 class Course:
@@ -92,6 +98,7 @@ class Course:
         self.carrier = carrier
         self.list_deltas = list_deltas
         self.removed_files = RemovedFiles(target, work, landing)
+        self.survivors = Survivors(target.history.merger, work)
         self._gains: dict[Oid, GainsByFile] = {}
 
     @cached_property
@@ -107,7 +114,7 @@ class Course:
     @property
     def total_lines(self) -> int:
         """Return how many lines the work changes, in all of its files."""
-        return sum(file.remains.counts.total for file in self.files)
+        return sum(file.counts.total for file in self.files)
 
     @cached_property
     def later_merges(self) -> dict[Position, Oid]:
@@ -185,9 +192,8 @@ class FileCourse:
         self._history = course.history
         self._merger = course.history.merger
         self._store = course.history.store
-        self._followed_to: Position | None = None
-        # Once the work's lines have moved to another file, that one is followed.
-        self._present = _FollowedFile(course.target, self.path)
+        self._is_followed = False
+        self._surviving_numbers: set[int] = set()  # of the lines in `survivors`
 
     def entry(self, position: Position) -> Entry | None:
         """Return the file at a position from the landing on, or None if absent."""
@@ -206,50 +212,94 @@ class FileCourse:
             entry = self.entry(position)
         else:
             entry = self._history.entry(position, self._target.path_at_floor(self.path))
-        return is_intact(self._merger, self.file.measured, entry)
+        return is_intact(self._merger, self.file.measured, entry) and not self.survivors
+
+    @cached_property
+    def survivors(self) -> LinesByPath:
+        """Return the lines that the work removes, and the landing has elsewhere."""
+        course, change = self._course, self.file.measured
+        if not change.old:
+            return {}
+        landing = self._history.commit(self._landing)
+        sides = [landing]
+        if course.carrier:
+            sides = [c.other_side for c in course.carrying_commits if c.other_side]
+            sides.append(course.carrier)
+        paths = self.file.list_names(self._target.path_at_floor(self.path))
+        for side in sides:
+            if found := course.survivors.find(change, paths, side, landing):
+                return found
+        return {}
+
+    def find_removal_of_survivors(self) -> Position | None:
+        """Return where the lines that lived on were removed, or None if nowhere."""
+        self.follow()
+        for passed, counts, _, _ in self.measurements:
+            is_later = passed.position > self._landing
+            if is_later and counts.gone_lines.isdisjoint(self._surviving_numbers):
+                return passed.position
+        return None
+
+    @property
+    def counts(self) -> FateCounts:
+        """Return what is left of the work, as far as the file has been followed."""
+        return add_up(self.path, [part.remains.counts for part in self._parts])
+
+    def credit_moved_lines(self, gains: Sequence[GainedLines]) -> None:
+        """Count as reworded the gone lines that other files have gained."""
+        for part in self._parts:
+            part.remains.credit_moved_lines(gains)
 
     def follow(self, last: Position = TIP) -> FateCounts:
         """Follow the file up to this position, and return what is left of the work.
 
         If it has been followed further already, the counts are those from there.
         """
-        if self._followed_to is None:
+        if not self._is_followed:
+            self._is_followed = True
             self._follow_to_the_landing()
-            self._followed_to = self._landing
-        while self._followed_to < last:
-            self._followed_to = self._follow_one_file(self._followed_to, last)
-        return self.remains.counts
+            self._follow_survivors()
+        while any(part.followed_to < last for part in self._parts):
+            self._follow_parts(last)
+        return self.counts
 
-    def _follow_one_file(self, after: Position, last: Position) -> Position:
-        """Follow the edits up to `last`, or until the lines move to another file.
-
-        Return the position that was reached.
-        """
-        followed = self._present
-        for position, edit in self._later_edits(after):
+    def _follow_parts(self, last: Position) -> None:
+        """Follow the edits up to `last`, or until lines move to another file."""
+        parts = list(self._parts)
+        edits = [zip(self._later_edits(part), repeat(part)) for part in parts]
+        for (position, edit), part in merge(*edits, key=lambda each: each[0][0]):
             if position > last:
                 break
-            path = followed.files.locate(followed.path, position) or followed.path
+            part.followed_to = position
+            path = part.files.locate(part.path, position) or part.path
             passed = self._course.target_commit(position)
-            self._follow_commit(passed, edit._replace(path=path))
-            if self._present is not followed:
-                return position
-        return last
+            self._follow_commit(part, passed, edit._replace(path=path))
+            if self._parts != parts:
+                return
+        for part in parts:
+            part.followed_to = max(part.followed_to, last)
 
     @cached_property
-    def remains(self) -> FileRemains:
-        """Return the fates of the work's lines, as far as the file was followed."""
-        return FileRemains(self._merger.texts, self.file.measured)
+    def _own_part(self) -> _Part:
+        """Return the part that is in the work's own file, which at first is all."""
+        remains = FileRemains(self._merger.texts, self.file.measured)
+        return _Part(remains, self._target, self.path, self._landing)
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        """List the parts that are followed. Moves to other files add to the list."""
+        return [self._own_part]
 
     @cached_property
     def _removed_path(self) -> str:
         """Return the path at which the target had a file that the work removes."""
         return self._course.removed_files.path_at_landing(self.file)
 
-    def _later_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
-        """Yield each later position that changed the file, with what it did there."""
-        if not self.is_removed:
-            yield from self._present.files.edits(self._present.path, after)
+    def _later_edits(self, part: _Part) -> Iterator[tuple[Position, Change]]:
+        """Yield each later position that changed a part's file, with what it did."""
+        after = part.followed_to
+        if not (self.is_removed and part is self._own_part):
+            yield from part.files.edits(part.path, after)
             return
         removed_files = self._course.removed_files
         for position in removed_files.later_positions(self._removed_path, after):
@@ -264,8 +314,12 @@ class FileCourse:
         carrier, store, file = self._course.carrier, self._store, self.file
         landed = self.entry(self._landing)
         if not carrier or is_intact(self._merger, file.measured, landed):
-            self._note_overruled_versions()
-            self.remains.follow(landed)
+            remains = self._own_part.remains
+            for version in find_overruled_versions(
+                self._target, file, self._landing, self._course.list_deltas
+            ):
+                remains.add_other_side(version.entry, version.drafts)
+            remains.follow(landed)
             return
         path = self.path
         if not self.is_removed and not store.entry(carrier, path):
@@ -278,50 +332,52 @@ class FileCourse:
                 later = file.entry_to_measure(store.entry(passed.commit, path))
             else:
                 later = landed
-            self._follow_commit(passed, Change(path, entry, later))
+            self._follow_commit(self._own_part, passed, Change(path, entry, later))
             entry = later
 
-    def _note_overruled_versions(self) -> None:
-        """Note as other sides the target's versions from just before the work came.
-
-        Where the landing overruled somebody else's edit, a revert brings that back.
-        """
-        target, facts = self._target, self._merger.facts
-        measured, old_path = self.file.measured, self.file.old_path
-        if not (measured.old and measured.new):
+    def _follow_survivors(self) -> None:
+        """Count the removed lines that live on as back, and follow them from there."""
+        if not self.survivors:
             return
-        positions = {*self._recent_edits(old_path), *self._recent_edits(self.path)}
-        for position in sorted(positions, reverse=True):
-            before = target.entry(old_path, position - 1)
-            if not before or before == measured.old:
-                continue
-            deltas = (
-                d for d in self._course.list_deltas() if d.final_path == self.path
-            )
-            drafts = [measured, *(delta.change_since_fork for delta in deltas)]
-            after = target.entry(self.path, position)
-            edit = Change(self.path, before, after or target.entry(old_path, position))
-            is_the_landing = position == self._landing
-            if is_the_landing or any(
-                facts.may_make_part(edit, draft) for draft in drafts
-            ):
-                self.remains.add_other_side(before, (draft.new for draft in drafts))
-
-    def _recent_edits(self, path: str) -> Iterator[Position]:
-        """Yield the last eight positions up to the landing that changed this path.
-
-        The latest comes first.
-        """
-        return islice(
-            self._target.earlier_edit_positions(path, self._landing), _RECENT_EDITS
+        own, earlier_counts = self._own_part, self.counts
+        homes = {
+            path: own.remains.mark_as_back(lines)
+            for path, lines in self.survivors.items()
+        }
+        self._surviving_numbers.update(*homes.values())
+        carrying = self._course.carrying_commits
+        landing = (
+            carrying[-1] if carrying else self._course.target_commit(self._landing)
+        )
+        self._split(own, own.remains.copy(), homes, landing)
+        lost = self.counts.gone - earlier_counts.gone if carrying else 0
+        self.measurements.append(
+            FileMeasurement(landing, self.counts, lost, frozenset())
         )
 
-    def _follow_commit(self, passed: CourseCommit, edit: Change) -> None:
+    def _split(
+        self,
+        part: _Part,
+        before: FileRemains,
+        homes: dict[str, set[int]],
+        passed: CourseCommit,
+    ) -> None:
+        """Make new parts of the lines that a commit has in other files, by number."""
+        files = TargetFiles(self._history, passed.position)
+        for path, numbers in homes.items():
+            if numbers := numbers & part.remains.numbers:
+                home = self._store.entry(passed.commit, path)
+                remains = part.remains.split_off(numbers, before, home)
+                self._parts.append(_Part(remains, files, path, passed.position))
+        if homes and not part.remains.numbers:
+            self._parts.remove(part)
+
+    def _follow_commit(self, part: _Part, passed: CourseCommit, edit: Change) -> None:
         """Follow one commit's edit, and add a measurement if it changes what is left.
 
         The edit's path is the one that the file has in that commit.
         """
-        remains = self.remains
+        remains = part.remains
         if edit.old == edit.new:
             return
         is_plain = edit.old and edit.new and not passed.other_side
@@ -334,20 +390,18 @@ class FileCourse:
         their_change = self._find_merged_change(passed, edit)
         if their_change:
             remains.add_other_side(their_change.new)
-        before = remains.copy()
-        if lost_lines := remains.follow(edit.new):
+        before, earlier_counts = remains.copy(), self.counts
+        lost_lines = remains.follow(edit.new)
+        gained = self._course.gained_lines(passed)
+        if passed.position > self._landing:
+            homes = gained.find_new_homes(remains.find_departed(before), edit)
+            self._split(part, before, homes, passed)
+        if lost_lines:
             was_renamed = not self._store.entry(passed.parent, edit.path)
-            gained = self._course.gained_lines(passed)
-            may_go_on = passed.position > self._landing and not remains.is_anchored
-            if may_go_on and (home := gained.find_new_home(lost_lines, edit)):
-                remains = self.remains = before.copy()
-                remains.follow(self._store.entry(passed.commit, home))
-                files = TargetFiles(self._history, passed.position)
-                self._present = _FollowedFile(files, home)
             gains = gained.gains(except_path=edit.path if was_renamed else None)
             remains.credit_moved_lines(gains, lost_lines)
 
-        counts, earlier_counts = remains.counts, before.counts
+        counts = self.counts
         if counts == earlier_counts:
             return
         lost = 0
@@ -357,7 +411,11 @@ class FileCourse:
             # The checker has looked at the merges up to the landing.
             if passed.position != self._landing:
                 dropped = find_dropped_lines(
-                    self._merger, before, edit.old, their_change, counts.gone_lines
+                    self._merger,
+                    before,
+                    edit.old,
+                    their_change,
+                    remains.counts.gone_lines,
                 )
         self.measurements.append(FileMeasurement(passed, counts, lost, dropped))
 

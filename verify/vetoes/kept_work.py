@@ -32,7 +32,7 @@ def find_kept_work(merger: Merger, work: NetChange, base: Oid, head: Oid) -> Kep
         part = Change(path, _revert_change(merger, change, before, after), after)
         if part.old != part.new and not merger.holds(part, before):
             kept.append(part)
-    if is_all_intact(merger, work, head):
+    if is_all_intact(merger, work, head, base):
         return KeptWork(kept, mostly_gone=[])
     remains = measure(merger, work, head, base)
     return KeptWork(kept, remains.mostly_gone_files if remains.is_mostly_gone else [])

@@ -131,7 +131,7 @@ def find_lossy_own_merges(
         if not bases:
             continue
         work = branch.net_change(bases, carrier)
-        if is_all_intact(merger, work, merge):
+        if is_all_intact(merger, work, merge, other_side):
             continue
         remains = measure(merger, work, merge, other_side)
         if not remains.gone or any(_contains_commit(work, tip) for tip in given_up):

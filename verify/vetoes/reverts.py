@@ -229,6 +229,6 @@ def _is_ported_to_namesakes(course: Course) -> bool:
 
     gains = GainsByFile(history.merger.texts, course.work, list_namesakes).gains()
     for file in vanished:
-        file.remains.credit_moved_lines(gains)
-    counts = [file.remains.counts for file in course.files]
+        file.credit_moved_lines(gains)
+    counts = [file.counts for file in course.files]
     return 2 * sum(c.put_back for c in counts) <= sum(c.total for c in counts)
