@@ -19,13 +19,12 @@ without its sign, so the deeper commit is the earlier one.
 
 import os
 from bisect import bisect_left, bisect_right, insort
-from collections import Counter
 from heapq import nsmallest
-from posixpath import basename
 
 from landed.verify.git.graph import Graph
 from landed.verify.git.merge import Merger
 from landed.verify.git.position import Position
+from landed.verify.git.renames import find_new_folder
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Entry, Store
 from landed.verify.support.budget import Budget
@@ -225,15 +224,10 @@ class FirstParentHistory(Graph):
         to the position.
         """
         names = (change.path for change in self.store.trees.diff(None, tree))
-        votes: Counter[str] = Counter()
+        renames = {}
         for name in nsmallest(_FILES_FOLLOWED, names, key=lambda name: name.count("/")):
-            path, named_since = self._follow_renames(
-                f"{folder}/{name}", floor, position
-            )
-            subfolder = name.removesuffix(basename(name))
-            new_folder = path.removesuffix(basename(path))
-            if named_since is not None and f"/{new_folder}".endswith(f"/{subfolder}"):
-                votes[new_folder.removesuffix(subfolder)] += 1
-        if not votes:
-            return None
-        return max(votes, key=votes.__getitem__)
+            source = f"{folder}/{name}"
+            path, named_since = self._follow_renames(source, floor, position)
+            if named_since is not None:
+                renames[source] = path
+        return find_new_folder(folder, renames)

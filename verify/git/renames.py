@@ -7,6 +7,7 @@ lines that they share, which takes time in proportion to their size.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
 from typing import NamedTuple
 
 from landed.verify.git.run import Oid
@@ -48,6 +49,22 @@ def find_renames(
     if len(removed) * len(added) > _GIT_RENAME_LIMIT**2:
         renames |= _pair_by_lines(scratch, removed, added)
     return renames
+
+
+def find_new_folder(folder: str, renames: Mapping[str, str]) -> str | None:
+    """Return the prefix, such as "new/", to which most of a folder's files moved.
+
+    `renames` has new paths by old ones. The prefix is "" for the root, and None if none
+    of them is from the folder and keeps its subfolder.
+    """
+    votes: Counter[str] = Counter()
+    for source, destination in renames.items():
+        name = source.removeprefix(f"{folder}/")
+        subfolder = name.removesuffix(basename(name))
+        new_folder = destination.removesuffix(basename(destination))
+        if name != source and f"/{new_folder}".endswith(f"/{subfolder}"):
+            votes[new_folder.removesuffix(subfolder)] += 1
+    return max(votes, key=votes.__getitem__, default=None)
 
 
 def _pair_by_lines(

@@ -11,12 +11,12 @@ B forked at A, so the floor is M. Following the target from there would meet nei
 rename. Here they are found by comparing S with A, and then A with M.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from posixpath import dirname
 
 from landed.verify.git.first_parents import FirstParentHistory
+from landed.verify.git.renames import find_new_folder
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.replay.target import TargetFiles
@@ -72,13 +72,9 @@ def _path_in_moved_folder(store: Store, old: Oid, new: Oid, path: str) -> str | 
     """
     folder = dirname(path)
     while folder and not store.folder(new, folder):
-        votes: Counter[str] = Counter()
         renames = store.renames(old, new) if store.folder(old, folder) else {}
-        for source, destination in renames.items():
-            name = source.removeprefix(f"{folder}/")
-            if name != source and f"/{destination}".endswith(f"/{name}"):
-                votes[destination.removesuffix(name)] += 1
-        if votes:
-            return max(votes, key=votes.__getitem__) + path.removeprefix(f"{folder}/")
+        prefix = find_new_folder(folder, renames)
+        if prefix is not None:
+            return prefix + path.removeprefix(f"{folder}/")
         folder = dirname(folder)
     return None

@@ -51,8 +51,6 @@ class Replay:
         self.target = target
         self.net = work
         self._merger = target.history.merger
-        # By position, the target's paths for the files that the work adds.
-        self._added_paths: dict[Position, set[str | None]] = {}
 
     # One position.
 
@@ -95,9 +93,7 @@ class Replay:
         renamed = target.locate(path, position)
         if renamed == target.path_at_floor(path):
             return False
-        if position not in self._added_paths:
-            self._added_paths[position] = {target.locate(p, position) for p in added}
-        return renamed in self._added_paths[position]
+        return renamed in target.locate_all(added, position)
 
     def _is_made_by_recent_edit(
         self, change: Change, source: str, position: Position

@@ -52,11 +52,21 @@ class TargetFiles:
         self.edit_makes_change: dict[tuple[Change, Change], bool] = {}
         # Those replays go through the same few files again and again.
         self._entries: dict[tuple[str, Position], Entry | None] = {}
+        self._located: dict[tuple[frozenset[str], Position], dict[str, str]] = {}
         self._next_changes: dict[tuple[str, Position, Position], Position | None] = {}
 
     def locate(self, path: str, position: Position) -> str | None:
         """Return the target's path for a file of the work, or None if it is absent."""
         return self.history.locate(self.path_at_floor(path), self.floor, position)
+
+    def locate_all(self, paths: frozenset[str], position: Position) -> dict[str, str]:
+        """Map the target's path of each of these files that it has to the work's."""
+        key = paths, position
+        if key not in self._located:
+            self._located[key] = {
+                name: path for path in paths if (name := self.locate(path, position))
+            }
+        return self._located[key]
 
     def entry(self, path: str, position: Position) -> Entry | None:
         """Return the file's version at a position, under whatever path, or None."""

@@ -27,8 +27,6 @@ class RemovedFiles:
         self._work = work
         self._landing = landing
         self._since_landing = TargetFiles(target.history, landing)
-        # By position, the files that the work adds, under their paths in the target.
-        self._added: dict[Position, dict[str | None, str]] = {}
 
     def path_at_landing(self, file: WorkFile) -> str:
         """Return the path at which the target had a file that the work removes.
@@ -62,11 +60,7 @@ class RemovedFiles:
         """
         if name == path:
             return False
-        if position not in self._added:
-            self._added[position] = {
-                self._target.locate(each, position): each for each in self._work.added
-            }
-        added = self._added[position].get(name)
+        added = self._target.locate_all(self._work.added, position).get(name)
         if not added:
             return False
         has_the_old_name = basename(name) == basename(path) != basename(added)
