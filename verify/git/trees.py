@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -119,8 +119,16 @@ class Trees:
         assert oid
         return Entry(mode, oid)
 
-    def diff(self, old: Oid | None, new: Oid | None) -> Iterator[Change]:
-        """Yield the files, links and gitlinks that differ between two trees."""
+    def diff(
+        self,
+        old: Oid | None,
+        new: Oid | None,
+        is_wanted: Callable[[str], bool] = lambda folder: True,
+    ) -> Iterator[Change]:
+        """Yield the files, links and gitlinks that differ between two trees.
+
+        A folder is looked into only if its path `is_wanted`.
+        """
         if old == new:
             return
         waiting = [Change("", _folder_entry(old), _folder_entry(new))]
@@ -130,7 +138,7 @@ class Trees:
             new_tree, new_file = _tree_or_file(after)
             if old_file != new_file:
                 yield Change(path, old_file, new_file)
-            if old_tree != new_tree:
+            if old_tree != new_tree and is_wanted(path):
                 prefix = f"{path}/" if path else ""
                 waiting += reversed(self.diff_one_level(old_tree, new_tree, prefix))
 

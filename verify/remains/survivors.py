@@ -40,6 +40,7 @@ class Survivors:
         self._facts = merger.facts
         self._work = work
         self._lands_the_work: dict[Oid, bool] = {}
+        self._walks: dict[tuple[Oid, Oid], list[Oid]] = {}
         self._gains: dict[tuple[Oid | None, Oid | None], dict[bytes, set[str]]] = {}
 
     def find(
@@ -80,8 +81,6 @@ class Survivors:
             if absent and not self._is_landing_of_the_work(side):
                 yield store.first_parent(side), side
             return
-        if not self._list_removals(change):
-            return
 
         fork = next(iter(store.merge_bases(base, side)), None)
         at_the_fork = facts.find_facts(absent, self._entry(fork, paths))
@@ -89,8 +88,9 @@ class Survivors:
             if not self._is_landing_of_the_work(commit):
                 yield store.first_parent(commit), commit
         newer = absent - at_the_fork
-        for commit in self._find_commits_changing(newer, paths, base, side):
-            yield commit, store.first_parent(commit)
+        if newer and self._list_removals(change):
+            for commit in self._find_commits_changing(newer, paths, base, side):
+                yield commit, store.first_parent(commit)
 
     def _find_commits_changing(
         self, lines: Set[bytes], paths: Sequence[str], tip: Oid, exclude: Oid
@@ -98,9 +98,14 @@ class Survivors:
         """Yield the tip's first parents that last added or removed any of the lines."""
         if not lines:
             return
-        for commit in self._store.find_editing_commits(paths, tip, [exclude]):
+        if (tip, exclude) not in self._walks:
+            commits = self._store.commits(tip, [exclude], "--first-parent")
+            self._walks[tip, exclude] = commits[::-1]
+        for commit in self._walks[tip, exclude]:
             before = self._entry(self._store.first_parent(commit), paths)
             edit = Change(paths[0], before, self._entry(commit, paths))
+            if edit.old == edit.new:
+                continue
             counted = self._facts.count_changes(edit)
             if changed := lines & {*counted.gained, *counted.lost}:
                 yield commit

@@ -191,7 +191,12 @@ def _can_switch(repo_state: RepoState, commit: Oid) -> bool:
         return False
     if not repo.branch and repo.head != commit:
         return False
-    added = (change for change in store.changes(repo.head, commit) if not change.old)
+    changes = store.trees.diff(
+        store.root_tree(repo.head),
+        store.root_tree(commit),
+        is_wanted=lambda folder: os.path.lexists(repo.path / folder),
+    )
+    added = (change for change in changes if not change.old)
     return not any(os.path.lexists(repo.path / change.path) for change in added)
 
 
