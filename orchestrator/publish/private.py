@@ -21,9 +21,8 @@ from landed.verify.judge.ownership import Owner
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.judge.tips import Tip
 from landed.verify.proof.finding import Verdict, short_id
-from landed.verify.remote import pushing
-from landed.verify.remote.remote import Remote
-from landed.verify.support.remedy import Remedy, publishes
+from landed.verify.remedies import checkouts
+from landed.verify.support.remedy import Remedy, argv, publishes
 from landed.verify.support.text import listing
 
 
@@ -227,7 +226,7 @@ def _remedies_for_unpushed(
         f"and land only the work on {base} of {remote_name}",
         close.next_argv(f"keep_private={repo_state.member.name}"),
     )
-    publishing = _remedies_that_publish(Remote(original, remote_name), base, unpushed)
+    publishing = _remedies_that_publish(close, repo_state, unpushed)
     choose = "so a person has to choose"
     if has_work_below(repo_state, tip, unpushed.under_work):
         part = "to part them, abandon the close and rebase without those commits"
@@ -239,20 +238,32 @@ def _remedies_for_unpushed(
 
 
 def _remedies_that_publish(
-    remote: Remote, base: str, unpushed: Unpushed
+    close: Close, repo_state: RepoState, unpushed: Unpushed
 ) -> list[Remedy]:
-    """List the remedy that publishes the unpushed commits too, as a push or as advice.
+    """List the remedy that lands the unpushed commits too, as commands or as advice.
 
-    The list is empty if the original's base has any that a forced push removed.
+    They go by a close on the base, as the pre-push hook refuses an untested push. The
+    list is empty if the original's base has any that a forced push removed.
     """
+    original, base = repo_state.original, repo_state.base
     if unpushed.removed_on_base:
         return []
-    if unpushed.has_diverged:
-        return [Remedy(f"to publish them too, merge the remote's {base} and push")]
-    if not unpushed.on_base:
-        return [Remedy("to publish them too, push them yourself")]
-    push = pushing.push_argv(remote, HEADS + base, HEADS + base)
-    return [publishes(f"push all of {base}, with those commits", push)]
+    if not (unpushed.on_base or unpushed.has_diverged):
+        return [Remedy("to publish them too, land them first")]
+    holder = original.find_checkout(base)
+    if holder == repo_state.repo.path:
+        return [Remedy("to publish them too, abandon this close, and begin another")]
+    # A checkout has one close at a time, so the base may need one of its own.
+    path = holder or checkouts.free_folder(repo_state, base)
+    into = [f"into={base}"] if base != repo_state.destination.trunk else []
+    commands = [argv("landed", "close", path, *into)]
+    if not holder:
+        commands.insert(0, original.argv("worktree", "add", "-q", path, base))
+        commands.append(original.argv("worktree", "remove", path))
+    land_the_base = publishes(
+        f"land all of {base} first, with those commits", *commands
+    )
+    return [land_the_base.then(close.call_again_remedy())]
 
 
 def _may_be_the_work(repo: Repo, tip: Tip, commits: list[Oid]) -> bool:
