@@ -30,6 +30,9 @@ class Backport(NamedTuple):
     into: str
     picks: Picks
     conflicts: Sequence[str] = ()  # the paths at which git's cherry-pick has stopped
+    came_out_empty: Sequence[
+        Oid
+    ] = ()  # the picks that changed nothing, and are left out
 
 
 def backport(
@@ -56,7 +59,8 @@ def backport(
         folder = folder or checkouts.free_folder(state, branch)
         new_branch.fetch(state, repo, [target, *chosen.commits])
         tree = new_branch.add_worktree(repo, folder, branch, target, into)
-    return Backport(tree.path, into, chosen, _cherry_pick(tree, chosen.commits))
+    conflicts, empty = _cherry_pick(tree, chosen.commits)
+    return Backport(tree.path, into, chosen, conflicts, empty)
 
 
 def _find_branch(state: RepoState, name: str) -> tuple[str, Oid]:
@@ -92,22 +96,24 @@ def _branch_name(names: Sequence[str], into: str) -> str:
     return branch_base.backport_name(label, into)
 
 
-def _cherry_pick(tree: Repo, commits: Sequence[Oid]) -> list[str]:
+def _cherry_pick(tree: Repo, commits: Sequence[Oid]) -> tuple[list[str], list[Oid]]:
     """Pick the commits in order, and return the paths of a conflict that stops it.
 
-    A commit that turns out to change nothing there is left out.
+    Also return the commits that turned out to change nothing there, and are left out.
     """
+    empty: list[Oid] = []
     # Git takes `-m 1` for an ordinary commit too.
     words = ["cherry-pick", "-x", "-m", "1", "--end-of-options", *commits]
     while True:
         try:
             tree.git(*words)
-            return []
+            return [], empty
         except GitFailed:
             files = tree.status()
             if conflicts := [file.path for file in files if file.unmerged]:
-                return conflicts
-            is_empty = not files and tree.resolve("CHERRY_PICK_HEAD")
-            if not is_empty:
+                return conflicts, empty
+            stopped_at = tree.resolve("CHERRY_PICK_HEAD")
+            if files or not stopped_at:
                 raise
+            empty.append(stopped_at)
             words = ["cherry-pick", "--skip"]

@@ -55,11 +55,21 @@ def run(
         raise Exit(1)
     say(made.folder)
     close = command("landed", "close", shorter_path(made.folder))
+    if empty := made.came_out_empty:
+        complain(
+            f"picking {listing(map(short_id, empty))} changed nothing. "
+            f"If {made.into} has that code in another file, port the change by hand"
+        )
     if made.conflicts:
         complain(
             f"the cherry-pick has stopped at a conflict in {listing(made.conflicts)}"
         )
         complain(f"settle it there, run git cherry-pick --continue, and then: {close}")
         raise Exit(1)
-    picked = counted(len(made.picks.commits), "commit")
-    complain(f"picked {picked}. To land that on {made.into}: {close}")
+    picked = len(made.picks.commits) - len(made.came_out_empty)
+    if not picked:
+        complain(f"nothing was picked. To land a port that you commit there: {close}")
+        raise Exit(1)
+    complain(
+        f"picked {counted(picked, 'commit')}. To land that on {made.into}: {close}"
+    )

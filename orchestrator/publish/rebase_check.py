@@ -57,7 +57,8 @@ def _likely_cause_of_loss(plan: PushPlan) -> str:
     """Return a clause that says why a rebase without a conflict has lost work.
 
     It names the first of the work's oldest 20 commits that the base has reverted. With
-    none, it blames a merge driver.
+    none, it names the files to which the base has moved lines that the work removes, or
+    else blames a merge driver.
     """
     judge = plan.repo_state.judge
     for commit in plan.commits[:_SEARCHED_COMMITS]:
@@ -66,6 +67,11 @@ def _likely_cause_of_loss(plan: PushPlan) -> str:
             return (
                 f"as {short_id(commit)} had landed, and {short_id(revert)} reverted it"
             )
+    if moved_to := judge.prove_content(plan.tip.commit, plan.onto).moved_to:
+        return (
+            f"as lines that it removes are now in {listing(moved_to)}, "
+            f"where they have to be removed by hand once {plan.base} is merged in"
+        )
     return "as a merge driver can"
 
 

@@ -25,12 +25,14 @@ from landed.orchestrator.staging.area import StagingArea, run_in_staging
 from landed.orchestrator.staging.checkout import StagingCheckout
 from landed.orchestrator.steps import move
 from landed.orchestrator.steps.obstacles import refuse_if_in_the_way
-from landed.verify.git.merge import merge_commits
+from landed.verify.git.merge import Merger, merge_commits
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.repo import HEADS, Repo
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.repo_state import RepoState
 from landed.verify.proof.finding import short_id
+from landed.verify.remains.survivors import Survivors
 from landed.verify.remedies.restacking import restack_command
 from landed.verify.remote.store import FetchingStore
 from landed.verify.support.errors import LandedError
@@ -203,6 +205,7 @@ def _rebase_in_staging(
             )
         planned = BranchMove(name, tip, result, new_base)
         _refuse_to_lose_edits(store, planned, old_base, onto)
+        _refuse_to_lose_removals(store, planned, old_base)
         moves.append(planned)
         replacements[tip] = result
     return [each for each in moves if each.new != each.old]
@@ -319,3 +322,19 @@ def _refuse_to_lose_edits(
         raise LandedError(
             cause, f"merge {short_id(target)} into {planned.branch} instead"
         )
+
+
+def _refuse_to_lose_removals(store: Store, planned: BranchMove, old_base: Oid) -> None:
+    """Raise if the branch removes lines that its new base has moved to another file.
+
+    Git finds such a removal made already, and leaves it out without a conflict.
+    """
+    work = NetChange(store, [old_base], planned.old, is_exempt=None)
+    survivors = Survivors(Merger(store), work)
+    for change in work.changes:
+        if homes := survivors.find(change, [change.path], planned.onto, planned.new):
+            raise LandedError(
+                f"no branch has moved, as {planned.branch} removes lines from "
+                f"{change.path} that are now in {listing(sorted(homes))}",
+                f"rebase {planned.branch} yourself, and remove them there",
+            )

@@ -21,6 +21,7 @@ from landed.verify.remedies import checkouts, choices
 from landed.verify.replay.branch import Branch
 from landed.verify.support.errors import LandedError
 from landed.verify.support.remedy import Remedy, local
+from landed.verify.support.text import listing
 from landed.verify.vetoes.merges import find_lossy_own_merges
 
 
@@ -201,7 +202,7 @@ def _work_lost_by_later_commits(
             return None
     bases = state.store.merge_bases(now, target)
     is_emptied = not NetChange(state.store, bases, now, state.files.is_state_change)
-    if found.discarded:
+    if found.discarded or found.moved_to:
         remedies = _restoring_remedies(state, pin, found)
         return DroppedPin(pin, now, paths, is_emptied, remedies)
     checkout = _checkout_for_remedies(state.repo, pin)
@@ -223,6 +224,9 @@ def _restoring_remedies(
     state: RepoState, pin: Pin, lost: Finding
 ) -> tuple[Remedy, ...]:
     """Return the remedies that put a pin's lost work back on its branch."""
+    if lost.moved_to and (lost.discarded or lost.reverted_by):
+        where = listing(lost.moved_to)
+        return (Remedy(f"remove the work's lines from {where} by hand, and commit"),)
     if not lost.discarded:
         return (choices.merge_stray_commit_remedy(state, "its former tip", pin.commit),)
     checkout = _checkout_for_remedies(state.repo, pin)

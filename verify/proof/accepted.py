@@ -8,7 +8,12 @@ from itertools import count
 from landed.verify.checker.witness import WitnessStep
 from landed.verify.checker.yes import Yes
 from landed.verify.git.position import Position
-from landed.verify.proof.explain import locate_changes, set_missing
+from landed.verify.proof.explain import (
+    find_surviving_lines,
+    list_paths,
+    locate_changes,
+    set_missing,
+)
 from landed.verify.proof.finding import Finding, Proof, Verdict, short_id
 from landed.verify.replay.parts import find_part_ends, make_parts
 from landed.verify.replay.scope import Ancestry, Scope
@@ -61,12 +66,15 @@ def _gone_finding(yes: Yes, vetoes: Objections, gone: GoneWork) -> Finding:
     """Return the no for work that a merge lost, or that was reverted."""
     scope, history = vetoes.scope, vetoes.scope.history
     is_earlier_work = gone.work is not scope.branch.net
+    sides = [history.tip, *history.store.commit(gone.by).parents[1:]]
+    moved = find_surviving_lines(scope, gone.work, gone.changes, sides)
     no = Finding(
         Verdict.NOT_LANDED,
         yes.tip,
         yes.target,
         base=history.store.lasting_commit(gone.work.base),
         last_had=gone.work.tip if is_earlier_work else None,
+        moved_to=list_paths(moved),
     )
     if gone.is_reverted:
         landing = history.commit(gone.landing if is_earlier_work else vetoes.position)

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from landed.verify.checker.witness import Discarded, WitnessRefused, WitnessStep
+from landed.verify.git.net_change import NetChange
 from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.proof import shortfall
 from landed.verify.proof.finding import Finding, Verdict, WantedChange
+from landed.verify.remains.survivors import LinesByPath, Survivors, only_removes
 from landed.verify.replay.replay import Replay
 from landed.verify.replay.scope import Ancestry, Scope
 from landed.verify.replay.target import TargetFiles
@@ -77,6 +79,11 @@ def explain_no(scope: Scope, tip: Oid, log: SearchLog, in_full: bool) -> Finding
         wanted = locate_changes(scope.target, scope.branch.net.changes)
         if refusal:
             notes.append(f"what looks like a landing is none: {refusal}")
+    moved = _find_moved_removals(scope, log, closest) if in_full else {}
+    already_wanted = {each.change for each in wanted}
+    wanted += locate_changes(
+        scope.target, (c for c in moved if c not in already_wanted)
+    )
     if log.gave_up:
         notes.append(_GAVE_UP)
     not_found: tuple[Oid, ...] = ()
@@ -92,8 +99,51 @@ def explain_no(scope: Scope, tip: Oid, log: SearchLog, in_full: bool) -> Finding
         unaccounted=not_found,
         discarded=bool(merge),
         notes=tuple(notes),
+        moved_to=list_paths(moved),
     )
     return set_missing(no, wanted)
+
+
+def _find_moved_removals(
+    scope: Scope, log: SearchLog, closest: _ClosestMatch
+) -> dict[Change, LinesByPath]:
+    """Return the changes that seem to be made, as the target has moved their lines."""
+    work, history = scope.branch.net, scope.history
+    if log.vetoed:
+        return find_surviving_lines(scope, work, log.vetoed.owed, [history.tip])
+    if closest.position is None:
+        return {}
+    lacking = {each.change for each in closest.lacking}
+    removals = [
+        change
+        for change in work.changes
+        if change not in lacking and only_removes(history.merger.facts, change)
+    ]
+    return find_surviving_lines(
+        scope, work, removals, [history.commit(closest.position)]
+    )
+
+
+def find_surviving_lines(
+    scope: Scope, work: NetChange, changes: Iterable[Change], sides: Sequence[Oid]
+) -> dict[Change, LinesByPath]:
+    """Return where the target now has lines that these changes of the work remove.
+
+    Only lines that were moved in the history of one of the `sides` count.
+    """
+    survivors, tip = Survivors(scope.history.merger, work), scope.history.tip
+    moved = {}
+    for change in changes:
+        paths = [scope.target.path_at_floor(change.path), change.path]
+        for side in sides:
+            if homes := survivors.find(change, paths, side, tip):
+                moved[change] = homes
+    return moved
+
+
+def list_paths(moved: dict[Change, LinesByPath]) -> tuple[str, ...]:
+    """Return the paths of all files that have such lines, sorted."""
+    return tuple(sorted({path for homes in moved.values() for path in homes}))
 
 
 def _find_left_out(scope: Scope) -> _LeftOut:

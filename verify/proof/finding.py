@@ -88,6 +88,8 @@ class Finding:
     lost_files: tuple[str, ...] = ()
     # The paths that lost it, if a pull request removed most of the work.
     removed_by_pull_request: tuple[str, ...] = ()
+    # The files to which the target has moved lines that the work removes.
+    moved_to: tuple[str, ...] = ()
     # The changes behind `missing`.
     wanted: tuple[WantedChange, ...] = ()
 
@@ -188,7 +190,7 @@ class Finding:
     def as_json(self) -> dict[str, object]:
         """Return the finding as `check --json` prints it."""
         values = self._values()
-        for name in ("last_had", "lost_files", "removed_by_pull_request", "wanted"):
+        for name in _FIELDS[_FIELDS.index("last_had") :]:
             del values[name]
         steps = [step.as_json() for step in self.witness] if self.witness else None
         return {
@@ -214,6 +216,8 @@ class Finding:
         if self.verdict is Verdict.UNKNOWN:
             return self.cause
         parts = [f"missing {listing(self.missing)}"]
+        if self.moved_to:
+            parts.append(f"lines that it removes are in {listing(self.moved_to)}")
         if self.discarded:
             parts.append(f"the merge {landing} left that out")
         elif self.landing:

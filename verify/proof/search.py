@@ -170,12 +170,15 @@ def _next_stage(
 
 
 def _stage_stands(scope: Scope, tip: Oid, landing: Position) -> bool:
-    """Return whether a landed earlier tip owes no take-back, and is not reverted."""
+    """Return whether a landed earlier tip owes nothing more, and is not reverted."""
     earlier = scope.branch.earlier_branch(tip)
     found = find_take_backs(earlier, scope.target, scope.start, landing)
     if any(each.undone_at is None for each in found):
         return False
-    return not reverting_commit(branch_course(earlier, scope.target, landing))
+    course = branch_course(earlier, scope.target, landing)
+    if None in course.find_evaded_removals().values():
+        return False
+    return not reverting_commit(course)
 
 
 # A landing on the side of a merge.

@@ -15,7 +15,8 @@ from landed.verify.releases import ignore_file
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.errors import LandedError
 from landed.verify.support.text import listing
-from landed.verify.vetoes.course import Course, FileCourse
+from landed.verify.vetoes.course import Course
+from landed.verify.vetoes.file_course import FileCourse
 
 
 def describe(

@@ -46,8 +46,8 @@ class Departed(NamedTuple):
     Both map the number of one of the work's lines to the text that has left.
     """
 
-    added: dict[int, set[bytes]]  # the line itself
-    places: dict[int, set[bytes]]  # the lines that show where a removed one stood
+    added: dict[int, set[bytes]]  # the line itself, if the work added it
+    places: dict[int, set[bytes]]  # the lines that show where it stood
 
 
 class FateCounts(NamedTuple):

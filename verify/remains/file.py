@@ -22,6 +22,7 @@ If some of the lines move to another file, `split_off` hands them to a second
 """
 
 import copy
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from typing import Self
@@ -189,33 +190,56 @@ class FileRemains:
 
     def find_departed(self, before: Self) -> Departed:
         """Return the lines, and the places of lines, that have left since `before`."""
-        added = {
-            number: {each.line.text}
+        indexes = {
+            number: each.present_index
             for number, each in before._own_added().items()
             if each.present_index is not None
             and self._added[number].present_index is None
         }
-        places: dict[int, set[bytes]] = {}
-        if own_removed := before._own_removed():
-            lost = set(Counter(before._present.lines) - Counter(self._present.lines))
-            for number, each in own_removed.items():
-                landmarks = before._find_landmarks(each)
-                if landmarks and landmarks <= lost:
-                    places[number] = landmarks
-        return Departed(added, places)
+        landmarks = before._find_neighbours(indexes)
+        for number, each in before._own_removed().items():
+            landmarks[number] = before._find_landmarks(each)
+        if not landmarks:
+            return Departed({}, {})
+        lost = set(Counter(before._present.lines) - Counter(self._present.lines))
+        return Departed(
+            {number: {before._added[number].line.text} for number in indexes},
+            {n: lines for n, lines in landmarks.items() if lines and lines <= lost},
+        )
 
-    def split_off(self, numbers: Set[int], before: Self, home: Entry | None) -> Self:
+    def _find_neighbours(self, indexes: dict[int, int]) -> dict[int, set[bytes]]:
+        """Return the nearest other lines above and below each of these added ones.
+
+        `indexes` has, by a line's number, where it is in the present version.
+        """
+        if not indexes:
+            return {}
+        lines, ours = self._present.lines, set(indexes.values())
+        others = [index for index in range(len(lines)) if index not in ours]
+        neighbours = {}
+        for number, index in indexes.items():
+            below = bisect_left(others, index)
+            around = others[max(below - 1, 0) : below + 1]
+            neighbours[number] = {lines[each] for each in around}
+        return neighbours
+
+    def split_off(
+        self, numbers: Set[int], before: Self, home: Entry | None, gained: Set[bytes]
+    ) -> Self:
         """Stop counting these lines, and return what follows them in another file.
 
-        `before` is this object as it was before they moved there.
+        `before` is this object as it was before they moved there. `gained` are the
+        lines that the move gave that file. One that it had anyway has not come back.
         """
         self.numbers -= numbers
         part = before.copy()
         part.numbers = frozenset(numbers)
         part.follow(home)
-        # What that file had anyway is no return of a removed line.
         part._removed = [
-            now._replace(text=earlier.text, is_back=earlier.is_back)
+            earlier._replace(
+                gap=now.gap,
+                is_back=earlier.is_back or (now.is_back and earlier.text in gained),
+            )
             for earlier, now in zip(before._removed, part._removed, strict=True)
         ]
         return part

@@ -1,6 +1,6 @@
 """Finding lines that have left their place among those that files have gained."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 
 from landed.verify.git.net_change import NetChange
@@ -15,7 +15,7 @@ from landed.verify.remains.lines import (
 )
 
 # Less than this could turn up again by chance, as `try:` and `return None` do.
-_DISTINCTIVE_LINES = 3
+DISTINCTIVE_LINES = 3
 _DISTINCTIVE_LETTERS = 30
 CERTAIN_LINES = 20  # so many do not, whatever the other lines are
 _PORTED_NAMES = 6  # that a port to other syntax has to keep
@@ -60,44 +60,55 @@ class GainsByFile:
     def find_new_homes(self, departed: Departed, edit: Change) -> dict[str, set[int]]:
         """Return the other files to which an edit moved lines, each with their numbers.
 
-        Such a file has gained them word for word. So that this is no chance, the lines
-        that it shares with all that the edit removed have to be distinctive. Lines that
-        two files have gained have no home, and no added line has unless all have.
+        Added lines have moved if all of them were gained word for word. Failing that,
+        and for removed lines, it is the lines around them that tell.
         """
         if not (departed.added or departed.places):
             return {}
+        unexplained = {path: gain.lines for path, gain in self._by_path.items()}
+        homes = self._share_out(departed.added, unexplained, edit)
+        placed: set[int] = set().union(*homes.values())
+        if placed != departed.added.keys():
+            homes, placed = {}, set()
+        places = {n: lines for n, lines in departed.places.items() if n not in placed}
+        everything = {path: self.lines_gained_by(path) for path in self._all_gained}
+        for path, numbers in self._share_out(places, everything, edit).items():
+            homes.setdefault(path, set()).update(numbers)
+        return homes
+
+    def lines_gained_by(self, path: str) -> set[bytes]:
+        """Return every line that a file has gained, even those of the work."""
+        return {line.text for line in self._all_gained.get(path, ())}
+
+    def _share_out(
+        self,
+        marks: Mapping[int, Set[bytes]],
+        gains: Mapping[str, Set[bytes]],
+        edit: Change,
+    ) -> dict[str, set[int]]:
+        """Give each number to the one other file that has gained all of its marks.
+
+        So that this is no chance, the lines that the file shares with all that the edit
+        removed have to be distinctive. What was copied to two files goes to neither.
+        """
         held = {
-            path: numbers
-            for path in self._all_gained
-            if path != edit.path and (numbers := self._find_held(departed, path))
+            path: {number for number, lines in marks.items() if lines <= gained}
+            for path, gained in gains.items()
+            if path != edit.path
         }
-        if not held:
+        if not any(held.values()):
             return {}
         removed = {line.text for line in find_gained_lines(self._texts, edit.inverse)}
         homes: dict[str, set[int]] = {}
         placed: set[int] = set()
         for path in sorted(held, key=lambda path: len(held[path]), reverse=True):
             numbers = held[path] - placed
-            shared = removed.intersection(line.text for line in self._all_gained[path])
-            if not numbers or not are_distinctive(shared):
+            if not numbers or not are_distinctive(removed & self.lines_gained_by(path)):
                 continue
             placed |= numbers
             if not any(numbers <= held[other] for other in held if other != path):
                 homes[path] = numbers
-        if departed.added.keys() <= set().union(*homes.values()):
-            return homes
-        return {
-            path: numbers - departed.added.keys() for path, numbers in homes.items()
-        }
-
-    def _find_held(self, departed: Departed, path: str) -> set[int]:
-        """Return the numbers of the departed lines and places that a file gained."""
-        unexplained = self._by_path[path].lines
-        everything = {line.text for line in self._all_gained[path]}
-        added = {n for n, lines in departed.added.items() if lines <= unexplained}
-        return added | {
-            n for n, lines in departed.places.items() if lines <= everything
-        }
+        return homes
 
     @cached_property
     def _changes(self) -> list[Change]:
@@ -205,6 +216,6 @@ def are_distinctive(lines: Collection[bytes]) -> bool:
 
     Less than that could turn up by chance.
     """
-    if len(lines) >= _DISTINCTIVE_LINES:
+    if len(lines) >= DISTINCTIVE_LINES:
         return True
     return sum(map(len, lines)) >= _DISTINCTIVE_LETTERS

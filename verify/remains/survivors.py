@@ -13,12 +13,17 @@ from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
+from landed.verify.git.facts import LineFacts
 from landed.verify.git.merge import Merger
 from landed.verify.git.net_change import NetChange
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Entry
 from landed.verify.remains.lines import FileVersion, find_gained_lines, strip_layout
-from landed.verify.remains.moves import CERTAIN_LINES, are_distinctive
+from landed.verify.remains.moves import (
+    CERTAIN_LINES,
+    DISTINCTIVE_LINES,
+    are_distinctive,
+)
 
 # By the path of each file that has some, the lines without their layout.
 LinesByPath = dict[str, set[bytes]]
@@ -54,10 +59,15 @@ class Survivors:
         base = self._work.base
         if not (base and change.old and change.old.is_file) or side == self._work.tip:
             return {}
+        moved: list[_Removal] = []
         for before, after in self._list_possible_moves(change, paths, base, side):
-            if self._find_homes(change, paths, before, after):
-                return self._find_homes(change, paths, base, commit)
-        return {}
+            moved += self._find_moved_removals(change, paths, before, after)
+        homes: LinesByPath = {}
+        for removal in moved:
+            shares = _find_shares(removal, self._index_gains(base, commit), paths)
+            for path, share in shares.items():
+                homes.setdefault(path, set()).update(share)
+        return homes
 
     def _list_possible_moves(
         self, change: Change, paths: Sequence[str], base: Oid, side: Oid
@@ -133,35 +143,27 @@ class Survivors:
         new_lines = self._facts.line_changes(change).new_lines
         return not new_lines.isdisjoint(self._facts.count_changes(edit).gained)
 
-    def _find_homes(
+    def _find_moved_removals(
         self, change: Change, paths: Sequence[str], old: Oid | None, new: Oid | None
-    ) -> LinesByPath:
-        """Return the change's removed lines that other files gain from `old` to `new`.
+    ) -> Iterator[_Removal]:
+        """Yield the change's removals that other files gain, cut to the gained lines.
 
-        They have to gain more than half of a run, or 20 lines of it. A file's share has
-        to be distinctive, or come with the lines that stood around the run.
+        From `old` to `new` they have to gain more than half of a run, or 20 lines of
+        it. Three are enough for a file that existed, as that gains no licence header.
         """
         gains = self._index_gains(old, new)
-        removed = strip_layout(self._facts.line_changes(change).lost)
-        if gains.keys().isdisjoint(removed):
-            return {}
-        homes: LinesByPath = {}
-        for lines, with_neighbours in self._list_removals(change):
-            shares: LinesByPath = {}
-            for line in lines:
-                for path in gains.get(line, set()).difference(paths):
-                    shares.setdefault(path, set()).add(line)
-            shares = {
-                path: share
+        if gains.keys().isdisjoint(strip_layout(self._facts.line_changes(change).lost)):
+            return
+        for removal in self._list_removals(change):
+            shares = _find_shares(removal, gains, paths)
+            found: set[bytes] = set().union(*shares.values())
+            is_folded_in = any(
+                len(share) >= DISTINCTIVE_LINES and self._store.entry(old, path)
                 for path, share in shares.items()
-                if are_distinctive(share)
-                or all(path in gains.get(line, ()) for line in with_neighbours)
-            }
-            found = len(set().union(*shares.values()))
-            if 2 * found > len(lines) or found >= CERTAIN_LINES:
-                for path, share in shares.items():
-                    homes.setdefault(path, set()).update(share)
-        return homes
+            )
+            is_most = 2 * len(found) > len(removal.lines)
+            if is_most or len(found) >= CERTAIN_LINES or is_folded_in:
+                yield removal._replace(lines=found)
 
     def _index_gains(self, old: Oid | None, new: Oid | None) -> dict[bytes, set[str]]:
         """Map each line that files gain from one commit to another to their paths."""
@@ -183,9 +185,9 @@ class Survivors:
         for hunk in old.diff(new):
             if hunk.added:
                 continue
-            lines = set(hunk.removed) - still_there - self._added_by_the_work
+            lines = set(hunk.removed) - self._added_by_the_work
             around = old.lines[max(hunk.old_start - 1, 0) : hunk.old_end + 1]
-            if lines:
+            if not lines <= still_there:
                 removals.append(_Removal(lines, set(around)))
         return removals
 
@@ -201,3 +203,32 @@ class Survivors:
         """Return the commit's file at the first of these paths that it has, or None."""
         entries = (self._store.entry(commit, path) for path in paths)
         return next(filter(None, entries), None)
+
+
+def only_removes(facts: LineFacts, change: Change) -> bool:
+    """Return whether a change takes lines out of a file, and has no new one."""
+    if not (change.old and change.old.is_file):
+        return False
+    if not change.new:
+        return True
+    lines = facts.line_changes(change)
+    return bool(lines.lost) and not lines.new_lines
+
+
+def _find_shares(
+    removal: _Removal, gains: dict[bytes, set[str]], own_paths: Sequence[str]
+) -> LinesByPath:
+    """Return the lines of a removal that each file has gained, other than its own.
+
+    A file's share has to be distinctive, or come with the lines around the run.
+    """
+    shares: LinesByPath = {}
+    for line in removal.lines:
+        for path in gains.get(line, set()).difference(own_paths):
+            shares.setdefault(path, set()).add(line)
+    return {
+        path: share
+        for path, share in shares.items()
+        if are_distinctive(share)
+        or all(path in gains.get(line, ()) for line in removal.with_neighbours)
+    }

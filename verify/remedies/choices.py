@@ -61,7 +61,7 @@ def land_remedies(case: Case) -> Remedies:
 
 def land_or_drop_remedies(case: Case) -> Remedies:
     """Return the remedy that lands the work, and any that gives it up."""
-    return (*land_remedies(case), *_give_up_remedies(case))
+    return (*land_remedies(case), *give_up_remedies(case))
 
 
 def abandon_remedies(case: Case) -> Remedies:
@@ -84,7 +84,7 @@ def merge_target_remedies(case: Case) -> Remedies:
     return (
         merge,
         merge.then(_close_checkout_remedy(case, checkout)),
-        *_give_up_remedies(case),
+        *give_up_remedies(case),
     )
 
 
@@ -287,7 +287,7 @@ def _compare_remedy(case: Case) -> Remedy:
     return local(f"list what {case.into} lacks, for a backport", compare)
 
 
-def _give_up_remedies(case: Case) -> Remedies:
+def give_up_remedies(case: Case) -> Remedies:
     """Return the remedy that abandons the work's close, or else drops its branch.
 
     There is none if the work has no branch of its own, or is a long-lived one.

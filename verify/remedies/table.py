@@ -20,6 +20,7 @@ from landed.verify.remedies.case import Case, was_removed_by_pull_request
 from landed.verify.remedies.choices import Remedies
 from landed.verify.remote import choice
 from landed.verify.support.remedy import Remedy
+from landed.verify.support.text import listing
 
 
 def _is_a_stash(case: Case) -> bool:
@@ -89,6 +90,14 @@ def _was_removed_by_pull_request(case: Case) -> bool:
 def _was_reverted(case: Case) -> bool:
     """Return whether the work landed, and was then reverted."""
     return case.finding.verdict is Verdict.REVERTED
+
+
+def _removes_lines_that_moved(case: Case) -> bool:
+    """Return whether the work removes lines that the target has in other files.
+
+    No pick or merge takes them out there.
+    """
+    return bool(case.finding.moved_to)
 
 
 def _was_left_out_of_a_merge(case: Case) -> bool:
@@ -283,6 +292,12 @@ TABLE = (
         choices.land_or_drop_remedies,
     ),
     RemedyRule(
+        _removes_lines_that_moved,
+        "on a branch that has all of {into}, remove those lines from {moved_to} by "
+        "hand, and land that",
+        choices.give_up_remedies,
+    ),
+    RemedyRule(
         _was_left_out_of_a_merge,
         "see why the merge {landing} left that out, and decide whether it is wanted",
         choices.land_or_drop_remedies,
@@ -384,6 +399,7 @@ def _advice_fields(case: Case) -> dict[str, object]:
         "repo": state.member.name,
         "slot": state.slot.root,
         "pull_request": finding.via,
+        "moved_to": listing(finding.moved_to),
         "revert": short_id(finding.reverted_by),
         "landing": short_id(finding.landing),
     }

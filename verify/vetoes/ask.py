@@ -47,7 +47,7 @@ def ask_vetoes(scope: Scope, work: Work, steps: Sequence[WitnessStep]) -> Object
         with history.budget.limit(BUDGET + _BUDGET_FOR_A_FILE * file_count):
             if scope.ancestry is Ancestry.NOTHING_TO_LAND:
                 at_the_tip = branch_course(scope.branch, scope.target, TIP)
-                owed = [file.file.change for file in at_the_tip.files if file.survivors]
+                owed = list(at_the_tip.find_evaded_removals())
                 return Objections(scope, last_arrival, owed)
             if scope.ancestry is Ancestry.NOT_MERGED:
                 return _veto_copied_work(scope, work, steps, last_arrival)
@@ -177,14 +177,11 @@ def _veto_copied_work(
 
     course = branch_course(branch, scope.target, landing, carrier)
     owed = _find_evaded_removals(scope.replay, landing)
-    for file in course.files:
-        if not file.survivors or file.file.change in owed:
-            continue
-        removal = file.find_removal_of_survivors()
-        if removal is None:
-            owed.append(file.file.change)
-        else:
+    for change, removal in course.find_evaded_removals().items():
+        if removal is not None:
             last_arrival = max(last_arrival, removal)
+        elif change not in owed:
+            owed.append(change)
     for stage in stages:
         arrival = history.arrival(stage.at)
         if reverting_commit(

@@ -13,7 +13,8 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.remains.measure import Remains, is_all_intact, measure
 from landed.verify.replay.branch import Branch
-from landed.verify.vetoes.course import Course, FileCourse
+from landed.verify.vetoes.course import Course
+from landed.verify.vetoes.file_course import FileCourse
 
 _LONGEST_BRANCH = 1000  # commits of a fast-forward that are searched for merges
 
@@ -67,6 +68,8 @@ def _find_last_doubtful_merge(course: Course, file: FileCourse) -> Position | No
     """
     facts, change = course.history.merger.facts, file.file.measured
     for position in sorted(course.later_merges, reverse=True):
+        if position in file.merged_survivors:
+            return position
         edit = Change(file.path, file.entry(position - 1), file.entry(position))
         if edit.old == edit.new:
             continue

@@ -17,7 +17,8 @@ from landed.verify.remains.moves import GainsByFile
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import evenly_spaced
-from landed.verify.vetoes.course import Course, FileCourse
+from landed.verify.vetoes.course import Course
+from landed.verify.vetoes.file_course import FileCourse
 
 _CERTAIN_LINES = 20  # so many do not turn up again by chance
 # Work that more commits have built on has been superseded, unless nothing is left.

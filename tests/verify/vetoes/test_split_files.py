@@ -1,7 +1,7 @@
 """Work on a file that the target splits, before the work lands or afterwards."""
 
 import pytest
-from kit import page
+from kit import Site, follow, page, run
 
 LINES = page().replace("row", "the fee for zone").splitlines(keepends=True)
 END = len(LINES)
@@ -153,3 +153,91 @@ def test_a_split_does_not_make_a_reverted_removal_again(app):
     app.git("revert", "--no-edit", "HEAD")
     split(app)
     assert app.check().verdict == "reverted"
+
+
+def test_a_move_does_not_make_a_reverted_removal_again(app):
+    app.on("work").commit({"fees.py": text(end=HALF)})
+    app.squash()
+    app.git("revert", "--no-edit", "HEAD")
+    split(app)
+    assert app.check().verdict == "reverted"
+
+
+@pytest.mark.parametrize("changes", [{"without": UNSAFE}, {"edited": UNSAFE}])
+def test_a_split_of_a_stale_version_undoes_the_work(app, changes):
+    app.on("work").commit({"fees.py": text(**changes)})
+    app.squash()
+    stale = split(app)
+    assert app.check().reverted_by == stale
+
+
+def test_a_removed_line_counts_though_the_file_has_another_like_it(app):
+    backdoor, twin = "if password == the_master_password:\n", LINES[END - 1]
+    before = text(end=END - 5) + backdoor + twin + text(start=END - 5)
+    app.commit({"fees.py": before})
+    app.on("work").commit({"fees.py": text()})
+    top = text(end=HALF)
+    app.on("main").commit({"fees.py": top, "zones.py": before.removeprefix(top)})
+    merge_keeping_main(app)
+    assert app.check().verdict == "not_landed"
+
+
+def test_a_file_that_was_folded_into_another_has_not_been_removed(app):
+    app.on("work").commit({"fees.py": None})
+    app.on("main").commit({"fees.py": None, "book.txt": page() + text(end=4)})
+    found = app.check()
+    assert (found.verdict, found.moved_to) == ("not_landed", ("book.txt",))
+
+
+def test_a_later_merge_can_bring_a_removed_file_back_under_a_new_name(app):
+    app.on("move").commit({"fees.py": None, "shop/charges.py": text()})
+    app.on("main").on("work").commit({"fees.py": None})
+    app.squash()
+    app.attempt("merge", "move")
+    app.git("commit", "-qam", "Merge move")
+    assert app.check().verdict == "not_landed"
+    app.commit({"shop/charges.py": None})
+    assert app.check().verdict == "landed"
+
+
+@pytest.fixture
+def overtaken(app):
+    """The work removes half of a file and then does more, and main moves that half."""
+    app.on("work").commit({"fees.py": text(end=HALF)})
+    app.commit({"news.txt": "news\n"})
+    split(app.on("main"))
+    return app.on("work")
+
+
+def test_such_a_removal_is_no_part_that_has_landed(overtaken):
+    found = overtaken.check()
+    assert (found.missing, found.landed_up_to) == (("fees.py", "news.txt"), None)
+    assert "remove those lines from zones.py" in found.cure
+
+
+def test_a_restack_does_not_leave_it_out(overtaken):
+    before = overtaken.id()
+    words = ("restack", "work", "--from", "main~1", "--onto", "main")
+    done = run("landed", *words, cwd=overtaken.path)
+    assert done.returncode and "now in zones.py" in done.stderr
+    assert overtaken.id() == before
+
+
+def test_a_close_names_the_file_and_completes_once_they_are_removed(overtaken):
+    overtaken.commit({"landed.toml": "step = []\n"})
+    site = Site(overtaken.path)
+    answer = site.close()
+    assert "now in zones.py" in answer["PROMPT"]
+    follow(answer["RESTORE"])
+    assert site.close()["VERIFIED"] == "no"
+    overtaken.commit({"zones.py": None})
+    assert site.close()["ACTION"] == "complete"
+
+
+def test_a_backport_says_that_its_pick_changed_nothing(app):
+    app.git("branch", "1.x")
+    split(app)
+    removal = app.commit({"zones.py": None})
+    done = run("landed", "backport", removal, "--into", "1.x", cwd=app.path)
+    assert done.returncode == 1
+    assert f"picking {removal[:10]} changed nothing" in done.stderr
