@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -143,17 +143,41 @@ class Store(Scratch):
             self._renames[old, new] = find_renames(self, old, new, changes)
         return self._renames[old, new]
 
+    def find_texts(
+        self, commit: Oid, texts: Collection[bytes]
+    ) -> dict[str, set[bytes]]:
+        """Map each of a commit's text files that has any of these texts to those.
+
+        None of them may be empty, or span lines.
+        """
+        if not texts:
+            return {}
+        flags = ("-z", "-I", "--only-matching", "--fixed-strings", "-f", "-")
+        output = self._call_without_damage(
+            "grep", *flags, commit, stdin=b"\n".join(texts), ok=(0, 1)
+        )
+        found: dict[str, set[bytes]] = {}
+        for path, text in re.findall(rb"(?s)[0-9a-f]+:(.*?)\0(.*?)\n", output):
+            found.setdefault(os.fsdecode(path), set()).add(text)
+        return found
+
     def _walk(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
-        """Run a git command that walks history, and return its output.
+        """Run a git command that walks history, and return its output."""
+        return self._call_without_damage(*args, ok=ok).decode()
+
+    def _call_without_damage(
+        self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)
+    ) -> bytes:
+        """Run a git command, and return its output.
 
         Raise if git complains of damage, even though it exits as if all were well.
         """
-        done = self.git.call(*args, ok=ok)
+        done = self.git.call(*args, stdin=stdin, ok=ok)
         # Before 2.45 git takes a missing commit for "no common ancestor".
         if b"error:" in done.stderr:
             said = os.fsdecode(done.stderr).strip()
             raise LandedError(f"history is damaged: {said}", self._damage_remedy)
-        return done.stdout.decode()
+        return done.stdout
 
     def merge_bases(self, one: Oid, *others: Oid) -> tuple[Oid, ...]:
         """Return the best common ancestors of one commit and all the others together.

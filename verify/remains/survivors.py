@@ -29,7 +29,7 @@ from landed.verify.remains.moves import (
 LinesByPath = dict[str, set[bytes]]
 
 
-class _Removal(NamedTuple):
+class Removal(NamedTuple):
     """A run of lines that the work removes, with nothing in their place."""
 
     lines: set[bytes]
@@ -59,7 +59,7 @@ class Survivors:
         base = self._work.base
         if not (base and change.old and change.old.is_file) or side == self._work.tip:
             return {}
-        moved: list[_Removal] = []
+        moved: list[Removal] = []
         for before, after in self._list_possible_moves(change, paths, base, side):
             moved += self._find_moved_removals(change, paths, before, after)
         homes: LinesByPath = {}
@@ -98,7 +98,7 @@ class Survivors:
             if not self._is_landing_of_the_work(commit):
                 yield store.first_parent(commit), commit
         newer = absent - at_the_fork
-        if newer and self._list_removals(change):
+        if newer and self.list_removals(change):
             for commit in self._find_commits_changing(newer, paths, base, side):
                 yield commit, store.first_parent(commit)
 
@@ -145,7 +145,7 @@ class Survivors:
 
     def _find_moved_removals(
         self, change: Change, paths: Sequence[str], old: Oid | None, new: Oid | None
-    ) -> Iterator[_Removal]:
+    ) -> Iterator[Removal]:
         """Yield the change's removals that other files gain, cut to the gained lines.
 
         From `old` to `new` they have to gain more than half of a run, or 20 lines of
@@ -154,7 +154,7 @@ class Survivors:
         gains = self._index_gains(old, new)
         if gains.keys().isdisjoint(strip_layout(self._facts.line_changes(change).lost)):
             return
-        for removal in self._list_removals(change):
+        for removal in self.list_removals(change):
             shares = _find_shares(removal, gains, paths)
             found: set[bytes] = set().union(*shares.values())
             is_folded_in = any(
@@ -175,7 +175,7 @@ class Survivors:
                         paths_by_line.setdefault(line, set()).add(edit.path)
         return self._gains[old, new]
 
-    def _list_removals(self, change: Change) -> list[_Removal]:
+    def list_removals(self, change: Change) -> list[Removal]:
         """List the runs of lines that a change removes, and the work does not move."""
         texts = self._merger.texts
         old = FileVersion(texts, change.old, is_exact=False)
@@ -188,7 +188,7 @@ class Survivors:
             lines = set(hunk.removed) - self._added_by_the_work
             around = old.lines[max(hunk.old_start - 1, 0) : hunk.old_end + 1]
             if not lines <= still_there:
-                removals.append(_Removal(lines, set(around)))
+                removals.append(Removal(lines, set(around)))
         return removals
 
     @cached_property
@@ -216,7 +216,7 @@ def only_removes(facts: LineFacts, change: Change) -> bool:
 
 
 def _find_shares(
-    removal: _Removal, gains: dict[bytes, set[str]], own_paths: Sequence[str]
+    removal: Removal, gains: dict[bytes, set[str]], own_paths: Sequence[str]
 ) -> LinesByPath:
     """Return the lines of a removal that each file has gained, other than its own.
 

@@ -8,11 +8,12 @@ from landed.verify.git.position import Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change
 from landed.verify.remains.moves import GainsByFile
-from landed.verify.remains.survivors import Survivors
+from landed.verify.remains.survivors import LinesByPath, Survivors
 from landed.verify.replay.branch import CommitChange
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.removed_files import RemovedFiles
+from landed.verify.vetoes.returned_code import find_returned_code
 
 
 class CourseCommit(NamedTuple):
@@ -60,6 +61,11 @@ class CourseCommits:
         """Map each later merge that has a parent without the work to that parent."""
         has_the_work = self.carrier or self.history.commit(self.landing)
         return self.history.later_merges_lacking(has_the_work)
+
+    @cached_property
+    def returned_code(self) -> dict[str, dict[Position, LinesByPath]]:
+        """Return the removed lines that are back in any file, by the path they left."""
+        return find_returned_code(self.history, self.work, self.landing)
 
     @cached_property
     def carrying_commits(self) -> list[CourseCommit]:

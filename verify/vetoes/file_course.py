@@ -16,7 +16,7 @@ from landed.verify.remains.fates import FateCounts, add_up
 from landed.verify.remains.file import FileRemains
 from landed.verify.remains.measure import WorkFile, is_intact
 from landed.verify.remains.moves import GainedLines
-from landed.verify.remains.survivors import LinesByPath, only_removes
+from landed.verify.remains.survivors import LinesByPath
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.threads import cached_property
 from landed.verify.vetoes.course_commits import CourseCommit, CourseCommits
@@ -82,52 +82,30 @@ class FileCourse:
             entry = self._history.entry(position, self._target.path_at_floor(self.path))
         if not is_intact(self._merger, self.file.measured, entry) or self.survivors:
             return False
-        if position == self._landing or not self._only_removes:
-            return True
-        # Lines that came back may since have moved on, which leaves no trace here.
-        is_edited = any(
-            edit.old != edit.new for _, edit in self._own_edits(self._landing)
-        )
-        return not (is_edited or self.merged_survivors)
+        return position == self._landing or not self.returned_code
 
-    @cached_property
-    def _only_removes(self) -> bool:
-        """Return whether the work takes lines out of the file, and adds none."""
-        return only_removes(self._merger.facts, self.file.measured)
+    @property
+    def returned_code(self) -> dict[Position, LinesByPath]:
+        """Return the removed lines that are back in any file, by where they came."""
+        if not self.file.measured.old:
+            return {}
+        return self._course.returned_code.get(self.path, {})
 
     @cached_property
     def survivors(self) -> LinesByPath:
         """Return the lines that the work removes, and the landing has elsewhere."""
+        if not self.file.measured.old:
+            return {}
         course, landing = self._course, self._history.commit(self._landing)
         sides = [landing]
         if course.carrier:
             sides = [c.other_side for c in course.carrying_commits if c.other_side]
             sides.append(course.carrier)
+        paths = self.file.list_names(self._target.path_at_floor(self.path))
         for side in sides:
-            if found := self._find_survivors(side, landing):
+            if found := course.survivors.find(self.file.measured, paths, side, landing):
                 return found
         return {}
-
-    @cached_property
-    def merged_survivors(self) -> dict[Position, LinesByPath]:
-        """Return the removed lines that each later merge brought in, in other files.
-
-        They are not looked for if the work adds lines too, as those show such a loss.
-        """
-        if not self._only_removes:
-            return {}
-        return {
-            position: found
-            for position, side in sorted(self._course.later_merges.items())
-            if (found := self._find_survivors(side, self._history.commit(position)))
-        }
-
-    def _find_survivors(self, side: Oid, commit: Oid) -> LinesByPath:
-        """Return the removed lines that this side moved, as a commit has them."""
-        if not self.file.measured.old:
-            return {}
-        paths = self.file.list_names(self._target.path_at_floor(self.path))
-        return self._course.survivors.find(self.file.measured, paths, side, commit)
 
     def find_removal_of_survivors(self) -> Position | None:
         """Return where the lines that lived on were removed, or None if nowhere."""
@@ -158,10 +136,10 @@ class FileCourse:
             self._follow_to_the_landing()
             self._surviving_numbers = self._take_up(self.survivors, self._landing)
         if last > self._followed_to:
-            for position, survivors in self.merged_survivors.items():
+            for position, lines in sorted(self.returned_code.items()):
                 if self._followed_to < position <= last:
                     self._follow_parts(position)
-                    self._take_up(survivors, position)
+                    self._take_up(lines, position)
             self._follow_parts(last)
             self._followed_to = last
         return self.counts
@@ -205,14 +183,9 @@ class FileCourse:
 
     def _later_edits(self, part: _Part) -> Iterator[tuple[Position, Change]]:
         """Yield each later position that changed a part's file, with what it did."""
-        if part is self._own_part:
-            return self._own_edits(part.followed_to)
-        return part.files.edits(part.path, part.followed_to)
-
-    def _own_edits(self, after: Position) -> Iterator[tuple[Position, Change]]:
-        """Yield each later position that changed the work's file, with what it did."""
-        if not self.is_removed:
-            yield from self._target.edits(self.path, after)
+        after = part.followed_to
+        if not (self.is_removed and part is self._own_part):
+            yield from part.files.edits(part.path, after)
             return
         removed_files = self._course.removed_files
         for position in removed_files.later_positions(self._removed_path, after):

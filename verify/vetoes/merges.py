@@ -68,7 +68,7 @@ def _find_last_doubtful_merge(course: Course, file: FileCourse) -> Position | No
     """
     facts, change = course.history.merger.facts, file.file.measured
     for position in sorted(course.later_merges, reverse=True):
-        if position in file.merged_survivors:
+        if position in file.returned_code:
             return position
         edit = Change(file.path, file.entry(position - 1), file.entry(position))
         if edit.old == edit.new:

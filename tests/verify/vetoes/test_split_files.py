@@ -241,3 +241,23 @@ def test_a_backport_says_that_its_pick_changed_nothing(app):
     done = run("landed", "backport", removal, "--into", "1.x", cwd=app.path)
     assert done.returncode == 1
     assert f"picking {removal[:10]} changed nothing" in done.stderr
+
+
+def test_a_stale_move_that_is_squashed_in_brings_removed_code_back(app):
+    split(app.on("move"))
+    app.on("main").on("work").commit({"fees.py": text(end=HALF)})
+    app.squash()
+    stale = app.squash("move")
+    app.commit({"zones.py": text(start=HALF) + "more\n"})
+    assert app.check().reverted_by == stale
+    app.commit({"zones.py": None})
+    assert app.check().verdict == "landed"
+
+
+def test_the_removal_of_a_copy_stands_when_the_original_moves(app):
+    app.commit({"copy.py": text()})
+    app.on("work").commit({"copy.py": None})
+    app.squash()
+    split(app)
+    app.commit({"another.py": text()})
+    assert app.check().verdict == "landed"
