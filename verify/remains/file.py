@@ -179,7 +179,10 @@ class FileRemains:
                 follow_removed_line(each, diff, baseline, each.text in self._new_lines)
                 for each in self._removed
             ]
-            self._added = follow_added_lines(self._added, diff, baseline)
+            own = self._own_added()
+            followed = follow_added_lines(list(own.values()), diff, baseline)
+            own = dict(zip(own, followed, strict=True))
+            self._added = [own.get(n, each) for n, each in enumerate(self._added)]
         self._present = later
         return [
             now.line

@@ -8,6 +8,7 @@ So the target's tip is searched for a few of the removed lines. That is only wor
 time for work which mostly removes, as other work is judged by the lines that it adds.
 """
 
+import re
 from collections.abc import Sequence
 
 from landed.verify.git.first_parents import FirstParentHistory
@@ -18,8 +19,10 @@ from landed.verify.remains.lines import FileVersion, strip_layout
 from landed.verify.remains.survivors import LinesByPath, Survivors
 from landed.verify.support.sampling import evenly_spaced
 
-# Fewer lines, such as a block of imports, are written again by chance.
-_FEWEST_LINES = 5
+_FEWEST_LINES = 5  # fewer are written again by chance
+# So is a block of imports of any length, whose lines begin with fewer different words.
+_FEWEST_FIRST_WORDS = 4
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 _MOST_SOUGHT = 40  # lines, of all files together; each slows the search
 _SHORTEST_SOUGHT, _LONGEST_SOUGHT = 12, 200  # bytes
 
@@ -55,10 +58,10 @@ def find_returned_code(
         new_here = set(strip_layout(texts & sought))
         if not new_here:
             continue
-        present = _read_lines(history, TIP, path)
+        present = FileVersion(merger.texts, history.entry(TIP, path), is_exact=False)
         for change, lines in runs:
-            share = lines & present
-            if len(share) >= _FEWEST_LINES and (marks := share & new_here):
+            share = lines.intersection(present.lines)
+            if (marks := share & new_here) and _is_beyond_chance(share, present):
                 position = _find_arrival(history, path, marks, landing)
                 homes = returned.setdefault(change.path, {}).setdefault(position, {})
                 homes.setdefault(path, set()).update(share)
@@ -74,6 +77,16 @@ def _mostly_removes(history: FirstParentHistory, work: NetChange) -> bool:
             lines = history.merger.facts.line_changes(change)
             balance += len(lines.lost) - 2 * len(lines.new_lines)
     return balance > 0
+
+
+def _is_beyond_chance(lines: set[bytes], file: FileVersion) -> bool:
+    """Return whether these lines of a file are too many and varied to be a new text."""
+    first_words = {
+        word[0]
+        for text, as_written in zip(file.lines, file.as_written, strict=True)
+        if text in lines and (word := _WORD.search(as_written))
+    }
+    return len(lines) >= _FEWEST_LINES and len(first_words) >= _FEWEST_FIRST_WORDS
 
 
 def _choose_lines(

@@ -3,7 +3,7 @@
 import pytest
 from kit import Site, follow, page, run
 
-LINES = page().replace("row", "the fee for zone").splitlines(keepends=True)
+LINES = [f"zone_{number} = the_fee_for({number})\n" for number in range(40)]
 END = len(LINES)
 HALF = END // 2
 
@@ -260,4 +260,13 @@ def test_the_removal_of_a_copy_stands_when_the_original_moves(app):
     app.squash()
     split(app)
     app.commit({"another.py": text()})
+    assert app.check().verdict == "landed"
+
+
+def test_imports_that_another_file_comes_to_need_are_not_back(app):
+    imports = "".join(f"import library_{name}\n" for name in "abcdefg")
+    app.commit({"fees.py": imports + text()})
+    app.on("work").commit({"fees.py": text()})
+    app.squash()
+    app.commit({"cli.py": imports + page()})
     assert app.check().verdict == "landed"
