@@ -9,6 +9,7 @@ from landed.verify.git.run import Oid
 from landed.verify.git.store import Store
 from landed.verify.judge.ownership import CommitOwner, Owner
 from landed.verify.proof.finding import short_id
+from landed.verify.records.private_branches import is_private
 from landed.verify.support.text import listing
 
 
@@ -17,6 +18,14 @@ def ask_if_it_carries_a_branch(close: Close, plan: PushPlan) -> None:
     tip, destination = plan.tip, plan.repo_state.destination
     if plan.has_landed:
         return
+    if is_private(tip.name) and not close.record.may_carry.get(plan.name):
+        raise _question_about_whole_branch(
+            close,
+            plan,
+            f"{tip.name} in {plan.name} has commits that were kept private, and the "
+            "close would publish them. A person has to say whether that was meant. "
+            f"If not, give this close up, and cherry-pick the work onto {plan.base}.",
+        )
     if tip.name != plan.base and tip.name in destination.long_lived_branches:
         _ask_about_a_long_lived_branch(close, plan)
         return
@@ -68,14 +77,22 @@ def _ask_about_a_long_lived_branch(close: Close, plan: PushPlan) -> None:
         return
     if close.slot.file and branch == close.slot.branch:
         return
-    key = f"carries_branch:{plan.name}"
     prompt = (
         f"{branch} in {plan.name} is a long-lived branch, and the close would bring "
         f"all of it to {plan.base}. A person has to say whether that was meant. "
         f"To update {branch} itself, give this close up, and run git push."
     )
-    keys = {"BRANCHES": branch, "CONFIRM": close.next_command(f"step_done={key}")}
-    raise Ask(key, prompt, keys, "carries_branch", plan.tip.commit)
+    raise _question_about_whole_branch(close, plan, prompt)
+
+
+def _question_about_whole_branch(close: Close, plan: PushPlan, prompt: str) -> Ask:
+    """Return the question whether the branch that is being closed may land at all."""
+    key = f"carries_branch:{plan.name}"
+    keys = {
+        "BRANCHES": plan.tip.name,
+        "CONFIRM": close.next_command(f"step_done={key}"),
+    }
+    return Ask(key, prompt, keys, "carries_branch", plan.tip.commit)
 
 
 def confirm(close: Close, name: str) -> None:

@@ -256,7 +256,10 @@ def _remedies_that_publish(
     # A checkout has one close at a time, so the base may need one of its own.
     path = holder or checkouts.free_folder(repo_state, base)
     into = [f"into={base}"] if base != repo_state.destination.trunk else []
+    target = repo_state.destination.qualified_name(base)
     commands = [argv("landed", "close", path, *into)]
+    # A close that stops to ask exits with 0, and must not let the rest go on.
+    commands.append(argv("landed", "check", base, "--into", target, "--repo", path))
     if not holder:
         commands.insert(0, original.argv("worktree", "add", "-q", path, base))
         commands.append(original.argv("worktree", "remove", path))

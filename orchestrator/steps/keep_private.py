@@ -44,7 +44,7 @@ def move_to_private_branch(close: Close, repo_state: RepoState) -> None:
     _record_as_private(close, repo_state, commits)
     if bases.original and (unpushed.on_base or unpushed.has_diverged):
         original = Repo(repo_state.original.path)
-        _make_private_branch(original, base, bases.original)
+        _make_private_branch(close, original, base, bases.original)
         _rewind_base(original, store, base, bases.original, bases.remote)
     clone = Repo(repo_state.repo.path)
     clones_base = clone.branches.get(base)
@@ -129,7 +129,9 @@ def _record_as_private(close: Close, repo_state: RepoState, commits: list[Oid]) 
     close.log("kept-private", repo=name, commits=commits)
 
 
-def _make_private_branch(original: Repo, base: str, base_tip: Oid) -> None:
+def _make_private_branch(
+    close: Close, original: Repo, base: str, base_tip: Oid
+) -> None:
     """Make a private branch at the base's tip, and switch the base's checkout to it.
 
     So no file changes when the base is then put back.
@@ -140,6 +142,7 @@ def _make_private_branch(original: Repo, base: str, base_tip: Oid) -> None:
     if checkout := checkout_with_branch(original, base):
         why = f"checkout: moving from {base} to {branch}"
         checkout.git("symbolic-ref", "-m", why, "HEAD", HEADS + branch)
+        close.warn(f"{checkout.path} is now on {branch}, and no longer on {base}")
 
 
 def _rewind_base(

@@ -1,7 +1,7 @@
-"""The choice to publish the base's unpushed commits works with the hooks installed."""
+"""The two choices for the base's unpushed commits: landing them, or keeping them."""
 
 import pytest
-from kit import BRANCH, Family, Repository, Site, choice, follow, step
+from kit import BRANCH, Family, Repository, Site, choice, follow, run, step
 from pushing import hooks, refusal
 
 
@@ -31,3 +31,32 @@ def test_the_base_is_tested_and_landed_and_then_the_work(tmp_path, place, has_di
     assert remote.read("private.txt") and remote.read("fees.txt")
     assert not list(tmp_path.glob("*-main"))
     assert work.git("branch", "--show-current") == BRANCH
+
+
+@pytest.fixture
+def ahead(tmp_path):
+    """A clone whose main has an unpushed commit, and which has a branch with work."""
+    family = Family(tmp_path, names=["billing"])
+    family.move_main(files={"landed.toml": "step = []\n"})
+    clone = family.colleague()
+    clone.on(BRANCH).commit({"fees.txt": "fees\n"})
+    clone.on("main").commit({"private.txt": "mine\n"})
+    return clone
+
+
+def test_the_bases_worktree_stays_while_its_close_waits_for_an_answer(ahead):
+    ahead.commit({"landed.toml": step("review")})
+    chain = choice(Site(ahead.on(BRANCH).path).close())
+    assert "STEP=review" in run("sh", "-c", chain).stdout
+    assert Repository(f"{ahead.path}-main").git("branch", "--show-current") == "main"
+
+
+def test_a_later_close_asks_before_it_publishes_what_was_kept_private(ahead, tmp_path):
+    ahead.git("worktree", "add", "-q", tmp_path / "fees", BRANCH)
+    site = Site(tmp_path / "fees")
+    done = follow(site.close()["REMEDY_1"])
+    assert "ACTION=complete" in done and "no longer on main" in done
+    ahead.commit({"fix.txt": "fix\n"})
+    answer = Site(ahead.path).close()
+    assert answer["CONTEXT"] == "carries_branch"
+    assert "ACTION=complete" in follow(answer["CONFIRM"])
