@@ -140,9 +140,10 @@ def _make_private_branch(
     if original.branches.get(branch) != base_tip:
         original.git("branch", "--no-track", "--", branch, base_tip)
     if checkout := checkout_with_branch(original, base):
+        note = f"{checkout.path} is now on {branch}, and no longer on {base}"
+        close.store_record(close.record, note)
         why = f"checkout: moving from {base} to {branch}"
         checkout.git("symbolic-ref", "-m", why, "HEAD", HEADS + branch)
-        close.warn(f"{checkout.path} is now on {branch}, and no longer on {base}")
 
 
 def _rewind_base(
