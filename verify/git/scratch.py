@@ -229,6 +229,10 @@ class Scratch:
         contents = self._ask_all("contents", small)
         return {oid: found.content for oid, found in contents if found}
 
+    def total_size(self, oids: Iterable[Oid]) -> int:
+        """Return the size in bytes of those of the objects that are here."""
+        return sum(found.size for _, found in self._ask_all("info", oids) if found)
+
     def find_commit(self, hex_digits: str) -> Oid | None:
         """Return the commit with this id or unambiguous abbreviation, or None."""
         found = self._ask("info", f"{hex_digits}^{{commit}}")

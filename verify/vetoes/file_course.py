@@ -101,7 +101,8 @@ class FileCourse:
         if course.carrier:
             sides = [c.other_side for c in course.carrying_commits if c.other_side]
             sides.append(course.carrier)
-        paths = self.file.list_names(self._target.path_at_floor(self.path))
+        located = self._target.locate(self.path, self._landing)
+        paths = self.file.list_names(located or self._target.path_at_floor(self.path))
         for side in sides:
             if found := course.survivors.find(self.file.measured, paths, side, landing):
                 return found

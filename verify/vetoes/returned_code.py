@@ -70,10 +70,15 @@ def find_returned_code(
 
 def _mostly_removes(history: FirstParentHistory, work: NetChange) -> bool:
     """Return whether the work removes more than twice as many lines as it adds."""
+    store = history.store
+    old = (change.old.id for change in work.changes if change.old)
+    new = (change.new.id for change in work.changes if change.new)
+    if store.total_size(new) >= store.total_size(old):  # for which no file is read
+        return False
     old_names = set(work.rename_sources.values())
     balance = 0
     for change in map(work.change_since_source, work.changes):
-        if change not in old_names:
+        if change not in old_names and change.old != change.new:
             lines = history.merger.facts.line_changes(change)
             balance += len(lines.lost) - 2 * len(lines.new_lines)
     return balance > 0
