@@ -29,6 +29,7 @@ READS = {
     "rev-list",
     "rev-parse",
     "status",
+    "version",
 }
 READS_WITH = {"config": "--list", "remote": "get-url", "worktree": "list"}
 
