@@ -143,18 +143,14 @@ class Store(Scratch):
             self._renames[old, new] = find_renames(self, old, new, changes)
         return self._renames[old, new]
 
-    def find_texts(
-        self, commit: Oid, texts: Collection[bytes]
-    ) -> dict[str, set[bytes]]:
-        """Map each of a commit's text files that has any of these texts to those.
+    def find_texts(self, tree: Oid, texts: Collection[bytes]) -> dict[str, set[bytes]]:
+        """Map each text file of a tree or commit that has any of these texts to those.
 
-        None of them may be empty, or span lines.
+        There has to be one at least, and none may be empty or span lines.
         """
-        if not texts:
-            return {}
         flags = ("-z", "-I", "--only-matching", "--fixed-strings", "-f", "-")
         output = self._call_without_damage(
-            "grep", *flags, commit, stdin=b"\n".join(texts), ok=(0, 1)
+            "grep", *flags, tree, stdin=b"\n".join(texts), ok=(0, 1)
         )
         found: dict[str, set[bytes]] = {}
         for path, text in re.findall(rb"(?s)[0-9a-f]+:(.*?)\0(.*?)\n", output):

@@ -4,8 +4,9 @@ Say that the work deletes the function `legacy` from fees.py, and that an older 
 has moved it to compat.py. Both take it out of fees.py, so that branch merges without a
 conflict. The function is back, and nothing in the history of fees.py shows that.
 
-So the target's tip is searched for a few of the removed lines. That is only worth its
-time for work which mostly removes, as other work is judged by the lines that it adds.
+So every file that has changed since the landing is searched for a few of the removed
+lines. That is only worth its time for work which mostly removes, as other work is
+judged by the lines that it adds.
 """
 
 import re
@@ -46,12 +47,14 @@ def find_returned_code(
         if len(removal.lines) >= _FEWEST_LINES
     ]
     sought = _choose_lines(history, runs)
-    # A line that the landing had anyway is a copy, or boilerplate such as a licence.
-    found = store.find_texts(history.tip, sought)
-    if found:
-        sought -= set().union(
-            *store.find_texts(history.commit(landing), sought).values()
-        )
+    if not sought:
+        return {}
+    landed = history.commit(landing)
+    changes = store.changes(landed, history.tip)
+    changed = {change.path: change.new for change in changes if change.new}
+    found = store.find_texts(store.trees.write_edited(None, changed), sought)
+    if found:  # a line that the landing had anyway is a copy, or a licence's
+        sought.difference_update(*store.find_texts(landed, sought).values())
 
     returned: dict[str, dict[Position, LinesByPath]] = {}
     for path, texts in found.items():
