@@ -59,6 +59,7 @@ class WorkNames:
             target = target or revisions.target.commit
             local_head = self._local_pull_request_head(name)
             return self._pull_requests.tip(number, target, local_head)
+        self._refuse_a_half_rebased_head(name)
         commit, since = resolve_range(revisions, name)
         branch = self._branch_name(name, commit)
         is_base = branch and not since and branch == revisions.target_name
@@ -67,6 +68,19 @@ class WorkNames:
     def is_pull_request(self, name: str) -> bool:
         """Return whether a name stands for a pull request."""
         return self._pull_request_number(name) is not None
+
+    def _refuse_a_half_rebased_head(self, name: str) -> None:
+        """Raise if the name is HEAD while a rebase is unfinished.
+
+        HEAD then has only the commits that were picked so far. If the first one is in
+        conflict it has none, and would pass for landed.
+        """
+        repo = self._revisions.repo
+        if name in ("HEAD", "@") and repo.unfinished_command() == "rebase":
+            raise LandedError(
+                f"a rebase is unfinished in {repo.path}, so HEAD may lack some work",
+                "finish or abort the rebase, or name the branch",
+            )
 
     @cached_property
     def _pull_requests(self) -> "NamedPullRequests":

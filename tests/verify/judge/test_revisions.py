@@ -35,6 +35,22 @@ def test_a_range_asks_about_a_backport(forge, fix):
     assert (answer["verdict"], answer["commits"][1]["commit"]) == ("not_landed", fix)
 
 
+@pytest.mark.parametrize("backend", ["--merge", "--apply"])
+def test_head_is_not_the_work_while_a_rebase_has_stopped(forge, backend):
+    forge.me.git("switch", "-qc", "topic")
+    forge.me.commit({"book.txt": page({5: "mine"})})
+    forge.mate_pushes({"book.txt": page({5: "theirs"})})
+    forge.me.git("fetch", "-q")
+    run("sh", "-c", f"! git rebase {backend} origin/main", cwd=forge.me.path)
+
+    for command in ("check", "where"):
+        assert "a rebase is unfinished" in forge.ask(command)["cause"]
+    assert forge.check("HEAD").verdict == "unknown"
+    assert forge.check("topic").verdict == "not_landed"
+    forge.me.git("rebase", "--abort")
+    assert forge.check("HEAD").verdict == "not_landed"
+
+
 def test_where_names_each_long_lived_branch_and_its_first_pushed_tag(forge, fix):
     forge.mate_pushes({}, "release/0.x")
     forge.remote.git("update-ref", "refs/heads/release/0.x", "main~2")
