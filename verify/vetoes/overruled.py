@@ -51,5 +51,7 @@ def find_overruled_versions(
         drafts = [measured, *(delta.change_since_fork for delta in deltas)]
         after = target.entry(path, position) or target.entry(old_path, position)
         edit = Change(path, before, after)
-        if position == landing or any(facts.may_make_part(edit, d) for d in drafts):
+        # Counting lines misses an edit that only removes what others had written.
+        brought_the_work = position == landing or after == measured.new
+        if brought_the_work or any(facts.may_make_part(edit, d) for d in drafts):
             yield OverruledVersion(before, [draft.new for draft in drafts])

@@ -17,6 +17,9 @@ from landed.verify.proof.pull_requests import PullRequestHead, prove_with_pull_r
 
 LANDINGS = int(os.environ.get("SABOTAGED", 40))
 PER_REPOSITORY = 20
+# Its seed 158 names a commit after a landing that overruled an edit, and was reverted.
+WITH_A_LATE_WITNESS = 140
+FIRST_SEEDS = sorted({*range(0, LANDINGS, PER_REPOSITORY), WITH_A_LATE_WITNESS})
 
 
 def lies(scope, commits, pick):
@@ -76,7 +79,7 @@ def through_another_pull_request(repo, commits, no):
                 )
 
 
-@pytest.mark.parametrize("first", range(0, LANDINGS, PER_REPOSITORY))
+@pytest.mark.parametrize("first", FIRST_SEEDS)
 def test_wrong_witnesses_get_no_yes(tmp_path, monkeypatch, first):
     repo = Repository(tmp_path)
     repo.git("init", "--bare")
