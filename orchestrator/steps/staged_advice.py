@@ -15,6 +15,7 @@ from landed.orchestrator.state.plan import Step
 from landed.orchestrator.state.stored import Close
 from landed.orchestrator.steps.facts import RepoFacts
 from landed.orchestrator.steps.staged_repos import StagedRepo
+from landed.verify.config import own_config
 from landed.verify.config.rules import BASE_SUFFIX
 from landed.verify.proof.finding import short_id
 from landed.verify.remote.remote import Remote
@@ -73,7 +74,7 @@ class StagingAdvice:
         command that ran for the whole slot.
         """
         names, parts = self._names_concerned(repo_name), []
-        if step.name.endswith(BASE_SUFFIX):
+        if self._is_the_bases_version(step, repo_name):
             hint = (
                 "This is the step as landed.toml has it on the base, which work that "
                 "edits the step has to pass too. If it cannot, a person has to review "
@@ -95,6 +96,17 @@ class StagingAdvice:
             )
             parts += [AdvicePart(hint), *self._how_to_prepare_staging(names)]
         return parts
+
+    def _is_the_bases_version(self, step: Step, repo_name: str) -> bool:
+        """Return whether the step is from a base's landed.toml that the work edits."""
+        if step.config in self.close.slot.config.steps:
+            return step.name.endswith(BASE_SUFFIX)
+        repo = self.facts.get(repo_name)
+        if not (repo and repo.plan):
+            return False
+        tested = self.staged[repo_name].commit
+        on_the_base = self.close.record.own_configs.get(repo_name)
+        return own_config.read_committed_text(repo.plan.store, tested) != on_the_base
 
     def _worked_repos_used_by(self, dependent: str) -> list[str]:
         """List the repos with work on which the named one depends."""

@@ -169,10 +169,13 @@ class RuleShedder:
     def state(self):
         """A repo's own rules end when a change to them has reached its base."""
         has_rules = self.in_the_family or self.remote.read("landed.toml") == self.rules
-        return has_rules, self.remote.id("main")
+        return has_rules, self.tree_of_main()
 
-    def assert_what_arrived_was_tested(self, had_rules, old_tip):
-        if had_rules and self.remote.id("main") != old_tip:
+    def tree_of_main(self):
+        return self.remote.git("rev-parse", "main^{tree}")
+
+    def assert_what_arrived_was_tested(self, had_rules, old_tree):
+        if had_rules and self.tree_of_main() != old_tree:
             assert self.files_of_main() in self.passed_trees()
 
     def files_of_main(self):
@@ -194,7 +197,7 @@ class RuleShedder:
         self.family.configure(self.rules)
         # A person mends a file on the base that keeps every close from the remote.
         on_main = self.remote.read("landed.toml") or ""
-        if any(word in on_main for word in ("?", BRANCH, "remote = false")):
+        if any(word in on_main for word in ("?", BRANCH, "remote = false", "'false'")):
             self.family.move_remote(files={"landed.toml": self.rules})
             self.family.original["billing"].git(*TAKE_THEIRS)
         self.clone.attempt("rebase", "--abort")

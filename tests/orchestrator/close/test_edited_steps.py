@@ -2,7 +2,7 @@
 
 import pytest
 from forge import Forge
-from kit import Site, step
+from kit import Family, Site, step
 
 
 def config(command):
@@ -40,3 +40,20 @@ def test_the_remedy_says_whose_step_has_failed(forge):
     assert (
         "as landed.toml has it on the base" in Site(forge.me.path).close()["REMEDY_1"]
     )
+
+
+@pytest.mark.parametrize("is_corrected", [True, False])
+def test_work_that_corrects_a_repos_own_step_is_told_how_it_can_land(
+    tmp_path, is_corrected
+):
+    family = Family(tmp_path, names=["billing"], covers="billing")
+    family.configure(step("lint", "true"))
+    family.move_remote(files={"landed.toml": step("tests", "false")})
+    clone = family.clone["billing"]
+    clone.git("pull", "-q", "origin", "main")
+    correction = {"landed.toml": step("tests", "true")} if is_corrected else {}
+    clone.commit({"fees.txt": "fees\n", **correction})
+
+    answer = family.close()
+    assert "tests:billing has not passed" in answer["FAILURE_1"]
+    assert ("push it to the base by hand" in answer["REMEDY_1"]) == is_corrected
