@@ -133,7 +133,7 @@ def test_half_of_a_stopped_rebase_is_never_offered_for_landing(forge):
     forge.me.commit({"both.txt": "mine\n"})
     forge.mate_pushes({"both.txt": "theirs\n"})
     forge.me.attempt("pull", "--rebase", "origin", "main")
-    no = forge.me.check("HEAD", into="origin/main")
+    no = forge.me.check(forge.me.id("HEAD"), into="origin/main")
     assert no.missing == ("first.txt",)
     assert [remedy.commands for remedy in no.remedies] == [()]
     assert "finish or abort" in no.cure
