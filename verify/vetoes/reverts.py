@@ -13,14 +13,13 @@ from landed.verify.git.line_counts import net_lines
 from landed.verify.git.position import TIP, Position
 from landed.verify.git.run import Oid
 from landed.verify.git.store import Change, Store
-from landed.verify.remains.moves import GainsByFile
+from landed.verify.remains.moves import CERTAIN_LINES, GainsByFile
 from landed.verify.replay.branch import Branch
 from landed.verify.replay.target import TargetFiles
 from landed.verify.support.sampling import evenly_spaced
 from landed.verify.vetoes.course import Course
 from landed.verify.vetoes.file_course import FileCourse
 
-_CERTAIN_LINES = 20  # so many do not turn up again by chance
 # Work that more commits have built on has been superseded, unless nothing is left.
 _MOST_FOLLOW_UPS = 3
 # Files compared, and edits counted in each, to choose the one to follow first.
@@ -103,7 +102,7 @@ def _is_mostly_at_the_tip(course: Course, sizes: dict[FileCourse, int]) -> bool:
         entry = course.history.entry(TIP, course.target.path_at_floor(file.path))
         new_lines = facts.line_changes(file.file.measured).new_lines
         in_altered_files += len(facts.find_facts(new_lines, entry))
-    if in_altered_files >= _CERTAIN_LINES:
+    if in_altered_files >= CERTAIN_LINES:
         standing += in_altered_files
         standing_at_least += in_altered_files
     total = sum(sizes.values())
