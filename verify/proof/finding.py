@@ -190,7 +190,13 @@ class Finding:
     def as_json(self) -> dict[str, object]:
         """Return the finding as `check --json` prints it."""
         values = self._values()
-        for name in _FIELDS[_FIELDS.index("last_had") :]:
+        for name in (
+            "last_had",
+            "lost_files",
+            "removed_by_pull_request",
+            "moved_to",
+            "wanted",
+        ):
             del values[name]
         steps = [step.as_json() for step in self.witness] if self.witness else None
         return {
