@@ -30,9 +30,8 @@ class Backport(NamedTuple):
     into: str
     picks: Picks
     conflicts: Sequence[str] = ()  # the paths at which git's cherry-pick has stopped
-    came_out_empty: Sequence[
-        Oid
-    ] = ()  # the picks that changed nothing, and are left out
+    # The picks that changed nothing, and are left out.
+    came_out_empty: Sequence[Oid] = ()
 
 
 def backport(

@@ -147,16 +147,13 @@ def test_a_revert_is_seen_in_each_part(app, changes):
     assert app.check().verdict == "landed"
 
 
-def test_a_split_does_not_make_a_reverted_removal_again(app):
-    app.on("work").commit({"fees.py": text(without=UNSAFE)})
-    app.squash()
-    app.git("revert", "--no-edit", "HEAD")
-    split(app)
-    assert app.check().verdict == "reverted"
-
-
-def test_a_move_does_not_make_a_reverted_removal_again(app):
-    app.on("work").commit({"fees.py": text(end=HALF)})
+@pytest.mark.parametrize(
+    "removal",
+    [{"without": UNSAFE}, {"end": HALF}],
+    ids=["some of what moves", "all that moves"],
+)
+def test_a_split_does_not_make_a_reverted_removal_again(app, removal):
+    app.on("work").commit({"fees.py": text(**removal)})
     app.squash()
     app.git("revert", "--no-edit", "HEAD")
     split(app)
